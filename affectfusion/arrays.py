@@ -1,0 +1,20 @@
+"""The array type, and the few operations on arrays that every part needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def softmax(logits: Array) -> Array:
+    """Probabilities along the last axis. SciPy has this, but scoring is spared its import."""
+    scaled = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return scaled / scaled.sum(axis=-1, keepdims=True)
+
+
+def runs(flags: Array) -> list[tuple[int, int]]:
+    """The (start, stop) indices of each stretch of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,58 @@
+"""The command line: one thin file for each command. They import the library only when run."""
+
+import os
+import sys
+
+import typer
+
+from affectfusion import __version__
+from affectfusion.cli import (
+    calibrate,
+    demo,
+    evaluate,
+    experts,
+    live,
+    render,
+    report,
+    score,
+    studio,
+    train,
+    train_cues,
+)
+from affectfusion.errors import AffectFusionError, MediaError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    demo.demo,
+    score.score,
+    report.report,
+    render.render,
+    live.live,
+    studio.studio,
+    calibrate.calibrate,
+    train.train,
+    evaluate.evaluate,
+    train_cues.train_cues,
+    experts.experts,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _about(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Read expressed emotion from face and voice together. Nothing leaves this machine."""
+    if version:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    """Exit status: 0 all well, 1 some input failed, 2 wrong usage."""
+    # Files run side by side, one to a core. The libraries' own threads would only fight.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    try:
+        app(prog_name="affectfusion")
+    except AffectFusionError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1 if isinstance(error, MediaError) else 2)

@@ -1,0 +1,31 @@
+"""`affectfusion demo`."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from affectfusion.cli import common
+from affectfusion.cli.score import show
+
+
+def demo(
+    keep: Annotated[Path | None, Option(help="Also save the sample, as this .mp4 file.")] = None,
+) -> None:
+    """Make a short synthetic recording, and score it."""
+    from affectfusion.errors import UsageError
+    from affectfusion.recognizer import load
+    from affectfusion.sample import write_sample
+
+    if keep and (keep.exists() or keep.suffix.lower() != ".mp4"):
+        raise UsageError(f"{keep}: --keep needs the name of an .mp4 file that does not exist yet.")
+    common.say("A synthetic sample: a public-domain portrait, animated, with synthesised speech.")
+    with tempfile.TemporaryDirectory() as folder:
+        path = keep or Path(folder, "sample.mp4")
+        write_sample(path)
+        timeline = load().score(path)
+    rows = [replace(row, file="synthetic sample") for row in timeline]
+    show(replace(timeline, predictions=rows))
+    common.say("Now try a recording of your own: affectfusion score FILE")

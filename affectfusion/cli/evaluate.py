@@ -1,0 +1,52 @@
+"""`affectfusion evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from affectfusion.cli import common
+
+
+def evaluate(
+    corpora: common.Corpora,
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the results.")],
+    config: Annotated[str | None, Option(help="Cross-validate this config by speaker.")] = None,
+    model: Annotated[
+        str | None, Option(help="Test this model's folder.", show_default="the shipped model")
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Only such clips, as in split=test.")
+    ] = None,
+    jobs: common.Jobs = None,
+    cluster: common.Cluster = None,
+) -> None:
+    """Measure a config or a model on labelled recordings, and write a report."""
+    from affectfusion.parallel import all_cores
+    from affectfusion.training import evaluate as evaluation
+
+    with common.progress_bar() as progress:
+        metrics = evaluation.evaluate(
+            corpora,
+            output,
+            config=config,
+            model=model,
+            where=common.pairs("--where", where),
+            jobs=jobs or all_cores(),
+            cluster=cluster,
+            progress=progress,
+        )
+    typer.echo(_summary(metrics))
+    for line in [*metrics["warnings"], f"Report: {output / 'report.html'}"]:
+        common.say(line)
+    common.report_failures(metrics["unreadable"])
+
+
+def _summary(metrics: dict[str, Any]) -> str:
+    results = {name: metrics[name] for name in ("fused", "face", "voice")} | metrics["experts"]
+    lines = [f"{metrics['clips']} clips{' (CONTAMINATED)' * metrics['contaminated']}"]
+    lines.append(f"{'':16}accuracy     UAR  coverage")
+    for name, own in results.items():
+        lines.append(f"{name:16}{own['accuracy']:8.3f}{own['uar']:8.3f}{own['coverage']:10.3f}")
+    return "\n".join(lines)

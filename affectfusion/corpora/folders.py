@@ -1,0 +1,14 @@
+"""A folder for each class: `anger/clip.mp4`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from affectfusion.corpora.clip import Clip
+from affectfusion.media.paths import recordings_in
+
+
+def read(folder: Path) -> Iterator[Clip]:
+    for path in recordings_in(folder):
+        parts = path.relative_to(folder).parts
+        if len(parts) > 1:
+            yield Clip(path, parts[0])

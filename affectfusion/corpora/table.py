@@ -1,0 +1,29 @@
+"""A plain table with `file` and `label`, and optionally `speaker`, `start`, `end` and more."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from affectfusion.corpora.clip import Clip
+from affectfusion.sheets import read_rows
+
+_OWN_FIELDS = {"file", "label", "speaker", "start", "end"}
+
+
+def read(table: Path) -> Iterator[Clip]:
+    rows = read_rows(table, ["file", "label"])
+    if rows and not any(row.path().exists() for row in rows):
+        name = rows[0].cells["file"]
+        raise rows[0].error(f'no file "{name}". Paths are relative to the table\'s folder.')
+    named = any(row.cells.get("speaker") for row in rows)
+    for row in rows:
+        start_s, end_s = row.interval(0.0, math.inf)
+        yield Clip(
+            row.path(),
+            row.required("label"),
+            # One person typed as "Ann" and "ann", or 01 and 1, must not reach both sides of a fold.
+            speaker=(row.required("speaker").lower().lstrip("0") or "0") if named else "",
+            start_s=start_s,
+            end_s=end_s,
+            columns={name: cell for name, cell in row.cells.items() if name not in _OWN_FIELDS},
+        )

@@ -1,0 +1,1 @@
+"""What the face and voice did, in terms that people can check."""

@@ -1,0 +1,109 @@
+"""Adding the descriptions to predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from affectfusion.arrays import Array
+from affectfusion.descriptions import movements
+from affectfusion.descriptions.compounds import compound
+from affectfusion.descriptions.cues import WRITTEN_TREE, CueTree, cue_features
+from affectfusion.descriptions.events import find_events
+from affectfusion.descriptions.movements import Movements
+from affectfusion.descriptions.reasons import reason
+from affectfusion.descriptions.states import STATES, face_states
+from affectfusion.fusion.profile import Profile
+from affectfusion.model import Model
+from affectfusion.prediction import Gesture, Prediction
+from affectfusion.segments.records import Segment
+
+COLUMNS: dict[str, type] = {
+    **dict.fromkeys(movements.COLUMNS, float),
+    "blink": float,
+    **dict.fromkeys(("hidden_side", *STATES, "compound", "cue", "reason"), str),
+}
+# An event may straddle a cut, so the search starts this long before it.
+_LEAD_S = 2.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a prediction was made from. `voice` is the speech's prosody, empty without speech."""
+
+    segment: Segment
+    confidences: Array
+    voice: Mapping[str, float]
+    profile: Profile | None
+
+
+class Describer:
+    """Describes one source's predictions, in order."""
+
+    needs = movements.NEEDS
+
+    def __init__(self, model: Model, cues: Path | None) -> None:
+        self._model = model
+        self._tree = CueTree.read(cues or WRITTEN_TREE)
+        self._before: dict[str | None, tuple[Movements, list[Gesture]]] = {}
+
+    def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
+        """A segment's prediction with its means, events and cue."""
+        face, segment = _face(evidence), evidence.segment
+        if face:
+            earlier, told = self._before.get(segment.person, (face, []))
+            found = find_events(face.after(earlier, _LEAD_S), speaking=segment.has("speech"))
+            events = [
+                event
+                for event in found
+                if event.end >= segment.start_s - 0.5
+                and not any(
+                    _overlap(event, old.start, old.end) for old in told if old.kind == event.kind
+                )
+            ]
+            if prediction.final:
+                self._before[segment.person] = face, events
+            cue = self._tree(cue_features(face, events, segment.duration_s))
+            prediction = replace(
+                prediction, details={**prediction.details, "cue": cue}, events=tuple(events)
+            )
+        return self._in_words(prediction, face, evidence)
+
+    def describe_frame(
+        self, prediction: Prediction, evidence: Evidence, whole: Prediction
+    ) -> Prediction:
+        """One frame's prediction, with those of its segment's events that are under way."""
+        events = tuple(event for event in whole.events if _overlap(event, *prediction.span))
+        return self._in_words(replace(prediction, events=events), _face(evidence), evidence)
+
+    def _in_words(
+        self, prediction: Prediction, face: Movements | None, evidence: Evidence
+    ) -> Prediction:
+        details: dict[str, Any] = dict(prediction.details)
+        if face:
+            details.update(face.means())
+            details.update(face_states(details))
+            blinks = [event for event in prediction.events if event.kind == "blink"]
+            blinking = [any(b.start <= time_s < b.end for b in blinks) for time_s in face.times_s]
+            details["blink"] = sum(blinking) / len(blinking)
+            left, right = face.sides.mean(axis=0)
+            details["hidden_side"] = "left" if left < 0.5 else "right" if right < 0.5 else ""
+        if prediction.label:
+            usual = evidence.profile.neutral_voice if evidence.profile else {}
+            details["compound"] = compound(prediction.probabilities) or ""
+            details["reason"] = reason(
+                self._model, prediction.label, evidence.confidences, details, evidence.voice, usual
+            )
+        return replace(prediction, details=details)
+
+
+def _face(evidence: Evidence) -> Movements | None:
+    if not evidence.segment.has("sides"):
+        return None
+    return Movements.of(
+        evidence.segment, evidence.profile.neutral_face if evidence.profile else None
+    )
+
+
+def _overlap(event: Gesture, start_s: float, end_s: float) -> bool:
+    return event.start < end_s and event.end > start_s

@@ -1,0 +1,76 @@
+"""Why a prediction came out as it did, in plain words."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.face.action_units import UNITS
+from affectfusion.model import Model
+
+ACTIVE = 2.0
+
+
+def active_units(details: Mapping[str, Any]) -> list[str]:
+    """The units at intensity `ACTIVE` or more, strongest first."""
+    levels = {unit: details.get(f"{unit}_r") or 0.0 for unit in UNITS}
+    return sorted((unit for unit in levels if levels[unit] >= ACTIVE), key=lambda u: -levels[u])
+
+
+def reason(
+    model: Model,
+    label: str,
+    confidences: Array,
+    details: Mapping[str, Any],
+    voice: Mapping[str, float],
+    usual_voice: Mapping[str, float],
+) -> str:
+    """`voice` holds the segment's prosody, and `usual_voice` the person's neutral, if known."""
+    sentences = [_experts(model, label, confidences)]
+    if "AU01_r" in details:
+        active = [f"{UNITS[unit].meaning} ({unit})" for unit in active_units(details)[:4]]
+        sentences.append(f"Face: {', '.join(active) or 'no action unit stands out'}.")
+    if voice:
+        sentences.append(f"Voice: {', '.join(_voice(voice, usual_voice))}.")
+    return " ".join(sentences)
+
+
+def _experts(model: Model, label: str, confidences: Array) -> str:
+    """An expert's pull is how far the label's odds fall when the stacker does without it."""
+    count, index = len(confidences), model.labels.index(label)
+    left_out = np.eye(count + 1, count, dtype=bool)[:, :, None]
+    fused = model.stacker(np.where(left_out, np.nan, confidences))[:, index]
+    fused = np.nan_to_num(fused, nan=1 / len(model.labels)).clip(1e-6, 1 - 1e-6)
+    odds = np.log(fused / (1 - fused))
+    pulls = sorted(zip(odds[-1] - odds[:-1], model.members, strict=True), reverse=True)
+    carried = [name for pull, name in pulls if pull > 0 and pull >= pulls[0][0] / 3]
+    against = [name for pull, name in pulls if pull < -0.3]
+    text = f"carried by {' and '.join(carried)}" if carried else "with no expert clearly for it"
+    return f"{label.capitalize()}, {text}" + (
+        f", against {' and '.join(against)}." if against else "."
+    )
+
+
+def _voice(voice: Mapping[str, float], usual: Mapping[str, float]) -> list[str]:
+    pitch, level, rate = voice["pitch_hz"], voice["intensity_db"], voice["speech_rate_hz"]
+    parts = []
+    if math.isfinite(pitch):
+        rise = voice["pitch_final_rise_st"]
+        contour = "rising" if rise > 1.5 else "falling" if rise < -1.5 else "level"
+        if "pitch_hz" in usual:
+            parts.append(
+                f"pitch {12 * math.log2(pitch / usual['pitch_hz']):+.0f} semitones from usual"
+            )
+        else:
+            parts.append(f"pitch {pitch:.0f} Hz")
+        parts[-1] += f" and {contour}"
+    if "intensity_db" in usual:
+        parts.append(f"loudness {level - usual['intensity_db']:+.0f} dB from usual")
+    else:
+        parts.append(f"loudness {level:.0f} dBFS")
+    parts.append(f"{rate:.1f} syllables a second")
+    if "speech_rate_hz" in usual:
+        parts[-1] += f" (usually {usual['speech_rate_hz']:.1f})"
+    return parts

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators behind heads and stackers. Scoring never imports them."""

@@ -1,0 +1,29 @@
+"""The classifiers that a config can name."""
+
+from typing import Any
+
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from affectfusion.estimators.logistic import OffsetLogistic
+
+
+def classifier(kind: str, c: float, seed: int) -> Any:
+    if kind == "logistic":
+        return OffsetLogistic(C=c, max_iter=100)
+    if kind == "svm":
+        return CalibratedClassifierCV(SVC(C=c, random_state=seed), cv=2, ensemble=False)
+    if kind == "mlp":
+        return MLPClassifier((128,), alpha=1 / c, max_iter=60, random_state=seed)
+    return RandomForestClassifier(200, min_samples_leaf=3, random_state=seed)
+
+
+def standardised(kind: str, c: float, seed: int) -> Pipeline:
+    """The classifier behind a filler of missing values and a scaler."""
+    filler = SimpleImputer(keep_empty_features=True)
+    return make_pipeline(filler, StandardScaler(), classifier(kind, c, seed))

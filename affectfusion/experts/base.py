@@ -1,0 +1,106 @@
+"""The one interface that every method stands behind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from affectfusion.arrays import Array, softmax
+from affectfusion.graphs import Graph
+from affectfusion.segments.records import Segment
+
+Modality = Literal["face", "voice"]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a head learns from: each field has one entry for each segment.
+
+    `classes` index `labels`, and each occurs. `offered[i, k]` says whether example i's corpus has
+    class k at all.
+    """
+
+    features: Sequence[Array]
+    classes: Array
+    weights: Array
+    offered: Array
+    metadata: Sequence[Mapping[str, str]]
+    labels: Sequence[str]
+    seed: int = 0
+
+    def steps(self) -> tuple[Array, Array]:
+        """All examples' steps in one table, and each one's class."""
+        counts = [len(features) for features in self.features]
+        return np.concatenate(self.features), np.repeat(self.classes, counts)
+
+
+@dataclass(frozen=True)
+class Head:
+    """All that an expert has learned, as data that runs no code."""
+
+    graphs: Mapping[str, Graph] = field(default_factory=dict)
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Expert(ABC):
+    """A method of reading emotion from a segment. Its fields are its keys in a config.
+
+    A new one needs `modality`, `needs`, `extract` and `estimator`. It overrides `fit` and
+    `predict` instead where what it learns is no classifier of rows.
+    """
+
+    modality: ClassVar[Modality]
+    # Names from `FACE_TRACKS`, or "speech". Without all of them, the expert abstains.
+    needs: ClassVar[tuple[str, ...]]
+    # The model's network that `extract` is handed: "face", "voice" or none.
+    network: ClassVar[str | None] = None
+    # Whether subtracting a person's neutral features makes sense.
+    personal: ClassVar[bool] = False
+    # Raise it when `extract` changes: cached features and stored heads then no longer fit.
+    version: ClassVar[int] = 1
+
+    @abstractmethod
+    def extract(self, segment: Segment, network: Graph | None) -> Array | None:
+        """Features of shape (steps, n), or None to abstain.
+
+        Nothing here is learned, nor depends on the frame rate or on the expert's fields.
+        """
+
+    def rows(self, features: Array) -> Array:
+        """What the estimator classifies. The rows' log confidences are averaged."""
+        return features
+
+    def estimator(self, seed: int) -> Any:
+        """An unfitted scikit-learn classifier that skl2onnx can store."""
+        raise NotImplementedError(f"{type(self).__name__} needs `estimator`, or its own `fit`.")
+
+    def fit(self, examples: Examples) -> Head:
+        from affectfusion.estimators.storing import fit_rows
+
+        rows = [self.rows(features) for features in examples.features]
+        return Head({"classifier": fit_rows(self.estimator(examples.seed), rows, examples)})
+
+    def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
+        """Confidences for the classes that the head was fitted on."""
+        return pooled(head.graphs["classifier"](self.rows(features)))
+
+    def features(self, segment: Segment, networks: Mapping[str, Graph]) -> Array | None:
+        """`extract`, where the segment has what it needs."""
+        if not all(segment.has(need) for need in self.needs):
+            return None
+        found = self.extract(segment, networks[self.network] if self.network else None)
+        return None if found is None else np.asarray(found, np.float32)
+
+
+def pooled(confidences: Array) -> Array:
+    """The normalised geometric mean of (rows, classes) confidences."""
+    return softmax(np.log(np.maximum(confidences, 1e-6)).mean(axis=0))
+
+
+def statistics(features: Array) -> Array:
+    """One row: mean and deviation over time. A single picture has no deviation, so NaN."""
+    spread = features.std(axis=0) if len(features) > 1 else np.full(features.shape[1], np.nan)
+    return np.concatenate([features.mean(axis=0), spread])[None]

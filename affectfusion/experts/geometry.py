@@ -1,0 +1,23 @@
+"""`geometry`: distances, angles and aligned shape of the pose-corrected mesh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.experts.standard import FrameExpert
+from affectfusion.face.geometry import angles, distances, shape
+from affectfusion.graphs import Graph
+from affectfusion.segments.records import Segment
+
+
+@dataclass(frozen=True)
+class Geometry(FrameExpert):
+    """Landmark distances, angles and aligned shape over time."""
+
+    modality = "face"
+    needs = ("mesh",)
+
+    def extract(self, segment: Segment, network: Graph | None) -> Array:
+        meshes = segment.tracks["mesh"].values
+        return np.hstack([distances(meshes), angles(meshes), shape(meshes)])

@@ -1,0 +1,33 @@
+"""`keyframe_cnn`: the face network's embeddings of a segment's key frames."""
+
+from dataclasses import dataclass
+
+from affectfusion.arrays import Array
+from affectfusion.experts.standard import FrameExpert
+from affectfusion.face.geometry import shape
+from affectfusion.face.keyframes import key_frames
+from affectfusion.graphs import Graph
+from affectfusion.segments.records import Segment
+
+_KEY_FRAMES = 8
+
+
+@dataclass(frozen=True)
+class KeyframeCnn(FrameExpert):
+    """A CNN on the segment's key frames."""
+
+    modality = "face"
+    needs = ("crop",)
+    network = "face"
+
+    def extract(self, segment: Segment, network: Graph | None) -> Array:
+        assert network is not None
+        return network(key_crops(segment, _KEY_FRAMES))
+
+
+def key_crops(segment: Segment, count: int) -> Array:
+    """The aligned crops of up to `count` key frames."""
+    crops = segment.tracks["crop"].values
+    if len(crops) <= count:
+        return crops
+    return crops[key_frames(shape(segment.tracks["mesh"].values), count)]

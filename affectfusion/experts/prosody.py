@@ -1,0 +1,46 @@
+"""`prosody`: the classic hand-made features of speech."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.experts.standard import StandardExpert
+from affectfusion.graphs import Graph
+from affectfusion.segments.records import Segment
+from affectfusion.voice.prosody import prosody
+from affectfusion.voice.spectrum import levelled, mel_db, mfcc
+
+
+@dataclass(frozen=True)
+class Prosody(StandardExpert):
+    """MFCC, filter-bank energies, pitch, intensity, formants and speech rate.
+
+    `level` uses the absolute loudness too, which helps only with one microphone and gain.
+    """
+
+    level: bool = False
+    modality = "voice"
+    needs = ("speech",)
+
+    def extract(self, segment: Segment, network: Graph | None) -> Array:
+        assert segment.speech is not None
+        measures = prosody(segment.speech)
+        for name in ("pitch_hz", "pitch_peak_hz"):
+            measures[name] = np.log(measures[name])
+        decibels = mel_db(levelled(segment.speech))
+        # A floor, so that the room's noise between the words counts for little.
+        decibels = np.maximum(decibels, decibels.max() - 55)
+        bands = decibels.reshape(len(decibels), -1, 5).mean(axis=2)
+        frames = np.hstack([mfcc(decibels), bands])
+        change = frames[2:] - frames[:-2]
+        spectral = [
+            frames.mean(0),
+            frames.std(0),
+            *np.percentile(frames, [10, 90], 0),
+            change.std(0),
+        ]
+        return np.concatenate([list(measures.values()), *spectral])[None]
+
+    def rows(self, features: Array) -> Array:
+        return features if self.level else features[:, 1:]

@@ -1,0 +1,1 @@
+"""From pictures to faces: finding, following, aligning and measuring them."""

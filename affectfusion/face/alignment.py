@@ -1,0 +1,68 @@
+"""Taking position, size and head pose out of a face."""
+
+import math
+
+import cv2
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.face.landmarks import (
+    FOREHEAD,
+    LEFT_EYE,
+    NOSE_BASE,
+    RIGHT_EYE,
+    RIGID,
+    RIGID_LEFT,
+    RIGID_RIGHT,
+    UPPER_LIP_TOP,
+)
+from affectfusion.face.regions import Region, cut_out
+
+CROP_SIZE = 96
+_EYE_CORNERS = [LEFT_EYE[0], LEFT_EYE[4], RIGHT_EYE[0], RIGHT_EYE[4]]
+
+
+def head_axes(points: Array) -> Array:
+    """The head's own right, down and back directions, as rows, from a (478, 3) mesh."""
+    right = (points[RIGID_RIGHT] - points[RIGID_LEFT]).sum(axis=0)
+    right /= np.linalg.norm(right)
+    down = points[NOSE_BASE] - points[FOREHEAD]
+    down -= down @ right * right
+    down /= np.linalg.norm(down)
+    return np.array([right, down, np.cross(right, down)])
+
+
+def head_size(points: Array) -> float:
+    """The spread of the rigid points: close to the distance between the pupils."""
+    return float(np.sqrt(points[RIGID].var(axis=0).sum()))
+
+
+def frontal_mesh(points: Array) -> Array:
+    """The mesh facing the camera, centred between the eyes, in units of `head_size`."""
+    centred = points - points[_EYE_CORNERS].mean(axis=0)
+    return (centred @ head_axes(points).T / head_size(points)).astype(np.float32)
+
+
+def head_pose(points: Array) -> Array:
+    """Yaw (to the picture's right), pitch (up) and roll (clockwise), in degrees."""
+    right, down, back = head_axes(points)
+    roll = math.atan2(right[1], right[0])
+    return np.degrees([math.asin(np.clip(right[2], -1, 1)), math.atan2(-down[2], back[2]), roll])
+
+
+def face_box(points: Array) -> Array:
+    """Left, top, width and height in pixels."""
+    low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
+    return np.concatenate([low, high - low])
+
+
+def crop_region(points: Array) -> Region:
+    """The square from the brow to the chin that the aligned crop shows."""
+    right = head_axes(points)[0]
+    x, y, _ = 0.6 * points[_EYE_CORNERS].mean(axis=0) + 0.4 * points[UPPER_LIP_TOP]
+    return Region(float(x), float(y), 2.3 * head_size(points), math.atan2(right[1], right[0]))
+
+
+def aligned_crop(frame_rgb: Array, points: Array) -> Array:
+    """The face in grey, eyes level, `CROP_SIZE` pixels a side."""
+    return cv2.cvtColor(cut_out(frame_rgb, crop_region(points), CROP_SIZE), cv2.COLOR_RGB2GRAY)

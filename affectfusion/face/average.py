@@ -1,0 +1,18 @@
+"""The average neutral face of FER+'s training pictures, made by tools/average_face.py."""
+
+from pathlib import Path
+
+import numpy as np
+
+from affectfusion.arrays import Array
+
+_STORED = np.load(Path(__file__).with_name("average_face.npz"))
+AVERAGE_MESH: Array = _STORED["mesh"]
+AVERAGE_SHADING: Array = _STORED["shading"]
+# For each point, the one that takes its place in a mirror.
+MIRROR: Array = _STORED["mirror"]
+
+
+def mirrored(meshes: Array) -> Array:
+    """Frontal meshes of shape (frames, 478, 3), with left and right exchanged."""
+    return meshes[:, MIRROR] * np.array([-1, 1, 1], np.float32)

@@ -1,0 +1,128 @@
+"""Following faces from frame to frame, and numbering them."""
+
+import math
+from dataclasses import dataclass
+
+from affectfusion.arrays import Array
+from affectfusion.errors import MediaError
+from affectfusion.face.detector import detect_faces
+from affectfusion.face.mesh import find_mesh, region_around
+from affectfusion.face.regions import Region
+
+MAX_FACES = 32
+MEMORY_S = 30.0
+_SEARCH_EVERY_S = 1.0
+_SEARCH_EMPTY_EVERY_S = 0.25
+_SEARCH_CLOSELY_EVERY_S = 10.0
+_SAME_FACE = 0.25
+
+
+@dataclass
+class _Track:
+    region: Region
+    seen_s: float
+
+
+class Tracker:
+    """Finds each face where it last was, and searches the whole picture only now and then.
+
+    People are numbered from 1, left to right as they appear. A face that comes back near
+    where one left, within `MEMORY_S`, takes its number: nobody is recognised by their looks.
+    """
+
+    def __init__(self) -> None:
+        self._tracks: dict[int, _Track] = {}
+        self._in_view: list[int] = []
+        self._count = 0
+        self._searched_s = self._searched_closely_s = -math.inf
+
+    def update(self, time_s: float, frame_rgb: Array) -> dict[int, Array]:
+        """Each visible person's (478, 3) mesh in pixels."""
+        faces: dict[int, Array] = {}
+        for person in self._in_view:
+            points = _settle(frame_rgb, self._tracks[person].region)
+            if points is not None and _is_new(region_around(points), list(faces.values())):
+                faces[person] = points
+        lost = len(faces) < len(self._in_view)
+        wait_s = _SEARCH_EVERY_S if faces else _SEARCH_EMPTY_EVERY_S
+        if lost or time_s - self._searched_s >= wait_s:
+            self._number(time_s, self._search(time_s, frame_rgb, list(faces.values())), faces)
+        self._in_view = list(faces)
+        for person, points in faces.items():
+            self._tracks[person] = _Track(region_around(points), time_s)
+        return faces
+
+    def _search(self, time_s: float, frame_rgb: Array, known: list[Array]) -> list[Array]:
+        self._searched_s = time_s
+        height, width = frame_rgb.shape[:2]
+        faces = list(known)
+
+        def look(regions: list[Region]) -> None:
+            for region in regions:
+                if not _is_new(region, faces):
+                    continue
+                points = _settle(frame_rgb, region)
+                if points is not None and _is_new(region_around(points), faces):
+                    faces.append(points)
+                if len(faces) > MAX_FACES:
+                    raise MediaError(
+                        f"more than {MAX_FACES} faces at {time_s:.1f} s, which is the limit. "
+                        "Crop the picture to the people who matter."
+                    )
+
+        # The detector misses a face that fills the picture, and such a face leaves no room.
+        if not faces and max(height, width) < 1.4 * min(height, width):
+            look([Region(width / 2, height / 2, 1.35 * min(height, width))])
+        if any(region_around(points).side > max(height, width) for points in faces):
+            return faces[len(known) :]
+        look(detect_faces(frame_rgb))
+        # Where faces are small or absent, there may be smaller ones than the detector sees.
+        small = all(region_around(points).side < max(height, width) / 5 for points in faces)
+        due = time_s - self._searched_closely_s >= _SEARCH_CLOSELY_EVERY_S
+        if small and due and max(height, width) >= 640:
+            self._searched_closely_s = time_s
+            look(detect_faces(frame_rgb, tiles=3))
+        return faces[len(known) :]
+
+    def _number(self, time_s: float, found: list[Array], faces: dict[int, Array]) -> None:
+        """Add the newly found faces to `faces`, under a returning or a fresh number."""
+        self._tracks = {
+            person: track
+            for person, track in self._tracks.items()
+            if person in self._in_view or time_s - track.seen_s <= MEMORY_S
+        }
+        regions = dict(enumerate(map(region_around, found)))
+        pairs = sorted(
+            (region.distance(track.region), index, person)
+            for index, region in regions.items()
+            for person, track in self._tracks.items()
+        )
+        for distance, index, person in pairs:
+            reach = 0.7 + min(time_s - self._tracks[person].seen_s, 1.0)
+            if distance < reach and index in regions and person not in faces:
+                faces[person] = found[index]
+                del regions[index]
+        for index in sorted(regions, key=lambda index: regions[index].x):
+            self._count += 1
+            faces[self._count] = found[index]
+
+
+def _settle(frame_rgb: Array, region: Region) -> Array | None:
+    """The mesh near `region`, fitted again while the face lies off the centre of the view."""
+    points = None
+    for _ in range(3):
+        points = find_mesh(frame_rgb, region)
+        if points is None:
+            return None
+        guess, region = region, region_around(points)
+        if (
+            region.distance(guess) < 0.06
+            and abs(math.log(region.side / guess.side)) < 0.15
+            and abs(region.angle - guess.angle) < 0.15
+        ):
+            break
+    return points
+
+
+def _is_new(region: Region, faces: list[Array]) -> bool:
+    return all(region.distance(region_around(points)) > _SAME_FACE for points in faces)

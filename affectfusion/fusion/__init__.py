@@ -1,0 +1,1 @@
+"""Putting the experts together: the stacker, smoothing over time, personal profiles."""

@@ -1,0 +1,43 @@
+"""The meta-classifier over the experts' confidences.
+
+Confidences come as an array of shape (examples, experts, classes). NaN is missing evidence:
+a class that an expert lacks, or the whole row of an expert that is absent.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectfusion.arrays import Array, softmax
+from affectfusion.graphs import Graph
+
+# No expert may veto a class outright.
+_FLOOR = 0.01
+
+
+def evidence(confidences: Array) -> Array:
+    """Log odds against knowing nothing, so that whatever is missing counts as 0."""
+    known = np.isfinite(confidences).sum(axis=-1, keepdims=True)
+    return np.nan_to_num(np.log(_FLOOR + (1 - _FLOOR) * known * confidences))
+
+
+@dataclass(frozen=True)
+class Stacker:
+    """A learned `graph` over the evidence, or without one, the "sum" or "product" rule."""
+
+    kind: str
+    graph: Graph | None = None
+
+    def __call__(self, confidences: Array) -> Array:
+        """Probabilities of shape (examples, classes); NaN where every expert is absent."""
+        logs = evidence(confidences)
+        if self.graph:
+            fused = self.graph(logs.reshape(len(logs), -1)).astype(float)
+        elif self.kind == "product":
+            fused = softmax(logs.sum(axis=1))
+        else:
+            present = np.isfinite(confidences).any(axis=2, keepdims=True)
+            fused = (np.exp(logs) * present).sum(axis=1) + 1e-12
+        fused /= fused.sum(axis=1, keepdims=True)
+        fused[np.isnan(confidences).all(axis=(1, 2))] = np.nan
+        return fused

@@ -1,0 +1,1 @@
+"""Showing predictions as they come."""

@@ -1,0 +1,135 @@
+"""Drawing the live window."""
+
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.face.landmarks import OUTLINES
+from affectfusion.live.view import HISTORY_S, Scene
+from affectfusion.live.wording import Wording
+from affectfusion.outputs.colours import colours
+from affectfusion.outputs.drawing import INK, MUTED, PANEL, TROUGH, Canvas, rgb
+
+WIDTH, HEIGHT = 1280, 720
+_PICTURE = (24, 56, 800, 500)
+_SIDE_X = 856
+_TIMELINE = (24, 604, 1232, 92)
+_WARNING = "#f0c419"
+_MESH = "#8be9fd"
+
+
+class Painter:
+    """Everything but the picture is drawn only when the scene changes."""
+
+    def __init__(self, labels: Sequence[str], wording: Wording, *, mirrored: bool) -> None:
+        self._palette, self._wording, self._mirrored = colours(labels), wording, mirrored
+        self._blank = np.full((HEIGHT, WIDTH, 3), rgb(PANEL), np.uint8)
+        self._drawn: tuple[float, Array] | None = None
+
+    def paint(self, picture: Array | None, scene: Scene, missing: Iterable[str]) -> Array:
+        """The whole window in RGB. `missing` names the devices that are not working."""
+        if self._drawn is None or self._drawn[0] != scene.time_s:
+            self._drawn = scene.time_s, self._panels(scene)
+        canvas = Canvas(self._drawn[1].copy(), self._wording.font)
+        x, y, width, height = _PICTURE
+        if picture is not None:
+            self._picture(canvas, picture, scene)
+        if scene.person is None:
+            canvas.picture[y : y + height, x : x + width] //= 3
+            self._fitted(
+                canvas, self._wording.text["idle"], x + width / 2, y + 225, 34, width - 40, 0.5
+            )
+        for index, device in enumerate(missing):
+            canvas.fill(x, y + 34 * index, width, 34, PANEL)
+            canvas.text(self._wording.text[device], x + 12, y + 34 * index + 6, 18, _WARNING)
+        return canvas.picture
+
+    def _picture(self, canvas: Canvas, picture: Array, scene: Scene) -> None:
+        x, y, width, height = _PICTURE
+        scale = min(width / picture.shape[1], height / picture.shape[0])
+        shown = cv2.resize(picture, None, fx=scale, fy=scale)[:height, :width]
+        if scene.mesh is not None:
+            points = np.round(scene.mesh[:, :2] * scale * 16).astype(np.int32)
+            cv2.polylines(
+                shown, [points[line] for line in OUTLINES], False, rgb(_MESH), 1, cv2.LINE_AA, 4
+            )
+            dots = (points // 16).clip(0, np.array(shown.shape[1::-1]) - 1)
+            shown[dots[:, 1], dots[:, 0]] = rgb(_MESH)
+        left, top = x + (width - shown.shape[1]) // 2, y + (height - shown.shape[0]) // 2
+        place = canvas.picture[top : top + shown.shape[0], left : left + shown.shape[1]]
+        place[:] = cv2.flip(shown, 1) if self._mirrored else shown
+
+    def _panels(self, scene: Scene) -> Array:
+        canvas, text, word = (
+            Canvas(self._blank.copy(), self._wording.font),
+            self._wording.text,
+            self._wording.word,
+        )
+        cv2.circle(canvas.picture, (32, 28), 7, rgb("#ff5a5a"), cv2.FILLED, cv2.LINE_AA)
+        self._fitted(canvas, text["notice"], 48, 17, 18, WIDTH - 72)
+        canvas.fill(*_PICTURE, "#0b0e14")
+        room = WIDTH - 24 - _SIDE_X
+        if scene.person:
+            self._fitted(
+                canvas, word(scene.label) if scene.label else text["unsure"], _SIDE_X, 52, 56, room
+            )
+        canvas.fill(_SIDE_X, 128, room, 6, self._palette.get(scene.label or "", TROUGH))
+        self._fitted(canvas, text["caveat"], _SIDE_X, 142, 15, room, colour=MUTED)
+        row = min(36, 260 / len(self._palette))
+        for index, label in enumerate(self._palette):
+            colour = INK if label == scene.label else MUTED
+            self._fitted(
+                canvas,
+                word(label),
+                _SIDE_X,
+                212 + (index + 0.2) * row,
+                round(row / 2.1),
+                104,
+                colour=colour,
+            )
+        for name, x, width in (("face", 112, 74), ("voice", 196, 74), ("fused", 286, 114)):
+            self._fitted(canvas, text[name], _SIDE_X + x, 186, 16, width)
+            canvas.bars(getattr(scene, name), self._palette, _SIDE_X + x, 212, width, row)
+        notes = [f"{word(name)}: {word(value)}" for name, value in scene.notes.items()]
+        lines = [
+            "  ".join(scene.units),
+            *("   ".join(notes[i : i + 3]) for i in range(0, len(notes), 3)),
+        ]
+        for index, line in enumerate(lines):
+            self._fitted(canvas, line, _SIDE_X, 476 + 21 * index, 15, room, colour=MUTED)
+        self._timeline(canvas, scene)
+        return canvas.picture
+
+    def _timeline(self, canvas: Canvas, scene: Scene) -> None:
+        x, y, width, height = _TIMELINE
+        canvas.text(self._wording.text["timeline"], x, y - 26, 15, MUTED)
+        canvas.fill(*_TIMELINE, TROUGH)
+        if len(scene.history) < 2:
+            return
+        times_s = np.array([time_s for time_s, _ in scene.history])
+        shares = np.array(
+            [[own.get(label, 0) for label in self._palette] for _, own in scene.history]
+        )
+        across = x + width * (1 - (scene.time_s - times_s) / HISTORY_S)
+        tops = y + height * (1 - shares.cumsum(axis=1).clip(0, 1))
+        floor = [(across[-1], y + height), (across[0], y + height)]
+        for top, colour in reversed(list(zip(tops.T, self._palette.values(), strict=True))):
+            area = np.vstack([np.column_stack([across, top]), floor]).round().astype(np.int32)
+            cv2.fillPoly(canvas.picture, [area], rgb(colour))
+
+    @staticmethod
+    def _fitted(
+        canvas: Canvas,
+        words: str,
+        x: float,
+        y: float,
+        size: int,
+        room: float,
+        align: float = 0.0,
+        colour: str = INK,
+    ) -> None:
+        """Text that shrinks to fit, since a translation may be longer."""
+        size = max(min(size, int(size * room / canvas.width_of(words, size))), 8)
+        canvas.text(words, x, y, size, colour, align=align)

@@ -1,0 +1,115 @@
+"""What the window and the page show: one subject, steadied, with their recent past."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from affectfusion.arrays import Array
+from affectfusion.descriptions.reasons import active_units
+from affectfusion.descriptions.states import STATES
+from affectfusion.fusion.smoothing import Smoother
+from affectfusion.prediction import Prediction, Probabilities
+
+HISTORY_S = 30.0
+UNSURE_BELOW = 0.35
+# The subject may be out of sight this long before the next face counts as a new visitor.
+_ABSENCE_S = 2.0
+_TAKEOVER = 1.25
+_EVENT_SHOWN_S = 2.0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One consistent state. `person` is None when idle, and `label` when the evidence is weak.
+
+    `history` holds times and fused probabilities. `notes` are states, cue and the like.
+    """
+
+    time_s: float = 0.0
+    person: str | None = None
+    label: str | None = None
+    fused: Probabilities = field(default_factory=dict)
+    face: Probabilities = field(default_factory=dict)
+    voice: Probabilities = field(default_factory=dict)
+    history: Sequence[tuple[float, Probabilities]] = ()
+    units: Sequence[str] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+    reason: str = ""
+    mesh: Array | None = None
+
+
+class View:
+    """One thread updates it; any may read `scene`, which is replaced whole."""
+
+    def __init__(self) -> None:
+        self.scene = Scene()
+        self._begin(None)
+
+    def update(self, predictions: Sequence[Prediction], meshes: Mapping[int, Array]) -> None:
+        if current := [one for one in predictions if not one.final]:
+            self._follow(current)
+        mesh = {str(person): points for person, points in meshes.items()}.get(self._person or "")
+        if mesh is not self.scene.mesh:
+            self.scene = replace(self.scene, mesh=mesh)
+        self._visible = {str(person) for person in meshes}
+
+    def _begin(self, person: str | None) -> None:
+        self._person, self._seen_s = person, -math.inf
+        self._visible: set[str] = set()
+        self._smoothers = Smoother(), Smoother(), Smoother()
+        self._history: deque[tuple[float, Probabilities]] = deque()
+
+    def _follow(self, current: list[Prediction]) -> None:
+        now_s = max(one.span[1] for one in current)
+        subject = self._subject(current, now_s)
+        if subject is None:
+            if now_s - self._seen_s > _ABSENCE_S:
+                self._begin(None)
+                self.scene = Scene(now_s)
+            return
+        if subject.person != self._person:
+            self._begin(subject.person)
+        self._seen_s = now_s
+        fused, face, voice = self._smoothers
+        fused.update(now_s, subject.probabilities)
+        face.update(now_s, subject.face)
+        voice.update(now_s, subject.voice)
+        self._history.append((now_s, fused.probabilities))
+        while self._history[0][0] < now_s - HISTORY_S:
+            self._history.popleft()
+        # A label that is showing may sink a little lower before it gives way to "unsure".
+        enough = UNSURE_BELOW - (0.05 if self.scene.label else 0)
+        sure = fused.probabilities.get(fused.label or "", 0) >= enough
+        notes = {name: subject.details.get(name) for name in ("compound", "cue", *STATES)}
+        for event in subject.events:
+            if event.kind != "blink" and event.end > now_s - _EVENT_SHOWN_S:
+                notes["event"] = event.kind
+        self.scene = Scene(
+            now_s,
+            subject.person,
+            fused.label if sure else None,
+            fused.probabilities,
+            face.probabilities,
+            voice.probabilities,
+            tuple(self._history),
+            active_units(subject.details),
+            {name: word for name, word in notes.items() if word},
+            subject.details.get("reason") or "",
+        )
+
+    def _subject(self, current: list[Prediction], now_s: float) -> Prediction | None:
+        """The largest face in view, which must be clearly larger to take over; else a voice."""
+
+        def size(one: Prediction) -> float:
+            return (one.box or (0,))[-1] * (_TAKEOVER if one.person == self._person else 1)
+
+        faces = [one for one in current if one.face and one.person in self._visible]
+        waiting = self._person and self._person.isdecimal() and now_s - self._seen_s <= _ABSENCE_S
+        if waiting and self._person not in self._visible:
+            return None
+        return max(
+            faces,
+            key=size,
+            default=next((one for one in current if one.voice and not one.face), None),
+        )

@@ -1,0 +1,1 @@
+"""Files and devices as timed frames and sound. Nothing here knows of emotion."""

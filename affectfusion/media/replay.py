@@ -1,0 +1,46 @@
+"""A recording played at real speed, as if it were live."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from affectfusion.errors import MediaError
+from affectfusion.media.events import Event, Frame
+from affectfusion.media.feed import Feed
+from affectfusion.media.files import Recording
+from affectfusion.media.paths import printable
+
+
+class Replay(Feed):
+    """A source for `Recognizer.stream`."""
+
+    def __init__(self, path: str | Path) -> None:
+        super().__init__()
+        self.name = printable(Path(path))
+        self._path = Path(path)
+
+    def _capture(self) -> list[threading.Thread]:
+        events = iter(Recording(self._path))
+        try:
+            first = [event] if (event := next(events, None)) else []
+        except MediaError as error:
+            raise MediaError(f"{self.name}: {error}") from error
+        return [threading.Thread(target=self._play, args=[chain(first, events)], daemon=True)]
+
+    def _play(self, events: Iterator[Event]) -> None:
+        try:
+            for event in events:
+                if isinstance(event, Frame):
+                    # Converted here and once, because display and analysis both want it.
+                    event = replace(event, rgb=cache(event.rgb))
+                    event.rgb()
+                if self._closed.wait(max(event.time_s - self.clock(), 0)):
+                    return
+                self.put(event)
+        except MediaError as error:
+            self.failure = MediaError(f"{self.name}: {error}")
+        finally:
+            self.end()

@@ -1,0 +1,1 @@
+"""Results in the forms that people use: tables, annotations, overlay and report."""

@@ -1,0 +1,43 @@
+"""Saving a live session's rows as they come."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from affectfusion.errors import UsageError
+from affectfusion.outputs.columns import Columns
+from affectfusion.outputs.tables import inert, text_file, write_csv, write_jsonl
+from affectfusion.prediction import Prediction
+
+SUFFIXES = (".csv", ".jsonl")
+
+
+@contextmanager
+def live_log(path: Path | None, columns: Columns) -> Iterator[Callable[[Prediction], None]]:
+    """A function that appends each final prediction to the file, at once."""
+    if path is None:
+        yield lambda prediction: None
+        return
+    # A session cannot be run again, so its log is never replaced.
+    if path.exists() and path.stat().st_size:
+        raise UsageError(f"{path} exists. Choose a new name for this session's results.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = text_file(path)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}.") from error
+
+    def append(prediction: Prediction) -> None:
+        if prediction.final:
+            row = columns.row(prediction)
+            if path.suffix.lower() == ".jsonl":
+                write_jsonl(file, [row])
+            elif file.tell():
+                csv.writer(file).writerow(map(inert, row.values()))
+            else:
+                write_csv(file, [row], row)
+            file.flush()
+
+    with file:
+        yield append

@@ -1,0 +1,1 @@
+"""From segments to predictions, for one recording, a batch or a stream."""

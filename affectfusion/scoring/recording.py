@@ -1,0 +1,124 @@
+"""Scoring one file."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from affectfusion.errors import MediaError
+from affectfusion.fusion.profile import Profile
+from affectfusion.media.files import Recording, channel_count
+from affectfusion.media.paths import PICTURES, printable, sound_beside
+from affectfusion.model import Model
+from affectfusion.prediction import Prediction
+from affectfusion.scoring.intervals import Intervals
+from affectfusion.scoring.merging import per_person, per_span
+from affectfusion.scoring.options import Options
+from affectfusion.scoring.scorer import Scorer
+from affectfusion.segments.records import OFFSCREEN, Span
+from affectfusion.segments.segmenter import Segmenter
+
+_CONVINCING_LEAD = 8
+
+
+def score_recording(
+    path: Path,
+    model: Model,
+    options: Options,
+    profile: Profile | None = None,
+    reached: Callable[[float], None] = lambda time_s: None,
+) -> list[Prediction]:
+    """At least one row. What cannot be read ends in an `error` row, after what could."""
+    file = printable(path)
+    found: dict[Span, list[Prediction]] = defaultdict(list)
+    given: list[Span] = []
+    problem = None
+    try:
+        given = Intervals(Path(options.segments)).of(path) if options.segments else []
+        source = Recording(
+            path,
+            picture=options.only != "voice",
+            sound=options.only != "face",
+            sound_path=sound_beside(path, Path(options.audio)) if options.audio else None,
+            end_s=max(span.end_s for span in given or [Span()]),
+        )
+
+        def spans() -> Iterable[Span]:
+            return _grid(options.every) if options.every else given or [Span()]
+
+        def scorer() -> Scorer:
+            return Scorer(model, options, file, profile)
+
+        split = options.channels == "split" and path.suffix.lower() not in PICTURES
+        for span, prediction in (_by_channel if split else _mixed)(source, scorer, spans):
+            found[span].append(prediction)
+            reached(prediction.span[1])
+    except MediaError as error:
+        problem = str(error)
+
+    rows = sorted((one for own in found.values() for one in own), key=lambda one: one.span[0])
+    end_s = max((one.span[1] for one in rows), default=None)
+    if rows and options.per == "file":
+        rows = per_person(rows)
+    elif rows and options.per == "segment" and (options.every or given):
+        rows = per_span(file, given or list(found), found, everyone=not given)
+        if options.every:
+            rows = [replace(one, end=min(one.span[1], end_s or 0.0)) for one in rows]
+    elif not rows and not problem:
+        rows = per_span(file, given, {}, everyone=False) or [Prediction(file)]
+    return [*rows, Prediction(file, None, end_s, end_s, error=problem)] if problem else rows
+
+
+def _grid(step_s: float) -> Iterator[Span]:
+    return (Span(index * step_s, (index + 1) * step_s) for index in itertools.count())
+
+
+def _mixed(
+    source: Recording, scorer: Callable[[], Scorer], spans: Callable[[], Iterable[Span]]
+) -> Iterator[tuple[Span, Prediction]]:
+    own = scorer()
+    for segment in own.segmenter(spans()).run(source):
+        for prediction in own.final(segment):
+            yield segment.span, prediction
+
+
+def _by_channel(
+    source: Recording, scorer: Callable[[], Scorer], spans: Callable[[], Iterable[Span]]
+) -> Iterator[tuple[Span, Prediction]]:
+    """Each channel is a person, with the face that mostly moves to it. Other faces keep their
+    numbers."""
+    count = channel_count(source.sound_path or source.path)
+    if not count:
+        yield from _mixed(source, scorer, spans)
+    channels = [replace(source, channel=channel) for channel in range(count)]
+    owners = [_owner(channel) for channel in channels]
+    damage = None
+    for number, (channel, owner) in enumerate(zip(channels, owners, strict=True), 1):
+        own = scorer()
+        segmenter = own.segmenter(spans())
+        segmenter.speaker = owner
+        try:
+            for segment in segmenter.run(channel):
+                if segment.person in (owner, None):
+                    for prediction in own.final(segment):
+                        yield segment.span, replace(prediction, person=f"channel-{number}")
+                elif number == 1 and segment.person not in owners:
+                    yield from ((segment.span, one) for one in own.final(segment))
+        except MediaError as error:
+            damage = error
+    if damage:
+        raise damage
+
+
+def _owner(channel: Recording) -> str:
+    turns: Counter[str] = Counter()
+    try:
+        for segment in Segmenter([]).run(channel):
+            if segment.person and segment.has("speech"):
+                turns[segment.person] += 1
+                if 2 * turns[segment.person] - turns.total() >= _CONVINCING_LEAD:
+                    break
+    except MediaError:
+        pass  # The pass that scores this channel meets the same damage, and reports it.
+    return max(turns, key=lambda person: turns[person], default=OFFSCREEN)

@@ -1,0 +1,91 @@
+"""Scoring a source as it happens."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from affectfusion.errors import MediaError, UsageError
+from affectfusion.face.tracker import Tracker
+from affectfusion.fusion.profile import Profile
+from affectfusion.media.events import Event, Frame, Source
+from affectfusion.model import Model
+from affectfusion.prediction import Prediction
+from affectfusion.scoring.options import Options
+from affectfusion.scoring.scorer import Scorer
+from affectfusion.segments.records import Segment
+from affectfusion.voice.activity import TICK, SpeechDetector
+
+_UPDATE_EVERY_S = 0.2
+_RECENT_S = 15.0
+
+
+class Stream:
+    """Iterates over final predictions, which equal a file's, and provisional ones in between.
+
+    The last few seconds' segments stay in memory, so that a correction can learn from them.
+    """
+
+    def __init__(
+        self, model: Model, options: Options, profile: Profile | None, source: Source
+    ) -> None:
+        if options.per == "file" or options.every or options.segments or options.audio:
+            raise UsageError("per file, every, segments and audio are for files, not for a stream.")
+        self.scorer = Scorer(model, options, getattr(source, "name", "live"), profile)
+        self.segmenter = self.scorer.segmenter()
+        self._source, self._only = source, options.only
+        self._closed: deque[Segment] = deque()
+        self._slot = 0
+        _warm_up(model)
+
+    def __iter__(self) -> Iterator[Prediction]:
+        try:
+            for event in self._source:
+                yield from self.push(event)
+        except MediaError:
+            yield from self.finish()
+            raise
+        yield from self.finish()
+
+    def push(self, event: Event) -> Iterator[Prediction]:
+        if self._only == ("voice" if isinstance(event, Frame) else "face"):
+            return
+        for segment in self.segmenter.push(event):
+            self._closed.append(segment)
+            while self._closed[0].end_s < segment.end_s - _RECENT_S:
+                self._closed.popleft()
+            yield from self.scorer.final(segment)
+        # Right after a frame where there are frames, so that an update has the newest face.
+        late_s = 0.0 if isinstance(event, Frame) else _UPDATE_EVERY_S / 2
+        slot = int((event.time_s - late_s) / _UPDATE_EVERY_S + 0.125)
+        if slot > self._slot:
+            self._slot = slot
+            yield from map(self.scorer.provisional, self.segmenter.peek())
+
+    def finish(self) -> Iterator[Prediction]:
+        """Close the open segment."""
+        if self.segmenter.end_s > 0:
+            for segment in self.segmenter.finish():
+                yield from self.scorer.final(segment)
+
+    def recent(self, person: str, start_s: float, end_s: float) -> list[Segment]:
+        """A person's segments within the last few seconds, cut down to the given stretch."""
+        found = []
+        for segment in [*self._closed, *self.segmenter.peek()]:
+            part = segment.between(max(start_s, segment.start_s), min(end_s, segment.end_s))
+            if segment.person == person and part.duration_s >= 0.5:
+                # The speech cannot be cut by time, so it counts only where most of it is inside.
+                mostly = part.duration_s >= min(segment.duration_s, end_s - start_s) / 2
+                found.append(part if mostly else replace(part, speech=None))
+        return found
+
+
+def _warm_up(model: Model) -> None:
+    """Load everything now, which would otherwise hold up the first seconds."""
+    noise = np.random.default_rng(0).normal(0, 0.1, 8192).astype(np.float32)
+    Tracker().update(0.0, np.zeros((8, 8, 3), np.uint8))
+    SpeechDetector()(noise[:TICK])
+    model.features(Segment(None, 0.0, 0.5, speech=noise), "voice")
+    for graph in model.networks.values():
+        graph.load()

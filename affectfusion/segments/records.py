@@ -1,0 +1,69 @@
+"""What the engine hands to the experts."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from affectfusion.arrays import Array
+
+OFFSCREEN = "offscreen"
+
+
+class Track(NamedTuple):
+    """Values with their times in seconds. Both have one entry for each frame."""
+
+    times_s: Array
+    values: Array
+
+    def every(self, step_s: float) -> Array:
+        """The values nearest to regular times, whatever the frame rate was."""
+        wanted = np.arange(self.times_s[0], self.times_s[-1] + 1e-6, step_s)
+        return self.values[np.abs(self.times_s - wanted[:, None]).argmin(axis=1)]
+
+
+class Span(NamedTuple):
+    """A stretch of a recording to be segmented on its own, and who speaks in it, if known."""
+
+    start_s: float = 0.0
+    end_s: float = math.inf
+    speaker: str | None = None
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One person's few seconds.
+
+    `tracks` holds those of `FACE_TRACKS` that were asked for and seen. `speech` is the sound
+    from this person's first word to their last, or None. `person` is None when nobody is there.
+    `company` names the other faces in view, and the `prominent` one is largest for longest.
+    """
+
+    person: str | None
+    start_s: float
+    end_s: float
+    tracks: Mapping[str, Track] = field(default_factory=dict)
+    speech: Array | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    span: Span = Span()
+    prominent: bool = False
+    company: tuple[str, ...] = ()
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+    def has(self, need: str) -> bool:
+        """Whether a track, or "speech", is there."""
+        return self.speech is not None if need == "speech" else need in self.tracks
+
+    def between(self, start_s: float, end_s: float) -> "Segment":
+        """The same segment with only the frames from `start_s` up to `end_s`."""
+        tracks = {}
+        for name, (times_s, values) in self.tracks.items():
+            inside = (times_s >= start_s) & (times_s < end_s)
+            if inside.any():
+                tracks[name] = Track(times_s[inside], values[inside])
+        return replace(self, start_s=start_s, end_s=end_s, tracks=tracks)

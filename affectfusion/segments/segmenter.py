@@ -1,0 +1,205 @@
+"""The incremental engine that files, live input, training and evaluation all run."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.errors import MediaError
+from affectfusion.face.tracker import Tracker
+from affectfusion.face.tracks import FACE_TRACKS
+from affectfusion.media.events import Event, Frame, Source
+from affectfusion.segments.cuts import next_cut
+from affectfusion.segments.records import OFFSCREEN, Segment, Span, Track
+from affectfusion.segments.soundtrack import Soundtrack, tick_at
+from affectfusion.segments.speakers import find_speaker
+from affectfusion.voice.activity import TICK_S
+
+DEFAULT_FPS = 10.0
+# Sound that has not come this long after the picture is taken to be missing.
+_SOUND_PATIENCE_S = 0.5
+_People = dict[str, dict[str, Track]]
+
+
+@dataclass
+class _Open:
+    """The segment that is growing within a span."""
+
+    span: Span
+    start_s: float
+
+
+class Segmenter:
+    """Takes events in order of time, and gives each segment as soon as it is complete.
+
+    `needs` names the tracks to compute. Each of `spans`, sorted by start, is segmented on its
+    own; they may overlap. With `one_person`, the most prominent face has the voice and others
+    are ignored, as a corpus's label assumes. Only the open segments' data is kept.
+    """
+
+    def __init__(
+        self,
+        needs: Collection[str],
+        *,
+        fps: float = DEFAULT_FPS,
+        spans: Iterable[Span] = (Span(),),
+        one_person: bool = False,
+        metadata: Mapping[str, str] | None = None,
+    ) -> None:
+        self._tracks = sorted({"box", "mesh", *needs} - {"speech"})
+        self._fps = fps
+        self._one_person = one_person
+        self._metadata = metadata or {}
+        self._spans = iter(spans)
+        self._upcoming = next(self._spans, None)
+        self._open: list[_Open] = []
+        self._tick = 0
+        self._soundtrack = Soundtrack()
+        self._tracker = Tracker()
+        self._faces: deque[tuple[float, str, dict[str, Array | None]]] = deque()
+        self._slot = -1
+        self.end_s = 0.0
+        # Set this where one person is known to do all the speaking.
+        self.speaker: str | None = None
+        # The meshes in the newest analysed frame, in pixels, for display.
+        self.in_view: dict[int, Array] = {}
+
+    def run(self, source: Source) -> Iterator[Segment]:
+        """All of a source's segments. One that breaks off gives what it has, then its error."""
+        try:
+            for event in source:
+                yield from self.push(event)
+        except MediaError:
+            if self.end_s > 0:
+                yield from self.finish()
+            raise
+        yield from self.finish()
+
+    def push(self, event: Event) -> Iterator[Segment]:
+        """Take one event, and yield the segments that it completes."""
+        yield from self._advance(event.time_s)
+        if isinstance(event, Frame):
+            self._see(event)
+        else:
+            self._soundtrack.add(event)
+        self.end_s = max(self.end_s, event.time_s + event.duration_s)
+
+    def peek(self) -> list[Segment]:
+        """The open segments, as far as they have come."""
+        return [
+            segment
+            for piece in self._open
+            for segment in self._segments(piece, min(self.end_s, piece.span.end_s), closing=True)
+        ]
+
+    def finish(self) -> Iterator[Segment]:
+        """Close what is open, at the end of the source."""
+        self._soundtrack.pad_to(tick_at(self.end_s))
+        yield from self._advance(self.end_s)
+        self._open_spans(max(self.end_s - 1e-3, 0))
+        yield from self.peek()
+        self._open.clear()
+
+    def _see(self, frame: Frame) -> None:
+        slot = math.floor(frame.time_s * self._fps + 0.25)
+        wanted = self._open or (self._upcoming and frame.time_s > self._upcoming.start_s - 1)
+        if slot <= self._slot or not wanted:
+            return
+        self._slot = slot
+        rgb = frame.rgb()
+        self.in_view = self._tracker.update(frame.time_s, rgb)
+        for person, points in self.in_view.items():
+            values = {name: FACE_TRACKS[name](rgb, points) for name in self._tracks}
+            self._faces.append((frame.time_s, str(person), values))
+
+    def _advance(self, time_s: float) -> Iterator[Segment]:
+        """Decide tick by tick, so that the cuts do not depend on how the source is chunked."""
+        while (self._tick + 1) * TICK_S <= time_s:
+            now_s = (self._tick + 1) * TICK_S
+            if now_s < time_s - _SOUND_PATIENCE_S:
+                self._soundtrack.pad_to(self._tick + 1)
+            if self._soundtrack.end_tick <= self._tick:
+                return
+            self._tick += 1
+            self._open_spans(now_s - TICK_S)
+            for piece in list(self._open):
+                yield from self._cut(piece, now_s)
+            keep_s = min((piece.start_s for piece in self._open), default=now_s) - 2 * TICK_S
+            self._soundtrack.forget_before(tick_at(keep_s))
+            while self._faces and self._faces[0][0] < keep_s:
+                self._faces.popleft()
+
+    def _open_spans(self, until_s: float) -> None:
+        while self._upcoming and self._upcoming.start_s <= until_s:
+            self._open.append(_Open(self._upcoming, self._upcoming.start_s))
+            self._upcoming = next(self._spans, None)
+
+    def _cut(self, piece: _Open, now_s: float) -> Iterator[Segment]:
+        if now_s >= piece.span.end_s:
+            yield from self._segments(piece, piece.span.end_s)
+            self._open.remove(piece)
+            return
+        first = tick_at(piece.start_s)
+        length = next_cut(*self._soundtrack.activity(first, self._tick))
+        if length is not None:
+            yield from self._segments(piece, (first + length) * TICK_S)
+            piece.start_s = (first + length) * TICK_S
+
+    def _segments(self, piece: _Open, end_s: float, *, closing: bool = False) -> list[Segment]:
+        # The last frame of a source may have no duration, and a picture never has.
+        last = closing and end_s < piece.span.end_s
+        people = self._people(piece.start_s, math.inf if last else end_s)
+        prominent = max(people, key=lambda one: people[one]["box"].values[:, 3].sum(), default="")
+        if self._one_person and people:
+            people = {prominent: people[prominent]}
+        ticks = tick_at(piece.start_s), tick_at(end_s)
+        speech = self._soundtrack.speech(*ticks)
+        speaker = None if speech is None else self._speaker(piece.span, people, ticks)
+        present: list[str | None] = [*sorted(people, key=int)]
+        if speaker not in present and (speaker or not present):
+            present.append(speaker)
+        return [
+            Segment(
+                person,
+                piece.start_s,
+                end_s,
+                people.get(person or "", {}),
+                speech if person == speaker else None,
+                self._metadata,
+                piece.span,
+                prominent=person == prominent,
+                company=tuple(other for other in people if other != person),
+            )
+            for person in present
+        ]
+
+    def _speaker(self, span: Span, people: _People, ticks: tuple[int, int]) -> str:
+        named = self.speaker or span.speaker or ""
+        if self._one_person:
+            return next(iter(people), OFFSCREEN)
+        if named.isdecimal():
+            return str(int(named))
+        if named == OFFSCREEN:
+            return named
+        meshes = {person: tracks["mesh"] for person, tracks in people.items()}
+        found = find_speaker(meshes, ticks[0] * TICK_S, *self._soundtrack.activity(*ticks))
+        return named if named and found == OFFSCREEN else found
+
+    def _people(self, start_s: float, end_s: float) -> _People:
+        seen: dict[str, dict[str, list[tuple[float, Array]]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for time_s, person, values in self._faces:
+            for name, value in values.items():
+                if start_s <= time_s < end_s and value is not None:
+                    seen[person][name].append((time_s, value))
+        return {
+            person: {
+                name: Track(*map(np.array, zip(*steps, strict=True)))
+                for name, steps in tracks.items()
+            }
+            for person, tracks in seen.items()
+        }

@@ -1,0 +1,77 @@
+// Drawing what the studio says: label, bars, mesh and timeline.
+export const $ = (id) => document.getElementById(id);
+const BRANCHES = ["face", "voice", "fused"];
+export const NOBODY = { person: null, fused: {}, face: {}, voice: {}, history: [], units: [], notes: {}, reason: "" };
+
+export function sceneDrawer(about) {
+  const colours = new Map(about.colours), rows = new Map();
+  for (const [label, colour] of colours) {
+    const row = $("bars").insertRow();
+    row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: label }));
+    row.style.setProperty("--colour", colour);
+    BRANCHES.forEach(() => row.insertCell());
+    rows.set(label, row);
+  }
+  return (scene) => {
+    const words = scene.person ? scene.label ?? "unsure" : "–";
+    // Only on a change, or a screen reader would repeat it.
+    if ($("label").textContent !== words) $("label").textContent = words;
+    $("label").style.setProperty("--colour", colours.get(scene.label) ?? "");
+    $("idle").hidden = Boolean(scene.person);
+    for (const [label, row] of rows) {
+      row.classList.toggle("leading", label === scene.label);
+      BRANCHES.forEach((branch, index) => {
+        const share = scene[branch][label], cell = row.cells[index + 1];
+        cell.textContent = share === undefined ? "–" : `${Math.round(100 * share)}%`;
+        cell.style.setProperty("--share", `${100 * (share ?? 0)}%`);
+      });
+    }
+    $("reason").textContent = scene.reason;
+    $("notes").textContent = Object.entries(scene.notes)
+      .map(([name, word]) => `${name.replace("_", " ")}: ${word}`).join(" · ");
+    drawMesh(scene.mesh, about.outlines);
+    drawTimeline(scene, about);
+  };
+}
+
+function drawMesh(mesh, outlines) {
+  const canvas = $("mesh"), pen = canvas.getContext("2d");
+  canvas.width = 1280;
+  canvas.height = 1280 * $("video").videoHeight / $("video").videoWidth || 720;
+  if (!mesh) return;
+  const points = mesh.map(([x, y]) => [x * canvas.width, y * canvas.height]);
+  Object.assign(pen, { fillStyle: "#8be9fd90", strokeStyle: "#8be9fd", lineWidth: 2 });
+  for (const [x, y] of points) pen.fillRect(x - 1, y - 1, 2, 2);
+  for (const line of outlines) {
+    pen.beginPath();
+    for (const index of line) pen.lineTo(...points[index]);
+    pen.stroke();
+  }
+}
+
+function drawTimeline({ history, time_s }, { colours, historySeconds }) {
+  const { width, height } = $("timeline"), pen = $("timeline").getContext("2d");
+  const x = (time) => width * (1 - (time_s - time) / historySeconds);
+  const sum = (shares) => shares.reduce((total, share) => total + share, 0);
+  pen.clearRect(0, 0, width, height);
+  if (!history.length) return;
+  for (let index = colours.length - 1; index >= 0; index--) {
+    pen.beginPath();
+    pen.moveTo(x(history[0][0]), height);
+    for (const [time, shares] of history) pen.lineTo(x(time), height * (1 - sum(shares.slice(0, index + 1))));
+    pen.lineTo(width, height);
+    pen.fillStyle = colours[index][1];
+    pen.fill();
+  }
+  // Name the leading label wherever there is room, so that colour is never the only sign.
+  Object.assign(pen, { font: "13px system-ui, sans-serif", lineWidth: 3, strokeStyle: "#141821", fillStyle: "#f2f4f8" });
+  let free = 0, named = null;
+  for (const [time, shares] of history) {
+    const label = colours[shares.indexOf(Math.max(...shares))]?.[0];
+    if (label && label !== named && x(time) >= free) {
+      pen.strokeText(label, x(time) + 3, height - 8);
+      pen.fillText(label, x(time) + 3, height - 8);
+      [free, named] = [x(time) + pen.measureText(label).width + 10, label];
+    }
+  }
+}

@@ -1,0 +1,1 @@
+"""Folds, the feature cache, fitting and evaluation."""

@@ -1,0 +1,108 @@
+"""A recipe: which experts, which stacker, which folds. docs/training.md describes each key."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+)
+
+from affectfusion.errors import UsageError
+from affectfusion.shipped import CONFIGS
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Folds(_Section):
+    by: Literal["auto", "speaker", "leave_one_out", "given", "group", "corpus"] = "auto"
+    count: int = Field(5, ge=2)
+
+
+class Stacking(_Section):
+    kind: Literal["logistic", "weighted_product", "forest", "svm", "sum", "product"] = "logistic"
+    folds: int = Field(4, ge=2)
+    unseen_corpora: list[str] = []
+    pairs: NonNegativeInt = 0
+
+
+class Finetune(_Section):
+    epochs: NonNegativeInt = 8
+    learning_rate: PositiveFloat = 3e-4
+    batch_size: int = Field(32, ge=4)
+    corpora: list[str] = []
+    reserve: float = Field(0.2, gt=0, lt=1)
+
+
+class Config(_Section):
+    seed: NonNegativeInt = 0
+    labels: list[str] = []
+    label_map: dict[str, str] = {}
+    skip_splits: list[str] = []
+    balance: bool = True
+    augment: NonNegativeInt = 0
+    experts: dict[str, dict[str, Any]] = Field(min_length=1)
+    stacker: Stacking = Stacking()
+    folds: Folds = Folds()
+    finetune: dict[Literal["face", "voice"], Finetune] = {}
+
+
+def load_config(source: str | Path) -> Config:
+    """A shipped config by name, or a TOML file. Its `base` key names a config to build on."""
+    try:
+        return Config.model_validate(_read(source, Path(), ()))
+    except ValidationError as error:
+        raise UsageError(f"{source}: {explain(error, _known_keys())}") from error
+
+
+def explain(error: ValidationError, known: Iterable[str]) -> str:
+    """The first fault in words, with the nearest `known` key where one is misspelt."""
+    unknown = ("extra_forbidden", "unexpected_keyword_argument")
+    fault = min(error.errors(), key=lambda fault: fault["type"] not in unknown)
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] in unknown:
+        return f'unknown key "{key}".{suggestion(str(fault["loc"][-1]), known)}'
+    return f'"{key}": {fault["msg"]}.'
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f' Did you mean "{close[0]}"?' if close else f" Choose from: {', '.join(choices)}."
+
+
+def _known_keys() -> set[str]:
+    return {key for section in (Config, Folds, Stacking, Finetune) for key in section.model_fields}
+
+
+def _read(source: str | Path, folder: Path, above: tuple[Path, ...]) -> dict[str, Any]:
+    shipped = {path.stem: path for path in CONFIGS.glob("*.toml")}
+    path = (shipped.get(str(source)) or folder / source).resolve()
+    if not path.is_file():
+        raise UsageError(f'no config "{source}".{suggestion(str(source), shipped)}')
+    if path in above:
+        raise UsageError(f"{path} is its own base.")
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except (ValueError, OSError) as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+    if "base" not in values:
+        return values
+    return _merged(_read(str(values.pop("base")), path.parent, (*above, path)), values)
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged

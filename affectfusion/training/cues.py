@@ -1,0 +1,60 @@
+"""Learning a tree of mental-state cues from a user's labelled clips."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from affectfusion.corpora import read_corpora
+from affectfusion.descriptions.cues import FEATURES, CueTree, cue_features
+from affectfusion.descriptions.events import find_events
+from affectfusion.descriptions.movements import NEEDS, Movements
+from affectfusion.errors import UsageError
+from affectfusion.parallel import Workers
+from affectfusion.progress import Progress, unreported
+from affectfusion.training.cache import Cache
+from affectfusion.training.study import readable
+
+NO_CUE = "none"
+
+
+def train_cues(
+    table: Path, *, jobs: int = 1, progress: Progress = unreported
+) -> tuple[CueTree, list[dict[str, str]]]:
+    """The tree, and the unreadable clips. Cues take priority in the order of their first rows,
+    and the label "none" marks clips without one."""
+    cache = Cache(NEEDS, Workers(jobs), progress)
+    clips, unreadable = readable(read_corpora(table), cache)
+    rows, cues = [], []
+    for clip in clips:
+        for segment in cache.segments(clip):
+            if segment.has("mesh"):
+                face = Movements.of(segment)
+                events = find_events(face, speaking=segment.has("speech"))
+                rows.append(list(cue_features(face, events, segment.duration_s).values()))
+                cues.append(clip.label)
+    if len(set(cues)) < 2:
+        raise UsageError(f"{table}: a tree needs faces under two labels or more.")
+    features, labels = np.array(rows), np.array(cues)
+    questions = []
+    for cue in dict.fromkeys(cue for cue in cues if cue != NO_CUE):
+        # Each question sees only what the earlier ones are not about.
+        tree = DecisionTreeClassifier(
+            max_depth=3, min_samples_leaf=2, class_weight="balanced", random_state=0
+        ).fit(features, labels == cue)
+        questions.append((cue, list(_yes_paths(tree, 0, []))))
+        features, labels = features[labels != cue], labels[labels != cue]
+    return CueTree(questions), unreadable
+
+
+def _yes_paths(tree: Any, node: int, path: list[Any]) -> Iterator[list[Any]]:
+    nodes = tree.tree_
+    if nodes.children_left[node] < 0:
+        if tree.classes_[nodes.value[node].argmax()]:
+            yield path
+        return
+    name, value = FEATURES[nodes.feature[node]], round(float(nodes.threshold[node]), 4)
+    yield from _yes_paths(tree, nodes.children_left[node], [*path, (name, "<=", value)])
+    yield from _yes_paths(tree, nodes.children_right[node], [*path, (name, ">", value)])

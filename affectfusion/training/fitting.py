@@ -1,0 +1,126 @@
+"""From features to a model: heads, then a stacker on their held-out confidences."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.errors import UsageError
+from affectfusion.experts import Expert
+from affectfusion.graphs import Graph
+from affectfusion.labels import in_order
+from affectfusion.model import Model, Seen
+from affectfusion.progress import Progress, unreported
+from affectfusion.training.config import Config
+from affectfusion.training.dataset import Example
+from affectfusion.training.folds import familiar, inner_folds, seen_in
+from affectfusion.training.heads import fit_member
+from affectfusion.training.stacking import fit_stacker, paired
+
+
+@dataclass(frozen=True)
+class Networks:
+    """The "face" and "voice" networks, and what each has learned from."""
+
+    graphs: dict[str, Graph] = field(default_factory=dict)
+    seen: dict[str, Seen] = field(default_factory=dict)
+
+
+def fit_model(
+    examples: Sequence[Example],
+    experts: Mapping[str, Expert],
+    networks: Networks,
+    config: Config,
+    *,
+    personal: bool = True,
+    progress: Progress = unreported,
+) -> Model:
+    """An expert that finds nothing to learn from, as a face does in sound files, is left out."""
+    labels = in_order({example.clip.label for example in examples})
+    members = {}
+    for done, (name, expert) in enumerate(experts.items(), 1):
+        if member := fit_member(name, expert, examples, labels, config, personal=personal):
+            members[name] = member
+        progress("Fitting the experts", done, len(experts))
+    if not members:
+        raise UsageError("no expert found a face or speech in clips of two different classes.")
+    experts = {name: member.expert for name, member in members.items()}
+
+    confidences = held_out_confidences(examples, experts, networks, labels, config, progress)
+    owners = [example.clip for example in examples for _ in example.pieces]
+    classes = np.array([labels.index(clip.label) for clip in owners])
+    shares = np.array([piece.share for example in examples for piece in example.pieces])
+    metrics = {"held_out_uar": _uar_of_each(experts, confidences, classes)}
+    is_face = np.array([expert.modality == "face" for expert in experts.values()])
+    if config.stacker.pairs:
+        corpora = [clip.corpus for clip in owners]
+        confidences, classes = paired(
+            confidences, classes, corpora, is_face, config.stacker.pairs, config.seed
+        )
+        shares = np.ones(len(classes))
+    elif config.balance:
+        shares *= shares.sum() / len(labels) / np.bincount(classes, shares)[classes]
+    stacker = fit_stacker(
+        config.stacker.kind, confidences, classes, is_face, weights=shares, seed=config.seed
+    )
+
+    used = sorted({expert.network for expert in experts.values() if expert.network})
+    seen = {f"networks.{name}": networks.seen[name] for name in used}
+    for name in experts:
+        seen[f"experts.{name}"] = seen_in([one.clip for one in examples if _speaks(name, one)])
+    seen["stacker"] = seen_in(owners)
+    graphs = {name: networks.graphs[name] for name in used}
+    return Model(labels, members, graphs, stacker, seen, config.model_dump(), metrics)
+
+
+def held_out_confidences(
+    examples: Sequence[Example],
+    experts: Mapping[str, Expert],
+    networks: Networks,
+    labels: list[str],
+    config: Config,
+    progress: Progress = unreported,
+) -> Array:
+    """Shape (segments, experts, labels), each from a head that never saw that speaker.
+
+    An expert stays silent on the people whom its network was trained on.
+    """
+    clips = [example.clip for example in examples]
+    first = np.cumsum([0, *(len(example.pieces) for example in examples)])
+    confidences = np.full((first[-1], len(experts), len(labels)), np.nan)
+    folds = inner_folds(clips, config)
+    for column, (name, expert) in enumerate(experts.items()):
+        known = familiar(clips, [networks.seen[expert.network]] if expert.network else [])
+        for done, fold in enumerate(folds, column * len(folds) + 1):
+            asked = [
+                i
+                for i in fold.test
+                if clips[i].identity not in known and _speaks(name, examples[i])
+            ]
+            training = [examples[index] for index in fold.train]
+            if asked and (member := fit_member(name, expert, training, labels, config)):
+                for index in asked:
+                    for row, piece in enumerate(examples[index].pieces, first[index]):
+                        confidences[row, column] = member.confidences(
+                            piece.features[name], clips[index].columns, len(labels)
+                        )
+            progress("Fitting the stacker", done, len(folds) * len(experts))
+    return confidences
+
+
+def _speaks(name: str, example: Example) -> bool:
+    return any(piece.features[name] is not None for piece in example.pieces)
+
+
+def _uar_of_each(
+    experts: Mapping[str, Expert], confidences: Array, classes: Array
+) -> dict[str, float]:
+    figures = {}
+    for column, name in enumerate(experts):
+        spoke = np.isfinite(confidences[:, column]).any(axis=1)
+        if spoke.any():
+            hits = np.nanargmax(confidences[spoke, column], axis=1) == classes[spoke]
+            recalls = [hits[classes[spoke] == label].mean() for label in np.unique(classes[spoke])]
+            figures[name] = round(float(np.mean(recalls)), 4)
+    return figures

@@ -1,0 +1,112 @@
+"""Fitting one expert's heads."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas
+
+from affectfusion.arrays import Array
+from affectfusion.corpora.clip import Clip
+from affectfusion.experts import Examples, Expert
+from affectfusion.model import Member
+from affectfusion.training.config import Config
+from affectfusion.training.dataset import Example
+
+# A clip, a segment's share of it, and that segment's features.
+_Lesson = tuple[Clip, float, Array]
+_BASELINE_CLIPS = 2
+
+
+def fit_member(
+    name: str,
+    expert: Expert,
+    examples: Sequence[Example],
+    labels: list[str],
+    config: Config,
+    *,
+    personal: bool = False,
+) -> Member | None:
+    """The expert with its heads; None where it finds fewer than two classes to learn."""
+    lessons = _lessons(name, examples, copies=True)
+    known = sorted({clip.label for clip, _, _ in lessons}, key=labels.index)
+    if len(known) < 2:
+        return None
+    head = expert.fit(_examples(lessons, known, config))
+    personal_head = spread = None
+    if personal and expert.personal:
+        # A copy's microphone differs from its baseline's, which a person's own never does.
+        originals = _lessons(name, examples, copies=False)
+        relative, spread = _relative(originals, config.seed), _spread(originals)
+        if {clip.label for clip, _, _ in relative} == set(known):
+            personal_head = expert.fit(_examples(relative, known, config))
+    return Member(expert, [labels.index(label) for label in known], head, personal_head, spread)
+
+
+def _lessons(name: str, examples: Sequence[Example], *, copies: bool) -> list[_Lesson]:
+    return [
+        (example.clip, piece.share, features)
+        for example in examples
+        for piece in (example.pieces + example.copies if copies else example.pieces)
+        if (features := piece.features.get(name)) is not None
+    ]
+
+
+def _examples(lessons: list[_Lesson], known: list[str], config: Config) -> Examples:
+    clips, shares, features = zip(*lessons, strict=True)
+    cells = Counter((clip.corpus, clip.label) for clip in clips)
+    sizes = Counter(clip.corpus for clip in clips)
+    offered = {corpus: np.array([(corpus, label) in cells for label in known]) for corpus in sizes}
+    if min(own.sum() for own in offered.values()) < 2:  # Nothing competes within such a corpus.
+        offered = dict.fromkeys(sizes, np.ones(len(known), bool))
+    weights = np.array(shares)
+    if config.balance:
+        # Within a corpus all classes count alike, and a corpus counts by the root of its size.
+        weights *= [
+            sizes[clip.corpus] ** 0.5 / offered[clip.corpus].sum() / cells[clip.corpus, clip.label]
+            for clip in clips
+        ]
+    return Examples(
+        features,
+        np.array([known.index(clip.label) for clip in clips]),
+        weights / weights.mean(),
+        np.array([offered[clip.corpus] for clip in clips]),
+        [clip.columns for clip in clips],
+        known,
+        config.seed,
+    )
+
+
+def _relative(lessons: list[_Lesson], seed: int) -> list[_Lesson]:
+    """Features less those of a few other neutral clips of the same speaker, as a profile gives.
+
+    Where the speaker has none, the corpus's neutral mean stands in.
+    """
+    rng = np.random.default_rng(seed)
+    by_speaker, by_corpus = defaultdict(list), defaultdict(list)
+    for clip, _, features in lessons:
+        if clip.label == "neutral":
+            by_speaker[clip.identity].append((clip.content, features.mean(axis=0)))
+            by_corpus[clip.corpus].append(features.mean(axis=0))
+    relative = []
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Mean of empty slice")  # Whispers have no pitch.
+        usual = {corpus: np.nanmean(means, axis=0) for corpus, means in by_corpus.items()}
+        for clip, share, features in lessons:
+            own = [mean for content, mean in by_speaker[clip.identity] if content != clip.content]
+            if own:
+                drawn = rng.permutation(len(own))[:_BASELINE_CLIPS]
+                baseline = np.nanmean([own[index] for index in drawn], axis=0)
+                relative.append((clip, share, features - baseline))
+            elif clip.corpus in usual:
+                relative.append((clip, share, features - usual[clip.corpus]))
+    return relative
+
+
+def _spread(lessons: list[_Lesson]) -> Array:
+    """Each feature's deviation about its speaker's mean, or its corpus's where none is named."""
+    table = pandas.DataFrame(np.array([features.mean(axis=0) for _, _, features in lessons]))
+    people = np.array([f"{clip.corpus}/{clip.speaker}" for clip, _, _ in lessons])
+    spread = (table - table.groupby(people).transform("mean")).std().fillna(0).to_numpy(np.float32)
+    return spread + 0.05 * np.median(spread) + 1e-9

@@ -1,0 +1,1 @@
+"""Fine-tuning the two networks. The only importer of torch."""

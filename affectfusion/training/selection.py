@@ -1,0 +1,48 @@
+"""Which of the corpora's clips a run uses, and under which labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from affectfusion.corpora.clip import Clip
+from affectfusion.errors import UsageError
+from affectfusion.labels import canonical
+
+
+def relabelled(
+    clips: Sequence[Clip], label_map: Mapping[str, str], labels: Sequence[str]
+) -> list[Clip]:
+    """The clips after `label_map`, without those outside `labels` (where any are given)."""
+    mapping = {canonical(old): canonical(new) for old, new in label_map.items()}
+    wanted = {canonical(label) for label in labels}
+    kept = []
+    for clip in clips:
+        label = mapping.get(clip.label, clip.label)
+        if label in wanted or not wanted:
+            votes: dict[str, float] = {}
+            for voted, share in clip.votes.items():
+                voted = mapping.get(voted, voted)
+                votes[voted] = votes.get(voted, 0.0) + share
+            kept.append(replace(clip, label=label, votes=votes))
+    if not kept:
+        found = ", ".join(sorted({clip.label for clip in clips}))
+        raise UsageError(f"no clip has one of the labels {', '.join(labels)}. Found: {found}.")
+    return kept
+
+
+def without_splits(clips: Sequence[Clip], splits: Sequence[str]) -> list[Clip]:
+    """The clips outside `splits`, and without copies of what is in them."""
+    skipped = {clip.content for clip in clips if clip.columns.get("split") in splits}
+    return [clip for clip in clips if clip.content not in skipped]
+
+
+def where(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
+    """The clips whose columns have the given values."""
+    kept = list(clips)
+    for column, value in conditions.items():
+        found = sorted({clip.columns[column] for clip in kept if column in clip.columns})
+        if value not in found:
+            raise UsageError(
+                f"no clip has {column}={value}. Found: {', '.join(found) or 'no such column'}."
+            )
+        kept = [clip for clip in kept if clip.columns.get(column) == value]
+    return kept

@@ -1,0 +1,106 @@
+"""Fitting the stacker on confidences for speakers whom the experts never saw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from affectfusion.arrays import Array
+from affectfusion.estimators.classifiers import classifier
+from affectfusion.estimators.logistic import OffsetLogistic
+from affectfusion.estimators.storing import as_graph
+from affectfusion.fusion.stacker import Stacker, evidence
+
+_DROPPED_SHARE = 0.25
+_CORRECTION_C = 0.01
+
+
+def fit_stacker(
+    kind: str,
+    confidences: Array,
+    classes: Array,
+    is_face: Array,
+    *,
+    weights: Array | None = None,
+    seed: int = 0,
+) -> Stacker:
+    """Learn from (examples, experts, classes) confidences. `is_face` marks the face experts."""
+    if kind in ("sum", "product"):
+        return Stacker(kind)
+    weights = np.ones(len(classes)) if weights is None else weights
+    confidences, owner, share = _with_absences(confidences, is_face, np.random.default_rng(seed))
+    classes, weights, logs = classes[owner], weights[owner] * share, evidence(confidences)
+    flat = logs.reshape(len(logs), -1)
+    if kind in ("forest", "svm"):
+        model = classifier(kind, 1.0, seed).fit(flat, classes, sample_weight=weights)
+        return Stacker(kind, as_graph(model, flat.shape[1]))
+
+    count = logs.shape[2]
+    trust = _trust(logs, classes, weights)
+    table = np.vstack([np.kron(trust[:, None], np.eye(count)), np.zeros(count)])
+    model = OffsetLogistic(C=_CORRECTION_C).with_weights(table)
+    if kind == "logistic":
+        # The regression corrects the weighted product, so that with little data it stays near it.
+        coefficients = model.coef_
+        model.fit(flat, classes, weights, offset=flat @ table[:-1])
+        model.coef_ = model.coef_ + coefficients
+    return Stacker(kind, as_graph(model, flat.shape[1]))
+
+
+def paired(
+    confidences: Array,
+    classes: Array,
+    corpora: Sequence[str],
+    is_face: Array,
+    count: int,
+    seed: int,
+) -> tuple[Array, Array]:
+    """`count` examples made of a face and a voice with the same label, for corpora that have
+    only one of the two. Classes, and corpora within a class, are drawn equally often."""
+    rng = np.random.default_rng(seed)
+    wanted = np.arange(count) % confidences.shape[2]
+    pairs = np.full((count, *confidences.shape[1:]), np.nan)
+    _, corpus = np.unique(corpora, return_inverse=True)
+    for branch in (np.flatnonzero(is_face), np.flatnonzero(~is_face)):
+        present = np.isfinite(confidences[:, branch]).any(axis=2).sum(axis=1)
+        for label in np.unique(classes[present > 0]):
+            # Examples on which the whole branch spoke, where there are any.
+            pool = np.flatnonzero((classes == label) & (present == present[classes == label].max()))
+            chance = 1 / np.bincount(corpus[pool])[corpus[pool]]
+            slots = np.flatnonzero(wanted == label)
+            drawn = rng.choice(pool, len(slots), p=chance / chance.sum())
+            pairs[np.ix_(slots, branch)] = confidences[np.ix_(drawn, branch)]
+    return pairs, wanted
+
+
+def _with_absences(
+    confidences: Array, is_face: Array, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Each example whole, as face alone, as voice alone, and with experts dropped at random.
+
+    Returns the copies, the example that each came from, and its share of that one's weight.
+    """
+    shape = confidences.shape[:2]
+    at_random = rng.random(shape) > _DROPPED_SHARE
+    kept = np.concatenate([np.broadcast_to(k, shape) for k in (True, is_face, ~is_face, at_random)])
+    owner = np.tile(np.arange(shape[0]), 4)
+    copies = np.where(kept[:, :, None], confidences[owner], np.nan)
+    useful = np.isfinite(copies).any(axis=(1, 2))
+    return copies[useful], owner[useful], np.repeat([0.55, 0.15, 0.15, 0.15], shape[0])[useful]
+
+
+def _trust(logs: Array, classes: Array, weights: Array) -> Array:
+    """The exponent for each expert that makes their product most likely."""
+    wanted = np.eye(logs.shape[2])[classes]
+
+    def loss(trust: Array) -> tuple[float, Array]:
+        fused = log_softmax(np.einsum("nek,e->nk", logs, trust), axis=1)
+        error = (np.exp(fused) - wanted) * weights[:, None]
+        # A weak pull, which decides only for an expert that never spoke.
+        pull = trust - 0.5
+        value = -weights @ (wanted * fused).sum(axis=1) + pull @ pull / 2
+        return value, np.einsum("nek,nk->e", logs, error) + pull
+
+    start = np.full(logs.shape[1], 0.5)
+    return minimize(loss, start, jac=True, bounds=[(0, None)] * len(start)).x

@@ -1,0 +1,42 @@
+"""The cache's file."""
+
+import os
+import pickle
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+
+def cache_folder() -> Path:
+    """The user's own cache: `AFFECTFUSION_CACHE`, or where the system keeps caches."""
+    folder = Path(os.environ.get("AFFECTFUSION_CACHE") or user_cache_path("affectfusion"))
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder
+
+
+class Store:
+    """Values by key in one SQLite file. Each write is whole or absent.
+
+    Values are pickled, so a store stays in `cache_folder`, and is never shared or shipped.
+    """
+
+    def __init__(self) -> None:
+        path = cache_folder() / "features.sqlite"
+        self._db = sqlite3.connect(path, isolation_level=None, timeout=120)
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("CREATE TABLE IF NOT EXISTS store (key TEXT PRIMARY KEY, value BLOB)")
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM store WHERE key = ?", (key,)).fetchone())
+
+    def __getitem__(self, key: str) -> Any:
+        row = self._db.execute("SELECT value FROM store WHERE key = ?", (key,)).fetchone()
+        if row is None:
+            raise KeyError(key)
+        return pickle.loads(row[0])
+
+    def __setitem__(self, key: str, value: object) -> None:
+        self._db.execute("REPLACE INTO store VALUES (?, ?)", (key, pickle.dumps(value)))

@@ -1,0 +1,43 @@
+"""Training a model on corpora."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from affectfusion.corpora import read_corpora
+from affectfusion.model import Model
+from affectfusion.model_folder import check_destination, load_model, save_model
+from affectfusion.parallel import Workers
+from affectfusion.progress import Progress, unreported
+from affectfusion.training.fitting import fit_model
+from affectfusion.training.folds import check_classes
+from affectfusion.training.study import Study, readable
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The saved model, and the `file` and `error` of each clip that could not be read."""
+
+    model: Model
+    unreadable: list[dict[str, str]]
+
+
+def train(
+    corpora: str | Path | Iterable[str | Path],
+    output: str | Path,
+    *,
+    config: str | Path = "default",
+    jobs: int = 1,
+    cluster: str | None = None,
+    progress: Progress = unreported,
+) -> Trained:
+    """Fit a model on `corpora`, each `kind=folder` or a table, and save it in `output`."""
+    study = Study(read_corpora(corpora), config, Workers(jobs, cluster), progress)
+    check_destination(Path(output))
+    clips, unreadable = readable(study.clips, study.cache)
+    check_classes(clips)
+    networks = study.networks(clips)
+    examples = study.examples(clips, networks)
+    model = fit_model(examples, study.experts, networks, study.config, progress=progress)
+    save_model(model, Path(output))
+    return Trained(load_model(Path(output)), unreadable)

@@ -1,0 +1,1 @@
+"""From sound to speech: finding it, and measuring its spectrum and prosody."""

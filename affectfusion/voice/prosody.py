@@ -1,0 +1,106 @@
+"""Pitch, intensity, formants and speech rate, measured by Praat."""
+
+import math
+
+import numpy as np
+import parselmouth
+
+from affectfusion.arrays import Array, runs
+from affectfusion.media.events import SAMPLE_RATE
+
+MEASURES = (
+    *("intensity_db", "intensity_mean_below_peak_db", "intensity_sd_db"),
+    *("intensity_slope_db_s", "intensity_change_db_s"),
+    *("pitch_hz", "pitch_peak_hz", "pitch_range_st"),
+    *("pitch_slope_st_s", "pitch_final_rise_st", "pitch_change_st_s"),
+    *("voiced_share", "periodicity", "speech_rate_hz", "voiced_run_s"),
+    *("f1_hz", "f1_sd_hz", "f2_hz", "f2_sd_hz", "f3_hz", "f3_sd_hz"),
+)
+_STEP_S = 0.02
+_SHORTEST = SAMPLE_RATE // 8
+
+
+def prosody(samples: Array) -> dict[str, float]:
+    """The `MEASURES` of a stretch of speech; NaN where nothing is voiced.
+
+    Only `intensity_db` (of full scale) depends on the microphone's gain.
+    """
+    padded = np.pad(samples, (0, max(_SHORTEST - len(samples), 0)))
+    sound = parselmouth.Sound(padded.astype(float), SAMPLE_RATE)
+    pitch = sound.to_pitch_ac(_STEP_S, pitch_floor=75, pitch_ceiling=600)
+    times_s, pitch_hz = pitch.xs(), pitch.selected_array["frequency"]
+    voiced = pitch_hz > 0
+    intensity = sound.to_intensity(100, _STEP_S)
+    level_db = np.interp(times_s, intensity.xs(), intensity.values[0])
+    level_db = np.maximum(level_db - level_db.max(), -50)
+    return {
+        "intensity_db": level_dbfs(samples),
+        "intensity_mean_below_peak_db": float(-level_db.mean()),
+        "intensity_sd_db": float(level_db.std()),
+        "intensity_slope_db_s": _slope(times_s, level_db),
+        "intensity_change_db_s": float(np.abs(np.diff(level_db)).mean() / _STEP_S),
+        **_pitch_measures(times_s, pitch_hz),
+        "voiced_share": float(voiced.mean()),
+        "periodicity": _mean(pitch.selected_array["strength"][voiced]),
+        "speech_rate_hz": syllable_nuclei(level_db, voiced) / sound.duration,
+        "voiced_run_s": _mean(np.array([stop - start for start, stop in runs(voiced)])) * _STEP_S,
+        **_formants(sound, times_s[voiced]),
+    }
+
+
+def level_dbfs(samples: Array) -> float:
+    """RMS level in decibels of full scale."""
+    return 20 * math.log10(max(float(samples.std()), 1e-9))
+
+
+def syllable_nuclei(level_db: Array, voiced: Array, *, dip_db: float = 2.0) -> int:
+    """How many voiced peaks of intensity stand `dip_db` above the dips on both sides."""
+    count, low, peak = 0, -math.inf, None
+    for index, level in enumerate([*level_db, -math.inf]):
+        if peak is None:
+            low = min(low, level)
+            peak = index if level >= low + dip_db and level > -math.inf else None
+        elif level > level_db[peak]:
+            peak = index
+        elif level <= level_db[peak] - dip_db:
+            count += bool(voiced[peak] and level_db[peak] > level_db.max() - 25)
+            low, peak = level, None
+    return count
+
+
+def _pitch_measures(times_s: Array, pitch_hz: Array) -> dict[str, float]:
+    voiced = pitch_hz > 0
+    semitones = 12 * np.log2(np.where(voiced, pitch_hz, np.nan) / 100)
+    tones, times_s = semitones[voiced], times_s[voiced]
+    # Percentiles, because one octave error by the tracker would swamp the extremes.
+    low, median, high = np.percentile(tones, [5, 50, 95]) if len(tones) else [math.nan] * 3
+    steps = np.abs(np.diff(semitones))
+    ending = slice(-max(len(tones) // 4, 5), None)
+    return {
+        "pitch_hz": 100 * 2 ** (median / 12),
+        "pitch_peak_hz": 100 * 2 ** (high / 12),
+        "pitch_range_st": high - low,
+        "pitch_slope_st_s": _slope(times_s, tones),
+        "pitch_final_rise_st": _mean(tones[ending]) - median,
+        "pitch_change_st_s": _mean(steps[steps < 6]) / _STEP_S,
+    }
+
+
+def _formants(sound: parselmouth.Sound, times_s: Array) -> dict[str, float]:
+    # At the Nyquist frequency, Praat need not resample, which is most of its work here.
+    formants = sound.to_formant_burg(2 * _STEP_S, 7, SAMPLE_RATE / 2)
+    measures = {}
+    for number in (1, 2, 3):
+        hertz = np.array([formants.get_value_at_time(number, time_s) for time_s in times_s[::2]])
+        hertz = hertz[np.isfinite(hertz)]
+        measures[f"f{number}_hz"] = _mean(hertz)
+        measures[f"f{number}_sd_hz"] = float(hertz.std()) if len(hertz) else math.nan
+    return measures
+
+
+def _mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else math.nan
+
+
+def _slope(times_s: Array, values: Array) -> float:
+    return float(np.polyfit(times_s, values, 1)[0]) if len(values) > 2 else math.nan
