@@ -102,7 +102,7 @@ def load_model(folder: Path, *, with_seen: bool = False) -> Model:
             raise ModelError(f"{folder} is not an affectfusion model.")
         if manifest["version"] > FORMAT_VERSION:
             raise ModelError(
-                f"{folder} has format version {manifest['version']}. Upgrade affectfusion to use it."
+                f"{folder} has format version {manifest['version']}. Upgrade affectfusion."
             )
         return _model(manifest, _Parts(folder), with_seen)
     except (KeyError, TypeError, ValueError, AttributeError, OSError) as error:

@@ -54,7 +54,8 @@ class CueTree:
             f"  {json.dumps({'cue': cue, 'any': alternatives})}"
             for cue, alternatives in self.questions
         )
-        return f'{{"format": "{FORMAT}", "version": {FORMAT_VERSION}, "questions": [\n{questions}\n]}}\n'
+        header = f'"format": "{FORMAT}", "version": {FORMAT_VERSION}'
+        return f'{{{header}, "questions": [\n{questions}\n]}}\n'
 
     @classmethod
     def read(cls, path: Path) -> "CueTree":

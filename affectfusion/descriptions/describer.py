@@ -24,7 +24,8 @@ COLUMNS: dict[str, type] = {
     **dict.fromkeys(("hidden_side", *STATES, "compound", "cue", "reason"), str),
 }
 # An event may straddle a cut, so the search starts this long before it.
-_LEAD_S = 2.0
+_LEAD_S = 4.0
+_UNFINISHED_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,7 @@ class Describer:
         if face:
             earlier, told = self._before.get(segment.person, (face, []))
             found = find_events(face.after(earlier, _LEAD_S), speaking=segment.has("speech"))
-            events = [
-                event
-                for event in found
-                if event.end >= segment.start_s - 0.5
-                and not any(
-                    _overlap(event, old.start, old.end) for old in told if old.kind == event.kind
-                )
-            ]
+            events = [event for event in found if _belongs(event, segment, told)]
             if prediction.final:
                 self._before[segment.person] = face, events
             cue = self._tree(cue_features(face, events, segment.duration_s))
@@ -70,10 +64,12 @@ class Describer:
         return self._in_words(prediction, face, evidence)
 
     def describe_frame(
-        self, prediction: Prediction, evidence: Evidence, whole: Prediction
+        self, prediction: Prediction, evidence: Evidence, whole: Prediction, *, first: bool
     ) -> Prediction:
         """One frame's prediction, with those of its segment's events that are under way."""
-        events = tuple(event for event in whole.events if _overlap(event, *prediction.span))
+        start_s, end_s = prediction.span
+        # The first frame also carries what the segment before left to this one.
+        events = tuple(e for e in whole.events if _overlap(e, 0 if first else start_s, end_s))
         return self._in_words(replace(prediction, events=events), _face(evidence), evidence)
 
     def _in_words(
@@ -103,6 +99,14 @@ def _face(evidence: Evidence) -> Movements | None:
     return Movements.of(
         evidence.segment, evidence.profile.neutral_face if evidence.profile else None
     )
+
+
+def _belongs(event: Gesture, segment: Segment, told: list[Gesture]) -> bool:
+    """A head movement that may go on past the cut is left to the next segment."""
+    swinging = event.kind in ("nod", "shake")
+    unfinished = swinging and not segment.last and event.end > segment.end_s - _UNFINISHED_S
+    repeated = any(old.kind == event.kind and _overlap(event, old.start, old.end) for old in told)
+    return event.end > segment.start_s - _UNFINISHED_S and not unfinished and not repeated
 
 
 def _overlap(event: Gesture, start_s: float, end_s: float) -> bool:

@@ -1,6 +1,7 @@
 """Nods, head shakes, blinks and micro-expressions."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def _monotone_stretches(angles: Array) -> Iterator[tuple[int, int]]:
             turns.append(high)
             direction, low = -1, index
     turns.append(high if direction > 0 else low)
-    for first, last in zip(turns, turns[1:], strict=False):
+    for first, last in pairwise(turns):
         covered = (angles[first : last + 1] - angles[first]) / (angles[last] - angles[first])
         arrived = int(np.argmax(covered >= 0.85))
         yield first + int(np.flatnonzero(covered[:arrived] <= 0.15)[-1]), first + arrived

@@ -8,7 +8,7 @@ STATES: dict[str, tuple[list[tuple[str, tuple[str, ...], float]], str]] = {
     "lip_curve": ([("up", ("AU12",), 1.3), ("down", ("AU15",), 1.8)], "level"),
     "brows": ([("high", ("AU01", "AU02"), 1.8), ("low", ("AU04",), 1.8)], "neutral"),
     "eyes": (
-        [("closed", ("AU43",), 3.5), ("wide", ("AU05",), 2.0), ("narrow", ("AU43",), 1.8)],
+        [("closed", ("AU43",), 3.5), ("wide", ("AU05",), 2.0), ("narrow", ("AU43",), 0.8)],
         "neutral",
     ),
     "forehead": ([("raised", ("AU01", "AU02"), 2.8), ("furrowed", ("AU04",), 2.8)], "smooth"),

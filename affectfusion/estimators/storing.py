@@ -54,13 +54,15 @@ def fit_rows(estimator: Any, rows: Sequence[Array], examples: Examples) -> Graph
 def as_graph(estimator: Any, width: int) -> Graph:
     """A fitted classifier as a graph from (rows, width) to (rows, classes) probabilities."""
     last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
-    model = skl2onnx.to_onnx(
-        estimator,
-        np.zeros((1, width), np.float32),
-        name="classifier",
-        options={id(last): {"zipmap": False}},
-        target_opset={"": 17, "ai.onnx.ml": 3},
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Attribute `prob[AB]_`")  # skl2onnx reads them.
+        model = skl2onnx.to_onnx(
+            estimator,
+            np.zeros((1, width), np.float32),
+            name="classifier",
+            options={id(last): {"zipmap": False}},
+            target_opset={"": 17, "ai.onnx.ml": 3},
+        )
     # skl2onnx lists these in a random order, and equal models should be equal bytes.
     model.opset_import.sort(key=lambda opset: opset.domain)
     return Graph(model.SerializeToString())

@@ -8,7 +8,8 @@ import numpy as np
 from affectfusion.arrays import Array
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face import landmarks as at
-from affectfusion.face.action_units import measures, upright
+from affectfusion.face.action_units import measures
+from affectfusion.face.average import proportioned
 from affectfusion.graphs import Graph
 from affectfusion.segments.records import Segment
 
@@ -38,7 +39,7 @@ class Bezier(FrameExpert):
 
     def extract(self, segment: Segment, network: Graph | None) -> Array:
         meshes = segment.tracks["mesh"].values
-        even = upright(meshes)
+        even = proportioned(meshes)
         curves = [control_points(even[:, curve, :2]).reshape(len(even), -1) for curve in _CURVES]
         return np.hstack([*curves, measures(meshes)])
 

@@ -28,7 +28,7 @@ class Eigenfaces(Expert):
 
     def axes(self, faces: Array, classes: Array, seed: int) -> Array:
         """The (pixels, n) projection of centred faces."""
-        count = min(self.components, len(faces) // 2)
+        count = min(self.components, len(faces) // 2, faces.shape[1])
         # Whitened, or lighting and identity would fill the distances.
         pca = PCA(count, random_state=seed).fit(faces)
         return pca.components_.T / np.sqrt(pca.explained_variance_ + 1e-6)

@@ -6,6 +6,7 @@ import numpy as np
 
 from affectfusion.arrays import Array
 from affectfusion.experts.standard import FrameExpert
+from affectfusion.face.average import proportioned
 from affectfusion.face.geometry import angles, distances, shape
 from affectfusion.graphs import Graph
 from affectfusion.segments.records import Segment
@@ -19,5 +20,5 @@ class Geometry(FrameExpert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Graph | None) -> Array:
-        meshes = segment.tracks["mesh"].values
+        meshes = proportioned(segment.tracks["mesh"].values)
         return np.hstack([distances(meshes), angles(meshes), shape(meshes)])

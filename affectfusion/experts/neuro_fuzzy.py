@@ -13,7 +13,7 @@ from affectfusion.estimators.classifiers import standardised
 from affectfusion.estimators.storing import fit_rows
 from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.face import landmarks as at
-from affectfusion.face.action_units import upright
+from affectfusion.face.average import proportioned
 from affectfusion.graphs import Graph
 from affectfusion.segments.records import Segment
 
@@ -35,7 +35,7 @@ class NeuroFuzzy(Expert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Graph | None) -> Array:
-        mesh = upright(segment.tracks["mesh"].values).mean(axis=0)
+        mesh = proportioned(segment.tracks["mesh"].values).mean(axis=0)
         return np.concatenate([mesh[points, :2].ravel() for points in PARTS.values()])[None]
 
     def fit(self, examples: Examples) -> Head:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from affectfusion.arrays import Array
-from affectfusion.face.average import AVERAGE_MESH, mirrored
-from affectfusion.face.landmarks import FOREHEAD, NOSE_BASE
+from affectfusion.face.average import AVERAGE_MESH, mirrored, proportioned
 
 _X, _Y, _Z = 0, 1, 2
 _EYE_CORNERS = [33, 133]
@@ -35,11 +34,13 @@ _MEASURES = {
 
 
 class Unit(NamedTuple):
-    """Intensity 5 is reached where the weighted change of the measures is `full`."""
+    """Intensity 5 is reached where the weighted change of the measures is `full`.
+    It is 0 up to `slack`."""
 
     meaning: str
     weights: dict[str, float]
     full: float
+    slack: float = 0.0
 
 
 UNITS = {
@@ -61,24 +62,15 @@ UNITS = {
     "AU23": Unit("lip tightener", {"lips": -1, "mouth_width": -0.3}, 0.08),
     "AU25": Unit("lips part", {"lip_gap": 1}, 0.3),
     "AU26": Unit("jaw drop", {"jaw": 0.5, "lip_gap": 0.5}, 0.4),
-    "AU43": Unit("eyes closed", {"eye": -1}, 0.12),
+    "AU43": Unit("eyes closed", {"eye": -1}, 0.125, slack=0.04),
 }
-_WEIGHTS = np.array(
-    [[5 * unit.weights.get(name, 0) / unit.full for unit in UNITS.values()] for name in _MEASURES]
-)
-
-
-def upright(meshes: Array) -> Array:
-    """The meshes at the average face's proportions, which undoes a stretched picture."""
-    height, usual = (m[..., NOSE_BASE, _Y] - m[..., FOREHEAD, _Y] for m in (meshes, AVERAGE_MESH))
-    even = meshes.copy()
-    even[..., _Y] *= (usual / height)[:, None]
-    return even
+_WEIGHTS = np.array([[unit.weights.get(name, 0) for unit in UNITS.values()] for name in _MEASURES])
+_SLACK, _FULL = np.array([(unit.slack, unit.full) for unit in UNITS.values()]).T
 
 
 def measures(meshes: Array, sides: Array | None = None) -> Array:
     """Shape (frames, measures): the mean over the sides that (frames, 2) `sides` marks as seen."""
-    even = upright(meshes)
+    even = proportioned(meshes)
     both = np.array(
         [
             [
@@ -97,4 +89,4 @@ AVERAGE_NEUTRAL = measures(AVERAGE_MESH[None])[0]
 
 def intensities(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
     """Shape (frames, units), from 0 to 5, against a person's neutral measures or the average."""
-    return np.clip((measured - neutral) @ _WEIGHTS, 0, 5)
+    return 5 * np.clip(((measured - neutral) @ _WEIGHTS - _SLACK) / (_FULL - _SLACK), 0, 1)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from affectfusion.arrays import Array
-from affectfusion.face.action_units import upright
-from affectfusion.face.average import AVERAGE_MESH, mirrored
+from affectfusion.face.average import AVERAGE_MESH, mirrored, proportioned
 from affectfusion.face.landmarks import IRISES, LEFT_EYE
 
 # An eyeball's radius is about a fifth of the distance between the pupils.
@@ -17,7 +16,7 @@ def eye_direction(meshes: Array, sides: Array) -> Array:
     def offset(side: Array) -> Array:
         return side[:, IRISES[0], :2] - side[:, [LEFT_EYE[0], LEFT_EYE[4]], :2].mean(axis=1)
 
-    even, ahead = upright(meshes), offset(AVERAGE_MESH[None])
+    even, ahead = proportioned(meshes), offset(AVERAGE_MESH[None])
     left, right = (offset(even) - ahead) * [1, -1], (offset(mirrored(even)) - ahead) * [-1, -1]
     mean = (left * sides[:, :1] + right * sides[:, 1:]) / sides.sum(axis=1, keepdims=True)
     return np.degrees(np.arcsin(np.clip(mean / _RADIUS, -1, 1)))

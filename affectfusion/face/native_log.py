@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 _LOCK = threading.RLock()
 
@@ -12,7 +13,7 @@ _LOCK = threading.RLock()
 @contextmanager
 def silenced() -> Iterator[None]:
     """Discard what native code writes to standard error within the block."""
-    with _LOCK, open(os.devnull, "wb") as nowhere:
+    with _LOCK, Path(os.devnull).open("wb") as nowhere:
         sys.stderr.flush()
         saved = os.dup(2)
         os.dup2(nowhere.fileno(), 2)

@@ -34,7 +34,7 @@ def calibrate(
     start = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
     if start:
         start.check(loaded)
-    clips = []
+    clips: list[Clip] = []
     for path in expand(map(Path, [paths] if isinstance(paths, str | Path) else paths)):
         clips += table.read(path) if path.suffix.lower() in _TABLES else [Clip(path, "neutral")]
     if len({clip.speaker for clip in clips} - {""}) > 1:

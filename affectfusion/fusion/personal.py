@@ -51,7 +51,9 @@ class Personaliser:
     def read(self, segment: Segment, features: Mapping[str, Array | None]) -> tuple[Array, Array]:
         """The experts' confidences, and the fused, face and voice probabilities."""
         model, profile = self._model, self.profile_of(segment)
-        confidences = model.confidences(features, segment.metadata, profile and profile.baselines)
+        confidences = model.confidences(
+            features, segment.metadata, profile.baselines if profile else None
+        )
         fused = model.fuse(confidences)
         if profile is None:
             return confidences, fused

@@ -93,7 +93,7 @@ class Profile:
     def check(self, model: Model) -> None:
         if self.model != model.identity:
             raise ModelError(
-                f"the profile was made with model {self.model}, and this is model {model.identity}. "
+                f"the profile was made with model {self.model}, and this is {model.identity}. "
                 "Use that model, or calibrate again with this one."
             )
 

@@ -12,7 +12,7 @@ from affectfusion.arrays import Array, softmax
 from affectfusion.graphs import Graph
 
 # No expert may veto a class outright.
-_FLOOR = 0.01
+_FLOOR = 0.05
 
 
 def evidence(confidences: Array) -> Array:

@@ -99,12 +99,13 @@ class Painter:
         ]
         for index, line in enumerate(lines):
             self._fitted(canvas, line, _SIDE_X, 476 + 21 * index, 15, room, colour=MUTED)
+        self._fitted(canvas, scene.reason, 24, 560, 13, WIDTH - 48, colour=MUTED)
         self._timeline(canvas, scene)
         return canvas.picture
 
     def _timeline(self, canvas: Canvas, scene: Scene) -> None:
         x, y, width, height = _TIMELINE
-        canvas.text(self._wording.text["timeline"], x, y - 26, 15, MUTED)
+        canvas.text(self._wording.text["timeline"], x, y - 21, 14, MUTED)
         canvas.fill(*_TIMELINE, TROUGH)
         if len(scene.history) < 2:
             return

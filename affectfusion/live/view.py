@@ -44,6 +44,7 @@ class View:
 
     def __init__(self) -> None:
         self.scene = Scene()
+        self._visible: set[str] = set()
         self._begin(None)
 
     def update(self, predictions: Sequence[Prediction], meshes: Mapping[int, Array]) -> None:
@@ -56,7 +57,6 @@ class View:
 
     def _begin(self, person: str | None) -> None:
         self._person, self._seen_s = person, -math.inf
-        self._visible: set[str] = set()
         self._smoothers = Smoother(), Smoother(), Smoother()
         self._history: deque[tuple[float, Probabilities]] = deque()
 
@@ -79,7 +79,8 @@ class View:
         while self._history[0][0] < now_s - HISTORY_S:
             self._history.popleft()
         # A label that is showing may sink a little lower before it gives way to "unsure".
-        enough = UNSURE_BELOW - (0.05 if self.scene.label else 0)
+        showing = self.scene.label and self.scene.person == self._person
+        enough = UNSURE_BELOW - (0.05 if showing else 0)
         sure = fused.probabilities.get(fused.label or "", 0) >= enough
         notes = {name: subject.details.get(name) for name in ("compound", "cue", *STATES)}
         for event in subject.events:

@@ -49,7 +49,9 @@ def show(
             frame = analysis.feed.newest
             if frame is not drawn or time.monotonic() - drawn_at > _REFRESH_S:
                 drawn, drawn_at, scene = frame, time.monotonic(), analysis.view.scene
-                picture = painter.paint(frame and frame.rgb(), scene, list(analysis.feed.notices))
+                picture = painter.paint(
+                    frame.rgb() if frame else None, scene, list(analysis.feed.notices)
+                )
                 cv2.imshow(TITLE, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
                 shown(frame, scene)
             if cv2.waitKey(3) in _QUIT_KEYS:

@@ -10,7 +10,8 @@ import cv2
 from affectfusion.errors import MediaError
 from affectfusion.media.events import Frame
 
-_PATIENCE_MS = 3000
+# Opening a stream includes watching its first seconds, to learn its format.
+_OPENING_MS, _READING_MS = 20_000, 3000
 _NUMBERS_TRIED = 8
 
 
@@ -54,8 +55,8 @@ def _capture(camera: int | str) -> cv2.VideoCapture:
         return cv2.VideoCapture(camera)
     limits = [
         cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
-        _PATIENCE_MS,
+        _OPENING_MS,
         cv2.CAP_PROP_READ_TIMEOUT_MSEC,
-        _PATIENCE_MS,
+        _READING_MS,
     ]
     return cv2.VideoCapture(camera, cv2.CAP_FFMPEG, limits)

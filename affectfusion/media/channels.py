@@ -1,4 +1,4 @@
-"""One microphone out of several that share a file."""
+"""From a file's channels to one sound. Chunks are (time, samples of shape (channels, n))."""
 
 import math
 from collections.abc import Iterator
@@ -12,8 +12,21 @@ _BLEED_POWER_RATIO = 10.0
 _RELEASE_S = 0.25
 
 
+def mix(chunks: Iterator[tuple[float, Array]]) -> Iterator[Sound]:
+    """The mean. A channel wired the wrong way round is turned over, or it would cancel."""
+    products = np.zeros((1, 1))
+    for time_s, planes in chunks:
+        if len(planes) == 1:
+            yield Sound(time_s, planes[0])
+            continue
+        products = planes @ planes.T + (products if len(products) == len(planes) else 0)
+        powers = products.diagonal()
+        opposed = products[powers.argmax()] < -0.5 * np.sqrt(powers * powers.max())
+        yield Sound(time_s, np.where(opposed[:, None], -planes, planes).mean(axis=0))
+
+
 def isolate(chunks: Iterator[tuple[float, Array]], channel: int) -> Iterator[Sound]:
-    """One channel of (time, (channels, n)) chunks, muted while it only overhears another.
+    """One channel, muted while it only overhears another.
 
     It overhears when some other channel is 10 dB louder.
     """

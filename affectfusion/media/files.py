@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 
 from affectfusion.arrays import Array
 from affectfusion.errors import MediaError
-from affectfusion.media.channels import isolate
+from affectfusion.media.channels import isolate, mix
 from affectfusion.media.events import SAMPLE_RATE, Event, Frame, Sound
 from affectfusion.media.paths import PICTURES
 from affectfusion.media.pictures import read_picture
@@ -82,10 +82,7 @@ class Recording:
             if stream is None:
                 return
             chunks = _resample(decode(container, stream, self.start_s, damage))
-            if self.channel is None:
-                yield from (Sound(time_s, planes.mean(axis=0)) for time_s, planes in chunks)
-            else:
-                yield from isolate(chunks, self.channel)
+            yield from mix(chunks) if self.channel is None else isolate(chunks, self.channel)
 
     def _sound_container(self) -> InputContainer:
         if not self.sound_path:
@@ -184,7 +181,7 @@ def decode(
             try:
                 frames: list[Any] = packet.decode()
             except av.InvalidDataError:
-                continue  # Players skip a bad packet too, and the time stamps keep the rest in place.
+                continue  # Players skip a bad packet too; time stamps keep the rest in place.
             for frame in frames:
                 time_s = next_s if frame.time is None else frame.time - origin_s
                 if stream.type == "audio":

@@ -48,7 +48,7 @@ def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
 
 
 def sound_beside(recording: Path, audio: Path) -> Path:
-    """The separately recorded sound: `audio` itself, or in that folder, the file of the same name."""
+    """The separate sound: `audio` itself, or in that folder, the file of the same name."""
     if not audio.is_dir():
         return audio
     found = [

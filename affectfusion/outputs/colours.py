@@ -1,4 +1,4 @@
-"""One colour for each label, from Okabe and Ito's set, which colour-blind readers can tell apart."""
+"""One colour for each label, mostly from Okabe and Ito's set for colour-blind readers."""
 
 from collections.abc import Sequence
 

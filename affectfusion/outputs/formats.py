@@ -35,7 +35,7 @@ def targets(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
     several, `out.eaf` becomes the folder `out/` with `talk.mp4.eaf` and so on."""
     if path.suffix.lower() in TABLES or len(recordings) == 1:
         return dict.fromkeys(recordings, path)
-    whole = {recording: Path(os.path.abspath(recording)) for recording in recordings}
+    whole = {recording: recording.resolve() for recording in recordings}
     root = os.path.commonpath([recording.parent for recording in whole.values()])
     folder = path.with_suffix("")
     return {key: folder / f"{file.relative_to(root)}{path.suffix}" for key, file in whole.items()}

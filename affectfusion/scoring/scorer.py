@@ -57,7 +57,10 @@ class Scorer:
         whole = self._predict(segment, voice, final=True)
         rows = [whole]
         if self._options.per == "frame" and segment.has("box"):
-            rows = [self._frame(frame, voice, whole) for frame in self._frames(segment)]
+            rows = [
+                self._frame(frame, voice, whole, first=not index)
+                for index, frame in enumerate(self._frames(segment))
+            ]
         elif self._options.follow_faces and segment.has("box"):
             rows = [
                 replace(whole, start=frame.start_s, end=frame.end_s, box=_box(frame))
@@ -99,11 +102,13 @@ class Scorer:
             end_s = min(next_s, segment.end_s, start_s + max(0.5, 1.5 / self._options.fps))
             yield replace(segment.between(start_s, next_s), end_s=end_s)
 
-    def _frame(self, frame: Segment, voice: _Voice, whole: Prediction) -> Prediction:
+    def _frame(
+        self, frame: Segment, voice: _Voice, whole: Prediction, *, first: bool
+    ) -> Prediction:
         assert self._describer
         prediction, evidence = self._read(frame, voice)
         prediction = replace(prediction, details={**whole.details, **prediction.details})
-        return self._describer.describe_frame(prediction, evidence, whole)
+        return self._describer.describe_frame(prediction, evidence, whole, first=first)
 
     def _read(self, segment: Segment, voice: _Voice) -> tuple[Prediction, Evidence]:
         model, extras = self._model, self._options.extras

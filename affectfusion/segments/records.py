@@ -39,6 +39,7 @@ class Segment:
     `tracks` holds those of `FACE_TRACKS` that were asked for and seen. `speech` is the sound
     from this person's first word to their last, or None. `person` is None when nobody is there.
     `company` names the other faces in view, and the `prominent` one is largest for longest.
+    `last` says that no segment follows in this span, or none yet.
     """
 
     person: str | None
@@ -47,8 +48,9 @@ class Segment:
     tracks: Mapping[str, Track] = field(default_factory=dict)
     speech: Array | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
-    span: Span = Span()
+    span: Span = field(default_factory=Span)
     prominent: bool = False
+    last: bool = False
     company: tuple[str, ...] = ()
 
     @property

@@ -97,6 +97,7 @@ class Segmenter:
 
     def finish(self) -> Iterator[Segment]:
         """Close what is open, at the end of the source."""
+        self._soundtrack.flush()
         self._soundtrack.pad_to(tick_at(self.end_s))
         yield from self._advance(self.end_s)
         self._open_spans(max(self.end_s - 1e-3, 0))
@@ -155,7 +156,7 @@ class Segmenter:
         prominent = max(people, key=lambda one: people[one]["box"].values[:, 3].sum(), default="")
         if self._one_person and people:
             people = {prominent: people[prominent]}
-        ticks = tick_at(piece.start_s), tick_at(end_s)
+        ticks = tick_at(piece.start_s), self._soundtrack.end_tick if last else tick_at(end_s)
         speech = self._soundtrack.speech(*ticks)
         speaker = None if speech is None else self._speaker(piece.span, people, ticks)
         present: list[str | None] = [*sorted(people, key=int)]
@@ -171,6 +172,7 @@ class Segmenter:
                 self._metadata,
                 piece.span,
                 prominent=person == prominent,
+                last=closing or end_s >= piece.span.end_s,
                 company=tuple(other for other in people if other != person),
             )
             for person in present
@@ -185,7 +187,8 @@ class Segmenter:
         if named == OFFSCREEN:
             return named
         meshes = {person: tracks["mesh"] for person, tracks in people.items()}
-        found = find_speaker(meshes, ticks[0] * TICK_S, *self._soundtrack.activity(*ticks))
+        speaking, _ = self._soundtrack.activity(*ticks)
+        found = find_speaker(meshes, ticks[0] * TICK_S, speaking, self._soundtrack.samples(*ticks))
         return named if named and found == OFFSCREEN else found
 
     def _people(self, start_s: float, end_s: float) -> _People:

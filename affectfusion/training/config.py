@@ -25,12 +25,12 @@ class _Section(BaseModel):
 
 class Folds(_Section):
     by: Literal["auto", "speaker", "leave_one_out", "given", "group", "corpus"] = "auto"
-    count: int = Field(5, ge=2)
+    count: int = Field(default=5, ge=2)
 
 
 class Stacking(_Section):
     kind: Literal["logistic", "weighted_product", "forest", "svm", "sum", "product"] = "logistic"
-    folds: int = Field(4, ge=2)
+    folds: int = Field(default=4, ge=2)
     unseen_corpora: list[str] = []
     pairs: NonNegativeInt = 0
 
@@ -38,9 +38,10 @@ class Stacking(_Section):
 class Finetune(_Section):
     epochs: NonNegativeInt = 8
     learning_rate: PositiveFloat = 3e-4
-    batch_size: int = Field(32, ge=4)
+    batch_size: int = Field(default=32, ge=4)
     corpora: list[str] = []
-    reserve: float = Field(0.2, gt=0, lt=1)
+    blend: float = Field(default=0.0, ge=0, lt=1)
+    reserve: float = Field(default=0.2, gt=0, lt=1)
 
 
 class Config(_Section):

@@ -89,7 +89,7 @@ def check_classes(clips: Sequence[Clip]) -> None:
     for label, own in people.items():
         if len(own) < 2:
             raise UsageError(
-                f'the class "{label}" has only one speaker or file, so it cannot be told apart from '
+                f'the class "{label}" has only one speaker or file, so it cannot be told from '
                 "that person. Add clips, merge it with `label_map`, or leave it out with `labels`."
             )
 
@@ -141,7 +141,7 @@ def _deal(clips: Sequence[Clip], units: list[str], count: int, seed: int) -> lis
 
 
 def _folds(clips: Sequence[Clip], names: list[str]) -> list[Fold]:
-    """One fold for each name. Clips without one only train, and a copy of a test clip never does."""
+    """One fold for each name. Clips without one only train; a copy of a test clip never does."""
     folds = []
     for name in sorted(set(names) - {""}, key=lambda name: (len(name), name)):
         test = [index for index, own in enumerate(names) if own == name]

@@ -34,7 +34,7 @@ def figures(
         for name, (guessed, confidence) in guesses.items()
     }
     better = max(("face", "voice"), key=lambda name: each[name]["uar"])
-    gain = {"over": better}
+    gain: dict[str, Any] = {"over": better}
     for row, measure in enumerate(("accuracy", "uar")):
         gain[measure] = each["fused"][measure] - each[better][measure]
         gain[f"{measure}_interval"] = _interval(resampled["fused"][row] - resampled[better][row])

@@ -43,7 +43,7 @@ class Study:
         for name in [*named, *self.config.stacker.unseen_corpora]:
             if name not in corpora:
                 raise UsageError(
-                    f'{config} names the corpus "{name}", but was given {", ".join(sorted(corpora))}.'
+                    f'{config} names the corpus "{name}", but got {", ".join(sorted(corpora))}.'
                 )
         if self.config.finetune and not find_spec("torch"):
             raise UsageError(f"{config} trains networks. Install affectfusion's `train` extra.")

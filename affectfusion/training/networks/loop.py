@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,15 +35,19 @@ def finetune(
     """
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(seed)
+    pretrained = [parameter.detach().clone() for parameter in network.parameters()]
     output = nn.Sequential(nn.Dropout(0.2), nn.Linear(network.width, targets[0].size))
     model = nn.ModuleList([network, output]).to(device).train()
-    groups = [{"params": network.parameters()}, {"params": output.parameters(), "lr": 1e-3}]
+    groups: list[dict[str, Any]] = [
+        {"params": network.parameters()},
+        {"params": output.parameters(), "lr": 1e-3},
+    ]
     optimizer = torch.optim.AdamW(groups, settings.learning_rate, weight_decay=0.05, fused=True)
     batches = _batches(material, targets, settings, np.random.default_rng(seed))
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: _rate(step / max(len(batches), 1))
     )
-    parts = (model, optimizer, schedule)
+    parts: tuple[Any, ...] = (model, optimizer, schedule)
     if checkpoint.exists():
         for part, state in zip(parts, torch.load(checkpoint, device), strict=True):
             part.load_state_dict(state)
@@ -64,7 +69,9 @@ def finetune(
             torch.save([part.state_dict() for part in parts], checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
         report(step + 1, len(batches))
-    network.cpu().eval()
+    # Part of the way back to where it began, a network holds up better in other rooms.
+    for parameter, before in zip(network.cpu().eval().parameters(), pretrained, strict=True):
+        parameter.data.lerp_(before, settings.blend)
 
 
 def _rate(progress: float) -> float:

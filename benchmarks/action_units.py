@@ -1,0 +1,105 @@
+"""Action units on RAVDESS: do they separate their emotions, and do they stay put?"""
+
+import cv2
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from affectfusion.corpora import read_corpora
+from affectfusion.face.action_units import UNITS, intensities, measures
+from affectfusion.face.alignment import face_box, frontal_mesh
+from affectfusion.face.landmarks import NOSE_TIP
+from affectfusion.face.sides import visible_sides
+from affectfusion.face.tracker import Tracker
+from affectfusion.media.files import Recording
+from affectfusion.parallel import Workers
+from affectfusion.training.cache import Cache
+from affectfusion.training.study import readable
+from benchmarks.common import CORPORA, print_table
+
+EXPECTED = {
+    "happiness": "AU06 AU12",
+    "anger": "AU04 AU05 AU07 AU23",
+    "disgust": "AU09 AU10 AU15 AU17",
+    "surprise": "AU01 AU02 AU05 AU26",
+    "fear": "AU01 AU05 AU20 AU25",
+    "sadness": "AU01 AU04 AU15",
+}
+
+cache = Cache([], Workers())
+clips, _ = readable(read_corpora(f"ravdess={CORPORA}/ravdess"), cache)
+labels, speakers = np.array([[clip.label, clip.speaker] for clip in clips]).T
+first = np.array([clip.columns["statement"] == "01" for clip in clips])
+measured = [
+    measures(
+        np.concatenate([s.tracks["mesh"].values for s in cache.segments(clip) if s.has("mesh")])
+    )
+    for clip in clips
+]
+plain = np.array([intensities(own).mean(axis=0) for own in measured])
+neutral = {
+    who: np.mean(
+        [
+            measured[i].mean(0)
+            for i in np.flatnonzero(first & (speakers == who) & (labels == "neutral"))
+        ],
+        0,
+    )
+    for who in set(speakers)
+}
+personal = np.array(
+    [intensities(own, neutral[who]).mean(0) for own, who in zip(measured, speakers, strict=True)]
+)
+rows = []
+for emotion, units in EXPECTED.items():
+    pair = np.isin(labels, [emotion, "neutral"])
+    for unit in units.split():
+        column = list(UNITS).index(unit)
+        scores = [
+            float(roc_auc_score(labels[used] == emotion, values[used, column]))
+            for values, used in ((plain, pair), (personal, pair & ~first))
+        ]
+        rows.append((emotion, unit, *scores))
+print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
+
+
+def units_of(frame, *, fill_in=True):
+    for points in Tracker().update(0.0, frame).values():
+        sides = visible_sides(frame, points) if fill_in else np.ones(2)
+        return intensities(measures(frontal_mesh(points)[None], sides[None]))[0]
+    return np.full(len(UNITS), np.nan)
+
+
+moves = {name: [] for name in ("tilted 30°", "mirrored", "half size")}
+covered = []
+for index, clip in enumerate(clips[::11]):
+    frame = np.pad(
+        list(Recording(clip.path, sound=False))[5].rgb(), [(60, 60), (60, 60), (0, 0)], "edge"
+    )
+    clean, side = units_of(frame), len(frame)
+    tilt = cv2.getRotationMatrix2D((side / 2, side / 2), 30 * (-1) ** index, 1)
+    changed = [
+        cv2.warpAffine(frame, tilt, (side, side), borderMode=cv2.BORDER_REPLICATE),
+        frame[:, ::-1].copy(),
+        cv2.resize(frame, (side // 2, side // 2), interpolation=cv2.INTER_AREA),
+    ]
+    for own, picture in zip(moves.values(), changed, strict=True):
+        own.append(np.where(clean >= 1, np.abs(units_of(picture) - clean), np.nan))
+    (points,) = Tracker().update(0.0, frame).values()
+    _, top, width, height = face_box(points).astype(int)
+    left = int(points[NOSE_TIP, 0] + (0.08 * width if index % 2 else -0.58 * width))
+    frame[top : top + height, left : left + width // 2] = [
+        (200, 150, 130),
+        (90, 90, 90),
+        (20, 20, 20),
+    ][index % 3]
+    covered.append([np.abs(units_of(frame, fill_in=f) - clean).mean() for f in (True, False)])
+rows = []
+for name, own in moves.items():
+    each = np.ma.masked_invalid(own).mean(axis=0)
+    rows.append((name, float(np.nanmean(own)), f"{each.max():.2f} ({list(UNITS)[each.argmax()]})"))
+print_table([f"{len(covered)} frames", "mean move of active units", "worst unit"], rows)
+with_fill, without = np.nanmean(covered, axis=0)
+found = np.isfinite(covered)[:, 0].sum()
+print(
+    f"One side covered ({found} faces still found): off by {with_fill:.2f} with fill-in, {without:.2f} without."
+)

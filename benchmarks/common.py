@@ -1,0 +1,40 @@
+"""What the benchmarks share. Run them from the repository's root, as `python -m benchmarks.NAME`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import av
+import numpy as np
+
+CORPORA = Path(os.environ.get("CORPORA", Path(__file__).parents[2] / "shared" / "corpora"))
+CLIP_720P = CORPORA / "ravdess-720p/01-01-01-01-01-01-01.mp4"
+CLIP_360P = CORPORA / "crema-d/video/1001_DFA_HAP_XX.flv"
+
+
+def looped(clip: Path, seconds: float, path: Path) -> Path:
+    """The clip over and over, with its own packets, so that decoding costs what it did."""
+    with av.open(clip) as source, av.open(path, "w") as target:
+        streams = [source.streams.video[0], source.streams.audio[0]]
+        copies = {own: target.add_stream_from_template(own, opaque=True) for own in streams}
+        period = source.duration / av.time_base
+        for turn in range(round(seconds / period)):
+            with av.open(clip) as again:
+                for packet in again.demux([stream.index for stream in streams]):
+                    if packet.dts is not None and packet.dts >= 0:
+                        shift = round(turn * period / packet.time_base)
+                        packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                        packet.stream = copies[source.streams[packet.stream.index]]
+                        target.mux(packet)
+    return path
+
+
+def uar(truth: Sequence[str], guessed: Sequence[str | None]) -> float:
+    hits, labels = np.array([a == b for a, b in zip(truth, guessed, strict=True)]), np.array(truth)
+    return float(np.mean([hits[labels == label].mean() for label in set(truth)]))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,115 @@
+"""Every expert alone, its cost, and what it adds to the default fusion. Rewrites docs/experts.md's table."""
+
+import re
+import time
+from pathlib import Path
+
+import numpy as np
+
+from affectfusion.corpora import read_corpora
+from affectfusion.labels import in_order
+from affectfusion.parallel import Workers
+from affectfusion.progress import unreported
+from affectfusion.training.cache import Cache
+from affectfusion.training.fitting import held_out_confidences
+from affectfusion.training.folds import outer_folds
+from affectfusion.training.heads import fit_member
+from affectfusion.training.perception import perceive
+from affectfusion.training.stacking import fit_stacker
+from affectfusion.training.study import Study, readable
+from benchmarks.common import CORPORA, uar
+
+DEFAULT = [0, 1, 2, 3]
+
+
+def measure(corpus, *, with_body):
+    """By expert: UAR alone, UAR fused with the default four, and milliseconds a clip."""
+    study = Study(
+        read_corpora(corpus), Path(__file__).with_name("experts.toml"), Workers(), unreported
+    )
+    if not with_body:
+        del study.experts["body"]
+        study.cache = Cache([], Workers())
+    config, experts = study.config, study.experts
+    clips, _ = readable(study.clips, study.cache)
+    networks = study.networks(clips)
+    examples, labels = study.examples(clips, networks), in_order({clip.label for clip in clips})
+    is_face = np.array([expert.modality == "face" for expert in experts.values()])
+    truth, alone, fused = [], {name: [] for name in experts}, {name: [] for name in experts}
+
+    def label_of(probabilities, example):
+        total = np.nan_to_num(probabilities).T @ [piece.share for piece in example.pieces]
+        return labels[total.argmax()] if total.any() else None
+
+    for fold in outer_folds(clips, config):
+        train, test = ([examples[i] for i in side] for side in (fold.train, fold.test))
+        members = {
+            name: fit_member(name, expert, train, labels, config)
+            for name, expert in experts.items()
+        }
+        inner = held_out_confidences(train, experts, networks, labels, config)
+        classes = np.array([labels.index(e.clip.label) for e in train for _ in e.pieces])
+        outer = [
+            np.array(
+                [
+                    [
+                        m.confidences(p.features[n], e.clip.columns, len(labels))
+                        for n, m in members.items()
+                    ]
+                    for p in e.pieces
+                ]
+            )
+            for e in test
+        ]
+        truth += [example.clip.label for example in test]
+        for column, name in enumerate(experts):
+            used = sorted({*DEFAULT, column})
+            stacker = fit_stacker("logistic", inner[:, used], classes, is_face[used])
+            for example, confidences in zip(test, outer, strict=True):
+                alone[name].append(label_of(confidences[:, column], example))
+                fused[name].append(label_of(stacker(confidences[:, used]), example))
+
+    def milliseconds(work, items):
+        began = time.process_time()
+        for item in items:
+            work(item)
+        return 1000 * (time.process_time() - began) / len(items)
+
+    segments = [segment for clip in clips[:12] for segment in study.cache.segments(clip)]
+    costs = {
+        name: milliseconds(
+            lambda s, m=member: m.confidences(
+                m.expert.features(s, networks.graphs), {}, len(labels)
+            ),
+            segments,
+        )
+        for name, member in members.items()
+    }
+    if with_body:  # It alone needs a model of its own on every frame.
+        plain, posed = (
+            milliseconds(lambda c, n=need: perceive(c, [n]), clips[:3]) for need in ("mesh", "body")
+        )
+        costs["body"] += posed - plain
+    return {
+        name: (uar(truth, alone[name]), uar(truth, fused[name]), costs[name]) for name in experts
+    }
+
+
+ravdess = measure(f"ravdess={CORPORA}/ravdess", with_body=False)
+javanese = measure(CORPORA / "javanese/labels.csv", with_body=True)
+lines = ["| Expert | RAVDESS | adds | Javanese | adds | ms a clip |", "|---|---|---|---|---|---|"]
+for index, name in enumerate(javanese):
+    cells = []
+    for results in (ravdess, javanese):
+        own = results.get(name)
+        adds = "" if index in DEFAULT or not own else f"{own[1] - results['geometry'][1]:+.3f}"
+        cells += [f"{own[0]:.3f}" if own else "no bodies", adds]
+    lines.append(f"| `{name}` | {' | '.join(cells)} | {javanese[name][2]:.0f} |")
+lines.append(
+    f"| the first four, fused | {ravdess['geometry'][1]:.3f} | | {javanese['geometry'][1]:.3f} | | |"
+)
+print(table := "\n".join(lines))
+page = Path(__file__).parents[1] / "docs/experts.md"
+page.write_text(
+    re.sub(r"(?m)^\| Expert \| RAVDESS.*(\n\|.*)*", table, page.read_text("utf-8")), "utf-8"
+)

@@ -1,0 +1,43 @@
+"""The default model's voice on the CREMA-D test actors, through other microphones."""
+
+import numpy as np
+from scipy import signal
+
+import affectfusion
+from affectfusion.corpora import read_corpora
+from affectfusion.media.events import Sound
+from affectfusion.media.files import Recording
+from affectfusion.scoring.merging import merge
+from affectfusion.scoring.scorer import Scorer
+from benchmarks.common import CORPORA, print_table, uar
+
+rng = np.random.default_rng(0)
+TELEPHONE = signal.butter(6, (300, 3400), "bandpass", fs=16_000, output="sos")
+CONDITIONS = {
+    "clean": lambda x: x,
+    "20 dB quieter, 16-bit": lambda x: np.round(x * 3276.8) / 32_768,
+    "8 kHz telephone band": lambda x: signal.resample_poly(signal.sosfilt(TELEPHONE, x)[::2], 2, 1),
+    "white noise at 20 dB SNR": lambda x: x + rng.normal(0, x.std() / 10, len(x)),
+    "3 s of silence each side": lambda x: np.pad(x, 48_000),
+}
+
+recognizer = affectfusion.load()
+clips = [
+    c for c in read_corpora(f"crema-d={CORPORA}/crema-d/audio") if c.columns["split"] == "test"
+]
+sounds = [np.concatenate([sound.samples for sound in Recording(clip.path)]) for clip in clips]
+
+
+def label_of(samples):
+    scorer = Scorer(recognizer.model, recognizer.options(only="voice"), "", None)
+    segments = scorer.segmenter().run([Sound(0.0, samples.astype(np.float32))])
+    return merge([row for segment in segments for row in scorer.final(segment)]).label
+
+
+found = {name: [label_of(change(x)) for x in sounds] for name, change in CONDITIONS.items()}
+truth = [clip.label for clip in clips]
+rows = [
+    (name, uar(truth, own), float(np.mean(np.array(own) == np.array(found["clean"]))))
+    for name, own in found.items()
+]
+print_table([f"{len(clips)} clips", "UAR", "same label as clean"], rows)

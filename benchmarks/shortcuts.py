@@ -1,0 +1,23 @@
+"""What the speed-ups cost, on 30 fps clips: the default against every frame, searched afresh.
+
+The shipped heads have seen these people, so only the difference means anything.
+"""
+
+import numpy as np
+
+import affectfusion
+from affectfusion.corpora import read_corpora
+from affectfusion.face import tracker
+from benchmarks.common import CORPORA, print_table, uar
+
+recognizer, clips = affectfusion.load(), read_corpora(CORPORA / "javanese/labels.csv")
+quick = [recognizer.score(clip.path).overall for clip in clips]
+tracker._SEARCH_EVERY_S = 0
+slow = [recognizer.score(clip.path, fps=30).overall for clip in clips]
+truth = [clip.label for clip in clips]
+rows = [
+    (name, uar(truth, [one.label for one in own]), uar(truth, [one.face_label for one in own]))
+    for name, own in (("default", quick), ("every frame", slow))
+]
+print_table([f"{len(clips)} clips, UAR", "fused", "face"], rows)
+print(f"Same label: {np.mean([a.label == b.label for a, b in zip(quick, slow, strict=True)]):.3f}")

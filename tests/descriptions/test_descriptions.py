@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+
+import affectfusion
+from affectfusion.descriptions.compounds import compound
+from affectfusion.descriptions.cues import FEATURES, WRITTEN_TREE, CueTree
+from affectfusion.face.tracker import Tracker
+from tests.kit import film, run, still, table_of
+
+
+def turned(frame, yaw, pitch):
+    """The real frame, warped as if the head had turned by these degrees."""
+    import cv2
+    from scipy.interpolate import RBFInterpolator
+    from scipy.spatial.transform import Rotation
+
+    key = frame.tobytes()[::997]
+    if key not in turned.meshes:
+        turned.meshes[key] = next(iter(Tracker().update(0.0, frame).values()))[:468:4]
+    points = turned.meshes[key]
+    pivot = points.mean(axis=0) + np.array([0, 0, 40])
+    moved = Rotation.from_euler("yx", [-yaw, -pitch], degrees=True).apply(points - pivot) + pivot
+    height, width = frame.shape[:2]
+    y, x = np.indices((height, width), np.float32)
+    coarse = np.dstack([x[4::8, 4::8], y[4::8, 4::8]])
+    back = RBFInterpolator(moved[:, :2], (points - moved)[:, :2], kernel="linear", smoothing=1)
+    shift = cv2.resize(back(coarse.reshape(-1, 2)).reshape(coarse.shape), (width, height)).astype(
+        np.float32
+    )
+    return cv2.remap(frame, x + shift[..., 0], y + shift[..., 1], cv2.INTER_LINEAR)
+
+
+turned.meshes = {}
+
+
+def gesture(frame, kind, before_s):
+    swing = 12 * np.sin(np.linspace(0, 4 * np.pi, 36))
+    frames = [turned(frame, *((0, angle) if kind == "nod" else (angle, 0))) for angle in swing]
+    return still(frame, before_s).then(film(frames)).then(still(frame, 0.8)).silent()
+
+
+def finals(recognizer, made, **options):
+    return [row for row in recognizer.stream(made.events(), extras="aus", **options) if row.final]
+
+
+@pytest.mark.parametrize(("kind", "cue"), [("nod", "agreeing"), ("shake", "disagreeing")])
+@pytest.mark.parametrize("start_s", [1.0, 2.6], ids=["inside a segment", "across a cut"])
+def test_nods_and_shakes_are_found_once_at_their_times(recognizer, other, kind, cue, start_s):
+    made = gesture(other.frames[0], kind, start_s).then(still(other.frames[0], 1)).silent()
+    rows = finals(recognizer, made)
+    (event,) = [event for row in rows for event in row.events]
+    assert event.kind == kind
+    assert (event.start, event.end) == pytest.approx((start_s, start_s + 1.2), abs=0.25)
+    assert cue in [row.details["cue"] for row in rows]
+
+
+def test_a_brief_smile_is_found_only_where_the_frame_rate_can_show_it(recognizer, corpora, happy):
+    from tests.kit import take
+
+    calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv").frames[0]
+    made = film([calm] * 30 + [happy.frames[-1]] * 8 + [calm] * 30)
+    events = {event.kind: event for event in finals(recognizer, made, fps=30)[0].events}
+    assert events["micro AU12"][1:] == pytest.approx((1.0, 1.27), abs=0.07)
+    assert not [event for event in finals(recognizer, made)[0].events if "micro" in event.kind]
+    held = film([calm] * 30 + [happy.frames[-1]] * 24 + [calm] * 30)
+    assert not [
+        event for event in finals(recognizer, held, fps=30)[0].events if "micro" in event.kind
+    ]
+
+
+def test_a_still_face_gives_no_events(recognizer, other):
+    rng = np.random.default_rng(0)
+    grainy = still(other.frames[0], 3).each(
+        lambda f: (f + rng.normal(0, 4, f.shape)).clip(0, 255).astype(np.uint8)
+    )
+    assert [event for row in finals(recognizer, grainy, fps=30) for event in row.events] == []
+
+
+def test_states_and_the_reason_describe_a_real_smile(recognizer, happy):
+    (row,) = finals(recognizer, happy)
+    assert (row.details["lip_curve"], row.details["mouth"], row.details["hidden_side"]) == (
+        "up",
+        "open",
+        "",
+    )
+    reason = row.details["reason"]
+    assert reason.startswith("Happiness, carried by") and "keyframe_cnn" in reason.partition(".")[0]
+    assert "Hz" in reason and "syllables a second" in reason
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "name"),
+    [
+        ({"happiness": 0.5, "surprise": 0.4}, "happily surprised"),
+        ({"happiness": 0.8, "surprise": 0.2}, None),
+        ({"anger": 0.33, "disgust": 0.33, "neutral": 0.33}, None),
+        ({"happiness": 0.5, "sadness": 0.5}, None),
+    ],
+)
+def test_a_compound_needs_two_well_supported_emotions(probabilities, name):
+    assert compound(probabilities) == name
+
+
+def test_the_cue_tree_asks_in_order_of_priority():
+    tree, rest = CueTree.read(WRITTEN_TREE), dict.fromkeys(FEATURES, 0.0)
+    assert tree(rest) is None
+    assert tree({**rest, "looking_away": 1}) == "thinking"
+    assert tree({**rest, "looking_away": 1, "nods": 1}) == "agreeing"
+
+
+def test_users_can_train_their_own_cues(corpora, tmp_path):
+    def clips(actors):
+        names = {"03": "amused", "01": "none"}
+        return [
+            (corpora / f"ravdess/Actor_0{a}/01-01-{c}-01-01-01-0{a}.mp4", names[c])
+            for a in actors
+            for c in names
+        ]
+
+    table = table_of(tmp_path / "t.csv", clips(range(1, 8)), ("file", "label"))
+    assert run("train-cues", table, "-o", tmp_path / "cues.json", "--jobs", 1).returncode == 0
+    found = [
+        affectfusion.load().score(file, cues=tmp_path / "cues.json")[0].details["cue"]
+        for file, _ in clips([8])
+    ]
+    assert found == ["amused", None]

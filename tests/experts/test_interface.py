@@ -1,0 +1,87 @@
+import os
+from dataclasses import replace
+
+import pytest
+
+import affectfusion
+from affectfusion.corpora import read_corpora
+from affectfusion.experts import expert_names
+from affectfusion.model_folder import save_model
+from affectfusion.parallel import Workers
+from affectfusion.progress import unreported
+from affectfusion.recognizer import Recognizer
+from affectfusion.sample import PORTRAIT
+from affectfusion.training.fitting import fit_model
+from affectfusion.training.study import Study, readable
+from tests.kit import run, table_of
+
+
+@pytest.fixture(scope="module")
+def everything(corpora, tmp_path_factory):
+    """Every expert, fitted on a second of a few clips that show shoulders, and never saved."""
+    clips = read_corpora(corpora / "javanese/labels.csv")
+    people = sorted({clip.speaker for clip in clips})[:3]
+    rows = [
+        (c.path, c.label, c.speaker, 0.6, 1.6)
+        for c in clips
+        if c.speaker in people
+        and c.label in ("neutral", "happiness", "anger")
+        and c.columns["sentence"] <= "02"
+    ]
+    table = table_of(
+        tmp_path_factory.mktemp("all") / "t.csv", rows, ("file", "label", "speaker", "start", "end")
+    )
+    study = Study(read_corpora(table), "everything", Workers(), unreported)
+    clips, _ = readable(study.clips, study.cache)
+    networks = study.networks(clips)
+    return fit_model(study.examples(clips, networks), study.experts, networks, study.config)
+
+
+def test_every_expert_gives_the_same_after_saving_in_files_and_streams(
+    everything, corpora, tmp_path
+):
+    clip = corpora / "javanese/10-04-04_01.mp4"
+    save_model(everything, tmp_path)
+    (before,) = Recognizer(everything).score(clip)
+    assert list(before.experts) == expert_names()[:18]
+    assert all(sum(own.values()) == pytest.approx(1, abs=1e-4) for own in before.experts.values())
+    *_, after = affectfusion.load(tmp_path).stream(affectfusion.media.files.Recording(clip), fps=10)
+    assert replace(after, file=before.file) == before
+
+
+def test_a_single_picture_is_enough_and_body_abstains_without_shoulders(everything, ravdess_clips):
+    faces = {
+        name for name, member in everything.members.items() if member.expert.modality == "face"
+    }
+    assert set(Recognizer(everything).score(PORTRAIT)[0].experts) == faces
+    assert faces - set(Recognizer(everything).score(ravdess_clips[0][0])[0].experts) == {"body"}
+
+
+def test_another_package_adds_an_expert_by_entry_point(small_corpus, ravdess_clips, tmp_path):
+    (tmp_path / "extra.py").write_text(
+        "from affectfusion.experts.geometry import Geometry\n"
+        "class Mine(Geometry):\n    'My own method.'\n"
+    )
+    (tmp_path / "extra-1.dist-info").mkdir()
+    (tmp_path / "extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
+    (tmp_path / "extra-1.dist-info/entry_points.txt").write_text(
+        "[affectfusion.experts]\nmine = extra:Mine\n"
+    )
+    (tmp_path / "c.toml").write_text("[experts.mine]")
+    installed = {"env": {**os.environ, "PYTHONPATH": str(tmp_path)}}
+    assert "My own method." in run("experts", **installed).stdout
+    assert (
+        run(
+            "train",
+            small_corpus,
+            "--config",
+            tmp_path / "c.toml",
+            "-o",
+            tmp_path / "m",
+            **installed,
+        ).returncode
+        == 0
+    )
+    scoring = ("score", ravdess_clips[2][0], "--model", tmp_path / "m")
+    assert "happiness" in run(*scoring, **installed).stdout
+    assert 'needs the expert "mine"' in run(*scoring).stderr

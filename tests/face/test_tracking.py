@@ -1,0 +1,55 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from affectfusion.errors import MediaError
+from affectfusion.face import tracker
+from affectfusion.face.alignment import frontal_mesh, head_pose
+from affectfusion.face.average import AVERAGE_MESH
+from affectfusion.face.keyframes import key_frames
+from affectfusion.media.pictures import read_picture
+from affectfusion.sample import PORTRAIT
+
+angles = st.floats(-60, 60)
+
+
+@given(angles, angles, angles, st.floats(10, 500), st.floats(-1000, 1000))
+def test_the_frontal_mesh_ignores_pose_size_and_place(yaw, pitch, roll, size, shift):
+    turned = Rotation.from_euler("yxz", [yaw, pitch, roll], degrees=True).apply(AVERAGE_MESH)
+    assert frontal_mesh(turned * size + shift) == pytest.approx(
+        frontal_mesh(AVERAGE_MESH), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(("axis", "angle", "moves"), [("y", 0, 0), ("x", 1, 1), ("z", 2, 0)])
+def test_pose_signs_follow_the_picture(axis, angle, moves):
+    turned = Rotation.from_euler(axis, 20 if axis == "z" else -20, degrees=True).apply(AVERAGE_MESH)
+    # The nose goes right for yaw and up for pitch; the brow goes right for a clockwise roll.
+    point, sign = (10 if axis == "z" else 1), (-1 if axis == "x" else 1)
+    assert sign * (turned - AVERAGE_MESH)[point, moves] > 0
+    assert head_pose(turned) == pytest.approx(20 * np.eye(3)[angle], abs=1)
+
+
+def test_key_frames_cover_each_distinct_shape():
+    shapes = np.repeat([[0.0, 0], [5, 5], [9, 0]], [20, 14, 11], axis=0)
+    assert {tuple(shapes[i]) for i in key_frames(shapes, 3)} == {(0, 0), (5, 5), (9, 0)}
+
+
+@pytest.fixture(scope="module")
+def gallery():
+    return np.tile(cv2.resize(read_picture(PORTRAIT)[:400], (256, 200)), (3, 4, 1))
+
+
+def test_a_gallery_of_faces_is_numbered_from_the_left(gallery):
+    faces = tracker.Tracker().update(0.0, gallery)
+    assert len(faces) == 12
+    assert [int(faces[number][1, 0] // 256) for number in range(1, 13)] == sorted([0, 1, 2, 3] * 3)
+
+
+def test_too_many_faces_are_refused(gallery, monkeypatch):
+    monkeypatch.setattr(tracker, "MAX_FACES", 5)
+    with pytest.raises(MediaError, match="more than 5 faces"):
+        tracker.Tracker().update(0.0, gallery)

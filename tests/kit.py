@@ -1,0 +1,146 @@
+"""Taking real clips apart, and putting them together again as people's devices would."""
+
+import csv
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from scipy.signal import resample_poly
+
+from affectfusion.media.events import SAMPLE_RATE, Frame, Sound
+from affectfusion.media.files import Recording
+
+ROOT = Path(__file__).parents[1]
+CORPORA = ROOT.parent / "shared" / "corpora"
+COMMAND = [sys.executable, "-m", "affectfusion"]
+
+
+@dataclass(frozen=True)
+class Take:
+    """Frames with their times, and 16 kHz sound of shape (samples,) or (channels, samples)."""
+
+    frames: list
+    times: list
+    sound: np.ndarray | None
+
+    @property
+    def seconds(self):
+        return self.times[-1] + 1 / 30 if self.frames else self.sound.shape[-1] / SAMPLE_RATE
+
+    def each(self, change):
+        return replace(self, frames=[change(frame) for frame in self.frames])
+
+    def silent(self):
+        return replace(self, sound=None)
+
+    def heard(self, sound):
+        return replace(self, sound=sound)
+
+    def then(self, other):
+        times = [*self.times, *(self.seconds + time for time in other.times)]
+        sound = np.concatenate([self._full_sound(), other._full_sound()])
+        return Take(self.frames + other.frames, times, sound)
+
+    def beside(self, other):
+        """Both pictures side by side, with this one's sound. The other loops if it is shorter."""
+        loop = other.frames + other.frames[::-1]
+        frames = [np.hstack([own, loop[i % len(loop)]]) for i, own in enumerate(self.frames)]
+        return replace(self, frames=frames)
+
+    def events(self):
+        """A source, without a file in between."""
+        events = [
+            Frame(t, 1 / 30, lambda f=f: f) for t, f in zip(self.times, self.frames, strict=True)
+        ]
+        if self.sound is not None:
+            starts = range(0, len(self.sound), 400)
+            events += [Sound(i / SAMPLE_RATE, self.sound[i : i + 400]) for i in starts]
+        return sorted(events, key=lambda event: event.time_s)
+
+    def save(self, path, *, rate=16_000, layout="mono", sound_at=0.0, rotation=0, options=None):
+        codecs = {".webm": ("libvpx", "libopus"), ".wav": ("", "pcm_s16le"), ".mp3": ("", "mp3")}
+        video_codec, audio_codec = codecs.get(path.suffix.lower(), ("libx264", "aac"))
+        with av.open(str(path), "w", options=options or {}) as file:
+            packets = []
+            if self.frames:
+                video = file.add_stream(video_codec, 30, {"preset": "ultrafast", "crf": "14"})
+                if video_codec == "libvpx":
+                    video.options = {"deadline": "realtime", "b": "3M"}
+                video.height, video.width = self.frames[0].shape[:2]
+                video.codec_context.time_base = Fraction(1, 1000)
+                if rotation:
+                    video.set_display_rotation(rotation)
+            if self.sound is not None:
+                audio = file.add_stream(audio_codec, rate, layout=layout)
+                planes = resample_poly(np.atleast_2d(self.sound), rate, SAMPLE_RATE, axis=1)
+                interleaved = planes.T.reshape(1, -1).astype(np.float32)
+                frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)
+                frame.sample_rate, frame.time_base = rate, Fraction(1, rate)
+                frame.pts = round(sound_at * rate)
+                packets += audio.encode(frame) + audio.encode()
+            if self.frames:
+                for time, picture in zip(self.times, self.frames, strict=True):
+                    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+                    frame.pts, frame.time_base = round(1000 * time), Fraction(1, 1000)
+                    packets += video.encode(frame)
+                packets += video.encode()
+            file.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+        return path
+
+    def _full_sound(self):
+        full = np.zeros(round(self.seconds * SAMPLE_RATE), np.float32)
+        if self.sound is not None:
+            full[: len(self.sound)] = self.sound[: len(full)]
+        return full
+
+
+@cache
+def take(path, height=None):
+    events = list(Recording(path))
+    frames = [event for event in events if isinstance(event, Frame)]
+    sounds = [event.samples for event in events if isinstance(event, Sound)]
+    pictures = [frame.rgb() for frame in frames]
+    if height:
+        size = (round(pictures[0].shape[1] * height / pictures[0].shape[0] / 2) * 2, height)
+        pictures = [cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in pictures]
+    return Take(pictures, [f.time_s for f in frames], np.concatenate(sounds) if sounds else None)
+
+
+def film(frames, fps=30):
+    return Take(list(frames), [index / fps for index in range(len(frames))], None)
+
+
+def still(picture, seconds):
+    return film([picture] * round(30 * seconds))
+
+
+def sound_only(samples):
+    return Take([], [], samples)
+
+
+def run(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+
+
+def read_csv(path):
+    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+
+
+def difference(first, second):
+    """The total variation between two sets of probabilities: 0 is equal, 1 is disjoint."""
+    assert first and first.keys() == second.keys()
+    return sum(abs(first[label] - second[label]) for label in first) / 2
+
+
+def table_of(path, clips, columns=("file", "label", "speaker")):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *clips])
+    return path

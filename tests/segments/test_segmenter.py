@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from affectfusion.media.events import Sound
+from affectfusion.sample import SPEECH
+from affectfusion.segments.cuts import next_cut
+from affectfusion.segments.segmenter import Segmenter
+from affectfusion.voice.activity import TICK_S
+from tests.kit import difference, film, sound_only, still, take
+
+
+@given(st.lists(st.integers(1, 300), min_size=2, max_size=12))
+def test_segments_last_from_half_a_second_to_six(lengths):
+    speaking = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    start = 0
+    for now in range(1, len(speaking) + 1):
+        if cut := next_cut(speaking[start:now], np.ones(now - start)):
+            assert 0.5 <= cut * TICK_S <= 6.05 and start + cut <= now
+            start += cut
+        assert (now - start) * TICK_S <= 6.05
+
+
+def spans(events):
+    return [
+        (s.start_s, round(s.end_s, 6), s.has("speech") and len(s.speech))
+        for s in Segmenter([]).run(events)
+    ]
+
+
+@settings(max_examples=6)
+@given(st.integers(100, 9000))
+def test_cuts_do_not_depend_on_how_sound_is_chunked(size):
+    sound = take(SPEECH).sound
+    chunks = [Sound(i / 16_000, sound[i : i + size]) for i in range(0, len(sound), size)]
+    assert spans(chunks) == spans(sound_only(sound).events())
+
+
+def test_the_cut_falls_in_the_pause_between_sentences():
+    sound = take(SPEECH).sound
+    first, second = Segmenter([]).run(sound_only(sound).events())
+    at = round(first.end_s * 16_000)
+    assert first.end_s == second.start_s and first.has("speech") and second.has("speech")
+    assert np.abs(sound[at - 2000 : at + 2000]).max() < 0.01
+
+
+def test_silence_around_speech_changes_nothing(recognizer, happy, tmp_path):
+    bare = recognizer.score(sound_only(happy.sound).save(tmp_path / "a.wav"))
+    padded = recognizer.score(sound_only(np.pad(happy.sound, 70_001)).save(tmp_path / "b.wav"))
+    assert difference(bare.overall.voice, padded.overall.voice) < 0.01
+
+
+@pytest.mark.parametrize("heard", [0, 1])
+def test_the_voice_goes_to_the_mouth_that_moves(happy, other, heard):
+    talker, listener = (happy, other) if heard == 0 else (other, happy)
+    resting = still(listener.frames[0], talker.seconds)
+    pair = (talker.beside(resting) if heard == 0 else resting.beside(talker)).heard(talker.sound)
+    segments = list(Segmenter([]).run(pair.events()))
+    assert [(s.person, s.has("speech")) for s in segments] == [("1", heard == 0), ("2", heard == 1)]
+
+
+def test_people_who_take_turns_keep_their_numbers_and_voices(happy, other):
+    first = happy.beside(still(other.frames[0], 1))
+    second = still(happy.frames[-1], other.seconds).beside(other).heard(other.sound)
+    segments = list(Segmenter([]).run(first.then(second).events()))
+    assert {segment.person for segment in segments} == {"1", "2"}
+    assert [segment.person for segment in segments if segment.has("speech")] == ["1", "2"]
+
+
+def test_a_voice_off_screen_is_not_pinned_on_a_silent_face(happy, other):
+    # The real first second, before he speaks, to and fro.
+    waiting = other.frames[:15] + other.frames[15:0:-1]
+    silent = film(waiting * 2)
+    segments = list(Segmenter([]).run(silent.heard(happy.sound).events()))
+    assert [(s.person, s.has("speech")) for s in segments] == [("1", False), ("offscreen", True)]
+
+
+def test_only_the_tracks_that_are_needed_are_computed(happy):
+    (segment,) = Segmenter(["pose"]).run(happy.events())
+    assert set(segment.tracks) == {"box", "mesh", "pose"}

@@ -1,0 +1,219 @@
+import json
+import random
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+import affectfusion
+from affectfusion.errors import UsageError
+from affectfusion.experts.prosody import Prosody
+from affectfusion.experts.standard import StandardExpert
+from affectfusion.model_folder import load_model
+from affectfusion.shipped import WEIGHTS
+from affectfusion.training import cache, perception
+from affectfusion.training.metrics import reliability
+from affectfusion.training.store import Store
+from tests.kit import COMMAND, read_csv, run, table_of
+
+
+@pytest.fixture(scope="module")
+def evaluated(small_corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluation")
+    result = run("evaluate", small_corpus, "--config", "default", "-o", folder, "--jobs", 2)
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def test_the_figures_follow_from_the_predictions(evaluated):
+    metrics, rows = (
+        json.loads((evaluated / "metrics.json").read_text()),
+        read_csv(evaluated / "predictions.csv"),
+    )
+    assert metrics["labels"] == ["neutral", "happiness", "anger", "surprise"]
+    assert (len(rows), len(metrics["folds"]), metrics["contaminated"]) == (48, 5, False)
+    assert (
+        metrics["fused"]["accuracy"] == np.mean([r["label"] == r["predicted"] for r in rows]) > 0.6
+    )
+    for name, figures in metrics["experts"].items():
+        guessed = [max(metrics["labels"], key=lambda k: float(r[f"{name}_p_{k}"])) for r in rows]
+        assert figures["accuracy"] == np.mean(
+            [g == r["label"] for g, r in zip(guessed, rows, strict=True)]
+        )
+    low, high = metrics["fused"]["uar_interval"]
+    assert low <= metrics["fused"]["uar"] <= high and low < high
+    assert set(metrics["by"]["sex"]) == {"male", "female"}
+    page = (evaluated / "report.html").read_text()
+    assert f"{metrics['fused']['uar']:.3f}" in page and "By sex" in page
+
+
+def test_a_warm_seeded_rerun_gives_the_same_without_decoding(evaluated, small_corpus, monkeypatch):
+    monkeypatch.setattr(perception, "Recording", None)
+    monkeypatch.setattr(Prosody, "extract", None)
+    again = affectfusion.evaluate(small_corpus, config="default")
+    first = json.loads((evaluated / "metrics.json").read_text())
+    assert again["fused"]["confusion"] == first["fused"]["confusion"]
+    assert again["fused"]["uar_interval"] == first["fused"]["uar_interval"]
+
+
+def test_shuffled_labels_land_at_chance(ravdess_clips, tmp_path):
+    accuracies = []
+    for seed in range(3):
+        labels = random.Random(seed).sample([label for _, label, _ in ravdess_clips], 48)
+        rows = [
+            (file, label, who) for (file, _, who), label in zip(ravdess_clips, labels, strict=True)
+        ]
+        metrics = affectfusion.evaluate(table_of(tmp_path / "t.csv", rows), config="default")
+        accuracies.append(metrics["fused"]["accuracy"])
+    assert np.mean(accuracies) == pytest.approx(0.25, abs=0.12)
+
+
+def test_no_head_is_ever_asked_about_a_speaker_it_learned_from(
+    ravdess_clips, tmp_path, monkeypatch
+):
+    taught, asked = {}, []
+    fit, predict = StandardExpert.fit, StandardExpert.predict
+
+    def watched_fit(self, examples):
+        head = fit(self, examples)
+        taught[id(head)] = head, {metadata["who"] for metadata in examples.metadata}
+        return head
+
+    def watched_predict(self, head, features, metadata):
+        asked.append(metadata["who"] in taught[id(head)][1])
+        return predict(self, head, features, metadata)
+
+    monkeypatch.setattr(StandardExpert, "fit", watched_fit)
+    monkeypatch.setattr(StandardExpert, "predict", watched_predict)
+    rows = [(*clip, clip[2]) for clip in ravdess_clips]
+    affectfusion.evaluate(
+        table_of(tmp_path / "t.csv", rows, ("file", "label", "speaker", "who")), config="default"
+    )
+    # Four experts on each clip: once in its outer fold, and within each of the other four.
+    assert len(asked) == 4 * 48 * 5 and not any(asked)
+
+
+@pytest.mark.parametrize(
+    "kind", ["logistic", "weighted_product", "forest", "svm", "sum", "product"]
+)
+def test_each_stacker_trains_a_model_that_scores(small_corpus, ravdess_clips, tmp_path, kind):
+    (tmp_path / "c.toml").write_text(
+        f'base = "default"\n[label_map]\nsurprise = "Startled"\n[stacker]\nkind = "{kind}"'
+    )
+    affectfusion.train(small_corpus, tmp_path / "m", config=tmp_path / "c.toml")
+    recognizer = affectfusion.load(tmp_path / "m")
+    assert recognizer.labels == ["neutral", "happiness", "anger", "startled"]
+    assert recognizer.score(ravdess_clips[2][0]).label == "happiness"
+
+
+def test_a_model_on_its_own_speakers_is_marked_even_under_other_names(
+    small_corpus, ravdess_clips, tmp_path
+):
+    affectfusion.train(small_corpus, tmp_path / "m", config="classic")
+    renamed = table_of(
+        tmp_path / "t.csv", [(file, label, f"x{who}") for file, label, who in ravdess_clips]
+    )
+    metrics = affectfusion.evaluate(renamed, tmp_path / "e", model=tmp_path / "m")
+    assert metrics["contaminated"] and "Contaminated" in (tmp_path / "e/report.html").read_text()
+
+
+def test_evaluating_a_model_agrees_with_scoring(recognizer, small_corpus, tmp_path):
+    assert not affectfusion.evaluate(small_corpus, tmp_path)["contaminated"]
+    for row in read_csv(tmp_path / "predictions.csv")[::12]:
+        (scored,) = recognizer.score(row["file"], per="file")
+        assert float(row["p_anger"]) == pytest.approx(scored.probabilities["anger"], abs=1e-4)
+
+
+def test_the_shipped_model_saw_neither_ravdess_nor_the_test_actors():
+    tests = {f"crema-d/{actor}" for actor in (1001, *range(1004, 1092, 8))}
+    seen = load_model(WEIGHTS, with_seen=True).seen
+    assert len(seen) == 7
+    for part in seen.values():
+        assert part.clips and part.corpora <= {"ferplus", "fer2013", "crema-d", "emodb", "javanese"}
+        assert not part.speakers & tests
+
+
+def test_unreadable_clips_are_listed_and_no_speakers_is_optimistic(ravdess_clips, tmp_path):
+    (tmp_path / "broken.mp4").write_text("no video")
+    rows = [*(clip[:2] for clip in ravdess_clips), ("broken.mp4", "anger"), ("gone.mp4", "anger")]
+    metrics = affectfusion.evaluate(
+        table_of(tmp_path / "t.csv", rows, ("file", "label")), tmp_path, config="hybrid"
+    )
+    assert [entry["file"][-8:] for entry in metrics["unreadable"]] == ["oken.mp4", "gone.mp4"]
+    assert metrics["clips"] == 48 and "Optimistic" in (tmp_path / "report.html").read_text()
+
+
+def test_corpora_with_one_modality_and_fewer_classes_train_together(
+    corpora, small_corpus, tmp_path
+):
+    german = [
+        (path, {"W": "anger", "T": "sadness"}[path.name[5]], path.name[:2])
+        for path in sorted(corpora.glob("emodb/*a02[WT]*"))
+    ]
+    trained = affectfusion.train(
+        [small_corpus, table_of(tmp_path / "t.csv", german)], tmp_path / "m"
+    )
+    assert "sadness" in trained.model.labels
+    row = affectfusion.load(tmp_path / "m").score(corpora / "crema-d/video/1001_DFA_SAD_XX.flv")[0]
+    assert "sadness" in row.experts["prosody"] and "sadness" not in row.experts["geometry"]
+    assert row.face["sadness"] > 0
+    voices = affectfusion.train(tmp_path / "t.csv", tmp_path / "m").model
+    assert list(voices.members) == ["prosody", "voice_encoder"] and list(voices.networks) == [
+        "voice"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("toml", "words"),
+    [
+        (
+            'base = "default"\n[stacker]\nknid = "sum"',
+            'unknown key "stacker.knid". Did you mean "kind"',
+        ),
+        ("[experts.prosodie]", 'Did you mean "prosody"'),
+        ("[experts.prosody]\nlevle = true", 'Did you mean "level"'),
+        ('[experts.geometry]\npooling = "max"', "pooling"),
+        ("[experts.prosody]\nc = -1", "c must be above 0"),
+        ('base = "default"\n[folds]\ncount = 7', "7 folds need as many speakers, and there are 6"),
+        ('base = "default"\n[folds]\nby = "group"', "has no `group`"),
+    ],
+)
+def test_a_bad_config_is_explained_before_the_long_work(
+    small_corpus, tmp_path, monkeypatch, toml, words
+):
+    monkeypatch.setattr(cache.Cache, "perceive", None)
+    (tmp_path / "c.toml").write_text(toml)
+    with pytest.raises(UsageError, match=words):
+        affectfusion.evaluate(small_corpus, config=tmp_path / "c.toml")
+
+
+def test_a_class_with_one_speaker_is_explained(ravdess_clips, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache.Cache, "perceive", None)
+    table = table_of(tmp_path / "t.csv", [*ravdess_clips[1:], (ravdess_clips[0][0], "awe", 1)])
+    with pytest.raises(UsageError, match='"awe" has only one speaker'):
+        affectfusion.train(table, tmp_path / "m")
+
+
+def test_a_killed_run_resumes_and_leaves_no_half_model(small_corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFECTFUSION_CACHE", str(tmp_path / "cache"))
+    store = Store()
+    process = subprocess.Popen(
+        [*COMMAND, "train", small_corpus, "-o", tmp_path / "m", "--jobs", "1"]
+    )
+    while not store._db.execute("SELECT count(*) FROM store").fetchone()[0]:
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.kill()
+    process.wait()
+    assert not list((tmp_path / "m").iterdir())
+    totals = {}
+    affectfusion.train(
+        small_corpus, tmp_path / "m", progress=lambda task, _, total: totals.update({task: total})
+    )
+    assert totals.get("Finding faces and speech", 0) < 48
+
+
+def test_calibration_error_by_hand():
+    error, _ = reliability(np.array([1, 0, 1, 1]), np.array([0.95, 0.91, 0.55, 0.51]))
+    assert error == pytest.approx((0.43 + 0.47) / 2)

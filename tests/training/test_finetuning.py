@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import affectfusion
+from affectfusion.model_folder import load_model
+from affectfusion.training.config import Finetune
+
+
+@pytest.fixture(autouse=True)
+def torch(require):
+    require(modules=["torch", "safetensors", "huggingface_hub"])
+    import torch
+
+    torch.set_num_threads(1)
+    return torch
+
+
+def test_both_networks_train_by_config_and_keep_speakers_for_the_stacker(
+    small_corpus, ravdess_clips, recognizer, tmp_path
+):
+    (tmp_path / "c.toml").write_text(
+        'base = "finetune"\n[finetune.face]\nepochs = 2\nbatch_size = 8\n'
+        "[finetune.voice]\nepochs = 1\nbatch_size = 8"
+    )
+    affectfusion.train(small_corpus, tmp_path / "m", config=tmp_path / "c.toml")
+    model = load_model(tmp_path / "m", with_seen=True)
+    for name in ("face", "voice"):
+        assert model.networks[name].digest != recognizer.model.networks[name].digest
+        assert len(model.seen[f"networks.{name}"].speakers) == 4
+    assert affectfusion.load(tmp_path / "m").score(ravdess_clips[2][0]).label == "happiness"
+
+
+def test_training_learns_resumes_exactly_and_exports_faithfully(torch, tmp_path, monkeypatch):
+    from affectfusion.graphs import Graph
+    from affectfusion.training.networks import loop
+    from affectfusion.training.networks.export import export
+    from affectfusion.training.networks.voice import VoiceNetwork
+    from affectfusion.voice.spectrum import whisper_input
+
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 3)
+    time = np.arange(4000) / 16_000
+    sounds = [np.sin(2 * np.pi * hertz * time).astype(np.float32) for hertz in (150, 900) * 4]
+    targets = np.eye(2, dtype=np.float32)[[0, 1] * 4][:, None]
+    steps = []
+
+    def train(name, stop_at=None):
+        def report(step, _):
+            steps.append(step)
+            if step == stop_at:
+                raise KeyboardInterrupt
+
+        network, settings = VoiceNetwork(), Finetune(epochs=3, batch_size=4)
+        loop.finetune(
+            network, sounds, targets, settings, seed=0, checkpoint=tmp_path / name, report=report
+        )
+        return network
+
+    whole = train("whole.pt")
+    with pytest.raises(KeyboardInterrupt):
+        train("broken.pt", stop_at=4)
+    resumed = train("broken.pt")
+    assert steps[6:] == [1, 2, 3, 4, 4, 5, 6]
+    mel = whisper_input(sounds[0])[None]
+    before, after, again = (
+        n(torch.tensor(mel)).detach().numpy() for n in (VoiceNetwork(), whole, resumed)
+    )
+    assert again == pytest.approx(after, abs=1e-5) and np.abs(after - before).max() > 0.05
+    assert np.corrcoef(Graph(export(whole))(mel).ravel(), after.ravel())[0, 1] > 0.99

@@ -1,0 +1,44 @@
+import librosa
+import numpy as np
+import pytest
+
+from affectfusion.sample import SPEECH
+from affectfusion.voice.prosody import MEASURES, prosody
+from affectfusion.voice.spectrum import mel_db, mfcc
+from tests.kit import take
+
+
+def test_spectrum_and_mfcc_equal_librosa():
+    speech = take(SPEECH).sound[8000:30_000]
+    power = np.abs(librosa.stft(speech, n_fft=400, hop_length=160, pad_mode="reflect")) ** 2
+    expected = librosa.power_to_db(librosa.filters.mel(sr=16_000, n_fft=400, n_mels=80) @ power)
+    assert mel_db(speech) == pytest.approx(expected.T, abs=0.01)
+    assert mfcc(mel_db(speech)) == pytest.approx(librosa.feature.mfcc(S=expected).T, abs=0.02)
+
+
+def syllables(start_hz, end_hz, per_second):
+    time = np.arange(32_000) / 16_000
+    phase = 2 * np.pi * np.cumsum(np.geomspace(start_hz, end_hz, len(time))) / 16_000
+    buzz = sum(np.sin(k * phase) / k for k in range(1, 12))
+    return 0.1 * buzz * (0.1 + np.sin(np.pi * per_second * time) ** 2)
+
+
+@pytest.mark.parametrize(("start_hz", "end_hz", "rate"), [(120, 240, 3), (300, 150, 5)])
+def test_prosody_finds_a_known_melody_and_rate(start_hz, end_hz, rate):
+    found = prosody(syllables(start_hz, end_hz, rate))
+    assert tuple(found) == MEASURES
+    assert found["pitch_hz"] == pytest.approx((start_hz * end_hz) ** 0.5, rel=0.03)
+    assert found["pitch_slope_st_s"] == pytest.approx(6 * np.sign(end_hz - start_hz), rel=0.05)
+    assert found["pitch_range_st"] == pytest.approx(10.8, abs=0.7)
+    assert found["speech_rate_hz"] == pytest.approx(rate, abs=0.5)
+
+
+def test_only_the_level_depends_on_gain():
+    sound = syllables(150, 200, 4)
+    loud, quiet = prosody(sound), prosody(sound / 10)
+    assert loud.pop("intensity_db") - quiet.pop("intensity_db") == pytest.approx(20)
+    assert loud == pytest.approx(quiet, rel=1e-3, abs=1e-3)
+
+
+def test_a_whisper_has_no_pitch():
+    assert np.isnan(prosody(np.random.default_rng(0).normal(size=3000))["pitch_hz"])
