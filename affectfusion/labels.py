@@ -1,5 +1,7 @@
 """The default emotions, and the other ways in which people spell them."""
 
+from unicodedata import normalize
+
 DEFAULT_LABELS = ("neutral", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 
 _SPELLINGS = {
@@ -18,7 +20,7 @@ _CANONICAL = {word: label for label, words in _SPELLINGS.items() for word in wor
 
 def canonical(label: str) -> str:
     """`Angry` and `anger` are one label. Any other word is kept, in lower case."""
-    word = " ".join(label.split()).lower()
+    word = " ".join(normalize("NFKC", label).split()).lower().rstrip(".")
     return _CANONICAL.get(word, word)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from affectfusion.arrays import Array
 from affectfusion.experts import Expert, Head
+from affectfusion.experts.base import pooled
 from affectfusion.fusion.stacker import Stacker
 from affectfusion.graphs import Graph
 from affectfusion.segments.records import Segment
@@ -46,10 +47,12 @@ class Member:
         """Confidences for a model's `count` labels, NaN where it has none."""
         confidences = np.full(count, np.nan)
         if features is not None:
-            head = self.head
+            found = self.expert.predict(self.head, features, metadata)
             if baseline is not None and self.personal_head:
-                head, features = self.personal_head, features - baseline
-            confidences[self.classes] = self.expert.predict(head, features, metadata)
+                # A baseline from a few clips is noisy, so the other head keeps half the say.
+                own = self.expert.predict(self.personal_head, features - baseline, metadata)
+                found = pooled(np.array([found, own]))
+            confidences[self.classes] = found
         return confidences
 
 

@@ -17,7 +17,8 @@ def looped(clip: Path, seconds: float, path: Path) -> Path:
     with av.open(clip) as source, av.open(path, "w") as target:
         streams = [source.streams.video[0], source.streams.audio[0]]
         copies = {own: target.add_stream_from_template(own, opaque=True) for own in streams}
-        period = source.duration / av.time_base
+        packets = [packet for packet in source.demux(streams) if packet.dts is not None]
+        period = float(max((p.pts + (p.duration or 1)) * p.time_base for p in packets))
         for turn in range(round(seconds / period)):
             with av.open(clip) as again:
                 for packet in again.demux([stream.index for stream in streams]):

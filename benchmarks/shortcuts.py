@@ -12,7 +12,7 @@ from benchmarks.common import CORPORA, print_table, uar
 
 recognizer, clips = affectfusion.load(), read_corpora(CORPORA / "javanese/labels.csv")
 quick = [recognizer.score(clip.path).overall for clip in clips]
-tracker._SEARCH_EVERY_S = 0
+tracker._SEARCH_UNCHANGED_EVERY_S = 0
 slow = [recognizer.score(clip.path, fps=30).overall for clip in clips]
 truth = [clip.label for clip in clips]
 rows = [

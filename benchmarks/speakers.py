@@ -27,11 +27,12 @@ for index in range(count):
     first = rng.choice(clips)
     second = rng.choice([clip for clip in clips if clip.speaker != first.speaker])
     heard, other = take.__wrapped__(first.path), take.__wrapped__(second.path)
+    # Some clips open with a black frame, so the still face is a later one.
     left = index % 2 == 0
-    quiet = beside(heard, still(other.frames[0], 1), left)
+    quiet = beside(heard, still(other.frames[5], 1), left)
     cases = {
         "the other is still": quiet,
-        "they take turns": quiet.then(beside(other, still(heard.frames[-1], 1), not left)),
+        "they take turns": quiet.then(beside(other, still(heard.frames[-5], 1), not left)),
         "both mouths move": beside(heard, other, left),
     }
     for name, made in cases.items():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 from affectfusion.corpora.clip import Clip
 from affectfusion.sheets import read_rows
@@ -21,9 +22,13 @@ def read(table: Path) -> Iterator[Clip]:
         yield Clip(
             row.path(),
             row.required("label"),
-            # One person typed as "Ann" and "ann", or 01 and 1, must not reach both sides of a fold.
-            speaker=(row.required("speaker").lower().lstrip("0") or "0") if named else "",
+            speaker=_speaker(row.required("speaker")) if named else "",
             start_s=start_s,
             end_s=end_s,
             columns={name: cell for name, cell in row.cells.items() if name not in _OWN_FIELDS},
         )
+
+
+def _speaker(name: str) -> str:
+    """One person typed as "Ann" and "ann", or 01, 1 and 1.0, must not pass for two."""
+    return " ".join(normalize("NFKC", name).lower().split()).removesuffix(".0").lstrip("0") or "0"

@@ -17,6 +17,8 @@ from affectfusion.face.native_log import silenced
 from affectfusion.face.regions import Region, cut_out
 
 _SIZE = 192
+# A landmark as protobuf encodes it. Reading 478 of them as objects would add a tenth to the cost.
+_WIRE = np.dtype([("header", "V2"), ("fields", [("tag", "u1"), ("value", "<f4")], 3)])
 _GRAPH = """
 input_stream: "image"
 input_stream: "roi"
@@ -52,7 +54,7 @@ class _Model:
         if found is None:
             return None
         self._has_logged = True
-        return np.array([(point.x, point.y, point.z) for point in found.landmark])
+        return np.frombuffer(found.SerializeToString(), _WIRE)["fields"]["value"].astype(float)
 
 
 _model = cache(_Model)
@@ -71,7 +73,10 @@ def find_mesh(frame_rgb: Array, region: Region) -> Array | None:
 def region_around(points: Array) -> Region:
     """The view that the model was trained on: eyes level, and a quarter's margin each side."""
     across = points[RIGHT_EYE[0]] - points[LEFT_EYE[0]]
-    low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
-    x, y = (low + high) / 2
-    side = 1.5 * float(max(high - low))
-    return Region(float(x), float(y), side, math.atan2(across[1], across[0]))
+    angle = math.atan2(across[1], across[0])
+    cos, sin = math.cos(angle), math.sin(angle)
+    level = np.array([[cos, sin], [-sin, cos]])
+    turned = level @ points[:, :2].T
+    low, high = turned.min(axis=1), turned.max(axis=1)
+    x, y = (low + high) / 2 @ level
+    return Region(float(x), float(y), 1.5 * float(max(high - low)), angle)

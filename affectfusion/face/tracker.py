@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
 from affectfusion.arrays import Array
 from affectfusion.errors import MediaError
 from affectfusion.face.detector import detect_faces
@@ -13,7 +16,9 @@ MAX_FACES = 32
 MEMORY_S = 30.0
 _SEARCH_EVERY_S = 1.0
 _SEARCH_EMPTY_EVERY_S = 0.25
+_SEARCH_UNCHANGED_EVERY_S = 5.0
 _SEARCH_CLOSELY_EVERY_S = 10.0
+_THUMBNAIL = 48
 _SAME_FACE = 0.25
 
 
@@ -35,6 +40,7 @@ class Tracker:
         self._in_view: list[int] = []
         self._count = 0
         self._searched_s = self._searched_closely_s = -math.inf
+        self._searched: Array = np.zeros(0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, Array]:
         """Each visible person's (478, 3) mesh in pixels."""
@@ -44,16 +50,30 @@ class Tracker:
             if points is not None and _is_new(region_around(points), list(faces.values())):
                 faces[person] = points
         lost = len(faces) < len(self._in_view)
-        wait_s = _SEARCH_EVERY_S if faces else _SEARCH_EMPTY_EVERY_S
-        if lost or time_s - self._searched_s >= wait_s:
+        waited_s = time_s - self._searched_s
+        due = waited_s >= (_SEARCH_EVERY_S if faces else _SEARCH_EMPTY_EVERY_S)
+        if (
+            lost
+            or waited_s >= _SEARCH_UNCHANGED_EVERY_S
+            or (due and self._changed(frame_rgb, faces))
+        ):
             self._number(time_s, self._search(time_s, frame_rgb, list(faces.values())), faces)
         self._in_view = list(faces)
         for person, points in faces.items():
             self._tracks[person] = _Track(region_around(points), time_s)
         return faces
 
+    def _changed(self, frame_rgb: Array, faces: dict[int, Array]) -> bool:
+        """Whether the picture differs from the last one searched, away from the known faces."""
+        differs = cv2.absdiff(_thumbnail(frame_rgb), self._searched).max(axis=2) > 24
+        height, width = frame_rgb.shape[:2]
+        y, x = (np.indices(differs.shape) + 0.5) / _THUMBNAIL * [[[height]], [[width]]]
+        for region in map(region_around, faces.values()):
+            differs &= np.hypot(x - region.x, y - region.y) > 0.6 * region.side
+        return bool(differs.sum() > 2)
+
     def _search(self, time_s: float, frame_rgb: Array, known: list[Array]) -> list[Array]:
-        self._searched_s = time_s
+        self._searched_s, self._searched = time_s, _thumbnail(frame_rgb)
         height, width = frame_rgb.shape[:2]
         faces = list(known)
 
@@ -61,7 +81,7 @@ class Tracker:
             for region in regions:
                 if not _is_new(region, faces):
                     continue
-                points = _settle(frame_rgb, region)
+                points = _settle(frame_rgb, region, tolerance=0.2)
                 if points is not None and _is_new(region_around(points), faces):
                     faces.append(points)
                 if len(faces) > MAX_FACES:
@@ -107,8 +127,11 @@ class Tracker:
             faces[self._count] = found[index]
 
 
-def _settle(frame_rgb: Array, region: Region) -> Array | None:
-    """The mesh near `region`, fitted again while the face lies off the centre of the view."""
+def _settle(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Array | None:
+    """The mesh near `region`, fitted again while the face lies off the centre of the view.
+
+    A face that is followed settles over the frames, but a new one may be a single picture.
+    """
     points = None
     for _ in range(3):
         points = find_mesh(frame_rgb, region)
@@ -116,12 +139,17 @@ def _settle(frame_rgb: Array, region: Region) -> Array | None:
             return None
         guess, region = region, region_around(points)
         if (
-            region.distance(guess) < 0.06
-            and abs(math.log(region.side / guess.side)) < 0.15
-            and abs(region.angle - guess.angle) < 0.15
+            region.distance(guess) < 0.06 * tolerance
+            and abs(math.log(region.side / guess.side)) < 0.15 * tolerance
+            and abs(region.angle - guess.angle) < 0.15 * tolerance
         ):
             break
     return points
+
+
+def _thumbnail(frame_rgb: Array) -> Array:
+    sampled = cv2.resize(frame_rgb, (2 * _THUMBNAIL, 2 * _THUMBNAIL))
+    return cv2.resize(sampled, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA)
 
 
 def _is_new(region: Region, faces: list[Array]) -> bool:

@@ -8,44 +8,45 @@ from affectfusion.arrays import Array
 from affectfusion.fusion.profile import Sample
 from affectfusion.model import Model
 
-# Chosen on Javanese and CREMA-D speakers by tools/tune_profiles.py.
-WIDTH, RIDGE, STRENGTH = 2.0, 0.3, 3.0
+# Chosen on the Javanese speakers and on CREMA-D actors whom the network never saw.
+_RIDGE, _STRENGTH = 0.3, 4.0
+# A lone correction should reach only what is very like it.
+_NARROW = 0.5
 
 
 class Likeness:
     """A kernel ridge regression for each expert, from features to the samples' labels.
 
-    Far from every sample it says nothing, so one correction changes only what resembles it.
+    Far from every sample it says nothing. With three labels or more, the distances between the
+    samples show how much this person varies, and set the kernel's width.
     """
 
-    def __init__(
-        self, model: Model, samples: Sequence[Sample], width: float = WIDTH, ridge: float = RIDGE
-    ) -> None:
-        self._count, self._width = len(model.labels), width
+    def __init__(self, model: Model, samples: Sequence[Sample]) -> None:
+        self._count = len(model.labels)
         self._parts = {}
         for name, member in model.members.items():
             own = [sample for sample in samples if name in sample.vectors]
             # Neutral samples alone are a baseline, and no reason to favour neutral.
             if member.spread is not None and any(sample.label != "neutral" for sample in own):
                 points = np.array([sample.vectors[name] for sample in own]) / member.spread
-                kernel = np.array([self._kernel(points, point) for point in points])
-                wanted = np.array(
-                    [[s.label == label for label in model.labels] for s in own], float
-                )
+                distances = np.array([_distances(points, point) for point in points])
+                wanted = np.array([[s.label == k for k in model.labels] for s in own], float)
                 taught = wanted.any(axis=0)
+                width = max(distances.mean(), 1e-3) if taught.sum() > 2 else _NARROW
                 if taught.sum() > 1:  # Being taught must not favour a class over untaught ones.
                     wanted -= taught / taught.sum()
-                weights = np.linalg.solve(kernel + ridge * np.eye(len(own)), wanted)
-                self._parts[name] = member.spread, points, weights
+                kernel = np.exp(-distances / width) + _RIDGE * np.eye(len(own))
+                self._parts[name] = member.spread, points, width, np.linalg.solve(kernel, wanted)
 
     def __call__(self, vectors: Mapping[str, Array]) -> Array:
-        """What to add to the log probabilities, before `STRENGTH`, for one branch's vectors."""
+        """What to add to the log probabilities, given some experts' mean features."""
         total = np.zeros(self._count)
-        for name, (spread, points, weights) in self._parts.items():
+        for name, (spread, points, width, weights) in self._parts.items():
             if name in vectors:
-                total += self._kernel(points, vectors[name] / spread) @ weights
-        return total
+                total += np.exp(-_distances(points, vectors[name] / spread) / width) @ weights
+        return _STRENGTH * total
 
-    def _kernel(self, points: Array, point: Array) -> Array:
-        squares = np.minimum(np.nan_to_num(np.square(points - point)), 25)
-        return np.exp(-squares.mean(axis=1) / self._width)
+
+def _distances(points: Array, point: Array) -> Array:
+    """Mean squared differences, in which no single feature can dominate."""
+    return np.minimum(np.nan_to_num(np.square(points - point)), 25).mean(axis=1)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from affectfusion.arrays import Array, softmax
-from affectfusion.fusion.likeness import STRENGTH, Likeness
+from affectfusion.fusion.likeness import Likeness
 from affectfusion.fusion.profile import Profile, summaries
 from affectfusion.model import Model
 from affectfusion.prediction import Prediction
@@ -64,7 +64,7 @@ class Personaliser:
             )
             for m in ("face", "voice")
         )
-        shift = STRENGTH * np.array([face + voice, face, voice])
+        shift = np.array([face + voice, face, voice])
         if profile.history:
             recent = self._recent * self._fading(segment.start_s)
             shift[0] += _HISTORY_STRENGTH * np.log(recent + 1 / len(recent))

@@ -99,7 +99,7 @@ def test_the_real_copies(corpora):
     [
         "\ufefffile;label;speaker;start\r\nclips\\a.wav;Angry;Ann;1,5\r\n;;;\r\nclips\\b.wav;happy;07;\r\n",
         "Our corpus, 2024\n\n File , Emotion , Speaker ,Start\n"
-        "clips/a.wav, ANGER ,ann,0:01.5\n\nclips/b.wav,Happiness,7\n",
+        "clips/a.wav, ANGER ,ann,0:01.5\n\nclips/b.wav,Happiness.,7.0\n",
         'sep=\t\nlabel\tfile\tspeaker\tstart\t\n"anger"\tclips/a.wav\tANN\t1.5\t\njoy\t./clips/b.wav\t7\t\t\n',
     ],
 )
