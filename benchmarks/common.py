@@ -17,12 +17,15 @@ def looped(clip: Path, seconds: float, path: Path) -> Path:
     with av.open(clip) as source, av.open(path, "w") as target:
         streams = [source.streams.video[0], source.streams.audio[0]]
         copies = {own: target.add_stream_from_template(own, opaque=True) for own in streams}
-        packets = [packet for packet in source.demux(streams) if packet.dts is not None]
-        period = float(max((p.pts + (p.duration or 1)) * p.time_base for p in packets))
+        times = [p.pts * p.time_base for p in source.demux(streams[0]) if p.pts is not None]
+        period = float(max(times) - min(times)) * len(times) / (len(times) - 1)
         for turn in range(round(seconds / period)):
             with av.open(clip) as again:
                 for packet in again.demux([stream.index for stream in streams]):
-                    if packet.dts is not None and packet.dts >= 0:
+                    picture = packet.stream.type == "video"
+                    if packet.size and (
+                        picture or 0 <= packet.pts * packet.time_base < period - 0.01
+                    ):
                         shift = round(turn * period / packet.time_base)
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = copies[source.streams[packet.stream.index]]

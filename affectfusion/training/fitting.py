@@ -15,7 +15,7 @@ from affectfusion.progress import Progress, unreported
 from affectfusion.training.config import Config
 from affectfusion.training.dataset import Example
 from affectfusion.training.folds import familiar, inner_folds, seen_in
-from affectfusion.training.heads import fit_member
+from affectfusion.training.heads import class_weights, fit_member
 from affectfusion.training.stacking import fit_stacker, paired
 
 
@@ -53,16 +53,20 @@ def fit_model(
     shares = np.array([piece.share for example in examples for piece in example.pieces])
     metrics = {"held_out_uar": _uar_of_each(experts, confidences, classes)}
     is_face = np.array([expert.modality == "face" for expert in experts.values()])
-    if config.stacker.pairs:
-        corpora = [clip.corpus for clip in owners]
-        confidences, classes = paired(
-            confidences, classes, corpora, is_face, config.stacker.pairs, config.seed
-        )
+    corpora = [clip.corpus for clip in owners]
+    shares, offered = class_weights(owners, shares, labels, balance=config.balance)
+    if count := config.stacker.pairs:
+        made = paired(confidences, classes, corpora, is_face, count, config.seed)
+        confidences, classes, offered = made
         shares = np.ones(len(classes))
-    elif config.balance:
-        shares *= shares.sum() / len(labels) / np.bincount(classes, shares)[classes]
     stacker = fit_stacker(
-        config.stacker.kind, confidences, classes, is_face, weights=shares, seed=config.seed
+        config.stacker.kind,
+        confidences,
+        classes,
+        is_face,
+        weights=shares,
+        offered=offered,
+        seed=config.seed,
     )
 
     used = sorted({expert.network for expert in experts.values() if expert.network})

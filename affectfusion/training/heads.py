@@ -53,29 +53,31 @@ def _lessons(name: str, examples: Sequence[Example], *, copies: bool) -> list[_L
     ]
 
 
-def _examples(lessons: list[_Lesson], known: list[str], config: Config) -> Examples:
-    clips, shares, features = zip(*lessons, strict=True)
+def class_weights(
+    clips: Sequence[Clip], shares: Array, labels: list[str], *, balance: bool
+) -> tuple[Array, Array]:
+    """Each example's weight, with a mean of 1, and which of the labels its corpus has."""
     cells = Counter((clip.corpus, clip.label) for clip in clips)
     sizes = Counter(clip.corpus for clip in clips)
-    offered = {corpus: np.array([(corpus, label) in cells for label in known]) for corpus in sizes}
+    offered = {corpus: np.array([(corpus, label) in cells for label in labels]) for corpus in sizes}
     if min(own.sum() for own in offered.values()) < 2:  # Nothing competes within such a corpus.
-        offered = dict.fromkeys(sizes, np.ones(len(known), bool))
-    weights = np.array(shares)
-    if config.balance:
+        offered = dict.fromkeys(sizes, np.ones(len(labels), bool))
+    weights = shares
+    if balance:
         # Within a corpus all classes count alike, and a corpus counts by the root of its size.
-        weights *= [
+        weights = shares * [
             sizes[clip.corpus] ** 0.5 / offered[clip.corpus].sum() / cells[clip.corpus, clip.label]
             for clip in clips
         ]
-    return Examples(
-        features,
-        np.array([known.index(clip.label) for clip in clips]),
-        weights / weights.mean(),
-        np.array([offered[clip.corpus] for clip in clips]),
-        [clip.columns for clip in clips],
-        known,
-        config.seed,
-    )
+    return weights / weights.mean(), np.array([offered[clip.corpus] for clip in clips])
+
+
+def _examples(lessons: list[_Lesson], known: list[str], config: Config) -> Examples:
+    clips, shares, features = zip(*lessons, strict=True)
+    weights, offered = class_weights(clips, np.array(shares), known, balance=config.balance)
+    classes = np.array([known.index(clip.label) for clip in clips])
+    metadata = [clip.columns for clip in clips]
+    return Examples(features, classes, weights, offered, metadata, known, config.seed)
 
 
 def _relative(lessons: list[_Lesson], seed: int) -> list[_Lesson]:

@@ -1,14 +1,18 @@
 """Fitting the stacker on confidences for speakers whom the experts never saw."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from affectfusion.arrays import Array
+from affectfusion.errors import UsageError
 from affectfusion.estimators.classifiers import classifier
-from affectfusion.estimators.logistic import OffsetLogistic
+from affectfusion.estimators.logistic import RULED_OUT, OffsetLogistic
 from affectfusion.estimators.storing import as_graph
 from affectfusion.fusion.stacker import Stacker, evidence
 
@@ -23,9 +27,14 @@ def fit_stacker(
     is_face: Array,
     *,
     weights: Array | None = None,
+    offered: Array | None = None,
     seed: int = 0,
 ) -> Stacker:
-    """Learn from (examples, experts, classes) confidences. `is_face` marks the face experts."""
+    """Learn from (examples, experts, classes) confidences. `is_face` marks the face experts.
+
+    `offered` says which classes each example's corpus has. The linear kinds compare only those,
+    or they would learn a class that one corpus alone has as that corpus's room.
+    """
     if kind in ("sum", "product"):
         return Stacker(kind)
     weights = np.ones(len(classes)) if weights is None else weights
@@ -37,13 +46,14 @@ def fit_stacker(
         return Stacker(kind, as_graph(model, flat.shape[1]))
 
     count = logs.shape[2]
-    trust = _trust(logs, classes, weights)
+    barred = np.zeros((len(logs), count)) if offered is None else RULED_OUT * ~offered[owner]
+    trust = _trust(logs, classes, weights, barred)
     table = np.vstack([np.kron(trust[:, None], np.eye(count)), np.zeros(count)])
     model = OffsetLogistic(C=_CORRECTION_C).with_weights(table)
     if kind == "logistic":
         # The regression corrects the weighted product, so that with little data it stays near it.
         coefficients = model.coef_
-        model.fit(flat, classes, weights, offset=flat @ table[:-1])
+        model.fit(flat, classes, weights, offset=flat @ table[:-1] + barred)
         model.coef_ = model.coef_ + coefficients
     return Stacker(kind, as_graph(model, flat.shape[1]))
 
@@ -55,23 +65,36 @@ def paired(
     is_face: Array,
     count: int,
     seed: int,
-) -> tuple[Array, Array]:
-    """`count` examples made of a face and a voice with the same label, for corpora that have
-    only one of the two. Classes, and corpora within a class, are drawn equally often."""
+) -> tuple[Array, Array, Array]:
+    """About `count` examples made of a face and a voice with the same label, for corpora that
+    have only one of the two: their confidences, classes, and the classes offered to each.
+
+    Every face corpus meets every voice corpus, evenly over the classes that both have.
+    """
     rng = np.random.default_rng(seed)
-    wanted = np.arange(count) % confidences.shape[2]
-    pairs = np.full((count, *confidences.shape[1:]), np.nan)
-    _, corpus = np.unique(corpora, return_inverse=True)
-    for branch in (np.flatnonzero(is_face), np.flatnonzero(~is_face)):
+    branches = [branch for branch in map(np.flatnonzero, (is_face, ~is_face)) if len(branch)]
+    pools = []
+    for branch in branches:
         present = np.isfinite(confidences[:, branch]).any(axis=2).sum(axis=1)
-        for label in np.unique(classes[present > 0]):
-            # Examples on which the whole branch spoke, where there are any.
-            pool = np.flatnonzero((classes == label) & (present == present[classes == label].max()))
-            chance = 1 / np.bincount(corpus[pool])[corpus[pool]]
-            slots = np.flatnonzero(wanted == label)
-            drawn = rng.choice(pool, len(slots), p=chance / chance.sum())
-            pairs[np.ix_(slots, branch)] = confidences[np.ix_(drawn, branch)]
-    return pairs, wanted
+        by_corpus: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index in np.flatnonzero(present == present.max()):
+            by_corpus[corpora[index]][classes[index]].append(index)
+        pools.append(list(by_corpus.values()))
+    meetings = list(product(*pools))
+    pairs, wanted, offered = [], [], []
+    for meeting in meetings:
+        shared = np.array([all(k in pool for pool in meeting) for k in range(confidences.shape[2])])
+        each = math.ceil(count / len(meetings) / max(shared.sum(), 1))
+        for label in np.flatnonzero(shared):
+            block = np.full((each, *confidences.shape[1:]), np.nan)
+            for branch, pool in zip(branches, meeting, strict=True):
+                block[:, branch] = confidences[np.ix_(rng.choice(pool[label], each), branch)]
+            pairs.append(block)
+            wanted += [label] * each
+            offered += [shared] * each
+    if not pairs:
+        raise UsageError("stacker.pairs needs a face and a voice with the same label.")
+    return np.concatenate(pairs), np.array(wanted), np.array(offered)
 
 
 def _with_absences(
@@ -90,12 +113,12 @@ def _with_absences(
     return copies[useful], owner[useful], np.repeat([0.55, 0.15, 0.15, 0.15], shape[0])[useful]
 
 
-def _trust(logs: Array, classes: Array, weights: Array) -> Array:
+def _trust(logs: Array, classes: Array, weights: Array, barred: Array) -> Array:
     """The exponent for each expert that makes their product most likely."""
     wanted = np.eye(logs.shape[2])[classes]
 
     def loss(trust: Array) -> tuple[float, Array]:
-        fused = log_softmax(np.einsum("nek,e->nk", logs, trust), axis=1)
+        fused = log_softmax(np.einsum("nek,e->nk", logs, trust) + barred, axis=1)
         error = (np.exp(fused) - wanted) * weights[:, None]
         # A weak pull, which decides only for an expert that never spoke.
         pull = trust - 0.5

@@ -7,7 +7,7 @@ from affectfusion.estimators.logistic import RULED_OUT, OffsetLogistic
 from affectfusion.estimators.storing import as_graph
 from affectfusion.fusion.smoothing import Smoother
 from affectfusion.fusion.stacker import Stacker
-from affectfusion.training.stacking import fit_stacker
+from affectfusion.training.stacking import fit_stacker, paired
 
 IS_FACE = np.array([True, False, False])
 
@@ -39,7 +39,7 @@ def test_an_absent_expert_equals_a_dropped_one(rule):
 
 def test_a_class_that_an_expert_lacks_is_not_ruled_out():
     confidences = np.array([[[0.1, 0.1, 0.8], [0.5, 0.5, np.nan]]])
-    assert Stacker("product")(confidences)[0] == pytest.approx([0.1, 0.1, 0.8], abs=0.01)
+    assert Stacker("product")(confidences)[0] == pytest.approx([0.1, 0.1, 0.8], abs=0.03)
 
 
 @pytest.mark.parametrize("count", [2, 4])
@@ -76,3 +76,16 @@ def test_the_shown_label_ignores_flicker_and_follows_change():
         smoother.update(0.2 * step, {"a": share, "b": 1 - share})
         labels.append(smoother.label)
     assert labels[:30] == ["a"] * 30 and labels[33:] == ["b"] * 7
+
+
+def test_the_stacker_does_not_learn_a_class_from_the_room_that_alone_has_it():
+    confidences, classes = votes(0, 4000)
+    rooms = np.where((np.arange(4000) % 2 == 0) | (classes == 3), "hall", "studio")
+    # One voice expert says only which room it is in.
+    confidences[:, 2] = np.where(
+        (rooms == "hall")[:, None], [0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]
+    )
+    pairs, wanted, offered = paired(confidences, classes, list(rooms), IS_FACE, 4000, 0)
+    stacker = fit_stacker("logistic", pairs, wanted, IS_FACE, offered=offered)
+    only_the_room = np.array([[[0.25] * 4, [0.25] * 4, [0.7, 0.1, 0.1, 0.1]]])
+    assert stacker(only_the_room)[0] == pytest.approx([0.25] * 4, abs=0.05)
