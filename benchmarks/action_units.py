@@ -101,5 +101,6 @@ print_table([f"{len(covered)} frames", "mean move of active units", "worst unit"
 with_fill, without = np.nanmean(covered, axis=0)
 found = np.isfinite(covered)[:, 0].sum()
 print(
-    f"One side covered ({found} faces still found): off by {with_fill:.2f} with fill-in, {without:.2f} without."
+    f"One side covered ({found} faces still found): "
+    f"off by {with_fill:.2f} with fill-in, {without:.2f} without."
 )

@@ -1,4 +1,4 @@
-"""What the benchmarks share. Run them from the repository's root, as `python -m benchmarks.NAME`."""
+"""What the benchmarks share. Run them from the repository's root: `python -m benchmarks.NAME`."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Every expert alone, its cost, and what it adds to the default fusion. Rewrites docs/experts.md's table."""
+"""Every expert alone, its cost, and what it adds to the fusion: docs/experts.md's table."""
 
 import re
 import time
@@ -104,9 +104,9 @@ for index, name in enumerate(javanese):
         own = results.get(name)
         adds = "" if index in DEFAULT or not own else f"{own[1] - results['geometry'][1]:+.3f}"
         cells += [f"{own[0]:.3f}" if own else "no bodies", adds]
-    lines.append(f"| `{name}` | {' | '.join(cells)} | {javanese[name][2]:.0f} |")
+    lines.append(f"| `{name}` | {' | '.join(cells)} | {round(javanese[name][2]) or '<1'} |")
 lines.append(
-    f"| the first four, fused | {ravdess['geometry'][1]:.3f} | | {javanese['geometry'][1]:.3f} | | |"
+    f"| first four, fused | {ravdess['geometry'][1]:.3f} | | {javanese['geometry'][1]:.3f} | | |"
 )
 print(table := "\n".join(lines))
 page = Path(__file__).parents[1] / "docs/experts.md"

@@ -27,9 +27,9 @@ for index in range(count):
     first = rng.choice(clips)
     second = rng.choice([clip for clip in clips if clip.speaker != first.speaker])
     heard, other = take.__wrapped__(first.path), take.__wrapped__(second.path)
-    # Some clips open with a black frame, so the still face is a later one.
-    left = index % 2 == 0
-    quiet = beside(heard, still(other.frames[5], 1), left)
+    # Some clips open with black frames, so the still face is a later one.
+    left, width = index % 2 == 0, heard.frames[0].shape[1]
+    quiet = beside(heard, still(other.frames[len(other.frames) // 2], 1), left)
     cases = {
         "the other is still": quiet,
         "they take turns": quiet.then(beside(other, still(heard.frames[-5], 1), not left)),
@@ -45,8 +45,13 @@ for index in range(count):
             shares = Counter()
             for s in segments:
                 if s.has("speech"):
-                    shares[s.person] += max(min(s.end_s, end) - max(s.start_s, start), 0)
-            verdicts.append([p for p, _ in shares.most_common(1)] == ["1" if on_left else "2"])
+                    side = s.has("box") and (
+                        "left" if s.tracks["box"].values[0, 0] < width else "right"
+                    )
+                    shares[side] += max(min(s.end_s, end) - max(s.start_s, start), 0)
+            verdicts.append(
+                [p for p, _ in shares.most_common(1)] == ["left" if on_left else "right"]
+            )
         right[name] += all(verdicts)
 rows = [(name, stable[name] / count, right[name] / count) for name in cases]
 print_table([f"{count} pairs", "two stable people", "voice on the right one"], rows)
