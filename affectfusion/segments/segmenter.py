@@ -21,6 +21,7 @@ from affectfusion.voice.activity import TICK_S
 DEFAULT_FPS = 10.0
 # Sound that has not come this long after the picture is taken to be missing.
 _SOUND_PATIENCE_S = 0.5
+_FRAGMENT_S = 0.8
 _People = dict[str, dict[str, Track]]
 
 
@@ -61,6 +62,7 @@ class Segmenter:
         self._tracker = Tracker()
         self._faces: deque[tuple[float, str, dict[str, Array | None]]] = deque()
         self._slot = -1
+        self._last_speaker = ""
         self.end_s = 0.0
         # Set this where one person is known to do all the speaking.
         self.speaker: str | None = None
@@ -159,6 +161,8 @@ class Segmenter:
         ticks = tick_at(piece.start_s), self._soundtrack.end_tick if last else tick_at(end_s)
         speech = self._soundtrack.speech(*ticks)
         speaker = None if speech is None else self._speaker(piece.span, people, ticks)
+        if not closing:
+            self._last_speaker = speaker or ""
         present: list[str | None] = [*sorted(people, key=int)]
         if speaker not in present and (speaker or not present):
             present.append(speaker)
@@ -189,6 +193,10 @@ class Segmenter:
         meshes = {person: tracks["mesh"] for person, tracks in people.items()}
         speaking, _ = self._soundtrack.activity(*ticks)
         found = find_speaker(meshes, ticks[0] * TICK_S, speaking, self._soundtrack.samples(*ticks))
+        # The end of a word that a cut left over has no movement of the lips to show for it.
+        left_over = speaking[0] and speaking.sum() * TICK_S < _FRAGMENT_S
+        if found == OFFSCREEN and left_over and self._last_speaker in people:
+            return self._last_speaker
         return named if named and found == OFFSCREEN else found
 
     def _people(self, start_s: float, end_s: float) -> _People:
