@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from affectfusion.arrays import Array
+from affectfusion.face.loading import import_mediapipe
 from affectfusion.face.native_log import silenced
 from affectfusion.face.regions import Region
 
@@ -20,6 +21,7 @@ _LOCK = threading.Lock()
 @cache
 def _model() -> Any:
     with silenced():
+        import_mediapipe()
         from mediapipe.python.solutions.face_detection import FaceDetection
 
         model = FaceDetection(min_detection_confidence=0.4, model_selection=1)

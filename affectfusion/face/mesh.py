@@ -13,6 +13,7 @@ import numpy as np
 
 from affectfusion.arrays import Array
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
+from affectfusion.face.loading import import_mediapipe
 from affectfusion.face.native_log import silenced
 from affectfusion.face.regions import Region, cut_out
 
@@ -38,6 +39,7 @@ node {
 class _Model:
     def __init__(self) -> None:
         with silenced():
+            import_mediapipe()
             from mediapipe.framework.formats.rect_pb2 import NormalizedRect
             from mediapipe.python.solution_base import SolutionBase
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -53,3 +56,13 @@ def test_too_many_faces_are_refused(gallery, monkeypatch):
     monkeypatch.setattr(tracker, "MAX_FACES", 5)
     with pytest.raises(MediaError, match="more than 5 faces"):
         tracker.Tracker().update(0.0, gallery)
+
+
+def test_mediapipe_loads_without_pyplot_which_still_works_for_it():
+    script = (
+        "import sys; from affectfusion.face.loading import import_mediapipe; import_mediapipe();"
+        "assert 'matplotlib.pyplot' not in sys.modules;"
+        "from mediapipe.python.solutions.drawing_utils import plt; from matplotlib import pyplot;"
+        "assert plt.figure is pyplot.figure"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
