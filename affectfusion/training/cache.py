@@ -29,16 +29,28 @@ class Cache:
         self._workers = workers
         self._progress = progress
         self._store = Store()
+        self._media: set[str] = set()
 
     def perceive(self, clips: Sequence[Clip]) -> dict[int, str]:
         """Run the clips through the engine. Returns the unreadable ones' errors, by index."""
         keys = [self._key(clip) for clip in clips]
-        work = partial(perceive, needs=self._needs)
-        errors = self._fill("Finding faces and speech", dict(zip(keys, clips, strict=True)), work)
+        self._media.update(keys)
+        new = [
+            clip for clip, key in zip(clips, keys, strict=True) if f"{key} read" not in self._store
+        ]
+        errors = self._perceive(new)
+        for key in {self._key(clip) for clip in new} - errors.keys():
+            self._store[f"{key} read"] = True
         return {index: errors[key] for index, key in enumerate(keys) if key in errors}
 
     def segments(self, clip: Clip) -> list[Segment]:
+        if self._key(clip) not in self._store:
+            self._store[self._key(clip)] = perceive(clip, self._needs)
         return self._store[self._key(clip)]
+
+    def forget_media(self) -> None:
+        """Erase the segments, which hold face crops and speech. Their features stay."""
+        self._store.erase(self._media)
 
     def derive(
         self,
@@ -49,10 +61,17 @@ class Cache:
     ) -> list[Any]:
         """`work` on each perceived clip's segments. `extractor` says all that it depends on."""
         keys = [key_of(self._key(clip), extractor) for clip in clips]
+        self._perceive(
+            [clip for clip, key in zip(clips, keys, strict=True) if key not in self._store]
+        )
         errors = self._fill(task, dict(zip(keys, clips, strict=True)), work, self.segments)
         if errors:
             raise AffectFusionError(f"{task}: {next(iter(errors.values()))}")
         return [self._store[key] for key in keys]
+
+    def _perceive(self, clips: Sequence[Clip]) -> dict[str, str]:
+        work = partial(perceive, needs=self._needs)
+        return self._fill("Finding faces and speech", {self._key(c): c for c in clips}, work)
 
     def _key(self, clip: Clip) -> str:
         return key_of(ENGINE_VERSION, self._needs, *clip.content, clip.cropped)

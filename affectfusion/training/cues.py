@@ -35,6 +35,7 @@ def train_cues(
                 events = find_events(face, speaking=segment.has("speech"))
                 rows.append(list(cue_features(face, events, segment.duration_s).values()))
                 cues.append(clip.label)
+    cache.forget_media()
     if len(set(cues)) < 2:
         raise UsageError(f"{table}: a tree needs faces under two labels or more.")
     features, labels = np.array(rows), np.array(cues)

@@ -106,6 +106,7 @@ def _cross_validate(study: Study, progress: Progress) -> _Run:
         seen = [networks.seen[name] for name in model.networks]
         contaminated |= familiar([clips[index] for index in fold.test], seen)
     progress("Cross-validating", len(folds), len(folds))
+    study.cache.forget_media()
     resolved = config.model_dump()
     resolved["experts"] = {name: vars(expert) for name, expert in study.experts.items()}
     resolved["folds"]["by"] = scheme(clips, config)
@@ -120,6 +121,7 @@ def _test(folder: Path, clips: Sequence[Clip], workers: Workers, progress: Progr
     clips, unreadable = readable(selected, cache)
     experts = {name: member.expert for name, member in model.members.items()}
     outcomes = outcomes_of(model, extract(clips, experts, model.networks, cache), model.labels)
+    cache.forget_media()
     contaminated = familiar(clips, model.seen.values())
     protocol = {"model": model.identity, "config": model.config}
     return _Run(outcomes, model.labels, [*experts], selected, unreadable, contaminated, protocol)

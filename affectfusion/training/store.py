@@ -3,6 +3,7 @@
 import os
 import pickle
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -40,3 +41,9 @@ class Store:
 
     def __setitem__(self, key: str, value: object) -> None:
         self._db.execute("REPLACE INTO store VALUES (?, ?)", (key, pickle.dumps(value)))
+
+    def erase(self, keys: Iterable[str]) -> None:
+        """Remove values so that their bytes are gone from the file too."""
+        self._db.execute("PRAGMA secure_delete = ON")
+        self._db.executemany("DELETE FROM store WHERE key = ?", ([key] for key in keys))
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -40,4 +40,5 @@ def train(
     examples = study.examples(clips, networks)
     model = fit_model(examples, study.experts, networks, study.config, progress=progress)
     save_model(model, Path(output))
+    study.cache.forget_media()
     return Trained(load_model(Path(output)), unreadable)

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 import affectfusion
+from affectfusion.corpora import read_corpora
 from affectfusion.errors import UsageError
 from affectfusion.experts.prosody import Prosody
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.model_folder import load_model
+from affectfusion.parallel import Workers
 from affectfusion.shipped import WEIGHTS
 from affectfusion.training import cache, perception
 from affectfusion.training.metrics import reliability
@@ -55,6 +57,24 @@ def test_a_warm_seeded_rerun_gives_the_same_without_decoding(evaluated, small_co
     first = json.loads((evaluated / "metrics.json").read_text())
     assert again["fused"]["confusion"] == first["fused"]["confusion"]
     assert again["fused"]["uar_interval"] == first["fused"]["uar_interval"]
+
+
+def test_a_finished_run_leaves_no_picture_or_sound_in_the_cache(
+    ravdess_clips, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AFFECTFUSION_CACHE", str(tmp_path / "cache"))
+    table = table_of(tmp_path / "t.csv", ravdess_clips[:2])
+    (segment,) = perception.perceive(read_corpora(table)[0], ["crop", "speech"])
+    traces = [segment.speech[8000:8016].tobytes(), segment.tracks["crop"].values[0, 48].tobytes()]
+
+    def left():
+        content = b"".join(path.read_bytes() for path in (tmp_path / "cache").iterdir())
+        return [trace in content for trace in traces]
+
+    cache.Cache([], Workers()).perceive(read_corpora(table))
+    assert any(left())
+    affectfusion.evaluate(table)
+    assert not any(left())
 
 
 def test_shuffled_labels_land_at_chance(ravdess_clips, tmp_path):
