@@ -17,8 +17,11 @@ class Graph:
         self.content = content
 
     def __call__(self, values: Array) -> Array:
+        return self.outputs(values)[-1]
+
+    def outputs(self, values: Array) -> list[Array]:
         feed = {self._session.get_inputs()[0].name: np.asarray(values, np.float32)}
-        return self._session.run(None, feed)[-1]
+        return self._session.run(None, feed)
 
     def load(self) -> None:
         """Do now what the first call would."""

@@ -1,32 +1,19 @@
 """MediaPipe's full-range face detector."""
 
 import math
-import threading
-from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
 
 from affectfusion.arrays import Array
-from affectfusion.face.loading import import_mediapipe
-from affectfusion.face.native_log import silenced
 from affectfusion.face.regions import Region
+from affectfusion.shipped import perception_graph
 
-# Twice the model's input, so that its own scaling averages and does not alias.
-_LONGEST_SIDE = 384
-_LOCK = threading.Lock()
-
-
-@cache
-def _model() -> Any:
-    with silenced():
-        import_mediapipe()
-        from mediapipe.python.solutions.face_detection import FaceDetection
-
-        model = FaceDetection(min_detection_confidence=0.4, model_selection=1)
-        model.process(np.zeros((8, 8, 3), np.uint8))
-    return model
+_SIZE = 192
+# The network answers for each cell of a grid, relative to the cell's centre.
+_CELLS = np.stack(np.meshgrid(*2 * [np.arange(2, _SIZE, 4)]), axis=-1).reshape(-1, 2)
+_LEAST_SCORE = 0.6
+_SAME_BOX = 0.3
 
 
 def detect_faces(frame_rgb: Array, *, tiles: int = 1) -> list[Region]:
@@ -48,23 +35,40 @@ def detect_faces(frame_rgb: Array, *, tiles: int = 1) -> list[Region]:
 
 
 def _detect(rgb: Array) -> list[Region]:
-    height, width = rgb.shape[:2]
-    while max(rgb.shape) >= 2 * _LONGEST_SIDE and min(rgb.shape[:2]) > 1:
+    size = np.array(rgb.shape[1::-1])
+    # Halving averages. Scaling down at one go would alias.
+    while max(rgb.shape) >= 4 * _SIZE and min(rgb.shape[:2]) > 1:
         rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
-    with _LOCK:
-        detections = _model().process(np.ascontiguousarray(rgb)).detections or []
+    own_size = np.array(rgb.shape[1::-1])
+    scale = _SIZE / own_size.max()
+    margin = (_SIZE - scale * own_size) / 2
+    boxed = cv2.warpAffine(rgb, np.column_stack([scale * np.eye(2), margin]), (_SIZE, _SIZE))
+    boxes, logits = perception_graph("face_detector.onnx").outputs(boxed[None] / 127.5 - 1)
+    scores = 0.5 + 0.5 * np.tanh(logits / 2)
+    likely = scores >= _LEAST_SCORE
+    # A centre, a width and height, and the two eyes.
+    found = boxes[likely, :8].reshape(-1, 4, 2)
+    found[:, [0, 2, 3]] += _CELLS[likely, None] - margin
     regions = []
-    for detection in detections:
-        box = detection.location_data.relative_bounding_box
-        left_eye, right_eye = detection.location_data.relative_keypoints[:2]
-        regions.append(
-            Region(
-                x=(box.xmin + box.width / 2) * width,
-                y=(box.ymin + box.height / 2) * height,
-                side=1.5 * max(box.width * width, box.height * height),
-                angle=math.atan2(
-                    (right_eye.y - left_eye.y) * height, (right_eye.x - left_eye.x) * width
-                ),
-            )
-        )
+    for centre, extent, left_eye, right_eye in _merged(found, scores[likely]):
+        stretch = size / own_size / scale
+        across = (right_eye - left_eye) * stretch
+        side = 1.5 * float((extent * stretch).max())
+        x, y = (centre * stretch).tolist()
+        regions.append(Region(x, y, side, math.atan2(across[1], across[0])))
     return regions
+
+
+def _merged(found: Array, scores: Array) -> list[Array]:
+    """From the likeliest on, each box averaged by score with those that overlap it."""
+    merged = []
+    while len(found):
+        best = scores.argmax()
+        low, high = found[:, 0] - found[:, 1] / 2, found[:, 0] + found[:, 1] / 2
+        shared = (np.minimum(high, high[best]) - np.maximum(low, low[best])).clip(0).prod(axis=1)
+        areas = found[:, 1].prod(axis=1)
+        same = shared > _SAME_BOX * (areas + areas[best] - shared)
+        same[best] = True
+        merged.append(np.average(found[same], axis=0, weights=scores[same]))
+        found, scores = found[~same], scores[~same]
+    return merged

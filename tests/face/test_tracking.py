@@ -1,5 +1,4 @@
-import subprocess
-import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,7 +11,10 @@ from affectfusion.errors import MediaError
 from affectfusion.face import tracker
 from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
+from affectfusion.face.detector import detect_faces
 from affectfusion.face.keyframes import key_frames
+from affectfusion.face.mesh import find_mesh
+from affectfusion.face.regions import Region
 from affectfusion.media.pictures import read_picture
 from affectfusion.sample import PORTRAIT
 
@@ -58,11 +60,10 @@ def test_too_many_faces_are_refused(gallery, monkeypatch):
         tracker.Tracker().update(0.0, gallery)
 
 
-def test_mediapipe_loads_without_pyplot_which_still_works_for_it():
-    script = (
-        "import sys; from affectfusion.face.loading import import_mediapipe; import_mediapipe();"
-        "assert 'matplotlib.pyplot' not in sys.modules;"
-        "from mediapipe.python.solutions.drawing_utils import plt; from matplotlib import pyplot;"
-        "assert plt.figure is pyplot.figure"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_the_converted_networks_give_what_mediapipe_gives():
+    """The stored values are from MediaPipe 0.10.21's own runtime."""
+    portrait = read_picture(PORTRAIT)
+    stored = np.load(Path(__file__).with_name("mediapipe_portrait.npz"))
+    (region,) = detect_faces(portrait)
+    assert region == pytest.approx(tuple(stored["region"]), abs=0.01)
+    assert find_mesh(portrait, Region(*stored["region"])) == pytest.approx(stored["mesh"], abs=0.01)

@@ -1,0 +1,256 @@
+"""A TensorFlow Lite network as ONNX, for the operators that MediaPipe's face networks use.
+
+TensorFlow Lite keeps channels last and ONNX first, so four-dimensional values are held
+channels first here, and turned back wherever an operator counts on their order.
+"""
+
+import numpy as np
+import onnx
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+from onnx import TensorProto, helper, numpy_helper
+
+_OPERATORS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+_TYPES = {
+    schema.TensorType.FLOAT32: np.float32,
+    schema.TensorType.FLOAT16: np.float16,
+    schema.TensorType.INT32: np.int32,
+}
+_FIRST, _LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+
+
+class Builder:
+    """Collects ONNX nodes. An input is a value's name, or an array that becomes a constant."""
+
+    def __init__(self):
+        self._nodes, self._constants = [], []
+
+    def __call__(self, operator, *inputs, **attributes):
+        names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
+        output = f"v{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, values):
+        values = np.asarray(values)
+        name = f"c{len(self._constants)}"
+        if values.dtype == np.float16:  # Stored as its makers did, and widened on loading.
+            self._constants.append(numpy_helper.from_array(values, name))
+            return self("Cast", name, to=TensorProto.FLOAT)
+        kind = np.float32 if values.dtype.kind == "f" else np.int64
+        self._constants.append(numpy_helper.from_array(values.astype(kind), name))
+        return name
+
+    def model(self, input_shape, outputs):
+        """`outputs` gives each output's value and shape by its name."""
+        ends = [helper.make_node("Identity", [own], [name]) for name, (own, _) in outputs.items()]
+        graph = helper.make_graph(
+            self._nodes + ends,
+            "network",
+            [helper.make_tensor_value_info("picture", TensorProto.FLOAT, input_shape)],
+            [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, (_, s) in outputs.items()],
+            self._constants,
+        )
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+        onnx.checker.check_model(model)
+        return model
+
+
+class Converter:
+    """Adds a network's nodes to `add`. Each method in capitals is the operator of that name."""
+
+    def __init__(self, content, add):
+        self._model = schema.ModelT.InitFromPackedBuf(content)
+        (self._graph,) = self._model.subgraphs
+        self._add = add
+        self._values = {}
+        for index, tensor in enumerate(self._graph.tensors):
+            stored = self._model.buffers[tensor.buffer].data
+            if stored is not None and len(stored):
+                self._values[index] = _dense(tensor, np.frombuffer(stored, _TYPES[tensor.type]))
+
+    def outputs(self):
+        """The network's outputs in its own order, from the input "picture"."""
+        (picture,) = self._graph.inputs
+        self._values[picture] = self._add("Transpose", "picture", perm=_FIRST)
+        for step in self._graph.operators:
+            code = self._model.operatorCodes[step.opcodeIndex]
+            if code.customCode:
+                name, options = code.customCode.decode(), step.customOptions
+                options = {} if options is None else flexbuffers.Loads(bytes(options))
+            else:
+                name = _OPERATORS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+                options = step.builtinOptions
+            (result,) = step.outputs
+            self._values[result] = getattr(self, name)(options, self._shape(result), *step.inputs)
+        return [self._channels_last(index) for index in self._graph.outputs]
+
+    def DEQUANTIZE(self, options, shape, weights):
+        return self._values[weights]
+
+    DENSIFY = DEQUANTIZE
+
+    def CONV_2D(self, options, shape, x, kernel, bias, *, order=_FIRST, groups=1):
+        weights = self._values[kernel].transpose(order)
+        window = self._window(options, x, shape, weights.shape[2:])
+        inputs = self._values[x], weights, self._values[bias]
+        return self._activated(options, self._add("Conv", *inputs, group=groups, **window))
+
+    def DEPTHWISE_CONV_2D(self, options, shape, x, kernel, bias):
+        groups = self._shape(x)[3]
+        return self.CONV_2D(options, shape, x, kernel, bias, order=[3, 0, 1, 2], groups=groups)
+
+    def MAX_POOL_2D(self, options, shape, x):
+        window = self._window(options, x, shape, [options.filterHeight, options.filterWidth])
+        return self._add("MaxPool", self._values[x], **window)
+
+    def PRELU(self, options, shape, x, slopes):
+        # As slope * x + (1 - slope) * relu(x), in convolutions: ONNX Runtime would leave its
+        # quick memory layout and come back for every PRelu.
+        slope = self._values[slopes].astype(np.float32).reshape(-1, 1, 1, 1)
+        add, x = self._add, self._values[x]
+        positive = add("Conv", add("Relu", x), 1 - slope, group=len(slope))
+        return add("Add", add("Conv", x, slope, group=len(slope)), positive)
+
+    def ADD(self, options, shape, *inputs, operator="Add"):
+        operands = [self._values[index] for index in inputs]
+        for place, operand in enumerate(operands):
+            if len(shape) == 4 and not isinstance(operand, str):
+                operands[place] = np.array(operand, ndmin=4).transpose(_FIRST)
+        return self._activated(options, self._add(operator, *operands))
+
+    def MUL(self, options, shape, *inputs):
+        return self.ADD(options, shape, *inputs, operator="Mul")
+
+    def LOGISTIC(self, options, shape, x):
+        return self._add("Sigmoid", self._values[x])
+
+    def PAD(self, options, shape, x, amounts):
+        return self._add("Pad", self._values[x], self._values[amounts][_FIRST].T.ravel())
+
+    def RESIZE_BILINEAR(self, options, shape, x, size):
+        mode = "half_pixel" if options.halfPixelCenters else "asymmetric"
+        return self._add(
+            "Resize",
+            *(self._values[x], "", "", np.array(shape)[_FIRST]),
+            mode="linear",
+            coordinate_transformation_mode="align_corners" if options.alignCorners else mode,
+        )
+
+    def DEPTH_TO_SPACE(self, options, shape, x):
+        return self._add("DepthToSpace", self._values[x], blocksize=options.blockSize)
+
+    def RESHAPE(self, options, shape, x, *_):
+        return self._channels_first(self._add("Reshape", self._channels_last(x), shape), shape)
+
+    def CONCATENATION(self, options, shape, *parts):
+        joined = self._add("Concat", *map(self._channels_last, parts), axis=options.axis)
+        return self._channels_first(joined, shape)
+
+    def STRIDED_SLICE(self, options, shape, x, begin, end, strides):
+        steps = self._values[strides]
+        axes, far = np.arange(len(steps)), np.sign(steps) * 2**30
+        starts = np.where(options.beginMask >> axes & 1, -far, self._values[begin])
+        stops = np.where(options.endMask >> axes & 1, far, self._values[end])
+        part = self._add("Slice", self._channels_last(x), starts, stops, axes, steps)
+        return self._channels_first(part, shape)
+
+    # MediaPipe's own three operators, with which the mesh looks closer at the lips and eyes.
+    # Of their (1, 4, 4) matrix, only the affine map of the plane in its first two rows matters.
+
+    def Landmarks2TransformMatrix(self, options, shape, landmarks):
+        """The map from a close-up's pixels to the turned box around some of the points."""
+        add = self._add
+        points = add("Slice", add("Squeeze", self._values[landmarks], [0]), [0], [2], [1])
+        points = add("Mul", points, float(options.get("multiplier", 1)))
+        left, right = (
+            add("Gather", points, [options[f"{side}_rotation_idx"]]) for side in ("left", "right")
+        )
+        across = add("LpNormalization", add("Sub", right, left), axis=1)
+        angle = options.get("target_rotation_radians", 0.0)
+        axes = add(
+            "Concat",
+            *(add("MatMul", across, _turn(by)) for by in (angle, angle - np.pi / 2)),
+            axis=0,
+        )
+        turned = add("MatMul", add("Gather", points, options["subset_idxs"]), add("Transpose", axes))
+        low, high = (add(end, turned, axes=[0]) for end in ("ReduceMin", "ReduceMax"))
+        size = np.array([[options["output_width"], options["output_height"]]], float)
+        scale = add("Mul", add("Sub", high, low), [options["scale_x"], options["scale_y"]] / size)
+        linear = add("Mul", add("Transpose", scale), axes)
+        centre = add("MatMul", add("Mul", add("Add", low, high), 0.5), axes)
+        shift = add("Sub", centre, add("MatMul", size / 2, linear))
+        rows = add("Transpose", add("Concat", linear, np.zeros((1, 2)), shift, axis=0))
+        return add("Reshape", add("Concat", rows, np.eye(4)[2:], axis=0), shape)
+
+    def TransformLandmarks(self, options, shape, points, matrix):
+        return self._mapped(self._values[points], matrix)
+
+    def TransformTensorBilinear(self, options, shape, x, matrix):
+        """The close-up itself. It is zero wherever it reaches beyond its source."""
+        add, (_, height, width, _) = self._add, shape
+        centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)[None] + 0.5
+        source = np.array(self._shape(x)[2:0:-1])
+        places = add("Sub", self._mapped(centres, matrix), 0.5)
+        grid = add("Sub", add("Mul", places, 2 / (source - 1)), 1.0)
+        reach = add("ReduceMax", add("Abs", grid), axes=[3], keepdims=0)
+        inside = add("Cast", add("LessOrEqual", reach, 1.0), to=TensorProto.FLOAT)
+        return add("Mul", add("GridSample", self._values[x], grid, align_corners=1), inside)
+
+    def _mapped(self, points, matrix):
+        add = self._add
+        columns = add("Transpose", add("Gather", add("Squeeze", self._values[matrix], [0]), [0, 1]))
+        linear, shift = (add("Gather", columns, which) for which in ([0, 1], [3]))
+        return add("Add", add("MatMul", points, linear), shift)
+
+    def _window(self, options, x, shape, kernel):
+        strides = np.array([options.strideH, options.strideW])
+        lacking = np.maximum((np.array(shape[1:3]) - 1) * strides + kernel - self._shape(x)[1:3], 0)
+        pads = [*lacking // 2, *lacking - lacking // 2]
+        return {"kernel_shape": list(kernel), "strides": strides.tolist(), "pads": pads}
+
+    def _activated(self, options, value):
+        kinds = schema.ActivationFunctionType
+        if options.fusedActivationFunction == kinds.RELU:
+            return self._add("Relu", value)
+        if options.fusedActivationFunction == kinds.RELU6:
+            return self._add("Clip", value, 0.0, 6.0)
+        assert options.fusedActivationFunction == kinds.NONE
+        return value
+
+    def _shape(self, index):
+        return self._graph.tensors[index].shape.tolist()
+
+    def _channels_last(self, index):
+        value = self._values[index]
+        return self._add("Transpose", value, perm=_LAST) if len(self._shape(index)) == 4 else value
+
+    def _channels_first(self, value, shape):
+        return self._add("Transpose", value, perm=_FIRST) if len(shape) == 4 else value
+
+
+def _turn(angle):
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
+def _dense(tensor, values):
+    """A tensor's values in its shape. A sparse one lists, level by level, which entries exist."""
+    sparsity, shape = tensor.sparsity, tensor.shape.tolist()
+    if sparsity is None:
+        return values.reshape(shape)
+    places = np.zeros((1, 0), int)
+    for level in sparsity.dimMetadata:
+        if level.format == schema.DimensionType.DENSE:
+            counts, indices = level.denseSize, np.tile(np.arange(level.denseSize), len(places))
+        else:
+            counts, indices = np.diff(level.arraySegments.values), level.arrayIndices.values
+        places = np.column_stack([np.repeat(places, counts, axis=0), indices])
+    order = sparsity.traversalOrder.tolist()
+    places = places[:, np.argsort(order)]
+    # Levels beyond the tensor's own count within a block of one of its axes.
+    for inner, axis in enumerate([] if sparsity.blockMap is None else sparsity.blockMap, len(shape)):
+        block = sparsity.dimMetadata[order.index(inner)].denseSize
+        places[:, axis] = places[:, axis] * block + places[:, inner]
+    whole = np.zeros(shape, values.dtype)
+    whole[tuple(places[:, : len(shape)].T)] = values
+    return whole
