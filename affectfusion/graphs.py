@@ -11,7 +11,7 @@ from affectfusion.errors import ModelError
 
 
 class Graph:
-    """An ONNX graph with one float input, as a function that gives its last output."""
+    """An ONNX graph. One with a single float input is a function that gives its last output."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content
@@ -20,8 +20,10 @@ class Graph:
         return self.outputs(values)[-1]
 
     def outputs(self, values: Array) -> list[Array]:
-        feed = {self._session.get_inputs()[0].name: np.asarray(values, np.float32)}
-        return self._session.run(None, feed)
+        return self.run({self._session.get_inputs()[0].name: np.asarray(values, np.float32)})
+
+    def run(self, inputs: dict[str, Array]) -> list[Array]:
+        return self._session.run(None, inputs)
 
     def load(self) -> None:
         """Do now what the first call would."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from affectfusion.arrays import Array
 from affectfusion.experts import Expert, Head
 from affectfusion.experts.base import pooled
 from affectfusion.fusion.stacker import Stacker
-from affectfusion.graphs import Graph
+from affectfusion.keys import key_of
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 
@@ -65,7 +67,7 @@ class Model:
 
     labels: list[str]
     members: Mapping[str, Member]
-    networks: Mapping[str, Graph]
+    networks: Mapping[str, Network]
     stacker: Stacker
     seen: Mapping[str, Seen] = field(default_factory=dict)
     config: Mapping[str, Any] = field(default_factory=dict)
@@ -75,6 +77,16 @@ class Model:
     @property
     def is_face(self) -> Array:
         return np.array([member.expert.modality == "face" for member in self.members.values()])
+
+    @cached_property
+    def extractors(self) -> dict[str, str]:
+        """For each expert, a name that it shares with all that give the same features."""
+        names = {}
+        for name, member in self.members.items():
+            network = self.networks.get(member.expert.network or "")
+            key = key_of(member.expert.version, network and network.signature)
+            names[name] = f"{name}#{key[:12]}"
+        return names
 
     def needs(self, modalities: Collection[str]) -> set[str]:
         experts = [member.expert for member in self.members.values()]
@@ -96,11 +108,14 @@ class Model:
         metadata: Mapping[str, str],
         baselines: Mapping[str, Array] | None = None,
     ) -> Array:
-        """Shape (experts, labels), as the stacker takes them."""
+        """Shape (experts, labels), as the stacker takes them. `baselines` are by extractor."""
         return np.array(
             [
                 member.confidences(
-                    features.get(name), metadata, len(self.labels), (baselines or {}).get(name)
+                    features.get(name),
+                    metadata,
+                    len(self.labels),
+                    baselines.get(self.extractors[name]) if baselines else None,
                 )
                 for name, member in self.members.items()
             ]

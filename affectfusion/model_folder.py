@@ -9,7 +9,7 @@ import io
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,16 @@ from affectfusion.arrays import Array
 from affectfusion.atomic import replacing
 from affectfusion.errors import ModelError, UsageError
 from affectfusion.experts import Head, expert_class
+from affectfusion.fusion.branches import Branches
 from affectfusion.fusion.stacker import Stacker
 from affectfusion.graphs import Graph
+from affectfusion.migrations import current_manifest
 from affectfusion.model import Member, Model, Seen
+from affectfusion.network import Network
 from affectfusion.shipped import WEIGHTS
 
 FORMAT = "affectfusion-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _PART = re.compile(r"[\w.-]+\.(?P<digest>[0-9a-f]{12})\.(onnx|npz)")
 
@@ -68,11 +71,14 @@ def save_model(model: Model, folder: Path) -> None:
             for name, member in model.members.items()
         },
         "networks": {
-            name: parts.write_graph(name, graph) for name, graph in model.networks.items()
+            name: {**vars(network), "graph": parts.write_graph(name, network.graph)}
+            for name, network in model.networks.items()
         },
         "stacker": {
             "kind": model.stacker.kind,
             "graph": model.stacker.graph and parts.write_graph("stacker", model.stacker.graph),
+            "branches": model.stacker.branches
+            and parts.write_arrays("stacker", model.stacker.branches._asdict()),
         },
         "config": model.config,
         "metrics": model.metrics,
@@ -104,7 +110,9 @@ def load_model(folder: Path, *, with_seen: bool = False) -> Model:
             raise ModelError(
                 f"{folder} has format version {manifest['version']}. Upgrade affectfusion."
             )
-        return _model(manifest, _Parts(folder), with_seen)
+        learned = [manifest[key] for key in ("labels", "experts", "networks", "stacker")]
+        model = _model(current_manifest(manifest), _Parts(folder), with_seen)
+        return replace(model, identity=_digest(json.dumps(learned).encode()))
     except (KeyError, TypeError, ValueError, AttributeError, OSError) as error:
         raise ModelError(f"{folder}: the model is damaged ({error!r}).") from error
 
@@ -136,16 +144,28 @@ def _model(manifest: dict[str, Any], parts: "_Parts", with_seen: bool) -> Model:
         )
         for part, entry in (manifest["seen"] if with_seen else {}).items()
     }
-    learned = [manifest[key] for key in ("labels", "experts", "networks", "stacker")]
+    networks = {
+        name: Network(
+            Graph(parts.read(entry["graph"])),
+            entry["backbone"],
+            entry["input"],
+            entry["output"],
+            tuple(entry["layers"]),
+        )
+        for name, entry in manifest["networks"].items()
+    }
     return Model(
         labels,
         members,
-        {name: Graph(parts.read(file)) for name, file in manifest["networks"].items()},
-        Stacker(stacker["kind"], stacker["graph"] and Graph(parts.read(stacker["graph"]))),
+        networks,
+        Stacker(
+            stacker["kind"],
+            stacker["graph"] and Graph(parts.read(stacker["graph"])),
+            stacker["branches"] and Branches(**parts.read_arrays(stacker["branches"])),
+        ),
         seen,
         manifest["config"],
         manifest["metrics"],
-        _digest(json.dumps(learned).encode()),
     )
 
 

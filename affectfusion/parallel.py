@@ -80,7 +80,7 @@ def _in_processes(
 
 
 def _pool() -> ProcessPoolExecutor:
-    # A fork of a process that has used MediaPipe aborts.
+    # A fork would inherit native libraries' threads and locks, and can hang or abort.
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
 
 

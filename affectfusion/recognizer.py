@@ -71,6 +71,4 @@ def load(
     loaded = load_model(model_folder(model))
     if isinstance(profile, str | Path):
         profile = Profile.read(Path(profile))
-    if profile:
-        profile.check(loaded)
-    return Recognizer(loaded, profile)
+    return Recognizer(loaded, profile.fitted_to(loaded) if profile else None)

@@ -18,3 +18,7 @@ PERCEPTION = WEIGHTS / "perception"
 def perception_graph(file: str) -> Graph:
     """One of the networks that find faces and speech, which all models share."""
     return Graph((PERCEPTION / file).read_bytes())
+
+
+def perception_graphs() -> list[Graph]:
+    return [perception_graph(path.name) for path in PERCEPTION.glob("*.onnx")]

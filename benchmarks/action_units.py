@@ -7,13 +7,11 @@ from sklearn.metrics import roc_auc_score
 from affectfusion.corpora import read_corpora
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.alignment import face_box, frontal_mesh
+from affectfusion.face.cover import visible_sides
 from affectfusion.face.landmarks import NOSE_TIP
-from affectfusion.face.sides import visible_sides
 from affectfusion.face.tracker import Tracker
 from affectfusion.media.files import Recording
-from affectfusion.parallel import Workers
-from affectfusion.training.cache import Cache
-from affectfusion.training.study import readable
+from affectfusion.training.perception import perceive
 from benchmarks.common import CORPORA, print_table
 
 EXPECTED = {
@@ -25,14 +23,11 @@ EXPECTED = {
     "sadness": "AU01 AU04 AU15",
 }
 
-cache = Cache([], Workers())
-clips, _ = readable(read_corpora(f"ravdess={CORPORA}/ravdess"), cache)
+clips = read_corpora(f"ravdess={CORPORA}/ravdess")
 labels, speakers = np.array([[clip.label, clip.speaker] for clip in clips]).T
 first = np.array([clip.columns["statement"] == "01" for clip in clips])
 measured = [
-    measures(
-        np.concatenate([s.tracks["mesh"].values for s in cache.segments(clip) if s.has("mesh")])
-    )
+    measures(np.concatenate([s.tracks["mesh"].values for s in perceive(clip, []) if s.has("mesh")]))
     for clip in clips
 ]
 plain = np.array([intensities(own).mean(axis=0) for own in measured])
@@ -65,6 +60,8 @@ print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
 def units_of(frame, *, fill_in=True):
     for points in Tracker().update(0.0, frame).values():
         sides = visible_sides(frame, points) if fill_in else np.ones(2)
+        if not sides.any():
+            break
         return intensities(measures(frontal_mesh(points)[None], sides[None]))[0]
     return np.full(len(UNITS), np.nan)
 

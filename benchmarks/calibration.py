@@ -1,22 +1,24 @@
-"""Profiles on RAVDESS: calibrate each actor on statement 01, and test on statement 02."""
+"""Profiles on RAVDESS: calibrate each actor on statement 01, and test on statement 02.
 
+A folder as argument adds the profiles in it that another release made from the same clips, named
+as the actors are: 01.profile, ...
+"""
+
+import sys
 from collections import defaultdict
+from pathlib import Path
 
 import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.fusion.profile import Profile, Sample
-from affectfusion.parallel import Workers
 from affectfusion.scoring.merging import merge
 from affectfusion.scoring.scorer import Scorer
-from affectfusion.training.cache import Cache
-from affectfusion.training.study import readable
+from affectfusion.training.perception import perceive
 from benchmarks.common import CORPORA, print_table, uar
 
-recognizer, cache = affectfusion.load(), Cache([], Workers())
-model = recognizer.model
-clips, _ = readable(
-    [c for c in read_corpora(f"ravdess={CORPORA}/ravdess") if c.label != "calm"], cache
-)
+recognizer = affectfusion.load()
+model, needs = recognizer.model, recognizer.model.needs(["face", "voice"])
+clips = [c for c in read_corpora(f"ravdess={CORPORA}/ravdess") if c.label != "calm"]
 truth, found = [], defaultdict(list)
 for actor in sorted({clip.speaker for clip in clips}):
     own = [clip for clip in clips if clip.speaker == actor]
@@ -27,18 +29,21 @@ for actor in sorted({clip.speaker for clip in clips}):
         if clip.columns["statement"] == "01"
         and (clip.label == "neutral" or clip.path.name[15:17] == "01")
     ]
-    samples = [Sample.of(model, s, clip.label) for clip in lessons for s in cache.segments(clip)]
+    samples = [Sample.of(model, s, clip.label) for clip in lessons for s in perceive(clip, needs)]
     profiles = {
         "no profile": None,
-        "two neutral clips": Profile(model.identity, [s for s in samples if s.label == "neutral"]),
-        "two labelled clips of each emotion": Profile(model.identity, samples),
+        "two neutral clips": Profile([s for s in samples if s.label == "neutral"]),
+        "two labelled clips of each emotion": Profile(samples),
     }
+    for folder in sys.argv[1:]:
+        profiles[folder] = Profile.read(Path(folder, f"{actor:0>2}.profile")).fitted_to(model)
     for clip in own:
         if clip.columns["statement"] == "02":
             truth.append(clip.label)
+            segments = perceive(clip, needs)
             for name, profile in profiles.items():
                 scorer = Scorer(model, recognizer.options(), "", profile)
-                found[name].append(merge([scorer.final(s)[0] for s in cache.segments(clip)]))
+                found[name].append(merge([scorer.final(segment)[0] for segment in segments]))
 branches = ("label", "face_label", "voice_label")
 rows = [
     (name, *(uar(truth, [getattr(one, branch) for one in own]) for branch in branches))

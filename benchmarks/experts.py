@@ -10,13 +10,12 @@ from affectfusion.corpora import read_corpora
 from affectfusion.labels import in_order
 from affectfusion.parallel import Workers
 from affectfusion.progress import unreported
-from affectfusion.training.cache import Cache
 from affectfusion.training.fitting import held_out_confidences
 from affectfusion.training.folds import outer_folds
 from affectfusion.training.heads import fit_member
 from affectfusion.training.perception import perceive
 from affectfusion.training.stacking import fit_stacker
-from affectfusion.training.study import Study, readable
+from affectfusion.training.study import Study
 from benchmarks.common import CORPORA, uar
 
 DEFAULT = [0, 1, 2, 3]
@@ -29,9 +28,8 @@ def measure(corpus, *, with_body):
     )
     if not with_body:
         del study.experts["body"]
-        study.cache = Cache([], Workers())
     config, experts = study.config, study.experts
-    clips, _ = readable(study.clips, study.cache)
+    clips, _ = study.readable()
     networks = study.networks(clips)
     examples, labels = study.examples(clips, networks), in_order({clip.label for clip in clips})
     is_face = np.array([expert.modality == "face" for expert in experts.values()])
@@ -75,11 +73,12 @@ def measure(corpus, *, with_body):
             work(item)
         return 1000 * (time.process_time() - began) / len(items)
 
-    segments = [segment for clip in clips[:12] for segment in study.cache.segments(clip)]
+    needs = {need for expert in experts.values() for need in expert.needs}
+    segments = [segment for clip in clips[:12] for segment in perceive(clip, needs)]
     costs = {
         name: milliseconds(
             lambda s, m=member: m.confidences(
-                m.expert.features(s, networks.graphs), {}, len(labels)
+                m.expert.features(s, networks.by_name), {}, len(labels)
             ),
             segments,
         )

@@ -12,27 +12,23 @@ from scipy.spatial.distance import cdist
 
 from affectfusion.corpora import ferplus
 from affectfusion.face.alignment import frontal_mesh, head_pose
-from affectfusion.face.shading import shading
 from affectfusion.face.tracker import Tracker
 from affectfusion.media.pictures import read_picture
 
-meshes, shades = [], []
+meshes = []
 for clip in ferplus.read(Path(sys.argv[1])):
     if clip.columns["split"] == "train" and clip.votes["neutral"] >= 0.8 and len(meshes) < 1000:
         picture = read_picture(clip.path)
         for points in Tracker().update(0.0, picture).values():
             if np.abs(head_pose(points)[:2]).max() < 15:
                 meshes.append(frontal_mesh(points))
-                shade = shading(picture, points)
-                shades.append((shade - shade.mean()) / shade.std())
 
-mesh, shade = np.median(meshes, axis=0), np.mean(shades, axis=0)
+mesh = np.median(meshes, axis=0)
 flip = np.array([-1, 1, 1])
 _, mirror = linear_sum_assignment(cdist(mesh, mesh * flip, "sqeuclidean"))
 assert (mirror[mirror] == np.arange(len(mesh))).all()
 np.savez(
     Path(__file__).parents[1] / "affectfusion/face/average_face.npz",
     mesh=((mesh + mesh[mirror] * flip) / 2).astype(np.float32),
-    shading=((shade + shade[mirror]) / 2).astype(np.float32),
     mirror=mirror.astype(np.int16),
 )

@@ -48,7 +48,10 @@ class Builder:
             self._nodes + ends,
             "network",
             [helper.make_tensor_value_info("picture", TensorProto.FLOAT, input_shape)],
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, (_, s) in outputs.items()],
+            [
+                helper.make_tensor_value_info(n, TensorProto.FLOAT, s)
+                for n, (_, s) in outputs.items()
+            ],
             self._constants,
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
@@ -173,7 +176,9 @@ class Converter:
             *(add("MatMul", across, _turn(by)) for by in (angle, angle - np.pi / 2)),
             axis=0,
         )
-        turned = add("MatMul", add("Gather", points, options["subset_idxs"]), add("Transpose", axes))
+        turned = add(
+            "MatMul", add("Gather", points, options["subset_idxs"]), add("Transpose", axes)
+        )
         low, high = (add(end, turned, axes=[0]) for end in ("ReduceMin", "ReduceMax"))
         size = np.array([[options["output_width"], options["output_height"]]], float)
         scale = add("Mul", add("Sub", high, low), [options["scale_x"], options["scale_y"]] / size)
@@ -248,7 +253,9 @@ def _dense(tensor, values):
     order = sparsity.traversalOrder.tolist()
     places = places[:, np.argsort(order)]
     # Levels beyond the tensor's own count within a block of one of its axes.
-    for inner, axis in enumerate([] if sparsity.blockMap is None else sparsity.blockMap, len(shape)):
+    for inner, axis in enumerate(
+        [] if sparsity.blockMap is None else sparsity.blockMap, len(shape)
+    ):
         block = sparsity.dimMetadata[order.index(inner)].denseSize
         places[:, axis] = places[:, axis] * block + places[:, inner]
     whole = np.zeros(shape, values.dtype)

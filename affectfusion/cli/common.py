@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from affectfusion.errors import UsageError
 from affectfusion.progress import Progress
+
+if TYPE_CHECKING:
+    from affectfusion.recognizer import Recognizer
 
 Corpora = Annotated[
     list[str], typer.Argument(help="kind=folder, or a table with file and label columns.")
@@ -29,6 +32,19 @@ Cues = Annotated[Path | None, Option(help="A tree of cues from `train-cues`.")]
 
 def say(message: str) -> None:
     typer.echo(message, err=True)
+
+
+def load(model: Path | None, profile: Path | None) -> "Recognizer":
+    """The recognizer, with a word on any part of the profile that its model cannot use."""
+    from affectfusion import recognizer
+
+    loaded = recognizer.load(model, profile=profile)
+    if loaded.profile and (experts := loaded.profile.outdated(loaded.model)):
+        say(
+            f"{profile} was made with another {' and '.join(experts)}, so this model uses only "
+            f"the rest of it. To fill that in: calibrate ... --profile {profile} -o {profile}"
+        )
+    return loaded
 
 
 def pairs(option: str, values: Iterable[str] | None) -> dict[str, str]:

@@ -49,13 +49,12 @@ def live(
     from affectfusion.outputs.formats import check_output
     from affectfusion.outputs.live_log import SUFFIXES, live_log
     from affectfusion.outputs.tables import write_jsonl
-    from affectfusion.recognizer import load
 
     if camera == microphone == "off":
         raise UsageError("with camera and microphone both off, there is nothing to follow.")
     if output:
         check_output(output, [], SUFFIXES)
-    recognizer = load(model, profile=profile)
+    recognizer = common.load(model, profile)
     metadata = {"group": group} if group else {}
     options = recognizer.options(
         fps=fps, extras=extras, person=person, cues=cues, metadata=metadata

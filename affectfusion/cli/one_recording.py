@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from affectfusion.cli import common
 from affectfusion.errors import MediaError, UsageError
 from affectfusion.progress import Progress
 
@@ -26,14 +27,13 @@ def scored(
 ) -> "Timeline":
     from affectfusion.media.files import stated_duration_s
     from affectfusion.outputs.formats import check_output
-    from affectfusion.recognizer import load
     from affectfusion.scoring.recording import score_recording
     from affectfusion.timeline import Timeline
 
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name one recording.")
     check_output(output, filter(None, [path, options.get("audio")]), [suffix])
-    recognizer = load(model, profile=profile)
+    recognizer = common.load(model, profile)
     chosen, length_s = recognizer.options(**options), stated_duration_s(path)
     chosen.check_files([path])
     rows = score_recording(

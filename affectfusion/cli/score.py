@@ -45,12 +45,11 @@ def score(
     from affectfusion.media.paths import expand
     from affectfusion.outputs.formats import check_output
     from affectfusion.parallel import Workers, all_cores
-    from affectfusion.recognizer import load
     from affectfusion.scoring.batch import Task, score_files
     from affectfusion.scoring.saving import score_into
     from affectfusion.timeline import Timeline
 
-    recognizer = load(model, profile=profile)
+    recognizer = common.load(model, profile)
     options = recognizer.options(
         per=per,
         only=only,

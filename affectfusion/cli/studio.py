@@ -23,11 +23,10 @@ def studio(
     """A local page: live view, calibration, and reports for dropped files."""
     import uvicorn
 
-    from affectfusion.recognizer import load
     from affectfusion.studio.app import LARGEST_MESSAGE, create_app
     from affectfusion.studio.workspace import Workspace
 
-    recognizer = load(model, profile=profile if profile and profile.exists() else None)
+    recognizer = common.load(model, profile if profile and profile.exists() else None)
     app = create_app(Workspace(recognizer, profile))
     try:
         listener = socket.create_server(("127.0.0.1", port))

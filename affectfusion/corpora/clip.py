@@ -12,7 +12,8 @@ class Clip:
 
     `speaker` is empty where identities are unknown. `columns` holds whatever else the corpus
     says, of which `fold`, `split` and `group` steer the evaluation. `votes` are raters' shares,
-    which fine-tuning learns in place of the label. A `cropped` picture is known to be a face,
+    which fine-tuning learns in place of the label. `perceived` has the shares of raters who had
+    only the "face", only the "voice", or "both". A `cropped` picture is known to be a face,
     even where no mesh fits it.
     """
 
@@ -24,6 +25,7 @@ class Clip:
     end_s: float = math.inf
     columns: Mapping[str, str] = field(default_factory=dict)
     votes: Mapping[str, float] = field(default_factory=dict)
+    perceived: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     cropped: bool = False
     digest: str = ""
 

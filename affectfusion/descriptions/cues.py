@@ -16,13 +16,24 @@ from affectfusion.prediction import Gesture
 FORMAT = "affectfusion-cues"
 FORMAT_VERSION = 1
 WRITTEN_TREE = Path(__file__).with_name("cues.json")
-FEATURES = (*UNITS, "nods", "shakes", "blink_rate", "head_motion", "head_tilt", "looking_away")
+FEATURES = (
+    *UNITS,
+    "nods",
+    "shakes",
+    "blink_rate",
+    "head_motion",
+    "head_tilt",
+    "looking_away",
+    "speaking",
+)
 _TESTS = {">": operator.gt, "<=": operator.le}
 _Condition = tuple[str, str, float]
 
 
-def cue_features(face: Movements, events: Sequence[Gesture], duration_s: float) -> dict[str, float]:
-    """The `FEATURES`: mean intensities, counts, blinks a second, degrees, and a share of time."""
+def cue_features(
+    face: Movements, events: Sequence[Gesture], duration_s: float, *, speaking: bool
+) -> dict[str, float]:
+    """The `FEATURES`: mean intensities, counts, blinks a second, degrees, and shares."""
     kinds = [event.kind for event in events]
     eyes = np.hypot(face["gaze_yaw"] - face["yaw"], face["gaze_pitch"] - face["pitch"])
     return {
@@ -31,8 +42,9 @@ def cue_features(face: Movements, events: Sequence[Gesture], duration_s: float) 
         "shakes": kinds.count("shake"),
         "blink_rate": kinds.count("blink") / max(duration_s, 1.0),
         "head_motion": float(np.hypot(face["yaw"].std(), face["pitch"].std())),
-        "head_tilt": float(np.abs(face["roll"]).mean()),
+        "head_tilt": float(np.abs((face["roll"] + 45) % 90 - 45).mean()),  # Whichever way is up.
         "looking_away": float((eyes > 15).mean()),
+        "speaking": float(speaking),
     }
 
 

@@ -1,6 +1,7 @@
 """Adding the descriptions to predictions."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from affectfusion.fusion.profile import Profile
 from affectfusion.model import Model
 from affectfusion.prediction import Gesture, Prediction
 from affectfusion.segments.records import Segment
+from affectfusion.segments.speakers import is_speaking
 
 COLUMNS: dict[str, type] = {
     **dict.fromkeys(movements.COLUMNS, float),
@@ -50,14 +52,16 @@ class Describer:
 
     def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
         """A segment's prediction with its means, events and cue."""
-        face, segment = _face(evidence), evidence.segment
+        segment = evidence.segment
+        face = _face(segment, evidence.profile)
         if face:
             earlier, told = self._before.get(segment.person, (face, []))
-            found = find_events(face.after(earlier, _LEAD_S), speaking=segment.has("speech"))
+            speaking = is_speaking(segment)
+            found = find_events(face.after(earlier, _LEAD_S), speaking=speaking)
             events = [event for event in found if _belongs(event, segment, told)]
             if prediction.final:
                 self._before[segment.person] = face, events
-            cue = self._tree(cue_features(face, events, segment.duration_s))
+            cue = self._tree(cue_features(face, events, segment.duration_s, speaking=speaking))
             prediction = replace(
                 prediction, details={**prediction.details, "cue": cue}, events=tuple(events)
             )
@@ -70,35 +74,62 @@ class Describer:
         start_s, end_s = prediction.span
         # The first frame also carries what the segment before left to this one.
         events = tuple(e for e in whole.events if _overlap(e, 0 if first else start_s, end_s))
-        return self._in_words(replace(prediction, events=events), _face(evidence), evidence)
+        face = _face(evidence.segment, evidence.profile)
+        return self._in_words(replace(prediction, events=events), face, evidence)
+
+    def describe_step(
+        self,
+        row: Prediction,
+        part: Segment,
+        whole: Prediction,
+        profile: Profile | None,
+        *,
+        first: bool,
+    ) -> Prediction:
+        """A step of a grid: its own face, the events that begin in it, and its segment's words."""
+        words = ("cue", "compound", "reason") if part.has("box") else ()
+        details = {**row.details, **{key: whole.details.get(key) for key in words}}
+        if face := _face(part, profile):
+            details.update(_face_details(face, whole.events))
+        start_s = -math.inf if first else part.start_s
+        events = tuple(event for event in whole.events if start_s <= event.start < part.end_s)
+        return replace(row, details=details, events=events)
 
     def _in_words(
         self, prediction: Prediction, face: Movements | None, evidence: Evidence
     ) -> Prediction:
         details: dict[str, Any] = dict(prediction.details)
         if face:
-            details.update(face.means())
-            details.update(face_states(details))
-            blinks = [event for event in prediction.events if event.kind == "blink"]
-            blinking = [any(b.start <= time_s < b.end for b in blinks) for time_s in face.times_s]
-            details["blink"] = sum(blinking) / len(blinking)
-            left, right = face.sides.mean(axis=0)
-            details["hidden_side"] = "left" if left < 0.5 else "right" if right < 0.5 else ""
+            details.update(_face_details(face, prediction.events))
         if prediction.label:
             usual = evidence.profile.neutral_voice if evidence.profile else {}
             details["compound"] = compound(prediction.probabilities) or ""
             details["reason"] = reason(
-                self._model, prediction.label, evidence.confidences, details, evidence.voice, usual
+                self._model,
+                prediction.label,
+                evidence.confidences,
+                details,
+                evidence.voice,
+                usual,
+                calibrated=bool(evidence.profile and evidence.profile.neutral_face is not None),
             )
         return replace(prediction, details=details)
 
 
-def _face(evidence: Evidence) -> Movements | None:
-    if not evidence.segment.has("sides"):
-        return None
-    return Movements.of(
-        evidence.segment, evidence.profile.neutral_face if evidence.profile else None
-    )
+def _face(segment: Segment, profile: Profile | None) -> Movements | None:
+    return Movements.of(segment, profile.neutral_face if profile else None)
+
+
+def _face_details(face: Movements, events: Sequence[Gesture]) -> dict[str, Any]:
+    means, (left, right) = face.means(), face.sides.mean(axis=0)
+    blinks = [event for event in events if event.kind == "blink"]
+    blinking = [any(b.start <= time_s < b.end for b in blinks) for time_s in face.times_s]
+    return {
+        **means,
+        **face_states(means),
+        "blink": sum(blinking) / len(blinking),
+        "hidden_side": "left" if left < 0.5 else "right" if right < 0.5 else "",
+    }
 
 
 def _belongs(event: Gesture, segment: Segment, told: list[Gesture]) -> bool:

@@ -1,5 +1,6 @@
 """A segment's face, frame by frame, in the terms that descriptions use."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,11 @@ class Movements:
     sides: Array
 
     @classmethod
-    def of(cls, segment: Segment, neutral: Array | None = None) -> "Movements":
+    def of(cls, segment: Segment, neutral: Array | None = None) -> "Movements | None":
+        """None where not even one side of a face shows."""
+        segment = segment.uncovered(one_side=True)
+        if not segment.has("sides"):
+            return None
         times_s, meshes = segment.tracks["mesh"]
         pose, sides = segment.tracks["pose"].values, segment.tracks["sides"].values
         units = intensities(
@@ -35,7 +40,10 @@ class Movements:
         return self.values[:, COLUMNS.index(column)]
 
     def means(self) -> dict[str, float]:
-        return dict(zip(COLUMNS, self.values.mean(axis=0).tolist(), strict=True))
+        means = dict(zip(COLUMNS, self.values.mean(axis=0).tolist(), strict=True))
+        # An upside-down head's roll jumps between -180 and 180.
+        roll = np.unwrap(self["roll"], period=360).mean()
+        return {**means, "roll": math.remainder(roll, 360)}
 
     def after(self, earlier: "Movements", lead_s: float) -> "Movements":
         """These movements, preceded by those of `earlier` that are at most `lead_s` before."""

@@ -11,6 +11,10 @@ from affectfusion.face.action_units import UNITS
 from affectfusion.model import Model
 
 ACTIVE = 2.0
+# The units that were found to tell an emotion from neutral (an AUC of 0.75; docs/figures.md), and
+# those that do so only against the person's own neutral face. Speech alone parts the lips.
+_TELLING = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
+_TELLING_CALIBRATED = {**_TELLING, "anger": {"AU04"}, "fear": {"AU05"}, "surprise": {"AU05"}}
 
 
 def active_units(details: Mapping[str, Any]) -> list[str]:
@@ -26,12 +30,14 @@ def reason(
     details: Mapping[str, Any],
     voice: Mapping[str, float],
     usual_voice: Mapping[str, float],
+    *,
+    calibrated: bool,
 ) -> str:
     """`voice` holds the segment's prosody, and `usual_voice` the person's neutral, if known."""
     sentences = [_experts(model, label, confidences)]
-    if "AU01_r" in details:
-        active = [f"{UNITS[unit].meaning} ({unit})" for unit in active_units(details)[:4]]
-        sentences.append(f"Face: {', '.join(active) or 'no action unit stands out'}.")
+    telling = (_TELLING_CALIBRATED if calibrated else _TELLING).get(label, ())
+    if units := [f"{UNITS[u].meaning} ({u})" for u in active_units(details) if u in telling]:
+        sentences.append(f"Face: {', '.join(units)}.")
     if voice:
         sentences.append(f"Voice: {', '.join(_voice(voice, usual_voice))}.")
     return " ".join(sentences)

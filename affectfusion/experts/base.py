@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from affectfusion.arrays import Array, softmax
 from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 Modality = Literal["face", "voice"]
@@ -59,14 +60,22 @@ class Expert(ABC):
     network: ClassVar[str | None] = None
     # Whether subtracting a person's neutral features makes sense.
     personal: ClassVar[bool] = False
-    # Raise it when `extract` changes: cached features and stored heads then no longer fit.
+    # Whether its features are themselves pictures of the face, which are never cached.
+    pictorial: ClassVar[bool] = False
+    # The fields that `extract` reads. They may refine a feature, but not change what it means.
+    extract_settings: ClassVar[tuple[str, ...]] = ()
+    # Raise it when the features' meaning changes: stored heads and profiles then no longer fit.
     version: ClassVar[int] = 1
 
+    def given(self, network: Network) -> Self:
+        """This expert, set up for the network that it is to be trained on."""
+        return self
+
     @abstractmethod
-    def extract(self, segment: Segment, network: Graph | None) -> Array | None:
+    def extract(self, segment: Segment, network: Network | None) -> Array | None:
         """Features of shape (steps, n), or None to abstain.
 
-        Nothing here is learned, nor depends on the frame rate or on the expert's fields.
+        Nothing here is learned, nor depends on the frame rate.
         """
 
     def rows(self, features: Array) -> Array:
@@ -87,8 +96,9 @@ class Expert(ABC):
         """Confidences for the classes that the head was fitted on."""
         return pooled(head.graphs["classifier"](self.rows(features)))
 
-    def features(self, segment: Segment, networks: Mapping[str, Graph]) -> Array | None:
-        """`extract`, where the segment has what it needs."""
+    def features(self, segment: Segment, networks: Mapping[str, Network]) -> Array | None:
+        """`extract`, where the segment has what it needs. A covered face is not read."""
+        segment = segment.uncovered()
         if not all(segment.has(need) for need in self.needs):
             return None
         found = self.extract(segment, networks[self.network] if self.network else None)

@@ -10,7 +10,7 @@ from affectfusion.experts.standard import FrameExpert
 from affectfusion.face import landmarks as at
 from affectfusion.face.action_units import measures
 from affectfusion.face.average import proportioned
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 
@@ -37,7 +37,7 @@ class Bezier(FrameExpert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = segment.tracks["mesh"].values
         even = proportioned(meshes)
         curves = [control_points(even[:, curve, :2]).reshape(len(even), -1) for curve in _CURVES]

@@ -12,7 +12,7 @@ from affectfusion.estimators.classifiers import standardised
 from affectfusion.estimators.storing import fit_rows
 from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.face.geometry import distances
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 _STEP_S = 0.2
@@ -32,7 +32,7 @@ class Body(Expert):
     modality = "face"
     needs = ("body", "mesh")
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         joints = segment.tracks["body"].every(_STEP_S).reshape(-1, 27)
         speed = np.abs(np.diff(joints, axis=0, prepend=joints[:1])).mean(axis=0) / _STEP_S
         face = distances(segment.tracks["mesh"].values).mean(axis=0)

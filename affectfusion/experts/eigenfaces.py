@@ -11,7 +11,7 @@ from affectfusion.arrays import Array, softmax
 from affectfusion.experts.base import Examples, Expert, Head, pooled
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import thumbnails
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 
@@ -22,8 +22,9 @@ class Eigenfaces(Expert):
     components: int = 80
     modality = "face"
     needs = ("crop",)
+    pictorial = True
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         return thumbnails(key_crops(segment, 4), 32).reshape(-1, 32 * 32)
 
     def axes(self, faces: Array, classes: Array, seed: int) -> Array:

@@ -12,7 +12,7 @@ from affectfusion.estimators.storing import fit_rows
 from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import thumbnails
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 _SIDE = 48
@@ -26,8 +26,9 @@ class FacePartsCca(Expert):
     components: int = 12
     modality = "face"
     needs = ("crop",)
+    pictorial = True
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         return thumbnails(key_crops(segment, 6), _SIDE).mean(axis=0).reshape(1, -1)
 
     def fit(self, examples: Examples) -> Head:

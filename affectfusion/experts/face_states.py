@@ -10,7 +10,7 @@ from affectfusion.descriptions.states import STATES, face_states
 from affectfusion.estimators.classifiers import standardised
 from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import UNITS, intensities, measures
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 _EVERY_STATE = [(part, state) for part, (rules, _) in STATES.items() for state, _, _ in rules]
@@ -23,7 +23,7 @@ class FaceStates(Expert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         names = [f"{unit}_r" for unit in UNITS]
         frames = intensities(measures(segment.tracks["mesh"].values))
         states = [face_states(dict(zip(names, units, strict=True))) for units in frames]

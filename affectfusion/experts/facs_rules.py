@@ -9,7 +9,7 @@ from affectfusion.arrays import Array
 from affectfusion.estimators.classifiers import standardised
 from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import UNITS, intensities, measures
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 # Every group must hold, and a group holds where any of its units is active.
@@ -30,7 +30,7 @@ class FacsRules(Expert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         truths = rule_truths(intensities(measures(segment.tracks["mesh"].values)))
         return truths.mean(axis=0, keepdims=True)
 

@@ -8,7 +8,7 @@ from affectfusion.arrays import Array
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face.average import proportioned
 from affectfusion.face.geometry import angles, distances, shape
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 
@@ -19,6 +19,6 @@ class Geometry(FrameExpert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = proportioned(segment.tracks["mesh"].values)
         return np.hstack([distances(meshes), angles(meshes), shape(meshes)])

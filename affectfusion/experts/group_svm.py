@@ -11,6 +11,7 @@ from affectfusion.estimators.storing import fit_rows
 from affectfusion.experts.base import Examples, Expert, Head, statistics
 from affectfusion.face.geometry import angles, distances
 from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 _FEWEST_PER_CLASS = 4
@@ -25,7 +26,7 @@ class GroupSvm(Expert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = segment.tracks["mesh"].values
         return statistics(np.hstack([distances(meshes), angles(meshes)]))
 

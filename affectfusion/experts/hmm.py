@@ -12,7 +12,7 @@ from sklearn.cluster import KMeans
 from affectfusion.arrays import Array, softmax
 from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.face.geometry import distances
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 # hmmlearn warns whenever smoothing lowers the likelihood, which is what smoothing is for.
@@ -30,7 +30,7 @@ class Hmm(Expert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         return distances(segment.tracks["mesh"].every(1 / 3))
 
     def chain(self, sequences: Sequence[Array], symbols: int, seed: int) -> Chain:

@@ -6,7 +6,7 @@ from affectfusion.arrays import Array
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face.geometry import shape
 from affectfusion.face.keyframes import key_frames
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 _KEY_FRAMES = 8
@@ -20,7 +20,7 @@ class KeyframeCnn(FrameExpert):
     needs = ("crop",)
     network = "face"
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         assert network is not None
         return network(key_crops(segment, _KEY_FRAMES))
 

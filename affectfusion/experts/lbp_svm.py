@@ -12,7 +12,7 @@ from affectfusion.estimators.storing import fit_rows
 from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import lbp_histograms
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 
@@ -25,7 +25,7 @@ class LbpSvm(Expert):
     modality = "face"
     needs = ("crop",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         return lbp_histograms(key_crops(segment, 6)).mean(axis=0, keepdims=True)
 
     def fit(self, examples: Examples) -> Head:

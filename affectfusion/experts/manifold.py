@@ -13,7 +13,7 @@ from affectfusion.arrays import Array
 from affectfusion.estimators.storing import as_graph
 from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.face.texture import lbp_histograms
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 
@@ -26,7 +26,7 @@ class Manifold(Expert):
     modality = "face"
     needs = ("crop",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         return lbp_histograms(segment.tracks["crop"].every(0.5))
 
     def fit(self, examples: Examples) -> Head:

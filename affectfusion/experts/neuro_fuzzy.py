@@ -15,6 +15,7 @@ from affectfusion.experts.base import Examples, Expert, Head
 from affectfusion.face import landmarks as at
 from affectfusion.face.average import proportioned
 from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 PARTS = {
@@ -34,7 +35,7 @@ class NeuroFuzzy(Expert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         mesh = proportioned(segment.tracks["mesh"].values).mean(axis=0)
         return np.concatenate([mesh[points, :2].ravel() for points in PARTS.values()])[None]
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 from affectfusion.arrays import Array, softmax
 from affectfusion.experts.base import Examples, Expert, Head, pooled
 from affectfusion.face import landmarks as at
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 # Four points in each of five regions: the brows, the eyes and the mouth.
@@ -30,7 +30,7 @@ class ProcrustesMlp(Expert):
     modality = "face"
     needs = ("mesh",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         return segment.tracks["mesh"].every(0.5)[:, _POINTS, :2].reshape(-1, 40)
 
     def fit(self, examples: Examples) -> Head:

@@ -6,9 +6,9 @@ import numpy as np
 
 from affectfusion.arrays import Array
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
-from affectfusion.voice.prosody import prosody
+from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import levelled, mel_db, mfcc
 
 
@@ -20,12 +20,18 @@ class Prosody(StandardExpert):
     """
 
     level: bool = False
+    pitch_ceiling_hz: int = PITCH_CEILING_HZ
     modality = "voice"
     needs = ("speech",)
+    extract_settings = ("pitch_ceiling_hz",)
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def __post_init__(self) -> None:
+        if self.pitch_ceiling_hz < 150:
+            raise ValueError("pitch_ceiling_hz must be 150 or more")
+
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         assert segment.speech is not None
-        measures = prosody(segment.speech)
+        measures = prosody(segment.speech, pitch_ceiling_hz=self.pitch_ceiling_hz)
         for name in ("pitch_hz", "pitch_peak_hz"):
             measures[name] = np.log(measures[name])
         decibels = mel_db(levelled(segment.speech))

@@ -1,27 +1,46 @@
 """`voice_encoder`: the voice network's summary of the speech."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Self
 
 from affectfusion.arrays import Array
+from affectfusion.errors import UsageError
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.segments.records import Segment
-from affectfusion.voice.spectrum import whisper_input
+from affectfusion.voice.encoding import encoded
 
 
 @dataclass(frozen=True)
 class VoiceEncoder(StandardExpert):
-    """The Whisper-tiny encoder: mean and deviation over time of its last `layers` layers."""
+    """A speech encoder's layers, each as its mean and deviation over time.
 
-    layers: Literal[1, 2, 3, 4] = 2
+    The head reads the last `layers` of the `depth` layers that the network gives, or all, and
+    their `deviation` as well as their mean. The deviation says more of the room.
+    """
+
+    layers: int | None = None
+    deviation: bool = True
+    depth: int = 1
     modality = "voice"
     needs = ("speech",)
     network = "voice"
 
-    def extract(self, segment: Segment, network: Graph | None) -> Array:
+    def given(self, network: Network) -> Self:
+        depth = len(network.layers)
+        if self.layers and self.layers > depth:
+            raise UsageError(
+                f"experts.voice_encoder.layers is {self.layers}, and the voice network gives "
+                f"{depth}. Leave it out to use them all."
+            )
+        if not self.deviation and network.output == "summary":
+            raise UsageError("experts.voice_encoder.deviation needs a network that gives steps.")
+        return replace(self, depth=depth)
+
+    def extract(self, segment: Segment, network: Network | None) -> Array:
         assert network is not None and segment.speech is not None
-        return network(whisper_input(segment.speech)[None]).reshape(1, -1)
+        return encoded(segment.speech, network).reshape(1, -1)
 
     def rows(self, features: Array) -> Array:
-        return features[:, -features.shape[1] // 4 * self.layers :]
+        layers = features.reshape(self.depth, -1)[-(self.layers or self.depth) :]
+        return layers[:, : None if self.deviation else layers.shape[1] // 2].reshape(1, -1)

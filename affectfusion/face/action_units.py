@@ -88,6 +88,11 @@ def measures(meshes: Array, sides: Array | None = None) -> Array:
 AVERAGE_NEUTRAL = measures(AVERAGE_MESH[None])[0]
 
 
+def activations(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
+    """Shape (frames, units), against a person's neutral measures or the average; not bounded."""
+    return 5 * ((measured - neutral) @ _WEIGHTS - _SLACK) / (_FULL - _SLACK)
+
+
 def intensities(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
-    """Shape (frames, units), from 0 to 5, against a person's neutral measures or the average."""
-    return 5 * np.clip(((measured - neutral) @ _WEIGHTS - _SLACK) / (_FULL - _SLACK), 0, 1)
+    """The `activations`, from 0 to 5."""
+    return activations(measured, neutral).clip(0, 5)

@@ -9,7 +9,6 @@ from affectfusion.face.landmarks import FOREHEAD, NOSE_BASE
 
 _STORED = np.load(Path(__file__).with_name("average_face.npz"))
 AVERAGE_MESH: Array = _STORED["mesh"]
-AVERAGE_SHADING: Array = _STORED["shading"]
 # For each point, the one that takes its place in a mirror.
 MIRROR: Array = _STORED["mirror"]
 

@@ -16,10 +16,11 @@ _LEAST_SCORE = 0.6
 _SAME_BOX = 0.3
 
 
-def detect_faces(frame_rgb: Array, *, tiles: int = 1) -> list[Region]:
+def detect_faces(frame_rgb: Array, *, tiles: int = 1, turns: int = 0) -> list[Region]:
     """Where the mesh should look for faces.
 
     With `tiles` above 1, that many overlapping parts each way are searched, for smaller faces.
+    It finds faces that are roughly upright once the picture has had `turns` quarter turns left.
     """
     height, width = frame_rgb.shape[:2]
     share = 1.0 if tiles == 1 else 1.25 / tiles
@@ -30,11 +31,11 @@ def detect_faces(frame_rgb: Array, *, tiles: int = 1) -> list[Region]:
             part = frame_rgb[
                 top : top + math.ceil(share * height), left : left + math.ceil(share * width)
             ]
-            regions += [r._replace(x=r.x + left, y=r.y + top) for r in _detect(part)]
+            regions += [r._replace(x=r.x + left, y=r.y + top) for r in _detect(part, turns)]
     return regions
 
 
-def _detect(rgb: Array) -> list[Region]:
+def _detect(rgb: Array, turns: int) -> list[Region]:
     size = np.array(rgb.shape[1::-1])
     # Halving averages. Scaling down at one go would alias.
     while max(rgb.shape) >= 4 * _SIZE and min(rgb.shape[:2]) > 1:
@@ -43,12 +44,16 @@ def _detect(rgb: Array) -> list[Region]:
     scale = _SIZE / own_size.max()
     margin = (_SIZE - scale * own_size) / 2
     boxed = cv2.warpAffine(rgb, np.column_stack([scale * np.eye(2), margin]), (_SIZE, _SIZE))
+    boxed = np.rot90(boxed, turns)
     boxes, logits = perception_graph("face_detector.onnx").outputs(boxed[None] / 127.5 - 1)
     scores = 0.5 + 0.5 * np.tanh(logits / 2)
     likely = scores >= _LEAST_SCORE
     # A centre, a width and height, and the two eyes.
     found = boxes[likely, :8].reshape(-1, 4, 2)
-    found[:, [0, 2, 3]] += _CELLS[likely, None] - margin
+    found[:, [0, 2, 3]] += _CELLS[likely, None] - _SIZE / 2
+    found = found @ np.linalg.matrix_power([[0, 1], [-1, 0]], turns)
+    found[:, [0, 2, 3]] += _SIZE / 2 - margin
+    found[:, 1] = np.abs(found[:, 1])
     regions = []
     for centre, extent, left_eye, right_eye in _merged(found, scores[likely]):
         stretch = size / own_size / scale

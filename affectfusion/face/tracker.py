@@ -8,6 +8,7 @@ import numpy as np
 
 from affectfusion.arrays import Array
 from affectfusion.errors import MediaError
+from affectfusion.face.cover import overturned
 from affectfusion.face.detector import detect_faces
 from affectfusion.face.mesh import find_mesh, region_around
 from affectfusion.face.regions import Region
@@ -18,8 +19,10 @@ _SEARCH_EVERY_S = 1.0
 _SEARCH_EMPTY_EVERY_S = 0.25
 _SEARCH_UNCHANGED_EVERY_S = 5.0
 _SEARCH_CLOSELY_EVERY_S = 10.0
+_SEARCH_TURNED_EVERY_S = 2.0
 _THUMBNAIL = 48
 _SAME_FACE = 0.25
+_DOUBTFUL, _UPRIGHT = 0.3, 0.05
 
 
 @dataclass
@@ -39,14 +42,14 @@ class Tracker:
         self._tracks: dict[int, _Track] = {}
         self._in_view: list[int] = []
         self._count = 0
-        self._searched_s = self._searched_closely_s = -math.inf
+        self._searched_s = self._searched_closely_s = self._searched_turned_s = -math.inf
         self._searched: Array = np.zeros(0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, Array]:
         """Each visible person's (478, 3) mesh in pixels."""
         faces: dict[int, Array] = {}
         for person in self._in_view:
-            points = _settle(frame_rgb, self._tracks[person].region)
+            points = _fit(frame_rgb, self._tracks[person].region)
             if points is not None and _is_new(region_around(points), list(faces.values())):
                 faces[person] = points
         lost = len(faces) < len(self._in_view)
@@ -81,7 +84,7 @@ class Tracker:
             for region in regions:
                 if not _is_new(region, faces):
                     continue
-                points = _settle(frame_rgb, region, tolerance=0.2)
+                points = _fit(frame_rgb, region, tolerance=0.2)
                 if points is not None and _is_new(region_around(points), faces):
                     faces.append(points)
                 if len(faces) > MAX_FACES:
@@ -90,18 +93,33 @@ class Tracker:
                         "Crop the picture to the people who matter."
                     )
 
-        # The detector misses a face that fills the picture, and such a face leaves no room.
-        if not faces and max(height, width) < 1.4 * min(height, width):
-            look([Region(width / 2, height / 2, 1.35 * min(height, width))])
-        if any(region_around(points).side > max(height, width) for points in faces):
-            return faces[len(known) :]
-        look(detect_faces(frame_rgb))
+        def fill_picture() -> bool:
+            return any(region_around(points).side > max(height, width) for points in faces)
+
+        def look_turned(turns: int) -> None:
+            # The detector misses a face that fills the picture, and such a face leaves no room.
+            if not faces and max(height, width) < 1.4 * min(height, width):
+                look(
+                    [Region(width / 2, height / 2, 1.35 * min(height, width), turns * math.pi / 2)]
+                )
+            if not fill_picture():
+                look(detect_faces(frame_rgb, turns=turns))
+
+        # The way up that faces had last; where there are none, now and then every other way too.
+        angles = [track.region.angle for track in self._tracks.values()] or [0.0]
+        usual = sorted({round(angle / (math.pi / 2)) % 4 for angle in angles})
+        for turns in usual:
+            look_turned(turns)
+        if not faces and time_s - self._searched_turned_s >= _SEARCH_TURNED_EVERY_S:
+            self._searched_turned_s = time_s
+            for turns in sorted({0, 1, 2, 3} - set(usual)):
+                look_turned(turns)
         # Where faces are small or absent, there may be smaller ones than the detector sees.
         small = all(region_around(points).side < max(height, width) / 5 for points in faces)
         due = time_s - self._searched_closely_s >= _SEARCH_CLOSELY_EVERY_S
         if small and due and max(height, width) >= 640:
             self._searched_closely_s = time_s
-            look(detect_faces(frame_rgb, tiles=3))
+            look(detect_faces(frame_rgb, tiles=3, turns=usual[0]))
         return faces[len(known) :]
 
     def _number(self, time_s: float, found: list[Array], faces: dict[int, Array]) -> None:
@@ -127,21 +145,35 @@ class Tracker:
             faces[self._count] = found[index]
 
 
-def _settle(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Array | None:
+def _fit(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Array | None:
+    """The mesh near `region`, the right way up: one fits an upside-down face both ways."""
+    points = _settle(frame_rgb, region, tolerance)
+    if points is None or overturned(frame_rgb, points) < _DOUBTFUL:
+        return points
+    region = region_around(points)
+    for turns in (2, 1, 3, 1.5, 2.5, 0.5, 3.5):
+        other = _settle(frame_rgb, region._replace(angle=region.angle + turns * math.pi / 2), 0.2)
+        if other is not None and overturned(frame_rgb, other) < _UPRIGHT:
+            return other
+    return points if overturned(frame_rgb, points) < 1 - _UPRIGHT else None
+
+
+def _settle(frame_rgb: Array, region: Region, tolerance: float) -> Array | None:
     """The mesh near `region`, fitted again while the face lies off the centre of the view.
 
     A face that is followed settles over the frames, but a new one may be a single picture.
     """
     points = None
-    for _ in range(3):
+    for attempt in range(1, 7):
         points = find_mesh(frame_rgb, region)
         if points is None:
             return None
         guess, region = region, region_around(points)
-        if (
+        turned = abs(math.remainder(region.angle - guess.angle, math.tau))
+        if (attempt >= 3 and turned < 0.05) or (
             region.distance(guess) < 0.06 * tolerance
             and abs(math.log(region.side / guess.side)) < 0.15 * tolerance
-            and abs(region.angle - guess.angle) < 0.15 * tolerance
+            and turned < 0.15 * tolerance
         ):
             break
     return points

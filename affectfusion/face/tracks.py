@@ -1,18 +1,29 @@
 """What can be measured for each face in each frame, by name."""
 
 from collections.abc import Callable
+from functools import wraps
 
 from affectfusion.arrays import Array
 from affectfusion.face.alignment import aligned_crop, face_box, frontal_mesh, head_pose
 from affectfusion.face.body import upper_body
-from affectfusion.face.sides import visible_sides
+from affectfusion.face.cover import hidden_parts, visible_sides
 
-# Each takes the RGB frame and the face's (478, 3) mesh in pixels; None means not seen.
-FACE_TRACKS: dict[str, Callable[[Array, Array], Array | None]] = {
-    "box": lambda _, points: face_box(points),
-    "mesh": lambda _, points: frontal_mesh(points),
-    "pose": lambda _, points: head_pose(points),
+# Takes the RGB frame and the face's (478, 3) mesh in pixels; None means not seen.
+_Measure = Callable[[Array, Array], Array | None]
+
+
+def _of_mesh(measure: Callable[[Array], Array]) -> _Measure:
+    return wraps(measure)(lambda _, points: measure(points))
+
+
+FACE_TRACKS: dict[str, _Measure] = {
+    "box": _of_mesh(face_box),
+    "mesh": _of_mesh(frontal_mesh),
+    "hidden": hidden_parts,
+    "pose": _of_mesh(head_pose),
     "crop": aligned_crop,
     "sides": visible_sides,
     "body": upper_body,
 }
+# The engine itself needs these.
+ALWAYS = ("box", "mesh", "hidden")

@@ -32,8 +32,7 @@ def calibrate(
     """
     loaded = load_model(model_folder(model))
     start = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
-    if start:
-        start.check(loaded)
+    start = start.fitted_to(loaded) if start else Profile()
     clips: list[Clip] = []
     for path in expand(map(Path, [paths] if isinstance(paths, str | Path) else paths)):
         clips += table.read(path) if path.suffix.lower() in _TABLES else [Clip(path, "neutral")]
@@ -44,8 +43,7 @@ def calibrate(
     samples = [sample for clip in clips for sample in _samples(loaded, clip, person)]
     if not samples:
         raise UsageError("there is no recording to calibrate on.")
-    start = start or Profile(loaded.identity)
-    return Profile(start.model, start.learning(samples).samples, history or start.history)
+    return Profile(start.learning(samples).samples, history or start.history)
 
 
 def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:

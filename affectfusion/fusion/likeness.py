@@ -25,10 +25,11 @@ class Likeness:
         self._count = len(model.labels)
         self._parts = {}
         for name, member in model.members.items():
-            own = [sample for sample in samples if name in sample.vectors]
+            made_by = model.extractors[name]
+            own = [one for one in samples if made_by in one.vectors and one.label in model.labels]
             # Neutral samples alone are a baseline, and no reason to favour neutral.
             if member.spread is not None and any(sample.label != "neutral" for sample in own):
-                points = np.array([sample.vectors[name] for sample in own]) / member.spread
+                points = np.array([sample.vectors[made_by] for sample in own]) / member.spread
                 distances = np.array([_distances(points, point) for point in points])
                 wanted = np.array([[s.label == k for k in model.labels] for s in own], float)
                 taught = wanted.any(axis=0)

@@ -15,12 +15,13 @@ from affectfusion.arrays import Array
 from affectfusion.atomic import replacing
 from affectfusion.errors import ModelError, UsageError
 from affectfusion.face.action_units import measures
+from affectfusion.migrations import vector_name_1
 from affectfusion.model import Model
 from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import prosody
 
 FORMAT = "affectfusion-profile"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_PER_LABEL = 40
 _FACE, _VOICE = "action units", "usual voice"
 _VOICE_MEASURES = ("pitch_hz", "intensity_db", "speech_rate_hz")
@@ -28,7 +29,10 @@ _VOICE_MEASURES = ("pitch_hz", "intensity_db", "speech_rate_hz")
 
 @dataclass(frozen=True)
 class Sample:
-    """One labelled segment: each expert's mean features, and measures for the descriptions."""
+    """One labelled segment: each expert's mean features, and measures for the descriptions.
+
+    An expert's vector is named after its extractor, so it serves any model that has that one.
+    """
 
     label: str
     vectors: Mapping[str, Array]
@@ -36,9 +40,9 @@ class Sample:
     @classmethod
     def of(cls, model: Model, segment: Segment, label: str) -> "Sample":
         features = {**model.features(segment, "face"), **model.features(segment, "voice")}
-        vectors = summaries(model, features)
-        if segment.has("mesh"):
-            vectors[_FACE] = measures(segment.tracks["mesh"].values).mean(axis=0)
+        vectors = {model.extractors[name]: v for name, v in summaries(model, features).items()}
+        if mesh := segment.uncovered().tracks.get("mesh"):
+            vectors[_FACE] = measures(mesh.values).mean(axis=0)
         if segment.speech is not None:
             found = prosody(segment.speech)
             vectors[_VOICE] = np.array([found[name] for name in _VOICE_MEASURES])
@@ -56,10 +60,8 @@ def summaries(model: Model, features: Mapping[str, Array | None]) -> dict[str, A
 
 @dataclass(frozen=True)
 class Profile:
-    """`model` is the identity of the one model that it fits. With `history`, the person's
-    recent predictions are a prior for the next."""
+    """With `history`, the person's recent predictions are a prior for the next."""
 
-    model: str
     samples: Sequence[Sample] = ()
     history: bool = False
 
@@ -90,18 +92,37 @@ class Profile:
         kept = [s for i, s in enumerate(every) if labels[i:].count(s.label) <= MOST_PER_LABEL]
         return replace(self, samples=kept)
 
-    def check(self, model: Model) -> None:
-        if self.model != model.identity:
+    def fitted_to(self, model: Model) -> "Profile":
+        """This profile for use with `model`. Vectors that it cannot use stay, for other models."""
+        own = model.extractors
+        profile = self._renamed({vector_name_1(name, model.identity): own[name] for name in own})
+        if profile._names - {_FACE, _VOICE} and profile._names.isdisjoint(own.values()):
             raise ModelError(
-                f"the profile was made with model {self.model}, and this is {model.identity}. "
+                "the profile was made with a model that shares no features with this one. "
                 "Use that model, or calibrate again with this one."
             )
+        return profile
+
+    def outdated(self, model: Model) -> list[str]:
+        """The model's experts of which it holds only another extractor's vectors."""
+        experts = {name.rpartition("#")[0] for name in self._names}
+        return [n for n, own in model.extractors.items() if n in experts and own not in self._names]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for sample in self.samples for name in sample.vectors}
+
+    def _renamed(self, names: Mapping[str, str]) -> "Profile":
+        samples = [
+            Sample(one.label, {names.get(name, name): own for name, own in one.vectors.items()})
+            for one in self.samples
+        ]
+        return replace(self, samples=samples)
 
     def to_bytes(self) -> bytes:
         about = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
-            "model": self.model,
             "history": self.history,
             "samples": [[sample.label, list(sample.vectors)] for sample in self.samples],
         }
@@ -128,7 +149,11 @@ class Profile:
                 Sample(label, dict(zip(names, vectors, strict=False)))
                 for label, names in about["samples"]
             ]
-            return cls(about["model"], samples, about["history"])
+            profile = cls(samples, about["history"])
+            if about["version"] == 1:
+                experts = profile._names - {_FACE, _VOICE}
+                return profile._renamed({n: vector_name_1(n, about["model"]) for n in experts})
+            return profile
         except OSError as error:
             raise ModelError(f"{path} cannot be read: {error.strerror}.") from error
         except (ValueError, KeyError, IndexError, TypeError, EOFError, BadZipFile) as error:

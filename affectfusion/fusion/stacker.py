@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectfusion.arrays import Array, softmax
+from affectfusion.fusion.branches import Branches
 from affectfusion.graphs import Graph
 
 # No expert may veto a class outright.
@@ -23,21 +24,23 @@ def evidence(confidences: Array) -> Array:
 
 @dataclass(frozen=True)
 class Stacker:
-    """A learned `graph` over the evidence, or without one, the "sum" or "product" rule."""
+    """A learned `graph` or `branches` over the evidence, or else the "sum" or "product" rule."""
 
     kind: str
     graph: Graph | None = None
+    branches: Branches | None = None
 
     def __call__(self, confidences: Array) -> Array:
         """Probabilities of shape (examples, classes); NaN where every expert is absent."""
-        logs = evidence(confidences)
-        if self.graph:
+        logs, present = evidence(confidences), np.isfinite(confidences).any(axis=2)
+        if self.branches:
+            fused = self.branches(logs, present)
+        elif self.graph:
             fused = self.graph(logs.reshape(len(logs), -1)).astype(float)
         elif self.kind == "product":
             fused = softmax(logs.sum(axis=1))
         else:
-            present = np.isfinite(confidences).any(axis=2, keepdims=True)
-            fused = (np.exp(logs) * present).sum(axis=1) + 1e-12
+            fused = (np.exp(logs) * present[:, :, None]).sum(axis=1) + 1e-12
         fused /= fused.sum(axis=1, keepdims=True)
-        fused[np.isnan(confidences).all(axis=(1, 2))] = np.nan
+        fused[~present.any(axis=1)] = np.nan
         return fused

@@ -93,6 +93,12 @@ class Recording:
             raise MediaError(f"{self.sound_path}: {error}") from error
 
 
+def read_sound(path: Path) -> Array:
+    """All of a short file's sound at once."""
+    chunks = [event.samples for event in Recording(path, picture=False) if isinstance(event, Sound)]
+    return np.concatenate([np.zeros(0, np.float32), *chunks])
+
+
 def open_container(path: Path) -> InputContainer:
     """Open a local video or sound file, or say why it is none."""
     _require_content(path)

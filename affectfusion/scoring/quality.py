@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import level_dbfs
 
@@ -17,5 +16,5 @@ def quality(segment: Segment) -> dict[str, float]:
         found["face_frames"] = len(segment.tracks["pose"].values)
     if segment.speech is not None:
         found["speech_level_db"] = level_dbfs(segment.speech)
-        found["speech_s"] = len(segment.speech) / SAMPLE_RATE
+        found["speech_s"] = segment.speech_s
     return found

@@ -1,8 +1,7 @@
 """Scoring one file."""
 
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from affectfusion.scoring.intervals import Intervals
 from affectfusion.scoring.merging import per_person, per_span
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
+from affectfusion.segments.grid import step_at
 from affectfusion.segments.records import OFFSCREEN, Span
 from affectfusion.segments.segmenter import Segmenter
 
@@ -36,23 +36,22 @@ def score_recording(
     problem = None
     try:
         given = Intervals(Path(options.segments)).of(path) if options.segments else []
+        spans = given or [Span()]
         source = Recording(
             path,
             picture=options.only != "voice",
             sound=options.only != "face",
             sound_path=sound_beside(path, Path(options.audio)) if options.audio else None,
-            end_s=max(span.end_s for span in given or [Span()]),
+            end_s=max(span.end_s for span in spans),
         )
-
-        def spans() -> Iterable[Span]:
-            return _grid(options.every) if options.every else given or [Span()]
 
         def scorer() -> Scorer:
             return Scorer(model, options, file, profile)
 
         split = options.channels == "split" and path.suffix.lower() not in PICTURES
         for span, prediction in (_by_channel if split else _mixed)(source, scorer, spans):
-            found[span].append(prediction)
+            step = step_at(prediction.span[0], options.every) if options.every else span
+            found[step].append(prediction)
             reached(prediction.span[1])
     except MediaError as error:
         problem = str(error)
@@ -62,7 +61,7 @@ def score_recording(
     if rows and options.per == "file":
         rows = per_person(rows)
     elif rows and options.per == "segment" and (options.every or given):
-        rows = per_span(file, given or list(found), found, everyone=not given)
+        rows = per_span(file, given or sorted(found), found, everyone=not given)
         if options.every:
             rows = [replace(one, end=min(one.span[1], end_s or 0.0)) for one in rows]
     elif not rows and not problem:
@@ -70,21 +69,17 @@ def score_recording(
     return [*rows, Prediction(file, None, end_s, end_s, error=problem)] if problem else rows
 
 
-def _grid(step_s: float) -> Iterator[Span]:
-    return (Span(index * step_s, (index + 1) * step_s) for index in itertools.count())
-
-
 def _mixed(
-    source: Recording, scorer: Callable[[], Scorer], spans: Callable[[], Iterable[Span]]
+    source: Recording, scorer: Callable[[], Scorer], spans: list[Span]
 ) -> Iterator[tuple[Span, Prediction]]:
     own = scorer()
-    for segment in own.segmenter(spans()).run(source):
+    for segment in own.segmenter(spans).run(source):
         for prediction in own.final(segment):
             yield segment.span, prediction
 
 
 def _by_channel(
-    source: Recording, scorer: Callable[[], Scorer], spans: Callable[[], Iterable[Span]]
+    source: Recording, scorer: Callable[[], Scorer], spans: list[Span]
 ) -> Iterator[tuple[Span, Prediction]]:
     """Each channel is a person, with the face that mostly moves to it. Other faces keep their
     numbers."""
@@ -96,7 +91,7 @@ def _by_channel(
     damage = None
     for number, (channel, owner) in enumerate(zip(channels, owners, strict=True), 1):
         own = scorer()
-        segmenter = own.segmenter(spans())
+        segmenter = own.segmenter(spans)
         segmenter.speaker = owner
         try:
             for segment in segmenter.run(channel):

@@ -16,6 +16,7 @@ from affectfusion.model import Model
 from affectfusion.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.quality import quality
+from affectfusion.segments.grid import on_grid
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.prosody import prosody
@@ -38,8 +39,10 @@ class Scorer:
         self.personal = Personaliser(model, profile, options.person)
         self._model, self._options, self._file = model, options, file
         cues = Path(options.cues) if options.cues else None
+        self._frame_lasts_s = max(0.5, 1.5 / options.fps)
         self._describer = Describer(model, cues) if "aus" in options.extras else None
         self._heard: dict[str | None, tuple[Segment, _Voice]] = {}
+        self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
 
     def segmenter(self, spans: Iterable[Span] = (Span(),)) -> Segmenter:
         """The engine, computing only the tracks that the model and the extras need."""
@@ -52,7 +55,7 @@ class Scorer:
         return Segmenter(needs, fps=options.fps, spans=spans, metadata=options.metadata)
 
     def final(self, segment: Segment) -> list[Prediction]:
-        """The segment's row, or with `per="frame"`, a row for each of its frames."""
+        """The segment's row; or a row for each of its frames, or of its steps on a grid."""
         voice = self._hear(segment)
         whole = self._predict(segment, voice, final=True)
         rows = [whole]
@@ -61,6 +64,8 @@ class Scorer:
                 self._frame(frame, voice, whole, first=not index)
                 for index, frame in enumerate(self._frames(segment))
             ]
+        elif self._options.every:
+            rows = list(self._steps(segment, voice, whole, self._options.every))
         elif self._options.follow_faces and segment.has("box"):
             rows = [
                 replace(whole, start=frame.start_s, end=frame.end_s, box=_box(frame))
@@ -86,9 +91,17 @@ class Scorer:
         return self._predict(segment, voice, final=False)
 
     def _hear(self, segment: Segment) -> _Voice:
-        wanted = "prosody" in self._options.extras or self._describer
-        measures = prosody(segment.speech) if wanted and segment.speech is not None else {}
-        return _Voice(self._model.features(segment, "voice"), measures)
+        speech = segment.speech
+        if speech is None:
+            return _Voice(self._model.features(segment, "voice"), {})
+        # The parts of a divided segment have the same speech.
+        if speech is not self._last_heard[0]:
+            wanted = "prosody" in self._options.extras or self._describer
+            voice = _Voice(
+                self._model.features(segment, "voice"), prosody(speech) if wanted else {}
+            )
+            self._last_heard = speech, voice
+        return self._last_heard[1]
 
     def _predict(self, segment: Segment, voice: _Voice, *, final: bool) -> Prediction:
         prediction, evidence = self._read(segment, voice)
@@ -99,7 +112,7 @@ class Scorer:
         times_s = segment.tracks["box"].times_s.tolist()
         for start_s, next_s in zip(times_s, [*times_s[1:], math.inf], strict=True):
             # A frame lasts until the next one, unless the face was away in between.
-            end_s = min(next_s, segment.end_s, start_s + max(0.5, 1.5 / self._options.fps))
+            end_s = min(next_s, segment.end_s, start_s + self._frame_lasts_s)
             yield replace(segment.between(start_s, next_s), end_s=end_s)
 
     def _frame(
@@ -110,14 +123,36 @@ class Scorer:
         prediction = replace(prediction, details={**whole.details, **prediction.details})
         return self._describer.describe_frame(prediction, evidence, whole, first=first)
 
+    def _steps(
+        self, segment: Segment, voice: _Voice, whole: Prediction, step_s: float
+    ) -> Iterator[Prediction]:
+        """The segment's finding for each step, with that step's own box and descriptions.
+
+        A scrap of a sentence or an expression, read alone, would say something else.
+        """
+        for index, part in enumerate(on_grid(segment, step_s, self._frame_lasts_s)):
+            row = replace(whole, start=part.start_s, end=part.end_s, box=None, events=())
+            if part.has("box"):
+                row = replace(row, box=_box(part))
+            else:
+                experts = {name: own for name, own in row.experts.items() if name in voice.features}
+                row = replace(row, probabilities=row.voice, face={}, experts=experts)
+            row = replace(row, details=self._measures(part, voice))
+            if self._describer and (part.has("box") or part.has("speech")):
+                profile = self.personal.profile_of(segment)
+                row = self._describer.describe_step(row, part, whole, profile, first=not index)
+            yield row
+
+    def _measures(self, segment: Segment, voice: _Voice) -> dict[str, float]:
+        extras = self._options.extras
+        details = dict(voice.measures) if "prosody" in extras else {}
+        return _finite({**details, **quality(segment)} if "quality" in extras else details)
+
     def _read(self, segment: Segment, voice: _Voice) -> tuple[Prediction, Evidence]:
-        model, extras = self._model, self._options.extras
+        model = self._model
         features = {**model.features(segment, "face"), **voice.features}
         confidences, fused = self.personal.read(segment, features)
         experts = zip(model.members, map(self._named, confidences), strict=True)
-        details = dict(voice.measures) if "prosody" in extras else {}
-        if "quality" in extras:
-            details.update(quality(segment))
         prediction = Prediction(
             self._file,
             segment.person,
@@ -128,7 +163,7 @@ class Scorer:
             voice=self._named(fused[2]),
             experts={name: own for name, own in experts if own},
             box=_box(segment) if segment.has("box") else None,
-            details=_finite(details),
+            details=self._measures(segment, voice),
         )
         profile = self.personal.profile_of(segment)
         return prediction, Evidence(segment, confidences, voice.measures, profile)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from affectfusion.errors import MediaError, UsageError
-from affectfusion.face.tracker import Tracker
 from affectfusion.fusion.profile import Profile
 from affectfusion.media.events import Event, Frame, Source
 from affectfusion.model import Model
@@ -15,7 +14,7 @@ from affectfusion.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.segments.records import Segment
-from affectfusion.voice.activity import TICK, SpeechDetector
+from affectfusion.shipped import perception_graphs
 
 _UPDATE_EVERY_S = 0.2
 _RECENT_S = 15.0
@@ -61,7 +60,7 @@ class Stream:
         slot = int((event.time_s - late_s) / _UPDATE_EVERY_S + 0.125)
         if slot > self._slot:
             self._slot = slot
-            yield from map(self.scorer.provisional, self.segmenter.peek())
+            yield from (self.scorer.provisional(one) for one in self.segmenter.peek() if one.last)
 
     def finish(self) -> Iterator[Prediction]:
         """Close the open segment."""
@@ -84,8 +83,6 @@ class Stream:
 def _warm_up(model: Model) -> None:
     """Load everything now, which would otherwise hold up the first seconds."""
     noise = np.random.default_rng(0).normal(0, 0.1, 8192).astype(np.float32)
-    Tracker().update(0.0, np.zeros((8, 8, 3), np.uint8))
-    SpeechDetector()(noise[:TICK])
     model.features(Segment(None, 0.0, 0.5, speech=noise), "voice")
-    for graph in model.networks.values():
+    for graph in (*perception_graphs(), *(one.graph for one in model.networks.values())):
         graph.load()

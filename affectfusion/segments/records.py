@@ -1,15 +1,18 @@
 """What the engine hands to the experts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from affectfusion.arrays import Array
+from affectfusion.media.events import SAMPLE_RATE
 
 OFFSCREEN = "offscreen"
+# Where a face shows in fewer of its frames, those are likelier a cover that went unnoticed.
+_LEAST_UNCOVERED = 0.3
 
 
 class Track(NamedTuple):
@@ -37,7 +40,8 @@ class Segment:
     """One person's few seconds.
 
     `tracks` holds those of `FACE_TRACKS` that were asked for and seen. `speech` is the sound
-    from this person's first word to their last, or None. `person` is None when nobody is there.
+    from this person's first word to their last, or None. It begins at `speech_start_s`, and the
+    parts between changes of expression each have all of it. `person` is None when nobody is there.
     `company` names the other faces in view, and the `prominent` one is largest for longest.
     `last` says that no segment follows in this span, or none yet.
     """
@@ -52,10 +56,17 @@ class Segment:
     prominent: bool = False
     last: bool = False
     company: tuple[str, ...] = ()
+    speech_start_s: float = 0.0
 
     @property
     def duration_s(self) -> float:
         return self.end_s - self.start_s
+
+    @property
+    def speech_s(self) -> float:
+        """How much of the speech lies within this segment."""
+        end_s = self.speech_start_s + (0 if self.speech is None else len(self.speech) / SAMPLE_RATE)
+        return max(min(end_s, self.end_s) - max(self.speech_start_s, self.start_s), 0.0)
 
     def has(self, need: str) -> bool:
         """Whether a track, or "speech", is there."""
@@ -63,9 +74,24 @@ class Segment:
 
     def between(self, start_s: float, end_s: float) -> "Segment":
         """The same segment with only the frames from `start_s` up to `end_s`."""
+        part = self._with_frames(lambda times_s: (times_s >= start_s) & (times_s < end_s))
+        return replace(part, start_s=start_s, end_s=end_s)
+
+    def uncovered(self, *, one_side: bool = False) -> "Segment":
+        """With only the frames in which the whole face shows, or at least `one_side` of it."""
+        if "hidden" not in self.tracks:
+            return self
+        seen_s, hidden = self.tracks["hidden"]
+        sides = ~hidden.any(axis=1)
+        shows = sides.any(axis=1) if one_side else sides.all(axis=1)
+        if shows.all():
+            return self
+        kept_s = seen_s[shows & (shows.mean() >= _LEAST_UNCOVERED)]
+        return self._with_frames(lambda times_s: np.isin(times_s, kept_s))
+
+    def _with_frames(self, chosen: Callable[[Array], Array]) -> "Segment":
         tracks = {}
         for name, (times_s, values) in self.tracks.items():
-            inside = (times_s >= start_s) & (times_s < end_s)
-            if inside.any():
-                tracks[name] = Track(times_s[inside], values[inside])
-        return replace(self, start_s=start_s, end_s=end_s, tracks=tracks)
+            if (kept := chosen(times_s)).any():
+                tracks[name] = Track(times_s[kept], values[kept])
+        return replace(self, tracks=tracks)

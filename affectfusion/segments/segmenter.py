@@ -10,11 +10,12 @@ import numpy as np
 from affectfusion.arrays import Array
 from affectfusion.errors import MediaError
 from affectfusion.face.tracker import Tracker
-from affectfusion.face.tracks import FACE_TRACKS
+from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Event, Frame, Source
+from affectfusion.segments.changes import divided
 from affectfusion.segments.cuts import next_cut
 from affectfusion.segments.records import OFFSCREEN, Segment, Span, Track
-from affectfusion.segments.soundtrack import Soundtrack, tick_at
+from affectfusion.segments.soundtrack import Soundtrack, Speech, tick_at
 from affectfusion.segments.speakers import find_speaker
 from affectfusion.voice.activity import TICK_S
 
@@ -50,7 +51,7 @@ class Segmenter:
         one_person: bool = False,
         metadata: Mapping[str, str] | None = None,
     ) -> None:
-        self._tracks = sorted({"box", "mesh", *needs} - {"speech"})
+        self._tracks = sorted({*ALWAYS, *needs} - {"speech"})
         self._fps = fps
         self._one_person = one_person
         self._metadata = metadata or {}
@@ -160,29 +161,31 @@ class Segmenter:
             people = {prominent: people[prominent]}
         ticks = tick_at(piece.start_s), self._soundtrack.end_tick if last else tick_at(end_s)
         speech = self._soundtrack.speech(*ticks)
-        speaker = None if speech is None else self._speaker(piece.span, people, ticks)
+        speaker = None if speech is None else self._speaker(piece.span, people, ticks, speech)
         if not closing:
             self._last_speaker = speaker or ""
         present: list[str | None] = [*sorted(people, key=int)]
         if speaker not in present and (speaker or not present):
             present.append(speaker)
-        return [
+        whole = [
             Segment(
                 person,
                 piece.start_s,
                 end_s,
                 people.get(person or "", {}),
-                speech if person == speaker else None,
+                speech.samples if speech and person == speaker else None,
                 self._metadata,
                 piece.span,
                 prominent=person == prominent,
                 last=closing or end_s >= piece.span.end_s,
                 company=tuple(other for other in people if other != person),
+                speech_start_s=speech.start_s if speech else 0.0,
             )
             for person in present
         ]
+        return sorted((part for one in whole for part in divided(one)), key=lambda s: s.start_s)
 
-    def _speaker(self, span: Span, people: _People, ticks: tuple[int, int]) -> str:
+    def _speaker(self, span: Span, people: _People, ticks: tuple[int, int], speech: Speech) -> str:
         named = self.speaker or span.speaker or ""
         if self._one_person:
             return next(iter(people), OFFSCREEN)
@@ -190,9 +193,8 @@ class Segmenter:
             return str(int(named))
         if named == OFFSCREEN:
             return named
-        meshes = {person: tracks["mesh"] for person, tracks in people.items()}
-        speaking, _ = self._soundtrack.activity(*ticks)
-        found = find_speaker(meshes, ticks[0] * TICK_S, speaking, self._soundtrack.samples(*ticks))
+        speaking = speech.spoken
+        found = find_speaker(people, ticks[0] * TICK_S, speaking, self._soundtrack.samples(*ticks))
         # The end of a word that a cut left over has no movement of the lips to show for it.
         left_over = speaking[0] and speaking.sum() * TICK_S < _FRAGMENT_S
         if found == OFFSCREEN and left_over and self._last_speaker in people:

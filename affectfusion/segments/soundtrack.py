@@ -1,17 +1,27 @@
 """The last few seconds of sound, on the recording's clock."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from affectfusion.arrays import Array, runs
+from affectfusion.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE, Sound
-from affectfusion.voice.activity import TICK, TICK_S, SpeechDetector
+from affectfusion.segments.utterances import spoken_ticks
+from affectfusion.voice.activity import TICK, TICK_S, Activity, SpeechDetector
+from affectfusion.voice.speech_check import is_speech
 
 # Containers round their time stamps, so only a larger step is a real gap or overlap.
 _JITTER = SAMPLE_RATE // 25
-_SHORTEST_SPEECH = 6
 _LONG_SILENCE = 16
-# The detector starts a little late, and stops late too.
-_LEAD_IN = 4
+
+
+class Speech(NamedTuple):
+    """The `samples` from a range's first word to its last, their time, and for each tick of the
+    range whether it is `spoken`."""
+
+    samples: Array
+    start_s: float
+    spoken: Array
 
 
 def tick_at(time_s: float) -> int:
@@ -19,14 +29,15 @@ def tick_at(time_s: float) -> int:
 
 
 class Soundtrack:
-    """Sound cut into ticks, each marked as speech or not. Gaps become silence."""
+    """Sound cut into ticks, each with what the detector made of it. Gaps become silence."""
 
     def __init__(self) -> None:
         self._detector = SpeechDetector()
         self._first = 0
         self._ticks: list[Array] = []
-        self._speaking: list[bool] = []
-        self._loudness: list[float] = []
+        self._activity: list[Activity] = []
+        # Live input asks about an open segment again and again.
+        self._checked: dict[tuple[int, int], bool] = {}
         self._pending = np.zeros(0, np.float32)
         self._silent_ticks = _LONG_SILENCE
         self._delay, self._settled = 0, True
@@ -53,25 +64,40 @@ class Soundtrack:
 
     def forget_before(self, tick: int) -> None:
         count = min(max(tick - self._first, 0), len(self._ticks))
-        del self._ticks[:count], self._speaking[:count], self._loudness[:count]
+        del self._ticks[:count], self._activity[:count]
         self._first += count
+        if count:
+            self._checked.clear()
 
     def activity(self, start: int, stop: int) -> tuple[Array, Array]:
-        """For each tick of the range, whether it is speech, and its RMS level."""
-        part = self._slice(start, stop)
-        return np.array(self._speaking[part], bool), np.array(self._loudness[part])
+        """For each tick of the range, whether it might be speech, and its RMS level."""
+        part = self._activity[self._slice(start, stop)]
+        possible = np.array([tick.likely or tick.call for tick in part], bool)
+        return possible, np.array([tick.loudness for tick in part])
 
     def samples(self, start: int, stop: int) -> Array:
         return np.concatenate(self._ticks[self._slice(start, stop)])
 
-    def speech(self, start: int, stop: int) -> Array | None:
-        """The samples from the first word in the range to the last; None without speech."""
-        part = self._slice(start, stop)
-        spoken = runs(np.array(self._speaking[part], bool))
-        if sum(last - first for first, last in spoken) < _SHORTEST_SPEECH:
+    def speech(self, start: int, stop: int) -> Speech | None:
+        part = self._activity[self._slice(start, stop)]
+        if not part:
             return None
-        ticks = self._ticks[part][max(spoken[0][0] - _LEAD_IN, 0) : spoken[-1][1]]
-        return np.trim_zeros(np.concatenate(ticks))
+        start = max(start, self._first)
+
+        def samples(first: int, last: int) -> Array:
+            return np.trim_zeros(self.samples(start + first, start + last))
+
+        def check(first: int, last: int) -> bool:
+            if (key := (start + first, start + last)) not in self._checked:
+                self._checked[key] = is_speech(samples(first, last))
+            return self._checked[key]
+
+        likely, sure, call, loudness = map(np.array, zip(*part, strict=True))
+        spoken, first = spoken_ticks(likely, sure, call, loudness, check)
+        if not spoken.any():
+            return None
+        last = int(np.flatnonzero(spoken)[-1]) + 1
+        return Speech(samples(first, last), (start + first) * TICK_S, spoken)
 
     def _slice(self, start: int, stop: int) -> slice:
         return slice(max(start - self._first, 0), max(stop - self._first, 0))
@@ -86,8 +112,7 @@ class Soundtrack:
             tick, samples = samples[:TICK], samples[TICK:]
             self._silent_ticks = 0 if tick.any() else self._silent_ticks + 1
             self._ticks.append(tick)
-            self._speaking.append(self._detector(tick))
-            self._loudness.append(float(np.sqrt(tick @ tick / TICK)))
+            self._activity.append(self._detector(tick))
         self._pending = samples
 
     def _shift(self, tick: Array) -> int:

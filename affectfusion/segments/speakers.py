@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from affectfusion.arrays import Array
+from affectfusion.face.cover import MOUTH
 from affectfusion.face.geometry import mouth_opening
 from affectfusion.face.landmarks import MOUTH_CORNERS
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.segments.records import OFFSCREEN, Track
+from affectfusion.segments.records import OFFSCREEN, Segment, Track
 from affectfusion.voice.activity import TICK_S
 from affectfusion.voice.spectrum import HOP, mel_db
 
@@ -29,24 +30,26 @@ _BAND_WEIGHTS = np.array(
 
 
 def find_speaker(
-    meshes: Mapping[str, Track], start_s: float, speaking: Array, samples: Array
+    people: Mapping[str, Mapping[str, Track]], start_s: float, speaking: Array, samples: Array
 ) -> str:
     """The person who spoke, or `OFFSCREEN`.
 
-    `speaking` has one value for each tick from `start_s`, and `samples` is that sound.
+    `people` holds each one's tracks. `speaking` has one value for each tick from `start_s`, and
+    `samples` is that sound.
     """
     ticks_s = start_s + (np.arange(len(speaking)) + 0.5) * TICK_S
     moving = {}
-    for person, (times_s, mesh) in meshes.items():
+    for person, tracks in people.items():
+        times_s = tracks["mesh"].times_s
         during = np.interp(times_s, ticks_s, speaking) > 0.5
         step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else np.inf
         coarse = during.sum() < _FEWEST_FRAMES or step_s > _COARSEST_STEP_S
         if not during.any() or during.sum() * step_s < 0.3 * speaking.sum() * TICK_S:
             continue  # Hardly there while it was said.
-        if coarse and len(meshes) == 1:
-            return person  # Too few frames to show lips at rest: the benefit of the doubt.
-        width = mesh[:, MOUTH_CORNERS[1], 0] - mesh[:, MOUTH_CORNERS[0], 0]
-        lips = _quick_part(times_s, np.column_stack([mouth_opening(mesh), width]), step_s)
+        masked = tracks["hidden"].values[:, MOUTH].all(axis=1).mean() > 0.5
+        if (coarse or masked) and len(people) == 1:
+            return person  # Nothing could show its lips at rest: the benefit of the doubt.
+        lips = _lips(tracks["mesh"], step_s)
         if (movement := float(lips[during, 0].std())) > _STILL:
             moving[person] = times_s, step_s, lips, movement
     if len(moving) < 2:
@@ -63,6 +66,24 @@ def find_speaker(
         return float(agreement + 0.6 * np.log(min(movement, _LIVELY)))
 
     return max(moving, key=score)
+
+
+def _lips_move(mesh: Track) -> bool:
+    """Whether they move as in speech: most of the time, which the start of a smile does not."""
+    steps_s = np.diff(mesh.times_s)
+    opening = _lips(mesh, float(np.median(steps_s)))[:, 0] if len(steps_s) else np.zeros(1)
+    return bool(np.median(np.abs(opening)) > 2 / 3 * _STILL)
+
+
+def is_speaking(segment: Segment) -> bool:
+    """By the voice or, since there may be no sound, by the lips."""
+    return segment.has("speech") or _lips_move(segment.tracks["mesh"])
+
+
+def _lips(mesh: Track, step_s: float) -> Array:
+    """The quick changes of the mouth's opening and width, of shape (frames, 2)."""
+    width = mesh.values[:, MOUTH_CORNERS[1], 0] - mesh.values[:, MOUTH_CORNERS[0], 0]
+    return _quick_part(mesh.times_s, np.column_stack([mouth_opening(mesh.values), width]), step_s)
 
 
 def _lips_from_sound(samples: Array) -> Array:

@@ -28,7 +28,7 @@ class Workspace:
 
     def learn(self, samples: Sequence[Sample]) -> Profile:
         with self._lock:
-            before = self.recognizer.profile or Profile(self.recognizer.model.identity)
+            before = self.recognizer.profile or Profile()
             profile = before.learning(samples)
             self.recognizer = replace(self.recognizer, profile=profile)
             if self._profile_path:

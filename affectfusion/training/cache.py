@@ -1,118 +1,115 @@
-"""The feature cache: segments and features, keyed by content and extractor."""
+"""The feature cache. A result is keyed by the clip's content and by the code that made it.
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+Face crops and speech never reach it: a worker perceives a clip, measures it, and hands back
+only the measures. So a run leaves none behind, however it ends.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from affectfusion.corpora.clip import Clip
 from affectfusion.errors import AffectFusionError, MediaError
+from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.keys import key_of
 from affectfusion.parallel import WorkerDied, Workers
 from affectfusion.progress import Progress, unreported
 from affectfusion.segments.records import Segment
-from affectfusion.training.perception import ENGINE_VERSION, perceive
+from affectfusion.training.fingerprints import fingerprint
+from affectfusion.training.perception import perceive
 from affectfusion.training.store import Store
 
-# Whatever one expert needs, the others' usual tracks come with it, so that configs share work.
-_USUAL_NEEDS = {"speech", "crop", "pose"}
 _BUNDLE = 32
+_Job = tuple[Clip, list[str]]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Something to compute from a clip's segments, which must have the tracks that it `needs`.
+
+    `key` says all that `work` depends on. Unless it is `kept`, the result stays in memory.
+    """
+
+    work: Callable[[list[Segment]], Any]
+    needs: Collection[str]
+    key: object
+    kept: bool = True
+
+
+def engine_key(needs: Collection[str]) -> str:
+    """Names the engine with these tracks, whatever other tracks there are."""
+    tracks = [FACE_TRACKS[name] for name in sorted({*ALWAYS, *needs} - {"speech"})]
+    modules = [perceive.__module__, *(track.__module__ for track in tracks)]
+    code = fingerprint(*modules, without=["affectfusion.face.tracks"])
+    return key_of(code, [track.__qualname__ for track in tracks])
 
 
 class Cache:
     """Computes what is missing, in parallel, and saves each result as it comes."""
 
-    def __init__(
-        self, needs: Collection[str], workers: Workers, progress: Progress = unreported
-    ) -> None:
-        self._needs = tuple(sorted({*needs, *_USUAL_NEEDS} - {"mesh", "box"}))
+    def __init__(self, workers: Workers, progress: Progress = unreported) -> None:
         self._workers = workers
         self._progress = progress
-        self._store = Store()
-        self._media: set[str] = set()
+        self._disk = Store()
+        self._memory: dict[str, Any] = {}
 
-    def perceive(self, clips: Sequence[Clip]) -> dict[int, str]:
-        """Run the clips through the engine. Returns the unreadable ones' errors, by index."""
-        keys = [self._key(clip) for clip in clips]
-        self._media.update(keys)
-        new = [
-            clip for clip, key in zip(clips, keys, strict=True) if f"{key} read" not in self._store
-        ]
-        errors = self._perceive(new)
-        for key in {self._key(clip) for clip in new} - errors.keys():
-            self._store[f"{key} read"] = True
-        return {index: errors[key] for index, key in enumerate(keys) if key in errors}
-
-    def segments(self, clip: Clip) -> list[Segment]:
-        if self._key(clip) not in self._store:
-            self._store[self._key(clip)] = perceive(clip, self._needs)
-        return self._store[self._key(clip)]
-
-    def forget_media(self) -> None:
-        """Erase the segments, which hold face crops and speech. Their features stay."""
-        self._store.erase(self._media)
-
-    def derive(
+    def measure(
         self,
-        task: str,
         clips: Sequence[Clip],
-        work: Callable[[list[Segment]], Any],
-        extractor: object,
-    ) -> list[Any]:
-        """`work` on each perceived clip's segments. `extractor` says all that it depends on."""
-        keys = [key_of(self._key(clip), extractor) for clip in clips]
-        self._perceive(
-            [clip for clip, key in zip(clips, keys, strict=True) if key not in self._store]
-        )
-        errors = self._fill(task, dict(zip(keys, clips, strict=True)), work, self.segments)
-        if errors:
-            raise AffectFusionError(f"{task}: {next(iter(errors.values()))}")
-        return [self._store[key] for key in keys]
+        measures: Mapping[str, Measure],
+        wanted: Callable[[Clip, str], bool] = lambda clip, name: True,
+    ) -> list[dict[str, Any] | AffectFusionError]:
+        """For each clip, the results of the `wanted` measures by name, or why it is unreadable."""
+        stems = {name: key_of(engine_key(one.needs), one.key) for name, one in measures.items()}
+        places: dict[str, Any] = {
+            name: self._disk if one.kept else self._memory for name, one in measures.items()
+        }
 
-    def _perceive(self, clips: Sequence[Clip]) -> dict[str, str]:
-        work = partial(perceive, needs=self._needs)
-        return self._fill("Finding faces and speech", {self._key(c): c for c in clips}, work)
+        def keys(clip: Clip) -> dict[str, str]:
+            own = (*clip.content, clip.cropped)
+            return {name: key_of(stems[name], own) for name in measures if wanted(clip, name)}
 
-    def _key(self, clip: Clip) -> str:
-        return key_of(ENGINE_VERSION, self._needs, *clip.content, clip.cropped)
+        jobs: dict[object, _Job] = {}
+        for clip in clips:
+            if missing := [name for name, key in keys(clip).items() if key not in places[name]]:
+                jobs[tuple(keys(clip).values())] = clip, missing
+        errors = {}
+        for done, (clip, found) in enumerate(self._run(list(jobs.values()), measures), 1):
+            if isinstance(found, AffectFusionError):
+                errors[clip.content] = found
+            else:
+                own = keys(clip)
+                for name, value in found.items():
+                    places[name][own[name]] = value
+            self._progress("Reading faces and speech", done, len(jobs))
+        return [
+            errors.get(clip.content)
+            or {name: places[name][key] for name, key in keys(clip).items()}
+            for clip in clips
+        ]
 
-    def _fill(
-        self,
-        task: str,
-        clips: dict[str, Clip],
-        work: Callable[[Any], Any],
-        prepare: Callable[[Clip], Any] = lambda clip: clip,
-    ) -> dict[str, str]:
-        missing = [key for key in clips if key not in self._store]
-        errors, done = {}, 0
-        # Clips travel in bundles. Those of a worker that died go again, alone.
+    def _run(self, jobs: list[_Job], measures: Mapping[str, Measure]) -> Any:
+        """Clips travel in bundles. Those of a worker that died go again, alone."""
         for size in (_BUNDLE, 1):
-            waiting, missing = missing, []
-            if not waiting:
-                break
-            inputs = ((key, prepare(clips[key])) for key in waiting)
-            bundles: Iterator[dict[str, Any]] = iter(lambda: dict(islice(inputs, size)), {})  # noqa: B023
-            total = done + len(waiting)
-            for bundle, results in self._workers.map(partial(_each, work), bundles):
-                if isinstance(results, WorkerDied) and size > 1:
-                    missing += bundle
-                    continue
-                for key in bundle:
-                    result = results if isinstance(results, WorkerDied) else results[key]
-                    if isinstance(result, AffectFusionError):
-                        errors[key] = str(result)
-                    else:
-                        self._store[key] = result
-                done += len(bundle)
-                self._progress(task, done, total)
-        return errors
+            bundles, jobs = [jobs[at : at + size] for at in range(0, len(jobs), size)], []
+            if not bundles:
+                return
+            for bundle, results in self._workers.map(partial(_measured, measures), bundles):
+                if not isinstance(results, WorkerDied):
+                    yield from zip((clip for clip, _ in bundle), results, strict=True)
+                elif size > 1:
+                    jobs += bundle
+                else:
+                    yield bundle[0][0], results
 
 
-def _each(work: Callable[[Any], Any], inputs: dict[str, Any]) -> dict[str, Any]:
-    results = {}
-    for key, value in inputs.items():
+def _measured(measures: Mapping[str, Measure], jobs: list[_Job]) -> list[Any]:
+    results: list[Any] = []
+    for clip, names in jobs:
         try:
-            results[key] = work(value)
+            segments = perceive(clip, {need for name in names for need in measures[name].needs})
+            results.append({name: measures[name].work(segments) for name in names})
         except MediaError as error:
-            results[key] = error
+            results.append(error)
     return results

@@ -1,10 +1,11 @@
 """A recipe: which experts, which stacker, which folds. docs/training.md describes each key."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -12,7 +13,9 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from affectfusion.errors import UsageError
@@ -29,10 +32,13 @@ class Folds(_Section):
 
 
 class Stacking(_Section):
-    kind: Literal["logistic", "weighted_product", "forest", "svm", "sum", "product"] = "logistic"
+    kind: Literal["logistic", "weighted_product", "forest", "svm", "branches", "sum", "product"] = (
+        "logistic"
+    )
     folds: int = Field(default=4, ge=2)
     unseen_corpora: list[str] = []
     pairs: NonNegativeInt = 0
+    calm: float = Field(default=0.0, ge=0, lt=1)
 
 
 class Finetune(_Section):
@@ -44,14 +50,44 @@ class Finetune(_Section):
     reserve: float = Field(default=0.2, gt=0, lt=1)
 
 
+class VoiceSpec(_Section):
+    """A Whisper on the hub and which of its layers to use, or an ONNX file and its input."""
+
+    backbone: str
+    layers: list[PositiveInt] = []
+    input: Literal["log_mel", "waveform"] = "log_mel"
+
+    @property
+    def is_file(self) -> bool:
+        return self.backbone.lower().endswith(".onnx")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.is_file and self.layers:
+            raise ValueError("an ONNX file gives its own layers, so leave `layers` out")
+        if not self.is_file and not (self.layers and self.input == "log_mel"):
+            raise ValueError("a Whisper needs `layers`, such as [2, 3, 4], and no `input`")
+        if self.layers != sorted(set(self.layers)):
+            raise ValueError("`layers` must rise")
+        return self
+
+
+class SoundsSpec(_Section):
+    folder: str
+    skip: list[str] = []
+
+
 class Config(_Section):
     seed: NonNegativeInt = 0
     labels: list[str] = []
     label_map: dict[str, str] = {}
     skip_splits: list[str] = []
     balance: bool = True
-    augment: NonNegativeInt = 0
+    augment: NonNegativeInt | dict[str, NonNegativeInt] = 0
+    sounds: SoundsSpec | None = None
+    networks: dict[Literal["voice"], VoiceSpec] = {}
     experts: dict[str, dict[str, Any]] = Field(min_length=1)
+    stand_ins: dict[Literal["face", "voice"], dict[str, list[str]]] = {}
     stacker: Stacking = Stacking()
     folds: Folds = Folds()
     finetune: dict[Literal["face", "voice"], Finetune] = {}
@@ -63,6 +99,11 @@ def load_config(source: str | Path) -> Config:
         return Config.model_validate(_read(source, Path(), ()))
     except ValidationError as error:
         raise UsageError(f"{source}: {explain(error, _known_keys())}") from error
+
+
+def beside(config: str | Path, path: str) -> Path:
+    """A path in a config, which may hold `~` and `$VARIABLES`, and is relative to that file."""
+    return Path(config).parent / Path(os.path.expandvars(path)).expanduser()
 
 
 def explain(error: ValidationError, known: Iterable[str]) -> str:
@@ -82,7 +123,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _known_keys() -> set[str]:
-    return {key for section in (Config, Folds, Stacking, Finetune) for key in section.model_fields}
+    return {key for section in _Section.__subclasses__() for key in section.model_fields}
 
 
 def _read(source: str | Path, folder: Path, above: tuple[Path, ...]) -> dict[str, Any]:
@@ -105,5 +146,6 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if nested else value
+        # Another backbone takes none of the old one's settings.
+        merged[key] = _merged(base[key], value) if nested and "backbone" not in value else value
     return merged

@@ -14,8 +14,9 @@ from affectfusion.descriptions.movements import NEEDS, Movements
 from affectfusion.errors import UsageError
 from affectfusion.parallel import Workers
 from affectfusion.progress import Progress, unreported
-from affectfusion.training.cache import Cache
-from affectfusion.training.study import readable
+from affectfusion.segments.records import Segment
+from affectfusion.segments.speakers import is_speaking
+from affectfusion.training.cache import Cache, Measure
 
 NO_CUE = "none"
 
@@ -25,17 +26,16 @@ def train_cues(
 ) -> tuple[CueTree, list[dict[str, str]]]:
     """The tree, and the unreadable clips. Cues take priority in the order of their first rows,
     and the label "none" marks clips without one."""
-    cache = Cache(NEEDS, Workers(jobs), progress)
-    clips, unreadable = readable(read_corpora(table), cache)
-    rows, cues = [], []
-    for clip in clips:
-        for segment in cache.segments(clip):
-            if segment.has("mesh"):
-                face = Movements.of(segment)
-                events = find_events(face, speaking=segment.has("speech"))
-                rows.append(list(cue_features(face, events, segment.duration_s).values()))
-                cues.append(clip.label)
-    cache.forget_media()
+    clips = read_corpora(table)
+    measures = {"rows": Measure(_rows, NEEDS, "cue features", kept=False)}
+    results = Cache(Workers(jobs), progress).measure(clips, measures)
+    rows, cues, unreadable = [], [], []
+    for clip, found in zip(clips, results, strict=True):
+        if isinstance(found, dict):
+            rows += found["rows"]
+            cues += [clip.label] * len(found["rows"])
+        else:
+            unreadable.append({"file": str(clip.path), "error": str(found)})
     if len(set(cues)) < 2:
         raise UsageError(f"{table}: a tree needs faces under two labels or more.")
     features, labels = np.array(rows), np.array(cues)
@@ -48,6 +48,18 @@ def train_cues(
         questions.append((cue, list(_yes_paths(tree, 0, []))))
         features, labels = features[labels != cue], labels[labels != cue]
     return CueTree(questions), unreadable
+
+
+def _rows(segments: list[Segment]) -> list[list[float]]:
+    rows = []
+    for segment in segments:
+        if face := Movements.of(segment):
+            speaking = is_speaking(segment)
+            events = find_events(face, speaking=speaking)
+            rows.append(
+                [*cue_features(face, events, segment.duration_s, speaking=speaking).values()]
+            )
+    return rows
 
 
 def _yes_paths(tree: Any, node: int, path: list[Any]) -> Iterator[list[Any]]:

@@ -1,20 +1,28 @@
 """A corpus as features, ready for fitting."""
 
+import inspect
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from affectfusion.arrays import Array
 from affectfusion.corpora.clip import Clip
+from affectfusion.errors import AffectFusionError, UsageError
 from affectfusion.experts import Expert
-from affectfusion.graphs import Graph
+from affectfusion.network import Network
 from affectfusion.scoring.merging import weight_of
 from affectfusion.segments.records import Segment
 from affectfusion.training.augment import another_recording
-from affectfusion.training.cache import Cache
+from affectfusion.training.cache import Cache, Measure
+from affectfusion.training.fingerprints import NoSource, fingerprint
+from affectfusion.training.sounds import Sounds
+
+_SHARES = "/shares"
+# These only fit heads, so no feature depends on them.
+_FITTING = ("affectfusion.estimators.storing", "affectfusion.estimators.classifiers")
 
 
 @dataclass(frozen=True)
@@ -34,38 +42,75 @@ class Example:
     copies: list[Piece]
 
 
+@dataclass(frozen=True)
+class Copies:
+    """How many other recordings to make of a clip's speech, and with what."""
+
+    count: Callable[[Clip], int] = lambda clip: 0
+    sounds: Sounds = field(default_factory=Sounds)
+    seed: int = 0
+
+
 def extract(
     clips: Sequence[Clip],
     experts: Mapping[str, Expert],
-    networks: Mapping[str, Graph],
+    networks: Mapping[str, Network],
     cache: Cache,
-    *,
-    copies: int = 0,
-    seed: int = 0,
-) -> list[Example]:
-    """The features of clips that the cache has perceived."""
-    shares = cache.derive("Measuring segments", clips, _shares, "shares")
-    examples = [Example(clip, [], []) for clip in clips]
-    for copy in range(copies + 1):
-        variant = (seed, copy) if copy else None
-        found = {}
+    copies: Copies | None = None,
+) -> tuple[list[Example], list[dict[str, str]]]:
+    """The clips that could be read, and the `file` and `error` of each other one."""
+    copies = copies or Copies()
+    measures = {_SHARES: Measure(_shares, (), _code(_shares, weight_of))}
+    origins = {}
+    for copy in range(max(map(copies.count, clips)) + 1):
         for name, expert in experts.items():
             if not copy or "speech" in expert.needs:
-                own = {key: graph for key, graph in networks.items() if key == expert.network}
-                extractor = (
-                    name,
-                    expert.version,
-                    [graph.digest for graph in own.values()],
-                    variant,
-                )
-                work = partial(_features, expert, own, variant)
-                found[name] = cache.derive(f"Extracting {name}", clips, work, extractor)
-        for index, example in enumerate(examples):
+                origins[f"{name}/{copy}"] = name, copy
+                measures[f"{name}/{copy}"] = _measure(expert, networks, copies, copy)
+
+    def wanted(clip: Clip, measure: str) -> bool:
+        return measure == _SHARES or origins[measure][1] <= copies.count(clip)
+
+    examples, failures = [], []
+    for clip, found in zip(clips, cache.measure(clips, measures, wanted), strict=True):
+        if isinstance(found, AffectFusionError):
+            failures.append({"file": str(clip.path), "error": str(found)})
+            continue
+        example = Example(clip, [], [])
+        for copy in range(copies.count(clip) + 1):
+            own = {name: found[key] for key, (name, number) in origins.items() if number == copy}
             (example.copies if copy else example.pieces).extend(
-                Piece(share, {name: features[index][step] for name, features in found.items()})
-                for step, share in enumerate(shares[index])
+                Piece(share, {name: steps[step] for name, steps in own.items()})
+                for step, share in enumerate(found[_SHARES])
             )
-    return examples
+        examples.append(example)
+    if not examples:
+        raise UsageError("no clip could be read. {file}: {error}".format(**failures[0]))
+    return examples, failures
+
+
+def _measure(expert: Expert, networks: Mapping[str, Network], copies: Copies, copy: int) -> Measure:
+    own = {name: network for name, network in networks.items() if name == expert.network}
+    variant = (copies.seed, copy) if copy else None
+    work = partial(_features, expert, own, variant, copies.sounds)
+    kinds = [kind for kind in type(expert).__mro__ if issubclass(kind, Expert)]
+    key: list[object] = [
+        [(kind.__module__, kind.__qualname__) for kind in kinds],
+        [getattr(expert, setting) for setting in expert.extract_settings],
+        [network.signature for network in own.values()],
+        variant and (variant, copies.sounds.digests),
+    ]
+    try:
+        key.append(_code(_features, *kinds, *([another_recording] if copy else [])))
+    except NoSource:
+        return Measure(work, expert.needs, key, kept=False)
+    return Measure(work, expert.needs, key, kept=not expert.pictorial)
+
+
+def _code(work: Callable[..., object], *used: Callable[..., object]) -> tuple[str, str]:
+    """Names a function of this module, and the functions and classes that it calls on."""
+    modules = {one.__module__ for one in used}
+    return inspect.getsource(work), fingerprint(*modules, without=_FITTING)
 
 
 def _shares(segments: list[Segment]) -> list[float]:
@@ -75,14 +120,15 @@ def _shares(segments: list[Segment]) -> list[float]:
 
 def _features(
     expert: Expert,
-    networks: Mapping[str, Graph],
+    networks: Mapping[str, Network],
     variant: tuple[int, int] | None,
+    sounds: Sounds,
     segments: list[Segment],
 ) -> list[Array | None]:
     found = []
     for segment in segments:
         if variant and segment.speech is not None:
             rng = np.random.default_rng([*variant, zlib.crc32(segment.speech.tobytes())])
-            segment = replace(segment, speech=another_recording(segment.speech, rng))
+            segment = replace(segment, speech=another_recording(segment.speech, rng, sounds))
         found.append(expert.features(segment, networks))
     return found

@@ -22,7 +22,7 @@ from affectfusion.training.folds import familiar, outer_folds, scheme
 from affectfusion.training.metrics import figures
 from affectfusion.training.outcomes import Outcome, outcomes_of
 from affectfusion.training.report import write_evaluation
-from affectfusion.training.study import Study, readable
+from affectfusion.training.study import Study
 
 FORMAT_VERSION = 1
 
@@ -90,7 +90,7 @@ def evaluate(
 def _cross_validate(study: Study, progress: Progress) -> _Run:
     config = study.config
     outer_folds(study.clips, config)  # Explains unusable folds before the long work.
-    clips, unreadable = readable(study.clips, study.cache)
+    clips, unreadable = study.readable()
     labels = in_order({clip.label for clip in clips})
     folds = outer_folds(clips, config)
     outcomes: list[Outcome] = []
@@ -106,7 +106,6 @@ def _cross_validate(study: Study, progress: Progress) -> _Run:
         seen = [networks.seen[name] for name in model.networks]
         contaminated |= familiar([clips[index] for index in fold.test], seen)
     progress("Cross-validating", len(folds), len(folds))
-    study.cache.forget_media()
     resolved = config.model_dump()
     resolved["experts"] = {name: vars(expert) for name, expert in study.experts.items()}
     resolved["folds"]["by"] = scheme(clips, config)
@@ -117,12 +116,10 @@ def _cross_validate(study: Study, progress: Progress) -> _Run:
 def _test(folder: Path, clips: Sequence[Clip], workers: Workers, progress: Progress) -> _Run:
     model = load_model(folder, with_seen=True)
     selected = selection.relabelled(clips, model.config.get("label_map", {}), model.labels)
-    cache = Cache(model.needs({"face", "voice"}), workers, progress)
-    clips, unreadable = readable(selected, cache)
     experts = {name: member.expert for name, member in model.members.items()}
-    outcomes = outcomes_of(model, extract(clips, experts, model.networks, cache), model.labels)
-    cache.forget_media()
-    contaminated = familiar(clips, model.seen.values())
+    examples, unreadable = extract(selected, experts, model.networks, Cache(workers, progress))
+    outcomes = outcomes_of(model, examples, model.labels)
+    contaminated = familiar([example.clip for example in examples], model.seen.values())
     protocol = {"model": model.identity, "config": model.config}
     return _Run(outcomes, model.labels, [*experts], selected, unreadable, contaminated, protocol)
 

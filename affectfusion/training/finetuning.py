@@ -3,17 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from affectfusion.arrays import Array
 from affectfusion.corpora.clip import Clip
 from affectfusion.errors import UsageError
+from affectfusion.graphs import Graph
 from affectfusion.keys import key_of
+from affectfusion.network import Network
 from affectfusion.progress import Progress
-from affectfusion.training.cache import Cache
+from affectfusion.segments.records import Segment
+from affectfusion.training.cache import Cache, Measure, engine_key
 from affectfusion.training.config import Finetune
-from affectfusion.training.perception import ENGINE_VERSION
+from affectfusion.training.fingerprints import fingerprint
+from affectfusion.training.sounds import Sounds
 from affectfusion.training.store import cache_folder
 
 
@@ -32,53 +38,73 @@ def network_clips(clips: Sequence[Clip], settings: Finetune, seed: int) -> list[
 
 
 def finetuned(
-    name: str,
+    start: Network,
     clips: Sequence[Clip],
     settings: Finetune,
+    *,
     seed: int,
+    sounds: Sounds,
     cache: Cache,
     progress: Progress,
-) -> bytes:
-    """The "face" or "voice" network, trained on `clips` from the hub's weights, as ONNX."""
+) -> Network | None:
+    """A network like `start`, trained on `clips` from the hub's weights of its backbone.
+
+    None where they hold nothing for it: sound files have no face, and pictures no voice.
+    """
     from affectfusion.training.networks.export import export
     from affectfusion.training.networks.face import FaceNetwork
     from affectfusion.training.networks.loop import finetune
     from affectfusion.training.networks.voice import VoiceNetwork
 
-    corpora = sorted({clip.corpus for clip in clips})
-    classes = sorted({label for clip in clips for label in clip.votes or [clip.label]})
-    # One recording that is in several corpora is one example with several targets.
-    examples: dict[tuple[str, float, float], list[Clip]] = defaultdict(list)
-    for clip in clips:
-        examples[clip.content].append(clip)
-
-    network = FaceNetwork() if name == "face" else VoiceNetwork()
-    material, targets = [], []
-    for content in sorted(examples):
-        target = np.zeros((len(corpora), len(classes)), np.float32)
-        for clip in examples[content]:
-            votes = clip.votes or {clip.label: 1.0}
-            target[corpora.index(clip.corpus)] = [votes.get(label, 0.0) for label in classes]
-        for segment in cache.segments(examples[content][0]):
-            if (found := network.material(segment)) is not None:
-                material.append(found)
-                targets.append(target)
+    name, need = ("face", "crop") if start.input == "crops" else ("voice", "speech")
+    material, targets = _examples(clips, need, cache)
+    if not material:
+        return None
     if len(material) < settings.batch_size:
         raise UsageError(
             f"finetune.{name}: only {len(material)} examples have a {name}, fewer than one batch."
         )
-
-    recipe = (name, settings.epochs, settings.learning_rate, settings.batch_size, seed)
-    data = (ENGINE_VERSION, sorted(examples), np.array(targets).tobytes())
-    checkpoint = cache_folder() / f"{name}-{key_of(recipe, data)}.pt"
-    report = partial(progress, f"Training the {name} network")
+    if name == "face":
+        network: FaceNetwork | VoiceNetwork = FaceNetwork(start.backbone)
+    else:
+        network = VoiceNetwork(start.backbone, start.layers, sounds)
+    code = fingerprint(type(network).__module__, finetune.__module__), engine_key([need])
+    recipe = start.backbone, start.layers, settings.model_dump(exclude={"blend"}), seed
+    data = sorted(clip.content for clip in clips), targets.tobytes(), sounds.digests
     finetune(
         network,
         material,
-        np.array(targets),
+        targets,
         settings,
         seed=seed,
-        checkpoint=checkpoint,
-        report=report,
+        checkpoint=cache_folder() / f"{name}-{key_of(code, recipe, data)}.pt",
+        report=partial(progress, f"Training the {name} network"),
     )
-    return export(network)
+    return replace(start, graph=Graph(export(network)))
+
+
+def _examples(clips: Sequence[Clip], need: str, cache: Cache) -> tuple[list[Array], Array]:
+    """Each segment's crops or speech, and targets of shape (segments, corpora, classes)."""
+    corpora = sorted({clip.corpus for clip in clips})
+    classes = sorted({label for clip in clips for label in clip.votes or [clip.label]})
+    # One recording that is in several corpora is one example with several targets.
+    alike: dict[tuple[str, float, float], list[Clip]] = defaultdict(list)
+    for clip in sorted(clips, key=lambda clip: clip.content):
+        alike[clip.content].append(clip)
+    measures = {need: Measure(partial(_material, need), [need], "material", kept=False)}
+    material, targets = [], []
+    results = cache.measure([own[0] for own in alike.values()], measures)
+    for own, found in zip(alike.values(), results, strict=True):
+        target = np.zeros((len(corpora), len(classes)), np.float32)
+        for clip in own:
+            votes = clip.votes or {clip.label: 1.0}
+            target[corpora.index(clip.corpus)] = [votes.get(label, 0.0) for label in classes]
+        if isinstance(found, dict):
+            material += found[need]
+            targets += [target] * len(found[need])
+    return material, np.array(targets)
+
+
+def _material(need: str, segments: list[Segment]) -> list[Array | None]:
+    shown = [segment.uncovered() for segment in segments]
+    return [s.speech if need == "speech" else s.tracks[need].values for s in shown if s.has(need)]

@@ -8,10 +8,11 @@ import numpy as np
 from affectfusion.arrays import Array
 from affectfusion.errors import UsageError
 from affectfusion.experts import Expert
-from affectfusion.graphs import Graph
 from affectfusion.labels import in_order
 from affectfusion.model import Model, Seen
+from affectfusion.network import Network
 from affectfusion.progress import Progress, unreported
+from affectfusion.training.branch_stacking import fit_branches
 from affectfusion.training.config import Config
 from affectfusion.training.dataset import Example
 from affectfusion.training.folds import familiar, inner_folds, seen_in
@@ -23,7 +24,7 @@ from affectfusion.training.stacking import fit_stacker, paired
 class Networks:
     """The "face" and "voice" networks, and what each has learned from."""
 
-    graphs: dict[str, Graph] = field(default_factory=dict)
+    by_name: dict[str, Network] = field(default_factory=dict)
     seen: dict[str, Seen] = field(default_factory=dict)
 
 
@@ -47,35 +48,40 @@ def fit_model(
         raise UsageError("no expert found a face or speech in clips of two different classes.")
     experts = {name: member.expert for name, member in members.items()}
 
+    if config.stacker.kind == "branches":  # It never needs a copy's face.
+        examples = [Example(one.clip, one.pieces + one.copies, []) for one in examples]
     confidences = held_out_confidences(examples, experts, networks, labels, config, progress)
     owners = [example.clip for example in examples for _ in example.pieces]
     classes = np.array([labels.index(clip.label) for clip in owners])
-    shares = np.array([piece.share for example in examples for piece in example.pieces])
     metrics = {"held_out_uar": _uar_of_each(experts, confidences, classes)}
     is_face = np.array([expert.modality == "face" for expert in experts.values()])
-    corpora = [clip.corpus for clip in owners]
-    shares, offered = class_weights(owners, shares, labels, balance=config.balance)
-    if count := config.stacker.pairs:
-        made = paired(confidences, classes, corpora, is_face, count, config.seed)
-        confidences, classes, offered = made
-        shares = np.ones(len(classes))
-    stacker = fit_stacker(
-        config.stacker.kind,
-        confidences,
-        classes,
-        is_face,
-        weights=shares,
-        offered=offered,
-        seed=config.seed,
-    )
+    if config.stacker.kind == "branches":
+        stacker = fit_branches(confidences, owners, is_face, labels, config)
+    else:
+        shares = np.array([piece.share for example in examples for piece in example.pieces])
+        shares, offered = class_weights(owners, shares, labels, balance=config.balance)
+        if count := config.stacker.pairs:
+            corpora = [clip.corpus for clip in owners]
+            made = paired(confidences, classes, corpora, is_face, count, config.seed)
+            confidences, classes, offered = made
+            shares = np.ones(len(classes))
+        stacker = fit_stacker(
+            config.stacker.kind,
+            confidences,
+            classes,
+            is_face,
+            weights=shares,
+            offered=offered,
+            seed=config.seed,
+        )
 
     used = sorted({expert.network for expert in experts.values() if expert.network})
     seen = {f"networks.{name}": networks.seen[name] for name in used}
     for name in experts:
         seen[f"experts.{name}"] = seen_in([one.clip for one in examples if _speaks(name, one)])
     seen["stacker"] = seen_in(owners)
-    graphs = {name: networks.graphs[name] for name in used}
-    return Model(labels, members, graphs, stacker, seen, config.model_dump(), metrics)
+    kept = {name: networks.by_name[name] for name in used}
+    return Model(labels, members, kept, stacker, seen, config.model_dump(), metrics)
 
 
 def held_out_confidences(
@@ -107,14 +113,14 @@ def held_out_confidences(
                 for index in asked:
                     for row, piece in enumerate(examples[index].pieces, first[index]):
                         confidences[row, column] = member.confidences(
-                            piece.features[name], clips[index].columns, len(labels)
+                            piece.features.get(name), clips[index].columns, len(labels)
                         )
             progress("Fitting the stacker", done, len(folds) * len(experts))
     return confidences
 
 
 def _speaks(name: str, example: Example) -> bool:
-    return any(piece.features[name] is not None for piece in example.pieces)
+    return any(piece.features.get(name) is not None for piece in example.pieces)
 
 
 def _uar_of_each(

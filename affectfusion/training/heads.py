@@ -17,6 +17,8 @@ from affectfusion.training.dataset import Example
 # A clip, a segment's share of it, and that segment's features.
 _Lesson = tuple[Clip, float, Array]
 _BASELINE_CLIPS = 2
+# A corpus of one class counts as one class of a corpus of this many.
+_CALM_PARTS = 3
 
 
 def fit_member(
@@ -29,6 +31,8 @@ def fit_member(
     personal: bool = False,
 ) -> Member | None:
     """The expert with its heads; None where it finds fewer than two classes to learn."""
+    unread = config.stand_ins.get(expert.modality, {})
+    examples = [example for example in examples if example.clip.label not in unread]
     lessons = _lessons(name, examples, copies=True)
     known = sorted({clip.label for clip, _, _ in lessons}, key=labels.index)
     if len(known) < 2:
@@ -53,20 +57,29 @@ def _lessons(name: str, examples: Sequence[Example], *, copies: bool) -> list[_L
     ]
 
 
+def calm_corpora(clips: Sequence[Clip]) -> set[str]:
+    """Those that hold nothing but neutral, as ordinary reading and talk do."""
+    return {clip.corpus for clip in clips} - {c.corpus for c in clips if c.label != "neutral"}
+
+
 def class_weights(
     clips: Sequence[Clip], shares: Array, labels: list[str], *, balance: bool
 ) -> tuple[Array, Array]:
-    """Each example's weight, with a mean of 1, and which of the labels its corpus has."""
+    """Each example's weight, with a mean of 1, and among which labels it competes."""
     cells = Counter((clip.corpus, clip.label) for clip in clips)
     sizes = Counter(clip.corpus for clip in clips)
-    offered = {corpus: np.array([(corpus, label) in cells for label in labels]) for corpus in sizes}
-    if min(own.sum() for own in offered.values()) < 2:  # Nothing competes within such a corpus.
-        offered = dict.fromkeys(sizes, np.ones(len(labels), bool))
+    has = {corpus: np.array([(corpus, label) in cells for label in labels]) for corpus in sizes}
+    # Nothing competes within a corpus of one class. Calm speech is set against all the others,
+    # and where any other class has a corpus to itself, every class must meet every other.
+    lone = {corpus for corpus, own in has.items() if own.sum() < 2}
+    everywhere = lone if lone <= calm_corpora(clips) else set(sizes)
+    offered = {corpus: own | (corpus in everywhere) for corpus, own in has.items()}
     weights = shares
     if balance:
         # Within a corpus all classes count alike, and a corpus counts by the root of its size.
+        parts = {c: max(own.sum(), _CALM_PARTS * (c in lone)) for c, own in has.items()}
         weights = shares * [
-            sizes[clip.corpus] ** 0.5 / offered[clip.corpus].sum() / cells[clip.corpus, clip.label]
+            sizes[clip.corpus] ** 0.5 / parts[clip.corpus] / cells[clip.corpus, clip.label]
             for clip in clips
         ]
     return weights / weights.mean(), np.array([offered[clip.corpus] for clip in clips])

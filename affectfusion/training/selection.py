@@ -1,5 +1,6 @@
 """Which of the corpora's clips a run uses, and under which labels."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,15 +15,19 @@ def relabelled(
     """The clips after `label_map`, without those outside `labels` (where any are given)."""
     mapping = {canonical(old): canonical(new) for old, new in label_map.items()}
     wanted = {canonical(label) for label in labels}
+
+    def mapped(votes: Mapping[str, float]) -> dict[str, float]:
+        shares: dict[str, float] = defaultdict(float)
+        for label, share in votes.items():
+            shares[mapping.get(label, label)] += share
+        return dict(shares)
+
     kept = []
     for clip in clips:
         label = mapping.get(clip.label, clip.label)
         if label in wanted or not wanted:
-            votes: dict[str, float] = {}
-            for voted, share in clip.votes.items():
-                voted = mapping.get(voted, voted)
-                votes[voted] = votes.get(voted, 0.0) + share
-            kept.append(replace(clip, label=label, votes=votes))
+            perceived = {by: mapped(votes) for by, votes in clip.perceived.items()}
+            kept.append(replace(clip, label=label, votes=mapped(clip.votes), perceived=perceived))
     if not kept:
         found = ", ".join(sorted({clip.label for clip in clips}))
         raise UsageError(f"no clip has one of the labels {', '.join(labels)}. Found: {found}.")

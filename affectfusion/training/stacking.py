@@ -47,15 +47,27 @@ def fit_stacker(
 
     count = logs.shape[2]
     barred = np.zeros((len(logs), count)) if offered is None else RULED_OUT * ~offered[owner]
-    trust = _trust(logs, classes, weights, barred)
+    table = linear_pool(logs, classes, weights, barred, corrected=kind == "logistic")
+    return Stacker(kind, as_graph(OffsetLogistic().with_weights(table), flat.shape[1]))
+
+
+def linear_pool(
+    logs: Array, classes: Array, weights: Array, barred: Array, *, corrected: bool
+) -> Array:
+    """The experts' weighted product, as a table from flat evidence and a last 1 to logits.
+
+    If it is `corrected`, a regression is added to it, so that with little data it stays near it.
+    """
+    count = logs.shape[2]
+    trust = _trust(logs, classes, weights, barred) * logs.any(axis=(0, 2))
     table = np.vstack([np.kron(trust[:, None], np.eye(count)), np.zeros(count)])
-    model = OffsetLogistic(C=_CORRECTION_C).with_weights(table)
-    if kind == "logistic":
-        # The regression corrects the weighted product, so that with little data it stays near it.
-        coefficients = model.coef_
+    if corrected:
+        flat = logs.reshape(len(logs), -1)
+        model = OffsetLogistic(C=_CORRECTION_C)
         model.fit(flat, classes, weights, offset=flat @ table[:-1] + barred)
-        model.coef_ = model.coef_ + coefficients
-    return Stacker(kind, as_graph(model, flat.shape[1]))
+        # With two classes, the one score is the second's.
+        table[:, -len(model.coef_) :] += np.vstack([model.coef_.T, model.intercept_])
+    return table
 
 
 def paired(

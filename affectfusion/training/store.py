@@ -3,7 +3,6 @@
 import os
 import pickle
 import sqlite3
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,10 @@ class Store:
     """
 
     def __init__(self) -> None:
-        path = cache_folder() / "features.sqlite"
+        # Version 0.1.0's store could be left holding face crops and speech.
+        for old in cache_folder().glob("features.sqlite*"):
+            old.unlink(missing_ok=True)
+        path = cache_folder() / "measures.sqlite"
         self._db = sqlite3.connect(path, isolation_level=None, timeout=120)
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
@@ -41,9 +43,3 @@ class Store:
 
     def __setitem__(self, key: str, value: object) -> None:
         self._db.execute("REPLACE INTO store VALUES (?, ?)", (key, pickle.dumps(value)))
-
-    def erase(self, keys: Iterable[str]) -> None:
-        """Remove values so that their bytes are gone from the file too."""
-        self._db.execute("PRAGMA secure_delete = ON")
-        self._db.executemany("DELETE FROM store WHERE key = ?", ([key] for key in keys))
-        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

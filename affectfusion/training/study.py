@@ -11,18 +11,20 @@ from pydantic import TypeAdapter, ValidationError
 from affectfusion.corpora.clip import Clip
 from affectfusion.errors import UsageError
 from affectfusion.experts import Expert, expert_class, expert_names
-from affectfusion.graphs import Graph
+from affectfusion.model import Seen
 from affectfusion.model_folder import load_model
 from affectfusion.parallel import Workers
 from affectfusion.progress import Progress
 from affectfusion.shipped import WEIGHTS
+from affectfusion.training.backbones import own_encoder, whisper
 from affectfusion.training.cache import Cache
-from affectfusion.training.config import explain, load_config, suggestion
-from affectfusion.training.dataset import Example, extract
+from affectfusion.training.config import beside, explain, load_config, suggestion
+from affectfusion.training.dataset import Copies, Example, extract
 from affectfusion.training.finetuning import finetuned, network_clips
 from affectfusion.training.fitting import Networks
 from affectfusion.training.folds import check_classes, seen_in
 from affectfusion.training.selection import relabelled, without_splits
+from affectfusion.training.sounds import Sounds
 
 
 class Study:
@@ -32,58 +34,112 @@ class Study:
         self, clips: Sequence[Clip], config: str | Path, workers: Workers, progress: Progress
     ) -> None:
         self.config = load_config(config)
-        self.experts = {
+        experts = {
             name: _expert(name, settings, config) for name, settings in self.config.experts.items()
         }
         kept = without_splits(clips, self.config.skip_splits)
         self.clips = relabelled(kept, self.config.label_map, self.config.labels)
         check_classes(self.clips)
-        corpora = {clip.corpus for clip in self.clips}
-        named = [name for part in self.config.finetune.values() for name in part.corpora]
-        for name in [*named, *self.config.stacker.unseen_corpora]:
-            if name not in corpora:
-                raise UsageError(
-                    f'{config} names the corpus "{name}", but got {", ".join(sorted(corpora))}.'
-                )
-        if self.config.finetune and not find_spec("torch"):
-            raise UsageError(f"{config} trains networks. Install affectfusion's `train` extra.")
-        needs = {need for expert in self.experts.values() for need in expert.needs}
-        self.cache = Cache(needs, workers, progress)
+        self._check_names(config)
+        if self.config.finetune:
+            _require_torch(f"{config} trains networks.")
+        spec = self.config.sounds
+        self._sounds = Sounds.within(beside(config, spec.folder), spec.skip) if spec else Sounds()
+        self._start = self._starting_networks(config, {one.network for one in experts.values()})
+        self.experts = {
+            name: one.given(self._start.by_name[one.network]) if one.network else one
+            for name, one in experts.items()
+        }
+        self.cache = Cache(workers, progress)
         self._progress = progress
 
+    def readable(self) -> tuple[list[Clip], list[dict[str, str]]]:
+        """The clips that can be read, and the others' files and errors.
+
+        This extracts all the features that need not wait for a network to be trained.
+        """
+        ready = {n: e for n, e in self.experts.items() if e.network not in self.config.finetune}
+        examples, failures = self._extract(self.clips, ready, self._start)
+        return [example.clip for example in examples], failures
+
     def networks(self, training: Sequence[Clip]) -> Networks:
-        """The shipped networks, or where the config asks, ones fine-tuned on `training`."""
-        networks = Networks()
-        for name in sorted({expert.network for expert in self.experts.values() if expert.network}):
-            settings = self.config.finetune.get(name)  # type: ignore[call-overload]
-            # Sound files have no use for a face network, nor pictures for a voice network.
-            if settings and self._has_material(name, training):
-                seed = self.config.seed
-                clips = network_clips(training, settings, seed)
-                graph = Graph(finetuned(name, clips, settings, seed, self.cache, self._progress))
-                networks.graphs[name], networks.seen[name] = graph, seen_in(clips)
-            else:
-                shipped = load_model(WEIGHTS, with_seen=True)
-                networks.graphs[name] = shipped.networks[name]
-                networks.seen[name] = shipped.seen[f"networks.{name}"]
+        """The networks, fine-tuned on `training` where the config asks."""
+        networks = Networks(dict(self._start.by_name), dict(self._start.seen))
+        for name, settings in self.config.finetune.items():
+            clips = network_clips(training, settings, self.config.seed)
+            if name in networks.by_name and (
+                trained := finetuned(
+                    networks.by_name[name],
+                    clips,
+                    settings,
+                    seed=self.config.seed,
+                    sounds=self._sounds,
+                    cache=self.cache,
+                    progress=self._progress,
+                )
+            ):
+                networks.by_name[name], networks.seen[name] = trained, seen_in(clips)
         return networks
 
     def examples(self, clips: Sequence[Clip], networks: Networks) -> list[Example]:
-        copies, seed = self.config.augment, self.config.seed
-        return extract(clips, self.experts, networks.graphs, self.cache, copies=copies, seed=seed)
+        """The features of clips that are `readable`."""
+        examples, failures = self._extract(clips, self.experts, networks)
+        if failures:
+            raise UsageError("{file} could be read before, but now: {error}".format(**failures[0]))
+        return examples
 
-    def _has_material(self, network: str, clips: Sequence[Clip]) -> bool:
-        need = "crop" if network == "face" else "speech"
-        return any(segment.has(need) for clip in clips for segment in self.cache.segments(clip))
+    def _extract(
+        self, clips: Sequence[Clip], experts: dict[str, Expert], networks: Networks
+    ) -> tuple[list[Example], list[dict[str, str]]]:
+        counts = self.config.augment
+        copies = Copies(
+            lambda clip: counts.get(clip.corpus, 0) if isinstance(counts, dict) else counts,
+            self._sounds,
+            self.config.seed,
+        )
+        return extract(clips, experts, networks.by_name, self.cache, copies)
+
+    def _check_names(self, source: str | Path) -> None:
+        config, corpora = self.config, {clip.corpus for clip in self.clips}
+        named = [name for part in config.finetune.values() for name in part.corpora]
+        named += config.augment if isinstance(config.augment, dict) else []
+        for name in [*named, *config.stacker.unseen_corpora]:
+            if name not in corpora:
+                raise UsageError(
+                    f'{source} names the corpus "{name}", but got {", ".join(sorted(corpora))}.'
+                )
+
+        labels = {clip.label for clip in self.clips}
+        for modality, stand_ins in config.stand_ins.items():
+            if stand_ins and config.stacker.kind != "branches":
+                raise UsageError(f'{source}: stand_ins needs stacker.kind = "branches".')
+            for label, others in stand_ins.items():
+                if label not in labels or not others or set(others) - (labels - set(stand_ins)):
+                    raise UsageError(
+                        f"{source}: stand_ins.{modality}.{label} must be a label, and list others "
+                        f"that have no stand-ins. The labels are: {', '.join(sorted(labels))}."
+                    )
+
+    def _starting_networks(self, source: str | Path, used: set[str | None]) -> Networks:
+        """The shipped networks, unless the config names another voice network."""
+        shipped = load_model(WEIGHTS, with_seen=True)
+        by_name = {name: own for name, own in shipped.networks.items() if name in used}
+        seen = {name: shipped.seen[f"networks.{name}"] for name in by_name}
+        spec, voice = self.config.networks.get("voice"), by_name.get("voice")
+        if spec and voice and (spec.backbone, tuple(spec.layers)) != (voice.backbone, voice.layers):
+            if not spec.is_file:
+                _require_torch(f"{source} converts {spec.backbone}.")
+            elif "voice" in self.config.finetune:
+                raise UsageError(f"{source}: an ONNX file cannot be fine-tuned. Name a Whisper.")
+            path = beside(source, spec.backbone)
+            by_name["voice"] = own_encoder(path, spec) if spec.is_file else whisper(spec)
+            seen["voice"] = Seen()
+        return Networks(by_name, seen)
 
 
-def readable(clips: Sequence[Clip], cache: Cache) -> tuple[list[Clip], list[dict[str, str]]]:
-    """Perceive the clips. Gives those that could be read, and the others' files and errors."""
-    errors = cache.perceive(clips)
-    failures = [{"file": str(clips[index].path), "error": error} for index, error in errors.items()]
-    if len(errors) == len(clips):
-        raise UsageError("no clip could be read. {file}: {error}".format(**failures[0]))
-    return [clip for index, clip in enumerate(clips) if index not in errors], failures
+def _require_torch(reason: str) -> None:
+    if not find_spec("torch"):
+        raise UsageError(f"{reason} Install affectfusion's `train` extra.")
 
 
 def _expert(name: str, settings: dict[str, Any], config: str | Path) -> Expert:

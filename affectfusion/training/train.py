@@ -11,7 +11,7 @@ from affectfusion.parallel import Workers
 from affectfusion.progress import Progress, unreported
 from affectfusion.training.fitting import fit_model
 from affectfusion.training.folds import check_classes
-from affectfusion.training.study import Study, readable
+from affectfusion.training.study import Study
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,10 @@ def train(
     """Fit a model on `corpora`, each `kind=folder` or a table, and save it in `output`."""
     study = Study(read_corpora(corpora), config, Workers(jobs, cluster), progress)
     check_destination(Path(output))
-    clips, unreadable = readable(study.clips, study.cache)
+    clips, unreadable = study.readable()
     check_classes(clips)
     networks = study.networks(clips)
     examples = study.examples(clips, networks)
     model = fit_model(examples, study.experts, networks, study.config, progress=progress)
     save_model(model, Path(output))
-    study.cache.forget_media()
     return Trained(load_model(Path(output)), unreadable)

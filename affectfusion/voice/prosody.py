@@ -16,18 +16,19 @@ MEASURES = (
     *("voiced_share", "periodicity", "speech_rate_hz", "voiced_run_s"),
     *("f1_hz", "f1_sd_hz", "f2_hz", "f2_sd_hz", "f3_hz", "f3_sd_hz"),
 )
+PITCH_CEILING_HZ, _USUAL_CEILING_HZ = 1400, 600
 _STEP_S = 0.02
 _SHORTEST = SAMPLE_RATE // 8
 
 
-def prosody(samples: Array) -> dict[str, float]:
+def prosody(samples: Array, *, pitch_ceiling_hz: float = PITCH_CEILING_HZ) -> dict[str, float]:
     """The `MEASURES` of a stretch of speech; NaN where nothing is voiced.
 
     Only `intensity_db` (of full scale) depends on the microphone's gain.
     """
     padded = np.pad(samples, (0, max(_SHORTEST - len(samples), 0)))
     sound = parselmouth.Sound(padded.astype(float), SAMPLE_RATE)
-    pitch = sound.to_pitch_ac(_STEP_S, pitch_floor=75, pitch_ceiling=600)
+    pitch = _pitch(sound, pitch_ceiling_hz)
     times_s, pitch_hz = pitch.xs(), pitch.selected_array["frequency"]
     voiced = pitch_hz > 0
     intensity = sound.to_intensity(100, _STEP_S)
@@ -66,6 +67,24 @@ def syllable_nuclei(level_db: Array, voiced: Array, *, dip_db: float = 2.0) -> i
             count += bool(voiced[peak] and level_db[peak] > level_db.max() - 25)
             low, peak = level, None
     return count
+
+
+def _pitch(sound: parselmouth.Sound, ceiling_hz: float) -> parselmouth.Pitch:
+    """Up to the usual ceiling, unless much of the voice lies above it.
+
+    That ceiling halves a scream, and a high one takes an ordinary voice's formants for its pitch.
+    """
+
+    def track(ceiling_hz: float) -> tuple[parselmouth.Pitch, Array]:
+        pitch = sound.to_pitch_ac(_STEP_S, pitch_floor=75, pitch_ceiling=ceiling_hz)
+        hertz = pitch.selected_array["frequency"]
+        return pitch, hertz[hertz > 0]
+
+    usual, voiced_hz = track(min(ceiling_hz, _USUAL_CEILING_HZ))
+    if ceiling_hz <= _USUAL_CEILING_HZ or _mean(voiced_hz > 0.45 * _USUAL_CEILING_HZ) < 0.4:
+        return usual
+    high, voiced_hz = track(ceiling_hz)
+    return high if _mean(voiced_hz > _USUAL_CEILING_HZ) > 0.05 else usual
 
 
 def _pitch_measures(times_s: Array, pitch_hz: Array) -> dict[str, float]:

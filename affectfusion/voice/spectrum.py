@@ -11,15 +11,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from affectfusion.arrays import Array
 
-WINDOW, HOP = 400, 160
+WINDOW, HOP, BANDS = 400, 160, 80
 _BANK = np.load(Path(__file__).with_name("mel_bank.npy"))
 _HANN = np.hanning(WINDOW + 1)[:-1]
 
 
-def levelled(samples: Array) -> Array:
-    """The sound at -26 dB of full scale, so that a microphone's gain does not matter."""
+def levelled(samples: Array, *, deviation: float = 0.05) -> Array:
+    """The sound at one level, so that a microphone's gain does not matter."""
     centred = samples - samples.mean()
-    return centred * (0.05 / max(float(centred.std()), 1e-9))
+    return centred * (deviation / max(float(centred.std()), 1e-9))
 
 
 def mel_db(samples: Array) -> Array:

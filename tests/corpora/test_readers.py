@@ -88,9 +88,11 @@ def test_the_real_copies(corpora):
     }
     crema = read_corpora(f"crema-d={corpora}/crema-d")
     assert len(crema) == 6546
+    (rated,) = (clip for clip in crema if clip.path.stem == "1001_IEO_NEU_XX")
+    assert rated.perceived["voice"]["neutral"] == 10 / 11 and rated.columns["race"] == "caucasian"
     assert {"1001", "1004", "1084"} < {c.speaker for c in crema if c.columns["split"] == "test"}
     assert (
-        len(read_corpora([f"emodb={corpora}/emodb", corpora / "javanese/labels.csv"])) == 339 + 168
+        len(read_corpora([f"emodb={corpora}/emodb", corpora / "javanese/labels.csv"])) == 535 + 168
     )
 
 

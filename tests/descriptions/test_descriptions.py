@@ -4,6 +4,8 @@ import pytest
 import affectfusion
 from affectfusion.descriptions.compounds import compound
 from affectfusion.descriptions.cues import FEATURES, WRITTEN_TREE, CueTree
+from affectfusion.descriptions.reasons import reason
+from affectfusion.face.action_units import UNITS
 from affectfusion.face.tracker import Tracker
 from tests.kit import film, run, still, table_of
 
@@ -63,9 +65,8 @@ def test_a_brief_smile_is_found_only_where_the_frame_rate_can_show_it(recognizer
     assert events["micro AU12"][1:] == pytest.approx((1.0, 1.27), abs=0.07)
     assert not [event for event in finals(recognizer, made)[0].events if "micro" in event.kind]
     held = film([calm] * 30 + [happy.frames[-1]] * 24 + [calm] * 30)
-    assert not [
-        event for event in finals(recognizer, held, fps=30)[0].events if "micro" in event.kind
-    ]
+    rows = finals(recognizer, held, fps=30)
+    assert not [event for row in rows for event in row.events if "micro" in event.kind]
 
 
 def test_a_still_face_gives_no_events(recognizer, other):
@@ -83,9 +84,9 @@ def test_states_and_the_reason_describe_a_real_smile(recognizer, happy):
         "open",
         "",
     )
-    reason = row.details["reason"]
-    assert reason.startswith("Happiness, carried by") and "keyframe_cnn" in reason.partition(".")[0]
-    assert "Hz" in reason and "syllables a second" in reason
+    words = row.details["reason"]
+    assert words.startswith("Happiness, carried by") and "keyframe_cnn" in words.partition(".")[0]
+    assert "Hz" in words and "syllables a second" in words
 
 
 @pytest.mark.parametrize(
@@ -124,3 +125,27 @@ def test_users_can_train_their_own_cues(corpora, tmp_path):
         for file, _ in clips([8])
     ]
     assert found == ["amused", None]
+
+
+@pytest.mark.parametrize("kind", ["nod", "shake"])
+def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path, kind):
+    path = gesture(other.frames[0], kind, 1.0).heard(other.sound).save(tmp_path / "a.mp4")
+    (tmp_path / "who.csv").write_text("start,end,speaker\n0,9,1\n")
+    (row,) = recognizer.score(path, extras="aus", segments=tmp_path / "who.csv")
+    assert [event.kind for event in row.events] == [kind] and not row.details.get("cue")
+
+
+@pytest.mark.parametrize(
+    ("label", "calibrated", "named"),
+    [
+        ("happiness", False, ["AU06", "AU12"]),
+        ("anger", False, []),
+        ("anger", True, ["AU04"]),
+        ("sadness", True, []),
+    ],
+)
+def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, calibrated, named):
+    every = {f"{unit}_r": 4.0 for unit in UNITS}
+    flat = np.full((4, 7), 1 / 7)
+    words = reason(recognizer.model, label, flat, every, {}, {}, calibrated=calibrated)
+    assert [unit for unit in UNITS if unit in words] == named

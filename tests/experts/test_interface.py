@@ -12,7 +12,7 @@ from affectfusion.progress import unreported
 from affectfusion.recognizer import Recognizer
 from affectfusion.sample import PORTRAIT
 from affectfusion.training.fitting import fit_model
-from affectfusion.training.study import Study, readable
+from affectfusion.training.study import Study
 from tests.kit import run, table_of
 
 
@@ -32,7 +32,7 @@ def everything(corpora, tmp_path_factory):
         tmp_path_factory.mktemp("all") / "t.csv", rows, ("file", "label", "speaker", "start", "end")
     )
     study = Study(read_corpora(table), "everything", Workers(), unreported)
-    clips, _ = readable(study.clips, study.cache)
+    clips, _ = study.readable()
     networks = study.networks(clips)
     return fit_model(study.examples(clips, networks), study.experts, networks, study.config)
 

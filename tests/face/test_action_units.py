@@ -5,9 +5,9 @@ import pytest
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.alignment import frontal_mesh
 from affectfusion.face.average import AVERAGE_MESH
+from affectfusion.face.cover import visible_sides
 from affectfusion.face.gaze import eye_direction
 from affectfusion.face.landmarks import IRISES, NOSE_TIP
-from affectfusion.face.sides import visible_sides
 from affectfusion.face.tracker import Tracker
 
 

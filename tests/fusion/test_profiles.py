@@ -5,7 +5,7 @@ import pytest
 
 import affectfusion
 from affectfusion.errors import ModelError, UsageError
-from affectfusion.fusion.profile import Profile
+from affectfusion.fusion.profile import Profile, Sample
 from affectfusion.sample import PORTRAIT, SPEECH
 from tests.kit import difference, run, table_of
 
@@ -77,12 +77,12 @@ def test_history_draws_a_result_towards_the_last(sample):
     assert primed[1].probabilities[plain[0].label] > plain[1].probabilities[plain[0].label]
 
 
-def test_a_profile_survives_its_file_and_only_fits_its_model(tmp_path):
+def test_a_profile_survives_its_file_and_needs_a_model_with_its_features(tmp_path):
     profile = affectfusion.calibrate([PORTRAIT, SPEECH], history=True)
     profile.save(tmp_path / "a")
     assert Profile.read(tmp_path / "a").to_bytes() == profile.to_bytes()
     with pytest.raises(ModelError, match="calibrate again"):
-        affectfusion.load(profile=replace(profile, model="another"))
+        affectfusion.load(profile=Profile([Sample("neutral", {"geometry#another": np.ones(3)})]))
     (tmp_path / "b").write_text("someone's notes")
     with pytest.raises(ModelError, match="not a profile"):
         affectfusion.load(profile=tmp_path / "b")

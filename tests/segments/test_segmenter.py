@@ -78,4 +78,21 @@ def test_a_voice_off_screen_is_not_pinned_on_a_silent_face(happy, other):
 
 def test_only_the_tracks_that_are_needed_are_computed(happy):
     (segment,) = Segmenter(["pose"]).run(happy.events())
-    assert set(segment.tracks) == {"box", "mesh", "pose"}
+    assert set(segment.tracks) == {"box", "mesh", "hidden", "pose"}
+
+
+def test_a_smile_divides_a_sentence_whose_speech_stays_whole(corpora, happy):
+    calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv").frames[0]
+    made = still(calm, 1).then(still(happy.frames[-1], 1)).then(still(calm, 1))
+    heard = made.heard(take(corpora / "emodb/03b02Na.opus").sound)
+    parts = list(Segmenter([], one_person=True).run(heard.events()))
+    assert [part.start_s for part in parts] == pytest.approx([0, 1, 2], abs=0.05)
+    assert all(part.speech is parts[0].speech for part in parts)
+    assert sum(part.speech_s for part in parts) == pytest.approx(
+        len(parts[0].speech) / 16_000, 0.01
+    )
+
+
+def test_talking_is_no_change_of_expression(happy, other):
+    for made in (happy, other, happy.silent(), other.silent()):
+        assert len(list(Segmenter([]).run(made.events()))) == 1

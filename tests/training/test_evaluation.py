@@ -1,23 +1,18 @@
 import json
 import random
-import subprocess
-import time
 
 import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.corpora import read_corpora
 from affectfusion.errors import UsageError
 from affectfusion.experts.prosody import Prosody
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.model_folder import load_model
-from affectfusion.parallel import Workers
 from affectfusion.shipped import WEIGHTS
 from affectfusion.training import cache, perception
 from affectfusion.training.metrics import reliability
-from affectfusion.training.store import Store
-from tests.kit import COMMAND, read_csv, run, table_of
+from tests.kit import read_csv, run, table_of
 
 
 @pytest.fixture(scope="module")
@@ -57,24 +52,6 @@ def test_a_warm_seeded_rerun_gives_the_same_without_decoding(evaluated, small_co
     first = json.loads((evaluated / "metrics.json").read_text())
     assert again["fused"]["confusion"] == first["fused"]["confusion"]
     assert again["fused"]["uar_interval"] == first["fused"]["uar_interval"]
-
-
-def test_a_finished_run_leaves_no_picture_or_sound_in_the_cache(
-    ravdess_clips, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("AFFECTFUSION_CACHE", str(tmp_path / "cache"))
-    table = table_of(tmp_path / "t.csv", ravdess_clips[:2])
-    (segment,) = perception.perceive(read_corpora(table)[0], ["crop", "speech"])
-    traces = [segment.speech[8000:8016].tobytes(), segment.tracks["crop"].values[0, 48].tobytes()]
-
-    def left():
-        content = b"".join(path.read_bytes() for path in (tmp_path / "cache").iterdir())
-        return [trace in content for trace in traces]
-
-    cache.Cache([], Workers()).perceive(read_corpora(table))
-    assert any(left())
-    affectfusion.evaluate(table)
-    assert not any(left())
 
 
 def test_shuffled_labels_land_at_chance(ravdess_clips, tmp_path):
@@ -148,9 +125,18 @@ def test_evaluating_a_model_agrees_with_scoring(recognizer, small_corpus, tmp_pa
 def test_the_shipped_model_saw_neither_ravdess_nor_the_test_actors():
     tests = {f"crema-d/{actor}" for actor in (1001, *range(1004, 1092, 8))}
     seen = load_model(WEIGHTS, with_seen=True).seen
+    assert [name for name, part in seen.items() if not part.clips] == ["networks.voice"]
     assert len(seen) == 7
     for part in seen.values():
-        assert part.clips and part.corpora <= {"ferplus", "fer2013", "crema-d", "emodb", "javanese"}
+        assert part.corpora <= {
+            "ferplus",
+            "fer2013",
+            "crema-d",
+            "emodb",
+            "javanese",
+            "librispeech",
+            "speechocean",
+        }
         assert not part.speakers & tests
 
 
@@ -202,36 +188,17 @@ def test_corpora_with_one_modality_and_fewer_classes_train_together(
 def test_a_bad_config_is_explained_before_the_long_work(
     small_corpus, tmp_path, monkeypatch, toml, words
 ):
-    monkeypatch.setattr(cache.Cache, "perceive", None)
+    monkeypatch.setattr(cache.Cache, "measure", None)
     (tmp_path / "c.toml").write_text(toml)
     with pytest.raises(UsageError, match=words):
         affectfusion.evaluate(small_corpus, config=tmp_path / "c.toml")
 
 
 def test_a_class_with_one_speaker_is_explained(ravdess_clips, tmp_path, monkeypatch):
-    monkeypatch.setattr(cache.Cache, "perceive", None)
+    monkeypatch.setattr(cache.Cache, "measure", None)
     table = table_of(tmp_path / "t.csv", [*ravdess_clips[1:], (ravdess_clips[0][0], "awe", 1)])
     with pytest.raises(UsageError, match='"awe" has only one speaker'):
         affectfusion.train(table, tmp_path / "m")
-
-
-def test_a_killed_run_resumes_and_leaves_no_half_model(small_corpus, tmp_path, monkeypatch):
-    monkeypatch.setenv("AFFECTFUSION_CACHE", str(tmp_path / "cache"))
-    store = Store()
-    process = subprocess.Popen(
-        [*COMMAND, "train", small_corpus, "-o", tmp_path / "m", "--jobs", "1"]
-    )
-    while not store._db.execute("SELECT count(*) FROM store").fetchone()[0]:
-        assert process.poll() is None
-        time.sleep(0.05)
-    process.kill()
-    process.wait()
-    assert not list((tmp_path / "m").iterdir())
-    totals = {}
-    affectfusion.train(
-        small_corpus, tmp_path / "m", progress=lambda task, _, total: totals.update({task: total})
-    )
-    assert totals.get("Finding faces and speech", 0) < 48
 
 
 def test_calibration_error_by_hand():

@@ -4,6 +4,7 @@ import pytest
 import affectfusion
 from affectfusion.model_folder import load_model
 from affectfusion.training.config import Finetune
+from affectfusion.training.sounds import Sounds
 
 
 @pytest.fixture(autouse=True)
@@ -20,12 +21,13 @@ def test_both_networks_train_by_config_and_keep_speakers_for_the_stacker(
 ):
     (tmp_path / "c.toml").write_text(
         'base = "finetune"\n[finetune.face]\nepochs = 2\nbatch_size = 8\n'
-        "[finetune.voice]\nepochs = 1\nbatch_size = 8"
+        "[finetune.voice]\nepochs = 1\nbatch_size = 8\n"
+        '[networks.voice]\nbackbone = "openai/whisper-tiny"\nlayers = [1, 2]'
     )
     affectfusion.train(small_corpus, tmp_path / "m", config=tmp_path / "c.toml")
     model = load_model(tmp_path / "m", with_seen=True)
     for name in ("face", "voice"):
-        assert model.networks[name].digest != recognizer.model.networks[name].digest
+        assert model.networks[name].signature != recognizer.model.networks[name].signature
         assert len(model.seen[f"networks.{name}"].speakers) == 4
     assert affectfusion.load(tmp_path / "m").score(ravdess_clips[2][0]).label == "happiness"
 
@@ -43,13 +45,16 @@ def test_training_learns_resumes_exactly_and_exports_faithfully(torch, tmp_path,
     targets = np.eye(2, dtype=np.float32)[[0, 1] * 4][:, None]
     steps = []
 
+    def tiny():
+        return VoiceNetwork("openai/whisper-tiny", [1, 2], Sounds())
+
     def train(name, stop_at=None):
         def report(step, _):
             steps.append(step)
             if step == stop_at:
                 raise KeyboardInterrupt
 
-        network, settings = VoiceNetwork(), Finetune(epochs=3, batch_size=4)
+        network, settings = tiny(), Finetune(epochs=3, batch_size=4)
         loop.finetune(
             network, sounds, targets, settings, seed=0, checkpoint=tmp_path / name, report=report
         )
@@ -61,8 +66,6 @@ def test_training_learns_resumes_exactly_and_exports_faithfully(torch, tmp_path,
     resumed = train("broken.pt")
     assert steps[6:] == [1, 2, 3, 4, 4, 5, 6]
     mel = whisper_input(sounds[0])[None]
-    before, after, again = (
-        n(torch.tensor(mel)).detach().numpy() for n in (VoiceNetwork(), whole, resumed)
-    )
+    before, after, again = (n(torch.tensor(mel)).detach().numpy() for n in (tiny(), whole, resumed))
     assert again == pytest.approx(after, abs=1e-5) and np.abs(after - before).max() > 0.05
     assert np.corrcoef(Graph(export(whole))(mel).ravel(), after.ravel())[0, 1] > 0.99

@@ -11,10 +11,10 @@ import torch
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import quantize_dynamic
 
-from affectfusion.training.networks.base import Network
+from affectfusion.training.networks.base import Backbone
 
 
-def export(network: Network) -> bytes:
+def export(network: Backbone) -> bytes:
     """Matrix products run in int8. Convolutions store int8 weights and run in float,
     which at this size is both quicker and closer than integer convolution."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():

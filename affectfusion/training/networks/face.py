@@ -9,10 +9,8 @@ from torch.nn import functional
 
 from affectfusion.arrays import Array
 from affectfusion.face.alignment import CROP_SIZE
-from affectfusion.segments.records import Segment
-from affectfusion.training.networks.base import Network, hub_weights
+from affectfusion.training.networks.base import Backbone, hub_weights
 
-_REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
 _FIRST_OF_HALF_SIZE = {"blocks.1.0", "blocks.2.0", "blocks.3.0", "blocks.5.0"}
 # Small pictures first: they teach most of it at half the cost.
 _SIZES = (64, 64, 80, 96, 96)
@@ -54,15 +52,15 @@ class _Block(nn.Module):
         return pictures + narrow if self.residual else narrow
 
 
-class FaceNetwork(Network):
+class FaceNetwork(Backbone):
     """Crops of shape (n, 96, 96), 0 to 255, to embeddings of shape (n, 960)."""
 
     width = 960
     free_axis = {0: "crops"}
 
-    def __init__(self) -> None:
+    def __init__(self, repository: str) -> None:
         super().__init__()
-        weights = hub_weights(_REPOSITORY)
+        weights = hub_weights(repository)
         weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
         names = sorted(key[:10] for key in weights if key.endswith("conv_dw.weight"))
         self.layers = nn.Sequential(
@@ -92,9 +90,6 @@ class FaceNetwork(Network):
         even = (0.7 * (small - mean) / (spread + 2)).clamp(-2.5, 2.5)
         pictures = functional.interpolate(even, (size, size), mode="bilinear")
         return self.layers(pictures).mean((2, 3))
-
-    def material(self, segment: Segment) -> Array | None:
-        return segment.tracks["crop"].values if segment.has("crop") else None
 
     def embed(self, batch: Sequence[Array], progress: float, rng: np.random.Generator) -> Tensor:
         crops = np.array([frames[rng.integers(len(frames))] for frames in batch], np.float32)

@@ -11,14 +11,14 @@ from torch import nn
 
 from affectfusion.arrays import Array
 from affectfusion.training.config import Finetune
-from affectfusion.training.networks.base import Network
+from affectfusion.training.networks.base import Backbone
 
 _CHECKPOINT_EVERY = 300
 _SMOOTHING = 0.05
 
 
 def finetune(
-    network: Network,
+    network: Backbone,
     material: list[Array],
     targets: Array,
     settings: Finetune,

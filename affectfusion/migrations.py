@@ -1,0 +1,48 @@
+"""Bringing what earlier releases stored up to the present formats."""
+
+from typing import Any
+
+# Version 1 had these two networks only, and did not say so.
+_NETWORKS_1: dict[str, dict[str, Any]] = {
+    "face": {"backbone": "timm/mobilenetv3_large_100.ra_in1k", "input": "crops", "layers": []},
+    "voice": {"backbone": "openai/whisper-tiny", "input": "log_mel", "layers": [1, 2, 3, 4]},
+}
+# What were constants in version 1, and are settings since.
+_SETTINGS_1: dict[str, dict[str, Any]] = {
+    "prosody": {"pitch_ceiling_hz": 600},
+    "voice_encoder": {"depth": 4},
+}
+# A version 1 profile names only its model. These are the extractors of 0.1.0's default one.
+_EXTRACTORS_1 = {
+    "d418d19b72f5": {
+        "geometry": "geometry#215f31289668",
+        "keyframe_cnn": "keyframe_cnn#efa6764f3df5",
+        "prosody": "prosody#215f31289668",
+        "voice_encoder": "voice_encoder#d6f71ab1b2c5",
+    }
+}
+
+
+def current_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    if manifest["version"] > 1:
+        return manifest
+    return {
+        **manifest,
+        "experts": {
+            name: {**entry, "settings": {**entry["settings"], **_SETTINGS_1.get(name, {})}}
+            for name, entry in manifest["experts"].items()
+        },
+        "stacker": {**manifest["stacker"], "branches": None},
+        "networks": {
+            name: {"graph": file, "output": "summary", **_NETWORKS_1[name]}
+            for name, file in manifest["networks"].items()
+        },
+    }
+
+
+def vector_name_1(expert: str, model: str) -> str:
+    """What an expert's vector in a version 1 profile of `model` is called now.
+
+    Where the model's extractors are not known here, the name keeps its identity until they meet.
+    """
+    return _EXTRACTORS_1.get(model, {}).get(expert, f"{expert}#model-{model}")

@@ -1,0 +1,69 @@
+"""Letting a clear change of expression begin a segment."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.face.action_units import UNITS, activations, measures
+from affectfusion.segments.records import Segment
+from affectfusion.segments.speakers import is_speaking
+
+# Smiling, wrinkling the nose, and raising or lowering the brows. Speech opens the mouth too.
+_UNITS = ["AU01", "AU02", "AU04", "AU06", "AU09", "AU12"]
+_SILENT_UNITS = [*_UNITS, "AU10", "AU26"]
+_FEWEST_FRAMES = 3
+# The shortest expression in seconds, and the least step in intensity: in silence, and in speech.
+_SILENT, _SPEAKING = (0.4, 1.5), (0.8, 2.0)
+# A step must also be this many times the movement on either side of it.
+_CLEAR = 3.0
+
+
+def divided(segment: Segment) -> list[Segment]:
+    """The segment, or its parts between changes that are large, clear and held."""
+    mesh = segment.uncovered().tracks.get("mesh")
+    if mesh is None or len(mesh.times_s) < 2 * _FEWEST_FRAMES:
+        return [segment]
+    names, rule = (_UNITS, _SPEAKING) if is_speaking(segment) else (_SILENT_UNITS, _SILENT)
+    units = activations(measures(mesh.values))[:, [list(UNITS).index(name) for name in names]]
+    edges_s = np.append(mesh.times_s, 2 * mesh.times_s[-1] - mesh.times_s[-2])
+    cuts_s = [float(edges_s[frame]) for frame in _changes(units, edges_s, *rule)]
+    if not cuts_s:
+        return [segment]
+    parts = [segment.between(*ends) for ends in pairwise([segment.start_s, *cuts_s, np.inf])]
+    closed = [replace(part, last=False) for part in parts[:-1]]
+    return [*closed, replace(parts[-1], end_s=segment.end_s)]
+
+
+def _changes(units: Array, edges_s: Array, shortest_s: float, step: float) -> list[int]:
+    """The frames that begin a part: around the stretch that differs most from the rest, and so on
+    within each part. `edges_s` has each frame's time, and the last one's end."""
+    count = len(units)
+    first, stop = np.triu_indices(count + 1, 1)
+
+    def lasts(start: Array | int, end: Array | int) -> Array:
+        long = edges_s[end] - edges_s[start] >= shortest_s - 1e-3
+        return long & (np.subtract(end, start) >= _FEWEST_FRAMES)
+
+    usable = lasts(first, stop) & lasts(stop, count) & ((first == 0) | lasts(0, first))
+    if not usable.any():
+        return []
+    first, stop = first[usable], stop[usable]
+    centred = units - units.mean(axis=0)
+    sums = np.vstack([np.zeros_like(centred[0]), centred.cumsum(axis=0)])
+    inside, frames = sums[stop] - sums[first], (stop - first)[:, None]
+    steps = inside * count / (frames * (count - frames))
+    explained = inside * steps
+    movement = np.sqrt(np.maximum(np.square(centred).sum(axis=0) - explained, 0) / count)
+    clear = np.abs(steps) >= np.maximum(step, _CLEAR * movement)
+    if not clear.any():
+        return []
+    best = (explained * clear).max(axis=1).argmax()
+    bounds = sorted({0, int(first[best]), int(stop[best]), count})
+    inner = [
+        start + change
+        for start, end in pairwise(bounds)
+        for change in _changes(units[start:end], edges_s[start : end + 1], shortest_s, step)
+    ]
+    return sorted([*bounds[1:-1], *inner])

@@ -1,0 +1,146 @@
+"""Fitting the `branches` stacker, for which no corpus needs to have both a face and a voice."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from affectfusion.arrays import Array
+from affectfusion.corpora.clip import Clip
+from affectfusion.errors import UsageError
+from affectfusion.estimators.logistic import RULED_OUT
+from affectfusion.fusion.branches import Branches
+from affectfusion.fusion.stacker import Stacker, evidence
+from affectfusion.training.config import Config
+from affectfusion.training.heads import calm_corpora, class_weights
+from affectfusion.training.stacking import linear_pool
+
+_MODALITIES = ("face", "voice")
+_PAIRS = 20_000
+_LEAST_SUPPORT = 0.01
+
+
+def fit_branches(
+    confidences: Array, clips: Sequence[Clip], is_face: Array, labels: list[str], config: Config
+) -> Stacker:
+    """Learn from held-out (segments, experts, labels) confidences, and each segment's clip."""
+    if "neutral" not in labels or is_face.all() or not is_face.any():
+        raise UsageError('the "branches" stacker needs faces, voices and the label "neutral".')
+    logs, spoke = evidence(confidences), np.isfinite(confidences).any(axis=2)
+    rows, weights = [], []
+    for modality, own in zip(_MODALITIES, (is_face, ~is_face), strict=True):
+        speaking = spoke[:, own].sum(axis=1)
+        rows.append(np.flatnonzero(speaking == speaking.max()))
+        stand_ins = config.stand_ins.get(modality, {})  # type: ignore[call-overload]
+        own_clips = [clips[row] for row in rows[-1]]
+        weights.append(_branch(logs[rows[-1]] * own[:, None], own_clips, labels, stand_ins))
+    same = np.array([np.eye(len(labels))] * 2)
+    branches = Branches(is_face, np.array(weights), same, np.ones(2), np.zeros(len(labels)))
+
+    calm = calm_corpora(clips)
+    if config.stacker.calm and (heard := [row for row in rows[1] if clips[row].corpus in calm]):
+        neutral, logits = labels.index("neutral"), np.log(branches.views(logs[heard])[1])
+        lacking = np.delete(logits, neutral, axis=1).max(axis=1) - logits[:, neutral]
+        branches.weights[1, -1, neutral] += np.quantile(lacking, config.stacker.calm)
+
+    views = branches.views(logs)
+    pools = [
+        _Pool(view[own], [clips[row] for row in own], labels)
+        for view, own in zip(views, rows, strict=True)
+    ]
+    pairs, wanted = _pairs(pools, clips, labels, config)
+    return Stacker("branches", branches=_joining(branches, pairs, wanted, labels, config))
+
+
+def _branch(
+    logs: Array, clips: list[Clip], labels: list[str], stand_ins: Mapping[str, list[str]]
+) -> Array:
+    """A branch's weights, for classes that are all as likely. A class that it cannot read gets
+    the mean logit of its stand-ins, so that the branch neither names it nor rules it out."""
+    read = [row for row, clip in enumerate(clips) if clip.label not in stand_ins]
+    clips = [clips[row] for row in read]
+    weights, offered = class_weights(clips, np.ones(len(clips)), labels, balance=True)
+    barred = RULED_OUT * ~(offered & [label not in stand_ins for label in labels])
+    classes = np.array([labels.index(clip.label) for clip in clips])
+    table = linear_pool(logs[read], classes, weights, barred, corrected=True)
+    for label, others in stand_ins.items():
+        table[:, labels.index(label)] = table[:, [*map(labels.index, others)]].mean(axis=1)
+    return table
+
+
+class _Pool:
+    """One branch's held-out views, to be drawn by their label, with corpora counting alike."""
+
+    def __init__(self, views: Array, clips: list[Clip], labels: list[str]) -> None:
+        self._views = views
+        self._classes = np.array([labels.index(clip.label) for clip in clips])
+        _, corpus, sizes = np.unique(
+            [f"{clip.corpus}/{clip.label}" for clip in clips],
+            return_inverse=True,
+            return_counts=True,
+        )
+        self._chances = 1 / sizes[corpus]
+        self.has = np.isin(range(len(labels)), self._classes)
+
+    def draw(self, classes: Array, rng: np.random.Generator) -> Array:
+        drawn = np.zeros(len(classes), int)
+        for wanted in np.unique(classes):
+            chances = self._chances * (self._classes == wanted)
+            own = classes == wanted
+            drawn[own] = rng.choice(len(chances), own.sum(), p=chances / chances.sum())
+        return self._views[drawn]
+
+
+def _pairs(
+    pools: list[_Pool], clips: Sequence[Clip], labels: list[str], config: Config
+) -> tuple[Array, Array]:
+    """Made-up pairs of views, (2, pairs, classes), and what each should be taken for.
+
+    Half have one label. The others follow clips that people rated by face, by voice and by both:
+    a face and a voice of the labels that each got alone, with the votes that they got together.
+    """
+    rng = np.random.default_rng(config.seed)
+    shared = np.flatnonzero(pools[0].has & pools[1].has)
+    face = voice = rng.choice(shared, _PAIRS)
+    wanted = np.eye(len(labels))[face]
+    rated = {clip.content: clip.perceived for clip in clips if clip.perceived}.values()
+    votes = np.array(
+        [[[own[by].get(k, 0.0) for k in labels] for by in (*_MODALITIES, "both")] for own in rated]
+    ).reshape(-1, 3, len(labels))
+    # A little noise settles ties fairly.
+    alone = (votes[:, :2] + rng.uniform(0, 1e-6, votes[:, :2].shape)).argmax(axis=2)
+    usable = np.flatnonzero(np.isin(alone, shared).all(axis=1) & votes[:, 2].any(axis=1))
+    if len(usable):
+        together = votes[usable, 2].argmax(axis=1)
+        chances = 1 / np.bincount(together)[together]
+        drawn = rng.choice(usable, _PAIRS, p=chances / chances.sum())
+        face, voice = np.append(face, alone[drawn, 0]), np.append(voice, alone[drawn, 1])
+        wanted = np.vstack([wanted, votes[drawn, 2]])
+    return np.array([pools[0].draw(face, rng), pools[1].draw(voice, rng)]), wanted
+
+
+def _joining(
+    branches: Branches, pairs: Array, wanted: Array, labels: list[str], config: Config
+) -> Branches:
+    """The support, exponents and neutral bias under which `wanted` is likeliest."""
+    count, neutral = len(labels), labels.index("neutral")
+    emotions = np.arange(count) != neutral
+
+    def with_values(values: Array) -> Branches:
+        leaks, exponents, bias = values[: 2 * count].reshape(2, count), values[-3:-1], values[-1]
+        support = np.array([np.eye(count)] * 2) + _LEAST_SUPPORT
+        support[:, neutral] += leaks * emotions
+        for own, modality in zip(support, _MODALITIES, strict=True):
+            for label, others in config.stand_ins.get(modality, {}).items():  # type: ignore[call-overload]
+                own[:, labels.index(label)] = own[:, [*map(labels.index, others)]].mean(axis=1)
+        return branches._replace(support=support, exponents=exponents, bias=bias * ~emotions)
+
+    def loss(values: Array) -> float:
+        return -(wanted * log_softmax(with_values(values).joined(pairs), axis=1)).sum() / len(
+            wanted
+        )
+
+    start = np.r_[np.full(2 * count, 0.1), 1, 1, 0]
+    bounds = [(0, 1)] * 2 * count + [(0, 3)] * 2 + [(None, None)]
+    return with_values(minimize(loss, start, bounds=bounds).x)

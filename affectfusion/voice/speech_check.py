@@ -1,0 +1,26 @@
+"""Telling a human voice from barks, sneezes, clocks and music, where Silero is in doubt."""
+
+from functools import cache
+
+import numpy as np
+
+from affectfusion.arrays import Array
+from affectfusion.network import Network
+from affectfusion.shipped import PERCEPTION, perception_graph
+from affectfusion.voice.encoding import encoded
+
+
+def is_speech(samples: Array) -> bool:
+    """A logistic regression on `summary`, fitted by tools/train_speech_check.py."""
+    weights = _weights()
+    return bool(summary(samples) @ weights[:-1] + weights[-1] > 0)
+
+
+def summary(samples: Array) -> Array:
+    graph = perception_graph("speech_check.onnx")
+    return encoded(samples, Network(graph, "openai/whisper-tiny", "log_mel", "steps")).ravel()
+
+
+@cache
+def _weights() -> Array:
+    return np.load(PERCEPTION / "speech_check.npy")

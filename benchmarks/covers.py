@@ -1,0 +1,61 @@
+"""The London faces as they are, covered, and overturned."""
+
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import affectfusion
+from affectfusion.corpora import read_corpora
+from affectfusion.face import landmarks as at
+from affectfusion.face.alignment import face_box
+from affectfusion.face.tracker import Tracker
+from affectfusion.media.pictures import read_picture
+from benchmarks.common import CORPORA, print_table
+
+# Left, top, right and bottom as shares of the face's box, and a colour; None is the skin's own.
+COVERS = {
+    "a blue mask": ((-0.05, 0.5, 1.05, 1.05), (156, 196, 228)),
+    "a black scarf": ((-0.2, 0.62, 1.2, 1.3), (20, 20, 25)),
+    "skin over the mouth": ((0.15, 0.66, 0.85, 0.95), None),
+    "a dark band over the eyes": ((0.03, 0.18, 0.97, 0.42), (15, 15, 15)),
+    "one side": ((-0.1, 0.0, 0.45, 1.0), (200, 200, 200)),
+    "a patch over one eye": ((0.55, 0.17, 0.92, 0.42), (240, 240, 240)),
+}
+recognizer = affectfusion.load()
+clips = read_corpora(CORPORA / "london/labels.csv")
+pictures = [read_picture(clip.path) for clip in clips]
+
+
+def covered(picture, shares, colour):
+    (points,) = Tracker().update(0.0, picture).values()
+    left, top, width, height = face_box(points)
+    corners = (np.reshape(shares, (2, 2)) * [width, height] + [left, top]).astype(int)
+    x, y, _ = points[at.CHEEKS[0]].astype(int)
+    return cv2.rectangle(picture.copy(), *corners, colour or picture[y, x].tolist(), -1)
+
+
+with tempfile.TemporaryDirectory() as folder:
+
+    def label(picture):
+        cv2.imwrite(path := str(Path(folder, "face.png")), picture[..., ::-1])
+        return recognizer.score(path).label
+
+    upright = [label(picture) for picture in pictures]
+    print(f"Uncovered: {sum(map(bool, upright))} of {len(upright)} faces are read.")
+    neutral = [one for one, clip in zip(pictures, clips, strict=True) if clip.label == "neutral"]
+    rows = []
+    for name, cover in COVERS.items():
+        found = [label(covered(picture, *cover)) for picture in neutral]
+        unread, right = (found.count(one) / len(found) for one in (None, "neutral"))
+        rows.append((name, unread, unread + right))
+    print_table([f"{len(neutral)} neutral faces", "unread", "unread or neutral"], rows)
+    rows = [
+        (
+            90 * turns,
+            float(np.mean(np.array([label(np.rot90(p, turns)) for p in pictures]) == upright)),
+        )
+        for turns in (1, 2, 3)
+    ]
+    print_table([f"{len(pictures)} faces turned by", "upright label"], rows)

@@ -1,0 +1,76 @@
+"""What a released version stored opens whole in this one."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import affectfusion
+from affectfusion.descriptions.cues import FEATURES, CueTree
+from affectfusion.fusion.profile import Profile
+from affectfusion.model_folder import load_model, save_model
+from tests.kit import read_csv, run
+
+STORED = Path(__file__).with_name("0.1.0")
+RECORDINGS = sorted(STORED.glob("*.mp4"))
+
+
+def rows_of(recognizer):
+    tables = [recognizer.score(path, extras="branches,experts").to_pandas() for path in RECORDINGS]
+    return [row for table in tables for row in table.to_dict("records")]
+
+
+@pytest.mark.parametrize(
+    ("results", "profile"), [("model.csv", None), ("model-with-profile.csv", "model.profile")]
+)
+def test_a_stored_model_gives_its_stored_results(results, profile):
+    recognizer = affectfusion.load(STORED / "model", profile=profile and STORED / profile)
+    for then, now in zip(read_csv(STORED / results), rows_of(recognizer), strict=True):
+        numbers = [name for name in then if "p_" in name or name in ("start", "end")]
+        assert len(numbers) == 23 and now["label"] == then["label"]
+        assert [now[n] for n in numbers] == pytest.approx(
+            [float(then[n]) for n in numbers], abs=0.1
+        )
+
+
+def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
+    model = load_model(STORED / "model", with_seen=True)
+    assert model.members["prosody"].expert.pitch_ceiling_hz == 600
+    assert model.networks["voice"].backbone == "openai/whisper-tiny"
+    save_model(model, tmp_path)
+    assert load_model(tmp_path, with_seen=True).seen == model.seen
+    assert rows_of(affectfusion.load(tmp_path)) == rows_of(affectfusion.load(STORED / "model"))
+
+
+def test_a_stored_profile_serves_the_new_default_model(recognizer):
+    personal = affectfusion.load(profile=STORED / "default.profile")
+    assert personal.profile.outdated(personal.model) == ["voice_encoder"]
+    before, after = (own.score(STORED / "anger.mp4").overall for own in (recognizer, personal))
+    assert after.probabilities["anger"] > before.probabilities["anger"] + 0.2
+
+
+def test_a_stored_profile_that_is_added_to_loses_nothing(tmp_path):
+    path = shutil.copy(STORED / "default.profile", tmp_path)
+    assert "another voice_encoder" in run("score", RECORDINGS[0], "--profile", path).stderr
+    assert run("calibrate", STORED / "demo.mp4", "--profile", path, "-o", path).returncode == 0
+    stored, now = np.load(STORED / "default.profile"), Profile.read(Path(path))
+    kept = [vector for sample in now.samples[:6] for vector in sample.vectors.values()]
+    assert len(now.samples) == 8 and len(kept) == len(stored) - 1
+    for index, vector in enumerate(kept):
+        assert np.array_equal(vector, stored[f"arr_{index}"], equal_nan=True)
+    # The stored model has the old default's voice network, so those vectors serve it still.
+    old = load_model(STORED / "model")
+    assert set(old.extractors.values()) <= set(now.samples[0].vectors)
+    assert now.outdated(affectfusion.load().model) == []
+
+
+def test_a_stored_cue_tree_still_answers():
+    tree = CueTree.read(STORED / "cues.json")
+    assert tree({**dict.fromkeys(FEATURES, 0.0), "nods": 1}) == "agreeing"
+
+
+def test_results_keep_their_columns(recognizer):
+    table = recognizer.score(RECORDINGS[0], extras="branches,experts,prosody,aus,quality")
+    stored = list(read_csv(STORED / "default.csv")[0])
+    assert list(table.to_pandas())[: len(stored)] == stored

@@ -1,0 +1,126 @@
+"""Make weights/perception's speech check, and count its mistakes by cross-validation.
+
+Needs the `train` extra: python -m tools.train_speech_check CORPORA_FOLDER
+"""
+
+import sys
+import zlib
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from scipy import signal
+from sklearn.linear_model import LogisticRegression
+
+from affectfusion.corpora import read_corpora
+from affectfusion.media.events import SAMPLE_RATE
+from affectfusion.media.files import Recording, read_sound
+from affectfusion.segments.segmenter import Segmenter
+from affectfusion.shipped import PERCEPTION
+from affectfusion.training.augment import in_another_room
+from affectfusion.training.networks.export import export
+from affectfusion.training.networks.voice import VoiceNetwork
+from affectfusion.training.sounds import Sounds, samples_of
+from affectfusion.voice import speech_check
+
+EXAMPLES, FOLDS = 4000, 5
+# The threshold passes this share of held-out scraps of speech.
+PASSED = 0.98
+
+
+def scrap(samples, rng, sounds, speeds):
+    """Up to a few seconds around a loud moment, at another speed and in another room."""
+    level = np.abs(samples[: len(samples) // 160 * 160]).reshape(-1, 160).mean(axis=1)
+    middle = 160 * rng.choice(np.flatnonzero(level >= rng.uniform(0.1, 0.7) * level.max()))
+    speed = np.exp(rng.uniform(*np.log(speeds)))
+    length = int(speed * SAMPLE_RATE * np.exp(rng.uniform(np.log(0.35), np.log(3))))
+    start = max(middle - int(rng.uniform(0.2, 0.8) * length), 0)
+    part = signal.resample_poly(
+        np.trim_zeros(samples[start : start + length]), 20, round(20 * speed)
+    )
+    part = np.pad(part, (0, max(SAMPLE_RATE // 4 - len(part), 0)))
+    return in_another_room(part, rng, sounds) if rng.random() < 0.7 else part
+
+
+def tones(rng):
+    """Beeps, ringing and hum."""
+    time_s = np.arange(3 * SAMPLE_RATE) / SAMPLE_RATE
+    glide = np.exp(rng.choice([0, 0, 0.3]) * np.sin(rng.uniform(1, 20) * time_s))
+    phase = 2 * np.pi * np.cumsum(glide) * np.exp(rng.uniform(4, 7.5)) / SAMPLE_RATE
+    tone = sum(rng.random() * np.sin(k * phase) / k for k in range(1, rng.integers(2, 6)))
+    return tone * (np.sin(rng.uniform(2, 30) * time_s) > rng.uniform(-1.3, 0.5))
+
+
+def examples(corpora):
+    """Summaries, whether each is speech, and its fold."""
+    rng = np.random.default_rng(0)
+    sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*", "baby-cry*"])
+    # No recorded sound is anything's background, or it would cross the folds.
+    rooms = Sounds(sounds.rooms)
+    tables = [corpora / name / "labels.csv" for name in ("javanese", "librispeech", "speechocean")]
+    clips = read_corpora([f"crema-d={corpora}/crema-d", f"emodb={corpora}/emodb", *tables])
+    clips = [clip for clip in clips if clip.columns.get("split") != "test"]
+    pools = [
+        [clip for clip in clips if clip.corpus == name]
+        for name in sorted({c.corpus for c in clips})
+    ]
+    # Silero's doubts are mostly about raised voices, so those count double, and are raised more.
+    raised = [clip for clip in clips if clip.path.stem[-6:] in ("ANG_HI", "FEA_HI", "HAP_HI")]
+    pools += [raised, [clip for clip in clips if clip.label in ("anger", "fear")]]
+    vocal = [path for path in sounds.noise if path.name.startswith(("person", "dog"))]
+    rows = []
+    for _ in range(EXAMPLES):
+        pool = pools[rng.integers(len(pools))]
+        clip = pool[rng.integers(len(pool))]
+        speeds = (0.9, 1.7) if clip.label in ("anger", "fear", "happiness") else (0.85, 1.2)
+        if (speech := read_sound(clip.path)).any():
+            heard = scrap(speech, rng, rooms, speeds)
+            rows.append((speech_check.summary(heard), True, fold_of(clip.identity)))
+        paths = (sounds.noise, vocal, sounds.music, ())[rng.choice(4, p=[0.45, 0.35, 0.15, 0.05])]
+        path = paths[rng.integers(len(paths))] if paths else None
+        heard = scrap(samples_of(path) if path else tones(rng), rng, rooms, (0.65, 1.5))
+        rows.append((speech_check.summary(heard), False, fold_of(path.name) if path else -1))
+    return map(np.array, zip(*rows, strict=True))
+
+
+def fold_of(name):
+    return zlib.crc32(name.encode()) % FOLDS
+
+
+def fitted(table, is_speech):
+    mean, spread = table.mean(axis=0), table.std(axis=0)
+    model = LogisticRegression(C=0.01, max_iter=300).fit((table - mean) / spread, is_speech)
+    slopes = model.coef_[0] / spread
+    return np.append(slopes, model.intercept_ - mean @ slopes).astype(np.float32)
+
+
+def main(corpora):
+    network = VoiceNetwork("openai/whisper-tiny", [2], Sounds())
+    (PERCEPTION / "speech_check.onnx").write_bytes(export(network))
+    table, is_speech, folds = examples(corpora)
+    each = np.array([fitted(table[folds != k], is_speech[folds != k]) for k in range(FOLDS)])
+    held_out = (table * each[folds, :-1]).sum(axis=1) + each[folds, -1]
+    shift = np.eye(each.shape[1], dtype=np.float32)[-1] * np.quantile(
+        held_out[is_speech], 1 - PASSED
+    )
+    np.save(PERCEPTION / "speech_check.npy", fitted(table, is_speech) - shift)
+
+    labelled = []
+    for path in sorted(
+        path for kind in ("noise", "music") for path in corpora.glob(f"sounds/{kind}/*")
+    ):
+        with mock.patch.object(
+            speech_check, "_weights", lambda p=path: each[fold_of(p.name)] - shift
+        ):
+            labelled += [
+                path.stem for one in Segmenter([]).run(Recording(path)) if one.has("speech")
+            ]
+    others = [name for name in labelled if not name.startswith("baby-cry")]
+    print(
+        f"Rows taken for speech: {len(labelled) - len(others)} of babies, and {len(others)} others:"
+    )
+    print(*others)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
