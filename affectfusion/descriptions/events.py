@@ -52,8 +52,11 @@ def _pulses(
     for first, stop in runs(above > rise / 2):
         if first > 0 and stop < len(values) and stop - first >= frames:
             start, end = ((times_s[i - 1] + times_s[i]) / 2 for i in (first, stop))
-            high = above[first:stop].max() >= rise and values[first:stop].max() >= peak
-            if high and end - start <= _BRIEF_S + 1e-3:
+            top = values[first:stop].max()
+            high = above[first:stop].max() >= rise and top >= peak
+            # Beside a held expression, it may be only the surroundings that changed.
+            fell = top - max(values[first - 1], values[stop]) >= rise / 3
+            if high and fell and end - start <= _BRIEF_S + 1e-3:
                 yield float(start), float(end)
 
 

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.logistic import OffsetLogistic
 
 
@@ -18,6 +19,8 @@ def classifier(kind: str, c: float, seed: int) -> Any:
         return OffsetLogistic(C=c, max_iter=100)
     if kind == "svm":
         return CalibratedClassifierCV(SVC(C=c, random_state=seed), cv=2, ensemble=False)
+    if kind == "dropout_mlp":
+        return DropoutMLP(random_state=seed)
     if kind == "mlp":
         return MLPClassifier((128,), alpha=1 / c, max_iter=60, random_state=seed)
     return RandomForestClassifier(200, min_samples_leaf=3, random_state=seed)

@@ -8,26 +8,31 @@ import numpy as np
 import skl2onnx
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 from skl2onnx.operator_converters.linear_classifier import convert_sklearn_linear_classifier
+from skl2onnx.operator_converters.multilayer_perceptron import convert_sklearn_mlp_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from affectfusion.arrays import Array
+from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.logistic import RULED_OUT, OffsetLogistic
 from affectfusion.experts.base import Examples
 from affectfusion.graphs import Graph
 
+_OPTIONS = {name: [True, False] for name in ("zipmap", "nocl", "output_class_labels", "raw_scores")}
 skl2onnx.update_registered_converter(
     OffsetLogistic,
     "OffsetLogistic",
     calculate_linear_classifier_output_shapes,
     convert_sklearn_linear_classifier,
-    options={
-        "zipmap": [True, False],
-        "nocl": [True, False],
-        "output_class_labels": [True, False],
-        "raw_scores": [True, False],
-    },
+    options=_OPTIONS,
+)
+skl2onnx.update_registered_converter(
+    DropoutMLP,
+    "DropoutMLP",
+    calculate_linear_classifier_output_shapes,
+    convert_sklearn_mlp_classifier,
+    options=_OPTIONS,
 )
 
 

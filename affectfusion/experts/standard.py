@@ -11,7 +11,7 @@ from affectfusion.experts.base import Expert, statistics
 class StandardExpert(Expert):
     """`c` is the inverse strength of regularisation, as in scikit-learn."""
 
-    classifier: Literal["logistic", "svm", "mlp", "forest"] = "logistic"
+    classifier: Literal["logistic", "svm", "mlp", "dropout_mlp", "forest"] = "logistic"
     c: float = 0.01
     personal = True
 

@@ -15,11 +15,11 @@ from affectfusion.voice.encoding import encoded
 class VoiceEncoder(StandardExpert):
     """A speech encoder's layers, each as its mean and deviation over time.
 
-    The head reads the last `layers` of the `depth` layers that the network gives, or all, and
-    their `deviation` as well as their mean. The deviation says more of the room.
+    Of the `depth` layers that the network gives, the head reads all, the last so many `layers`, or
+    those in a list of places from 1; with `deviation` or, as that says more of the room, without.
     """
 
-    layers: int | None = None
+    layers: int | list[int] | None = None
     deviation: bool = True
     depth: int = 1
     modality = "voice"
@@ -27,20 +27,26 @@ class VoiceEncoder(StandardExpert):
     network = "voice"
 
     def given(self, network: Network) -> Self:
-        depth = len(network.layers)
-        if self.layers and self.layers > depth:
+        expert = replace(self, depth=len(network.layers))
+        if not set(expert._places) <= set(range(expert.depth)):
             raise UsageError(
                 f"experts.voice_encoder.layers is {self.layers}, and the voice network gives "
-                f"{depth}. Leave it out to use them all."
+                f"{expert.depth}. Leave it out to use them all."
             )
         if not self.deviation and network.output == "summary":
             raise UsageError("experts.voice_encoder.deviation needs a network that gives steps.")
-        return replace(self, depth=depth)
+        return expert
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         assert network is not None and segment.speech is not None
         return encoded(segment.speech, network).reshape(1, -1)
 
     def rows(self, features: Array) -> Array:
-        layers = features.reshape(self.depth, -1)[-(self.layers or self.depth) :]
+        layers = features.reshape(self.depth, -1)[self._places]
         return layers[:, : None if self.deviation else layers.shape[1] // 2].reshape(1, -1)
+
+    @property
+    def _places(self) -> list[int]:
+        if self.layers and isinstance(self.layers, list):
+            return [place - 1 for place in self.layers]
+        return [*range(self.depth - (self.layers or self.depth), self.depth)]

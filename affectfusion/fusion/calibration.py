@@ -64,7 +64,7 @@ def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
                 samples.append((own, Sample.of(model, segment, canonical(clip.label))))
     except MediaError as error:
         raise MediaError(f"{clip.path}: {error}") from error
-    kept = [sample for own, sample in samples if own == face_seen]
+    kept = [sample for own, sample in samples if own == face_seen and sample.vectors]
     if not kept:
-        raise MediaError(f"{clip.path}: the person is neither seen nor heard in it.")
+        raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")
     return kept

@@ -17,7 +17,7 @@ _FEWEST_FRAMES = 3
 # The shortest expression in seconds, and the least step in intensity: in silence, and in speech.
 _SILENT, _SPEAKING = (0.4, 1.5), (0.8, 2.0)
 # A step must also be this many times the movement on either side of it.
-_CLEAR = 3.0
+_CLEAR = 2.5
 
 
 def divided(segment: Segment) -> list[Segment]:
@@ -50,16 +50,17 @@ def _changes(units: Array, edges_s: Array, shortest_s: float, step: float) -> li
     if not usable.any():
         return []
     first, stop = first[usable], stop[usable]
-    centred = units - units.mean(axis=0)
-    sums = np.vstack([np.zeros_like(centred[0]), centred.cumsum(axis=0)])
-    inside, frames = sums[stop] - sums[first], (stop - first)[:, None]
-    steps = inside * count / (frames * (count - frames))
-    explained = inside * steps
-    movement = np.sqrt(np.maximum(np.square(centred).sum(axis=0) - explained, 0) / count)
-    clear = np.abs(steps) >= np.maximum(step, _CLEAR * movement)
+    moments = np.stack([np.ones_like(units), units, np.square(units)], axis=1, dtype=float)
+    sums = np.concatenate([np.zeros_like(moments[:1]), moments.cumsum(axis=0)])
+    inside = sums[stop] - sums[first]
+    # Each has the shape (inside or outside, stretches, units).
+    frames, total, squares = np.moveaxis([inside, sums[-1] - inside], 2, 0)
+    steps = np.abs(np.subtract(*(total / frames)))
+    movement = np.sqrt(np.maximum(squares / frames - np.square(total / frames), 0)).max(axis=0)
+    clear = steps >= np.maximum(step, _CLEAR * movement)
     if not clear.any():
         return []
-    best = (explained * clear).max(axis=1).argmax()
+    best = (np.square(steps) * frames.prod(axis=0) * clear).max(axis=1).argmax()
     bounds = sorted({0, int(first[best]), int(stop[best]), count})
     inner = [
         start + change

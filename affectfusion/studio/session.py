@@ -75,7 +75,10 @@ class Session:
                 raise UsageError("The profile is someone else's. Let them be the nearest face.")
         # With speech where there is any, so that the voice is learned too.
         best = max(segments, key=lambda segment: (segment.has("speech"), segment.duration_s))
-        profile = self._workspace.learn([Sample.of(model, best, label)])
+        sample = Sample.of(model, best, label)
+        if not sample.vectors:
+            raise UsageError("The face was covered and nothing was said, so nothing was learned.")
+        profile = self._workspace.learn([sample])
         personal.use(profile)
         return len(profile.samples)
 

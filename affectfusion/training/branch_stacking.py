@@ -10,13 +10,14 @@ from affectfusion.arrays import Array
 from affectfusion.corpora.clip import Clip
 from affectfusion.errors import UsageError
 from affectfusion.estimators.logistic import RULED_OUT
+from affectfusion.experts.base import Modality
 from affectfusion.fusion.branches import Branches
 from affectfusion.fusion.stacker import Stacker, evidence
 from affectfusion.training.config import Config
 from affectfusion.training.heads import calm_corpora, class_weights
 from affectfusion.training.stacking import linear_pool
 
-_MODALITIES = ("face", "voice")
+_MODALITIES: tuple[Modality, ...] = ("face", "voice")
 _PAIRS = 20_000
 _LEAST_SUPPORT = 0.01
 
@@ -32,9 +33,10 @@ def fit_branches(
     for modality, own in zip(_MODALITIES, (is_face, ~is_face), strict=True):
         speaking = spoke[:, own].sum(axis=1)
         rows.append(np.flatnonzero(speaking == speaking.max()))
-        stand_ins = config.stand_ins.get(modality, {})  # type: ignore[call-overload]
+        stand_ins = config.stand_ins.get(modality, {})
         own_clips = [clips[row] for row in rows[-1]]
-        weights.append(_branch(logs[rows[-1]] * own[:, None], own_clips, labels, stand_ins))
+        table = _branch(logs[rows[-1]] * own[:, None], own_clips, labels, stand_ins)
+        weights.append(table / config.stacker.temperature.get(modality, 1.0))
     same = np.array([np.eye(len(labels))] * 2)
     branches = Branches(is_face, np.array(weights), same, np.ones(2), np.zeros(len(labels)))
 
@@ -132,7 +134,7 @@ def _joining(
         support = np.array([np.eye(count)] * 2) + _LEAST_SUPPORT
         support[:, neutral] += leaks * emotions
         for own, modality in zip(support, _MODALITIES, strict=True):
-            for label, others in config.stand_ins.get(modality, {}).items():  # type: ignore[call-overload]
+            for label, others in config.stand_ins.get(modality, {}).items():
                 own[:, labels.index(label)] = own[:, [*map(labels.index, others)]].mean(axis=1)
         return branches._replace(support=support, exponents=exponents, bias=bias * ~emotions)
 

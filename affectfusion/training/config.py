@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from affectfusion.errors import UsageError
+from affectfusion.experts.base import Modality
 from affectfusion.shipped import CONFIGS
 
 
@@ -38,6 +39,7 @@ class Stacking(_Section):
     folds: int = Field(default=4, ge=2)
     unseen_corpora: list[str] = []
     pairs: NonNegativeInt = 0
+    temperature: dict[Modality, PositiveFloat] = {}
     calm: float = Field(default=0.0, ge=0, lt=1)
 
 
@@ -87,10 +89,10 @@ class Config(_Section):
     sounds: SoundsSpec | None = None
     networks: dict[Literal["voice"], VoiceSpec] = {}
     experts: dict[str, dict[str, Any]] = Field(min_length=1)
-    stand_ins: dict[Literal["face", "voice"], dict[str, list[str]]] = {}
+    stand_ins: dict[Modality, dict[str, list[str]]] = {}
     stacker: Stacking = Stacking()
     folds: Folds = Folds()
-    finetune: dict[Literal["face", "voice"], Finetune] = {}
+    finetune: dict[Modality, Finetune] = {}
 
 
 def load_config(source: str | Path) -> Config:

@@ -3,6 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from affectfusion.arrays import softmax
+from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.logistic import RULED_OUT, OffsetLogistic
 from affectfusion.estimators.storing import as_graph
 from affectfusion.fusion.smoothing import Smoother
@@ -89,3 +90,15 @@ def test_the_stacker_does_not_learn_a_class_from_the_room_that_alone_has_it():
     stacker = fit_stacker("logistic", pairs, wanted, IS_FACE, offered=offered)
     only_the_room = np.array([[[0.25] * 4, [0.25] * 4, [0.7, 0.1, 0.1, 0.1]]])
     assert stacker(only_the_room)[0] == pytest.approx([0.25] * 4, abs=0.05)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_the_dropout_perceptron_learns_what_no_line_can_and_survives_storing(count):
+    rng = np.random.default_rng(0)
+    signs = rng.choice([-1, 1], (900, 3))
+    classes = ((signs[:, 0] != signs[:, 1]) + 2 * (signs[:, 2] > 0)) % count
+    table = np.repeat(signs, 8, axis=1) + rng.normal(0, 0.7, (900, 24))
+    model = DropoutMLP(random_state=0).fit(table[:600], classes[:600])
+    stored = as_graph(model, 24)(table[600:])
+    assert stored == pytest.approx(model.predict_proba(table[600:]), abs=1e-4)
+    assert np.mean(stored.argmax(axis=1) == classes[600:]) > 0.95
