@@ -105,9 +105,9 @@ class Expert(ABC):
         return None if found is None else np.asarray(found, np.float32)
 
 
-def pooled(confidences: Array) -> Array:
+def pooled(confidences: Array, *, weights: Array | None = None) -> Array:
     """The normalised geometric mean of (rows, classes) confidences."""
-    return softmax(np.log(np.maximum(confidences, 1e-6)).mean(axis=0))
+    return softmax(np.average(np.log(np.maximum(confidences, 1e-6)), axis=0, weights=weights))
 
 
 def statistics(features: Array) -> Array:

@@ -1,10 +1,13 @@
 """What the four main experts share: a choice of classifier, and of pooling over time."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from affectfusion.arrays import Array
-from affectfusion.experts.base import Expert, statistics
+from affectfusion.experts.base import Examples, Expert, Head, pooled, statistics
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,27 @@ class StandardExpert(Expert):
 
 @dataclass(frozen=True)
 class FrameExpert(StandardExpert):
-    """`pooling` classifies the frames' mean and deviation, their mean, or each frame."""
+    """`pooling` classifies the frames' mean and deviation, their mean, or each frame.
 
-    pooling: Literal["statistics", "mean", "frames"] = "statistics"
+    `peaks` learns from the mean, and then counts each frame by how far it is from neutral: a
+    talking face shows an emotion only now and then.
+    """
+
+    pooling: Literal["statistics", "mean", "frames", "peaks"] = "statistics"
 
     def rows(self, features: Array) -> Array:
         if self.pooling == "statistics":
             return statistics(features)
-        return features.mean(axis=0, keepdims=True) if self.pooling == "mean" else features
+        return features if self.pooling == "frames" else features.mean(axis=0, keepdims=True)
+
+    def fit(self, examples: Examples) -> Head:
+        head = super().fit(examples)
+        if self.pooling != "peaks":
+            return head
+        return replace(head, arrays={"expressive": np.array(examples.labels) != "neutral"})
+
+    def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
+        if self.pooling != "peaks":
+            return super().predict(head, features, metadata)
+        frames = head.graphs["classifier"](features)
+        return pooled(frames, weights=frames @ head.arrays["expressive"] + 1e-6)

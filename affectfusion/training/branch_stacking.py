@@ -29,13 +29,16 @@ def fit_branches(
     if "neutral" not in labels or is_face.all() or not is_face.any():
         raise UsageError('the "branches" stacker needs faces, voices and the label "neutral".')
     logs, spoke = evidence(confidences), np.isfinite(confidences).any(axis=2)
-    rows, weights = [], []
+    # A talking face looks more neutral than a picture, and only such a face meets a voice.
+    talks = spoke[:, is_face].any(axis=1) & spoke[:, ~is_face].any(axis=1)
+    rows, talking, weights = [], [], []
     for modality, own in zip(_MODALITIES, (is_face, ~is_face), strict=True):
         speaking = spoke[:, own].sum(axis=1)
         rows.append(np.flatnonzero(speaking == speaking.max()))
+        talking.append(talks[rows[-1]] & (modality == "face"))
         stand_ins = config.stand_ins.get(modality, {})
         own_clips = [clips[row] for row in rows[-1]]
-        table = _branch(logs[rows[-1]] * own[:, None], own_clips, labels, stand_ins)
+        table = _branch(logs[rows[-1]] * own[:, None], own_clips, talking[-1], labels, stand_ins)
         weights.append(table / config.stacker.temperature.get(modality, 1.0))
     same = np.array([np.eye(len(labels))] * 2)
     branches = Branches(is_face, np.array(weights), same, np.ones(2), np.zeros(len(labels)))
@@ -48,21 +51,28 @@ def fit_branches(
 
     views = branches.views(logs)
     pools = [
-        _Pool(view[own], [clips[row] for row in own], labels)
-        for view, own in zip(views, rows, strict=True)
+        _Pool(view[own], [clips[row] for row in own], labels, own_talking)
+        for view, own, own_talking in zip(views, rows, talking, strict=True)
     ]
     pairs, wanted = _pairs(pools, clips, labels, config)
     return Stacker("branches", branches=_joining(branches, pairs, wanted, labels, config))
 
 
 def _branch(
-    logs: Array, clips: list[Clip], labels: list[str], stand_ins: Mapping[str, list[str]]
+    logs: Array,
+    clips: list[Clip],
+    talking: Array,
+    labels: list[str],
+    stand_ins: Mapping[str, list[str]],
 ) -> Array:
     """A branch's weights, for classes that are all as likely. A class that it cannot read gets
     the mean logit of its stand-ins, so that the branch neither names it nor rules it out."""
     read = [row for row, clip in enumerate(clips) if clip.label not in stand_ins]
     clips = [clips[row] for row in read]
     weights, offered = class_weights(clips, np.ones(len(clips)), labels, balance=True)
+    weights = _with_half_for(talking[read], weights)
+    # A few heavy clips are still a few: scaled to their effective number, they correct less.
+    weights *= weights.sum() / np.square(weights).sum()
     barred = RULED_OUT * ~(offered & [label not in stand_ins for label in labels])
     classes = np.array([labels.index(clip.label) for clip in clips])
     table = linear_pool(logs[read], classes, weights, barred, corrected=True)
@@ -71,10 +81,16 @@ def _branch(
     return table
 
 
+def _with_half_for(chosen: Array, weights: Array) -> Array:
+    """The weights with the same sum, of which half goes to the `chosen` if there are any."""
+    sums = np.bincount(chosen, weights, 2)
+    return weights * sums.mean() / sums[chosen.astype(int)] if sums.all() else weights
+
+
 class _Pool:
     """One branch's held-out views, to be drawn by their label, with corpora counting alike."""
 
-    def __init__(self, views: Array, clips: list[Clip], labels: list[str]) -> None:
+    def __init__(self, views: Array, clips: list[Clip], labels: list[str], talking: Array) -> None:
         self._views = views
         self._classes = np.array([labels.index(clip.label) for clip in clips])
         _, corpus, sizes = np.unique(
@@ -82,7 +98,7 @@ class _Pool:
             return_inverse=True,
             return_counts=True,
         )
-        self._chances = 1 / sizes[corpus]
+        self._chances = _with_half_for(talking, 1 / sizes[corpus])
         self.has = np.isin(range(len(labels)), self._classes)
 
     def draw(self, classes: Array, rng: np.random.Generator) -> Array:
@@ -97,29 +113,26 @@ class _Pool:
 def _pairs(
     pools: list[_Pool], clips: Sequence[Clip], labels: list[str], config: Config
 ) -> tuple[Array, Array]:
-    """Made-up pairs of views, (2, pairs, classes), and what each should be taken for.
+    """Made-up pairs of views, (2, pairs, classes), and the class of each; all classes as often.
 
     Half have one label. The others follow clips that people rated by face, by voice and by both:
-    a face and a voice of the labels that each got alone, with the votes that they got together.
+    a face and a voice of the labels that each got alone, with the label that they got together.
     """
     rng = np.random.default_rng(config.seed)
     shared = np.flatnonzero(pools[0].has & pools[1].has)
-    face = voice = rng.choice(shared, _PAIRS)
-    wanted = np.eye(len(labels))[face]
+    chosen = np.tile(rng.choice(shared, (_PAIRS, 1)), 3)
     rated = {clip.content: clip.perceived for clip in clips if clip.perceived}.values()
     votes = np.array(
         [[[own[by].get(k, 0.0) for k in labels] for by in (*_MODALITIES, "both")] for own in rated]
     ).reshape(-1, 3, len(labels))
     # A little noise settles ties fairly.
-    alone = (votes[:, :2] + rng.uniform(0, 1e-6, votes[:, :2].shape)).argmax(axis=2)
-    usable = np.flatnonzero(np.isin(alone, shared).all(axis=1) & votes[:, 2].any(axis=1))
-    if len(usable):
-        together = votes[usable, 2].argmax(axis=1)
-        chances = 1 / np.bincount(together)[together]
-        drawn = rng.choice(usable, _PAIRS, p=chances / chances.sum())
-        face, voice = np.append(face, alone[drawn, 0]), np.append(voice, alone[drawn, 1])
-        wanted = np.vstack([wanted, votes[drawn, 2]])
-    return np.array([pools[0].draw(face, rng), pools[1].draw(voice, rng)]), wanted
+    verdicts = (votes + rng.uniform(0, 1e-6, votes.shape)).argmax(axis=2)
+    verdicts = verdicts[np.isin(verdicts, shared).all(axis=1) & votes.any(axis=2).all(axis=1)]
+    if len(verdicts):
+        chances = 1 / np.bincount(verdicts[:, 2])[verdicts[:, 2]]
+        chosen = np.vstack([chosen, rng.choice(verdicts, _PAIRS, p=chances / chances.sum())])
+    face, voice, together = chosen.T
+    return np.array([pools[0].draw(face, rng), pools[1].draw(voice, rng)]), together
 
 
 def _joining(
@@ -139,9 +152,8 @@ def _joining(
         return branches._replace(support=support, exponents=exponents, bias=bias * ~emotions)
 
     def loss(values: Array) -> float:
-        return -(wanted * log_softmax(with_values(values).joined(pairs), axis=1)).sum() / len(
-            wanted
-        )
+        logs = log_softmax(with_values(values).joined(pairs), axis=1)
+        return -logs[np.arange(len(wanted)), wanted].mean()
 
     start = np.r_[np.full(2 * count, 0.1), 1, 1, 0]
     bounds = [(0, 1)] * 2 * count + [(0, 3)] * 2 + [(None, None)]
