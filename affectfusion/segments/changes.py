@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,17 @@ from affectfusion.segments.speakers import is_speaking
 # Smiling, wrinkling the nose, and raising or lowering the brows. Speech opens the mouth too.
 _UNITS = ["AU01", "AU02", "AU04", "AU06", "AU09", "AU12"]
 _SILENT_UNITS = [*_UNITS, "AU10", "AU26"]
-_FEWEST_FRAMES = 3
-# The shortest expression in seconds, and the least step in intensity: in silence, and in speech.
-_SILENT, _SPEAKING = (0.4, 1.5), (0.8, 2.0)
+
+
+class _Rule(NamedTuple):
+    """The shortest expression, in time and in frames, and the least step in intensity."""
+
+    seconds: float
+    frames: int
+    step: float
+
+
+_SILENT, _SPEAKING = _Rule(0.4, 3, 1.5), _Rule(0.8, 6, 2.0)
 # A step must also be this many times the movement on either side of it.
 _CLEAR = 2.5
 
@@ -23,12 +32,12 @@ _CLEAR = 2.5
 def divided(segment: Segment) -> list[Segment]:
     """The segment, or its parts between changes that are large, clear and held."""
     mesh = segment.uncovered().tracks.get("mesh")
-    if mesh is None or len(mesh.times_s) < 2 * _FEWEST_FRAMES:
+    if mesh is None or len(mesh.times_s) < 2 * _SILENT.frames:
         return [segment]
     names, rule = (_UNITS, _SPEAKING) if is_speaking(segment) else (_SILENT_UNITS, _SILENT)
     units = activations(measures(mesh.values))[:, [list(UNITS).index(name) for name in names]]
     edges_s = np.append(mesh.times_s, 2 * mesh.times_s[-1] - mesh.times_s[-2])
-    cuts_s = [float(edges_s[frame]) for frame in _changes(units, edges_s, *rule)]
+    cuts_s = [float(edges_s[frame]) for frame in _changes(units, edges_s, rule)]
     if not cuts_s:
         return [segment]
     parts = [segment.between(*ends) for ends in pairwise([segment.start_s, *cuts_s, np.inf])]
@@ -36,15 +45,15 @@ def divided(segment: Segment) -> list[Segment]:
     return [*closed, replace(parts[-1], end_s=segment.end_s)]
 
 
-def _changes(units: Array, edges_s: Array, shortest_s: float, step: float) -> list[int]:
+def _changes(units: Array, edges_s: Array, rule: _Rule) -> list[int]:
     """The frames that begin a part: around the stretch that differs most from the rest, and so on
     within each part. `edges_s` has each frame's time, and the last one's end."""
     count = len(units)
     first, stop = np.triu_indices(count + 1, 1)
 
     def lasts(start: Array | int, end: Array | int) -> Array:
-        long = edges_s[end] - edges_s[start] >= shortest_s - 1e-3
-        return long & (np.subtract(end, start) >= _FEWEST_FRAMES)
+        long = edges_s[end] - edges_s[start] >= rule.seconds - 1e-3
+        return long & (np.subtract(end, start) >= rule.frames)
 
     usable = lasts(first, stop) & lasts(stop, count) & ((first == 0) | lasts(0, first))
     if not usable.any():
@@ -57,7 +66,7 @@ def _changes(units: Array, edges_s: Array, shortest_s: float, step: float) -> li
     frames, total, squares = np.moveaxis([inside, sums[-1] - inside], 2, 0)
     steps = np.abs(np.subtract(*(total / frames)))
     movement = np.sqrt(np.maximum(squares / frames - np.square(total / frames), 0)).max(axis=0)
-    clear = steps >= np.maximum(step, _CLEAR * movement)
+    clear = steps >= np.maximum(rule.step, _CLEAR * movement)
     if not clear.any():
         return []
     best = (np.square(steps) * frames.prod(axis=0) * clear).max(axis=1).argmax()
@@ -65,6 +74,6 @@ def _changes(units: Array, edges_s: Array, shortest_s: float, step: float) -> li
     inner = [
         start + change
         for start, end in pairwise(bounds)
-        for change in _changes(units[start:end], edges_s[start : end + 1], shortest_s, step)
+        for change in _changes(units[start:end], edges_s[start : end + 1], rule)
     ]
     return sorted([*bounds[1:-1], *inner])

@@ -126,7 +126,9 @@ def test_the_calibration_guide_makes_a_profile(open_page, tmp_path):
     download.value.save_as(tmp_path / "downloaded")
     profile = Profile.read(tmp_path / "downloaded")
     assert [sample.label for sample in profile.samples] == ["neutral", *DEFAULT_LABELS]
-    assert {"keyframe_cnn", "voice_encoder"} <= set(profile.baselines)
+    assert {"keyframe_cnn", "voice_encoder"} <= {
+        name.partition("#")[0] for name in profile.baselines
+    }
 
 
 def test_permission_denied_is_explained_and_a_file_can_still_be_scored(open_page, happy, tmp_path):
