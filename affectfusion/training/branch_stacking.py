@@ -20,6 +20,9 @@ from affectfusion.training.stacking import linear_pool
 _MODALITIES: tuple[Modality, ...] = ("face", "voice")
 _PAIRS = 20_000
 _LEAST_SUPPORT = 0.01
+# Tiny pictures say little of a face expert's worth on video, where the mesh is far better. So
+# each keeps at least this exponent.
+_LEAST_FACE_TRUST = 0.35
 
 
 def fit_branches(
@@ -76,6 +79,9 @@ def _branch(
     barred = RULED_OUT * ~(offered & [label not in stand_ins for label in labels])
     classes = np.array([labels.index(clip.label) for clip in clips])
     table = linear_pool(logs[read], classes, weights, barred, corrected=True)
+    for expert in np.flatnonzero(logs.any(axis=(0, 2))) if talking.any() else []:
+        own = np.unique(classes) + expert * len(labels), np.unique(classes)
+        table[own] += max(_LEAST_FACE_TRUST - table[own].mean(), 0)
     for label, others in stand_ins.items():
         table[:, labels.index(label)] = table[:, [*map(labels.index, others)]].mean(axis=1)
     return table
