@@ -3,14 +3,16 @@
 from typing import Self
 
 import numpy as np
+import pandas
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import LabelBinarizer
 
 from affectfusion.arrays import Array, softmax
 
-_HIDDEN, _STEPS, _BATCH = 512, 700, 128
+_HIDDEN, _STEPS, _BATCH = 512, 1200, 128
 _RATE, _DECAY = 1e-3, 0.3
 _DROPPED = (0.5, 0.3)
+_MOVED = 0.7
 
 
 class DropoutMLP(MLPClassifier):
@@ -18,9 +20,18 @@ class DropoutMLP(MLPClassifier):
     nor the `offset` of `OffsetLogistic`, and holds up less well in other rooms."""
 
     def fit(
-        self, X: Array, y: Array, sample_weight: Array | None = None, offset: Array | float = 0.0
+        self,
+        X: Array,
+        y: Array,
+        sample_weight: Array | None = None,
+        offset: Array | float = 0.0,
+        groups: Array | None = None,
     ) -> Self:
-        """`y` holds class numbers. Examples are drawn by their weight, and learned by AdamW."""
+        """`y` holds class numbers. Examples are drawn by their weight, and learned by AdamW.
+
+        With `groups`, such as speakers, each is also moved a random way along the line by which
+        some group differs from the rest. So what sets a voice or a room apart comes to mean nothing.
+        """
         rng, count = np.random.default_rng(self.random_state), int(y.max()) + 1
         features, wanted = np.asarray(X, np.float32), np.eye(count, dtype=np.float32)[y]
         offsets = np.broadcast_to(offset, wanted.shape).astype(np.float32)
@@ -31,8 +42,16 @@ class DropoutMLP(MLPClassifier):
             for shape in shapes
         ]
         means, squares = ([np.zeros_like(own) for own in weights] for _ in range(2))
-        for step, batch in enumerate(rng.choice(len(y), (_STEPS, _BATCH), p=chances), 1):
-            slopes = _gradients(weights, features[batch], wanted[batch], offsets[batch], rng)
+        apart = (
+            None if groups is None else _group_means(features - _group_means(features, y), groups)
+        )
+        for step, (batch, others) in enumerate(
+            rng.choice(len(y), (_STEPS, 2, _BATCH), p=chances), 1
+        ):
+            inputs = features[batch]
+            if apart is not None:
+                inputs += _MOVED * rng.standard_normal((_BATCH, 1), np.float32) * apart[others]
+            slopes = _gradients(weights, inputs, wanted[batch], offsets[batch], rng)
             rate = _RATE * min(step / (0.3 * _STEPS), (_STEPS - step) / (0.7 * _STEPS))
             unbiased = (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
             for own, slope, mean, square in zip(weights, slopes, means, squares, strict=True):
@@ -47,6 +66,11 @@ class DropoutMLP(MLPClassifier):
         self.classes_, self.n_features_in_ = np.arange(count), features.shape[1]
         self.n_layers_, self.n_outputs_ = 3, weights[2].shape[1]
         return self
+
+
+def _group_means(table: Array, groups: Array) -> Array:
+    """For each row, the mean of its group's rows."""
+    return pandas.DataFrame(table).groupby(groups).transform("mean").to_numpy(np.float32)
 
 
 def _gradients(

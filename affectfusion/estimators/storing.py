@@ -46,6 +46,7 @@ def fit_rows(estimator: Any, rows: Sequence[Array], examples: Examples) -> Graph
     extras = {
         "sample_weight": (examples.weights / counts)[owner],
         "offset": np.where(examples.offered, 0.0, RULED_OUT)[owner],
+        "groups": np.array(examples.speakers)[owner] if examples.speakers else None,
     }
     taken = {
         f"{name}__{key}": value for key, value in extras.items() if has_fit_parameter(last, key)

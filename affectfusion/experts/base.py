@@ -30,6 +30,7 @@ class Examples:
     metadata: Sequence[Mapping[str, str]]
     labels: Sequence[str]
     seed: int = 0
+    speakers: Sequence[str] = ()
 
     def steps(self) -> tuple[Array, Array]:
         """All examples' steps in one table, and each one's class."""

@@ -54,6 +54,7 @@ class GroupSvm(Expert):
             classes=examples.classes[own],
             weights=examples.weights[own],
             offered=examples.offered[own],
+            speakers=(),
         )
         rows = [examples.features[index] for index in own]
         return fit_rows(standardised("svm", self.c, examples.seed), rows, part)

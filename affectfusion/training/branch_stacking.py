@@ -22,7 +22,7 @@ _PAIRS = 20_000
 _LEAST_SUPPORT = 0.01
 # Tiny pictures say little of a face expert's worth on video, where the mesh is far better. So
 # each keeps at least this exponent.
-_LEAST_FACE_TRUST = 0.35
+_LEAST_FACE_TRUST = 0.55
 
 
 def fit_branches(

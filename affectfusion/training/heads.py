@@ -90,7 +90,8 @@ def _examples(lessons: list[_Lesson], known: list[str], config: Config) -> Examp
     weights, offered = class_weights(clips, np.array(shares), known, balance=config.balance)
     classes = np.array([known.index(clip.label) for clip in clips])
     metadata = [clip.columns for clip in clips]
-    return Examples(features, classes, weights, offered, metadata, known, config.seed)
+    speakers = [f"{clip.corpus}/{clip.speaker}" for clip in clips]
+    return Examples(features, classes, weights, offered, metadata, known, config.seed, speakers)
 
 
 def _relative(lessons: list[_Lesson], seed: int) -> list[_Lesson]:
