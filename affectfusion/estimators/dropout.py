@@ -30,7 +30,7 @@ class DropoutMLP(MLPClassifier):
         """`y` holds class numbers. Examples are drawn by their weight, and learned by AdamW.
 
         With `groups`, such as speakers, each is also moved a random way along the line by which
-        some group differs from the rest. So what sets a voice or a room apart comes to mean nothing.
+        some group differs from the rest. So what sets a voice or room apart comes to mean nothing.
         """
         rng, count = np.random.default_rng(self.random_state), int(y.max()) + 1
         features, wanted = np.asarray(X, np.float32), np.eye(count, dtype=np.float32)[y]

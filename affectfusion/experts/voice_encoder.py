@@ -31,7 +31,7 @@ class VoiceEncoder(StandardExpert):
         if not set(expert._places) <= set(range(expert.depth)):
             raise UsageError(
                 f"experts.voice_encoder.layers is {self.layers}, and the voice network gives "
-                f"{expert.depth}. Leave it out to use them all."
+                f"{expert.depth}. Count its layers from 1."
             )
         if not self.deviation and network.output == "summary":
             raise UsageError("experts.voice_encoder.deviation needs a network that gives steps.")
@@ -47,6 +47,6 @@ class VoiceEncoder(StandardExpert):
 
     @property
     def _places(self) -> list[int]:
-        if self.layers and isinstance(self.layers, list):
-            return [place - 1 for place in self.layers]
-        return [*range(self.depth - (self.layers or self.depth), self.depth)]
+        if isinstance(self.layers, list):
+            return [place - 1 for place in self.layers or range(1, self.depth + 1)]
+        return [*range(self.depth)][-(self.layers or 0) :]

@@ -105,8 +105,8 @@ class Tracker:
             if not fill_picture():
                 look(detect_faces(frame_rgb, turns=turns))
 
-        # The way up that faces had last; where there are none, now and then every other way too.
-        angles = [track.region.angle for track in self._tracks.values()] or [0.0]
+        # Upright and as faces last were; where there are none, now and then every other way too.
+        angles = [0.0, *(track.region.angle for track in self._tracks.values())]
         usual = sorted({round(angle / (math.pi / 2)) % 4 for angle in angles})
         for turns in usual:
             look_turned(turns)
@@ -119,7 +119,8 @@ class Tracker:
         due = time_s - self._searched_closely_s >= _SEARCH_CLOSELY_EVERY_S
         if small and due and max(height, width) >= 640:
             self._searched_closely_s = time_s
-            look(detect_faces(frame_rgb, tiles=3, turns=usual[0]))
+            for turns in usual:
+                look(detect_faces(frame_rgb, tiles=3, turns=turns))
         return faces[len(known) :]
 
     def _number(self, time_s: float, found: list[Array], faces: dict[int, Array]) -> None:

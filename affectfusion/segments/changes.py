@@ -63,7 +63,7 @@ def _changes(units: Array, edges_s: Array, rule: _Rule) -> list[int]:
     sums = np.concatenate([np.zeros_like(moments[:1]), moments.cumsum(axis=0)])
     inside = sums[stop] - sums[first]
     # Each has the shape (inside or outside, stretches, units).
-    frames, total, squares = np.moveaxis([inside, sums[-1] - inside], 2, 0)
+    frames, total, squares = np.moveaxis(np.array([inside, sums[-1] - inside]), 2, 0)
     steps = np.abs(np.subtract(*(total / frames)))
     movement = np.sqrt(np.maximum(squares / frames - np.square(total / frames), 0)).max(axis=0)
     clear = steps >= np.maximum(rule.step, _CLEAR * movement)

@@ -57,8 +57,12 @@ def fit_branches(
         _Pool(view[own], [clips[row] for row in own], labels, own_talking)
         for view, own, own_talking in zip(views, rows, talking, strict=True)
     ]
-    pairs, wanted = _pairs(pools, clips, labels, config)
-    return Stacker("branches", branches=_joining(branches, pairs, wanted, labels, config))
+    rng = np.random.default_rng(config.seed)
+    verdicts = _verdicts(clips, labels, rng)
+    pairs, wanted = _pairs(pools, verdicts, rng)
+    branches = _joining(branches, pairs, wanted, labels, config)
+    _believe_faces(branches, pairs, verdicts, labels.index("neutral"))
+    return Stacker("branches", branches=branches)
 
 
 def _branch(
@@ -116,29 +120,43 @@ class _Pool:
         return self._views[drawn]
 
 
-def _pairs(
-    pools: list[_Pool], clips: Sequence[Clip], labels: list[str], config: Config
-) -> tuple[Array, Array]:
-    """Made-up pairs of views, (2, pairs, classes), and the class of each; all classes as often.
-
-    Half have one label. The others follow clips that people rated by face, by voice and by both:
-    a face and a voice of the labels that each got alone, with the label that they got together.
-    """
-    rng = np.random.default_rng(config.seed)
-    shared = np.flatnonzero(pools[0].has & pools[1].has)
-    chosen = np.tile(rng.choice(shared, (_PAIRS, 1)), 3)
+def _verdicts(clips: Sequence[Clip], labels: list[str], rng: np.random.Generator) -> Array:
+    """For each clip that people rated: the class that it got by face, by voice and by both."""
     rated = {clip.content: clip.perceived for clip in clips if clip.perceived}.values()
     votes = np.array(
         [[[own[by].get(k, 0.0) for k in labels] for by in (*_MODALITIES, "both")] for own in rated]
     ).reshape(-1, 3, len(labels))
     # A little noise settles ties fairly.
-    verdicts = (votes + rng.uniform(0, 1e-6, votes.shape)).argmax(axis=2)
-    verdicts = verdicts[np.isin(verdicts, shared).all(axis=1) & votes.any(axis=2).all(axis=1)]
+    return (votes + rng.uniform(0, 1e-6, votes.shape)).argmax(axis=2)[votes.any(2).all(1)]
+
+
+def _pairs(pools: list[_Pool], verdicts: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Made-up pairs of views, (2, pairs, classes), and the class of each; all classes as often.
+
+    Half have one label, and the others follow the `verdicts`.
+    """
+    shared = np.flatnonzero(pools[0].has & pools[1].has)
+    chosen = np.tile(rng.choice(shared, (_PAIRS, 1)), 3)
+    verdicts = verdicts[np.isin(verdicts, shared).all(axis=1)]
     if len(verdicts):
         chances = 1 / np.bincount(verdicts[:, 2])[verdicts[:, 2]]
         chosen = np.vstack([chosen, rng.choice(verdicts, _PAIRS, p=chances / chances.sum())])
     face, voice, together = chosen.T
     return np.array([pools[0].draw(face, rng), pools[1].draw(voice, rng)]), together
+
+
+def _believe_faces(branches: Branches, pairs: Array, verdicts: Array, neutral: int) -> None:
+    """Raise a calm voice's support for each emotion, until a face that shows it prevails as often
+    as it does with people. The likeliest fit serves plain faces, and loses a faint smile."""
+    seen, heard = pairs.argmax(axis=2)
+    calm = verdicts[verdicts[:, 1] == neutral]
+    for shown in set(calm[:, 0]) & set(seen[heard == neutral]) - {neutral}:
+        with_people = np.mean(calm[calm[:, 0] == shown, 2] == shown)
+        own = pairs[:, (seen == shown) & (heard == neutral)]
+        while branches.support[1, neutral, shown] < 1 and (
+            np.mean(branches.joined(own).argmax(axis=1) == shown) < with_people
+        ):
+            branches.support[1, neutral, shown] += 0.01
 
 
 def _joining(

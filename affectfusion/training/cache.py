@@ -4,7 +4,7 @@ Face crops and speech never reach it: a worker perceives a clip, measures it, an
 only the measures. So a run leaves none behind, however it ends.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -89,7 +89,7 @@ class Cache:
             for clip in clips
         ]
 
-    def _run(self, jobs: list[_Job], measures: Mapping[str, Measure]) -> Any:
+    def _run(self, jobs: list[_Job], measures: Mapping[str, Measure]) -> Iterator[tuple[Clip, Any]]:
         """Clips travel in bundles. Those of a worker that died go again, alone."""
         for size in (_BUNDLE, 1):
             bundles, jobs = [jobs[at : at + size] for at in range(0, len(jobs), size)], []

@@ -40,7 +40,7 @@ class Study:
         kept = without_splits(clips, self.config.skip_splits)
         self.clips = relabelled(kept, self.config.label_map, self.config.labels)
         check_classes(self.clips)
-        self._check_names(config)
+        self._check(config)
         if self.config.finetune:
             _require_torch(f"{config} trains networks.")
         spec = self.config.sounds
@@ -99,7 +99,7 @@ class Study:
         )
         return extract(clips, experts, networks.by_name, self.cache, copies)
 
-    def _check_names(self, source: str | Path) -> None:
+    def _check(self, source: str | Path) -> None:
         config, corpora = self.config, {clip.corpus for clip in self.clips}
         named = [name for part in config.finetune.values() for name in part.corpora]
         named += config.augment if isinstance(config.augment, dict) else []
@@ -110,9 +110,12 @@ class Study:
                 )
 
         labels = {clip.label for clip in self.clips}
+        stacker = config.stacker
+        if (config.stand_ins or stacker.calm or stacker.temperature) and stacker.kind != "branches":
+            raise UsageError(
+                f'{source}: stand_ins, calm and temperature need stacker.kind = "branches".'
+            )
         for modality, stand_ins in config.stand_ins.items():
-            if stand_ins and config.stacker.kind != "branches":
-                raise UsageError(f'{source}: stand_ins needs stacker.kind = "branches".')
             for label, others in stand_ins.items():
                 if label not in labels or not others or set(others) - (labels - set(stand_ins)):
                     raise UsageError(

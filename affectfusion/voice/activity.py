@@ -62,7 +62,11 @@ class SpeechDetector:
     def _silero(self, samples: Array) -> float:
         # The thresholds hold for a tick that is its own context, mirrored.
         tick = np.concatenate([samples[_CONTEXT:0:-1], samples], dtype=np.float32)
-        inputs = {"input": tick[None], "state": self._state, "sr": np.array(SAMPLE_RATE, np.int64)}
+        inputs: dict[str, Array] = {
+            "input": tick[None],
+            "state": self._state,
+            "sr": np.array(SAMPLE_RATE, np.int64),
+        }
         probability, self._state = perception_graph("silero_vad.onnx").run(inputs)
         return float(probability[0, 0])
 

@@ -180,6 +180,10 @@ def test_corpora_with_one_modality_and_fewer_classes_train_together(
         ("[experts.prosodie]", 'Did you mean "prosody"'),
         ("[experts.prosody]\nlevle = true", 'Did you mean "level"'),
         ('[experts.geometry]\npooling = "max"', "pooling"),
+        ('base = "default"\n[stacker]\ncalm = 0.9', 'need stacker.kind = "branches"'),
+        ("[experts.voice_encoder]\nlayers = [2, 9]", "the voice network gives 4"),
+        ('base = "default"\naugment = { emodb = 2 }', 'names the corpus "emodb"'),
+        ('base = "default"\n[sounds]\nfolder = "nowhere"', "no recordings in folders named"),
         ("[experts.prosody]\nc = -1", "c must be above 0"),
         ('base = "default"\n[folds]\ncount = 7', "7 folds need as many speakers, and there are 6"),
         ('base = "default"\n[folds]\nby = "group"', "has no `group`"),
@@ -204,3 +208,21 @@ def test_a_class_with_one_speaker_is_explained(ravdess_clips, tmp_path, monkeypa
 def test_calibration_error_by_hand():
     error, _ = reliability(np.array([1, 0, 1, 1]), np.array([0.95, 0.91, 0.55, 0.51]))
     assert error == pytest.approx((0.43 + 0.47) / 2)
+
+
+def test_calm_speech_and_a_stand_in_train_a_model_with_branches(corpora, small_corpus, tmp_path):
+    readers = sorted(corpora.glob("speechocean/*.opus"))[::40]
+    (tmp_path / "calm").mkdir()
+    calm = table_of(tmp_path / "calm/t.csv", [(p, "neutral", p.stem) for p in readers[:-1]])
+    (tmp_path / "c.toml").write_text(
+        f'base = "default"\naugment = {{ calm = 1 }}\n[sounds]\nfolder = "{corpora}/sounds"\n'
+        '[stacker]\nkind = "branches"\ncalm = 0.9\n[stand_ins.voice]\nsurprise = ["happiness"]'
+    )
+    affectfusion.train([small_corpus, calm], tmp_path / "m", config=tmp_path / "c.toml")
+    recognizer = affectfusion.load(tmp_path / "m")
+    heard = recognizer.score(readers[-1]).overall
+    assert heard.label == "neutral" and "surprise" not in heard.experts["voice_encoder"]
+    assert heard.voice["surprise"] == pytest.approx(heard.voice["happiness"])
+    assert (
+        recognizer.score(corpora / "ravdess/Actor_08/01-01-03-02-01-01-08.mp4").label == "happiness"
+    )

@@ -22,7 +22,7 @@ def test_both_networks_train_by_config_and_keep_speakers_for_the_stacker(
     (tmp_path / "c.toml").write_text(
         'base = "finetune"\n[finetune.face]\nepochs = 2\nbatch_size = 8\n'
         "[finetune.voice]\nepochs = 1\nbatch_size = 8\n"
-        '[networks.voice]\nbackbone = "openai/whisper-tiny"\nlayers = [1, 2, 3]'
+        '[networks.voice]\nbackbone = "openai/whisper-tiny"\nlayers = [1, 2]'
     )
     affectfusion.train(small_corpus, tmp_path / "m", config=tmp_path / "c.toml")
     model = load_model(tmp_path / "m", with_seen=True)
