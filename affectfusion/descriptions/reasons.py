@@ -14,7 +14,7 @@ ACTIVE = 2.0
 # The units that were found to tell an emotion from neutral (an AUC of 0.75; docs/figures.md), and
 # those that do so only against the person's own neutral face. Speech alone parts the lips.
 _TELLING = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
-_TELLING_CALIBRATED = {**_TELLING, "anger": {"AU04"}, "fear": {"AU05"}, "surprise": {"AU05"}}
+_TELLING_CALIBRATED = {**_TELLING, "anger": {"AU04", "AU23"}, "fear": {"AU05"}}
 
 
 def active_units(details: Mapping[str, Any]) -> list[str]:

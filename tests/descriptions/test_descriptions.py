@@ -140,7 +140,7 @@ def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path,
     [
         ("happiness", False, ["AU06", "AU12"]),
         ("anger", False, []),
-        ("anger", True, ["AU04"]),
+        ("anger", True, ["AU04", "AU23"]),
         ("sadness", True, []),
     ],
 )
