@@ -2,11 +2,15 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.layout import takes
+from affectfusion.errors import UsageError
+
+Parsed = TypeVar("Parsed")
 
 _EMOTIONS = {
     "ANG": "anger",
@@ -24,16 +28,10 @@ _NAME = (
 
 
 def read(folder: Path) -> Iterator[Clip]:
-    actors = {}
-    for table in folder.rglob("VideoDemographics.csv"):
-        for row in csv.DictReader(table.read_text("utf-8-sig").splitlines()):
-            actors[row["ActorID"]] = {
-                "sex": row["Sex"].lower(),
-                "age": f"{row['Age'][0]}0s",
-                "race": row["Race"].lower(),
-                "ethnicity": row["Ethnicity"].lower(),
-            }
-    perceived = _votes(folder)
+    actors = dict(_table(folder, "VideoDemographics.csv", _actor))
+    perceived: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+    for clip, rated_by, shares in _table(folder, "tabulatedVotes.csv", _votes):
+        perceived[clip][rated_by] = shares
     for path, name in takes(folder, _NAME):
         actor = name["actor"]
         split = "test" if actor == "1001" or int(actor) % 8 == 4 else "train"
@@ -43,16 +41,30 @@ def read(folder: Path) -> Iterator[Clip]:
             _EMOTIONS[name["emotion"].upper()],
             actor,
             columns=columns,
-            perceived=perceived.get(path.stem, {}),
+            perceived=perceived[path.stem],
         )
 
 
-def _votes(folder: Path) -> dict[str, dict[str, dict[str, float]]]:
-    """By the clip's name and then by what the raters had: each emotion's share of their votes."""
-    found: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
-    for table in folder.rglob("tabulatedVotes.csv"):
-        for row in csv.DictReader(table.read_text("utf-8-sig").splitlines()):
-            total = int(row["numResponses"])
-            shares = {label: int(row[code[0]]) / total for code, label in _EMOTIONS.items()}
-            found[row["fileName"]][_RATED_BY[row[""][0]]] = shares
-    return {name: own for name, own in found.items() if len(own) == len(_RATED_BY)}
+def _actor(row: dict[str, str]) -> tuple[str, dict[str, str]]:
+    stated = {name.lower(): row[name].lower() for name in ("Sex", "Race", "Ethnicity")}
+    return row["ActorID"], {**stated, "age": f"{row['Age'][0]}0s"}
+
+
+def _votes(row: dict[str, str]) -> tuple[str, str, dict[str, float]]:
+    """The clip's name, what its raters had, and each emotion's share of their votes."""
+    shares = {
+        label: int(row[code[0]]) / int(row["numResponses"]) for code, label in _EMOTIONS.items()
+    }
+    return row["fileName"], _RATED_BY[row[""][0]], shares
+
+
+def _table(folder: Path, name: str, parse: Callable[[dict[str, str]], Parsed]) -> Iterator[Parsed]:
+    for table in folder.rglob(name):
+        try:
+            yield from map(
+                parse, csv.DictReader(table.read_text("utf-8-sig").splitlines(), restval="")
+            )
+        except (LookupError, ValueError, ZeroDivisionError) as error:
+            raise UsageError(
+                f"{table} is not as its makers published it. Download it again, or remove it."
+            ) from error

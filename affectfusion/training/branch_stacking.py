@@ -124,7 +124,10 @@ def _verdicts(clips: Sequence[Clip], labels: list[str], rng: np.random.Generator
     """For each clip that people rated: the class that it got by face, by voice and by both."""
     rated = {clip.content: clip.perceived for clip in clips if clip.perceived}.values()
     votes = np.array(
-        [[[own[by].get(k, 0.0) for k in labels] for by in (*_MODALITIES, "both")] for own in rated]
+        [
+            [[own.get(by, {}).get(k, 0.0) for k in labels] for by in (*_MODALITIES, "both")]
+            for own in rated
+        ]
     ).reshape(-1, 3, len(labels))
     # A little noise settles ties fairly.
     return (votes + rng.uniform(0, 1e-6, votes.shape)).argmax(axis=2)[votes.any(2).all(1)]

@@ -130,3 +130,10 @@ def test_a_bad_table_names_the_cause(tmp_path, content, words):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(UsageError, match=words):
         read_corpora(tmp_path / "t.csv")
+
+
+def test_a_table_of_votes_that_was_saved_otherwise_is_named(tmp_path):
+    (tmp_path / "1001_IEO_NEU_XX.wav").touch()
+    (tmp_path / "tabulatedVotes.csv").write_text(";A;D;fileName\n100001;0;1;1001_IEO_NEU_XX\n")
+    with pytest.raises(UsageError, match=r"tabulatedVotes\.csv is not as its makers"):
+        read_corpora(f"crema-d={tmp_path}")
