@@ -18,7 +18,7 @@ import affectfusion
 from affectfusion.media.events import Frame
 from affectfusion.outputs.colours import colours
 from affectfusion.outputs.drawing import rgb
-from tests.kit import COMMAND, read_csv, run
+from tests.kit import COMMAND, read_csv, run, take
 
 
 def until(condition, seconds=90):
@@ -122,12 +122,13 @@ def test_an_unplugged_camera_is_reported_and_taken_up_again(camera):
         assert not devices.notices and not devices.failure
 
 
-def test_a_microphone_goes_on_without_the_camera(require, started, recognizer, happy, tmp_path):
+def test_a_microphone_goes_on_without_the_camera(require, started, recognizer, corpora, tmp_path):
     require(programs=["pulseaudio", "pacat"])
     (tmp_path / "alsa.conf").write_text(
         "pcm.!default { type pulse }\nctl.!default { type pulse }\n"
     )
-    (tmp_path / "speech.raw").write_bytes(np.tile(np.pad(happy.sound, 8000), 40).tobytes())
+    angry = take(corpora / "crema-d/video/1001_DFA_ANG_XX.flv")
+    (tmp_path / "speech.raw").write_bytes(np.tile(np.pad(angry.sound, 8000), 40).tobytes())
     with tempfile.TemporaryDirectory() as home:  # A socket's path must be short.
         environment = {
             **os.environ,
@@ -159,6 +160,6 @@ def test_a_microphone_goes_on_without_the_camera(require, started, recognizer, h
         heard = (row for row in rows if row["final"] and row["label"])
         labels = {(row["status"], row["label"]) for row, _ in zip(heard, range(3), strict=False)}
         live.terminate()
-        *_, expected = recognizer.stream(happy.events(), only="voice")
-        assert ("voice_only", expected.label) in labels
+        *_, expected = recognizer.stream(angry.events(), only="voice")
+        assert expected.label == "anger" and ("voice_only", "anger") in labels
         assert "Going on without the camera" in live.communicate()[1]
