@@ -6,7 +6,7 @@ from scipy import signal
 import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.media.events import Sound
-from affectfusion.media.files import Recording
+from affectfusion.media.files import read_sound
 from affectfusion.scoring.merging import merge
 from affectfusion.scoring.scorer import Scorer
 from benchmarks.common import CORPORA, print_table, uar
@@ -25,7 +25,7 @@ recognizer = affectfusion.load()
 clips = [
     c for c in read_corpora(f"crema-d={CORPORA}/crema-d/audio") if c.columns["split"] == "test"
 ]
-sounds = [np.concatenate([sound.samples for sound in Recording(clip.path)]) for clip in clips]
+sounds = [read_sound(clip.path) for clip in clips]
 
 
 def label_of(samples):

@@ -17,7 +17,7 @@ from affectfusion.face.alignment import head_size
 from affectfusion.face.landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER
 from affectfusion.face.tracker import Tracker
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.media.files import Recording
+from affectfusion.media.files import read_sound
 from affectfusion.media.pictures import read_picture
 from affectfusion.media.writing import VideoWriter
 
@@ -27,7 +27,7 @@ _FPS = 20
 
 
 def write_sample(path: Path) -> None:
-    speech = np.concatenate([getattr(sound, "samples") for sound in Recording(SPEECH)])  # noqa: B009
+    speech = read_sound(SPEECH)
     with VideoWriter(path, sound_from=SPEECH) as writer:
         for index, frame in enumerate(_talking(read_picture(PORTRAIT)[:480], speech)):
             writer.add(index / _FPS, frame)
