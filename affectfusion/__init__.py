@@ -14,28 +14,36 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __version__ = "0.2.0.dev0"
 
 if TYPE_CHECKING:
-    from affectfusion.errors import AffectFusionError as AffectFusionError
-    from affectfusion.fusion.calibration import calibrate as calibrate
+    from affectfusion.core.errors import AffectFusionError as AffectFusionError
+    from affectfusion.media.arrays import Arrays as Arrays
     from affectfusion.media.devices import Devices as Devices
     from affectfusion.media.replay import Replay as Replay
-    from affectfusion.prediction import Prediction as Prediction
-    from affectfusion.recognizer import Recognizer as Recognizer
-    from affectfusion.recognizer import load as load
-    from affectfusion.timeline import Timeline as Timeline
-    from affectfusion.training.evaluate import evaluate as evaluate
+    from affectfusion.results.prediction import Prediction as Prediction
+    from affectfusion.results.reading import read as read
+    from affectfusion.results.timeline import Timeline as Timeline
+    from affectfusion.scoring.calibration import calibrate as calibrate
+    from affectfusion.scoring.recognizer import Recognizer as Recognizer
+    from affectfusion.scoring.recognizer import load as load
+    from affectfusion.training.evaluation.evaluate import evaluate as evaluate
     from affectfusion.training.train import train as train
+    from affectfusion.views.overlay import render as render
+    from affectfusion.views.report import report as report
 
 # Imported on first use, so that `--help` loads no model and scoring no training code.
 _HOMES = {
-    "AffectFusionError": "errors",
+    "AffectFusionError": "core.errors",
+    "Arrays": "media.arrays",
     "Devices": "media.devices",
-    "Prediction": "prediction",
-    "Recognizer": "recognizer",
+    "Prediction": "results.prediction",
+    "Recognizer": "scoring.recognizer",
     "Replay": "media.replay",
-    "Timeline": "timeline",
-    "calibrate": "fusion.calibration",
-    "evaluate": "training.evaluate",
-    "load": "recognizer",
+    "Timeline": "results.timeline",
+    "calibrate": "scoring.calibration",
+    "evaluate": "training.evaluation.evaluate",
+    "load": "scoring.recognizer",
+    "read": "results.reading",
+    "render": "views.overlay",
+    "report": "views.report",
     "train": "training.train",
 }
 __all__ = list(_HOMES)
@@ -45,3 +53,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -9,9 +9,9 @@ from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.alignment import face_box, frontal_mesh
 from affectfusion.face.cover import visible_sides
 from affectfusion.face.landmarks import NOSE_TIP
-from affectfusion.face.tracker import Tracker
-from affectfusion.media.files import Recording
-from affectfusion.training.perception import perceive
+from affectfusion.media.recording import Recording
+from affectfusion.people.tracker import Tracker
+from affectfusion.training.data.perception import perceive
 from benchmarks.common import CORPORA, print_table
 
 EXPECTED = {
@@ -58,11 +58,11 @@ print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
 
 
 def units_of(frame, *, fill_in=True):
-    for points in Tracker().update(0.0, frame).values():
-        sides = visible_sides(frame, points) if fill_in else np.ones(2)
+    for face in Tracker().update(0.0, frame).values():
+        sides = visible_sides(face) if fill_in else np.ones(2)
         if not sides.any():
             break
-        return intensities(measures(frontal_mesh(points)[None], sides[None]))[0]
+        return intensities(measures(frontal_mesh(face.points)[None], sides[None]))[0]
     return np.full(len(UNITS), np.nan)
 
 
@@ -81,7 +81,8 @@ for index, clip in enumerate(clips[::11]):
     ]
     for own, picture in zip(moves.values(), changed, strict=True):
         own.append(np.where(clean >= 1, np.abs(units_of(picture) - clean), np.nan))
-    (points,) = Tracker().update(0.0, frame).values()
+    (face,) = Tracker().update(0.0, frame).values()
+    points = face.points
     _, top, width, height = face_box(points).astype(int)
     left = int(points[NOSE_TIP, 0] + (0.08 * width if index % 2 else -0.58 * width))
     frame[top : top + height, left : left + width // 2] = [

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.fusion.profile import Profile, Sample
-from affectfusion.scoring.merging import merge
+from affectfusion.personal.profile import Profile, Sample
+from affectfusion.results.merging import merge
+from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
-from affectfusion.training.perception import perceive
+from affectfusion.scoring.task import Task
+from affectfusion.training.data.perception import perceive
 from benchmarks.common import CORPORA, print_table, uar
 
 recognizer = affectfusion.load()
@@ -42,7 +44,7 @@ for actor in sorted({clip.speaker for clip in clips}):
             truth.append(clip.label)
             segments = perceive(clip, needs)
             for name, profile in profiles.items():
-                scorer = Scorer(model, recognizer.options(), "", profile)
+                scorer = Scorer(Task(model, Options(), profile), "")
                 found[name].append(merge([scorer.final(segment)[0] for segment in segments]))
 branches = ("label", "face_label", "voice_label")
 rows = [

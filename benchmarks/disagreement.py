@@ -9,7 +9,7 @@ from scipy.io import wavfile
 
 import affectfusion
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.media.files import read_sound
+from affectfusion.media.recording import read_sound
 from benchmarks.common import CORPORA, print_table
 
 recognizer = affectfusion.load()

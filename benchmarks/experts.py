@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from affectfusion.core.labels import in_order
+from affectfusion.core.progress import unreported
+from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
-from affectfusion.labels import in_order
-from affectfusion.parallel import Workers
-from affectfusion.progress import unreported
-from affectfusion.training.fitting import held_out_confidences
-from affectfusion.training.folds import outer_folds
-from affectfusion.training.heads import fit_member
-from affectfusion.training.perception import perceive
-from affectfusion.training.stacking import fit_stacker
+from affectfusion.training.data.folds import outer_folds
+from affectfusion.training.data.perception import perceive
+from affectfusion.training.fitting.heads import fit_expert
+from affectfusion.training.fitting.model import held_out_confidences
+from affectfusion.training.fitting.stacking import fit_stacker
 from affectfusion.training.study import Study
 from benchmarks.common import CORPORA, uar
 
@@ -36,17 +36,17 @@ def measure(corpus, *, with_body):
     truth, alone, fused = [], {name: [] for name in experts}, {name: [] for name in experts}
 
     def label_of(probabilities, example):
-        total = np.nan_to_num(probabilities).T @ [piece.share for piece in example.pieces]
+        total = np.nan_to_num(probabilities).T @ [segment.share for segment in example.segments]
         return labels[total.argmax()] if total.any() else None
 
     for fold in outer_folds(clips, config):
         train, test = ([examples[i] for i in side] for side in (fold.train, fold.test))
         members = {
-            name: fit_member(name, expert, train, labels, config)
+            name: fit_expert(name, expert, train, labels, config)
             for name, expert in experts.items()
         }
         inner = held_out_confidences(train, experts, networks, labels, config)
-        classes = np.array([labels.index(e.clip.label) for e in train for _ in e.pieces])
+        classes = np.array([labels.index(e.clip.label) for e in train for _ in e.segments])
         outer = [
             np.array(
                 [
@@ -54,7 +54,7 @@ def measure(corpus, *, with_body):
                         m.confidences(p.features[n], e.clip.columns, len(labels))
                         for n, m in members.items()
                     ]
-                    for p in e.pieces
+                    for p in e.segments
                 ]
             )
             for e in test
@@ -77,12 +77,12 @@ def measure(corpus, *, with_body):
     segments = [segment for clip in clips[:12] for segment in perceive(clip, needs)]
     costs = {
         name: milliseconds(
-            lambda s, m=member: m.confidences(
+            lambda s, m=fitted: m.confidences(
                 m.expert.features(s, networks.by_name), {}, len(labels)
             ),
             segments,
         )
-        for name, member in members.items()
+        for name, fitted in members.items()
     }
     if with_body:  # It alone needs a model of its own on every frame.
         plain, posed = (

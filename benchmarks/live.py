@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
@@ -19,7 +18,6 @@ from affectfusion.live.painter import Painter
 from affectfusion.live.wording import Wording
 from benchmarks.common import CLIP_720P, looped, print_table
 
-cv2.setNumThreads(1)
 threadpool_limits(1)
 seconds = 60 * float(sys.argv[1] if len(sys.argv) > 1 else 20)
 recognizer, process = affectfusion.load(), psutil.Process()
@@ -36,7 +34,7 @@ with tempfile.TemporaryDirectory() as folder:
             updates.append((scene.time_s, delay, process.memory_info().rss / 1e6))
 
     newest = {}
-    analysis = Analysis(recognizer, recognizer.options(), feed, lambda prediction: None)
+    analysis = Analysis(recognizer.task(), feed, lambda prediction: None)
     provisional = analysis.stream.scorer.provisional
 
     def noted(segment):

@@ -6,8 +6,8 @@ from scipy import signal
 import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.media.events import Sound
-from affectfusion.media.files import read_sound
-from affectfusion.scoring.merging import merge
+from affectfusion.media.recording import read_sound
+from affectfusion.results.merging import merge
 from affectfusion.scoring.scorer import Scorer
 from benchmarks.common import CORPORA, print_table, uar
 
@@ -29,7 +29,7 @@ sounds = [read_sound(clip.path) for clip in clips]
 
 
 def label_of(samples):
-    scorer = Scorer(recognizer.model, recognizer.options(only="voice"), "", None)
+    scorer = Scorer(recognizer.task(only="voice"), "")
     segments = scorer.segmenter().run([Sound(0.0, samples.astype(np.float32))])
     return merge([row for segment in segments for row in scorer.final(segment)]).label
 

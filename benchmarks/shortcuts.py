@@ -7,7 +7,7 @@ import numpy as np
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.face import tracker
+from affectfusion.people import tracker
 from benchmarks.common import CORPORA, print_table, uar
 
 recognizer, clips = affectfusion.load(), read_corpora(CORPORA / "javanese/labels.csv")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas
 from sklearn.model_selection import GroupKFold
 
-from affectfusion.training.stacking import fit_stacker
+from affectfusion.training.fitting.stacking import fit_stacker
 from benchmarks.common import CORPORA, print_table
 
 table = pandas.read_csv(CORPORA / "crema-d/tabulatedVotes.csv", index_col=0)

@@ -1,4 +1,4 @@
-"""Add an expert of your own, and see what it brings.
+"""See what an expert of your own brings.
 
 python demos/own_expert.py CORPUS
 """
@@ -7,28 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
 import affectfusion
-from affectfusion.experts import Expert, register
+from affectfusion.experts import register_file
 
-
-class HeadMotion(Expert):
-    """How much the head turns, nods and tilts."""
-
-    modality = "face"
-    needs = ("pose",)
-
-    def extract(self, segment, network):
-        return segment.tracks["pose"].values.std(axis=0, keepdims=True)
-
-    def estimator(self, seed):
-        return make_pipeline(StandardScaler(), LogisticRegression())
-
-
-register("head_motion", HeadMotion)
+register_file(Path(__file__).with_name("head_motion.py"))
 with tempfile.TemporaryDirectory() as folder:
     config = Path(folder, "config.toml")
     config.write_text('base = "default"\n[experts.head_motion]')

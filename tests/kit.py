@@ -14,7 +14,7 @@ import numpy as np
 from scipy.signal import resample_poly
 
 from affectfusion.media.events import SAMPLE_RATE, Frame, Sound
-from affectfusion.media.files import Recording
+from affectfusion.media.recording import Recording
 
 ROOT = Path(__file__).parents[1]
 CORPORA = ROOT.parent / "shared" / "corpora"

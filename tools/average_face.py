@@ -12,16 +12,16 @@ from scipy.spatial.distance import cdist
 
 from affectfusion.corpora import ferplus
 from affectfusion.face.alignment import frontal_mesh, head_pose
-from affectfusion.face.tracker import Tracker
 from affectfusion.media.pictures import read_picture
+from affectfusion.people.tracker import Tracker
 
 meshes = []
 for clip in ferplus.read(Path(sys.argv[1])):
     if clip.columns["split"] == "train" and clip.votes["neutral"] >= 0.8 and len(meshes) < 1000:
         picture = read_picture(clip.path)
-        for points in Tracker().update(0.0, picture).values():
-            if np.abs(head_pose(points)[:2]).max() < 15:
-                meshes.append(frontal_mesh(points))
+        for face in Tracker().update(0.0, picture).values():
+            if np.abs(head_pose(face.points)[:2]).max() < 15:
+                meshes.append(frontal_mesh(face.points))
 
 mesh = np.median(meshes, axis=0)
 flip = np.array([-1, 1, 1])

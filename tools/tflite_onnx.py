@@ -1,4 +1,4 @@
-"""A TensorFlow Lite network as ONNX, for the operators that MediaPipe's face networks use.
+"""A TensorFlow Lite network as ONNX, for the operators that MediaPipe's networks use.
 
 TensorFlow Lite keeps channels last and ONNX first, so four-dimensional values are held
 channels first here, and turned back wherever an operator counts on their order.

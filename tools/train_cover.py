@@ -13,14 +13,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from affectfusion.core.shipped import PERCEPTION
 from affectfusion.face.alignment import CROP_SIZE, aligned_crop, crop_region
 from affectfusion.face.cover import PARTS
 from affectfusion.face.detector import detect_faces
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
 from affectfusion.face.mesh import find_mesh, region_around
 from affectfusion.face.regions import Region
-from affectfusion.media.files import Recording
-from affectfusion.shipped import PERCEPTION
+from affectfusion.media.recording import Recording
 from tools.covers import covered
 
 PICTURES, STEPS, BATCH = 9000, 5000, 64

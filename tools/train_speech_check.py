@@ -12,15 +12,15 @@ import numpy as np
 from scipy import signal
 from sklearn.linear_model import LogisticRegression
 
+from affectfusion.core.shipped import PERCEPTION
 from affectfusion.corpora import read_corpora
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.media.files import Recording, read_sound
+from affectfusion.media.recording import Recording, read_sound
 from affectfusion.segments.segmenter import Segmenter
-from affectfusion.shipped import PERCEPTION
-from affectfusion.training.augment import in_another_room
+from affectfusion.training.data.augment import in_another_room
+from affectfusion.training.data.sounds import Sounds, samples_of
 from affectfusion.training.networks.export import export
 from affectfusion.training.networks.voice import VoiceNetwork
-from affectfusion.training.sounds import Sounds, samples_of
 from affectfusion.voice import speech_check
 
 EXAMPLES, FOLDS = 4000, 5

@@ -19,7 +19,7 @@ from affectfusion.cli import (
     train,
     train_cues,
 )
-from affectfusion.errors import AffectFusionError, MediaError
+from affectfusion.core.errors import AffectFusionError, MediaError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -50,7 +50,6 @@ def main() -> None:
     """Exit status: 0 all well, 1 some input failed, 2 wrong usage."""
     # Files run side by side, one to a core. The libraries' own threads would only fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     try:
         app(prog_name="affectfusion")
     except AffectFusionError as error:

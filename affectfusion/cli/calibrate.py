@@ -18,10 +18,11 @@ def calibrate(
     person: common.Person = None,
     history: Annotated[bool, Option("--history", help="Use recent results as a prior.")] = False,
     model: common.ModelFolder = None,
+    expert: common.ExpertFiles = None,
 ) -> None:
     """Make a personal profile, which fits the model to one face and voice."""
-    from affectfusion.fusion import calibration
-    from affectfusion.fusion.profile import check_destination
+    from affectfusion.personal.profile import check_destination
+    from affectfusion.scoring import calibration
 
     check_destination(output)
     made = calibration.calibrate(

@@ -1,18 +1,21 @@
 """The options and messages that several commands share."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 from typer import Option
 
-from affectfusion.errors import UsageError
-from affectfusion.progress import Progress
+from affectfusion.core.errors import UsageError
+from affectfusion.core.progress import Progress
 
 if TYPE_CHECKING:
-    from affectfusion.recognizer import Recognizer
+    from affectfusion.results.timeline import Timeline
+    from affectfusion.scoring.recognizer import Recognizer
 
 Corpora = Annotated[
     list[str], typer.Argument(help="kind=folder, or a table with file and label columns.")
@@ -24,19 +27,42 @@ Fps = Annotated[float, Option(help="How many frames a second to analyse.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_default="all cores")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
 Extras = Annotated[
-    str, Option("--with", help="More columns: branches,experts,prosody,aus,quality.")
+    str, Option("--with", help="More columns: branches,experts,prosody,aus,quality,embeddings.")
 ]
 Group = Annotated[str | None, Option(help="The people's group, for a model with group_svm.")]
+RecordingFile = Annotated[Path, typer.Argument(help="A video, sound file or picture.")]
+SoundFile = Annotated[Path | None, Option("--audio", help="Separately recorded sound.")]
+Results = Annotated[Path | None, Option(help="Saved results to show, in place of scoring again.")]
 Cues = Annotated[Path | None, Option(help="A tree of cues from `train-cues`.")]
+
+
+def _register(files: list[Path] | None) -> None:
+    for file in files or []:
+        from affectfusion.experts import register_file
+
+        register_file(file)
+
+
+ExpertFiles = Annotated[
+    list[Path] | None,
+    Option("--expert", callback=_register, help="A Python file with your own expert. It is run."),
+]
 
 
 def say(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def data_out() -> TextIO:
+    """Standard output as the files are: Windows would use its code page, and double line ends."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    return sys.stdout
+
+
 def load(model: Path | None, profile: Path | None) -> "Recognizer":
     """The recognizer, with a word on any part of the profile that its model cannot use."""
-    from affectfusion import recognizer
+    from affectfusion.scoring import recognizer
 
     loaded = recognizer.load(model, profile=profile)
     if loaded.profile and (experts := loaded.profile.outdated(loaded.model)):
@@ -45,6 +71,23 @@ def load(model: Path | None, profile: Path | None) -> "Recognizer":
             f"the rest of it. To fill that in: calibrate ... --profile {profile} -o {profile}"
         )
     return loaded
+
+
+def check_one(path: Path, output: Path, suffix: str, *side_inputs: Path | None) -> None:
+    """Refuse at once what a command on one recording would refuse after scoring it."""
+    from affectfusion.results.formats import check_output
+
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. Name one recording.")
+    check_output(output, filter(None, [path, *side_inputs]), [suffix])
+
+
+def saved(results: Path, recording: Path, **for_scoring: Path | None) -> "Timeline":
+    from affectfusion.results.reading import read
+
+    for name in (name for name, value in for_scoring.items() if value):
+        raise UsageError(f"--{name} is for scoring, and --results are scored already. Give one.")
+    return read(results).select(file=recording)
 
 
 def pairs(option: str, values: Iterable[str] | None) -> dict[str, str]:

@@ -15,9 +15,9 @@ def demo(
     keep: Annotated[Path | None, Option(help="Also save the sample, as this .mp4 file.")] = None,
 ) -> None:
     """Make a short synthetic recording, and score it."""
-    from affectfusion.errors import UsageError
-    from affectfusion.recognizer import load
+    from affectfusion.core.errors import UsageError
     from affectfusion.sample import write_sample
+    from affectfusion.scoring.recognizer import load
 
     if keep and (keep.exists() or keep.suffix.lower() != ".mp4"):
         raise UsageError(f"{keep}: --keep needs the name of an .mp4 file that does not exist yet.")

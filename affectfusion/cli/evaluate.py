@@ -19,12 +19,12 @@ def evaluate(
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Only such clips, as in split=test.")
     ] = None,
+    expert: common.ExpertFiles = None,
     jobs: common.Jobs = None,
     cluster: common.Cluster = None,
 ) -> None:
     """Measure a config or a model on labelled recordings, and write a report."""
-    from affectfusion.parallel import all_cores
-    from affectfusion.training import evaluate as evaluation
+    from affectfusion.training.evaluation import evaluate as evaluation
 
     with common.progress_bar() as progress:
         metrics = evaluation.evaluate(
@@ -33,7 +33,7 @@ def evaluate(
             config=config,
             model=model,
             where=common.pairs("--where", where),
-            jobs=jobs or all_cores(),
+            jobs=jobs,
             cluster=cluster,
             progress=progress,
         )

@@ -1,6 +1,5 @@
 """`affectfusion live`."""
 
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +9,11 @@ import typer
 from typer import Option
 
 from affectfusion.cli import common
-from affectfusion.errors import MediaError, UsageError
+from affectfusion.core.errors import MediaError, UsageError
 
 if TYPE_CHECKING:
     from affectfusion.live.analysis import Analysis
-    from affectfusion.prediction import Prediction
+    from affectfusion.results.prediction import Prediction
 
 
 def live(
@@ -30,6 +29,7 @@ def live(
     list_devices: Annotated[bool, Option("--list-devices", help="Name the devices.")] = False,
     extras: common.Extras = "",
     model: common.ModelFolder = None,
+    expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     person: common.Person = None,
     group: common.Group = None,
@@ -46,9 +46,9 @@ def live(
     from affectfusion.live.wording import Wording
     from affectfusion.media.devices import Devices
     from affectfusion.media.replay import Replay
-    from affectfusion.outputs.formats import check_output
-    from affectfusion.outputs.live_log import SUFFIXES, live_log
-    from affectfusion.outputs.tables import write_jsonl
+    from affectfusion.results.formats import check_output
+    from affectfusion.results.live_log import SUFFIXES, live_log
+    from affectfusion.results.tables import write_jsonl
 
     if camera == microphone == "off":
         raise UsageError("with camera and microphone both off, there is nothing to follow.")
@@ -56,11 +56,8 @@ def live(
         check_output(output, [], SUFFIXES)
     recognizer = common.load(model, profile)
     metadata = {"group": group} if group else {}
-    options = recognizer.options(
-        fps=fps, extras=extras, person=person, cues=cues, metadata=metadata
-    )
-    columns = recognizer.columns(options)
-    columns = replace(columns, extras=(*columns.extras, "final"))
+    task = recognizer.task(fps=fps, extras=extras, person=person, cues=cues, metadata=metadata)
+    columns, out = replace(task.columns, extras=(*task.columns.extras, "final")), common.data_out()
     painter = Painter(recognizer.labels, Wording.read(wording), mirrored=fullscreen)
     if not no_window:
         window.require_screen()
@@ -72,10 +69,10 @@ def live(
         def sink(prediction: "Prediction") -> None:
             save(prediction)
             if no_window:
-                write_jsonl(sys.stdout, [columns.row(prediction)])
-                sys.stdout.flush()
+                write_jsonl(out, [columns.row(prediction)])
+                out.flush()
 
-        with Analysis(recognizer, options, feed, sink) as analysis, suppress(KeyboardInterrupt):
+        with Analysis(task, feed, sink) as analysis, suppress(KeyboardInterrupt):
             common.say("Emotion recognition is running. No picture or sound is stored.")
             if no_window:
                 _watch(analysis)

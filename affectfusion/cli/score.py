@@ -1,6 +1,5 @@
 """`affectfusion score`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,7 +8,8 @@ from typer import Argument, Option
 from affectfusion.cli import common
 
 if TYPE_CHECKING:
-    from affectfusion.timeline import Timeline
+    from affectfusion.results.timeline import Timeline
+    from affectfusion.scoring.options import Keywords
 
 
 def score(
@@ -30,6 +30,7 @@ def score(
     ] = "mix",
     audio: Annotated[Path | None, Option(help="Separately recorded sound, or its folder.")] = None,
     model: common.ModelFolder = None,
+    expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     person: common.Person = None,
     group: common.Group = None,
@@ -42,56 +43,48 @@ def score(
     ] = "table",
 ) -> None:
     """Score recordings: a timeline of expressed emotion for each person."""
-    from affectfusion.media.paths import expand
-    from affectfusion.outputs.formats import check_output
-    from affectfusion.parallel import Workers, all_cores
-    from affectfusion.scoring.batch import Task, score_files
-    from affectfusion.scoring.saving import score_into
-    from affectfusion.timeline import Timeline
+    from affectfusion.results.formats import check_output
 
     recognizer = common.load(model, profile)
-    options = recognizer.options(
-        per=per,
-        only=only,
-        fps=fps,
-        extras=extras,
-        every=every,
-        segments=segments and segments.absolute(),
-        channels=channels,
-        audio=audio and audio.absolute(),
-        person=person,
-        cues=cues and cues.absolute(),
-        metadata={"group": group} if group else {},
-    )
-    files = expand(paths, but=audio)
-    options.check_files(files)
-    columns = recognizer.columns(options)
-    task = Task(model and model.absolute(), recognizer.model.identity, options, recognizer.profile)
-    workers = Workers(jobs or all_cores(), cluster)
+    options: Keywords = {
+        "per": per,
+        "only": only,
+        "fps": fps,
+        "extras": extras,
+        "every": every,
+        "segments": segments,
+        "channels": channels,
+        "audio": audio,
+        "person": person,
+        "cues": cues,
+        "metadata": {"group": group} if group else {},
+    }
     if output:
         check_output(output, [profile] if profile else [])
         with common.progress_bar() as progress:
-            failed = score_into(output, files, task, columns, workers, progress)
+            failed = recognizer.score_into(
+                output, paths, jobs=jobs, cluster=cluster, progress=progress, **options
+            )
     else:
         with common.progress_bar() as progress:
-            found = dict(score_files(files, task, workers, progress))
-        rows = [row for file in files for row in found[file]]
-        show(Timeline(rows, columns), print_as)
-        failed = [row for row in rows if row.error]
+            timeline = recognizer.score_many(
+                paths, jobs=jobs, cluster=cluster, progress=progress, **options
+            )
+        show(timeline, print_as)
+        failed = [row for row in timeline if row.error]
     common.report_failures({"file": row.file, "error": row.error} for row in failed)
 
 
 def show(timeline: "Timeline", form: str = "table") -> None:
     from rich.console import Console
 
-    from affectfusion.outputs.tables import write_csv, write_jsonl
-    from affectfusion.outputs.terminal import readable
+    from affectfusion.results.tables import write_csv, write_jsonl
+    from affectfusion.views.terminal import readable
 
-    rows = map(timeline.columns.row, timeline)
     if form == "csv":
-        write_csv(sys.stdout, rows, timeline.columns.types)
+        write_csv(common.data_out(), timeline.rows(), timeline.columns.declared)
     elif form == "jsonl":
-        write_jsonl(sys.stdout, rows)
+        write_jsonl(common.data_out(), timeline.rows())
     else:
         console = Console(highlight=False)
         for part in readable(timeline):

@@ -9,12 +9,13 @@ from typing import Annotated
 from typer import Option
 
 from affectfusion.cli import common
-from affectfusion.errors import UsageError
+from affectfusion.core.errors import UsageError
 
 
 def studio(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
     model: common.ModelFolder = None,
+    expert: common.ExpertFiles = None,
     profile: Annotated[
         Path | None, Option(help="A profile to use or create. What you teach is saved in it.")
     ] = None,

@@ -12,11 +12,11 @@ def train(
     corpora: common.Corpora,
     output: Annotated[Path, Option("--output", "-o", help="The model's folder.")],
     config: Annotated[str, Option(help="A shipped config's name, or a TOML file.")] = "default",
+    expert: common.ExpertFiles = None,
     jobs: common.Jobs = None,
     cluster: common.Cluster = None,
 ) -> None:
     """Train a fusion model on labelled recordings."""
-    from affectfusion.parallel import all_cores
     from affectfusion.training import train as training
 
     with common.progress_bar() as progress:
@@ -24,13 +24,13 @@ def train(
             corpora,
             output,
             config=config,
-            jobs=jobs or all_cores(),
+            jobs=jobs,
             cluster=cluster,
             progress=progress,
         )
     model = trained.model
-    common.say(f"Labels: {', '.join(model.labels)}\nExperts: {', '.join(model.members)}")
-    for name in model.config["experts"].keys() - model.members.keys():
+    common.say(f"Labels: {', '.join(model.labels)}\nExperts: {', '.join(model.experts)}")
+    for name in model.config["experts"].keys() - model.experts.keys():
         common.say(f"Left out {name}, which found nothing to learn from.")
     common.say(f"Saved in {output}. Use it with: affectfusion score FILE --model {output}")
     common.report_failures(trained.unreadable)

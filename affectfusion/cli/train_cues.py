@@ -14,14 +14,13 @@ def train_cues(
     jobs: common.Jobs = None,
 ) -> None:
     """Learn a tree of mental-state cues from your own labelled clips."""
-    from affectfusion.outputs.formats import check_output
-    from affectfusion.outputs.pages import write_text
-    from affectfusion.parallel import all_cores
+    from affectfusion.core.atomic import write_text
+    from affectfusion.results.formats import check_output
     from affectfusion.training import cues
 
     check_output(output, [table], [".json"])
     with common.progress_bar() as progress:
-        tree, unreadable = cues.train_cues(table, jobs=jobs or all_cores(), progress=progress)
+        tree, unreadable = cues.train_cues(table, jobs=jobs, progress=progress)
     write_text(output, tree.to_json())
     common.say(f"Saved. Use it with: affectfusion score FILE --cues {output}")
     common.report_failures(unreadable)

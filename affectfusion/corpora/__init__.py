@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from affectfusion.core.errors import UsageError
+from affectfusion.core.labels import canonical
 from affectfusion.corpora import (
     crema_d,
     emodb,
@@ -17,8 +19,6 @@ from affectfusion.corpora import (
     table,
 )
 from affectfusion.corpora.clip import Clip
-from affectfusion.errors import UsageError
-from affectfusion.labels import canonical
 
 READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
     "ravdess": ravdess.read,

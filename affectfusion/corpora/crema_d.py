@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.layout import takes
-from affectfusion.errors import UsageError
 
 Parsed = TypeVar("Parsed")
 

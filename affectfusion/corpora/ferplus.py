@@ -4,9 +4,9 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
+from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.layout import find_file, takes
-from affectfusion.errors import UsageError
 
 _EMOTIONS = "neutral happiness surprise sadness anger disgust fear contempt".split()
 _NAME = r"FER2013(?P<split>Train|Valid|Test)/(?P<name>fer\d+)"

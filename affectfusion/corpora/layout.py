@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from affectfusion.errors import UsageError
+from affectfusion.core.errors import UsageError
 from affectfusion.media.paths import VIDEOS, recordings_in
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from unicodedata import normalize
 
+from affectfusion.core.sheets import read_rows
 from affectfusion.corpora.clip import Clip
-from affectfusion.sheets import read_rows
 
 _OWN_FIELDS = {"file", "label", "speaker", "start", "end"}
 

@@ -1,6 +1,6 @@
 """Compound emotions: the two-part categories of Du, Tao and Martinez (2014)."""
 
-from affectfusion.prediction import Probabilities
+from affectfusion.results.prediction import Probabilities
 
 _NAMES = {
     ("happiness", "surprise"): "happily surprised",

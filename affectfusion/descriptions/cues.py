@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from affectfusion.core.errors import ModelError
 from affectfusion.descriptions.movements import Movements
-from affectfusion.errors import ModelError
 from affectfusion.face.action_units import UNITS
-from affectfusion.prediction import Gesture
+from affectfusion.results.prediction import Gesture
 
 FORMAT = "affectfusion-cues"
 FORMAT_VERSION = 1

@@ -6,25 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.descriptions import movements
 from affectfusion.descriptions.compounds import compound
 from affectfusion.descriptions.cues import WRITTEN_TREE, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
 from affectfusion.descriptions.movements import Movements
 from affectfusion.descriptions.reasons import reason
-from affectfusion.descriptions.states import STATES, face_states
-from affectfusion.fusion.profile import Profile
-from affectfusion.model import Model
-from affectfusion.prediction import Gesture, Prediction
+from affectfusion.face.states import face_states
+from affectfusion.model.model import Model
+from affectfusion.personal.profile import Profile
+from affectfusion.results.prediction import Gesture, Prediction
 from affectfusion.segments.records import Segment
-from affectfusion.segments.speakers import is_speaking
 
-COLUMNS: dict[str, type] = {
-    **dict.fromkeys(movements.COLUMNS, float),
-    "blink": float,
-    **dict.fromkeys(("hidden_side", *STATES, "compound", "cue", "reason"), str),
-}
 # An event may straddle a cut, so the search starts this long before it.
 _LEAD_S = 4.0
 _UNFINISHED_S = 0.5
@@ -56,7 +50,7 @@ class Describer:
         face = _face(segment, evidence.profile)
         if face:
             earlier, told = self._before.get(segment.person, (face, []))
-            speaking = is_speaking(segment)
+            speaking = segment.speaking
             found = find_events(face.after(earlier, _LEAD_S), speaking=speaking)
             events = [event for event in found if _belongs(event, segment, told)]
             if prediction.final:

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from affectfusion.arrays import Array, runs
+from affectfusion.core.arrays import Array, runs
 from affectfusion.descriptions.movements import Movements
-from affectfusion.prediction import Gesture
+from affectfusion.results.prediction import Gesture
 
 _SWING_DEGREES = 5.0
 _LONGEST_SWING_S = 0.6

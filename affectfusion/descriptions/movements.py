@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.action_units import AVERAGE_NEUTRAL, UNITS, intensities, measures
 from affectfusion.face.gaze import eye_direction
 from affectfusion.segments.records import Segment

@@ -6,21 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.face.action_units import UNITS
-from affectfusion.model import Model
+from affectfusion.core.arrays import Array
+from affectfusion.face.action_units import UNITS, active_units
+from affectfusion.model.model import Model
 
-ACTIVE = 2.0
 # The units that were found to tell an emotion from neutral (an AUC of 0.75; docs/figures.md), and
 # those that do so only against the person's own neutral face. Speech alone parts the lips.
 _TELLING = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
 _TELLING_CALIBRATED = {**_TELLING, "anger": {"AU04", "AU23"}, "fear": {"AU05"}}
-
-
-def active_units(details: Mapping[str, Any]) -> list[str]:
-    """The units at intensity `ACTIVE` or more, strongest first."""
-    levels = {unit: details.get(f"{unit}_r") or 0.0 for unit in UNITS}
-    return sorted((unit for unit in levels if levels[unit] >= ACTIVE), key=lambda u: -levels[u])
 
 
 def reason(
@@ -50,7 +43,7 @@ def _experts(model: Model, label: str, confidences: Array) -> str:
     fused = model.stacker(np.where(left_out, np.nan, confidences))[:, index]
     fused = np.nan_to_num(fused, nan=1 / len(model.labels)).clip(1e-6, 1 - 1e-6)
     odds = np.log(fused / (1 - fused))
-    pulls = sorted(zip(odds[-1] - odds[:-1], model.members, strict=True), reverse=True)
+    pulls = sorted(zip(odds[-1] - odds[:-1], model.experts, strict=True), reverse=True)
     carried = [name for pull, name in pulls if pull > 0 and pull >= pulls[0][0] / 3]
     against = [name for pull, name in pulls if pull < -0.3]
     text = f"carried by {' and '.join(carried)}" if carried else "with no expert clearly for it"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 
 
 def cca(first: Array, second: Array, count: int, ridge: float = 0.05) -> tuple[Array, Array]:

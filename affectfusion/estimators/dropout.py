@@ -1,70 +1,70 @@
 """A perceptron with one hidden layer, trained briefly and with dropout."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import LabelBinarizer
 
-from affectfusion.arrays import Array, softmax
+from affectfusion.core.arrays import Array, softmax
+from affectfusion.estimators.dense import DenseClassifier
 
-_HIDDEN, _STEPS, _BATCH = 512, 1200, 128
+_BATCH = 128
 _RATE, _DECAY = 1e-3, 0.3
 _DROPPED = (0.5, 0.3)
 _MOVED = 0.7
 
 
-class DropoutMLP(MLPClassifier):
-    """scikit-learn's perceptron predicts and is stored, but its own training has neither dropout
-    nor the `offset` of `OffsetLogistic`, and holds up less well in other rooms."""
+class DropoutMLP(DenseClassifier):
+    """scikit-learn's own perceptron has neither dropout nor the `offset` of `OffsetLogistic`, and
+    holds up less well in other rooms."""
+
+    def __init__(
+        self, hidden: int = 512, *, steps: int = 1200, random_state: int | None = None
+    ) -> None:
+        self.hidden, self.steps, self.random_state = hidden, steps, random_state
 
     def fit(
         self,
-        X: Array,
-        y: Array,
-        sample_weight: Array | None = None,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
         offset: Array | float = 0.0,
         groups: Array | None = None,
     ) -> Self:
-        """`y` holds class numbers. Examples are drawn by their weight, and learned by AdamW.
+        """Examples are drawn by their weight, and learned by AdamW.
 
         With `groups`, such as speakers, each is also moved a random way along the line by which
         some group differs from the rest. So what sets a voice or room apart comes to mean nothing.
         """
-        rng, count = np.random.default_rng(self.random_state), int(y.max()) + 1
-        features, wanted = np.asarray(X, np.float32), np.eye(count, dtype=np.float32)[y]
+        features, y, shares = self._checked(X, y, sample_weight)
+        rng, count = np.random.default_rng(self.random_state), len(self.classes_)
+        features, wanted = np.asarray(features, np.float32), np.eye(count, dtype=np.float32)[y]
         offsets = np.broadcast_to(offset, wanted.shape).astype(np.float32)
-        chances = None if sample_weight is None else sample_weight / sample_weight.sum()
-        shapes = [(features.shape[1], _HIDDEN), (1, _HIDDEN), (_HIDDEN, count), (1, count)]
+        hidden, steps = self.hidden, self.steps
+        shapes = [(features.shape[1], hidden), (1, hidden), (hidden, count), (1, count)]
         weights = [
-            (rng.uniform(-1, 1, shape) * (shape[0] > 1) / shape[0] ** 0.5).astype(np.float32)
-            for shape in shapes
+            (rng.uniform(-1, 1, shape) * (place % 2 == 0) / shape[0] ** 0.5).astype(np.float32)
+            for place, shape in enumerate(shapes)
         ]
         means, squares = ([np.zeros_like(own) for own in weights] for _ in range(2))
         apart = (
             None if groups is None else _group_means(features - _group_means(features, y), groups)
         )
-        for step, (batch, others) in enumerate(
-            rng.choice(len(y), (_STEPS, 2, _BATCH), p=chances), 1
-        ):
+        # Drawn in an order of their own, so that a table's order of rows changes nothing.
+        order = np.lexsort([features[:, 0], features.sum(axis=1), y])
+        drawn = rng.choice(order, (steps, 2, _BATCH), p=shares[order] / shares.sum())
+        for step, (batch, others) in enumerate(drawn, 1):
             inputs = features[batch]
             if apart is not None:
                 inputs += _MOVED * rng.standard_normal((_BATCH, 1), np.float32) * apart[others]
             slopes = _gradients(weights, inputs, wanted[batch], offsets[batch], rng)
-            rate = _RATE * min(step / (0.3 * _STEPS), (_STEPS - step) / (0.7 * _STEPS))
+            rate = _RATE * min(step / (0.3 * steps), (steps - step) / (0.7 * steps))
             unbiased = (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
             for own, slope, mean, square in zip(weights, slopes, means, squares, strict=True):
                 mean += 0.1 * (slope - mean)
                 square += 0.001 * (slope * slope - square)
                 own -= rate * (_DECAY * own + unbiased * mean / (np.sqrt(square) + 1e-8))
-        if count == 2:  # scikit-learn keeps one score for two classes.
-            weights[2:] = [np.diff(own, axis=1) for own in weights[2:]]
-        self.coefs_, self.intercepts_ = weights[::2], [own[0] for own in weights[1::2]]
-        self.out_activation_ = "logistic" if count == 2 else "softmax"
-        self._label_binarizer = LabelBinarizer().fit(y)
-        self.classes_, self.n_features_in_ = np.arange(count), features.shape[1]
-        self.n_layers_, self.n_outputs_ = 3, weights[2].shape[1]
+        self.layers_ = [np.vstack(weights[:2]), np.vstack(weights[2:])]
         return self
 
 

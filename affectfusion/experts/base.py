@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from affectfusion.arrays import Array, softmax
-from affectfusion.graphs import Graph
-from affectfusion.network import Network
+from affectfusion.core.arrays import Array, softmax
+from affectfusion.core.graphs import Graph
+from affectfusion.core.networks import Network
 from affectfusion.segments.records import Segment
 
 Modality = Literal["face", "voice"]
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingSet:
     """What a head learns from: each field has one entry for each segment.
 
     `classes` index `labels`, and each occurs. `offered[i, k]` says whether example i's corpus has
@@ -36,6 +36,22 @@ class Examples:
         """All examples' steps in one table, and each one's class."""
         counts = [len(features) for features in self.features]
         return np.concatenate(self.features), np.repeat(self.classes, counts)
+
+    def teach(self, estimator: Any, rows: Sequence[Array]) -> Graph:
+        """Fit a classifier on each example's rows, which share that example's weight."""
+        from affectfusion.estimators.dense import RULED_OUT
+        from affectfusion.estimators.storing import fitted_graph
+
+        counts = np.array([len(own) for own in rows])
+        owner = np.repeat(np.arange(len(rows)), counts)
+        return fitted_graph(
+            estimator,
+            np.concatenate(rows, dtype=np.float32),
+            self.classes[owner],
+            sample_weight=(self.weights / counts)[owner],
+            offset=np.where(self.offered, 0.0, RULED_OUT)[owner],
+            groups=np.array(self.speakers)[owner] if self.speakers else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -68,6 +84,9 @@ class Expert(ABC):
     # Raise it when the features' meaning changes: stored heads and profiles then no longer fit.
     version: ClassVar[int] = 1
 
+    def check_trainable(self) -> None:  # noqa: B027
+        """Raise `UsageError`, before the long work, if fitting needs what is not installed."""
+
     def given(self, network: Network) -> Self:
         """This expert, set up for the network that it is to be trained on."""
         return self
@@ -87,11 +106,9 @@ class Expert(ABC):
         """An unfitted scikit-learn classifier that skl2onnx can store."""
         raise NotImplementedError(f"{type(self).__name__} needs `estimator`, or its own `fit`.")
 
-    def fit(self, examples: Examples) -> Head:
-        from affectfusion.estimators.storing import fit_rows
-
+    def fit(self, examples: TrainingSet) -> Head:
         rows = [self.rows(features) for features in examples.features]
-        return Head({"classifier": fit_rows(self.estimator(examples.seed), rows, examples)})
+        return Head({"classifier": examples.teach(self.estimator(examples.seed), rows)})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
         """Confidences for the classes that the head was fitted on."""

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face.average import proportioned
 from affectfusion.face.geometry import angles, distances, shape
-from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face.geometry import shape
 from affectfusion.face.keyframes import key_frames
-from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 
 _KEY_FRAMES = 8

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import levelled, mel_db, mfcc

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.experts.base import Examples, Expert, Head, pooled, statistics
+from affectfusion.core.arrays import Array
+from affectfusion.experts.base import Expert, Head, TrainingSet, pooled, statistics
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class FrameExpert(StandardExpert):
             return statistics(features)
         return features if self.pooling == "frames" else features.mean(axis=0, keepdims=True)
 
-    def fit(self, examples: Examples) -> Head:
+    def fit(self, examples: TrainingSet) -> Head:
         head = super().fit(examples)
         if self.pooling != "peaks":
             return head

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from affectfusion.arrays import Array
-from affectfusion.errors import UsageError
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import UsageError
+from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.network import Network
 from affectfusion.segments.records import Segment
 from affectfusion.voice.encoding import encoded
 

@@ -1,12 +1,14 @@
 """Action units from the frontal mesh, as rules. No FACS-coded data stands behind them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.average import AVERAGE_MESH, mirrored, proportioned
 
+ACTIVE = 2.0
 _X, _Y, _Z = 0, 1, 2
 _EYE_CORNERS = [33, 133]
 # Each measure is how far the first points lie beyond the second along an axis (y is down),
@@ -96,3 +98,9 @@ def activations(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
 def intensities(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
     """The `activations`, from 0 to 5."""
     return activations(measured, neutral).clip(0, 5)
+
+
+def active_units(levels: Mapping[str, Any]) -> list[str]:
+    """Of intensities named like "AU12_r", the units at `ACTIVE` or more, strongest first."""
+    found = {unit: levels.get(f"{unit}_r") or 0.0 for unit in UNITS}
+    return sorted((unit for unit in found if found[unit] >= ACTIVE), key=lambda u: -found[u])

@@ -2,10 +2,9 @@
 
 import math
 
-import cv2
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.landmarks import (
     FOREHEAD,
     LEFT_EYE,
@@ -17,6 +16,7 @@ from affectfusion.face.landmarks import (
     UPPER_LIP_TOP,
 )
 from affectfusion.face.regions import Region, cut_out
+from affectfusion.media.pixels import grey
 
 CROP_SIZE = 96
 _EYE_CORNERS = [LEFT_EYE[0], LEFT_EYE[4], RIGHT_EYE[0], RIGHT_EYE[4]]
@@ -65,4 +65,4 @@ def crop_region(points: Array) -> Region:
 
 def aligned_crop(frame_rgb: Array, points: Array) -> Array:
     """The face in grey, eyes level, `CROP_SIZE` pixels a side."""
-    return cv2.cvtColor(cut_out(frame_rgb, crop_region(points), CROP_SIZE), cv2.COLOR_RGB2GRAY)
+    return grey(cut_out(frame_rgb, crop_region(points), CROP_SIZE))

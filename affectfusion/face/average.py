@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.landmarks import FOREHEAD, NOSE_BASE
 
 _STORED = np.load(Path(__file__).with_name("average_face.npz"))

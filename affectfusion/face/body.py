@@ -1,45 +1,41 @@
-"""The upper body, by MediaPipe's pose model."""
+"""The upper body, by MediaPipe's pose network."""
 
-import threading
-from functools import cache
-from typing import Any
+import math
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.shipped import perception_graph
 from affectfusion.face.alignment import face_box
-from affectfusion.face.native_log import silenced
 from affectfusion.face.regions import Region, cut_out
+from affectfusion.face.sighting import Sighting
 
-# Nose, ears, shoulders, elbows and wrists, in the pose model's numbering.
+# Nose, ears, shoulders, elbows and wrists, in the network's numbering.
 _JOINTS = [0, 7, 8, 11, 12, 13, 14, 15, 16]
 NOSE, SHOULDERS = 0, slice(3, 5)
+# The middle of the hips, and a point above it on the circle that holds the whole body.
+_CIRCLE = [33, 34]
 _SIZE = 256
-_LOCK = threading.Lock()
 
 
-@cache
-def _model() -> Any:
-    from mediapipe.python.solutions.pose import Pose
-
-    # Only complexity 1 is inside the wheel. Still-picture mode keeps no state between people.
-    return Pose(static_image_mode=True, model_complexity=1)
-
-
-def upper_body(frame_rgb: Array, points: Array) -> Array | None:
+def upper_body(face: Sighting) -> Array | None:
     """The joints of the person with this face, as (9, 3): x and y from the middle of the
     shoulders in face heights, and 1 where the joint is seen. None without both shoulders."""
-    left, top, width, height = face_box(points)
-    region = Region(left + width / 2, top + 1.5 * height, 5 * height)
-    with _LOCK, silenced():
-        found = _model().process(cut_out(frame_rgb, region, _SIZE)).pose_landmarks
-    if found is None:
+    left, top, width, height = face_box(face.points)
+    # MediaPipe finds the body with a second network. A known face is as good a start.
+    region = Region(left + width / 2, top + 3.5 * height, 10 * height)
+    for _ in range(3):
+        picture = cut_out(face.frame_rgb, region, _SIZE)[None] * np.float32(1 / 255)
+        found, chance = perception_graph("body_pose.onnx").outputs(picture)
+        matrix = region.matrix(_SIZE)
+        pixels = found[:, :2] @ matrix[:, :2].T + matrix[:, 2]
+        (x, y), (right, down) = pixels[_CIRCLE[0]], np.diff(pixels[_CIRCLE], axis=0)[0]
+        region = Region(x, y, 2.5 * math.hypot(right, down), math.atan2(right, -down))
+    if chance < 0.5:
         return None
-    joints = np.array([(one.x, one.y, one.visibility) for one in found.landmark])[_JOINTS]
-    matrix = region.matrix(1)
-    pixels = joints[:, :2] @ matrix[:, :2].T + matrix[:, 2]
-    # The model guesses at joints beyond the picture's edge.
-    seen = (joints[:, 2] > 0.5) & ((pixels >= 0) & (pixels < frame_rgb.shape[1::-1])).all(axis=1)
+    pixels, visible = pixels[_JOINTS], found[_JOINTS, 3] > 0
+    # The network guesses at joints beyond the picture's edge.
+    seen = visible & ((pixels >= 0) & (pixels < face.frame_rgb.shape[1::-1])).all(axis=1)
     own_face = np.linalg.norm(pixels[NOSE] - (left + width / 2, top + height / 2)) < height / 2
     if not (seen[SHOULDERS].all() and own_face):
         return None

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.face.alignment import aligned_crop, head_pose
+from affectfusion.core.arrays import Array
+from affectfusion.face.alignment import head_pose
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
-from affectfusion.shipped import perception_graph
+from affectfusion.face.sighting import Sighting
 
 # The network's outputs, with the points that make up each. A last one is for being overturned.
 PARTS = {
@@ -20,23 +20,19 @@ _TURNED_AWAY_DEGREES = 35
 _HIDDEN = 0.5
 
 
-def hidden_parts(frame_rgb: Array, points: Array) -> Array:
+def hidden_parts(face: Sighting) -> Array:
     """Whether something covers each of `PARTS`, as (`EYES` or `MOUTH`, left or right)."""
-    return _look(frame_rgb, points)[:-1].reshape(2, 2) > _HIDDEN
+    return face.cover[:-1].reshape(2, 2) > _HIDDEN
 
 
-def visible_sides(frame_rgb: Array, points: Array) -> Array:
+def visible_sides(face: Sighting) -> Array:
     """Whether the picture's left and right side of the face are uncovered, and turned to us."""
-    sides, yaw = ~hidden_parts(frame_rgb, points).any(axis=0), head_pose(points)[0]
+    sides, yaw = ~hidden_parts(face).any(axis=0), head_pose(face.points)[0]
     if sides.all() and abs(yaw) > _TURNED_AWAY_DEGREES:
         return np.array([yaw > 0, yaw < 0])
-    return sides
+    return np.asarray(sides)
 
 
-def overturned(frame_rgb: Array, points: Array) -> float:
+def overturned(face: Sighting) -> float:
     """How likely it is that this mesh lies across its face, or upside down on it."""
-    return float(_look(frame_rgb, points)[-1])
-
-
-def _look(frame_rgb: Array, points: Array) -> Array:
-    return perception_graph("face_cover.onnx")(aligned_crop(frame_rgb, points)[None])[0]
+    return float(face.cover[-1])

@@ -2,12 +2,12 @@
 
 import math
 
-import cv2
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.shipped import perception_graph
 from affectfusion.face.regions import Region
-from affectfusion.shipped import perception_graph
+from affectfusion.media.pixels import reduced, warped
 
 _SIZE = 192
 # The network answers for each cell of a grid, relative to the cell's centre.
@@ -36,14 +36,16 @@ def detect_faces(frame_rgb: Array, *, tiles: int = 1, turns: int = 0) -> list[Re
 
 
 def _detect(rgb: Array, turns: int) -> list[Region]:
+    # Averaged first, since sampling a large picture sparsely would alias.
+    step = 1
+    while max(rgb.shape) >= 4 * _SIZE * step and min(rgb.shape[:2]) >= 2 * step:
+        step *= 2
+    rgb = reduced(rgb, step) if step > 1 else rgb
     size = np.array(rgb.shape[1::-1])
-    # Halving averages. Scaling down at one go would alias.
-    while max(rgb.shape) >= 4 * _SIZE and min(rgb.shape[:2]) > 1:
-        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
-    own_size = np.array(rgb.shape[1::-1])
-    scale = _SIZE / own_size.max()
-    margin = (_SIZE - scale * own_size) / 2
-    boxed = cv2.warpAffine(rgb, np.column_stack([scale * np.eye(2), margin]), (_SIZE, _SIZE))
+    scale = _SIZE / size.max()
+    margin = (_SIZE - scale * size) / 2
+    framed = np.pad(rgb, [(1, 1), (1, 1), (0, 0)])  # In black, which the warp then repeats.
+    boxed = warped(framed, np.column_stack([np.eye(2) / scale, 1 - margin / scale]), _SIZE, _SIZE)
     boxed = np.rot90(boxed, turns)
     boxes, logits = perception_graph("face_detector.onnx").outputs(boxed[None] / 127.5 - 1)
     scores = 0.5 + 0.5 * np.tanh(logits / 2)
@@ -56,7 +58,7 @@ def _detect(rgb: Array, turns: int) -> list[Region]:
     found[:, 1] = np.abs(found[:, 1])
     regions = []
     for centre, extent, left_eye, right_eye in _merged(found, scores[likely]):
-        stretch = size / own_size / scale
+        stretch = step / scale
         across = (right_eye - left_eye) * stretch
         side = 1.5 * float((extent * stretch).max())
         x, y = (centre * stretch).tolist()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.average import AVERAGE_MESH, mirrored, proportioned
 from affectfusion.face.landmarks import IRISES, LEFT_EYE
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face import landmarks as at
 
 

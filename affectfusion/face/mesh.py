@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.shipped import perception_graph
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
 from affectfusion.face.regions import Region, cut_out
-from affectfusion.shipped import perception_graph
 
 _SIZE = 192
 

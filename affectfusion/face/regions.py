@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.media.pixels import reduced, warped
 
 
 class Region(NamedTuple):
@@ -34,18 +34,15 @@ def cut_out(picture: Array, region: Region, size: int) -> Array:
     step = int(region.side / size)
     if step > 1:
         # Average first: sampling a large face sparsely would alias.
-        reach = 0.75 * region.side
-        left, top = max(int(region.x - reach), 0), max(int(region.y - reach), 0)
-        part = picture[top : max(int(region.y + reach), 0), left : max(int(region.x + reach), 0)]
-        height, width = part.shape[0] // step, part.shape[1] // step
-        if height and width:
-            part = part[: height * step, : width * step]
-            picture = cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA)
+        reach = region.side * (abs(math.cos(region.angle)) + abs(math.sin(region.angle))) / 2 + step
+        left, top, right, bottom = (
+            max(int(middle + way * reach), 0) for way in (-1, 1) for middle in region[:2]
+        )
+        part = picture[top:bottom, left:right]
+        if min(part.shape[:2]) >= step:
+            picture = reduced(part, step)
             matrix[:, 2] -= (left, top)
             matrix /= step
-    # Our coordinates name pixels' corners, OpenCV's their centres.
+    # Our coordinates name pixels' corners, and the warp's their centres.
     matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(
-        picture, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
+    return warped(picture, matrix, size, size)

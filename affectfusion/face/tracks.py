@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from functools import wraps
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.alignment import aligned_crop, face_box, frontal_mesh, head_pose
 from affectfusion.face.body import upper_body
 from affectfusion.face.cover import hidden_parts, visible_sides
+from affectfusion.face.sighting import Sighting
 
-# Takes the RGB frame and the face's (478, 3) mesh in pixels; None means not seen.
-_Measure = Callable[[Array, Array], Array | None]
+# None means not seen.
+_Measure = Callable[[Sighting], Array | None]
 
 
 def _of_mesh(measure: Callable[[Array], Array]) -> _Measure:
-    return wraps(measure)(lambda _, points: measure(points))
+    return wraps(measure)(lambda face: measure(face.points))
 
 
 FACE_TRACKS: dict[str, _Measure] = {
@@ -21,7 +22,7 @@ FACE_TRACKS: dict[str, _Measure] = {
     "mesh": _of_mesh(frontal_mesh),
     "hidden": hidden_parts,
     "pose": _of_mesh(head_pose),
-    "crop": aligned_crop,
+    "crop": wraps(aligned_crop)(lambda face: face.crop),
     "sides": visible_sides,
     "body": upper_body,
 }

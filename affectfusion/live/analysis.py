@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable
 
 from affectfusion.live.view import View
+from affectfusion.media.events import Event, drained
 from affectfusion.media.feed import Feed
-from affectfusion.prediction import Prediction
-from affectfusion.recognizer import Recognizer
-from affectfusion.scoring.options import Options
+from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.stream import Stream
+from affectfusion.scoring.task import Task
 
 
 class Analysis(threading.Thread):
@@ -18,16 +18,10 @@ class Analysis(threading.Thread):
     Other threads hold `lock` to use `stream`.
     """
 
-    def __init__(
-        self,
-        recognizer: Recognizer,
-        options: Options,
-        feed: Feed,
-        sink: Callable[[Prediction], None],
-    ) -> None:
+    def __init__(self, task: Task, feed: Feed, sink: Callable[[Prediction], None]) -> None:
         super().__init__(daemon=True)
         self.feed, self.view = feed, View()
-        self.stream = Stream(recognizer.model, options, recognizer.profile, feed)
+        self.stream = Stream(task, feed)
         self.lock = threading.Lock()
         # Waiting on this is safe under Ctrl-C, which can make `join` give up on a live thread.
         self.done = threading.Event()
@@ -47,20 +41,19 @@ class Analysis(threading.Thread):
 
     def run(self) -> None:
         try:
-            try:
-                for event in self.feed:
-                    with self.lock:
-                        predictions = list(self.stream.push(event))
-                    self._publish(predictions)
-            finally:
-                with self.lock:
-                    self._publish(list(self.stream.finish()))
+            for predictions in drained(self.feed, self._push, self._finish):
+                self.view.update(predictions, self.stream.segmenter.in_view)
+                for prediction in predictions:
+                    self._sink(prediction)
         except Exception as error:
             self._failure = error
         finally:
             self.done.set()
 
-    def _publish(self, predictions: list[Prediction]) -> None:
-        self.view.update(predictions, self.stream.segmenter.in_view)
-        for prediction in predictions:
-            self._sink(prediction)
+    def _push(self, event: Event) -> list[list[Prediction]]:
+        with self.lock:
+            return [list(self.stream.push(event))]
+
+    def _finish(self) -> list[list[Prediction]]:
+        with self.lock:
+            return [list(self.stream.finish())]

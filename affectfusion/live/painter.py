@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S, Scene
 from affectfusion.live.wording import Wording
-from affectfusion.outputs.colours import colours
-from affectfusion.outputs.drawing import INK, MUTED, PANEL, TROUGH, Canvas, rgb
+from affectfusion.views.colours import colours
+from affectfusion.views.drawing import INK, MUTED, PANEL, TROUGH, Canvas, rgb
 
 WIDTH, HEIGHT = 1280, 720
 _PICTURE = (24, 56, 800, 500)
@@ -26,6 +26,7 @@ class Painter:
     def __init__(self, labels: Sequence[str], wording: Wording, *, mirrored: bool) -> None:
         self._palette, self._wording, self._mirrored = colours(labels), wording, mirrored
         self._blank = np.full((HEIGHT, WIDTH, 3), rgb(PANEL), np.uint8)
+        Canvas(self._blank).text("●", 24, 14, 20, "#ff5a5a")
         self._drawn: tuple[float, Array] | None = None
 
     def paint(self, picture: Array | None, scene: Scene, missing: Iterable[str]) -> Array:
@@ -49,17 +50,17 @@ class Painter:
     def _picture(self, canvas: Canvas, picture: Array, scene: Scene) -> None:
         x, y, width, height = _PICTURE
         scale = min(width / picture.shape[1], height / picture.shape[0])
-        shown = cv2.resize(picture, None, fx=scale, fy=scale)[:height, :width]
+        size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+        shown = Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR)
         if scene.mesh is not None:
-            points = np.round(scene.mesh[:, :2] * scale * 16).astype(np.int32)
-            cv2.polylines(
-                shown, [points[line] for line in OUTLINES], False, rgb(_MESH), 1, cv2.LINE_AA, 4
-            )
-            dots = (points // 16).clip(0, np.array(shown.shape[1::-1]) - 1)
-            shown[dots[:, 1], dots[:, 0]] = rgb(_MESH)
-        left, top = x + (width - shown.shape[1]) // 2, y + (height - shown.shape[0]) // 2
-        place = canvas.picture[top : top + shown.shape[0], left : left + shown.shape[1]]
-        place[:] = cv2.flip(shown, 1) if self._mirrored else shown
+            points, pen = scene.mesh[:, :2] * scale, ImageDraw.Draw(shown)
+            for line in OUTLINES:
+                pen.line(points[line].ravel().tolist(), _MESH)
+            pen.point(points.ravel().tolist(), _MESH)
+        if self._mirrored:
+            shown = shown.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        left, top = x + (width - shown.width) // 2, y + (height - shown.height) // 2
+        canvas.picture[top : top + shown.height, left : left + shown.width] = shown
 
     def _panels(self, scene: Scene) -> Array:
         canvas, text, word = (
@@ -67,7 +68,6 @@ class Painter:
             self._wording.text,
             self._wording.word,
         )
-        cv2.circle(canvas.picture, (32, 28), 7, rgb("#ff5a5a"), cv2.FILLED, cv2.LINE_AA)
         self._fitted(canvas, text["notice"], 48, 17, 18, WIDTH - 72)
         canvas.fill(*_PICTURE, "#0b0e14")
         room = WIDTH - 24 - _SIDE_X
@@ -106,19 +106,21 @@ class Painter:
     def _timeline(self, canvas: Canvas, scene: Scene) -> None:
         x, y, width, height = _TIMELINE
         canvas.text(self._wording.text["timeline"], x, y - 21, 14, MUTED)
-        canvas.fill(*_TIMELINE, TROUGH)
         if len(scene.history) < 2:
+            canvas.fill(*_TIMELINE, TROUGH)
             return
         times_s = np.array([time_s for time_s, _ in scene.history])
         shares = np.array(
             [[own.get(label, 0) for label in self._palette] for _, own in scene.history]
         )
-        across = x + width * (1 - (scene.time_s - times_s) / HISTORY_S)
-        tops = y + height * (1 - shares.cumsum(axis=1).clip(0, 1))
-        floor = [(across[-1], y + height), (across[0], y + height)]
+        across = width * (1 - (scene.time_s - times_s) / HISTORY_S)
+        tops = height * (1 - shares.cumsum(axis=1).clip(0, 1))
+        floor = [(across[-1], height), (across[0], height)]
+        strip = Image.new("RGB", (width, height), TROUGH)
         for top, colour in reversed(list(zip(tops.T, self._palette.values(), strict=True))):
-            area = np.vstack([np.column_stack([across, top]), floor]).round().astype(np.int32)
-            cv2.fillPoly(canvas.picture, [area], rgb(colour))
+            area = np.vstack([np.column_stack([across, top]), floor])
+            ImageDraw.Draw(strip).polygon(area.ravel().tolist(), colour)
+        canvas.picture[y : y + height, x : x + width] = strip
 
     @staticmethod
     def _fitted(

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from affectfusion.arrays import Array
-from affectfusion.descriptions.reasons import active_units
-from affectfusion.descriptions.states import STATES
-from affectfusion.fusion.smoothing import Smoother
-from affectfusion.prediction import Prediction, Probabilities
+from affectfusion.core.arrays import Array
+from affectfusion.face.action_units import active_units
+from affectfusion.face.states import STATES
+from affectfusion.live.smoothing import Smoother
+from affectfusion.results.prediction import Prediction, Probabilities
 
 HISTORY_S = 30.0
 UNSURE_BELOW = 0.35

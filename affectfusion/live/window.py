@@ -1,34 +1,43 @@
 """The live window. It runs on the main thread, as window systems demand."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 
-import cv2
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # It would go to standard output.
 
-from affectfusion.errors import UsageError
+import pygame
+
+from affectfusion.core.errors import UsageError
 from affectfusion.live.analysis import Analysis
 from affectfusion.live.painter import HEIGHT, WIDTH, Painter
 from affectfusion.live.view import Scene
 from affectfusion.media.events import Frame
 
 TITLE = "affectfusion"
-_QUIT_KEYS = (27, ord("q"))
+_QUIT_KEYS = (pygame.K_ESCAPE, pygame.K_q)
 _REFRESH_S = 0.1
+# Where SDL finds no window system, it takes one of these and shows nothing.
+_BLIND_DRIVERS = ("offscreen", "dummy", "evdev")
 
 
 def require_screen() -> None:
-    """OpenCV's Qt aborts the whole process without a screen, so a throwaway one tries first."""
-    if sys.platform != "linux":
-        return
-    probe = [sys.executable, "-c", "import cv2; cv2.namedWindow('probe')"]
-    if not os.environ.get("DISPLAY") or subprocess.run(probe, capture_output=True).returncode:
-        raise UsageError(
-            "there is no screen to open a window on. Use --no-window for JSON Lines, or "
-            "`affectfusion studio` for a page in your browser."
+    try:
+        pygame.display.init()
+        if pygame.display.get_driver() not in _BLIND_DRIVERS:
+            return
+    except pygame.error:
+        pass
+    cause = "there is no screen to open a window on."
+    if display := os.environ.get("DISPLAY"):
+        cause = (
+            f"no window opens on the display {display}. It must be running, and the window needs "
+            "libX11 and libXext (Debian: libx11-6 libxext6)."
         )
+    raise UsageError(
+        f"{cause} Use --no-window for JSON Lines, or `affectfusion studio` for a page in your "
+        "browser."
+    )
 
 
 def show(
@@ -39,26 +48,35 @@ def show(
     shown: Callable[[Frame | None, Scene], None] = lambda frame, scene: None,
 ) -> None:
     """Draw each new frame until the analysis ends, or Esc, Q or the close button is pressed."""
-    cv2.namedWindow(TITLE, cv2.WINDOW_NORMAL | cv2.WINDOW_GUI_NORMAL)
-    cv2.resizeWindow(TITLE, WIDTH, HEIGHT)
-    if fullscreen:
-        cv2.setWindowProperty(TITLE, cv2.WND_PROP_FULLSCREEN, cv2.WINDOW_FULLSCREEN)
-    drawn, drawn_at, was_open = None, 0.0, False
+    require_screen()
+    pygame.display.set_caption(TITLE)
+    size, flags = ((0, 0), pygame.FULLSCREEN) if fullscreen else ((WIDTH, HEIGHT), pygame.RESIZABLE)
+    screen = pygame.display.set_mode(size, flags)
+    drawn, drawn_at = None, 0.0
     try:
-        while not analysis.done.is_set():
+        while not analysis.done.wait(0.003) and not any(map(_quits, pygame.event.get())):
             frame = analysis.feed.newest
             if frame is not drawn or time.monotonic() - drawn_at > _REFRESH_S:
                 drawn, drawn_at, scene = frame, time.monotonic(), analysis.view.scene
-                picture = painter.paint(
+                rgb = painter.paint(
                     frame.rgb() if frame else None, scene, list(analysis.feed.notices)
                 )
-                cv2.imshow(TITLE, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
+                _fill(screen, pygame.image.frombuffer(rgb.data, (WIDTH, HEIGHT), "RGB"))
                 shown(frame, scene)
-            if cv2.waitKey(3) in _QUIT_KEYS:
-                return
-            is_open = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
-            if was_open and not is_open:
-                return
-            was_open = is_open
     finally:
-        cv2.destroyAllWindows()
+        pygame.display.quit()
+
+
+def _fill(screen: pygame.Surface, picture: pygame.Surface) -> None:
+    """Show the picture as large as the window allows, in its own proportions."""
+    place = picture.get_rect().fit(screen.get_rect())
+    if place.size != picture.get_size():
+        picture = pygame.transform.smoothscale(picture.convert(32), place.size)
+    if place != screen.get_rect():
+        screen.fill("black")
+    screen.blit(picture, place)
+    pygame.display.flip()
+
+
+def _quits(event: pygame.event.Event) -> bool:
+    return event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key in _QUIT_KEYS)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PIL import ImageFont
 
-from affectfusion.errors import UsageError
-from affectfusion.outputs.drawing import DEFAULT_FONT
+from affectfusion.core.errors import UsageError
+from affectfusion.views.drawing import DEFAULT_FONT
 
 ENGLISH = Path(__file__).with_name("wording.toml")
 

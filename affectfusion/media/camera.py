@@ -1,18 +1,30 @@
-"""A camera, by number or stream URL, through OpenCV."""
+"""A camera, by number or stream URL, through FFmpeg."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
-from pathlib import Path
 
-import cv2
+import av
+from av.container import InputContainer
+from av.device import DeviceInfo, enumerate_input_devices
 
-from affectfusion.errors import MediaError
+from affectfusion.core.errors import MediaError
 from affectfusion.media.events import Frame
 
 # Opening a stream includes watching its first seconds, to learn its format.
-_OPENING_MS, _READING_MS = 20_000, 3000
-_NUMBERS_TRIED = 8
+_OPENING_S, _READING_S = 20.0, 3.0
+# Each system's driver, and how it spells a camera.
+_DRIVER, _ADDRESS = {
+    "darwin": ("avfoundation", "{number}:none"),
+    "win32": ("dshow", "video={name}"),
+}.get(sys.platform, ("v4l2", "/dev/video{number}"))
+# A mode that nearly every camera has, and failing that its own choice.
+_MODES: tuple[dict[str, str], ...] = (
+    {"video_size": "640x480", "framerate": "30"},
+    {"framerate": "30"},
+    {},
+)
 
 
 @contextmanager
@@ -20,43 +32,47 @@ def open_camera(camera: int | str, clock: Callable[[], float]) -> Iterator[Itera
     """Its frames, stamped on arrival. They end in `MediaError` when it goes away."""
     # A URL may hold a password, so messages leave it out.
     name = f"camera {camera}" if isinstance(camera, int) else "the camera's stream"
-    capture = _capture(camera)
+    container = _opened(camera)
+    if container is None:
+        raise MediaError(f"{name} cannot be opened")
 
     def frames() -> Iterator[Frame]:
-        while (read := capture.read())[0]:
-            yield Frame(clock(), 0.0, cache(partial(cv2.cvtColor, read[1], cv2.COLOR_BGR2RGB)))
+        with suppress(av.FFmpegError):
+            for stream in container.streams.video[:1]:
+                for packet in container.demux(stream):
+                    with suppress(av.InvalidDataError):  # A stream may be joined mid-picture.
+                        for frame in stream.decode(packet):
+                            rgb = partial(frame.to_ndarray, format="rgb24")
+                            yield Frame(clock(), 0.0, cache(rgb))
         raise MediaError(f"{name} stopped sending pictures")
 
-    try:
-        if not capture.isOpened():
-            raise MediaError(f"{name} cannot be opened")
+    with container:
         yield frames()
-    finally:
-        capture.release()
 
 
 def camera_names() -> dict[int, str]:
-    """The cameras that open, by number."""
-    found = {}
-    for number in range(_NUMBERS_TRIED):
-        capture = _capture(number)
-        if capture.isOpened():
-            label = Path(f"/sys/class/video4linux/video{number}/name")
-            found[number] = (
-                label.read_text().strip() if label.exists() else capture.getBackendName()
-            )
-        capture.release()
-    return found
+    return {number: device.description for number, device in _cameras().items()}
 
 
-def _capture(camera: int | str) -> cv2.VideoCapture:
-    cv2.setLogLevel(0)  # type: ignore[attr-defined]
-    if isinstance(camera, int):
-        return cv2.VideoCapture(camera)
-    limits = [
-        cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
-        _OPENING_MS,
-        cv2.CAP_PROP_READ_TIMEOUT_MSEC,
-        _READING_MS,
-    ]
-    return cv2.VideoCapture(camera, cv2.CAP_FFMPEG, limits)
+def _cameras() -> dict[int, DeviceInfo]:
+    try:
+        devices = enumerate_input_devices(_DRIVER)
+    except (av.FFmpegError, ValueError):
+        return {}
+    cameras = [device for device in devices if "audio" not in device.media_types]
+    if _DRIVER == "v4l2":
+        return {int(device.name.removeprefix("/dev/video")): device for device in cameras}
+    return dict(enumerate(cameras))
+
+
+def _opened(camera: int | str) -> InputContainer | None:
+    if isinstance(camera, str):
+        with suppress(av.FFmpegError):
+            return av.open(camera, timeout=(_OPENING_S, _READING_S))
+        return None
+    device = _cameras().get(camera)
+    address = _ADDRESS.format(number=camera, name=device and device.name)
+    for mode in _MODES:
+        with suppress(av.FFmpegError):
+            return av.open(address, format=_DRIVER, options=dict(mode))
+    return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE, Sound
 
 _BLEED_POWER_RATIO = 10.0

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Literal
 
-from affectfusion.errors import MediaError
+from affectfusion.core.errors import MediaError
 from affectfusion.media.camera import open_camera
 from affectfusion.media.events import Event
 from affectfusion.media.feed import Feed

@@ -1,11 +1,15 @@
 """What every source yields: frames and stretches of sound, in order of time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError
 
 SAMPLE_RATE = 16_000
+# Containers round their time stamps, so only a larger step is a real gap or overlap.
+JITTER_S = 0.04
 
 
 @dataclass(frozen=True)
@@ -31,3 +35,22 @@ class Sound:
 
 Event = Frame | Sound
 Source = Iterable[Event]
+_Result = TypeVar("_Result")
+
+
+def drained(
+    source: Source,
+    push: Callable[[Event], Iterable[_Result]],
+    finish: Callable[[], Iterable[_Result]],
+) -> Iterator[_Result]:
+    """What each event gives, and then the end. A source that breaks off is finished too, before
+    its error is passed on."""
+    began = False
+    try:
+        for event in source:
+            yield from push(event)
+            began = True
+    except MediaError:
+        yield from finish() if began else ()
+        raise
+    yield from finish()

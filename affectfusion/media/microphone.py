@@ -7,8 +7,8 @@ from typing import Any
 
 import av
 
-from affectfusion.arrays import Array
-from affectfusion.errors import MediaError
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError
 from affectfusion.media.events import SAMPLE_RATE, Sound
 
 _BLOCK_S = 0.02

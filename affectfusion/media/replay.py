@@ -7,11 +7,11 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from affectfusion.errors import MediaError
+from affectfusion.core.errors import MediaError
 from affectfusion.media.events import Event, Frame
 from affectfusion.media.feed import Feed
-from affectfusion.media.files import Recording
 from affectfusion.media.paths import printable
+from affectfusion.media.recording import Recording
 
 
 class Replay(Feed):

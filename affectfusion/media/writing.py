@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import av
 
-from affectfusion.arrays import Array
-from affectfusion.atomic import replacing
+from affectfusion.core.arrays import Array
+from affectfusion.core.atomic import replacing
 from affectfusion.media.files import audio_stream, decode, open_container
 from affectfusion.media.paths import PICTURES
 

@@ -1,42 +1,24 @@
 """Scoring many files, side by side."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from affectfusion.errors import ModelError
-from affectfusion.fusion.profile import Profile
-from affectfusion.media.files import stated_duration_s
+from affectfusion.core.errors import ModelError
+from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.workers import WorkerDied, Workers
+from affectfusion.experts.base import Expert
+from affectfusion.experts.registry import BUILT_IN, register
 from affectfusion.media.paths import printable
-from affectfusion.model import Model
-from affectfusion.model_folder import load_model, model_folder
-from affectfusion.parallel import WorkerDied, Workers
-from affectfusion.prediction import Prediction
-from affectfusion.progress import Progress, unreported
+from affectfusion.media.recording import medium_of
+from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.model import Model
+from affectfusion.personal.profile import Profile
+from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.recording import score_recording
-
-
-@dataclass(frozen=True)
-class Task:
-    """All that a worker needs, with paths that hold on any machine sharing the file system."""
-
-    folder: Path | None
-    identity: str
-    options: Options
-    profile: Profile | None = None
-
-    def __call__(
-        self, path: Path, reached: Callable[[float], None] = lambda time_s: None
-    ) -> list[Prediction]:
-        model = _model(self.folder, self.identity)
-        try:
-            return score_recording(path, model, self.options, self.profile, reached)
-        except ModelError:
-            raise
-        except Exception as error:  # One odd file must not end a night's batch.
-            return [Prediction(printable(path), error=f"scoring failed: {error!r}")]
+from affectfusion.scoring.task import Task
 
 
 def score_files(
@@ -44,21 +26,51 @@ def score_files(
 ) -> Iterator[tuple[Path, list[Prediction]]]:
     """Each file with its rows, as they finish. Progress counts seconds of recording."""
     named = {file.absolute(): file for file in files}
-    lengths = {path: max(stated_duration_s(path), 1.0) for path in named}
+    lengths = {path: max(medium_of(path).stated_duration_s(), 1.0) for path in named}
     total, done = sum(lengths.values()), 0.0
     progress("Scoring", done, total)
-    workers = replace(workers, jobs=min(workers.jobs, len(files)))
-    work: Callable[[Path], list[Prediction]] = task
+    workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
+    work: Callable[[Path], list[Prediction]] = _Errand.of(task)
     if workers.jobs == 1 and not workers.cluster:
-        work = partial(
-            task, reached=lambda time_s: progress("Scoring", min(done + time_s, total), total)
-        )
+        work = partial(_rows, task, lambda s: progress("Scoring", min(done + s, total), total))
     for path, rows in workers.map(work, named):
         if isinstance(rows, WorkerDied):
             rows = [Prediction("", error=str(rows))]
         done += lengths[path]
         progress("Scoring", done, total)
         yield named[path], [replace(row, file=printable(named[path])) for row in rows]
+
+
+def _rows(task: Task, reached: Callable[[float], None], path: Path) -> list[Prediction]:
+    try:
+        return score_recording(medium_of(path), task, reached)
+    except ModelError:
+        raise
+    except Exception as error:  # One odd file must not end a night's batch.
+        return [Prediction(printable(path), error=f"scoring failed: {error!r}")]
+
+
+@dataclass(frozen=True)
+class _Errand:
+    """A task as it travels to a worker, which loads the model itself, once."""
+
+    folder: Path | None
+    identity: str
+    own_experts: Mapping[str, type[Expert]]
+    options: Options
+    profile: Profile | None
+
+    @classmethod
+    def of(cls, task: Task) -> "_Errand":
+        experts = task.model.experts
+        own = {name: type(one.expert) for name, one in experts.items() if name not in BUILT_IN}
+        return cls(task.model_folder, task.model.identity, own, task.options, task.profile)
+
+    def __call__(self, path: Path) -> list[Prediction]:
+        for name, expert in self.own_experts.items():
+            register(name, expert)
+        task = Task(_model(self.folder, self.identity), self.options, self.profile)
+        return _rows(task, lambda time_s: None, path)
 
 
 @lru_cache(maxsize=2)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from affectfusion.errors import MediaError, UsageError
+from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.sheets import read_rows
 from affectfusion.segments.records import Span
-from affectfusion.sheets import read_rows
 
 
 class Intervals:

@@ -4,9 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from affectfusion.prediction import Prediction
+from affectfusion.results.prediction import Prediction
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Journal:
@@ -37,7 +37,7 @@ class Journal:
 
     def __setitem__(self, key: str, rows: list[Prediction]) -> None:
         offset = self._file.seek(0, os.SEEK_END)
-        self._file.write(f"{key} {json.dumps([vars(row) for row in rows])}\n".encode())
+        self._file.write(f"{key} {json.dumps([row.to_json() for row in rows])}\n".encode())
         self._file.flush()
         self._offsets[key] = offset
 

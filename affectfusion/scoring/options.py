@@ -3,54 +3,69 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
+from typing import Literal, TypedDict
 
+from affectfusion.core.errors import UsageError
 from affectfusion.descriptions.cues import CueTree
-from affectfusion.errors import UsageError
 from affectfusion.scoring.intervals import Intervals
 from affectfusion.segments.segmenter import DEFAULT_FPS
 
-EXTRAS = ("branches", "experts", "prosody", "aus", "quality")
+EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
 _SHORTEST_STEP_S = 0.1
-_CHOICES = {
-    "per": ("segment", "file", "frame"),
-    "only": (None, "face", "voice"),
-    "channels": ("mix", "split"),
-}
+
+
+class Keywords(TypedDict, total=False):
+    """The command line's options by the same names; `extras` is `--with`."""
+
+    per: Literal["segment", "file", "frame"]
+    only: Literal["face", "voice"] | None
+    fps: float
+    extras: str | Collection[str]
+    every: float | None
+    segments: str | PathLike[str] | None
+    channels: Literal["mix", "split"]
+    audio: str | PathLike[str] | None
+    person: int | None
+    cues: str | PathLike[str] | None
+    follow_faces: bool
+    metadata: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Options:
-    """The command line's options by the same names; `extras` is `--with`."""
+    """The `Keywords` with their defaults, checked against each other."""
 
     per: str = "segment"
     only: str | None = None
     fps: float = DEFAULT_FPS
     extras: Collection[str] = ()
     every: float | None = None
-    segments: str | Path | None = None
+    segments: Path | None = None
     channels: str = "mix"
-    audio: str | Path | None = None
+    audio: Path | None = None
     person: int | None = None
-    cues: str | Path | None = None
+    cues: Path | None = None
     # For drawing: a row for each frame with that frame's box, but its segment's result.
     follow_faces: bool = False
     metadata: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                words = ", ".join(choice for choice in choices if choice)
-                raise UsageError(f'{name} cannot be "{getattr(self, name)}". Choose from: {words}.')
         asked = self.extras.split(",") if isinstance(self.extras, str) else self.extras
-        extras = {name.strip().lower() for name in asked} - {""}
+        extras = {str(name).strip().lower() for name in asked} - {""}
         for name in extras - set(EXTRAS):
             raise UsageError(f'no extra columns called "{name}". Choose from: {", ".join(EXTRAS)}.')
         if self.per == "frame" or self.cues:
             extras.add("aus")
         object.__setattr__(self, "extras", tuple(name for name in EXTRAS if name in extras))
+        for name in ("segments", "audio", "cues"):  # A worker may start in another folder.
+            path = getattr(self, name)
+            object.__setattr__(self, name, Path(path).absolute() if path else None)
         if not 0 < self.fps < math.inf:
             raise UsageError("fps must be a number above 0.")
+        if self.person is not None and self.person < 1:
+            raise UsageError("person counts faces from 1.")
         if self.every is not None and not _SHORTEST_STEP_S <= self.every < math.inf:
             raise UsageError(f"every must be {_SHORTEST_STEP_S} seconds or more.")
         if self.every and self.segments:
@@ -62,15 +77,15 @@ class Options:
                 "audio and split channels are for the voice, which only face leaves out."
             )
 
-    def check_files(self, recordings: Collection[Path]) -> None:
-        """Refuse, before any scoring, side files that cannot serve these recordings."""
+    def check_files(self, recordings: int) -> None:
+        """Refuse, before any scoring, side files that cannot serve so many recordings."""
         if self.segments:
-            Intervals(Path(self.segments))
+            Intervals(self.segments)
         if self.cues:
-            CueTree.read(Path(self.cues))
-        if self.audio and not Path(self.audio).exists():
+            CueTree.read(self.cues)
+        if self.audio and not self.audio.exists():
             raise UsageError(f"{self.audio}: no such file or folder.")
-        if self.audio and Path(self.audio).is_file() and len(recordings) > 1:
+        if self.audio and self.audio.is_file() and recordings > 1:
             raise UsageError("one sound file fits one recording. For several, give audio a folder.")
 
     @property

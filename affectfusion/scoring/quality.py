@@ -5,8 +5,6 @@ import numpy as np
 from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import level_dbfs
 
-COLUMNS = ("face_size", "face_yaw", "face_frames", "speech_level_db", "speech_s")
-
 
 def quality(segment: Segment) -> dict[str, float]:
     found = {}

@@ -1,54 +1,49 @@
-"""Scoring one file."""
+"""Scoring one recording."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from affectfusion.errors import MediaError
-from affectfusion.fusion.profile import Profile
-from affectfusion.media.files import Recording, channel_count
-from affectfusion.media.paths import PICTURES, printable, sound_beside
-from affectfusion.model import Model
-from affectfusion.prediction import Prediction
+from affectfusion.core.errors import MediaError
+from affectfusion.media.medium import Medium
+from affectfusion.media.paths import sound_beside
+from affectfusion.media.recording import Recording
+from affectfusion.people.records import OFFSCREEN
+from affectfusion.results.merging import per_person, per_span
+from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.intervals import Intervals
-from affectfusion.scoring.merging import per_person, per_span
-from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
+from affectfusion.scoring.task import Task
 from affectfusion.segments.grid import step_at
-from affectfusion.segments.records import OFFSCREEN, Span
+from affectfusion.segments.records import Span
 from affectfusion.segments.segmenter import Segmenter
 
 _CONVINCING_LEAD = 8
 
 
 def score_recording(
-    path: Path,
-    model: Model,
-    options: Options,
-    profile: Profile | None = None,
-    reached: Callable[[float], None] = lambda time_s: None,
+    medium: Medium, task: Task, reached: Callable[[float], None] = lambda time_s: None
 ) -> list[Prediction]:
     """At least one row. What cannot be read ends in an `error` row, after what could."""
-    file = printable(path)
+    file, path, options = medium.name, medium.path, task.options
     found: dict[Span, list[Prediction]] = defaultdict(list)
     given: list[Span] = []
     problem = None
     try:
-        given = Intervals(Path(options.segments)).of(path) if options.segments else []
+        given = Intervals(options.segments).of(path) if options.segments else []
         spans = given or [Span()]
         source = Recording(
-            path,
+            medium,
             picture=options.only != "voice",
             sound=options.only != "face",
-            sound_path=sound_beside(path, Path(options.audio)) if options.audio else None,
+            sound_path=sound_beside(path, options.audio) if options.audio else None,
             end_s=max(span.end_s for span in spans),
         )
 
         def scorer() -> Scorer:
-            return Scorer(model, options, file, profile)
+            return Scorer(task, file)
 
-        split = options.channels == "split" and path.suffix.lower() not in PICTURES
+        split = options.channels == "split"
         for span, prediction in (_by_channel if split else _mixed)(source, scorer, spans):
             step = step_at(prediction.span[0], options.every) if options.every else span
             found[step].append(prediction)
@@ -83,7 +78,7 @@ def _by_channel(
 ) -> Iterator[tuple[Span, Prediction]]:
     """Each channel is a person, with the face that mostly moves to it. Other faces keep their
     numbers."""
-    count = channel_count(source.sound_path or source.path)
+    count = source.channel_count()
     if not count:
         yield from _mixed(source, scorer, spans)
     channels = [replace(source, channel=channel) for channel in range(count)]

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion import __version__
-from affectfusion.errors import UsageError
-from affectfusion.keys import key_of
+from affectfusion.core.atomic import write_text
+from affectfusion.core.errors import UsageError
+from affectfusion.core.keys import key_of
+from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.workers import Workers
 from affectfusion.media.paths import recordings_in
-from affectfusion.outputs.columns import Columns
-from affectfusion.outputs.formats import check_output, targets, write
-from affectfusion.outputs.pages import write_text
-from affectfusion.parallel import Workers
-from affectfusion.prediction import Prediction
-from affectfusion.progress import Progress, unreported
+from affectfusion.results.formats import check_output, targets, write
+from affectfusion.results.prediction import Prediction
 from affectfusion.scoring import journal as journals
-from affectfusion.scoring.batch import Task, score_files
-from affectfusion.timeline import Timeline
+from affectfusion.scoring.batch import score_files
+from affectfusion.scoring.task import Task
 
 SIDECAR_VERSION = 1
 # Rewriting a long table after every file would take longer than scoring it.
@@ -30,13 +29,12 @@ def score_into(
     output: Path,
     files: Sequence[Path],
     task: Task,
-    columns: Columns,
     workers: Workers,
     progress: Progress = unreported,
 ) -> list[Prediction]:
     """Score `files` into `output`, in the order given. Returns the error rows."""
     options = task.options
-    side_inputs = [Path(path) for path in (options.segments, options.audio, options.cues) if path]
+    side_inputs = [path for path in (options.segments, options.audio, options.cues) if path]
     places = targets(output, files)
     for place in {output, *places.values()}:
         check_output(place, [*files, *side_inputs])
@@ -63,7 +61,9 @@ def score_into(
         done = finished()
         for place in unsaved:
             own = (file for file in done if places[file] == place)
-            write(place, (Timeline(failed.get(f) or journal[keys[f]], columns) for f in own))
+            write(
+                place, (row for f in own for row in failed.get(f) or journal[keys[f]]), task.columns
+            )
         sidecar = {**about, "files": len(files), "finished": len(done), "failed": len(failed)}
         write_text(output.with_name(f"{output.name}.json"), json.dumps(sidecar, indent=1) + "\n")
         unsaved.clear()
@@ -93,8 +93,8 @@ def _about(task: Task) -> dict[str, Any]:
         "format": "affectfusion-results",
         "version": SIDECAR_VERSION,
         "affectfusion": __version__,
-        "model": task.identity,
-        "model_folder": task.folder and str(task.folder),
+        "model": task.model.identity,
+        "model_folder": task.model_folder and str(task.model_folder),
         "profile": task.profile and hashlib.sha256(task.profile.to_bytes()).hexdigest()[:12],
         "settings": json.loads(json.dumps(vars(task.options), default=str)),
     }

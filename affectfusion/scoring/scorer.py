@@ -3,19 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.descriptions.describer import Describer, Evidence
-from affectfusion.fusion.personal import Personaliser
-from affectfusion.fusion.profile import Profile
-from affectfusion.model import Model
-from affectfusion.prediction import Prediction
-from affectfusion.scoring.options import Options
+from affectfusion.personal.personaliser import Personaliser
+from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.quality import quality
+from affectfusion.scoring.task import Task
 from affectfusion.segments.grid import on_grid
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
@@ -35,12 +32,12 @@ class Scorer:
     """Holds what carries over between one source's segments: whose profile it is, and the
     movements just before each cut."""
 
-    def __init__(self, model: Model, options: Options, file: str, profile: Profile | None) -> None:
-        self.personal = Personaliser(model, profile, options.person)
+    def __init__(self, task: Task, file: str) -> None:
+        model, options = task.model, task.options
+        self.personal = Personaliser(model, task.profile, options.person)
         self._model, self._options, self._file = model, options, file
-        cues = Path(options.cues) if options.cues else None
         self._frame_lasts_s = max(0.5, 1.5 / options.fps)
-        self._describer = Describer(model, cues) if "aus" in options.extras else None
+        self._describer = Describer(model, options.cues) if "aus" in options.extras else None
         self._heard: dict[str | None, tuple[Segment, _Voice]] = {}
         self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
 
@@ -137,6 +134,7 @@ class Scorer:
             else:
                 experts = {name: own for name, own in row.experts.items() if name in voice.features}
                 row = replace(row, probabilities=row.voice, face={}, experts=experts)
+                row = replace(row, embeddings=self._embeddings(voice.features))
             row = replace(row, details=self._measures(part, voice))
             if self._describer and (part.has("box") or part.has("speech")):
                 profile = self.personal.profile_of(segment)
@@ -152,7 +150,7 @@ class Scorer:
         model = self._model
         features = {**model.features(segment, "face"), **voice.features}
         confidences, fused = self.personal.read(segment, features)
-        experts = zip(model.members, map(self._named, confidences), strict=True)
+        experts = zip(model.experts, map(self._named, confidences), strict=True)
         prediction = Prediction(
             self._file,
             segment.person,
@@ -164,9 +162,15 @@ class Scorer:
             experts={name: own for name, own in experts if own},
             box=_box(segment) if segment.has("box") else None,
             details=self._measures(segment, voice),
+            embeddings=self._embeddings(features),
         )
         profile = self.personal.profile_of(segment)
         return prediction, Evidence(segment, confidences, voice.measures, profile)
+
+    def _embeddings(self, features: dict[str, Array | None]) -> dict[str, Array]:
+        if "embeddings" not in self._options.extras:
+            return {}
+        return {name: one.mean(axis=0) for name, one in features.items() if one is not None}
 
     def _named(self, probabilities: Array) -> dict[str, float]:
         return _finite(dict(zip(self._model.labels, probabilities, strict=True)))

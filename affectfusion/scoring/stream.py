@@ -3,18 +3,19 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from os import PathLike
 
 import numpy as np
 
-from affectfusion.errors import MediaError, UsageError
-from affectfusion.fusion.profile import Profile
-from affectfusion.media.events import Event, Frame, Source
-from affectfusion.model import Model
-from affectfusion.prediction import Prediction
-from affectfusion.scoring.options import Options
+from affectfusion.core.errors import UsageError
+from affectfusion.core.shipped import perception_graphs
+from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.media.medium import Medium
+from affectfusion.model.model import Model
+from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.scorer import Scorer
+from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Segment
-from affectfusion.shipped import perception_graphs
 
 _UPDATE_EVERY_S = 0.2
 _RECENT_S = 15.0
@@ -26,26 +27,21 @@ class Stream:
     The last few seconds' segments stay in memory, so that a correction can learn from them.
     """
 
-    def __init__(
-        self, model: Model, options: Options, profile: Profile | None, source: Source
-    ) -> None:
+    def __init__(self, task: Task, source: Source) -> None:
+        options = task.options
+        if isinstance(source, str | PathLike | Medium):
+            raise UsageError("a stream takes Devices or a Replay. Give a recording to `score`.")
         if options.per == "file" or options.every or options.segments or options.audio:
             raise UsageError("per file, every, segments and audio are for files, not for a stream.")
-        self.scorer = Scorer(model, options, getattr(source, "name", "live"), profile)
+        self.scorer = Scorer(task, getattr(source, "name", "live"))
         self.segmenter = self.scorer.segmenter()
         self._source, self._only = source, options.only
         self._closed: deque[Segment] = deque()
         self._slot = 0
-        _warm_up(model)
+        _warm_up(task.model)
 
     def __iter__(self) -> Iterator[Prediction]:
-        try:
-            for event in self._source:
-                yield from self.push(event)
-        except MediaError:
-            yield from self.finish()
-            raise
-        yield from self.finish()
+        return drained(self._source, self.push, self.finish)
 
     def push(self, event: Event) -> Iterator[Prediction]:
         if self._only == ("voice" if isinstance(event, Frame) else "face"):

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.action_units import UNITS, activations, measures
 from affectfusion.segments.records import Segment
-from affectfusion.segments.speakers import is_speaking
 
 # Smiling, wrinkling the nose, and raising or lowering the brows. Speech opens the mouth too.
 _UNITS = ["AU01", "AU02", "AU04", "AU06", "AU09", "AU12"]
@@ -34,7 +33,7 @@ def divided(segment: Segment) -> list[Segment]:
     mesh = segment.uncovered().tracks.get("mesh")
     if mesh is None or len(mesh.times_s) < 2 * _SILENT.frames:
         return [segment]
-    names, rule = (_UNITS, _SPEAKING) if is_speaking(segment) else (_SILENT_UNITS, _SILENT)
+    names, rule = (_UNITS, _SPEAKING) if segment.speaking else (_SILENT_UNITS, _SILENT)
     units = activations(measures(mesh.values))[:, [list(UNITS).index(name) for name in names]]
     edges_s = np.append(mesh.times_s, 2 * mesh.times_s[-1] - mesh.times_s[-2])
     cuts_s = [float(edges_s[frame]) for frame in _changes(units, edges_s, rule)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affectfusion.arrays import Array, runs
+from affectfusion.core.arrays import Array, runs
 from affectfusion.voice.activity import TICK_S
 
 

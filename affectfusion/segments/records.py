@@ -7,24 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE
+from affectfusion.people.records import Track
+from affectfusion.people.speakers import lips_move
 
-OFFSCREEN = "offscreen"
 # Where a face shows in fewer of its frames, those are likelier a cover that went unnoticed.
 _LEAST_UNCOVERED = 0.3
-
-
-class Track(NamedTuple):
-    """Values with their times in seconds. Both have one entry for each frame."""
-
-    times_s: Array
-    values: Array
-
-    def every(self, step_s: float) -> Array:
-        """The values nearest to regular times, whatever the frame rate was."""
-        wanted = np.arange(self.times_s[0], self.times_s[-1] + 1e-6, step_s)
-        return self.values[np.abs(self.times_s - wanted[:, None]).argmin(axis=1)]
 
 
 class Span(NamedTuple):
@@ -68,6 +57,11 @@ class Segment:
         end_s = self.speech_start_s + (0 if self.speech is None else len(self.speech) / SAMPLE_RATE)
         return max(min(end_s, self.end_s) - max(self.speech_start_s, self.start_s), 0.0)
 
+    @property
+    def speaking(self) -> bool:
+        """By the voice or, since there may be no sound, by the lips."""
+        return self.has("speech") or lips_move(self.tracks["mesh"])
+
     def has(self, need: str) -> bool:
         """Whether a track, or "speech", is there."""
         return self.speech is not None if need == "speech" else need in self.tracks
@@ -82,7 +76,7 @@ class Segment:
         if "hidden" not in self.tracks:
             return self
         seen_s, hidden = self.tracks["hidden"]
-        sides = ~hidden.any(axis=1)
+        sides = hidden.sum(axis=1) == 0
         shows = sides.any(axis=1) if one_side else sides.all(axis=1)
         if shows.all():
             return self

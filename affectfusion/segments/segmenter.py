@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.errors import MediaError
-from affectfusion.face.tracker import Tracker
+from affectfusion.core.arrays import Array
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
-from affectfusion.media.events import Event, Frame, Source
+from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.people.records import OFFSCREEN, Track
+from affectfusion.people.speakers import find_speaker
+from affectfusion.people.tracker import Tracker
 from affectfusion.segments.changes import divided
 from affectfusion.segments.cuts import next_cut
-from affectfusion.segments.records import OFFSCREEN, Segment, Span, Track
+from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.soundtrack import Soundtrack, Speech, tick_at
-from affectfusion.segments.speakers import find_speaker
 from affectfusion.voice.activity import TICK_S
 
 DEFAULT_FPS = 10.0
@@ -72,14 +72,7 @@ class Segmenter:
 
     def run(self, source: Source) -> Iterator[Segment]:
         """All of a source's segments. One that breaks off gives what it has, then its error."""
-        try:
-            for event in source:
-                yield from self.push(event)
-        except MediaError:
-            if self.end_s > 0:
-                yield from self.finish()
-            raise
-        yield from self.finish()
+        return drained(source, self.push, self.finish)
 
     def push(self, event: Event) -> Iterator[Segment]:
         """Take one event, and yield the segments that it completes."""
@@ -94,8 +87,10 @@ class Segmenter:
         """The open segments, as far as they have come."""
         return [
             segment
-            for piece in self._open
-            for segment in self._segments(piece, min(self.end_s, piece.span.end_s), closing=True)
+            for current in self._open
+            for segment in self._segments(
+                current, min(self.end_s, current.span.end_s), closing=True
+            )
         ]
 
     def finish(self) -> Iterator[Segment]:
@@ -113,10 +108,10 @@ class Segmenter:
         if slot <= self._slot or not wanted:
             return
         self._slot = slot
-        rgb = frame.rgb()
-        self.in_view = self._tracker.update(frame.time_s, rgb)
-        for person, points in self.in_view.items():
-            values = {name: FACE_TRACKS[name](rgb, points) for name in self._tracks}
+        faces = self._tracker.update(frame.time_s, frame.rgb())
+        self.in_view = {person: face.points for person, face in faces.items()}
+        for person, face in faces.items():
+            values = {name: FACE_TRACKS[name](face) for name in self._tracks}
             self._faces.append((frame.time_s, str(person), values))
 
     def _advance(self, time_s: float) -> Iterator[Segment]:
@@ -129,9 +124,9 @@ class Segmenter:
                 return
             self._tick += 1
             self._open_spans(now_s - TICK_S)
-            for piece in list(self._open):
-                yield from self._cut(piece, now_s)
-            keep_s = min((piece.start_s for piece in self._open), default=now_s) - 2 * TICK_S
+            for current in list(self._open):
+                yield from self._cut(current, now_s)
+            keep_s = min((current.start_s for current in self._open), default=now_s) - 2 * TICK_S
             self._soundtrack.forget_before(tick_at(keep_s))
             while self._faces and self._faces[0][0] < keep_s:
                 self._faces.popleft()
@@ -141,27 +136,27 @@ class Segmenter:
             self._open.append(_Open(self._upcoming, self._upcoming.start_s))
             self._upcoming = next(self._spans, None)
 
-    def _cut(self, piece: _Open, now_s: float) -> Iterator[Segment]:
-        if now_s >= piece.span.end_s:
-            yield from self._segments(piece, piece.span.end_s)
-            self._open.remove(piece)
+    def _cut(self, current: _Open, now_s: float) -> Iterator[Segment]:
+        if now_s >= current.span.end_s:
+            yield from self._segments(current, current.span.end_s)
+            self._open.remove(current)
             return
-        first = tick_at(piece.start_s)
+        first = tick_at(current.start_s)
         length = next_cut(*self._soundtrack.activity(first, self._tick))
         if length is not None:
-            yield from self._segments(piece, (first + length) * TICK_S)
-            piece.start_s = (first + length) * TICK_S
+            yield from self._segments(current, (first + length) * TICK_S)
+            current.start_s = (first + length) * TICK_S
 
-    def _segments(self, piece: _Open, end_s: float, *, closing: bool = False) -> list[Segment]:
+    def _segments(self, current: _Open, end_s: float, *, closing: bool = False) -> list[Segment]:
         # The last frame of a source may have no duration, and a picture never has.
-        last = closing and end_s < piece.span.end_s
-        people = self._people(piece.start_s, math.inf if last else end_s)
+        last = closing and end_s < current.span.end_s
+        people = self._people(current.start_s, math.inf if last else end_s)
         prominent = max(people, key=lambda one: people[one]["box"].values[:, 3].sum(), default="")
         if self._one_person and people:
             people = {prominent: people[prominent]}
-        ticks = tick_at(piece.start_s), self._soundtrack.end_tick if last else tick_at(end_s)
+        ticks = tick_at(current.start_s), self._soundtrack.end_tick if last else tick_at(end_s)
         speech = self._soundtrack.speech(*ticks)
-        speaker = None if speech is None else self._speaker(piece.span, people, ticks, speech)
+        speaker = None if speech is None else self._speaker(current.span, people, ticks, speech)
         if not closing:
             self._last_speaker = speaker or ""
         present: list[str | None] = [*sorted(people, key=int)]
@@ -170,14 +165,14 @@ class Segmenter:
         whole = [
             Segment(
                 person,
-                piece.start_s,
+                current.start_s,
                 end_s,
                 people.get(person or "", {}),
                 speech.samples if speech and person == speaker else None,
                 self._metadata,
-                piece.span,
+                current.span,
                 prominent=person == prominent,
-                last=closing or end_s >= piece.span.end_s,
+                last=closing or end_s >= current.span.end_s,
                 company=tuple(other for other in people if other != person),
                 speech_start_s=speech.start_s if speech else 0.0,
             )

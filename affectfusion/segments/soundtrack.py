@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.media.events import SAMPLE_RATE, Sound
+from affectfusion.core.arrays import Array
+from affectfusion.media.events import JITTER_S, SAMPLE_RATE, Sound
 from affectfusion.segments.utterances import spoken_ticks
 from affectfusion.voice.activity import TICK, TICK_S, Activity, SpeechDetector
 from affectfusion.voice.speech_check import is_speech
 
-# Containers round their time stamps, so only a larger step is a real gap or overlap.
-_JITTER = SAMPLE_RATE // 25
+_JITTER = round(JITTER_S * SAMPLE_RATE)
 _LONG_SILENCE = 16
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from affectfusion.arrays import Array, runs
+from affectfusion.core.arrays import Array, runs
 
 _SHORTEST = 6
 # Silero starts a little late, and stops late too. A call starts with its first vowel.

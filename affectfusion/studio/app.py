@@ -12,15 +12,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from affectfusion.errors import AffectFusionError
+from affectfusion.core.errors import AffectFusionError
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S
 from affectfusion.media.paths import MEDIA
-from affectfusion.outputs.colours import colours
-from affectfusion.outputs.report import report_page
 from affectfusion.studio.guard import LocalOnly
 from affectfusion.studio.session import Session
 from affectfusion.studio.workspace import Workspace
+from affectfusion.views.colours import colours
+from affectfusion.views.report import report_page
 
 LARGEST_UPLOAD = 1_000_000_000
 LARGEST_MESSAGE = 2_000_000

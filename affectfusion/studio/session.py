@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from affectfusion.arrays import Array
-from affectfusion.errors import UsageError
-from affectfusion.fusion.profile import Sample
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import UsageError
 from affectfusion.live.analysis import Analysis
 from affectfusion.media.events import Frame, Sound
 from affectfusion.media.feed import Feed
-from affectfusion.prediction import Prediction
+from affectfusion.personal.profile import Sample
+from affectfusion.results.prediction import Prediction
 from affectfusion.studio.workspace import Workspace
 
 _HEADER = struct.Struct("<dd")
@@ -32,7 +32,7 @@ class Session:
         self._workspace, self._feed = workspace, _BrowserFeed()
         self._feed.name = f"session {workspace.sessions}"
         self._size = (0, 0)
-        self.analysis = Analysis(workspace.recognizer, workspace.options, self._feed, self._keep)
+        self.analysis = Analysis(workspace.task, self._feed, self._keep)
 
     def receive(self, message: bytes) -> None:
         """Raises `ValueError` or `OSError` for what the page would never send."""

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from affectfusion.fusion.profile import Profile, Sample
-from affectfusion.outputs.tables import write_csv
-from affectfusion.prediction import Prediction
-from affectfusion.recognizer import Recognizer
+from affectfusion.personal.profile import Profile, Sample
+from affectfusion.results.prediction import Prediction
+from affectfusion.results.tables import write_csv
+from affectfusion.scoring.recognizer import Recognizer
+from affectfusion.scoring.task import Task
 
 MOST_ROWS = 50_000
 
@@ -20,11 +21,14 @@ class Workspace:
 
     def __init__(self, recognizer: Recognizer, profile_path: Path | None = None) -> None:
         self.recognizer = recognizer
-        self.options = recognizer.options(extras="branches,aus")
         self.results: deque[Prediction] = deque(maxlen=MOST_ROWS)
         self.sessions = 0
         self._profile_path = profile_path
         self._lock = threading.Lock()
+
+    @property
+    def task(self) -> Task:
+        return self.recognizer.task(extras="branches,aus")
 
     def learn(self, samples: Sequence[Sample]) -> Profile:
         with self._lock:
@@ -36,6 +40,6 @@ class Workspace:
         return profile
 
     def results_csv(self) -> str:
-        columns, text = self.recognizer.columns(self.options), io.StringIO()
-        write_csv(text, map(columns.row, list(self.results)), columns.types)
+        columns, text = self.task.columns, io.StringIO()
+        write_csv(text, map(columns.row, list(self.results)), columns.declared)
         return text.getvalue()

@@ -1,1 +1,1 @@
-"""Folds, the feature cache, fitting and evaluation."""
+"""From labelled recordings to a model, and to honest figures about it."""

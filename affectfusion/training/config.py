@@ -18,9 +18,9 @@ from pydantic import (
     model_validator,
 )
 
-from affectfusion.errors import UsageError
+from affectfusion.core.errors import UsageError
+from affectfusion.core.shipped import CONFIGS
 from affectfusion.experts.base import Modality
-from affectfusion.shipped import CONFIGS
 
 
 class _Section(BaseModel):

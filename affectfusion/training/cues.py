@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from affectfusion.core.errors import UsageError
+from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.descriptions.cues import FEATURES, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
 from affectfusion.descriptions.movements import NEEDS, Movements
-from affectfusion.errors import UsageError
-from affectfusion.parallel import Workers
-from affectfusion.progress import Progress, unreported
 from affectfusion.segments.records import Segment
-from affectfusion.segments.speakers import is_speaking
-from affectfusion.training.cache import Cache, Measure
+from affectfusion.training.data.cache import Cache, Measure
 
 NO_CUE = "none"
 
 
 def train_cues(
-    table: Path, *, jobs: int = 1, progress: Progress = unreported
+    table: Path, *, jobs: int | None = 1, progress: Progress = unreported
 ) -> tuple[CueTree, list[dict[str, str]]]:
     """The tree, and the unreadable clips. Cues take priority in the order of their first rows,
     and the label "none" marks clips without one."""
@@ -54,7 +53,7 @@ def _rows(segments: list[Segment]) -> list[list[float]]:
     rows = []
     for segment in segments:
         if face := Movements.of(segment):
-            speaking = is_speaking(segment)
+            speaking = segment.speaking
             events = find_events(face, speaking=speaking)
             rows.append(
                 [*cue_features(face, events, segment.duration_s, speaking=speaking).values()]

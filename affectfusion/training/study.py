@@ -2,29 +2,29 @@
 
 import dataclasses
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from affectfusion.core.errors import UsageError
+from affectfusion.core.extras import require
+from affectfusion.core.progress import Progress
+from affectfusion.core.shipped import WEIGHTS
+from affectfusion.core.workers import Workers
 from affectfusion.corpora.clip import Clip
-from affectfusion.errors import UsageError
 from affectfusion.experts import Expert, expert_class, expert_names
-from affectfusion.model import Seen
-from affectfusion.model_folder import load_model
-from affectfusion.parallel import Workers
-from affectfusion.progress import Progress
-from affectfusion.shipped import WEIGHTS
-from affectfusion.training.backbones import own_encoder, whisper
-from affectfusion.training.cache import Cache
+from affectfusion.model.folder import load_model
+from affectfusion.model.model import Seen
 from affectfusion.training.config import beside, explain, load_config, suggestion
-from affectfusion.training.dataset import Copies, Example, extract
-from affectfusion.training.finetuning import finetuned, network_clips
-from affectfusion.training.fitting import Networks
-from affectfusion.training.folds import check_classes, seen_in
-from affectfusion.training.selection import relabelled, without_splits
-from affectfusion.training.sounds import Sounds
+from affectfusion.training.data.cache import Cache
+from affectfusion.training.data.features import ClipFeatures, Copies, extract
+from affectfusion.training.data.folds import check_classes, seen_in
+from affectfusion.training.data.selection import relabelled, without_splits
+from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.fitting.backbones import own_encoder, whisper
+from affectfusion.training.fitting.finetuning import finetuned, network_clips
+from affectfusion.training.fitting.model import Networks
 
 
 class Study:
@@ -37,12 +37,14 @@ class Study:
         experts = {
             name: _expert(name, settings, config) for name, settings in self.config.experts.items()
         }
+        for expert in experts.values():
+            expert.check_trainable()
         kept = without_splits(clips, self.config.skip_splits)
         self.clips = relabelled(kept, self.config.label_map, self.config.labels)
         check_classes(self.clips)
         self._check(config)
         if self.config.finetune:
-            _require_torch(f"{config} trains networks.")
+            require("torch", extra="train", purpose=f"training the networks of {config}")
         spec = self.config.sounds
         self._sounds = Sounds.within(beside(config, spec.folder), spec.skip) if spec else Sounds()
         self._start = self._starting_networks(config, {one.network for one in experts.values()})
@@ -81,7 +83,7 @@ class Study:
                 networks.by_name[name], networks.seen[name] = trained, seen_in(clips)
         return networks
 
-    def examples(self, clips: Sequence[Clip], networks: Networks) -> list[Example]:
+    def examples(self, clips: Sequence[Clip], networks: Networks) -> list[ClipFeatures]:
         """The features of clips that are `readable`."""
         examples, failures = self._extract(clips, self.experts, networks)
         if failures:
@@ -90,7 +92,7 @@ class Study:
 
     def _extract(
         self, clips: Sequence[Clip], experts: dict[str, Expert], networks: Networks
-    ) -> tuple[list[Example], list[dict[str, str]]]:
+    ) -> tuple[list[ClipFeatures], list[dict[str, str]]]:
         counts = self.config.augment
         copies = Copies(
             lambda clip: counts.get(clip.corpus, 0) if isinstance(counts, dict) else counts,
@@ -131,7 +133,7 @@ class Study:
         spec, voice = self.config.networks.get("voice"), by_name.get("voice")
         if spec and voice and (spec.backbone, tuple(spec.layers)) != (voice.backbone, voice.layers):
             if not spec.is_file:
-                _require_torch(f"{source} converts {spec.backbone}.")
+                require("torch", extra="train", purpose=f"converting {spec.backbone}")
             elif "voice" in self.config.finetune:
                 raise UsageError(f"{source}: an ONNX file cannot be fine-tuned. Name a Whisper.")
             path = beside(source, spec.backbone)
@@ -140,14 +142,10 @@ class Study:
         return Networks(by_name, seen)
 
 
-def _require_torch(reason: str) -> None:
-    if not find_spec("torch"):
-        raise UsageError(f"{reason} Install affectfusion's `train` extra.")
-
-
 def _expert(name: str, settings: dict[str, Any], config: str | Path) -> Expert:
     if name not in expert_names():
-        raise UsageError(f'{config}: no expert "{name}".{suggestion(name, expert_names())}')
+        hint = suggestion(name, expert_names())
+        raise UsageError(f'{config}: no expert "{name}".{hint} For your own, use --expert FILE.')
     kind = expert_class(name)
     known = [field.name for field in dataclasses.fields(kind)]
     for key in settings.keys() - known:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
-from affectfusion.model import Model
-from affectfusion.model_folder import check_destination, load_model, save_model
-from affectfusion.parallel import Workers
-from affectfusion.progress import Progress, unreported
-from affectfusion.training.fitting import fit_model
-from affectfusion.training.folds import check_classes
+from affectfusion.model.folder import check_destination, load_model, save_model
+from affectfusion.model.model import Model
+from affectfusion.training.data.folds import check_classes
+from affectfusion.training.fitting.model import fit_model
 from affectfusion.training.study import Study
 
 
@@ -27,7 +27,7 @@ def train(
     output: str | Path,
     *,
     config: str | Path = "default",
-    jobs: int = 1,
+    jobs: int | None = 1,
     cluster: str | None = None,
     progress: Progress = unreported,
 ) -> Trained:

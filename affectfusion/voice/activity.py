@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
+from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.shipped import perception_graph
 
 TICK = 512
 TICK_S = TICK / SAMPLE_RATE

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.network import Network
+from affectfusion.core.arrays import Array
+from affectfusion.core.networks import Network
 from affectfusion.voice.spectrum import levelled, whisper_input
 
 

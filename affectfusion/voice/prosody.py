@@ -5,7 +5,7 @@ import math
 import numpy as np
 import parselmouth
 
-from affectfusion.arrays import Array, runs
+from affectfusion.core.arrays import Array, runs
 from affectfusion.media.events import SAMPLE_RATE
 
 MEASURES = (

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 
 WINDOW, HOP, BANDS = 400, 160, 80
 _BANK = np.load(Path(__file__).with_name("mel_bank.npy"))

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from affectfusion.arrays import Array
-from affectfusion.network import Network
-from affectfusion.shipped import PERCEPTION, perception_graph
+from affectfusion.core.arrays import Array
+from affectfusion.core.networks import Network
+from affectfusion.core.shipped import PERCEPTION, perception_graph
 from affectfusion.voice.encoding import encoded
 
 

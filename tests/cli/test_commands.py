@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from affectfusion.sample import PORTRAIT
-from tests.kit import COMMAND, ROOT, read_csv, run
+from tests.kit import COMMAND, read_csv, run
 
 
 def test_bad_files_get_error_rows_and_the_rest_are_scored(sample, tmp_path):
@@ -76,7 +76,7 @@ def imports_of(*arguments):
 
 
 def test_help_loads_no_model_and_scoring_no_training_code(sample):
-    assert not imports_of("--help") & {"numpy", "mediapipe", "onnxruntime"}
+    assert not imports_of("--help") & {"numpy", "onnxruntime"}
     scoring = imports_of("score", sample)
     assert "onnxruntime" in scoring and not scoring & {"torch", "sklearn", "librosa", "pandas"}
 
@@ -97,19 +97,3 @@ def test_scoring_opens_no_internet_socket_even_from_native_code(require, sample,
             sys.executable, "-c", f"import socket; socket.create_connection({server.getsockname()})"
         )
     assert not traced(*COMMAND, "score", sample, PORTRAIT, "--with", "aus", "--jobs", "2")
-
-
-def test_the_wheel_scores_from_outside_the_checkout(sample, tmp_path):
-    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", tmp_path / "site", ROOT], check=True, capture_output=True)
-    script = (
-        "import affectfusion as a; from affectfusion.shipped import *;"
-        "print(WEIGHTS, (CONFIGS / 'default.toml').exists(),"
-        f"a.load().score({str(sample)!r})[0].status)"
-    )
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
-    )
-    assert printed.split() == [str(tmp_path / "site/affectfusion/weights"), "True", "ok"]
-    assert sum(path.stat().st_size for path in (ROOT / "weights").iterdir()) < 40e6

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
+from affectfusion.core.errors import UsageError
 from affectfusion.corpora import read_corpora
-from affectfusion.errors import UsageError
 
 # Trees laid out as the makers describe theirs; the files need no content to be listed.
 LAYOUTS = {

@@ -1,19 +1,21 @@
 import os
+import sys
 from dataclasses import replace
 
 import pytest
 
 import affectfusion
+from affectfusion.core.progress import unreported
+from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.experts import expert_names
-from affectfusion.model_folder import save_model
-from affectfusion.parallel import Workers
-from affectfusion.progress import unreported
-from affectfusion.recognizer import Recognizer
+from affectfusion.media.recording import Recording
+from affectfusion.model.folder import save_model
 from affectfusion.sample import PORTRAIT
-from affectfusion.training.fitting import fit_model
+from affectfusion.scoring.recognizer import Recognizer
+from affectfusion.training.fitting.model import fit_model
 from affectfusion.training.study import Study
-from tests.kit import run, table_of
+from tests.kit import ROOT, run, table_of
 
 
 @pytest.fixture(scope="module")
@@ -45,13 +47,13 @@ def test_every_expert_gives_the_same_after_saving_in_files_and_streams(
     (before,) = Recognizer(everything).score(clip)
     assert list(before.experts) == expert_names()[:18]
     assert all(sum(own.values()) == pytest.approx(1, abs=1e-4) for own in before.experts.values())
-    *_, after = affectfusion.load(tmp_path).stream(affectfusion.media.files.Recording(clip), fps=10)
+    *_, after = affectfusion.load(tmp_path).stream(Recording(clip), fps=10)
     assert replace(after, file=before.file) == before
 
 
 def test_a_single_picture_is_enough_and_body_abstains_without_shoulders(everything, ravdess_clips):
     faces = {
-        name for name, member in everything.members.items() if member.expert.modality == "face"
+        name for name, fitted in everything.experts.items() if fitted.expert.modality == "face"
     }
     assert set(Recognizer(everything).score(PORTRAIT)[0].experts) == faces
     assert faces - set(Recognizer(everything).score(ravdess_clips[0][0])[0].experts) == {"body"}
@@ -85,3 +87,28 @@ def test_another_package_adds_an_expert_by_entry_point(small_corpus, ravdess_cli
     scoring = ("score", ravdess_clips[2][0], "--model", tmp_path / "m")
     assert "happiness" in run(*scoring, **installed).stdout
     assert 'needs the expert "mine"' in run(*scoring).stderr
+
+
+def test_a_file_adds_an_expert_to_training_and_to_workers(small_corpus, ravdess_clips, tmp_path):
+    (tmp_path / "c.toml").write_text("[experts.head_motion]")
+    own = ("--expert", ROOT / "demos/head_motion.py", "--jobs", 2)
+    trained = run("train", small_corpus, "--config", "c.toml", "-o", "m", *own, cwd=tmp_path)
+    assert "Experts: head_motion" in trained.stderr
+    scoring = ("score", ravdess_clips[0][0], ravdess_clips[2][0], "--model", tmp_path / "m")
+    assert run(*scoring, *own).stdout.count("face_only") == 2
+    assert "--expert" in run(*scoring).stderr
+
+
+def test_a_faulty_expert_file_is_named_with_its_line(tmp_path):
+    (tmp_path / "a.py").write_text("import math\nmath.sqrt(-1)")
+    result = run("experts", "--expert", "a.py", cwd=tmp_path)
+    assert result.returncode == 2 and "a.py, line 2: ValueError" in result.stderr
+
+
+def test_a_missing_extra_is_named_before_the_work(small_corpus, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "hmmlearn", None)
+    (tmp_path / "c.toml").write_text("[experts.hmm]")
+    with pytest.raises(affectfusion.AffectFusionError, match=r"\[hmm\]"):
+        affectfusion.train(
+            small_corpus, tmp_path / "m", config=tmp_path / "c.toml", progress=lambda *_: 1 / 0
+        )

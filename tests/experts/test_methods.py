@@ -7,23 +7,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectfusion.estimators.canonical import cca, matrix_cca
-from affectfusion.experts import Examples
-from affectfusion.experts.bezier import control_points
-from affectfusion.experts.eigenfaces import Eigenfaces
-from affectfusion.experts.face_states import FaceStates
-from affectfusion.experts.facs_rules import RULES, rule_truths
-from affectfusion.experts.fisherfaces import Fisherfaces
-from affectfusion.experts.group_svm import GroupSvm
-from affectfusion.experts.hmm import Hmm, log_likelihood
-from affectfusion.experts.hmm_evolution import HmmEvolution
-from affectfusion.experts.lbp_svm import informative
-from affectfusion.experts.manifold import filtered, slpp
-from affectfusion.experts.neuro_fuzzy import NeuroFuzzy, memberships
-from affectfusion.experts.procrustes_mlp import aligned
+from affectfusion.experts import TrainingSet
+from affectfusion.experts.classic.bezier import control_points
+from affectfusion.experts.classic.eigenfaces import Eigenfaces
+from affectfusion.experts.classic.face_states import FaceStates
+from affectfusion.experts.classic.facs_rules import RULES, rule_truths
+from affectfusion.experts.classic.fisherfaces import Fisherfaces
+from affectfusion.experts.classic.group_svm import GroupSvm
+from affectfusion.experts.classic.hmm import Hmm, log_likelihood
+from affectfusion.experts.classic.hmm_evolution import HmmEvolution
+from affectfusion.experts.classic.lbp_svm import informative
+from affectfusion.experts.classic.manifold import filtered, slpp
+from affectfusion.experts.classic.neuro_fuzzy import NeuroFuzzy, memberships
+from affectfusion.experts.classic.procrustes_mlp import aligned
 from affectfusion.face.action_units import UNITS
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.texture import lbp_histograms
-from affectfusion.segments.records import Segment, Track
+from affectfusion.people.records import Track
+from affectfusion.segments.records import Segment
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def rng():
 def examples(table, classes, metadata=None):
     count = len(classes)
     offered = np.ones((count, 2), bool)
-    return Examples(
+    return TrainingSet(
         list(table[:, None]), classes, np.ones(count), offered, metadata or [{}] * count, ["a", "b"]
     )
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from affectfusion.errors import MediaError
-from affectfusion.face import tracker
+from affectfusion.core.errors import MediaError
 from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.detector import detect_faces
@@ -16,6 +15,7 @@ from affectfusion.face.keyframes import key_frames
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
 from affectfusion.media.pictures import read_picture
+from affectfusion.people import tracker
 from affectfusion.sample import PORTRAIT
 
 angles = st.floats(-60, 60)
@@ -51,7 +51,8 @@ def gallery():
 def test_a_gallery_of_faces_is_numbered_from_the_left(gallery):
     faces = tracker.Tracker().update(0.0, gallery)
     assert len(faces) == 12
-    assert [int(faces[number][1, 0] // 256) for number in range(1, 13)] == sorted([0, 1, 2, 3] * 3)
+    columns = [int(faces[number].points[1, 0] // 256) for number in range(1, 13)]
+    assert columns == sorted([0, 1, 2, 3] * 3)
 
 
 def test_too_many_faces_are_refused(gallery, monkeypatch):

@@ -16,8 +16,8 @@ from PIL import ImageGrab
 
 import affectfusion
 from affectfusion.media.events import Frame
-from affectfusion.outputs.colours import colours
-from affectfusion.outputs.drawing import rgb
+from affectfusion.views.colours import colours
+from affectfusion.views.drawing import rgb
 from tests.kit import COMMAND, read_csv, run, take
 
 

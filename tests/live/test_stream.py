@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.errors import UsageError
+from affectfusion.core.errors import UsageError
 from affectfusion.live.painter import Painter
 from affectfusion.live.view import Scene, View
 from affectfusion.live.wording import Wording
 from affectfusion.media import feed
 from affectfusion.media.events import Frame, Sound
-from affectfusion.media.files import Recording
-from affectfusion.prediction import Prediction
+from affectfusion.media.recording import Recording
+from affectfusion.results.prediction import Prediction
 from tests.kit import COMMAND, read_csv, run
 
 

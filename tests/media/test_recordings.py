@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from affectfusion.errors import MediaError
+from affectfusion.core.errors import MediaError
 from affectfusion.sample import PORTRAIT
 from tests.kit import Take, difference, film, sound_only, still
 

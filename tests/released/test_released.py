@@ -4,12 +4,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 import affectfusion
 from affectfusion.descriptions.cues import FEATURES, CueTree
-from affectfusion.fusion.profile import Profile
-from affectfusion.model_folder import load_model, save_model
+from affectfusion.model.folder import load_model, save_model
+from affectfusion.personal.profile import Profile
 from tests.kit import read_csv, run
 
 STORED = Path(__file__).with_name("0.1.0")
@@ -36,7 +37,7 @@ def test_a_stored_model_gives_its_stored_results(results, profile):
 
 def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
     model = load_model(STORED / "model", with_seen=True)
-    assert model.members["prosody"].expert.pitch_ceiling_hz == 600
+    assert model.experts["prosody"].expert.pitch_ceiling_hz == 600
     assert model.networks["voice"].backbone == "openai/whisper-tiny"
     save_model(model, tmp_path)
     assert load_model(tmp_path, with_seen=True).seen == model.seen
@@ -74,3 +75,10 @@ def test_results_keep_their_columns(recognizer):
     table = recognizer.score(RECORDINGS[0], extras="branches,experts,prosody,aus,quality")
     stored = list(read_csv(STORED / "default.csv")[0])
     assert list(table.to_pandas())[: len(stored)] == stored
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_stored_results_open_whole(tmp_path, suffix):
+    affectfusion.read(STORED / f"default{suffix}").save(tmp_path / "again.csv")
+    stored, again = (pandas.read_csv(f) for f in (STORED / "default.csv", tmp_path / "again.csv"))
+    pandas.testing.assert_frame_equal(again, stored, check_dtype=False)

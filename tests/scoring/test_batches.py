@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import affectfusion
-from affectfusion.parallel import WorkerDied, Workers
+from affectfusion.core.workers import WorkerDied, Workers
 from tests.kit import COMMAND, read_csv, run
 
 
@@ -84,7 +84,7 @@ def test_a_worker_that_dies_costs_one_row(folder, expected, tmp_path):
     output = tmp_path / "rows.csv"
     process = start(folder, output, "--jobs", "2")
     workers = [
-        p for p in psutil.Process(process.pid).children() if "spawn_main" in str(p.cmdline())
+        p for p in psutil.Process(process.pid).children() if "popen_loky" in str(p.cmdline())
     ]
     time.sleep(0.1)
     workers[0].kill()

@@ -3,7 +3,7 @@ import pytest
 from praatio import textgrid
 from pympi import Eaf
 
-from affectfusion.errors import MediaError, UsageError
+from affectfusion.core.errors import MediaError, UsageError
 from tests.kit import sound_only, still
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from affectfusion.media.files import read_sound
+from affectfusion.media.recording import read_sound
 from tests.kit import sound_only, still, take
 
 

@@ -4,8 +4,8 @@ import matplotlib
 import numpy as np
 import pytest
 
-from affectfusion.errors import MediaError, UsageError
-from affectfusion.labels import DEFAULT_LABELS
+from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.labels import DEFAULT_LABELS
 from affectfusion.sample import PORTRAIT, SPEECH
 from tests.kit import difference, still, take
 

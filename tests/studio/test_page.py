@@ -9,8 +9,8 @@ import cv2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from affectfusion.fusion.profile import Profile
-from affectfusion.labels import DEFAULT_LABELS
+from affectfusion.core.labels import DEFAULT_LABELS
+from affectfusion.personal.profile import Profile
 from tests.kit import COMMAND, read_csv, sound_only
 
 expect.set_options(timeout=60_000)

@@ -3,9 +3,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import affectfusion
-from affectfusion.errors import UsageError
-from affectfusion.training.augment import another_recording
-from affectfusion.training.sounds import Sounds
+from affectfusion.core.errors import UsageError
+from affectfusion.training.data.augment import another_recording
+from affectfusion.training.data.sounds import Sounds
 from tests.kit import table_of, take
 
 

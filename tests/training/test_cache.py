@@ -8,9 +8,9 @@ import pytest
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.experts.eigenfaces import Eigenfaces
-from affectfusion.training import perception
-from affectfusion.training.store import Store
+from affectfusion.experts.classic.eigenfaces import Eigenfaces
+from affectfusion.training.data import perception
+from affectfusion.training.data.store import Store
 from tests.kit import COMMAND, table_of
 
 
@@ -68,7 +68,7 @@ def test_an_expert_with_a_new_track_leaves_the_others_features(
     (second := tmp_path / "b.toml").write_text("[experts.prosody]\n[experts.facs_rules]")
     affectfusion.train(table, tmp_path / "m", config=first)
     monkeypatch.setattr(Prosody, "extract", None)
-    assert len(affectfusion.train(table, tmp_path / "m", config=second).model.members) == 2
+    assert len(affectfusion.train(table, tmp_path / "m", config=second).model.experts) == 2
     first.write_text("[experts.prosody]\npitch_ceiling_hz = 500")
     with pytest.raises(TypeError, match="not callable"):
         affectfusion.train(table, tmp_path / "m", config=first)
@@ -77,7 +77,8 @@ def test_an_expert_with_a_new_track_leaves_the_others_features(
 def test_a_key_follows_the_code_that_is_used_and_not_its_comments(tmp_path):
     (tmp_path / "mine.py").write_text("from helper import SCALE")
     script = (
-        "import mine; from affectfusion.training.fingerprints import *; print(fingerprint('mine'))"
+        "import mine; from affectfusion.training.data.fingerprints import *\n"
+        "print(fingerprint('mine'))"
     )
 
     def key(helper, table="1"):

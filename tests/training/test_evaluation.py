@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.errors import UsageError
+from affectfusion.core.errors import UsageError
+from affectfusion.core.shipped import WEIGHTS
 from affectfusion.experts.prosody import Prosody
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.model_folder import load_model
-from affectfusion.shipped import WEIGHTS
-from affectfusion.training import cache, perception
-from affectfusion.training.metrics import reliability
+from affectfusion.model.folder import load_model
+from affectfusion.training.data import cache, perception
+from affectfusion.training.evaluation.metrics import reliability
 from tests.kit import read_csv, run, table_of
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.model_folder import load_model
+from affectfusion.model.folder import load_model
 from affectfusion.training.config import Finetune
-from affectfusion.training.sounds import Sounds
+from affectfusion.training.data.sounds import Sounds
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def test_both_networks_train_by_config_and_keep_speakers_for_the_stacker(
 
 
 def test_training_learns_resumes_exactly_and_exports_faithfully(torch, tmp_path, monkeypatch):
-    from affectfusion.graphs import Graph
+    from affectfusion.core.graphs import Graph
     from affectfusion.training.networks import loop
     from affectfusion.training.networks.export import export
     from affectfusion.training.networks.voice import VoiceNetwork

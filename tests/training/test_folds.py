@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
-from affectfusion.errors import UsageError
 from affectfusion.training.config import Config
-from affectfusion.training.finetuning import network_clips
-from affectfusion.training.folds import inner_folds, outer_folds
+from affectfusion.training.data.folds import inner_folds, outer_folds
+from affectfusion.training.fitting.finetuning import network_clips
 
 
 def clips_of(counts):

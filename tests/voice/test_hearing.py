@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from affectfusion.media.files import Recording, read_sound
+from affectfusion.media.recording import Recording, read_sound
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.prosody import prosody
 from tests.kit import sound_only

@@ -9,8 +9,8 @@ from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from affectfusion.arrays import Array
-from affectfusion.errors import UsageError
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import UsageError
 
 
 class Backbone(nn.Module, ABC):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.training.networks.base import Backbone, hub_weights
 

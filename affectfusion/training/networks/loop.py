@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from affectfusion.arrays import Array
+from affectfusion.core.arrays import Array
 from affectfusion.training.config import Finetune
 from affectfusion.training.networks.base import Backbone
 

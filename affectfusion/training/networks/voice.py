@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from affectfusion.arrays import Array
-from affectfusion.errors import UsageError
-from affectfusion.training.augment import another_recording
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import UsageError
+from affectfusion.training.data.augment import another_recording
+from affectfusion.training.data.sounds import Sounds
 from affectfusion.training.networks.base import Backbone, hub_weights
-from affectfusion.training.sounds import Sounds
 from affectfusion.voice.spectrum import BANDS, whisper_input
 
 _HEAD_WIDTH = 64  # In every size of Whisper.

@@ -1,0 +1,1 @@
+"""Fourteen published methods, which the default model does without."""

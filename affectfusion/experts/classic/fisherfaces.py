@@ -1,0 +1,17 @@
+"""`fisherfaces`, after Singla and Bansal."""
+
+from dataclasses import dataclass
+
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from affectfusion.core.arrays import Array
+from affectfusion.experts.classic.eigenfaces import Eigenfaces
+
+
+@dataclass(frozen=True)
+class Fisherfaces(Eigenfaces):
+    """Eigenfaces, then Fisher's discriminant, then the nearest neighbour."""
+
+    def axes(self, faces: Array, classes: Array, seed: int) -> Array:
+        eigenfaces = super().axes(faces, classes, seed)
+        return eigenfaces @ LinearDiscriminantAnalysis().fit(faces @ eigenfaces, classes).scalings_

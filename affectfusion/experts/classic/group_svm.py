@@ -1,0 +1,59 @@
+"""`group_svm`, after Agarkar et al. The user supplies the group; it is never inferred."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.graphs import Graph
+from affectfusion.core.networks import Network
+from affectfusion.estimators.classifiers import standardised
+from affectfusion.experts.base import Expert, Head, TrainingSet, statistics
+from affectfusion.face.geometry import angles, distances
+from affectfusion.segments.records import Segment
+
+_FEWEST_PER_CLASS = 4
+
+
+@dataclass(frozen=True)
+class GroupSvm(Expert):
+    """One SVM on face geometry for each value of `column`, and a pooled one for the rest."""
+
+    column: str = "group"
+    c: float = 1.0
+    modality = "face"
+    needs = ("mesh",)
+
+    def extract(self, segment: Segment, network: Network | None) -> Array:
+        meshes = segment.tracks["mesh"].values
+        return statistics(np.hstack([distances(meshes), angles(meshes)]))
+
+    def fit(self, examples: TrainingSet) -> Head:
+        groups = np.array([self._graph_name(metadata) for metadata in examples.metadata])
+        graphs = {"pooled": self._svm(examples, np.arange(len(groups)))}
+        for name in sorted(set(groups.tolist()) - {"pooled"}):
+            own = np.flatnonzero(groups == name)
+            counts = np.bincount(examples.classes[own], minlength=len(examples.labels))
+            if counts.min() >= _FEWEST_PER_CLASS:
+                graphs[name] = self._svm(examples, own)
+        return Head(graphs)
+
+    def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
+        return head.graphs.get(self._graph_name(metadata), head.graphs["pooled"])(features)[0]
+
+    def _graph_name(self, metadata: Mapping[str, str]) -> str:
+        # When scoring, `--group` gives the value, whatever the corpus called the column.
+        group = metadata.get(self.column, metadata.get("group", "")).strip().lower()
+        return f"group {group}" if group else "pooled"
+
+    def _svm(self, examples: TrainingSet, own: Array) -> Graph:
+        part = replace(
+            examples,
+            classes=examples.classes[own],
+            weights=examples.weights[own],
+            offered=examples.offered[own],
+            speakers=(),
+        )
+        rows = [examples.features[index] for index in own]
+        return part.teach(standardised("svm", self.c, examples.seed), rows)

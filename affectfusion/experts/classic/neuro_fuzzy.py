@@ -1,0 +1,59 @@
+"""`neuro_fuzzy`, after Agarkar et al."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.graphs import Graph
+from affectfusion.core.networks import Network
+from affectfusion.estimators.classifiers import standardised
+from affectfusion.experts.base import Expert, Head, TrainingSet
+from affectfusion.face import landmarks as at
+from affectfusion.face.average import proportioned
+from affectfusion.segments.records import Segment
+
+PARTS = {
+    "brows": at.LEFT_BROW + at.RIGHT_BROW,
+    "eyes": at.LEFT_EYE + at.RIGHT_EYE,
+    "nose": [*at.NOSE, *at.CHEEKS],
+    "mouth": at.OUTER_LIPS + at.INNER_LIPS,
+}
+_ENDS = np.cumsum([2 * len(points) for points in PARTS.values()])
+_COLUMNS = dict(zip(PARTS, map(slice, [0, *_ENDS], _ENDS), strict=True))
+
+
+@dataclass(frozen=True)
+class NeuroFuzzy(Expert):
+    """A small network for each facial feature gives memberships, and a second layer joins them."""
+
+    modality = "face"
+    needs = ("mesh",)
+
+    def extract(self, segment: Segment, network: Network | None) -> Array:
+        mesh = proportioned(segment.tracks["mesh"].values).mean(axis=0)
+        return np.concatenate([mesh[points, :2].ravel() for points in PARTS.values()])[None]
+
+    def fit(self, examples: TrainingSet) -> Head:
+        graphs = {}
+        for part, columns in _COLUMNS.items():
+            network = MLPClassifier(
+                (8,), "logistic", solver="lbfgs", alpha=1.0, max_iter=80, random_state=examples.seed
+            )
+            rows = [features[:, columns] for features in examples.features]
+            graphs[part] = examples.teach(make_pipeline(StandardScaler(), network), rows)
+        rows = list(memberships(graphs, examples.steps()[0])[:, None])
+        graphs["joint"] = examples.teach(standardised("logistic", 0.01, examples.seed), rows)
+        return Head(graphs)
+
+    def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
+        return head.graphs["joint"](memberships(head.graphs, features))[0]
+
+
+def memberships(graphs: Mapping[str, Graph], features: Array) -> Array:
+    """How far each part belongs to each class, of shape (rows, parts * classes)."""
+    return np.hstack([graphs[part](features[:, columns]) for part, columns in _COLUMNS.items()])

@@ -1,0 +1,31 @@
+"""One face in one frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.shipped import perception_graph
+from affectfusion.face.alignment import aligned_crop
+from affectfusion.face.mesh import region_around
+from affectfusion.face.regions import Region
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """`points` is the (478, 3) mesh in pixels. What several measures need is computed once."""
+
+    frame_rgb: Array
+    points: Array
+
+    @cached_property
+    def region(self) -> Region:
+        return region_around(self.points)
+
+    @cached_property
+    def crop(self) -> Array:
+        return aligned_crop(self.frame_rgb, self.points)
+
+    @cached_property
+    def cover(self) -> Array:
+        """The cover network's answers, which `affectfusion.face.cover` reads."""
+        return perception_graph("face_cover.onnx")(self.crop[None])[0]

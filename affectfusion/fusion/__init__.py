@@ -1,1 +1,0 @@
-"""Putting the experts together: the stacker, smoothing over time, personal profiles."""

@@ -1,0 +1,36 @@
+"""What a file, a picture and arrays have in common."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from affectfusion.core.arrays import Array
+from affectfusion.media.events import Frame
+
+
+class Medium:
+    """Holds pictures, sound, or both. `name` is what results call it.
+
+    A reader may skip what comes before `start_s`. What keeps it from reading everything, it
+    adds to `damage`.
+    """
+
+    name: str
+
+    @property
+    def path(self) -> Path:
+        """By this, side files such as a table of intervals find it."""
+        return Path(self.name)
+
+    def read_frames(self, start_s: float, damage: list[str]) -> Iterator[Frame]:
+        return iter(())
+
+    def read_sound(self, start_s: float, damage: list[str]) -> Iterator[tuple[float, Array]]:
+        """Times, with samples of shape (channels, n) at `SAMPLE_RATE`."""
+        return iter(())
+
+    def channel_count(self) -> int:
+        return 0
+
+    def stated_duration_s(self) -> float:
+        """The length, where that is known without reading it all; else 0."""
+        return 0.0

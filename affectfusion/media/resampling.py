@@ -1,0 +1,49 @@
+"""Any sound as blocks of one size at `SAMPLE_RATE`, however it was cut up before."""
+
+from collections.abc import Iterable, Iterator
+
+import av
+import numpy as np
+
+from affectfusion.core.arrays import Array
+from affectfusion.media.events import JITTER_S, SAMPLE_RATE
+
+_BLOCK = 320
+
+
+def resampled(frames: Iterable[tuple[float, av.AudioFrame]]) -> Iterator[tuple[float, Array]]:
+    """From timed frames to times with samples of shape (channels, n)."""
+    run = None
+    for time_s, frame in frames:
+        if not (run and run.continues(time_s, frame)):
+            yield from run.push(None) if run else ()
+            run = _Run(time_s, frame)
+        yield from run.push(frame)
+    yield from run.push(None) if run else ()
+
+
+class _Run:
+    """Sound without a gap, and of one form. Call recordings change rate and layout midway."""
+
+    def __init__(self, start_s: float, first: av.AudioFrame) -> None:
+        self._form, self._start_s = _form(first), start_s
+        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, _BLOCK)
+        self._taken = self._given = 0
+
+    def continues(self, time_s: float, frame: av.AudioFrame) -> bool:
+        expected_s = self._start_s + self._taken / frame.sample_rate
+        return _form(frame) == self._form and abs(time_s - expected_s) <= JITTER_S
+
+    def push(self, frame: av.AudioFrame | None) -> Iterator[tuple[float, Array]]:
+        """None ends the run."""
+        if frame:
+            frame.pts = None
+            self._taken += frame.samples
+        for block in self._resampler.resample(frame):
+            samples = np.nan_to_num(block.to_ndarray(), posinf=0, neginf=0)
+            yield self._start_s + self._given / SAMPLE_RATE, samples.reshape(block.samples, -1).T
+            self._given += block.samples
+
+
+def _form(frame: av.AudioFrame) -> tuple[str, str, int]:
+    return frame.format.name, frame.layout.name, frame.sample_rate

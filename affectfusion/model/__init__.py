@@ -1,0 +1,1 @@
+"""A trained model: its experts, its stacker, and its folder on disk."""

@@ -1,1 +1,0 @@
-"""Results in the forms that people use: tables, annotations, overlay and report."""

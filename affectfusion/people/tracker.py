@@ -1,0 +1,193 @@
+"""Following faces from frame to frame, and numbering them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError
+from affectfusion.face.cover import overturned
+from affectfusion.face.detector import detect_faces
+from affectfusion.face.mesh import find_mesh
+from affectfusion.face.regions import Region
+from affectfusion.face.sighting import Sighting
+from affectfusion.media.pixels import reduced, warped
+
+MAX_FACES = 32
+MEMORY_S = 30.0
+_SEARCH_EVERY_S = 1.0
+_SEARCH_EMPTY_EVERY_S = 0.25
+_SEARCH_UNCHANGED_EVERY_S = 5.0
+_SEARCH_CLOSELY_EVERY_S = 10.0
+_SEARCH_TURNED_EVERY_S = 2.0
+_THUMBNAIL = 48
+_SAME_FACE = 0.25
+_DOUBTFUL, _UPRIGHT = 0.3, 0.05
+
+
+@dataclass
+class _Track:
+    region: Region
+    seen_s: float
+
+
+class Tracker:
+    """Finds each face where it last was, and searches the whole picture only now and then.
+
+    People are numbered from 1, left to right as they appear. A face that comes back near
+    where one left, within `MEMORY_S`, takes its number: nobody is recognised by their looks.
+    """
+
+    def __init__(self) -> None:
+        self._tracks: dict[int, _Track] = {}
+        self._in_view: list[int] = []
+        self._count = 0
+        self._searched_s = self._searched_closely_s = self._searched_turned_s = -math.inf
+        self._searched: Array = np.zeros(0)
+
+    def update(self, time_s: float, frame_rgb: Array) -> dict[int, Sighting]:
+        """Each visible person's face."""
+        faces: dict[int, Sighting] = {}
+        for person in self._in_view:
+            face = _fit(frame_rgb, self._tracks[person].region)
+            if face is not None and _is_new(face.region, list(faces.values())):
+                faces[person] = face
+        lost = len(faces) < len(self._in_view)
+        waited_s = time_s - self._searched_s
+        due = waited_s >= (_SEARCH_EVERY_S if faces else _SEARCH_EMPTY_EVERY_S)
+        if (
+            lost
+            or waited_s >= _SEARCH_UNCHANGED_EVERY_S
+            or (due and self._changed(frame_rgb, faces))
+        ):
+            self._number(time_s, self._search(time_s, frame_rgb, list(faces.values())), faces)
+        self._in_view = list(faces)
+        for person, face in faces.items():
+            self._tracks[person] = _Track(face.region, time_s)
+        return faces
+
+    def _changed(self, frame_rgb: Array, faces: dict[int, Sighting]) -> bool:
+        """Whether the picture differs from the last one searched, away from the known faces."""
+        differs = np.abs(_thumbnail(frame_rgb) - self._searched).max(axis=2) > 24
+        height, width = frame_rgb.shape[:2]
+        y, x = (np.indices(differs.shape) + 0.5) / _THUMBNAIL * [[[height]], [[width]]]
+        for region in (face.region for face in faces.values()):
+            differs &= np.hypot(x - region.x, y - region.y) > 0.6 * region.side
+        return bool(differs.sum() > 2)
+
+    def _search(self, time_s: float, frame_rgb: Array, known: list[Sighting]) -> list[Sighting]:
+        self._searched_s, self._searched = time_s, _thumbnail(frame_rgb)
+        height, width = frame_rgb.shape[:2]
+        faces = list(known)
+
+        def look(regions: list[Region]) -> None:
+            for region in regions:
+                if not _is_new(region, faces):
+                    continue
+                face = _fit(frame_rgb, region, tolerance=0.2)
+                if face is not None and _is_new(face.region, faces):
+                    faces.append(face)
+                if len(faces) > MAX_FACES:
+                    raise MediaError(
+                        f"more than {MAX_FACES} faces at {time_s:.1f} s, which is the limit. "
+                        "Crop the picture to the people who matter."
+                    )
+
+        def fill_picture() -> bool:
+            return any(face.region.side > max(height, width) for face in faces)
+
+        def look_turned(turns: int) -> None:
+            # The detector misses a face that fills the picture, and such a face leaves no room.
+            if not faces and max(height, width) < 1.4 * min(height, width):
+                look(
+                    [Region(width / 2, height / 2, 1.35 * min(height, width), turns * math.pi / 2)]
+                )
+            if not fill_picture():
+                look(detect_faces(frame_rgb, turns=turns))
+
+        # Upright and as faces last were; where there are none, now and then every other way too.
+        angles = [0.0, *(track.region.angle for track in self._tracks.values())]
+        usual = sorted({round(angle / (math.pi / 2)) % 4 for angle in angles})
+        for turns in usual:
+            look_turned(turns)
+        if not faces and time_s - self._searched_turned_s >= _SEARCH_TURNED_EVERY_S:
+            self._searched_turned_s = time_s
+            for turns in sorted({0, 1, 2, 3} - set(usual)):
+                look_turned(turns)
+        # Where faces are small or absent, there may be smaller ones than the detector sees.
+        small = all(face.region.side < max(height, width) / 5 for face in faces)
+        due = time_s - self._searched_closely_s >= _SEARCH_CLOSELY_EVERY_S
+        if small and due and max(height, width) >= 640:
+            self._searched_closely_s = time_s
+            for turns in usual:
+                look(detect_faces(frame_rgb, tiles=3, turns=turns))
+        return faces[len(known) :]
+
+    def _number(self, time_s: float, found: list[Sighting], faces: dict[int, Sighting]) -> None:
+        """Add the newly found faces to `faces`, under a returning or a fresh number."""
+        self._tracks = {
+            person: track
+            for person, track in self._tracks.items()
+            if person in self._in_view or time_s - track.seen_s <= MEMORY_S
+        }
+        regions = {index: face.region for index, face in enumerate(found)}
+        pairs = sorted(
+            (region.distance(track.region), index, person)
+            for index, region in regions.items()
+            for person, track in self._tracks.items()
+        )
+        for distance, index, person in pairs:
+            reach = 0.7 + min(time_s - self._tracks[person].seen_s, 1.0)
+            if distance < reach and index in regions and person not in faces:
+                faces[person] = found[index]
+                del regions[index]
+        for index in sorted(regions, key=lambda index: regions[index].x):
+            self._count += 1
+            faces[self._count] = found[index]
+
+
+def _fit(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Sighting | None:
+    """The mesh near `region`, the right way up: one fits an upside-down face both ways."""
+    face = _settle(frame_rgb, region, tolerance)
+    if face is None or overturned(face) < _DOUBTFUL:
+        return face
+    region = face.region
+    for turns in (2, 1, 3, 1.5, 2.5, 0.5, 3.5):
+        other = _settle(frame_rgb, region._replace(angle=region.angle + turns * math.pi / 2), 0.2)
+        if other is not None and overturned(other) < _UPRIGHT:
+            return other
+    return face if overturned(face) < 1 - _UPRIGHT else None
+
+
+def _settle(frame_rgb: Array, region: Region, tolerance: float) -> Sighting | None:
+    """The mesh near `region`, fitted again while the face lies off the centre of the view.
+
+    A face that is followed settles over the frames, but a new one may be a single picture.
+    """
+    face = None
+    for attempt in range(1, 7):
+        points = find_mesh(frame_rgb, region)
+        if points is None:
+            return None
+        face = Sighting(frame_rgb, points)
+        guess, region = region, face.region
+        turned = abs(math.remainder(region.angle - guess.angle, math.tau))
+        if (attempt >= 3 and turned < 0.05) or (
+            region.distance(guess) < 0.06 * tolerance
+            and abs(math.log(region.side / guess.side)) < 0.15 * tolerance
+            and turned < 0.15 * tolerance
+        ):
+            break
+    return face
+
+
+def _thumbnail(frame_rgb: Array) -> Array:
+    size = 2 * _THUMBNAIL
+    steps = np.array(frame_rgb.shape[1::-1]) / size
+    sampled = warped(frame_rgb, np.column_stack([np.diag(steps), steps / 2 - 0.5]), size, size)
+    return reduced(sampled, 2).astype(int)
+
+
+def _is_new(region: Region, faces: list[Sighting]) -> bool:
+    return all(region.distance(face.region) > _SAME_FACE for face in faces)

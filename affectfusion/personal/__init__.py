@@ -1,0 +1,1 @@
+"""Profiles, which fit a model to one person."""

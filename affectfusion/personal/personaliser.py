@@ -1,0 +1,83 @@
+"""Reading segments with a profile, for the one person whose it is."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from affectfusion.core.arrays import Array, softmax
+from affectfusion.model.model import Model
+from affectfusion.personal.likeness import Likeness
+from affectfusion.personal.profile import Profile, summaries
+from affectfusion.results.prediction import Prediction
+from affectfusion.segments.records import Segment
+
+_HISTORY_HALF_LIFE_S = 20.0
+_HISTORY_STRENGTH = 0.5
+
+
+class Personaliser:
+    """The profile belongs to face number `person`, or else to the first prominent face.
+
+    Unless a number was given, it passes to a new face only when its owner has gone and was
+    never seen beside that face. A voice alone gets it only while no face has been seen.
+    """
+
+    def __init__(self, model: Model, profile: Profile | None, person: int | None = None) -> None:
+        self._model = model
+        self._fixed = person is not None
+        self.owner = None if person is None else str(person)
+        self._others: set[str] = set()
+        self._recent = np.zeros(len(model.labels))
+        self._recent_s = 0.0
+        self.use(profile)
+
+    def use(self, profile: Profile | None) -> None:
+        """Take up a new or changed profile."""
+        self._state = profile, Likeness(self._model, profile.samples if profile else [])
+
+    def profile_of(self, segment: Segment) -> Profile | None:
+        return self._state[0] if self.owns(segment) else None
+
+    def owns(self, segment: Segment) -> bool:
+        """Whether this is the profile's person. Asking also keeps track of who that is."""
+        vacant = self.owner not in (segment.person, *segment.company) and not self._fixed
+        if vacant and segment.prominent and segment.person not in self._others:
+            self.owner, self._recent = segment.person, np.zeros_like(self._recent)
+        if segment.person == self.owner:
+            self._others.update(segment.company)
+        alone = self.owner is None and not segment.has("box") and not segment.company
+        return alone or segment.person == self.owner
+
+    def read(self, segment: Segment, features: Mapping[str, Array | None]) -> tuple[Array, Array]:
+        """The experts' confidences, and the fused, face and voice probabilities."""
+        model, profile = self._model, self.profile_of(segment)
+        confidences = model.confidences(
+            features, segment.metadata, profile.baselines if profile else None
+        )
+        fused = model.fuse(confidences)
+        if profile is None:
+            return confidences, fused
+        vectors = summaries(model, features)
+        face, voice = (
+            self._state[1](
+                {n: v for n, v in vectors.items() if model.experts[n].expert.modality == m}
+            )
+            for m in ("face", "voice")
+        )
+        shift = np.array([face + voice, face, voice])
+        if profile.history:
+            recent = self._recent * self._fading(segment.start_s)
+            shift[0] += _HISTORY_STRENGTH * np.log(recent + 1 / len(recent))
+        return confidences, softmax(np.log(fused + 1e-9) + shift)
+
+    def remember(self, prediction: Prediction) -> None:
+        """Add a final prediction of the profile's owner to their history."""
+        start_s, end_s = prediction.span
+        if prediction.probabilities:
+            weight = 1 - 0.5 ** ((end_s - start_s) / _HISTORY_HALF_LIFE_S)
+            newest = np.array(list(prediction.probabilities.values()))
+            self._recent = self._recent * self._fading(end_s) + weight * newest
+            self._recent_s = end_s
+
+    def _fading(self, time_s: float) -> float:
+        return 0.5 ** (max(time_s - self._recent_s, 0) / _HISTORY_HALF_LIFE_S)

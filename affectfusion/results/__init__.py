@@ -1,0 +1,1 @@
+"""Predictions and timelines: their columns, and reading and writing them."""

@@ -1,0 +1,90 @@
+"""One recording's predictions as ELAN, Praat and WebVTT files."""
+
+import html
+import mimetypes
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from affectfusion.face.action_units import active_units
+from affectfusion.face.states import STATES
+from affectfusion.media.paths import relative_url
+from affectfusion.results.prediction import Prediction
+
+_Interval = tuple[float, float, str]
+
+
+def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[_Interval]]:
+    """Intervals by person and kind. Within a tier none overlap; those that would, spill over
+    into a numbered tier, since neither ELAN nor Praat allows it."""
+    found: dict[tuple[str, str], list[_Interval]] = defaultdict(list)
+    for one in predictions:
+        words = {
+            "emotion": one.label,
+            "face": one.face_label,
+            "voice": one.voice_label,
+            "action units": " ".join(active_units(one.details)),
+            **{name: one.details.get(name) for name in (*STATES, "compound", "cue", "reason")},
+            "error": one.error,
+        }
+        intervals = [(kind, *one.span, text) for kind, text in words.items() if text]
+        intervals += [("events", event.start, event.end, event.kind) for event in one.events]
+        for kind, start, end, text in intervals:
+            found[one.person or "file", kind].append((round(start, 3), round(end, 3), text))
+    spread: dict[tuple[str, str], list[_Interval]] = defaultdict(list)
+    for (person, kind), own in found.items():
+        for start, end, text in sorted(set(own)):
+            name, number = kind, 1
+            while spread[person, name] and spread[person, name][-1][1] > start:
+                number += 1
+                name = f"{kind} {number}"
+            spread[person, name].append((start, max(end, round(start + 0.001, 3)), text))
+    return spread
+
+
+def write_elan(path: Path, predictions: Sequence[Prediction]) -> None:
+    from pympi import Eaf
+
+    document = Eaf(author="affectfusion")
+    document.remove_tier("default")
+    media = Path(predictions[0].file).resolve()
+    kind = mimetypes.guess_type(media.name)[0] or "video/*"
+    document.add_linked_file(media.as_uri(), relative_url(media, path), kind)
+    for (person, name), intervals in tiers(predictions).items():
+        document.add_tier(f"{person} {name}", part=person)
+        for start, end, text in intervals:
+            document.add_annotation(
+                f"{person} {name}", round(start * 1000), round(end * 1000), text
+            )
+    path.unlink(missing_ok=True)  # Or pympi would keep it as a backup.
+    document.to_file(str(path))
+
+
+def write_textgrid(path: Path, predictions: Sequence[Prediction]) -> None:
+    from praatio import textgrid
+
+    found = tiers(predictions) or {("file", "emotion"): []}
+    ends = [*(one.span[1] for one in predictions), *(own[-1][1] for own in found.values() if own)]
+    end_s = max([0.001, *ends])
+    grid = textgrid.Textgrid(0, end_s)
+    for (person, name), intervals in found.items():
+        grid.addTier(textgrid.IntervalTier(f"{person} {name}", intervals, 0, end_s))
+    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
+
+
+def write_webvtt(path: Path, predictions: Sequence[Prediction]) -> None:
+    cues = ["WEBVTT"]
+    for one in predictions:
+        if one.label:
+            start, end = one.span
+            person, label = (
+                html.escape(" ".join(str(text).split())) for text in (one.person, one.label)
+            )
+            times = f"{_clock(start)} --> {_clock(max(end, start + 0.001))}"
+            cues.append(f"{times}\n<v {person}>{person}: {label} ({one.confidence:.0%})")
+    path.write_text("\n\n".join(cues) + "\n", "utf-8")
+
+
+def _clock(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"

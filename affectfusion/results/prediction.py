@@ -1,0 +1,104 @@
+"""The one result type, from the engine to every output."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import UsageError
+from affectfusion.results.schema import DETAILS
+
+Probabilities = Mapping[str, float]
+# Each column with a label, and the field whose likeliest label it is.
+LABELLED = {"label": "probabilities", "face_label": "face", "voice_label": "voice"}
+
+
+class Gesture(NamedTuple):
+    """A nod, head shake, blink or micro-expression, in seconds."""
+
+    kind: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What one person expressed from `start` to `end`, in seconds.
+
+    `probabilities` is the fused result, and `face`, `voice` and `experts` are its parts; each
+    is empty where there was nothing to read. `box` is the face's x, y, width and height in
+    pixels. `details` and `embeddings` hold what was asked for. Only a live stream gives
+    predictions that are not `final`: a later one replaces them.
+
+    A row that was read from a table has in `stated` the labels that its probabilities do not
+    tell, and in `carried` the columns that someone added.
+    """
+
+    file: str
+    person: str | None = None
+    start: float | None = None
+    end: float | None = None
+    probabilities: Probabilities = field(default_factory=dict)
+    face: Probabilities = field(default_factory=dict)
+    voice: Probabilities = field(default_factory=dict)
+    experts: Mapping[str, Probabilities] = field(default_factory=dict)
+    box: tuple[int, ...] | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    events: tuple[Gesture, ...] = ()
+    error: str | None = None
+    final: bool = True
+    embeddings: Mapping[str, Array] = field(default_factory=dict, compare=False, repr=False)
+    stated: Mapping[str, str] = field(default_factory=dict, repr=False)
+    carried: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        for name in self.details.keys() - DETAILS.keys():
+            raise UsageError(f'no column is called "{name}". One of your own goes in `carried`.')
+
+    @property
+    def label(self) -> str | None:
+        return self.stated.get("label") or likeliest(self.probabilities)
+
+    @property
+    def confidence(self) -> float | None:
+        return self.probabilities.get(self.label or "")
+
+    @property
+    def face_label(self) -> str | None:
+        return self.stated.get("face_label") or likeliest(self.face)
+
+    @property
+    def voice_label(self) -> str | None:
+        return self.stated.get("voice_label") or likeliest(self.voice)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Start and end, with 0 for the times that an unreadable file lacks."""
+        return self.start or 0.0, self.end or 0.0
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return "error"
+        if self.face_label:
+            return "ok" if self.voice_label else "face_only"
+        return "voice_only" if self.voice_label else "no_signal"
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields, unrounded, as `json` can write them."""
+        return {**vars(self), "embeddings": {k: v.tolist() for k, v in self.embeddings.items()}}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Prediction":
+        restored = {
+            "box": fields["box"] and tuple(fields["box"]),
+            "events": tuple(Gesture(*event) for event in fields["events"]),
+            "embeddings": {k: np.array(v, np.float32) for k, v in fields["embeddings"].items()},
+        }
+        return cls(**{**fields, **restored})
+
+
+def likeliest(probabilities: Probabilities) -> str | None:
+    return max(probabilities, key=lambda label: probabilities[label], default=None)

@@ -1,0 +1,138 @@
+"""Opening saved results, also after a trip through a spreadsheet, pandas or R."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from affectfusion.core.errors import UsageError
+from affectfusion.core.labels import canonical
+from affectfusion.core.sheets import read_rows
+from affectfusion.results.columns import Columns
+from affectfusion.results.prediction import LABELLED, Prediction
+from affectfusion.results.schema import GROUPS
+from affectfusion.results.tables import as_written
+from affectfusion.results.timeline import Timeline
+
+_REQUIRED = ("file", "person", "start", "end", "label")
+_OURS = {name.lower(): name for name in Columns((), extras=tuple(GROUPS)).declared}
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
+# Each row's number, and its cells.
+_Rows = Iterator[tuple[int, Mapping[str, Any]]]
+
+
+def read(path: str | Path) -> Timeline:
+    """The results in a .csv, .jsonl or .parquet file, without a live log's provisional rows."""
+    path = Path(path)
+    if path.suffix.lower() not in _READERS:
+        raise UsageError(f"{path}: results are read from .csv, .jsonl and .parquet files.")
+    try:
+        rows = _READERS[path.suffix.lower()](path)
+        if not (first := next(rows, None)):
+            raise UsageError(f"{path} has no rows.")
+        columns = Columns.of_header(list(first[1]))
+        if not (columns.labels and first[1].keys() >= set(_REQUIRED)):
+            raise UsageError(
+                f"{path} holds no results, which have the columns {', '.join(_REQUIRED)} "
+                "and p_<label>."
+            )
+        predictions = [
+            _prediction(cells, columns, f"{path}, row {number}")
+            for number, cells in chain([first], rows)
+        ]
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
+    return Timeline([one for one in predictions if one.final], columns)
+
+
+def _prediction(cells: Mapping[str, Any], columns: Columns, where: str) -> Prediction:
+    # R writes NA for nothing. Elsewhere it may be someone's initials.
+    from_r = "NA" in (cells.get("error"), cells.get("confidence"))
+    values = {}
+    for name, cell in cells.items():
+        if name not in columns.declared:
+            raise UsageError(f'{where} has the column "{name}", which the first row lacks.')
+        kind = columns.declared[name].type
+        if cell in (None, "") or (cell == "NA" and (from_r or kind is not str)):
+            continue
+        try:
+            values[name] = _PARSERS[kind](cell)
+        except (ValueError, TypeError, KeyError) as error:
+            raise UsageError(f'{where}: the {name} cannot be "{str(cell)[:40]}".') from error
+    for name in LABELLED.keys() & values.keys():
+        label = values[name] if values[name] in columns.labels else canonical(values[name])
+        if label not in columns.labels:
+            raise UsageError(f'{where}: "{label}" is none of {", ".join(columns.labels)}.')
+        values[name] = label
+    if "file" not in values:
+        raise UsageError(f"{where}: the file is empty.")
+    if "error" not in values and not 0 <= values.get("start", -1) <= values.get("end", -1):
+        raise UsageError(f"{where} needs a start, and an end that is not before it.")
+    if "person" in values:  # Beside empty cells, pandas makes 1.0 of person 1.
+        values["person"] = re.sub(r"^(\d+)[.,]0$", r"\1", values["person"])
+    return columns.prediction(values)
+
+
+def _number(cell: Any) -> float:
+    number = float(cell.replace(",", ".") if isinstance(cell, str) else cell)
+    if not math.isfinite(number):
+        raise ValueError(cell)
+    return number
+
+
+def _vector(cell: Any) -> list[float]:
+    values = json.loads(cell) if isinstance(cell, str) else cell
+    return [math.nan if one is None else float(one) for one in values]
+
+
+def _spelled(name: str, heading: str) -> str:
+    """Our columns are known however they are spelled. The user's keep their spelling."""
+    return _OURS.get(name) or as_written(
+        heading.lower() if re.search(r"(^|_)p_", name) else heading
+    )
+
+
+def _csv(path: Path) -> _Rows:
+    names: list[str] = []
+    for row in read_rows(path, _REQUIRED, synonyms={}):
+        names = names or [_spelled(name, heading) for name, heading in row.headings.items()]
+        yield row.number, dict(zip(names, map(as_written, row.cells.values()), strict=True))
+
+
+def _jsonl(path: Path) -> _Rows:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip():
+                    yield number, dict(json.loads(line))
+            except (ValueError, TypeError) as error:
+                raise UsageError(f"{path}, row {number} is not a JSON object.") from error
+
+
+def _parquet(path: Path) -> _Rows:
+    from arro3.io import read_parquet
+
+    with path.open("rb") as file:
+        # On a file that does not end as Parquet does, the library panics.
+        file.seek(max(path.stat().st_size - 4, 0))
+        if file.read() != b"PAR1":
+            raise UsageError(f"{path} is not a Parquet file, or is cut short.")
+        try:
+            batches = (batch.to_struct_array().to_pylist() for batch in read_parquet(file))
+            for number, cells in enumerate(chain.from_iterable(batches), 1):
+                yield number, {k: v for k, v in cells.items() if not k.startswith("__index_level")}
+        except Exception as error:
+            raise UsageError(f"{path} is damaged: {error}") from error
+
+
+_READERS = {".csv": _csv, ".tsv": _csv, ".txt": _csv, ".jsonl": _jsonl, ".parquet": _parquet}
+_PARSERS: dict[type, Any] = {
+    str: str,
+    float: _number,
+    int: lambda cell: round(_number(cell)),
+    bool: lambda cell: _TRUTHS[str(cell).lower()],
+    list: _vector,
+}

@@ -1,0 +1,62 @@
+"""Writing CSV, JSON Lines and Parquet."""
+
+import csv
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+from affectfusion.results.schema import Column
+
+Rows = Iterable[Mapping[str, Any]]
+# Apostrophes that are there already get one more, so that reading can tell ours from them.
+_FORMULA = re.compile(r"'*[-=+@\s]")
+
+
+def text_file(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_csv(file: TextIO, rows: Rows, names: Iterable[str] | None) -> None:
+    """Without `names` there is no header."""
+    writer = csv.writer(file)
+    if names:
+        writer.writerow(map(_cell, names))
+    writer.writerows(map(_cell, row.values()) for row in rows)
+
+
+def write_jsonl(file: TextIO, rows: Rows) -> None:
+    file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def write_parquet(path: Path, rows: Rows, columns: Mapping[str, Column]) -> None:
+    from arro3 import io
+    from arro3.core import DataType, Field, Schema
+
+    types = {
+        str: DataType.string(),
+        float: DataType.float64(),
+        int: DataType.int64(),
+        bool: DataType.bool(),
+        list: DataType.list(Field("item", DataType.float32())),
+    }
+    schema = Schema([Field(name, types[column.type]) for name, column in columns.items()])
+    # By way of a file, from which Arrow streams, so that memory stays flat.
+    with tempfile.TemporaryFile(dir=path.parent) as lines, path.open("wb") as file:
+        lines.writelines(json.dumps(row).encode() + b"\n" for row in rows)
+        lines.seek(0)
+        batches = io.read_json(lines, schema)
+        io.write_parquet(batches, file, compression="snappy", max_row_group_size=10_000)
+
+
+def as_written(cell: str) -> str:
+    """A CSV cell without the apostrophe that kept a spreadsheet from running it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list):
+        return json.dumps(value, separators=(",", ":"))
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,0 +1,130 @@
+"""The predictions for one recording, or for several."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from affectfusion.core.errors import UsageError
+from affectfusion.media.paths import name_among
+from affectfusion.results.columns import Columns
+from affectfusion.results.formats import check_output, targets, write
+from affectfusion.results.merging import merge, per_step
+from affectfusion.results.prediction import Prediction
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+_SHORTEST_STEP_S = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Iterate over it for the predictions, by file and then by time.
+
+    Two are equal when they would be saved as the same rows.
+    """
+
+    predictions: Sequence[Prediction]
+    columns: Columns
+
+    def __iter__(self) -> Iterator[Prediction]:
+        return iter(self.predictions)
+
+    def __len__(self) -> int:
+        return len(self.predictions)
+
+    def __getitem__(self, index: int) -> Prediction:
+        return self.predictions[index]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Timeline) or len(self) != len(other):
+            return False
+        return all(ours == theirs for ours, theirs in zip(self.rows(), other.rows(), strict=True))
+
+    @property
+    def overall(self) -> Prediction:
+        """The mean over all people and times, weighted by duration."""
+        return merge([one for one in self if not one.error] or self.predictions)
+
+    @property
+    def label(self) -> str | None:
+        """The overall label; None where no face was seen and no speech heard."""
+        return self.overall.label
+
+    @property
+    def files(self) -> dict[str, "Timeline"]:
+        """Each recording's timeline."""
+        return self._by("file")
+
+    @property
+    def people(self) -> dict[str, "Timeline"]:
+        """Each person's timeline, in order of appearance. It is for one recording."""
+        if len({one.file for one in self}) > 1:
+            raise UsageError(
+                "these are the results of several recordings, in each of which person 1 is someone "
+                "else. Take one with select(file=...)."
+            )
+        return self._by("person")
+
+    def select(
+        self, *, file: str | Path | None = None, person: str | int | None = None
+    ) -> "Timeline":
+        """The rows of one recording, by its path or name; or of one person in one recording."""
+        chosen = self
+        if file is not None:
+            files = self.files
+            chosen = files[name_among(Path(file), files)]
+        if person is not None:
+            people = chosen.people
+            if str(person) not in people:
+                raise UsageError(
+                    f'no person "{person}". There is: {", ".join(people) or "nobody"}.'
+                )
+            chosen = people[str(person)]
+        return chosen
+
+    def resample(self, step: float) -> "Timeline":
+        """A row for each person and `step` seconds. Where nothing was read it is `no_signal`."""
+        if not (isinstance(step, Real) and _SHORTEST_STEP_S <= step < math.inf):
+            raise UsageError(f"step must be {_SHORTEST_STEP_S} seconds or more, not {step!r}.")
+        rows = (per_step(own.predictions, float(step)) for own in self.files.values())
+        return replace(self, predictions=[row for own in rows for row in own])
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """The rows that `affectfusion score` writes, with None for an empty cell."""
+        return map(self.columns.row, self)
+
+    def to_pandas(self) -> "DataFrame":
+        """The `rows` as a table."""
+        import pandas
+
+        declared = self.columns.declared
+        table = pandas.DataFrame(self.rows(), columns=list(declared))
+        return table.astype({name: float for name, one in declared.items() if one.type is float})
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the probabilities over time, with a panel for each person."""
+        from affectfusion.views.plot import plot
+
+        return plot(self)
+
+    def save(self, path: str | Path) -> None:
+        """Write the rows in the format that the suffix names."""
+        files = dict.fromkeys(Path(one.file) for one in self)
+        check_output(Path(path), files)
+        places, rows = targets(Path(path), files), defaultdict(list)
+        for one in self:
+            rows[places[Path(one.file)]].append(one)
+        for place, own in (rows or {Path(path): []}).items():
+            write(place, own, self.columns)
+
+    def _by(self, field: str) -> dict[str, "Timeline"]:
+        found = defaultdict(list)
+        for prediction in self:
+            found[getattr(prediction, field)].append(prediction)
+        return {key: Timeline(own, self.columns) for key, own in found.items() if key}

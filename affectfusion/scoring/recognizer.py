@@ -1,0 +1,151 @@
+"""The one way in to scoring, for Python and the command line alike."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack, cast
+
+import numpy as np
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.keywords import check_keywords, spelled_out
+from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.workers import Workers
+from affectfusion.media.events import Source
+from affectfusion.media.paths import expand
+from affectfusion.media.recording import Scorable, medium_of
+from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.model import Model
+from affectfusion.personal.profile import Profile
+from affectfusion.results.prediction import Prediction
+from affectfusion.results.timeline import Timeline
+from affectfusion.scoring import saving
+from affectfusion.scoring.batch import score_files
+from affectfusion.scoring.options import Keywords, Options
+from affectfusion.scoring.recording import score_recording
+from affectfusion.scoring.stream import Stream
+from affectfusion.scoring.task import Task
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+_with_options = spelled_out(Keywords, Options())
+
+
+@dataclass(frozen=True)
+class Recognizer:
+    """A loaded model, and perhaps one person's profile. Get one from `load`."""
+
+    model: Model
+    profile: Profile | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return self.model.labels
+
+    @_with_options
+    def score(
+        self, recording: Scorable, *, progress: Progress = unreported, **options: Unpack[Keywords]
+    ) -> Timeline:
+        """Score a file or folder, an open binary file, `Arrays`, a PIL image or an RGB array.
+
+        A single recording of which nothing can be read raises `MediaError`. Any other failure is
+        a row whose status is "error".
+        """
+        if isinstance(recording, str | PathLike) and Path(recording).is_dir():
+            timeline = self.score_many(recording, jobs=1, progress=progress, **options)
+        else:
+            task, medium = self.task(**options), medium_of(recording)
+            task.options.check_files(1)
+            length_s = medium.stated_duration_s()
+            rows = score_recording(medium, task, lambda s: progress("Scoring", s, max(s, length_s)))
+            timeline = Timeline(rows, task.columns)
+        if len(timeline) == 1 and timeline[0].error:
+            raise MediaError(f"{timeline[0].file}: {timeline[0].error}")
+        return timeline
+
+    @_with_options
+    def score_many(
+        self,
+        paths: Paths,
+        *,
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Progress = unreported,
+        **options: Unpack[Keywords],
+    ) -> Timeline:
+        """Score files and folders side by side, on all cores unless `jobs` says otherwise.
+
+        The rows are in the order given, and a file that fails has an "error" row.
+        """
+        task = self.task(**options)
+        files = _files(paths, task.options)
+        found = dict(score_files(files, task, Workers(jobs, cluster), progress))
+        return Timeline([row for file in files for row in found[file]], task.columns)
+
+    @_with_options
+    def score_into(
+        self,
+        output: str | PathLike[str],
+        paths: Paths,
+        *,
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Progress = unreported,
+        **options: Unpack[Keywords],
+    ) -> list[Prediction]:
+        """As `score_many`, but written to `output` as files finish, so that memory is flat and
+        the same call continues after an interruption. Gives the "error" rows."""
+        task = self.task(**options)
+        files = _files(paths, task.options)
+        return saving.score_into(Path(output), files, task, Workers(jobs, cluster), progress)
+
+    @_with_options
+    def embed(self, recording: Scorable, **options: Unpack[Keywords]) -> dict[str, Array]:
+        """Each expert's mean features, with a row for each prediction of `score`, and NaN where
+        it abstained."""
+        options["extras"] = [*self.task(**options).options.extras, "embeddings"]
+        timeline, tables = self.score(recording, **options), {}
+        for name, fitted in self.model.experts.items():
+            found = [one.embeddings.get(name) for one in timeline]
+            width = next((len(one) for one in found if one is not None), fitted.width or 1)
+            missing = np.full(width, np.nan, np.float32)
+            tables[name] = np.stack([missing if one is None else one for one in found])
+        return tables
+
+    @_with_options
+    def stream(self, source: Source, **options: Unpack[Keywords]) -> Iterator[Prediction]:
+        """Provisional and final predictions, as `Devices`, a `Replay` or any source goes on."""
+        return iter(Stream(self.task(**options), source))
+
+    @_with_options
+    def task(self, **options: Unpack[Keywords]) -> Task:
+        """This model and profile with the options, which are checked against it."""
+        check_keywords(options, Keywords)
+        chosen = Options(**cast(dict[str, Any], options))
+        if not self.model.needs(chosen.modalities):
+            raise UsageError(f"this model has no {chosen.only} expert.")
+        if not self.model.needs(["face"]):
+            chosen = replace(chosen, only="voice")
+        return Task(self.model, chosen, self.profile)
+
+
+def load(
+    model: str | Path | None = None, *, profile: str | Path | Profile | None = None
+) -> Recognizer:
+    """The shipped model, or the one in a folder that `train` wrote."""
+    loaded = load_model(model_folder(model))
+    if isinstance(profile, str | Path):
+        profile = Profile.read(Path(profile))
+    return Recognizer(loaded, profile.fitted_to(loaded) if profile else None)
+
+
+def _files(paths: Paths, options: Options) -> list[Path]:
+    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    for other in (one for one in given if not isinstance(one, str | PathLike)):
+        raise UsageError(f"a batch takes paths. Give each {type(other).__name__} to `score`.")
+    if not given:
+        raise UsageError("there are no paths to score.")
+    files = expand(map(Path, given), but=options.audio)
+    options.check_files(len(files))
+    return files

@@ -1,0 +1,1 @@
+"""From clips to features: selection, folds, augmentation and the cache."""

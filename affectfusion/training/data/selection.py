@@ -1,0 +1,53 @@
+"""Which of the corpora's clips a run uses, and under which labels."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from affectfusion.core.errors import UsageError
+from affectfusion.core.labels import canonical
+from affectfusion.corpora.clip import Clip
+
+
+def relabelled(
+    clips: Sequence[Clip], label_map: Mapping[str, str], labels: Sequence[str]
+) -> list[Clip]:
+    """The clips after `label_map`, without those outside `labels` (where any are given)."""
+    mapping = {canonical(old): canonical(new) for old, new in label_map.items()}
+    wanted = {canonical(label) for label in labels}
+
+    def mapped(votes: Mapping[str, float]) -> dict[str, float]:
+        shares: dict[str, float] = defaultdict(float)
+        for label, share in votes.items():
+            shares[mapping.get(label, label)] += share
+        return dict(shares)
+
+    kept = []
+    for clip in clips:
+        label = mapping.get(clip.label, clip.label)
+        if label in wanted or not wanted:
+            perceived = {by: mapped(votes) for by, votes in clip.perceived.items()}
+            kept.append(replace(clip, label=label, votes=mapped(clip.votes), perceived=perceived))
+    if not kept:
+        found = ", ".join(sorted({clip.label for clip in clips}))
+        raise UsageError(f"no clip has one of the labels {', '.join(labels)}. Found: {found}.")
+    return kept
+
+
+def without_splits(clips: Sequence[Clip], splits: Sequence[str]) -> list[Clip]:
+    """The clips outside `splits`, and without copies of what is in them."""
+    skipped = {clip.content for clip in clips if clip.columns.get("split") in splits}
+    return [clip for clip in clips if clip.content not in skipped]
+
+
+def where(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
+    """The clips whose columns have the given values."""
+    kept = list(clips)
+    for column, value in conditions.items():
+        found = sorted({clip.columns[column] for clip in kept if column in clip.columns})
+        if value not in found:
+            raise UsageError(
+                f"no clip has {column}={value}. Found: {', '.join(found) or 'no such column'}."
+            )
+        kept = [clip for clip in kept if clip.columns.get(column) == value]
+    return kept

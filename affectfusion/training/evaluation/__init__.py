@@ -1,0 +1,1 @@
+"""Measuring a recipe or a model, and writing the report."""

@@ -1,0 +1,1 @@
+"""From features to a model: networks, heads and the stacker."""

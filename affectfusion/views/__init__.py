@@ -1,0 +1,1 @@
+"""Results for the eye: plot, report, overlay and terminal."""

@@ -1,0 +1,19 @@
+"""What the HTML reports share. Everything put into a page is escaped."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("affectfusion.views"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["share"] = lambda value: "–" if value is None else f"{value:.3f}"
+_TEMPLATES.filters["clock"] = lambda seconds: f"{int(seconds // 60)}:{seconds % 60:04.1f}"
+
+
+def page(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)

@@ -1,0 +1,145 @@
+"""Saved results open again."""
+
+import csv
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import affectfusion
+from affectfusion import AffectFusionError, Prediction, Timeline
+from affectfusion.results.columns import Columns
+from affectfusion.results.prediction import Gesture
+from affectfusion.results.schema import DETAILS
+from affectfusion.sample import PORTRAIT, SPEECH
+from affectfusion.scoring.options import EXTRAS
+from tests.kit import run, take
+
+SUFFIXES = [".csv", ".jsonl", ".parquet"]
+LABELS, EXPERTS = ("neutral", "a bit tired", "größe"), ("geometry", "my_own")
+awkward = st.sampled_from(["=1+1", "'=1", "'", "007", "NA", " a", 'a,"b";\r\nc', "null", "-"])
+words = awkward | st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1).filter(
+    lambda text: text == text.rstrip()
+)
+seconds, numbers = st.floats(0, 1e5), st.floats(-1e4, 1e4)
+shares = st.just({}) | st.fixed_dictionaries(dict.fromkeys(LABELS, st.floats(0, 1)))
+vectors = st.lists(st.floats(-1e4, 1e4, width=32) | st.just(np.nan), min_size=1, max_size=4)
+predictions = st.builds(
+    lambda start, lasts, **fields: Prediction(start=start, end=start + lasts, **fields),
+    file=words,
+    person=st.sampled_from([None, "1", "10", "offscreen", "=Ann", "007", "NA"]),
+    start=seconds,
+    lasts=seconds,
+    probabilities=shares,
+    face=shares,
+    voice=shares,
+    experts=st.dictionaries(st.sampled_from(EXPERTS), shares),
+    box=st.none() | st.tuples(*4 * [st.integers(-50, 5000)]),
+    details=st.fixed_dictionaries(
+        {}, optional={name: words if DETAILS[name].type is str else numbers for name in DETAILS}
+    ),
+    events=st.lists(st.builds(Gesture, st.sampled_from(["nod", "micro AU12"]), seconds, seconds)),
+    error=st.none() | st.just("the file is empty."),
+    embeddings=st.dictionaries(st.sampled_from(EXPERTS), vectors.map(np.float32)),
+)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@given(
+    rows=st.lists(predictions, min_size=1, max_size=3),
+    extras=st.lists(st.sampled_from([*EXTRAS, "speaker"]), unique=True),
+)
+def test_saved_results_read_back_equal(tmp_path_factory, suffix, rows, extras):
+    timeline = Timeline(rows, Columns(LABELS, EXPERTS, tuple(extras)))
+    timeline.save(path := tmp_path_factory.mktemp("rows") / f"a{suffix}")
+    again = affectfusion.read(path)
+    assert list(again.rows()) == list(timeline.rows())
+    assert list(again.columns.declared) == list(timeline.columns.declared)
+
+
+@pytest.fixture(scope="module")
+def batch(recognizer, sample):
+    return recognizer.score_many([sample, PORTRAIT, SPEECH, "gone.mp4"], jobs=1, extras=EXTRAS)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_real_results_read_back_equal(batch, tmp_path, suffix):
+    batch.save(tmp_path / f"a{suffix}")
+    again = affectfusion.read(tmp_path / f"a{suffix}")
+    assert again == batch != replace(batch, predictions=batch.predictions[::-1])
+    pandas.testing.assert_frame_equal(again.to_pandas(), batch.to_pandas())
+
+
+def as_r_writes(table, path):
+    table.to_csv(path, na_rep="NA", quoting=csv.QUOTE_MINIMAL)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.csv", lambda table, path: table.to_csv(path)),
+        (
+            "a.csv",
+            lambda table, path: table.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
+        ),
+        ("a.csv", as_r_writes),
+        ("a.parquet", lambda table, path: table.set_axis([5, 3, 9, 1]).to_parquet(path)),
+        ("a.jsonl", lambda table, path: table.to_json(path, orient="records", lines=True)),
+    ],
+)
+def test_results_survive_other_programs_with_added_columns(
+    recognizer, sample, tmp_path, name, save
+):
+    timeline = recognizer.score_many([sample, PORTRAIT, "gone.mp4"], jobs=1)
+    timeline.save(tmp_path / "ours.csv")
+    save(pandas.read_csv(tmp_path / "ours.csv").assign(Participant="P 07"), tmp_path / name)
+    rows = affectfusion.read(tmp_path / name).rows()
+    assert list(rows) == [{**row, "Participant": "P 07"} for row in timeline.rows()]
+
+
+HEADER = "file,person,start,end,label,p_neutral,p_anger\n"
+
+
+def test_an_edited_label_holds(tmp_path):
+    (tmp_path / "a.csv").write_text(HEADER + "a.mp4,1,0,2,Angry,.7,.3\na.mp4,1,2,3,neutral,.9,.1")
+    timeline = affectfusion.read(tmp_path / "a.csv")
+    assert (timeline[0].label, timeline[0].confidence, timeline.label) == ("anger", 0.3, "anger")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.csv", HEADER, "has no rows"),
+        ("a.csv", "file,label\na,b", "no header row"),
+        ("a.csv", HEADER + "a.mp4,1,0,soon,anger,.1,.9", 'row 2: the end cannot be "soon"'),
+        ("a.csv", HEADER + "a.mp4,1,3,2,anger,.1,.9", "row 2 needs a start"),
+        ("a.csv", HEADER + "a.mp4,1,0,2,cross,.1,.9", '"cross" is none of'),
+        ("a.jsonl", '{"file": "a"}', "holds no results"),
+        ("a.jsonl", "[1]", "row 1 is not"),
+        ("a.parquet", "PAR1 and then the disk was full", "cut short"),
+        ("a.parquet", "PAR1 nothing sound in between PAR1", "damaged"),
+        ("a.eaf", "", "are read from"),
+    ],
+)
+def test_what_is_no_result_is_refused_with_its_cause(tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(AffectFusionError, match=words):
+        affectfusion.read(tmp_path / name)
+
+
+def test_report_and_render_show_saved_results_without_scoring(recognizer, sample, tmp_path):
+    timeline = recognizer.score_many([sample, PORTRAIT], jobs=1)
+    changed = [replace(row, stated={"label": "disgust"}, box=(9, 9, 60, 60)) for row in timeline]
+    replace(timeline, predictions=changed).save(tmp_path / "a.csv")
+    for command, output in (("report", "a.html"), ("render", "a.mp4")):
+        assert not run(command, sample, "--results", "a.csv", "-o", output, cwd=tmp_path).returncode
+    assert "Person 1: mostly disgust" in (tmp_path / "a.html").read_text()
+    drawn = take(tmp_path / "a.mp4").frames[5].astype(int) - take(sample).frames[5]
+    assert np.abs(drawn[8:12, 20:60]).max(axis=(0, 2)).min() > 20
+    other = shutil.copy(sample, tmp_path)
+    refused = run("report", other, "--results", "a.csv", "-o", "b.html", cwd=tmp_path)
+    assert refused.returncode == 2 and "is not among the recordings" in refused.stderr
