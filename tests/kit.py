@@ -21,13 +21,16 @@ CORPORA = ROOT.parent / "shared" / "corpora"
 COMMAND = [sys.executable, "-m", "affectfusion"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Take:
     """Frames with their times, and 16 kHz sound of shape (samples,) or (channels, samples)."""
 
     frames: list
     times: list
     sound: np.ndarray | None
+
+    def __repr__(self):
+        return f"Take of {self.seconds:.1f} s"
 
     @property
     def seconds(self):

@@ -85,10 +85,11 @@ class Arrays(Medium):
 
     def _seconds(self, audio: Array) -> Iterator[tuple[float, av.AudioFrame]]:
         silence, scale = _SCALES.get(audio.dtype.name, (0, 1))
+        form, dtype = ("dbl", "float64") if audio.itemsize > 4 else ("flt", "float32")
+        layout = f"{audio.shape[1]} channels"
         for start in range(0, len(audio), self._rate):
-            samples = (audio[start : start + self._rate].astype(np.float32) - silence) / scale
-            layout = f"{audio.shape[1]} channels"
-            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
+            samples = (audio[start : start + self._rate].astype(dtype) - silence) / scale
+            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), form, layout)
             frame.sample_rate = self._rate
             yield start / self._rate, frame
 

@@ -62,7 +62,7 @@ def save_model(model: Model, folder: Path) -> None:
                 "version": fitted.expert.version,
                 "settings": asdict(fitted.expert),
                 "labels": [model.labels[index] for index in fitted.classes],
-                "width": fitted.width,
+                **({"width": fitted.width} if fitted.spread is None else {}),
                 "head": parts.write_head(name, fitted.head),
                 "personal_head": parts.write_head(f"{name}.personal", fitted.personal_head),
                 "spread": None

@@ -61,7 +61,7 @@ class FittedExpert:
         return confidences
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """`seen` is by part: "experts.NAME", "networks.NAME" and "stacker".
 
@@ -77,6 +77,9 @@ class Model:
     metrics: Mapping[str, Any] = field(default_factory=dict)
     identity: str = ""
     folder: Path | None = None
+
+    def __repr__(self) -> str:
+        return f"<Model {self.identity} of {', '.join(self.experts)}>"
 
     @property
     def is_face(self) -> Array:

@@ -116,7 +116,7 @@ def _parquet(path: Path) -> _Rows:
     from arro3.io import read_parquet
 
     with path.open("rb") as file:
-        # On a file that does not end as Parquet does, the library panics.
+        # On a file that does not end as Parquet does, the library panics aloud.
         file.seek(max(path.stat().st_size - 4, 0))
         if file.read() != b"PAR1":
             raise UsageError(f"{path} is not a Parquet file, or is cut short.")
@@ -124,7 +124,9 @@ def _parquet(path: Path) -> _Rows:
             batches = (batch.to_struct_array().to_pylist() for batch in read_parquet(file))
             for number, cells in enumerate(chain.from_iterable(batches), 1):
                 yield number, {k: v for k, v in cells.items() if not k.startswith("__index_level")}
-        except Exception as error:
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # A panic is no Exception.
             raise UsageError(f"{path} is damaged: {error}") from error
 
 

@@ -43,9 +43,10 @@ def write_parquet(path: Path, rows: Rows, columns: Mapping[str, Column]) -> None
         list: DataType.list(Field("item", DataType.float32())),
     }
     schema = Schema([Field(name, types[column.type]) for name, column in columns.items()])
-    # By way of a file, from which Arrow streams, so that memory stays flat.
+    # By way of a file, from which Arrow streams, so that memory stays flat. It misreads some
+    # of JSON's escapes for characters beyond ASCII.
     with tempfile.TemporaryFile(dir=path.parent) as lines, path.open("wb") as file:
-        lines.writelines(json.dumps(row).encode() + b"\n" for row in rows)
+        lines.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
         lines.seek(0)
         batches = io.read_json(lines, schema)
         io.write_parquet(batches, file, compression="snappy", max_row_group_size=10_000)

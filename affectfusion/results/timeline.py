@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _SHORTEST_STEP_S = 0.01
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Timeline:
     """Iterate over it for the predictions, by file and then by time.
 
@@ -40,6 +40,9 @@ class Timeline:
 
     def __getitem__(self, index: int) -> Prediction:
         return self.predictions[index]
+
+    def __repr__(self) -> str:
+        return f"<Timeline: {len(self)} rows of {len(self.files)} recording(s)>"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Timeline) or len(self) != len(other):

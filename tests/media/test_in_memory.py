@@ -48,8 +48,7 @@ def test_samples_score_as_their_wav(
     wavfile.write(path := tmp_path_factory.mktemp("wav") / "a.wav", rate, samples)
     given = Arrays(audio=samples.T if channels_first else samples, sample_rate=rate, name=str(path))
     ours, theirs = (recognizer.score(one, extras="quality") for one in (given, path))
-    assert [(row.span, row.status) for row in ours] == [(row.span, row.status) for row in theirs]
-    assert ours.overall.probabilities == pytest.approx(theirs.overall.probabilities, abs=1e-6)
+    assert ours.label and list(ours.rows()) == list(theirs.rows())
 
 
 def test_anger_at_48_khz_is_anger(recognizer, angry):

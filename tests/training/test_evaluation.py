@@ -165,7 +165,7 @@ def test_corpora_with_one_modality_and_fewer_classes_train_together(
     assert "sadness" in row.experts["prosody"] and "sadness" not in row.experts["geometry"]
     assert row.face["sadness"] > 0
     voices = affectfusion.train(tmp_path / "t.csv", tmp_path / "m").model
-    assert list(voices.members) == ["prosody", "voice_encoder"] and list(voices.networks) == [
+    assert list(voices.experts) == ["prosody", "voice_encoder"] and list(voices.networks) == [
         "voice"
     ]
 
