@@ -22,6 +22,8 @@ MAX_VIDEO_SIDE = 8192
 _TEXT_FORMATS = {"tty", "bin", "idf", "adf", "xbin"}
 # These state no length; FFmpeg guesses one from the bit rate.
 _GUESSED_LENGTH = {"mp3", "aac", "amr", "mpeg"}
+# PyAV 18, the last for Python 3.11, would refuse a file whose title is not UTF-8.
+_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
 class MediaFile(Medium):
@@ -64,8 +66,7 @@ def open_container(content: Content) -> InputContainer:
         (f"file:{content}", "file") if isinstance(content, Path) else (content.open(), "none")
     )
     try:
-        options = {"protocol_whitelist": allowed}
-        container = av.open(file, "r", options=options, metadata_errors="replace")
+        container = av.open(file, "r", options={"protocol_whitelist": allowed}, **_LENIENT)
     except av.FFmpegError as error:
         raise MediaError(
             f"not a video, sound or picture file, or its header is damaged ({error.strerror})."

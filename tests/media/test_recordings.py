@@ -233,3 +233,11 @@ def test_separately_recorded_sound(recognizer, happy, clean, tmp_path):
     replace(happy, frames=[], times=[]).save(tmp_path / "take.wav")
     assert_same(recognizer.score(tmp_path / "take.mp4", audio=tmp_path / "take.wav"), clean)
     assert_same(recognizer.score(tmp_path, audio=tmp_path), clean)
+
+
+def test_a_title_in_another_encoding_does_no_harm(recognizer, happy, tmp_path):
+    path = sound_only(happy.sound).save(tmp_path / "a.wav")
+    plain = recognizer.score(path)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("cp1252")))
+    assert recognizer.score(path) == plain
