@@ -15,6 +15,7 @@ from scipy.signal import resample_poly
 
 from affectfusion.media.events import SAMPLE_RATE, Frame, Sound
 from affectfusion.media.recording import Recording
+from affectfusion.media.writing import AAC_OPTIONS
 
 ROOT = Path(__file__).parents[1]
 CORPORA = ROOT.parent / "shared" / "corpora"
@@ -80,7 +81,8 @@ class Take:
                 if rotation:
                     video.set_display_rotation(rotation)
             if self.sound is not None:
-                audio = file.add_stream(audio_codec, rate, layout=layout)
+                settings = AAC_OPTIONS if audio_codec == "aac" else {}
+                audio = file.add_stream(audio_codec, rate, settings, layout=layout)
                 planes = resample_poly(np.atleast_2d(self.sound), rate, SAMPLE_RATE, axis=1)
                 interleaved = planes.T.reshape(1, -1).astype(np.float32)
                 frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)

@@ -15,6 +15,8 @@ from affectfusion.media.paths import PICTURES
 
 _CLOCK = Fraction(1, 90_000)
 _RATE = 48_000
+# FFmpeg 9's own choice of coder can loop for ever where sound follows digital silence.
+AAC_OPTIONS = {"aac_coder": "twoloop"}
 
 
 class VideoWriter:
@@ -36,7 +38,7 @@ class VideoWriter:
             if self._sound_from.suffix.lower() not in PICTURES:
                 source = stack.enter_context(open_container(self._sound_from))
                 if stream := audio_stream(source):
-                    self._audio = self._file.add_stream("aac", _RATE)
+                    self._audio = self._file.add_stream("aac", _RATE, AAC_OPTIONS)
                     self._sounds = self._in_step(decode(source, stream, 0.0, []))
             self._stack = stack.pop_all()
         return self

@@ -121,7 +121,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         (b"file,label,speaker\na.wav,anger,1\na.wav,fear,\n", "row 3: the speaker is empty"),
         (b"file,label,start\na.wav,anger,soon\n", '"soon" is not a time'),
         (b"file,label\na.wav,anger,fear\n", "more cells"),
-        (b"name,mood\na.wav,anger\n", "columns file and label"),
+        (b"name,mood\na.wav,anger\n", "columns file, label"),
         ("file,label\né.wav,anger\n".encode("cp1252"), "CSV UTF-8"),
     ],
 )

@@ -88,7 +88,7 @@ def test_the_plot_stacks_each_rows_probabilities(recognizer, sample):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"per": "hour"}, "segment, file, frame"),
+        ({"per": "hour"}, '"segment" or "file"'),
         ({"extras": "prosodie"}, "prosodie"),
         ({"fps": 0}, "above 0"),
         ({"every": 1, "per": "file"}, "Give one"),
