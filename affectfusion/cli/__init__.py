@@ -1,7 +1,9 @@
 """The command line: one thin file for each command. They import the library only when run."""
 
 import os
+import signal
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -50,8 +52,17 @@ def main() -> None:
     """Exit status: 0 all well, 1 some input failed, 2 wrong usage."""
     # Files run side by side, one to a core. The libraries' own threads would only fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A hang-up or a scheduler's notice ends a command as Ctrl-C does, with its work saved.
+    for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        app(prog_name="affectfusion")
-    except AffectFusionError as error:
+        try:
+            app(prog_name="affectfusion")
+        finally:
+            sys.stdout.flush()
+    except (AffectFusionError, OSError) as error:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try a full disk again as it exits.
         typer.echo(f"Error: {error}", err=True)
-        sys.exit(1 if isinstance(error, MediaError) else 2)
+        sys.exit(1 if isinstance(error, MediaError | OSError) else 2)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import affectfusion
 from affectfusion.cli import common
 
 
@@ -19,15 +20,17 @@ def calibrate(
     history: Annotated[bool, Option("--history", help="Use recent results as a prior.")] = False,
     model: common.ModelFolder = None,
     expert: common.ExpertFiles = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Make a personal profile, which fits the model to one face and voice."""
-    from affectfusion.personal.profile import check_destination
-    from affectfusion.scoring import calibration
-
-    check_destination(output)
-    made = calibration.calibrate(
-        paths, model=model, profile=profile, person=person, history=history
+    made = affectfusion.calibrate(
+        paths,
+        model=model,
+        profile=profile,
+        person=person,
+        history=history,
+        output=output,
+        overwrite=overwrite,
     )
-    made.save(output)
     counts = Counter(sample.label for sample in made.samples)
     common.say(f"Saved {output}: {', '.join(f'{n} {label}' for label, n in counts.items())}.")

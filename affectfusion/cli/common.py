@@ -32,6 +32,10 @@ Extras = Annotated[
 Group = Annotated[str | None, Option(help="The people's group, for a model with group_svm.")]
 RecordingFile = Annotated[Path, typer.Argument(help="A video, sound file or picture.")]
 SoundFile = Annotated[Path | None, Option("--audio", help="Separately recorded sound.")]
+Track = Annotated[int | None, Option(min=1, help="The sound track to read, counted from 1.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace the output, even if this command did not write it.")
+]
 Results = Annotated[Path | None, Option(help="Saved results to show, in place of scoring again.")]
 Cues = Annotated[Path | None, Option(help="A tree of cues from `train-cues`.")]
 
@@ -73,13 +77,11 @@ def load(model: Path | None, profile: Path | None) -> "Recognizer":
     return loaded
 
 
-def check_one(path: Path, output: Path, suffix: str, *side_inputs: Path | None) -> None:
-    """Refuse at once what a command on one recording would refuse after scoring it."""
-    from affectfusion.results.formats import check_output
-
+def one_recording(path: Path, *side_inputs: Path | None) -> list[Path]:
+    """All the inputs of a command that takes one recording."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name one recording.")
-    check_output(output, filter(None, [path, *side_inputs]), [suffix])
+    return [path, *filter(None, side_inputs)]
 
 
 def saved(results: Path, recording: Path, **for_scoring: Path | None) -> "Timeline":

@@ -13,18 +13,18 @@ from affectfusion.cli.score import show
 
 def demo(
     keep: Annotated[Path | None, Option(help="Also save the sample, as this .mp4 file.")] = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Make a short synthetic recording, and score it."""
-    from affectfusion.core.errors import UsageError
+    from affectfusion.core.outputs import Output, require_suffix
     from affectfusion.sample import write_sample
     from affectfusion.scoring.recognizer import load
 
-    if keep and (keep.exists() or keep.suffix.lower() != ".mp4"):
-        raise UsageError(f"{keep}: --keep needs the name of an .mp4 file that does not exist yet.")
     common.say("A synthetic sample: a public-domain portrait, animated, with synthesised speech.")
     with tempfile.TemporaryDirectory() as folder:
-        path = keep or Path(folder, "sample.mp4")
-        write_sample(path)
+        require_suffix(path := keep or Path(folder, "sample.mp4"), [".mp4"])
+        with Output(path, "demo", overwrite).claimed() as claimed:
+            claimed.write(write_sample)
         timeline = load().score(path)
     rows = [replace(row, file="synthetic sample") for row in timeline]
     show(replace(timeline, predictions=rows))

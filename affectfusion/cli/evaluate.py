@@ -22,6 +22,7 @@ def evaluate(
     expert: common.ExpertFiles = None,
     jobs: common.Jobs = None,
     cluster: common.Cluster = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Measure a config or a model on labelled recordings, and write a report."""
     from affectfusion.training.evaluation import evaluate as evaluation
@@ -33,6 +34,7 @@ def evaluate(
             config=config,
             model=model,
             where=common.pairs("--where", where),
+            overwrite=overwrite,
             jobs=jobs,
             cluster=cluster,
             progress=progress,
@@ -46,6 +48,8 @@ def evaluate(
 def _summary(metrics: dict[str, Any]) -> str:
     results = {name: metrics[name] for name in ("fused", "face", "voice")} | metrics["experts"]
     lines = [f"{metrics['clips']} clips{' (CONTAMINATED)' * metrics['contaminated']}"]
+    if left_out := ", ".join(f"{n} {label}" for label, n in metrics["left_out"].items()):
+        lines.append(f"Left out: {left_out}")
     lines.append(f"{'':16}accuracy     UAR  coverage")
     for name, own in results.items():
         lines.append(f"{name:16}{own['accuracy']:8.3f}{own['uar']:8.3f}{own['coverage']:10.3f}")

@@ -35,6 +35,7 @@ def live(
     group: common.Group = None,
     cues: common.Cues = None,
     fps: common.Fps = 10,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Follow the camera and microphone, in a window. Esc or Ctrl-C ends it."""
     if list_devices:
@@ -46,14 +47,11 @@ def live(
     from affectfusion.live.wording import Wording
     from affectfusion.media.devices import Devices
     from affectfusion.media.replay import Replay
-    from affectfusion.results.formats import check_output
-    from affectfusion.results.live_log import SUFFIXES, live_log
+    from affectfusion.results.live_log import live_log
     from affectfusion.results.tables import write_jsonl
 
     if camera == microphone == "off":
         raise UsageError("with camera and microphone both off, there is nothing to follow.")
-    if output:
-        check_output(output, [], SUFFIXES)
     recognizer = common.load(model, profile)
     metadata = {"group": group} if group else {}
     task = recognizer.task(fps=fps, extras=extras, person=person, cues=cues, metadata=metadata)
@@ -64,7 +62,8 @@ def live(
     feed = (
         Replay(replay) if replay else Devices(_device(camera), microphone and _device(microphone))
     )
-    with live_log(output, columns) as save:
+    inputs = [path for path in (replay, profile, cues) if path]
+    with live_log(output, columns, overwrite=overwrite, inputs=inputs) as save:
 
         def sink(prediction: "Prediction") -> None:
             save(prediction)

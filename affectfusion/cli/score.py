@@ -26,9 +26,10 @@ def score(
         Path | None, Option(help="Your intervals: table, ELAN or TextGrid.")
     ] = None,
     channels: Annotated[
-        Literal["mix", "split"], Option(help="With split, each channel is a person.")
+        Literal["mix", "split"], Option(help="With split, each channel or track is a person.")
     ] = "mix",
     audio: Annotated[Path | None, Option(help="Separately recorded sound, or its folder.")] = None,
+    track: common.Track = None,
     model: common.ModelFolder = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
@@ -41,9 +42,12 @@ def score(
     print_as: Annotated[
         Literal["table", "csv", "jsonl"], Option("--print", help="The form without -o.")
     ] = "table",
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Score recordings: a timeline of expressed emotion for each person."""
-    from affectfusion.results.formats import check_output
+    from affectfusion.core.outputs import refuse_inputs
+    from affectfusion.results.timeline import Timeline
+    from affectfusion.scoring.recording import Interrupted
 
     recognizer = common.load(model, profile)
     options: Keywords = {
@@ -54,22 +58,33 @@ def score(
         "every": every,
         "segments": segments,
         "channels": channels,
+        "track": track,
         "audio": audio,
         "person": person,
         "cues": cues,
         "metadata": {"group": group} if group else {},
     }
     if output:
-        check_output(output, [profile] if profile else [])
+        refuse_inputs([output], [profile] if profile else [])
         with common.progress_bar() as progress:
             failed = recognizer.score_into(
-                output, paths, jobs=jobs, cluster=cluster, progress=progress, **options
+                output,
+                paths,
+                overwrite=overwrite,
+                jobs=jobs,
+                cluster=cluster,
+                progress=progress,
+                **options,
             )
     else:
-        with common.progress_bar() as progress:
-            timeline = recognizer.score_many(
-                paths, jobs=jobs, cluster=cluster, progress=progress, **options
-            )
+        try:
+            with common.progress_bar() as progress:
+                timeline = recognizer.score_many(
+                    paths, jobs=jobs, cluster=cluster, progress=progress, **options
+                )
+        except Interrupted as stopped:
+            show(Timeline(stopped.rows, recognizer.task(**options).columns), print_as)
+            raise
         show(timeline, print_as)
         failed = [row for row in timeline if row.error]
     common.report_failures({"file": row.file, "error": row.error} for row in failed)

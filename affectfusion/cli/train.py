@@ -15,6 +15,7 @@ def train(
     expert: common.ExpertFiles = None,
     jobs: common.Jobs = None,
     cluster: common.Cluster = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Train a fusion model on labelled recordings."""
     from affectfusion.training import train as training
@@ -24,6 +25,7 @@ def train(
             corpora,
             output,
             config=config,
+            overwrite=overwrite,
             jobs=jobs,
             cluster=cluster,
             progress=progress,

@@ -1,8 +1,10 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
+import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
@@ -10,22 +12,47 @@ from affectfusion.core.errors import UsageError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path beside `path` to write to, which takes its place if the block succeeds."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    """A path to write to, which takes the place of `path` if the block succeeds.
+
+    A link stays a link, and a private file private.
+    """
+    target = path.resolve()
+    draft = target.with_name(f".{secrets.randbelow(10**9)}.{path.name}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-    except OSError as error:
-        raise UsageError(f"{path} cannot be written: {error.strerror}.") from error
-    try:
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with writing_to(path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            create_like(target, draft)
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8", "backslashreplace")
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """A full disk, or any other failure to write, as an error of ours."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def create_like(model: Path, path: Path) -> None:
+    """Create a file that nobody can read who cannot read `model`, if that exists."""
+    if not model.exists():
+        path.touch()
+        return
+    status = model.stat()
+    path.touch(0o600)
+    mode = status.st_mode & 0o666 | 0o600
+    if path.stat().st_gid != status.st_gid:
+        try:
+            shutil.chown(path, group=status.st_gid)
+        except OSError:
+            mode &= ~0o070
+    path.chmod(mode)

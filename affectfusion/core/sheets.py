@@ -3,56 +3,62 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.headers import Heading, plain, unclear_time, understood
+from affectfusion.core.workbooks import WORKBOOKS, worksheets
 
-_SYNONYMS = {
-    **dict.fromkeys(["path", "filename", "file_name", "filepath", "file_path"], "file"),
-    **dict.fromkeys(["speaker_id", "actor", "subject", "participant", "person"], "speaker"),
-    "emotion": "label",
-    "start_s": "start",
-    "end_s": "end",
-}
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS, *_OTHER_WORKBOOKS)
+_HEADER_WITHIN = 100
+_Lines = Iterator[tuple[int, list[str]]]
+
+
+class NoHeader(UsageError):
+    """The sheet is about something else."""
 
 
 @dataclass(frozen=True)
 class Row:
-    """One line's cells by column name, and where it stands, for messages.
-
-    `headings` has each name as the sheet spells it.
-    """
+    """One line's cells by column name, and where it stands, for messages."""
 
     table: Path
     number: int
     cells: dict[str, str]
-    headings: Mapping[str, str]
+    headings: Mapping[str, Heading]
 
     def error(self, problem: str) -> UsageError:
         return UsageError(f"{self.table}, row {self.number}: {problem}")
 
     def required(self, column: str) -> str:
-        if not self.cells[column]:
+        if not self.cells.get(column):
             raise self.error(f"the {column} is empty. Fill it in or remove the row.")
         return self.cells[column]
 
     def seconds(self, column: str, default: float | None = None) -> float:
-        """A time typed as 75.5, 75,5, 1:15.5 or 0:01:15.5."""
+        """A time typed as 75.5, 75,5, 1:15.5 or 0:01:15.5, or in the unit of its heading."""
         if default is not None and not self.cells.get(column):
             return default
         text = self.required(column)
-        if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
+        if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", text):
             raise self.error(f'the {column} "{text}" is not a time. Use seconds or h:mm:ss.')
+        unit_s = 1.0 if ":" in text else self.headings[column].unit_s
+        if unit_s < 1 and re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
+            raise self.error(f'the {column} "{text}" may have a thousands separator. Remove it.')
         parts = reversed(text.replace(",", ".").split(":"))
-        return sum(float(part) * 60**place for place, part in enumerate(parts))
+        return unit_s * sum(float(part) * 60**place for place, part in enumerate(parts))
 
     def interval(
         self, start_s: float | None = None, end_s: float | None = None
     ) -> tuple[float, float]:
-        """The `start` and `end` columns, with the given defaults for empty cells."""
-        start_s, end_s = self.seconds("start", start_s), self.seconds("end", end_s)
+        """From `start`, and `end` or `duration`, with the given defaults for empty cells."""
+        start_s = self.seconds("start", start_s)
+        if "end" not in self.cells and self.cells.get("start") and self.cells.get("duration"):
+            end_s = start_s + self.seconds("duration")
+        end_s = self.seconds("end", end_s)
         if end_s <= start_s:
             raise self.error(f"the end ({end_s:g} s) is not after the start ({start_s:g} s).")
         return start_s, end_s
@@ -62,51 +68,77 @@ class Row:
         return self.table.parent / self.required("file").replace("\\", "/")
 
 
-def read_rows(
-    table: Path, required: Collection[str], synonyms: Mapping[str, str] = _SYNONYMS
-) -> list[Row]:
-    """The rows below the first line that names every `required` column. Blank rows are skipped."""
+def read_rows(table: Path, required: Collection[str], *, verbatim: bool = False) -> list[Row]:
+    """The rows below the first line that names every `required` column. Blank rows are skipped.
+
+    With `verbatim`, no heading stands for another.
+    """
+    found: dict[str, list[Row]] = {}
+    fullest: list[str] = []
+    for sheet, lines in _readings(table):
+        for number, line in lines:
+            headings = plain(line) if verbatim else understood(line)
+            names = {heading.name for heading in headings}
+            if set(required) <= names | ({"end"} if "duration" in names else set()):
+                if not verbatim and (unclear := unclear_time(headings)):
+                    raise UsageError(
+                        f'{table}: the column "{unclear}" may be a time, but in no unit that is '
+                        'known. Call it "start" or "end" if it is seconds, and else something else.'
+                    )
+                found[sheet] = _rows(table, headings, lines)
+            fullest = max(fullest, [cell.strip() for cell in line if cell.strip()], key=len)
+            if number >= _HEADER_WITHIN:
+                break
+        if "" in found:
+            break
+    if len(found) > 1:
+        raise UsageError(f"{table}: the sheets {' and '.join(found)} both fit. Hide all but one.")
+    if not found:
+        seen = f" It has: {', '.join(fullest)[:200]}." if fullest else ""
+        raise NoHeader(f"{table}: no header row with the columns {', '.join(required)}.{seen}")
+    return found.popitem()[1]
+
+
+def _readings(table: Path) -> Iterator[tuple[str, _Lines]]:
+    """Each sheet of a workbook; or, without a name, a text split by each usual separator."""
+    if table.suffix.lower() in _OTHER_WORKBOOKS:
+        raise UsageError(f'{table} cannot be read. Save it as .xlsx, or as "CSV UTF-8".')
     try:
+        if table.suffix.lower() in WORKBOOKS:
+            yield from ((name, enumerate(lines, 1)) for name, lines in worksheets(table))
+            return
         text = table.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise UsageError(f'{table} is not UTF-8 text. Save it as "CSV UTF-8".') from error
+        raise UsageError(
+            f'{table} is not UTF-8 text. In Excel, choose File, Save As, and the type "CSV UTF-8" '
+            'or "Excel Workbook (.xlsx)".'
+        ) from error
     except OSError as error:
         raise UsageError(f"{table} cannot be read: {error.strerror}.") from error
-    for delimiter in ",;\t|":
-        lines = io.StringIO(text, newline="")
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        try:
-            for line in reader:
-                header = _column_names(line, synonyms)
-                if set(required) <= set(header):
-                    return _rows(table, header, line, ((reader.line_num, one) for one in reader))
-        except csv.Error as error:
-            raise UsageError(f"{table}, row {reader.line_num}: {error}.") from error
-    raise UsageError(f"{table}: no header row with the columns {', '.join(required)}.")
+    yield from (("", _split(table, text, separator)) for separator in ",;\t|")
 
 
-def _column_names(line: list[str], synonyms: Mapping[str, str]) -> list[str]:
-    names = ["_".join(cell.lower().split()) for cell in line]
-    for index, name in enumerate(names):
-        if name in synonyms and synonyms[name] not in names:
-            names[index] = synonyms[name]
-    return names
+def _split(table: Path, text: str, separator: str) -> _Lines:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        yield from ((reader.line_num, line) for line in reader)
+    except csv.Error as error:
+        raise UsageError(f"{table}, row {reader.line_num}: {error}.") from error
 
 
-def _rows(
-    table: Path, header: list[str], spelled: list[str], lines: Iterable[tuple[int, list[str]]]
-) -> list[Row]:
-    if twice := {name for name in header if name and header.count(name) > 1}:
+def _rows(table: Path, header: list[Heading], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:
+    names = [heading.name for heading in header]
+    if twice := {name for name in names if name and names.count(name) > 1}:
         raise UsageError(f'{table}: two columns are called "{min(twice)}". Rename one.')
-    headings = {name: cell.strip() for name, cell in zip(header, spelled, strict=True) if name}
+    headings = {heading.name: heading for heading in header if heading.name}
     rows = []
     for number, line in lines:
-        cells = [cell.strip() for cell in line] + [""] * (len(header) - len(line))
-        named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        cells = [cell.strip() for cell in line] + [""] * (len(names) - len(line))
+        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
         row = Row(table, number, named, headings)
-        if any(cells[len(header) :]):
+        if any(cells[len(names) :]) and table.suffix.lower() not in WORKBOOKS:
             raise row.error("more cells than the header has. Quote any cell with a separator.")
-        repeats_header = all(named[name].lower() == one.lower() for name, one in headings.items())
-        if any(named.values()) and not repeats_header:
+        repeated = all(named[name].lower() == one.spelled.lower() for name, one in headings.items())
+        if any(named.values()) and not repeated:
             rows.append(row)
     return rows

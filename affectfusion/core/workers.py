@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -22,6 +23,8 @@ from affectfusion.core.extras import require
 # Jobs run side by side, so threads within one would only fight. And loky would take a long
 # recording after a short one for a leak.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_LAST_WORDS_S = 2.0
+_stopping = threading.Event()
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -62,6 +65,12 @@ class Workers:
         return ((job, function(job)) for job in jobs)
 
 
+def heed_parent() -> None:
+    """Ctrl-C, for a long job in a worker. It then has a moment to hand in what it has."""
+    if _stopping.is_set():
+        raise KeyboardInterrupt
+
+
 def _in_processes(
     function: Callable[[Job], Result], jobs: Iterator[Job], count: int
 ) -> Iterator[tuple[Job, Result | WorkerDied]]:
@@ -90,6 +99,12 @@ def _in_processes(
                 idle.append(pool)
                 died = isinstance(future.exception(), TerminatedWorkerError)
                 yield job, WorkerDied() if died else future.result()
+    except KeyboardInterrupt:
+        held_end.close()
+        for future in wait(busy, _LAST_WORDS_S).done:
+            if not future.exception():
+                yield busy[future][1], future.result()
+        raise
     finally:
         for pool in [*idle, *(pool for pool, _ in busy.values())]:
             pool.shutdown(kill_workers=True)
@@ -102,6 +117,8 @@ def _follow(lifeline: Any) -> None:
 
     def end_with_it() -> None:
         wait_for([lifeline])
+        _stopping.set()
+        time.sleep(_LAST_WORDS_S)
         os._exit(1)
 
     threading.Thread(target=end_with_it, daemon=True).start()

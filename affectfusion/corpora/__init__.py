@@ -1,12 +1,10 @@
 """One small reader for each corpus, all giving lists of `Clip`."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.labels import canonical
 from affectfusion.corpora import (
     crema_d,
     emodb,
@@ -18,7 +16,7 @@ from affectfusion.corpora import (
     savee,
     table,
 )
-from affectfusion.corpora.clip import Clip
+from affectfusion.corpora.clip import Clip, identified
 
 READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
     "ravdess": ravdess.read,
@@ -33,19 +31,18 @@ READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
 }
 
 
+def listed(corpora: str | Path | Iterable[str | Path]) -> list[str]:
+    return [str(one) for one in ([corpora] if isinstance(corpora, str | Path) else corpora)]
+
+
 def read_corpora(corpora: str | Path | Iterable[str | Path]) -> list[Clip]:
     """The clips of each `kind=folder` or table. A table's corpus is named after its folder."""
     clips: list[Clip] = []
-    digests: dict[Path, str] = {}
-    for corpus in [corpora] if isinstance(corpora, str | Path) else corpora:
-        name, found = _read(str(corpus))
+    for corpus in listed(corpora):
+        name, found = _read(corpus)
         if not found:
             raise UsageError(f"{corpus}: no clips found. Are the files named as its makers did?")
-        for clip in found:
-            if clip.path not in digests:
-                digests[clip.path] = _digest(clip.path)
-            label = canonical(clip.label)
-            clips.append(replace(clip, corpus=name, label=label, digest=digests[clip.path]))
+        clips += identified(replace(clip, corpus=name) for clip in found)
     return clips
 
 
@@ -61,12 +58,3 @@ def _read(corpus: str) -> tuple[str, list[Clip]]:
     if not folder.is_dir():
         raise UsageError(f'{corpus}: no folder "{folder}".')
     return folder.resolve().name if kind == "folders" else kind, list(READERS[kind](folder))
-
-
-def _digest(path: Path) -> str:
-    """Names the content. An unreadable file is named by its path, and listed when it fails."""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except OSError:
-        return hashlib.sha256(bytes(path)).hexdigest()[:16]

@@ -1,9 +1,13 @@
 """The one manifest type that every reader gives."""
 
+import hashlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+
+from affectfusion.core.labels import canonical
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Clip:
     says, of which `fold`, `split` and `group` steer the evaluation. `votes` are raters' shares,
     which fine-tuning learns in place of the label. `perceived` has the shares of raters who had
     only the "face", only the "voice", or "both". A `cropped` picture is known to be a face,
-    even where no mesh fits it.
+    even where no mesh fits it. `pixels` is a square grey picture that has no file of its own.
     """
 
     path: Path
@@ -27,6 +31,7 @@ class Clip:
     votes: Mapping[str, float] = field(default_factory=dict)
     perceived: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     cropped: bool = False
+    pixels: bytes = field(default=b"", repr=False)
     digest: str = ""
 
     @property
@@ -38,3 +43,29 @@ class Clip:
     def content(self) -> tuple[str, float, float]:
         """Equal for clips that are the same stretch of the same bytes."""
         return self.digest, self.start_s, self.end_s
+
+
+def identified(clips: Iterable[Clip]) -> list[Clip]:
+    """With their digests, and their labels in our spelling."""
+    of_file = cache(_digest)
+    return [
+        replace(
+            clip,
+            label=canonical(clip.label),
+            digest=_short(hashlib.sha256(clip.pixels)) if clip.pixels else of_file(clip.path),
+        )
+        for clip in clips
+    ]
+
+
+def _digest(path: Path) -> str:
+    """Names the content. An unreadable file is named by its path, and listed when it fails."""
+    try:
+        with path.open("rb") as file:
+            return _short(hashlib.file_digest(file, "sha256"))
+    except OSError:
+        return _short(hashlib.sha256(bytes(path)))
+
+
+def _short(summed: "hashlib._Hash") -> str:
+    return summed.hexdigest()[:16]

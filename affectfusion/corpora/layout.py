@@ -5,20 +5,31 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
+from affectfusion.media.content import LFS_POINTER
 from affectfusion.media.paths import VIDEOS, recordings_in
 
 
 def takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
     """Recordings whose path, with slashes and without its suffix, ends in `pattern`.
 
-    Files that match with the same named groups are one take, and its video is preferred.
+    Files that match with the same named groups are one take. Its video is preferred, and else
+    its lossless sound.
     """
     found: dict[tuple[str, ...], tuple[Path, re.Match[str]]] = {}
-    for path in sorted(recordings_in(folder), key=lambda path: path.suffix.lower() not in VIDEOS):
+    for path in sorted(recordings_in(folder), key=_drawbacks):
         name = path.absolute().with_suffix("").as_posix()
         if match := re.search(f"/{pattern}$", name, re.IGNORECASE):
             found.setdefault(tuple(match.groupdict("").values()), (path, match))
     return iter(sorted(found.values(), key=lambda take: take[0]))
+
+
+def _drawbacks(path: Path) -> tuple[bool, ...]:
+    try:
+        with path.open("rb") as file:
+            absent = file.read(len(LFS_POINTER)) in (LFS_POINTER, b"")
+    except OSError:
+        absent = True
+    return absent, path.suffix.lower() not in VIDEOS, path.suffix.lower() not in (".wav", ".flac")
 
 
 def find_file(folder: Path, name: str) -> Path:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.media.events import Frame
+from affectfusion.media.faults import Fault
 from affectfusion.media.medium import Medium
 from affectfusion.media.pictures import as_rgb
 from affectfusion.media.resampling import resampled
@@ -54,7 +55,7 @@ class Arrays(Medium):
         if frames is not None:
             self._check_frames()
 
-    def read_frames(self, start_s: float, damage: list[str]) -> Iterator[Frame]:
+    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
         if self._frames is None:
             return
         if self._spent:
@@ -70,11 +71,13 @@ class Arrays(Medium):
         if self._times is not None and next(timing, None):
             raise UsageError("there are more times than frames.")
 
-    def read_sound(self, start_s: float, damage: list[str]) -> Iterator[tuple[float, Array]]:
+    def read_sound(
+        self, start_s: float, faults: list[Fault], track: int | None = None
+    ) -> Iterator[tuple[float, Array]]:
         return resampled(self._seconds(self._audio)) if self._audio is not None else iter(())
 
-    def channel_count(self) -> int:
-        return 0 if self._audio is None else self._audio.shape[1]
+    def tracks(self) -> dict[int, int]:
+        return {} if self._audio is None else {1: self._audio.shape[1]}
 
     def stated_duration_s(self) -> float:
         if self._audio is not None:

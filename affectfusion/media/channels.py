@@ -1,12 +1,16 @@
 """From a file's channels to one sound. Chunks are (time, samples of shape (channels, n))."""
 
+import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE, Sound
+from affectfusion.media.resampling import BLOCK
 
 _BLEED_POWER_RATIO = 10.0
 _RELEASE_S = 0.25
@@ -39,3 +43,18 @@ def isolate(chunks: Iterator[tuple[float, Array]], channel: int) -> Iterator[Sou
             yield Sound(time_s, planes[channel])
         else:
             yield Sound(time_s, np.zeros_like(planes[0]))
+
+
+def side_by_side(tracks: Sequence[Iterator[Sound]]) -> Iterator[tuple[float, Array]]:
+    """Several tracks as the channels of one. Each moves by less than a block."""
+
+    def placed(row: int) -> Iterator[tuple[int, int, Array]]:
+        for sound in tracks[row]:
+            yield math.floor(sound.time_s * SAMPLE_RATE / BLOCK + 0.499), row, sound.samples
+
+    blocks = heapq.merge(*map(placed, range(len(tracks))), key=itemgetter(0))
+    for place, together in groupby(blocks, key=itemgetter(0)):
+        planes = np.zeros((len(tracks), BLOCK), np.float32)
+        for _, row, samples in together:
+            planes[row, : len(samples)] = samples
+        yield place * BLOCK / SAMPLE_RATE, planes

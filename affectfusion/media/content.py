@@ -10,20 +10,21 @@ from typing import IO, Any
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.media.paths import printable
 
+LFS_POINTER = b"version https://git-lfs"
 _KEPT_IN_MEMORY = 64_000_000
 
 
 class OpenFile:
     """Someone's binary file object, read from its start. A pipe is copied first."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], name: object = None) -> None:
         try:
             binary = isinstance(file.read(0), bytes)
         except (OSError, ValueError) as error:
             raise UsageError(f"the file is closed, or not open for reading ({error}).") from error
         if not binary:
             raise UsageError('the file is open as text. Open it with "rb".')
-        name = getattr(file, "name", None)
+        name = name or getattr(file, "name", None)
         self.name = printable(Path(name)) if isinstance(name, str | os.PathLike) else "file"
         if not getattr(file, "seekable", bool)():
             copy = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
@@ -71,10 +72,13 @@ def require_bytes(content: Content) -> None:
     """Say why there is nothing to read, if so."""
     try:
         if isinstance(content, Path) and content.is_dir():
+            os.listdir(content)  # noqa: PTH208 (raises at once where it may not be read)
             raise MediaError("the folder holds no video, sound or picture files.")
         with content.open("rb") as file:
-            if not file.read(1):
+            if not (head := file.read(len(LFS_POINTER))):
                 raise MediaError("the file is empty.")
+        if head == LFS_POINTER:
+            raise MediaError("this is Git LFS's stand-in for the file. Run: git lfs pull")
     except FileNotFoundError as error:
         raise MediaError("no such file or folder.") from error
     except OSError as error:

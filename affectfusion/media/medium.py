@@ -5,13 +5,14 @@ from pathlib import Path
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import Frame
+from affectfusion.media.faults import Fault
 
 
 class Medium:
     """Holds pictures, sound, or both. `name` is what results call it.
 
     A reader may skip what comes before `start_s`. What keeps it from reading everything, it
-    adds to `damage`.
+    adds to `faults`.
     """
 
     name: str
@@ -21,15 +22,18 @@ class Medium:
         """By this, side files such as a table of intervals find it."""
         return Path(self.name)
 
-    def read_frames(self, start_s: float, damage: list[str]) -> Iterator[Frame]:
+    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
         return iter(())
 
-    def read_sound(self, start_s: float, damage: list[str]) -> Iterator[tuple[float, Array]]:
+    def read_sound(
+        self, start_s: float, faults: list[Fault], track: int | None = None
+    ) -> Iterator[tuple[float, Array]]:
         """Times, with samples of shape (channels, n) at `SAMPLE_RATE`."""
         return iter(())
 
-    def channel_count(self) -> int:
-        return 0
+    def tracks(self) -> dict[int, int]:
+        """The sound tracks' numbers, with their counts of channels. The usual one is first."""
+        return {}
 
     def stated_duration_s(self) -> float:
         """The length, where that is known without reading it all; else 0."""

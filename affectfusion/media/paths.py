@@ -3,30 +3,54 @@
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.notices import counted, notify
 
-PICTURES = set(".jpg .jpeg .jfif .png .bmp .tif .tiff .webp .pgm .ppm .avif .heic".split())
-SOUNDS = set(".wav .mp3 .flac .ogg .oga .opus .m4a .aac .wma .aif .aiff .au .amr .caf .mka".split())
+PICTURES = set(
+    ".jpg .jpeg .jpe .jfif .jp2 .png .bmp .tif .tiff .webp .pgm .ppm .avif .heic .heif .hif".split()
+)
+SOUNDS = set(
+    ".wav .wave .bwf .w64 .rf64 .mp3 .mp2 .mpga .flac .ogg .oga .opus .spx .weba .m4a .m4b .m4r "
+    ".aac .ac3 .eac3 .dts .wma .aif .aiff .aifc .au .snd .amr .awb .3ga .caf .mka .ape .wv .tta "
+    ".sph .nist .gsm .voc .ra .dss".split()
+)
 VIDEOS = set(
-    ".mp4 .m4v .mov .mkv .webm .avi .flv .wmv .asf .mpg .mpeg .mts .m2ts .ts .3gp .ogv .mxf "
-    ".gif".split()
+    ".mp4 .m4v .mov .qt .mkv .webm .avi .divx .flv .f4v .wmv .asf .mpg .mpeg .mpe .m2v .vob .vro "
+    ".mod .tod .mts .m2ts .m2t .ts .3gp .3g2 .3gpp .ogv .ogm .mxf .dv .rm .rmvb .wtv .nut .y4m "
+    ".h264 .h265 .hevc .mjpeg .mjpg .gif".split()
 )
 MEDIA = PICTURES | SOUNDS | VIDEOS
 
 
+def files_in(folder: Path) -> list[Path]:
+    """All files below a folder, also through links, sorted. Hidden folders are not entered, and
+    one that cannot be is listed itself."""
+    found: list[Path] = []
+    entered = set()
+    for root, folders, names in os.walk(
+        folder, onerror=lambda error: found.append(Path(error.filename)), followlinks=True
+    ):
+        entered.add(Path(root).resolve())
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not name.startswith(".") and Path(root, name).resolve() not in entered
+        ]
+        found.extend(Path(root, name) for name in names)
+    return sorted(found) if folder.is_dir() else []
+
+
+def is_recording(path: Path) -> bool:
+    return path.suffix.lower() in MEDIA and not path.name.startswith(".")
+
+
 def recordings_in(folder: Path) -> list[Path]:
-    """The media files anywhere below a folder, sorted, without hidden and stray files."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in MEDIA
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    return list(filter(is_recording, files_in(folder)))
 
 
 def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
@@ -36,10 +60,13 @@ def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
     """
     found: dict[Path, Path] = {}
     for path in paths:
+        files = files_in(path)
+        report_skipped(path, [file for file in files if not (is_recording(file) or file.is_dir())])
         inside = [
             file
-            for file in (recordings_in(path) if path.is_dir() else [])
-            if not (
+            for file in files
+            if (is_recording(file) or file.is_dir())
+            and not (
                 but
                 and file.suffix.lower() in SOUNDS
                 and file.resolve().is_relative_to(but.resolve())
@@ -48,6 +75,22 @@ def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
         for file in inside or [path]:
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def report_skipped(folder: Path, files: Iterable[Path]) -> None:
+    """Count them by kind, but not what systems leave in every folder."""
+    kinds = Counter(
+        "hidden" if file.name.startswith(".") else file.suffix.lower() or "without a suffix"
+        for file in files
+        if not file.name.startswith(".")
+        or (file.suffix.lower() in MEDIA and not file.name.startswith("._"))
+    )
+    if kinds:
+        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+        notify(
+            f"Skipped {counted(kinds.total(), 'file')} in {folder} that seemed to be no "
+            f"recordings ({listed}). A file that you name is always tried."
+        )
 
 
 def sound_beside(recording: Path, audio: Path) -> Path:

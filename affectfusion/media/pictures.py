@@ -1,22 +1,28 @@
 """Still pictures: files, PIL images and arrays."""
 
+import re
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.notices import notify
 from affectfusion.media.content import Content, OpenFile, name_of, require_bytes
 from affectfusion.media.events import Frame
+from affectfusion.media.faults import Fault
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import PICTURES
 
 MAX_MEGAPIXELS = 160
 _TOO_LARGE = f"the picture is over the limit of {MAX_MEGAPIXELS} megapixels. Scale it down."
+_ONE_PHOTO = ("MPO", "HEIF")
 _COLOUR_COUNTS = (1, 3, 4)
 _BIT_DEPTHS = (8, 10, 12, 14, 16, 24, 31, 32, 64)
 
@@ -28,7 +34,7 @@ class Picture(Medium):
         self._content = content
         self.name = name_of(content) if isinstance(content, Content) else "picture"
 
-    def read_frames(self, start_s: float, damage: list[str]) -> Iterator[Frame]:
+    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
         content = self._content
         rgb = read_picture(content) if isinstance(content, Content) else as_rgb(content)
         yield Frame(0.0, 0.0, lambda: rgb)
@@ -36,6 +42,7 @@ class Picture(Medium):
 
 def holds_picture(file: OpenFile) -> bool:
     """By its first bytes. Pillow would also claim a GIF or an MPEG film."""
+    _with_heif()
     kinds = {kind for suffix, kind in Image.registered_extensions().items() if suffix in PICTURES}
     try:
         with _opened(file.open(), sorted(kinds)):
@@ -51,13 +58,36 @@ def read_picture(content: Content) -> Array:
     require_bytes(content)
     try:
         with _opened(content if isinstance(content, Path) else content.open()) as stored:
+            if _has_deep_colour(stored):
+                return _deep_colour(content, stored)
+            # A phone's JPEG or HEIC may hold a preview or a depth map too.
+            if (count := getattr(stored, "n_frames", 1)) > 1 and stored.format not in _ONE_PHOTO:
+                notify(f"{name_of(content)} holds {count} pictures, and only the first is read.")
             return as_rgb(stored)
     except Image.DecompressionBombError as error:
         raise MediaError(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
         raise MediaError("not a picture that can be read. Save it as JPEG or PNG.") from error
-    except OSError as error:
+    except (OSError, ValueError, EOFError, SyntaxError, RuntimeError) as error:  # Decoders differ.
         raise MediaError(f"the picture cannot be read: {error}") from error
+
+
+def _has_deep_colour(stored: Any) -> bool:
+    """Pillow keeps only the upper byte of 16-bit colour, which leaves 10-bit data black."""
+    packings = (str(tile[3]) for tile in stored.tile)
+    small = stored.width * stored.height <= MAX_MEGAPIXELS * 1e6
+    return small and any(re.search("RGB.?;16", packing) for packing in packings)
+
+
+def _deep_colour(content: Content, stored: Image.Image) -> Array:
+    shallow = as_rgb(stored)
+    if shallow.max() >= 64:
+        return shallow
+    with content.open("rb") as file, av.open(file, "r") as container:
+        deep = next(container.decode(video=0)).to_ndarray(format="rgb48le")
+    picture = Image.fromarray(_eight_bit(deep))
+    picture.getexif().update(stored.getexif())
+    return as_rgb(picture)
 
 
 def as_rgb(picture: Any) -> Array:
@@ -78,7 +108,15 @@ def as_rgb(picture: Any) -> Array:
     return np.asarray(picture.convert("RGB"))
 
 
+@cache
+def _with_heif() -> None:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+
+
 def _opened(file: Any, kinds: list[str] | None = None) -> Image.Image:
+    _with_heif()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         return Image.open(file, formats=kinds)

@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,15 +15,16 @@ from PIL import Image
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.media.channels import isolate, mix
+from affectfusion.media.channels import isolate, mix, side_by_side
 from affectfusion.media.content import OpenFile
 from affectfusion.media.events import Event, Sound
+from affectfusion.media.faults import Damaged, Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import PICTURES
 from affectfusion.media.pictures import Picture, holds_picture
 
-Scorable = str | os.PathLike[str] | IO[bytes] | bytes | Medium | Image.Image | Array
+Scorable = str | os.PathLike[str] | IO[bytes] | bytes | OpenFile | Medium | Image.Image | Array
 
 
 def medium_of(given: Any) -> Medium:
@@ -33,8 +35,9 @@ def medium_of(given: Any) -> Medium:
         path = Path(given)
         return Picture(path) if path.suffix.lower() in PICTURES else MediaFile(path)
     if isinstance(given, bytes) or hasattr(given, "read"):
-        file = OpenFile(io.BytesIO(given) if isinstance(given, bytes) else given)
-        return Picture(file) if holds_picture(file) else MediaFile(file)
+        given = OpenFile(io.BytesIO(given) if isinstance(given, bytes) else given)
+    if isinstance(given, OpenFile):
+        return Picture(given) if holds_picture(given) else MediaFile(given)
     if isinstance(given, Image.Image) or hasattr(given, "__array__"):
         return Picture(given)
     raise UsageError(
@@ -45,43 +48,66 @@ def medium_of(given: Any) -> Medium:
 
 @dataclass(frozen=True)
 class Recording:
-    """Times count from the start. One that breaks off yields what it has, then raises
-    `MediaError`. `start_s` and `end_s` only spare work: the events cover at least that stretch.
+    """Times count from the start. One that is damaged yields what it has, then raises
+    `Damaged`. `start_s` and `end_s` only spare work: the events cover at least that stretch.
     """
 
     medium: Medium | Path
     picture: bool = True
     sound: bool = True
     sound_path: Path | None = None
+    track: int | None = None
     channel: int | None = None
     start_s: float = 0.0
     end_s: float = math.inf
 
     def __iter__(self) -> Iterator[Event]:
         # Each stream has its own reader, so a badly interleaved file needs no buffer.
-        medium, damage = medium_of(self.medium), list[str]()
+        medium, faults = medium_of(self.medium), list[Fault]()
         streams: list[Iterator[Event]] = []
         if self.picture:
-            streams.append(medium.read_frames(self.start_s, damage))
+            streams.append(medium.read_frames(self.start_s, faults))
         if self.sound and not isinstance(medium, Picture):
-            blocks = self._sound_medium().read_sound(self.start_s, damage)
-            streams.append(mix(blocks) if self.channel is None else isolate(blocks, self.channel))
+            streams.append(self._sounds(faults))
+        until_s = math.inf
         for event in heapq.merge(*streams, key=lambda event: event.time_s):
             if event.time_s > self.end_s + 1:
-                return
+                until_s = self.end_s
+                break
             yield event
-        if damage:
-            raise MediaError(damage[0])
+        if within := [f for f in faults if f.end_s > self.start_s and f.start_s <= until_s]:
+            raise Damaged(within)
+
+    def tracks(self) -> dict[int, int]:
+        """As `Medium.tracks`, of wherever the sound comes from."""
+        if isinstance(medium_of(self.medium), Picture):
+            return {}
+        tracks = self._sound_medium().tracks()
+        if self.track and self.track not in tracks:
+            numbers = ", ".join(map(str, sorted(tracks))) or "none"
+            raise MediaError(f"there is no sound track {self.track}. It has: {numbers}.")
+        return {self.track: tracks[self.track]} if self.track else tracks
 
     def channel_count(self) -> int:
-        return 0 if isinstance(self.medium, Picture) else self._sound_medium().channel_count()
+        """What `channel` chooses among: the tracks, or where there is one, its channels."""
+        tracks = self.tracks()
+        return len(tracks) if len(tracks) > 1 else sum(tracks.values())
+
+    def _sounds(self, faults: list[Fault]) -> Iterator[Sound]:
+        read = partial(self._sound_medium().read_sound, self.start_s, faults)
+        tracks = sorted(self.tracks()) if self.track or self.channel is not None else []
+        if self.channel is None:
+            return mix(read(self.track))
+        if len(tracks) > 1:
+            return isolate(side_by_side([mix(read(track)) for track in tracks]), self.channel)
+        return isolate(read(self.track), self.channel)
 
     def _sound_medium(self) -> Medium:
         if not self.sound_path:
             return medium_of(self.medium)
         separate = MediaFile(self.sound_path)
         try:
-            if not separate.channel_count():
+            if not separate.tracks():
                 raise MediaError("it has no sound.")
         except MediaError as error:
             raise MediaError(f"{self.sound_path}: {error}") from error

@@ -8,7 +8,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S, SAMPLE_RATE
 
-_BLOCK = 320
+BLOCK = 320
 
 
 def resampled(frames: Iterable[tuple[float, av.AudioFrame]]) -> Iterator[tuple[float, Array]]:
@@ -27,7 +27,7 @@ class _Run:
 
     def __init__(self, start_s: float, first: av.AudioFrame) -> None:
         self._form, self._start_s = _form(first), start_s
-        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, _BLOCK)
+        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, BLOCK)
         self._taken = self._given = 0
 
     def continues(self, time_s: float, frame: av.AudioFrame) -> bool:

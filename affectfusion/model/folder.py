@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.core.atomic import replacing
-from affectfusion.core.errors import ModelError, UsageError
+from affectfusion.core.atomic import create_like, replacing
+from affectfusion.core.errors import ModelError
 from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
+from affectfusion.core.outputs import Output, text
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.experts import Head, expert_class
 from affectfusion.model.branches import Branches
@@ -40,18 +41,14 @@ def model_folder(model: str | Path | None) -> Path:
     return Path(model)
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse a place where saving would fail, or would overwrite something that is no model."""
-    if (folder / MANIFEST).exists() and FORMAT.encode() not in (folder / MANIFEST).read_bytes():
-        raise UsageError(f"{folder} has a {MANIFEST} that is not a model's. Choose another folder.")
-    probe = folder / ".writable"
-    with replacing(probe):
-        pass
-    probe.unlink()
+def model_output(folder: Path, inputs: str = "", *, overwrite: bool = False) -> Output:
+    """Profiles depend on a model, so only one from the same `inputs` replaces it."""
+    return Output(folder / MANIFEST, f"train:{inputs}", overwrite)
 
 
-def save_model(model: Model, folder: Path) -> None:
-    check_destination(folder)
+def save_model(model: Model, output: Output) -> None:
+    output.check([output.path])
+    folder = output.path.parent
     parts = _Parts(folder)
     manifest = {
         "format": FORMAT,
@@ -92,8 +89,7 @@ def save_model(model: Model, folder: Path) -> None:
             for part, seen in model.seen.items()
         },
     }
-    with replacing(folder / MANIFEST) as draft:
-        draft.write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+    output.write(text(json.dumps(manifest, indent=1)))
     for path in folder.iterdir():
         if _PART.fullmatch(path.name) and path.name not in parts.written:
             path.unlink()
@@ -188,6 +184,7 @@ class _Parts:
     def write(self, stem: str, suffix: str, content: bytes) -> str:
         name = f"{re.sub(r'[^A-Za-z0-9_.-]', '_', stem)}.{_digest(content)}.{suffix}"
         with replacing(self.folder / name) as draft:
+            create_like(self.folder / MANIFEST, draft)
             draft.write_bytes(content)
         self.written.add(name)
         return name

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.core.errors import MediaError
 from affectfusion.face.cover import overturned
 from affectfusion.face.detector import detect_faces
 from affectfusion.face.mesh import find_mesh
@@ -15,6 +14,10 @@ from affectfusion.face.sighting import Sighting
 from affectfusion.media.pixels import reduced, warped
 
 MAX_FACES = 32
+CROWDED = (
+    f"there are more than {MAX_FACES} faces, which is the limit, so no new one is read. Crop the "
+    "picture to the people who matter."
+)
 MEMORY_S = 30.0
 _SEARCH_EVERY_S = 1.0
 _SEARCH_EMPTY_EVERY_S = 0.25
@@ -42,12 +45,15 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: dict[int, _Track] = {}
         self._in_view: list[int] = []
-        self._count = 0
+        self.count = 0
+        self.crowded = False
+        self._size = (0, 0)
         self._searched_s = self._searched_closely_s = self._searched_turned_s = -math.inf
         self._searched: Array = np.zeros(0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, Sighting]:
         """Each visible person's face."""
+        self._follow_size(*frame_rgb.shape[:2])
         faces: dict[int, Sighting] = {}
         for person in self._in_view:
             face = _fit(frame_rgb, self._tracks[person].region)
@@ -67,6 +73,15 @@ class Tracker:
             self._tracks[person] = _Track(face.region, time_s)
         return faces
 
+    def _follow_size(self, height: int, width: int) -> None:
+        """A call changes its resolution with the connection, and shows the same people."""
+        if self._tracks and (height, width) != self._size:
+            down, across = height / self._size[0], width / self._size[1]
+            for track in self._tracks.values():
+                x, y, side, angle = track.region
+                track.region = Region(x * across, y * down, side * down, angle)
+        self._size = height, width
+
     def _changed(self, frame_rgb: Array, faces: dict[int, Sighting]) -> bool:
         """Whether the picture differs from the last one searched, away from the known faces."""
         differs = np.abs(_thumbnail(frame_rgb) - self._searched).max(axis=2) > 24
@@ -83,16 +98,11 @@ class Tracker:
 
         def look(regions: list[Region]) -> None:
             for region in regions:
-                if not _is_new(region, faces):
+                if len(faces) > MAX_FACES or not _is_new(region, faces):
                     continue
                 face = _fit(frame_rgb, region, tolerance=0.2)
                 if face is not None and _is_new(face.region, faces):
                     faces.append(face)
-                if len(faces) > MAX_FACES:
-                    raise MediaError(
-                        f"more than {MAX_FACES} faces at {time_s:.1f} s, which is the limit. "
-                        "Crop the picture to the people who matter."
-                    )
 
         def fill_picture() -> bool:
             return any(face.region.side > max(height, width) for face in faces)
@@ -122,7 +132,8 @@ class Tracker:
             self._searched_closely_s = time_s
             for turns in usual:
                 look(detect_faces(frame_rgb, tiles=3, turns=turns))
-        return faces[len(known) :]
+        self.crowded = len(faces) > MAX_FACES
+        return [] if self.crowded else faces[len(known) :]
 
     def _number(self, time_s: float, found: list[Sighting], faces: dict[int, Sighting]) -> None:
         """Add the newly found faces to `faces`, under a returning or a fresh number."""
@@ -143,8 +154,8 @@ class Tracker:
                 faces[person] = found[index]
                 del regions[index]
         for index in sorted(regions, key=lambda index: regions[index].x):
-            self._count += 1
-            faces[self._count] = found[index]
+            self.count += 1
+            faces[self.count] = found[index]
 
 
 def _fit(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Sighting | None:

@@ -1,10 +1,11 @@
 """What a model knows of one person: summaries of their examples, and no picture or sound."""
 
+import hashlib
 import io
 import json
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from zipfile import BadZipFile
@@ -12,8 +13,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.core.atomic import replacing
-from affectfusion.core.errors import ModelError, UsageError
+from affectfusion.core.errors import ModelError
+from affectfusion.core.outputs import Output, locked
+from affectfusion.core.seals import digest
 from affectfusion.face.action_units import measures
 from affectfusion.model.migrations import vector_name_1
 from affectfusion.model.model import Model
@@ -60,10 +62,15 @@ def summaries(model: Model, features: Mapping[str, Array | None]) -> dict[str, A
 
 @dataclass(frozen=True)
 class Profile:
-    """With `history`, the person's recent predictions are a prior for the next."""
+    """With `history`, the person's recent predictions are a prior for the next.
+
+    `inputs` names all that `calibrate` made it from, and `source` the file that was read.
+    """
 
     samples: Sequence[Sample] = ()
     history: bool = False
+    inputs: str = field(default="", compare=False)
+    source: str = field(default="", compare=False)
 
     @cached_property
     def baselines(self) -> dict[str, Array]:
@@ -90,7 +97,7 @@ class Profile:
         every = [*self.samples, *samples]
         labels = [sample.label for sample in every]
         kept = [s for i, s in enumerate(every) if labels[i:].count(s.label) <= MOST_PER_LABEL]
-        return replace(self, samples=kept)
+        return replace(self, samples=kept, inputs="")
 
     def fitted_to(self, model: Model) -> "Profile":
         """This profile for use with `model`. Vectors that it cannot use stay, for other models."""
@@ -131,15 +138,24 @@ class Profile:
         np.savez_compressed(buffer, *vectors, about=np.array(json.dumps(about).encode()))
         return buffer.getvalue()
 
-    def save(self, path: str | Path) -> None:
-        """Write the profile. It replaces another profile, but no other kind of file."""
-        check_destination(Path(path))
-        with replacing(Path(path)) as draft:
-            draft.write_bytes(self.to_bytes())
+    @cached_property
+    def identity(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()[:12]
+
+    def output(self, path: Path, overwrite: bool = False, inputs: Collection[Path] = ()) -> Output:
+        grown_from_it = path.is_file() and digest(path) == self.source
+        author = f"calibrate:{self.inputs or self.identity}"
+        return Output(path, author, overwrite or grown_from_it, inputs)
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Without `overwrite`, it replaces only the file that it grew from, or its own equal."""
+        with locked(Path(path)), self.output(Path(path), overwrite).claimed() as output:
+            output.write(lambda draft: draft.write_bytes(self.to_bytes()))
 
     @classmethod
     def read(cls, path: Path) -> "Profile":
         try:
+            source = digest(path)
             stored = np.load(io.BytesIO(path.read_bytes()), allow_pickle=False)
             about = json.loads(stored["about"].item())
             if about["format"] != FORMAT or about["version"] > FORMAT_VERSION:
@@ -149,7 +165,7 @@ class Profile:
                 Sample(label, dict(zip(names, vectors, strict=False)))
                 for label, names in about["samples"]
             ]
-            profile = cls(samples, about["history"])
+            profile = cls(samples, about["history"], source=source)
             if about["version"] == 1:
                 experts = profile._names - {_FACE, _VOICE}
                 return profile._renamed({n: vector_name_1(n, about["model"]) for n in experts})
@@ -158,11 +174,3 @@ class Profile:
             raise ModelError(f"{path} cannot be read: {error.strerror}.") from error
         except (ValueError, KeyError, IndexError, TypeError, EOFError, BadZipFile) as error:
             raise ModelError(f"{path} is not a profile, or is damaged. Calibrate again.") from error
-
-
-def check_destination(path: Path) -> None:
-    try:
-        if path.exists():
-            Profile.read(path)
-    except ModelError as error:
-        raise UsageError(f"{path} exists and is no profile. Choose another name.") from error

@@ -2,36 +2,44 @@
 
 import html
 import mimetypes
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from unicodedata import category
 
+from affectfusion.core.errors import MediaError
 from affectfusion.face.action_units import active_units
 from affectfusion.face.states import STATES
-from affectfusion.media.paths import relative_url
+from affectfusion.media.paths import relative_url, sound_beside
 from affectfusion.results.prediction import Prediction
+from affectfusion.results.tiers import Interval
 
-_Interval = tuple[float, float, str]
+_UNFIT = ("Cc", "Cs", "Cn", "Zl", "Zp")
+_DESCRIBED = (*STATES, "compound", "cue", "reason")
+KINDS = ("emotion", "face", "voice", "action units", *_DESCRIBED, "error", "events")
 
 
-def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[_Interval]]:
+def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[Interval]]:
     """Intervals by person and kind. Within a tier none overlap; those that would, spill over
     into a numbered tier, since neither ELAN nor Praat allows it."""
-    found: dict[tuple[str, str], list[_Interval]] = defaultdict(list)
+    found: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for one in predictions:
         words = {
             "emotion": one.label,
             "face": one.face_label,
             "voice": one.voice_label,
             "action units": " ".join(active_units(one.details)),
-            **{name: one.details.get(name) for name in (*STATES, "compound", "cue", "reason")},
+            **{name: one.details.get(name) for name in _DESCRIBED},
             "error": one.error,
         }
         intervals = [(kind, *one.span, text) for kind, text in words.items() if text]
         intervals += [("events", event.start, event.end, event.kind) for event in one.events]
         for kind, start, end, text in intervals:
-            found[one.person or "file", kind].append((round(start, 3), round(end, 3), text))
-    spread: dict[tuple[str, str], list[_Interval]] = defaultdict(list)
+            times = round(start, 3), round(end, 3)
+            found[_one_line(one.person or "file"), kind].append((*times, _one_line(text)))
+    spread: dict[tuple[str, str], list[Interval]] = defaultdict(list)
     for (person, kind), own in found.items():
         for start, end, text in sorted(set(own)):
             name, number = kind, 1
@@ -42,22 +50,27 @@ def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[_Inte
     return spread
 
 
-def write_elan(path: Path, predictions: Sequence[Prediction]) -> None:
+def write_elan(path: Path, predictions: Sequence[Prediction], audio: Path | None = None) -> None:
+    """It links the recording, and the separate sound in `audio`."""
     from pympi import Eaf
 
     document = Eaf(author="affectfusion")
     document.remove_tier("default")
-    media = Path(predictions[0].file).resolve()
-    kind = mimetypes.guess_type(media.name)[0] or "video/*"
-    document.add_linked_file(media.as_uri(), relative_url(media, path), kind)
+    linked = [Path(predictions[0].file).resolve()]
+    with suppress(MediaError):  # The rows say so, if there is none.
+        linked += [sound_beside(linked[0], audio).resolve()] if audio else []
+    for media in linked:
+        kind = mimetypes.guess_type(media.name)[0] or "video/*"
+        document.add_linked_file(media.as_uri(), _one_line(relative_url(media, path)), kind)
     for (person, name), intervals in tiers(predictions).items():
         document.add_tier(f"{person} {name}", part=person)
         for start, end, text in intervals:
             document.add_annotation(
                 f"{person} {name}", round(start * 1000), round(end * 1000), text
             )
-    path.unlink(missing_ok=True)  # Or pympi would keep it as a backup.
-    document.to_file(str(path))
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        document.to_file(own := str(Path(folder, "new.eaf")))  # It would move `path` aside.
+        path.write_bytes(Path(own).read_bytes())
 
 
 def write_textgrid(path: Path, predictions: Sequence[Prediction]) -> None:
@@ -77,12 +90,15 @@ def write_webvtt(path: Path, predictions: Sequence[Prediction]) -> None:
     for one in predictions:
         if one.label:
             start, end = one.span
-            person, label = (
-                html.escape(" ".join(str(text).split())) for text in (one.person, one.label)
-            )
+            person, label = (html.escape(_one_line(str(text))) for text in (one.person, one.label))
             times = f"{_clock(start)} --> {_clock(max(end, start + 0.001))}"
             cues.append(f"{times}\n<v {person}>{person}: {label} ({one.confidence:.0%})")
     path.write_text("\n\n".join(cues) + "\n", "utf-8")
+
+
+def _one_line(text: str) -> str:
+    """Without line breaks and control characters, which these formats cannot hold in a name."""
+    return "".join(c if category(c) not in _UNFIT else " " for c in text).strip() or "?"
 
 
 def _clock(seconds: float) -> str:

@@ -1,40 +1,85 @@
-"""Choosing a writer by the file's suffix."""
+"""Which file gets which rows, in which format, and the sidecar beside them."""
 
+import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from affectfusion.core.atomic import replacing
-from affectfusion.core.errors import UsageError
+from affectfusion import __version__
+from affectfusion.core.outputs import Output, locked, require_suffix, text
 from affectfusion.media.paths import shared_parts
 from affectfusion.results import annotations
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file, write_csv, write_jsonl, write_parquet
 
+FORMAT = "affectfusion-results"
+SIDECAR_VERSION = 1
 TABLES = (".csv", ".jsonl", ".parquet")
-_ANNOTATIONS = {
-    ".eaf": annotations.write_elan,
-    ".textgrid": annotations.write_textgrid,
-    ".vtt": annotations.write_webvtt,
-}
+_ANNOTATIONS = (".eaf", ".textgrid", ".vtt")
 
 
-def check_output(
-    path: Path, inputs: Iterable[Path], suffixes: Collection[str] = (*TABLES, *_ANNOTATIONS)
-) -> None:
-    """Refuse, before any work, an output of unknown format or one that would replace an input."""
-    if path.suffix.lower() not in suffixes:
-        raise UsageError(f"{path}: the suffix picks the format. Use {', '.join(suffixes)}.")
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder. Name a file.")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise UsageError(f"{path} is also an input, and would be overwritten. Choose another name.")
+@dataclass(frozen=True)
+class Destination:
+    """`places` says where each recording's rows go."""
+
+    places: Mapping[Path, Path]
+    output: Output
+
+    def write(
+        self, rows: Mapping[Path, Iterable[Prediction]], columns: Columns, about: Mapping[str, Any]
+    ) -> None:
+        """Replace these places and the sidecar, each whole or not at all."""
+        header = {"format": FORMAT, "version": SIDECAR_VERSION, "affectfusion": __version__}
+        sidecar = json.dumps({**header, **about}, indent=1)
+        audio = about.get("settings", {}).get("audio")
+        writers: dict[Path, Callable[[Path], None]] = {
+            place: partial(_write, own, columns, audio) for place, own in rows.items()
+        }
+        self.output.write(text(sidecar), writers)
 
 
-def targets(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
-    """Where each recording's rows go. An annotation file describes one recording, so for
-    several, `out.eaf` becomes the folder `out/` with `talk.mp4.eaf` and so on."""
+@contextmanager
+def destination(
+    path: Path,
+    recordings: Collection[Path],
+    author: str,
+    *,
+    overwrite: bool,
+    inputs: Iterable[Path] = (),
+) -> Iterator[Destination]:
+    """Claim `path` for these recordings' results."""
+    require_suffix(path, (*TABLES, *_ANNOTATIONS))
+    places = _places(path, recordings)
+    files = set(places.values()) or {path}
+    output = Output(_sidecar(path), author, overwrite, [*recordings, *inputs], files)
+    with locked(path):
+        if read_sidecar(path) and not any(file.exists() for file in files):
+            output.path.unlink()  # Someone has deleted the results that it described.
+        with output.claimed():
+            yield Destination(places, output)
+
+
+def read_sidecar(results: Path) -> dict[str, Any]:
+    """What it says of how they were made; nothing where there is none."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        about = json.loads(_sidecar(results).read_bytes())
+        if about["format"] == FORMAT:
+            return {key: value for key, value in about.items() if key != "seal"}
+    return {}
+
+
+def _sidecar(results: Path) -> Path:
+    return results.with_name(f"{results.name}.json")
+
+
+def _places(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
+    """An annotation file describes one recording, so for several, `out.eaf` becomes the folder
+    `out/` with `talk.mp4.eaf` and so on."""
     if path.suffix.lower() in TABLES or len(recordings) <= 1:
         return dict.fromkeys(recordings, path)
     whole = {recording: recording.resolve().parts for recording in recordings}
@@ -47,17 +92,21 @@ def targets(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
     return places
 
 
-def write(path: Path, predictions: Iterable[Prediction], columns: Columns) -> None:
-    """Write the file whole or not at all."""
+def _write(
+    predictions: Iterable[Prediction], columns: Columns, audio: str | None, path: Path
+) -> None:
     suffix, rows = path.suffix.lower(), map(columns.row, predictions)
-    with replacing(path) as draft:
-        if suffix in _ANNOTATIONS:
-            _ANNOTATIONS[suffix](draft, list(predictions))
-        elif suffix == ".parquet":
-            write_parquet(draft, rows, columns.declared)
-        else:
-            with text_file(draft) as file:
-                if suffix == ".csv":
-                    write_csv(file, rows, columns.declared)
-                else:
-                    write_jsonl(file, rows)
+    if suffix == ".eaf":
+        annotations.write_elan(path, list(predictions), Path(audio) if audio else None)
+    elif suffix == ".textgrid":
+        annotations.write_textgrid(path, list(predictions))
+    elif suffix == ".vtt":
+        annotations.write_webvtt(path, list(predictions))
+    elif suffix == ".parquet":
+        write_parquet(path, rows, columns.declared)
+    else:
+        with text_file(path) as file:
+            if suffix == ".csv":
+                write_csv(file, rows, columns.declared)
+            else:
+                write_jsonl(file, rows)

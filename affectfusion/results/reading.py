@@ -12,6 +12,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
 from affectfusion.core.sheets import read_rows
 from affectfusion.results.columns import Columns
+from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED, Prediction
 from affectfusion.results.schema import GROUPS
 from affectfusion.results.tables import as_written
@@ -28,7 +29,7 @@ def read(path: str | Path) -> Timeline:
     """The results in a .csv, .jsonl or .parquet file, without a live log's provisional rows."""
     path = Path(path)
     if path.suffix.lower() not in _READERS:
-        raise UsageError(f"{path}: results are read from .csv, .jsonl and .parquet files.")
+        raise UsageError(f"{path}: results are read from .csv, .xlsx, .jsonl and .parquet files.")
     try:
         rows = _READERS[path.suffix.lower()](path)
         if not (first := next(rows, None)):
@@ -45,7 +46,7 @@ def read(path: str | Path) -> Timeline:
         ]
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
-    return Timeline([one for one in predictions if one.final], columns)
+    return Timeline([one for one in predictions if one.final], columns, read_sidecar(path))
 
 
 def _prediction(cells: Mapping[str, Any], columns: Columns, where: str) -> Prediction:
@@ -97,8 +98,8 @@ def _spelled(name: str, heading: str) -> str:
 
 def _csv(path: Path) -> _Rows:
     names: list[str] = []
-    for row in read_rows(path, _REQUIRED, synonyms={}):
-        names = names or [_spelled(name, heading) for name, heading in row.headings.items()]
+    for row in read_rows(path, _REQUIRED, verbatim=True):
+        names = names or [_spelled(one.name, one.spelled) for one in row.headings.values()]
         yield row.number, dict(zip(names, map(as_written, row.cells.values()), strict=True))
 
 
@@ -130,7 +131,7 @@ def _parquet(path: Path) -> _Rows:
             raise UsageError(f"{path} is damaged: {error}") from error
 
 
-_READERS = {".csv": _csv, ".tsv": _csv, ".txt": _csv, ".jsonl": _jsonl, ".parquet": _parquet}
+_READERS = {".csv": _csv, ".tsv": _csv, ".xlsx": _csv, ".jsonl": _jsonl, ".parquet": _parquet}
 _PARSERS: dict[type, Any] = {
     str: str,
     float: _number,

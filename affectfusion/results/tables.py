@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 from affectfusion.results.schema import Column
 
@@ -15,8 +15,8 @@ Rows = Iterable[Mapping[str, Any]]
 _FORMULA = re.compile(r"'*[-=+@\s]")
 
 
-def text_file(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+def text_file(path: Path, mode: Literal["w", "a"] = "w") -> TextIO:
+    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def write_csv(file: TextIO, rows: Rows, names: Iterable[str] | None) -> None:
@@ -49,7 +49,10 @@ def write_parquet(path: Path, rows: Rows, columns: Mapping[str, Column]) -> None
         lines.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
         lines.seek(0)
         batches = io.read_json(lines, schema)
-        io.write_parquet(batches, file, compression="snappy", max_row_group_size=10_000)
+        try:
+            io.write_parquet(batches, file, compression="snappy", max_row_group_size=10_000)
+        except Exception as error:  # It passes a full disk on as a plain Exception.
+            raise OSError(str(error)) from error
 
 
 def as_written(cell: str) -> str:

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from affectfusion.core.errors import UsageError
 from affectfusion.media.paths import name_among
 from affectfusion.results.columns import Columns
-from affectfusion.results.formats import check_output, targets, write
+from affectfusion.results.formats import destination
 from affectfusion.results.merging import merge, per_step
 from affectfusion.results.prediction import Prediction
 
@@ -26,11 +26,12 @@ _SHORTEST_STEP_S = 0.01
 class Timeline:
     """Iterate over it for the predictions, by file and then by time.
 
-    Two are equal when they would be saved as the same rows.
+    Two are equal when they would be saved as the same rows. `about` says how they were made.
     """
 
     predictions: Sequence[Prediction]
     columns: Columns
+    about: Mapping[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Prediction]:
         return iter(self.predictions)
@@ -116,18 +117,20 @@ class Timeline:
 
         return plot(self)
 
-    def save(self, path: str | Path) -> None:
-        """Write the rows in the format that the suffix names."""
-        files = dict.fromkeys(Path(one.file) for one in self)
-        check_output(Path(path), files)
-        places, rows = targets(Path(path), files), defaultdict(list)
-        for one in self:
-            rows[places[Path(one.file)]].append(one)
-        for place, own in (rows or {Path(path): []}).items():
-            write(place, own, self.columns)
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the rows in the format that the suffix names, with their sidecar.
 
-    def _by(self, field: str) -> dict[str, "Timeline"]:
+        Without `overwrite`, it replaces only what `save` wrote and nobody has changed.
+        """
+        files = self.files
+        with destination(Path(path), [*map(Path, files)], "save", overwrite=overwrite) as claimed:
+            rows = defaultdict(list)
+            for one in self:
+                rows[claimed.places[Path(one.file)]].append(one)
+            claimed.write(rows or {Path(path): []}, self.columns, self.about)
+
+    def _by(self, name: str) -> dict[str, "Timeline"]:
         found = defaultdict(list)
         for prediction in self:
-            found[getattr(prediction, field)].append(prediction)
-        return {key: Timeline(own, self.columns) for key, own in found.items() if key}
+            found[getattr(prediction, name)].append(prediction)
+        return {key: replace(self, predictions=own) for key, own in found.items() if key}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from affectfusion.core.errors import ModelError
 from affectfusion.core.progress import Progress, unreported
-from affectfusion.core.workers import WorkerDied, Workers
+from affectfusion.core.workers import WorkerDied, Workers, heed_parent
 from affectfusion.experts.base import Expert
 from affectfusion.experts.registry import BUILT_IN, register
 from affectfusion.media.paths import printable
@@ -17,7 +17,7 @@ from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.options import Options
-from affectfusion.scoring.recording import score_recording
+from affectfusion.scoring.recording import INTERRUPTED, Interrupted, score_recording
 from affectfusion.scoring.task import Task
 
 
@@ -31,19 +31,23 @@ def score_files(
     progress("Scoring", done, total)
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
     work: Callable[[Path], list[Prediction]] = _Errand.of(task)
-    if workers.jobs == 1 and not workers.cluster:
+    if here := workers.jobs == 1 and not workers.cluster:
         work = partial(_rows, task, lambda s: progress("Scoring", min(done + s, total), total))
     for path, rows in workers.map(work, named):
         if isinstance(rows, WorkerDied):
             rows = [Prediction("", error=str(rows))]
         done += lengths[path]
-        progress("Scoring", done, total)
         yield named[path], [replace(row, file=printable(named[path])) for row in rows]
+        progress("Scoring", done, total)
+        if rows[-1].error == INTERRUPTED and here:
+            raise KeyboardInterrupt
 
 
 def _rows(task: Task, reached: Callable[[float], None], path: Path) -> list[Prediction]:
     try:
         return score_recording(medium_of(path), task, reached)
+    except Interrupted as stopped:
+        return stopped.rows
     except ModelError:
         raise
     except Exception as error:  # One odd file must not end a night's batch.
@@ -70,7 +74,7 @@ class _Errand:
         for name, expert in self.own_experts.items():
             register(name, expert)
         task = Task(_model(self.folder, self.identity), self.options, self.profile)
-        return _rows(task, lambda time_s: None, path)
+        return _rows(task, lambda time_s: heed_parent(), path)
 
 
 @lru_cache(maxsize=2)

@@ -1,21 +1,20 @@
 """Making a profile from a person's recordings."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.core.labels import canonical
-from affectfusion.corpora import table
+from affectfusion.core.keys import key_of
 from affectfusion.corpora.clip import Clip
-from affectfusion.media.paths import expand
+from affectfusion.corpora.personal import read_examples
 from affectfusion.media.recording import Recording
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.segments.records import Span
 from affectfusion.segments.segmenter import Segmenter
-
-_TABLES = (".csv", ".tsv", ".txt")
 
 
 def calibrate(
@@ -25,25 +24,39 @@ def calibrate(
     profile: str | Path | Profile | None = None,
     person: int | None = None,
     history: bool = False,
+    output: str | Path | None = None,
+    overwrite: bool = False,
 ) -> Profile:
     """A profile from recordings of one person being neutral, or tables of their labelled clips.
 
     `profile` is one to add to. `person` says whose face to take where several are in view.
+    With `output`, it is also saved.
     """
     loaded = load_model(model_folder(model))
     start = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
     start = start.fitted_to(loaded) if start else Profile()
-    clips: list[Clip] = []
-    for path in expand(map(Path, [paths] if isinstance(paths, str | Path) else paths)):
-        clips += table.read(path) if path.suffix.lower() in _TABLES else [Clip(path, "neutral")]
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    clips = read_examples(given, loaded.labels)
+    _check(clips, loaded.labels)
+    taught = [(*clip.content, clip.label) for clip in clips]
+    inputs = key_of(loaded.identity, start.identity, taught, person, history)
+    made = replace(start, history=history or start.history, inputs=inputs)
+    files = [*given, *(clip.path for clip in clips)]
+    with made.output(Path(output), overwrite, files).claimed() if output else nullcontext():
+        samples = [sample for clip in clips for sample in _samples(loaded, clip, person)]
+        made = replace(made.learning(samples), inputs=inputs)
+        if output:
+            made.save(output, overwrite=overwrite)
+    return made
+
+
+def _check(clips: list[Clip], labels: Collection[str]) -> None:
+    if not clips:
+        raise UsageError("there is no recording to calibrate on.")
     if len({clip.speaker for clip in clips} - {""}) > 1:
         raise UsageError("the table names several speakers, and a profile is for one person.")
-    for label in {canonical(clip.label) for clip in clips} - set(loaded.labels):
-        raise UsageError(f'the model has no label "{label}". It has: {", ".join(loaded.labels)}.')
-    samples = [sample for clip in clips for sample in _samples(loaded, clip, person)]
-    if not samples:
-        raise UsageError("there is no recording to calibrate on.")
-    return Profile(start.learning(samples).samples, history or start.history)
+    for label in {clip.label for clip in clips} - set(labels):
+        raise UsageError(f'the model has no label "{label}". It has: {", ".join(labels)}.')
 
 
 def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
@@ -61,7 +74,7 @@ def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
             face_seen |= segment.has("box")
             # A voice off screen is the person's only in a recording without faces.
             if own or (segment.has("speech") and not face_seen):
-                samples.append((own, Sample.of(model, segment, canonical(clip.label))))
+                samples.append((own, Sample.of(model, segment, clip.label)))
     except MediaError as error:
         raise MediaError(f"{clip.path}: {error}") from error
     kept = [sample for own, sample in samples if own == face_seen and sample.vectors]

@@ -1,10 +1,20 @@
 """The user's own intervals, from a table, an ELAN file or a TextGrid."""
 
+import re
+from bisect import bisect, insort
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.notices import counted, notify
 from affectfusion.core.sheets import read_rows
+from affectfusion.results.annotations import KINDS
+from affectfusion.results.tiers import TIERED, Tier, read_tiers
 from affectfusion.segments.records import Span
+
+_OUR_TIER = re.compile(rf"(?P<person>.+?) (?P<kind>{'|'.join(KINDS)})( \d+)?")
 
 
 class Intervals:
@@ -13,62 +23,78 @@ class Intervals:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._spans: dict[str, list[Span]] = {}
-        if path.suffix.lower() in (".eaf", ".textgrid"):
-            self._spans[""] = _tiers(path)
+        self._spans: dict[str, list[Span]] = defaultdict(list)
+        if path.suffix.lower() in TIERED:
+            self._spans[""] = _from_tiers(read_tiers(path))
         else:
             for row in read_rows(path, ["start", "end"]):
                 name = row.required("file").replace("\\", "/") if "file" in row.cells else ""
-                span = Span(*row.interval(), row.cells.get("speaker") or None)
-                self._spans.setdefault(name, []).append(span)
+                self._spans[name].append(Span(*row.interval(), row.cells.get("speaker") or None))
         if not any(self._spans.values()):
             raise UsageError(f"{path} has no intervals. In a tier, only those with text count.")
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        for name in self._spans:
+            for key in {(path.parent / name).resolve().name, Path(name).name}:
+                self._by_name[_composed(key)].append(name)
 
     def of(self, recording: Path) -> list[Span]:
         """Sorted by time. A row may give the recording's path, name, or name without suffix."""
-        whole = recording.resolve()
-        exact = [name for name in self._spans if (self.path.parent / name).resolve() == whole]
-        loose = [
-            name
-            for name in self._spans
-            if not name
-            or name == recording.stem
-            or recording.absolute().as_posix().endswith(f"/{name.lstrip('/')}")
-        ]
-        spans = [span for name in exact or loose for span in self._spans[name]]
+        if self.path.suffix.lower() == ".eaf":  # Each linked file has its own origin.
+            spans = _from_tiers(read_tiers(self.path, recording.name))
+        else:
+            spans = [span for name in self._names_for(recording) for span in self._spans[name]]
         if not spans:
             raise MediaError(f"{self.path} has no intervals for this file.")
         return sorted(dict.fromkeys(spans), key=lambda span: span[:2])
 
+    def report_unused(self, recordings: Iterable[Path]) -> None:
+        used = {name for recording in recordings for name in self._names_for(recording)}
+        if unused := [name for name in self._spans if name not in used]:
+            rows = counted(sum(len(self._spans[name]) for name in unused), "row")
+            notify(
+                f"{self.path} has {rows} for {counted(len(unused), 'recording')} that you did not "
+                f"ask for, such as {unused[0]}."
+            )
 
-def _tiers(path: Path) -> list[Span]:
-    try:
-        return _elan(path) if path.suffix.lower() == ".eaf" else _textgrid(path)
-    except Exception as error:  # Both libraries raise anything at all on a damaged file.
-        raise UsageError(f"{path} cannot be read as a {path.suffix} file: {error}") from error
+    def _names_for(self, recording: Path) -> list[str]:
+        if "" in self._spans:
+            return [""]
+        whole, given = recording.resolve(), _composed(recording.absolute().as_posix())
+        keys = dict.fromkeys(map(_composed, (whole.name, recording.name, recording.stem)))
+        names = list(dict.fromkeys(name for key in keys for name in self._by_name.get(key, [])))
+        exact = [name for name in names if (self.path.parent / name).resolve() == whole]
+        return exact or [
+            name
+            for name in names
+            if _composed(name) == _composed(recording.stem)
+            or given.endswith(f"/{_composed(name).lstrip('/')}")
+        ]
 
 
-def _elan(path: Path) -> list[Span]:
-    from pympi import Eaf
-
-    document = Eaf(str(path), suppress_version_warning=True)
-    spans = []
-    for tier in document.get_tier_names():
-        about = document.get_parameters_for_tier(tier)
-        if not about.get("PARENT_REF"):  # A dependent tier repeats its parent's times.
-            speaker = about.get("PARTICIPANT") or tier
-            for start_ms, end_ms, _ in document.get_annotation_data_for_tier(tier):
-                spans.append(Span(start_ms / 1000, end_ms / 1000, speaker))
-    return spans
+def _composed(name: str) -> str:
+    """macOS spells é in a file's name as e and an accent."""
+    return normalize("NFC", name)
 
 
-def _textgrid(path: Path) -> list[Span]:
-    from praatio import textgrid
-
-    grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
-    return [
-        Span(start_s, end_s, tier.name)
-        for tier in grid.tiers
-        if isinstance(tier, textgrid.IntervalTier)
-        for start_s, end_s, _ in tier.entries
-    ]
+def _from_tiers(tiers: list[Tier]) -> list[Span]:
+    """In a file that we wrote, a person's many tiers are one, and only who has a voice speaks."""
+    named = [(_OUR_TIER.fullmatch(tier.name), tier) for tier in tiers]
+    kinds = {(name["person"], name["kind"]) for name, _ in named if name}
+    ours = {who for who, _ in kinds if kinds & {(who, "face"), (who, "voice"), (who, "error")}}
+    spans, spoken, seen = [], [], []
+    for name, tier in named:
+        times = [(start_s, end_s) for start_s, end_s, _ in tier.intervals if end_s > start_s]
+        if not (name and name["person"] in ours):
+            spans += [Span(*when, tier.participant or tier.name) for when in times]
+        elif name["kind"] == "voice":
+            spoken += [Span(*when, name["person"]) for when in times]
+        elif name["kind"] == "emotion":
+            seen += [Span(*when) for when in times]
+    # Everyone in view gets a row for each interval, so a listener needs none of their own.
+    taken = sorted(span[:2] for span in spoken)
+    for span in sorted(seen, key=lambda span: span.start_s - span.end_s):
+        before = bisect(taken, (span.end_s,))
+        if all(end_s <= span.start_s for _, end_s in taken[max(before - 8, 0) : before]):
+            insort(taken, span[:2])
+            spans.append(span)
+    return [*spans, *spoken]

@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
+from affectfusion.core.errors import UsageError
 from affectfusion.results.prediction import Prediction
 
 FORMAT_VERSION = 2
+_OURS = re.compile(rb"[0-9a-f]*( |$)")
 
 
 class Journal:
@@ -19,6 +23,10 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file = path.open("a+b")
+        self._file.seek(0)
+        if not _OURS.match(self._file.read(16)):
+            self._file.close()
+            raise UsageError(f"{path} is in the way of a file that scoring needs. Rename it.")
         self._offsets: dict[str, int] = {}
         self._file.seek(whole := 0)
         for line in self._file:
@@ -42,6 +50,7 @@ class Journal:
         self._offsets[key] = offset
 
     def close(self, *, discard: bool) -> None:
-        self._file.close()
+        with suppress(OSError):  # On a full disk the last line stays cut short.
+            self._file.close()
         if discard or not self._offsets:
             self._path.unlink(missing_ok=True)

@@ -26,6 +26,7 @@ class Keywords(TypedDict, total=False):
     every: float | None
     segments: str | PathLike[str] | None
     channels: Literal["mix", "split"]
+    track: int | None
     audio: str | PathLike[str] | None
     person: int | None
     cues: str | PathLike[str] | None
@@ -44,6 +45,7 @@ class Options:
     every: float | None = None
     segments: Path | None = None
     channels: str = "mix"
+    track: int | None = None
     audio: Path | None = None
     person: int | None = None
     cues: Path | None = None
@@ -64,28 +66,29 @@ class Options:
             object.__setattr__(self, name, Path(path).absolute() if path else None)
         if not 0 < self.fps < math.inf:
             raise UsageError("fps must be a number above 0.")
-        if self.person is not None and self.person < 1:
-            raise UsageError("person counts faces from 1.")
+        for name in ("person", "track"):
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise UsageError(f"{name} counts from 1.")
         if self.every is not None and not _SHORTEST_STEP_S <= self.every < math.inf:
             raise UsageError(f"every must be {_SHORTEST_STEP_S} seconds or more.")
         if self.every and self.segments:
             raise UsageError("every and segments both set the rows' times. Give one of them.")
         if self.every and self.per != "segment":
             raise UsageError(f"every sets the rows' times, and so does per {self.per}. Give one.")
-        if self.only == "face" and (self.audio or self.channels == "split"):
+        if self.only == "face" and (self.audio or self.track or self.channels == "split"):
             raise UsageError(
-                "audio and split channels are for the voice, which only face leaves out."
+                "audio, track and split channels are for the voice, which only face leaves out."
             )
 
-    def check_files(self, recordings: int) -> None:
-        """Refuse, before any scoring, side files that cannot serve so many recordings."""
+    def check_files(self, recordings: Collection[Path]) -> None:
+        """Refuse, before any scoring, side files that cannot serve these recordings."""
         if self.segments:
-            Intervals(self.segments)
+            Intervals(self.segments).report_unused(recordings)
         if self.cues:
             CueTree.read(self.cues)
         if self.audio and not self.audio.exists():
             raise UsageError(f"{self.audio}: no such file or folder.")
-        if self.audio and self.audio.is_file() and recordings > 1:
+        if self.audio and self.audio.is_file() and len(recordings) > 1:
             raise UsageError("one sound file fits one recording. For several, give audio a folder.")
 
     @property

@@ -24,7 +24,7 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.scoring import saving
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.options import Keywords, Options
-from affectfusion.scoring.recording import score_recording
+from affectfusion.scoring.recording import Interrupted, score_recording
 from affectfusion.scoring.stream import Stream
 from affectfusion.scoring.task import Task
 
@@ -56,10 +56,10 @@ class Recognizer:
             timeline = self.score_many(recording, jobs=1, progress=progress, **options)
         else:
             task, medium = self.task(**options), medium_of(recording)
-            task.options.check_files(1)
+            task.options.check_files([medium.path])
             length_s = medium.stated_duration_s()
             rows = score_recording(medium, task, lambda s: progress("Scoring", s, max(s, length_s)))
-            timeline = Timeline(rows, task.columns)
+            timeline = Timeline(rows, task.columns, task.about)
         if len(timeline) == 1 and timeline[0].error:
             raise MediaError(f"{timeline[0].file}: {timeline[0].error}")
         return timeline
@@ -80,8 +80,13 @@ class Recognizer:
         """
         task = self.task(**options)
         files = _files(paths, task.options)
-        found = dict(score_files(files, task, Workers(jobs, cluster), progress))
-        return Timeline([row for file in files for row in found[file]], task.columns)
+        found: dict[Path, list[Prediction]] = {}
+        try:
+            for file, rows in score_files(files, task, Workers(jobs, cluster), progress):
+                found[file] = rows
+        except KeyboardInterrupt:
+            raise Interrupted([row for file in files for row in found.get(file, [])]) from None
+        return Timeline([row for file in files for row in found[file]], task.columns, task.about)
 
     @_with_options
     def score_into(
@@ -89,6 +94,7 @@ class Recognizer:
         output: str | PathLike[str],
         paths: Paths,
         *,
+        overwrite: bool = False,
         jobs: int | None = None,
         cluster: str | None = None,
         progress: Progress = unreported,
@@ -98,7 +104,8 @@ class Recognizer:
         the same call continues after an interruption. Gives the "error" rows."""
         task = self.task(**options)
         files = _files(paths, task.options)
-        return saving.score_into(Path(output), files, task, Workers(jobs, cluster), progress)
+        workers = Workers(jobs, cluster)
+        return saving.score_into(Path(output), files, task, workers, progress, overwrite=overwrite)
 
     @_with_options
     def embed(self, recording: Scorable, **options: Unpack[Keywords]) -> dict[str, Array]:
@@ -147,5 +154,5 @@ def _files(paths: Paths, options: Options) -> list[Path]:
     if not given:
         raise UsageError("there are no paths to score.")
     files = expand(map(Path, given), but=options.audio)
-    options.check_files(len(files))
+    options.check_files(files)
     return files

@@ -1,26 +1,24 @@
 """A batch that writes its results as files finish, and continues after an interruption."""
 
-import hashlib
-import json
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from affectfusion import __version__
-from affectfusion.core.atomic import write_text
-from affectfusion.core.errors import UsageError
+from affectfusion.core.atomic import create_like, writing_to
 from affectfusion.core.keys import key_of
+from affectfusion.core.notices import notify
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
 from affectfusion.media.paths import recordings_in
-from affectfusion.results.formats import check_output, targets, write
+from affectfusion.results.formats import Destination, destination, read_sidecar
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring import journal as journals
 from affectfusion.scoring.batch import score_files
+from affectfusion.scoring.recording import INTERRUPTED
 from affectfusion.scoring.task import Task
 
-SIDECAR_VERSION = 1
 # Rewriting a long table after every file would take longer than scoring it.
 _SCORING_PER_WRITING = 20
 
@@ -31,73 +29,101 @@ def score_into(
     task: Task,
     workers: Workers,
     progress: Progress = unreported,
+    *,
+    overwrite: bool = False,
 ) -> list[Prediction]:
     """Score `files` into `output`, in the order given. Returns the error rows."""
     options = task.options
-    side_inputs = [path for path in (options.segments, options.audio, options.cues) if path]
-    places = targets(output, files)
-    for place in {output, *places.values()}:
-        check_output(place, [*files, *side_inputs])
-    about = _about(task)
-    stamps = [_stamp(path) for side in side_inputs for path in [side, *recordings_in(side)]]
-    keys = {
-        file: key_of(journals.FORMAT_VERSION, about, stamps, file, _stamp(file)) for file in files
-    }
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        journal = journals.Journal(output.with_name(f"{output.name}.partial"))
-    except OSError as error:
-        raise UsageError(f"{output} cannot be written: {error.strerror}.") from error
-    # Failures stay out of the journal, so that a rerun tries them again.
-    failed: dict[Path, list[Prediction]] = {}
-    unsaved = {places[file] for file in files if keys[file] in journal}
+    sides = [path for path in (options.segments, options.audio, options.cues) if path]
+    sides += [path for side in sides for path in recordings_in(side)]
+    shared = key_of(journals.FORMAT_VERSION, __version__, task.about, list(map(_stamp, sides)))
+    keys = {file: key_of(shared, file, _stamp(file)) for file in files}
+    with destination(output, files, "score", overwrite=overwrite, inputs=sides) as claimed:
+        with writing_to(output):
+            if not (path := output.with_name(f"{output.name}.partial")).exists():
+                create_like(output, path)
+            journal = journals.Journal(path)
+        batch = _Batch(output, keys, task, claimed, journal)
+        complete, next_save = False, 0.0
+        try:
+            for file, rows in score_files(batch.waiting(), task, workers, progress):
+                with writing_to(path):
+                    batch.add(file, rows)
+                if (began := time.monotonic()) >= next_save:
+                    batch.save()
+                    next_save = began + _SCORING_PER_WRITING * (time.monotonic() - began)
+            batch.save()
+            complete = True
+        except KeyboardInterrupt:
+            batch.save()
+            notify("Interrupted. The same command continues from the files that were finished.")
+            raise
+        finally:
+            journal.close(discard=complete)
+            for place in batch.kept():
+                notify(f"{place} is left as it was.")
+    return [row for rows in batch.failed.values() for row in rows if row.error]
 
-    def finished() -> list[Path]:
-        return [file for file in files if file in failed or keys[file] in journal]
 
-    def save() -> None:
-        if not unsaved:
+class _Batch:
+    """Earlier results give way only to ones that are complete, and not all errors."""
+
+    def __init__(
+        self,
+        output: Path,
+        keys: dict[Path, str],
+        task: Task,
+        claimed: Destination,
+        journal: journals.Journal,
+    ) -> None:
+        self._keys, self._task, self._claimed, self._journal = keys, task, claimed, journal
+        self._key = key_of(list(keys.values()))[:12]
+        self._files: dict[Path, list[Path]] = defaultdict(list)
+        for file, place in claimed.places.items():
+            self._files[place].append(file)
+        # Failures stay out of the journal, so that a rerun tries them again.
+        self.failed: dict[Path, list[Prediction]] = {}
+        self._unsaved = {claimed.places[file] for file in keys if self._finished(file)}
+        continued = read_sidecar(output).get("unfinished") == self._key
+        self._earlier = {place for place in self._files if place.exists() and not continued}
+
+    def waiting(self) -> list[Path]:
+        return [file for file in self._keys if not self._finished(file)]
+
+    def kept(self) -> set[Path]:
+        return self._earlier & self._unsaved
+
+    def add(self, file: Path, rows: list[Prediction]) -> None:
+        if any(row.error for row in rows):
+            self.failed[file] = rows
+        else:
+            self._journal[self._keys[file]] = rows
+        self._unsaved.add(self._claimed.places[file])
+
+    def save(self) -> None:
+        ready = {p for p in self._unsaved if p not in self._earlier or self._worth_having(p)}
+        if not ready:
             return
-        done = finished()
-        for place in unsaved:
-            own = (file for file in done if places[file] == place)
-            write(
-                place, (row for f in own for row in failed.get(f) or journal[keys[f]]), task.columns
-            )
-        sidecar = {**about, "files": len(files), "finished": len(done), "failed": len(failed)}
-        write_text(output.with_name(f"{output.name}.json"), json.dumps(sidecar, indent=1) + "\n")
-        unsaved.clear()
+        finished = sum(map(self._finished, self._keys))
+        about = {"files": len(self._keys), "finished": finished, "failed": len(self.failed)}
+        rest = {} if finished == len(self._keys) or self._earlier else {"unfinished": self._key}
+        rows = {place: self._rows(place) for place in ready}
+        self._claimed.write(rows, self._task.columns, {**self._task.about, **about, **rest})
+        self._unsaved -= ready
 
-    complete, next_save = False, 0.0
-    try:
-        waiting = [file for file in files if keys[file] not in journal]
-        for file, rows in score_files(waiting, task, workers, progress):
-            if rows[-1].error:
-                failed[file] = rows
-            else:
-                journal[keys[file]] = rows
-            unsaved.add(places[file])
-            if (began := time.monotonic()) >= next_save:
-                save()
-                next_save = began + _SCORING_PER_WRITING * (time.monotonic() - began)
-        complete = True
-    finally:
-        save()
-        journal.close(discard=complete)
-    return [rows[-1] for rows in failed.values()]
+    def _finished(self, file: Path) -> bool:
+        if file in self.failed:
+            return not any(row.error == INTERRUPTED for row in self.failed[file])
+        return self._keys[file] in self._journal
 
+    def _worth_having(self, place: Path) -> bool:
+        finished = all(map(self._finished, self._files[place]))
+        return finished and not all(row.error for row in self._rows(place))
 
-def _about(task: Task) -> dict[str, Any]:
-    """What the sidecar records: all that decides the results, besides the recordings."""
-    return {
-        "format": "affectfusion-results",
-        "version": SIDECAR_VERSION,
-        "affectfusion": __version__,
-        "model": task.model.identity,
-        "model_folder": task.model_folder and str(task.model_folder),
-        "profile": task.profile and hashlib.sha256(task.profile.to_bytes()).hexdigest()[:12],
-        "settings": json.loads(json.dumps(vars(task.options), default=str)),
-    }
+    def _rows(self, place: Path) -> Iterator[Prediction]:
+        for file in self._files[place]:
+            if file in self.failed or self._finished(file):
+                yield from self.failed.get(file) or self._journal[self._keys[file]]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

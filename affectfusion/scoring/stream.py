@@ -31,9 +31,11 @@ class Stream:
         options = task.options
         if isinstance(source, str | PathLike | Medium):
             raise UsageError("a stream takes Devices or a Replay. Give a recording to `score`.")
-        if options.per == "file" or options.every or options.segments or options.audio:
-            raise UsageError("per file, every, segments and audio are for files, not for a stream.")
-        self.scorer = Scorer(task, getattr(source, "name", "live"))
+        for_files = (options.every, options.segments, options.audio, options.track)
+        if options.per == "file" or any(for_files):
+            raise UsageError("per file, every, segments, track and audio are not for a stream.")
+        self._name = getattr(source, "name", "live")
+        self.scorer = Scorer(task, self._name)
         self.segmenter = self.scorer.segmenter()
         self._source, self._only = source, options.only
         self._closed: deque[Segment] = deque()
@@ -63,6 +65,8 @@ class Stream:
         if self.segmenter.end_s > 0:
             for segment in self.segmenter.finish():
                 yield from self.scorer.final(segment)
+        for fault in self.segmenter.faults:
+            yield Prediction(self._name, None, fault.start_s, fault.end_s, error=str(fault))
 
     def recent(self, person: str, start_s: float, end_s: float) -> list[Segment]:
         """A person's segments within the last few seconds, cut down to the given stretch."""

@@ -1,7 +1,10 @@
 """All that decides the results, besides the recordings."""
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.model.model import Model
@@ -20,6 +23,16 @@ class Task:
     def columns(self) -> Columns:
         extras = (*self.options.extras, *(["speaker"] if self.options.segments else []))
         return Columns(tuple(self.model.labels), tuple(self.model.experts), extras)
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """What the sidecar records."""
+        return {
+            "model": self.model.identity,
+            "model_folder": self.model_folder and str(self.model_folder),
+            "profile": self.profile and self.profile.identity,
+            "settings": json.loads(json.dumps(vars(self.options), default=str)),
+        }
 
     @property
     def model_folder(self) -> Path | None:

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.media.faults import Damaged, Fault, note
 from affectfusion.people.records import OFFSCREEN, Track
 from affectfusion.people.speakers import find_speaker
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import CROWDED, Tracker
 from affectfusion.segments.changes import divided
 from affectfusion.segments.cuts import next_cut
 from affectfusion.segments.records import Segment, Span
@@ -23,6 +25,7 @@ DEFAULT_FPS = 10.0
 # Sound that has not come this long after the picture is taken to be missing.
 _SOUND_PATIENCE_S = 0.5
 _FRAGMENT_S = 0.8
+_LONGEST_GAP_S, _LONGEST_FRAME_S = 10.0, 3.0
 _People = dict[str, dict[str, Track]]
 
 
@@ -65,23 +68,33 @@ class Segmenter:
         self._slot = -1
         self._last_speaker = ""
         self.end_s = 0.0
+        self.faults: list[Fault] = []
         # Set this where one person is known to do all the speaking.
         self.speaker: str | None = None
         # The meshes in the newest analysed frame, in pixels, for display.
         self.in_view: dict[int, Array] = {}
 
     def run(self, source: Source) -> Iterator[Segment]:
-        """All of a source's segments. One that breaks off gives what it has, then its error."""
-        return drained(source, self.push, self.finish)
+        """All of a source's segments. One that is damaged gives what it has, then its error."""
+        try:
+            yield from drained(source, self.push, self.finish)
+        except Damaged as error:
+            raise Damaged([*error.faults, *self.faults]) from None
+        if self.faults:
+            raise Damaged(self.faults)
 
     def push(self, event: Event) -> Iterator[Segment]:
         """Take one event, and yield the segments that it completes."""
+        if event.time_s > self.end_s + _LONGEST_GAP_S:
+            yield from self._skip_to(event.time_s)
         yield from self._advance(event.time_s)
+        # The frame before a pause in the recording is said to last all through it.
+        lasts_s = _LONGEST_FRAME_S if isinstance(event, Frame) else math.inf
         if isinstance(event, Frame):
             self._see(event)
         else:
             self._soundtrack.add(event)
-        self.end_s = max(self.end_s, event.time_s + event.duration_s)
+        self.end_s = max(self.end_s, event.time_s + min(event.duration_s, lasts_s))
 
     def peek(self) -> list[Segment]:
         """The open segments, as far as they have come."""
@@ -102,13 +115,31 @@ class Segmenter:
         yield from self.peek()
         self._open.clear()
 
+    def _skip_to(self, time_s: float) -> Iterator[Segment]:
+        """Where nothing was recorded there are no segments."""
+        self._open_spans(self.end_s)
+        spans = [one.span for one in self._open]
+        yield from self.finish() if self.end_s else ()
+        self._open.clear()
+        self._tick = int(time_s / TICK_S)
+        self._soundtrack, start_s = Soundtrack(self._tick), self._tick * TICK_S
+        self._open_spans(start_s)
+        spans += [one.span for one in self._open]
+        self._open = [_Open(span, start_s) for span in spans if span.end_s > time_s]
+
     def _see(self, frame: Frame) -> None:
         slot = math.floor(frame.time_s * self._fps + 0.25)
         wanted = self._open or (self._upcoming and frame.time_s > self._upcoming.start_s - 1)
         if slot <= self._slot or not wanted:
             return
         self._slot = slot
-        faces = self._tracker.update(frame.time_s, frame.rgb())
+        try:
+            faces = self._tracker.update(frame.time_s, frame.rgb())
+            problem = CROWDED if self._tracker.crowded else None
+        except MediaError as error:
+            faces, problem = {}, str(error)
+        if problem:
+            note(self.faults, Fault(problem, frame.time_s, frame.time_s + frame.duration_s))
         self.in_view = {person: face.points for person, face in faces.items()}
         for person, face in faces.items():
             values = {name: FACE_TRACKS[name](face) for name in self._tracks}
@@ -181,12 +212,13 @@ class Segmenter:
         return sorted((part for one in whole for part in divided(one)), key=lambda s: s.start_s)
 
     def _speaker(self, span: Span, people: _People, ticks: tuple[int, int], speech: Speech) -> str:
-        named = self.speaker or span.speaker or ""
+        if self.speaker:
+            return self.speaker
+        named = span.speaker or ""
         if self._one_person:
             return next(iter(people), OFFSCREEN)
-        if named.isdecimal():
-            return str(int(named))
-        if named == OFFSCREEN:
+        # Anything else, such as a participant's code 02, is only a name.
+        if named == OFFSCREEN or named in map(str, range(1, self._tracker.count + 1)):
             return named
         speaking = speech.spoken
         found = find_speaker(people, ticks[0] * TICK_S, speaking, self._soundtrack.samples(*ticks))

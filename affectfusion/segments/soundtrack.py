@@ -30,9 +30,9 @@ def tick_at(time_s: float) -> int:
 class Soundtrack:
     """Sound cut into ticks, each with what the detector made of it. Gaps become silence."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_tick: int = 0) -> None:
         self._detector = SpeechDetector()
-        self._first = 0
+        self._first = first_tick
         self._ticks: list[Array] = []
         self._activity: list[Activity] = []
         # Live input asks about an open segment again and again.

@@ -4,7 +4,7 @@ import asyncio
 import json
 import tempfile
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response, WebSocket, WebSocketDisconnect
@@ -12,10 +12,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from affectfusion.core.atomic import writing_to
 from affectfusion.core.errors import AffectFusionError
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S
-from affectfusion.media.paths import MEDIA
+from affectfusion.media.content import OpenFile
 from affectfusion.studio.guard import LocalOnly
 from affectfusion.studio.session import Session
 from affectfusion.studio.workspace import Workspace
@@ -60,17 +61,17 @@ def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> Fa
         )
         if int(request.headers.get("content-length", 0)) > largest_upload:
             raise too_large
-        suffix = PurePath(name).suffix.lower()
-        with tempfile.TemporaryDirectory(prefix="affectfusion-") as folder:
-            path = Path(folder, f"upload{suffix if suffix in MEDIA else ''}")
-            with path.open("wb") as file:
-                async for chunk in request.stream():
-                    if file.write(chunk) and file.tell() > largest_upload:
-                        raise too_large
+        # It has no name on the disk, so it is gone however the studio ends.
+        with tempfile.TemporaryFile() as file:
             try:
-                timeline = await run_in_threadpool(workspace.recognizer.score, path, extras="aus")
+                with writing_to(Path(tempfile.gettempdir())):
+                    async for chunk in request.stream():
+                        if file.write(chunk) and file.tell() > largest_upload:
+                            raise too_large
+                upload = OpenFile(file, name)
+                timeline = await run_in_threadpool(workspace.recognizer.score, upload, extras="aus")
             except AffectFusionError as error:
-                raise HTTPException(422, str(error).replace(str(path), name)) from error
+                raise HTTPException(422, str(error)) from error
         return HTMLResponse(report_page(timeline, name))
 
     @app.websocket("/live")

@@ -4,9 +4,11 @@ import io
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from affectfusion.core.outputs import locked
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import write_csv
@@ -31,12 +33,15 @@ class Workspace:
         return self.recognizer.task(extras="branches,aus")
 
     def learn(self, samples: Sequence[Sample]) -> Profile:
-        with self._lock:
+        path = self._profile_path
+        with self._lock, locked(path) if path else nullcontext():
             before = self.recognizer.profile or Profile()
+            if path and path.exists():  # `calibrate` may have added to it.
+                before = Profile.read(path).fitted_to(self.recognizer.model)
             profile = before.learning(samples)
+            if path:
+                profile.save(path)
             self.recognizer = replace(self.recognizer, profile=profile)
-            if self._profile_path:
-                profile.save(self._profile_path)
         return profile
 
     def results_csv(self) -> str:

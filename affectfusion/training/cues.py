@@ -8,9 +8,12 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.keys import key_of
+from affectfusion.core.outputs import Output, require_suffix, text
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.clip import Clip
 from affectfusion.descriptions.cues import FEATURES, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
 from affectfusion.descriptions.movements import NEEDS, Movements
@@ -21,13 +24,27 @@ NO_CUE = "none"
 
 
 def train_cues(
-    table: Path, *, jobs: int | None = 1, progress: Progress = unreported
-) -> tuple[CueTree, list[dict[str, str]]]:
-    """The tree, and the unreadable clips. Cues take priority in the order of their first rows,
-    and the label "none" marks clips without one."""
+    table: Path,
+    output: Path,
+    *,
+    overwrite: bool = False,
+    jobs: int | None = 1,
+    progress: Progress = unreported,
+) -> list[dict[str, str]]:
+    """Save the tree, and give the unreadable clips. Cues take priority in the order of their
+    first rows, and the label "none" marks clips without one."""
+    require_suffix(output, [".json"])
     clips = read_corpora(table)
+    inputs = key_of([(*clip.content, clip.label) for clip in clips])
+    with Output(output, f"train-cues:{inputs}", overwrite, [table]).claimed() as claimed:
+        tree, unreadable = _learned(clips, Cache(Workers(jobs), progress))
+        claimed.write(text(tree.to_json()))
+    return unreadable
+
+
+def _learned(clips: list[Clip], cache: Cache) -> tuple[CueTree, list[dict[str, str]]]:
     measures = {"rows": Measure(_rows, NEEDS, "cue features", kept=False)}
-    results = Cache(Workers(jobs), progress).measure(clips, measures)
+    results = cache.measure(clips, measures)
     rows, cues, unreadable = [], [], []
     for clip, found in zip(clips, results, strict=True):
         if isinstance(found, dict):
@@ -36,7 +53,7 @@ def train_cues(
         else:
             unreadable.append({"file": str(clip.path), "error": str(found)})
     if len(set(cues)) < 2:
-        raise UsageError(f"{table}: a tree needs faces under two labels or more.")
+        raise UsageError("a tree needs faces under two labels or more.")
     features, labels = np.array(rows), np.array(cues)
     questions = []
     for cue in dict.fromkeys(cue for cue in cues if cue != NO_CUE):

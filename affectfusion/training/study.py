@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.extras import require
+from affectfusion.core.keys import key_of
 from affectfusion.core.progress import Progress
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
@@ -54,6 +55,13 @@ class Study:
         }
         self.cache = Cache(workers, progress)
         self._progress = progress
+
+    @property
+    def key(self) -> str:
+        """Names all that a model would be made from."""
+        clips = [(*c.content, c.label, c.identity, c.columns, c.votes) for c in self.clips]
+        networks = {name: own.signature for name, own in self._start.by_name.items()}
+        return key_of(sorted(map(repr, clips)), self.config.model_dump(), networks)
 
     def readable(self) -> tuple[list[Clip], list[dict[str, str]]]:
         """The clips that can be read, and the others' files and errors.

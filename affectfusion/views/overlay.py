@@ -1,7 +1,7 @@
 """A recording with its predictions drawn on it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,11 +9,12 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
+from affectfusion.core.outputs import Output, require_suffix
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.media.events import Frame
+from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
-from affectfusion.results.formats import check_output
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
@@ -26,29 +27,52 @@ def render(
     output: str | Path,
     *,
     audio: str | Path | None = None,
+    overwrite: bool = False,
     progress: Progress = unreported,
 ) -> None:
-    """Write the video with its sound, or with `audio`, and each person's box, label and bars.
+    """Write the video with each person's box, label and bars, and the sound that was scored.
 
     The boxes move with the faces where the timeline was scored with `follow_faces`.
     """
-    recording, sound = Path(recording), Path(audio or recording)
-    check_output(Path(output), [recording, sound], [".mp4"])
+    recording, settings = Path(recording), timeline.about.get("settings", {})
+    audio = audio or settings.get("audio")
+    sound = sound_beside(recording, Path(audio)) if audio else recording
     timeline = timeline.select(file=recording) if len(timeline.files) > 1 else timeline
+    try:
+        next(iter(Recording(recording)), None)
+    except MediaError as error:
+        raise MediaError(f"{recording}: {error}") from error
+
+    def write(draft: Path) -> None:
+        with VideoWriter(draft, sound, settings.get("track")) as writer:
+            for time_s, picture in _drawn(recording, timeline, progress):
+                writer.add(time_s, picture)
+
+    with render_output(Path(output), overwrite, [recording, sound]).claimed() as claimed:
+        claimed.write(write)
+
+
+def render_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
+    require_suffix(path, [".mp4"])
+    return Output(path, "render", overwrite, inputs)
+
+
+def _drawn(
+    recording: Path, timeline: Timeline, progress: Progress
+) -> Iterator[tuple[float, Array]]:
     length_s = timeline.overall.span[1]
     palette = colours(timeline.columns.labels)
     waiting = deque(sorted((one for one in timeline if one.label), key=lambda one: one.span))
     current: list[Prediction] = []
-    with VideoWriter(Path(output), sound_from=sound) as writer:
-        for time_s, picture in _pictures(recording, length_s):
-            while waiting and waiting[0].span[0] <= time_s:
-                current.append(waiting.popleft())
-            current = [one for one in current if one.span[1] > time_s or one.span[0] == time_s]
-            canvas = Canvas(picture.copy())
-            for prediction in current:
-                _draw(canvas, prediction, palette)
-            writer.add(time_s, canvas.picture)
-            progress("Rendering", time_s, max(time_s, length_s))
+    for time_s, picture in _pictures(recording, length_s):
+        while waiting and waiting[0].span[0] <= time_s:
+            current.append(waiting.popleft())
+        current = [one for one in current if one.span[1] > time_s or one.span[0] == time_s]
+        canvas = Canvas(picture.copy())
+        for prediction in current:
+            _draw(canvas, prediction, palette)
+        yield time_s, canvas.picture
+        progress("Rendering", time_s, max(time_s, length_s))
 
 
 def _pictures(recording: Path, duration_s: float) -> Iterator[tuple[float, Array]]:

@@ -1,21 +1,26 @@
 """A recording's predictions as one self-contained HTML page."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from affectfusion import __version__
-from affectfusion.core.atomic import write_text
+from affectfusion.core.outputs import Output, require_suffix, text
 from affectfusion.face.action_units import UNITS, active_units
-from affectfusion.results.formats import check_output
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 from affectfusion.views.pages import page
 
 
-def report(timeline: Timeline, output: str | Path) -> None:
+def report(timeline: Timeline, output: str | Path, *, overwrite: bool = False) -> None:
     """Write one recording's page. With the "aus" extra it also gives the reasons."""
-    check_output(Path(output), map(Path, timeline.files), [".html"])
-    write_text(Path(output), report_page(timeline, Path(timeline.overall.file).name))
+    with report_output(Path(output), overwrite, [*map(Path, timeline.files)]).claimed() as claimed:
+        claimed.write(text(report_page(timeline, Path(timeline.overall.file).name)))
+
+
+def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
+    require_suffix(path, [".html"])
+    return Output(path, "report", overwrite, inputs)
 
 
 def report_page(timeline: Timeline, title: str) -> str:

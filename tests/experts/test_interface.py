@@ -10,7 +10,7 @@ from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.experts import expert_names
 from affectfusion.media.recording import Recording
-from affectfusion.model.folder import save_model
+from affectfusion.model.folder import model_output, save_model
 from affectfusion.sample import PORTRAIT
 from affectfusion.scoring.recognizer import Recognizer
 from affectfusion.training.fitting.model import fit_model
@@ -43,7 +43,7 @@ def test_every_expert_gives_the_same_after_saving_in_files_and_streams(
     everything, corpora, tmp_path
 ):
     clip = corpora / "javanese/10-04-04_01.mp4"
-    save_model(everything, tmp_path)
+    save_model(everything, model_output(tmp_path))
     (before,) = Recognizer(everything).score(clip)
     assert list(before.experts) == expert_names()[:18]
     assert all(sum(own.values()) == pytest.approx(1, abs=1e-4) for own in before.experts.values())

@@ -55,10 +55,9 @@ def test_a_gallery_of_faces_is_numbered_from_the_left(gallery):
     assert columns == sorted([0, 1, 2, 3] * 3)
 
 
-def test_too_many_faces_are_refused(gallery, monkeypatch):
-    monkeypatch.setattr(tracker, "MAX_FACES", 5)
-    with pytest.raises(MediaError, match="more than 5 faces"):
-        tracker.Tracker().update(0.0, gallery)
+def test_too_many_faces_are_refused(recognizer, gallery):
+    with pytest.raises(MediaError, match="more than 32 faces"):
+        recognizer.score(np.tile(gallery[:200, 50:210], (6, 7, 1)))
 
 
 def test_the_converted_networks_give_what_mediapipe_gives():

@@ -7,7 +7,7 @@ import pytest
 
 from affectfusion.core.errors import ModelError, UsageError
 from affectfusion.core.shipped import WEIGHTS
-from affectfusion.model.folder import load_model, save_model
+from affectfusion.model.folder import load_model, model_output, save_model
 from affectfusion.model.stacker import Stacker
 
 
@@ -18,7 +18,7 @@ def folder(tmp_path):
 
 def test_saving_what_was_loaded_changes_nothing(tmp_path):
     model = load_model(WEIGHTS, with_seen=True)
-    save_model(model, tmp_path)
+    save_model(model, model_output(tmp_path))
     again = load_model(tmp_path, with_seen=True)
     assert (again.identity, again.seen) == (model.identity, model.seen)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".onnx", ".npz"}
@@ -29,9 +29,9 @@ def test_a_save_that_dies_leaves_the_old_model_whole(folder, monkeypatch):
     new = replace(old, stacker=Stacker("sum"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "write_text", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
-        save_model(new, folder)
+        save_model(new, model_output(folder))
     assert load_model(folder).identity == old.identity
-    save_model(new, folder)
+    save_model(new, model_output(folder))
     assert load_model(folder).stacker.kind == "sum" and not list(folder.glob("stacker*"))
     assert (folder / "README.md").exists()
 
@@ -66,4 +66,4 @@ def test_a_damaged_part_is_named(folder):
 def test_someone_elses_manifest_is_not_overwritten(recognizer, tmp_path):
     (tmp_path / "manifest.json").write_text("{}")
     with pytest.raises(UsageError, match="not a model's"):
-        save_model(recognizer.model, tmp_path)
+        save_model(recognizer.model, model_output(tmp_path))

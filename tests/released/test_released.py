@@ -9,7 +9,7 @@ import pytest
 
 import affectfusion
 from affectfusion.descriptions.cues import FEATURES, CueTree
-from affectfusion.model.folder import load_model, save_model
+from affectfusion.model.folder import load_model, model_output, save_model
 from affectfusion.personal.profile import Profile
 from tests.kit import read_csv, run
 
@@ -39,7 +39,7 @@ def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
     model = load_model(STORED / "model", with_seen=True)
     assert model.experts["prosody"].expert.pitch_ceiling_hz == 600
     assert model.networks["voice"].backbone == "openai/whisper-tiny"
-    save_model(model, tmp_path)
+    save_model(model, model_output(tmp_path))
     assert load_model(tmp_path, with_seen=True).seen == model.seen
     assert rows_of(affectfusion.load(tmp_path)) == rows_of(affectfusion.load(STORED / "model"))
 

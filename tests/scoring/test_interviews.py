@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from parselmouth.praat import call
 from praatio import textgrid
 from pympi import Eaf
 
+from affectfusion import Prediction, Timeline
 from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.results.columns import Columns
+from affectfusion.scoring.intervals import Intervals
 from tests.kit import sound_only, still
 
 
@@ -87,3 +93,66 @@ def test_split_channels_are_people_despite_bleed(recognizer, turns, happy, tmp_p
     assert spoken["channel-2"].start < spoken["channel-1"].start
     if picture:
         assert spoken["channel-2"].box[0] < 480 < spoken["channel-1"].box[0]
+
+
+def test_rows_for_other_recordings_are_counted(recognizer, interview, tmp_path, caplog):
+    (tmp_path / "a.csv").write_text("file,start,end\ninterview,0,1\nb.mp4,0,1\nb.mp4,1,2\n")
+    recognizer.score(interview, segments=tmp_path / "a.csv", only="voice")
+    assert "2 rows for 1 recording that you did not ask for, such as b.mp4" in caplog.text
+
+
+def test_elan_files_as_coders_leave_them(recognizer, happy, tmp_path):
+    path = still(happy.frames[0], 2).then(happy).save(tmp_path / "a.mp4")
+    document = Eaf()
+    document.add_linked_file("file:///elsewhere/other.mp4", time_origin=9000)
+    document.add_linked_file("file:///elsewhere/a.mp4", time_origin=2000)
+    document.add_tier("words", part="02")
+    document.timeslots = {"ts1": 0, "ts2": None, "ts3": 1800}
+    document.tiers["words"][0].update(
+        a1=("ts1", "ts2", "one", None), a2=("ts2", "ts3", "two", None)
+    )
+    document.to_file(str(tmp_path / "a.eaf"))
+    rows = recognizer.score(path, segments=tmp_path / "a.eaf")
+    assert [(*row.span, row.person, row.status, row.details["speaker"]) for row in rows] == [
+        (2.0, 2.9, "1", "ok", "02"),
+        (2.9, 3.8, "1", "ok", "02"),
+    ]
+
+
+@pytest.mark.parametrize("suffix", [".eaf", ".TextGrid"])
+def test_our_own_annotations_give_their_rows_again(recognizer, interview, tmp_path, suffix):
+    first = recognizer.score(interview, extras="aus")
+    first.save(path := tmp_path / f"a{suffix}")
+    again = recognizer.score(interview, segments=path)
+    assert [(row.person, row.status, row.label) for row in again] == [
+        (row.person, row.status, row.label) for row in first
+    ]
+
+
+def test_elan_links_the_separate_sound(recognizer, happy, tmp_path):
+    picture, sound = happy.silent(), sound_only(happy.sound).save(tmp_path / "a.wav")
+    recognizer.score(picture.save(tmp_path / "a.mp4"), audio=sound).save(tmp_path / "a.eaf")
+    linked = Eaf(str(tmp_path / "a.eaf")).media_descriptors
+    assert [one["RELATIVE_MEDIA_URL"] for one in linked] == ["./a.mp4", "./a.wav"]
+
+
+@pytest.mark.parametrize(
+    "form", ["text file", "short text file", "chronological text file", "binary file"]
+)
+def test_textgrids_as_praat_writes_them(tmp_path, form):
+    grid = call("Create TextGrid", 0, 3, "Zoë bell", "bell")
+    for time_s in (5e-05, 2):
+        call(grid, "Insert boundary", 1, time_s)
+    call(grid, "Set interval text", 1, 2, 'say "ŋ"\nagain')
+    call(grid, f"Save as {form}", str(tmp_path / "a.TextGrid"))
+    assert Intervals(tmp_path / "a.TextGrid").of(tmp_path / "a.wav") == [(5e-05, 2, "Zoë")]
+
+
+@pytest.mark.parametrize("suffix", [".eaf", ".TextGrid"])
+@given(name=st.text(min_size=1) | st.sampled_from(["Ana\nLee", "A\x00\x1b", '"A" <&>', "\ufffe"]))
+def test_any_name_leaves_annotations_readable(tmp_path_factory, suffix, name):
+    shares = {"anger": 1.0}
+    row = Prediction("a.wav", name, 1.0, 2.0, shares, voice=shares)
+    Timeline([row], Columns(("anger",))).save(path := tmp_path_factory.mktemp("a") / f"a{suffix}")
+    (span,) = Intervals(path).of(path.with_name("a.wav"))
+    assert span[:2] == (1, 2) and (not name.isalnum() or span.speaker == name)

@@ -158,3 +158,16 @@ def _require_one_side(clips: Sequence[Clip], names: list[str], kind: str) -> Non
                 f'speaker {clip.identity} is in {kind} "{first[clip.identity]}" and {kind} '
                 f'"{name}", so would be on both sides of a split. Give each speaker one {kind}.'
             )
+
+
+def without_speakers(clips: Sequence[Clip]) -> str | None:
+    """A warning for clips that name no speaker."""
+    unnamed = [clip for clip in clips if not clip.speaker]
+    if not unnamed:
+        return None
+    others = ", ".join(sorted({name for clip in unnamed for name in clip.columns}))
+    return (
+        "Optimistic: clips without a speaker were split by file, so one person may be on both "
+        "sides of a fold. Add a `speaker` column for results that hold on new people."
+        + (f" None of these was taken for one: {others}." if others else "")
+    )

@@ -1,13 +1,15 @@
 """A corpus's clips through the engine that scoring uses."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
+from affectfusion.core.errors import MediaError
 from affectfusion.corpora.clip import Clip
 from affectfusion.face.alignment import CROP_SIZE
-from affectfusion.media.pictures import read_picture
+from affectfusion.media.pictures import Picture, read_picture
 from affectfusion.media.pixels import grey, resized
 from affectfusion.media.recording import Recording
 from affectfusion.people.records import Track
@@ -17,13 +19,19 @@ from affectfusion.segments.segmenter import Segmenter
 
 def perceive(clip: Clip, needs: Collection[str]) -> list[Segment]:
     """The segments in which the clip's one person is seen or heard."""
-    source = Recording(clip.path, start_s=clip.start_s, end_s=clip.end_s)
+    side = math.isqrt(len(clip.pixels))
+    pixels = np.frombuffer(clip.pixels, np.uint8).reshape(side, side)
+    source = Recording(
+        Picture(pixels) if side else clip.path, start_s=clip.start_s, end_s=clip.end_s
+    )
     segmenter = Segmenter(needs, spans=[Span(clip.start_s, clip.end_s)], one_person=True)
     segments = [segment for segment in segmenter.run(source) if segment.person]
+    if clip.start_s and segmenter.end_s <= clip.start_s:
+        raise MediaError(f"the recording ends before {clip.start_s:g} s, where this row starts.")
     if not clip.cropped:
         return segments
     if segments:  # Its raters could read it, whatever covers it.
         tracks = {name: track for name, track in segments[0].tracks.items() if name != "hidden"}
         return [replace(segments[0], tracks=tracks)]
-    crop = resized(grey(read_picture(clip.path)), CROP_SIZE, CROP_SIZE)
+    crop = resized(pixels if side else grey(read_picture(clip.path)), CROP_SIZE, CROP_SIZE)
     return [Segment("1", 0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])})]

@@ -1,6 +1,6 @@
 """Which of the corpora's clips a run uses, and under which labels."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ def relabelled(
     clips: Sequence[Clip], label_map: Mapping[str, str], labels: Sequence[str]
 ) -> list[Clip]:
     """The clips after `label_map`, without those outside `labels` (where any are given)."""
-    mapping = {canonical(old): canonical(new) for old, new in label_map.items()}
+    mapping = _spelled(label_map)
     wanted = {canonical(label) for label in labels}
 
     def mapped(votes: Mapping[str, float]) -> dict[str, float]:
@@ -34,6 +34,15 @@ def relabelled(
     return kept
 
 
+def left_out(
+    clips: Sequence[Clip], selected: Sequence[Clip], label_map: Mapping[str, str]
+) -> dict[str, int]:
+    """How many of each label are not among those `selected`. A file may hold many clips."""
+    mapping, kept = _spelled(label_map), {(clip.content, clip.label) for clip in selected}
+    labels = (c.label for c in clips if (c.content, mapping.get(c.label, c.label)) not in kept)
+    return dict(Counter(labels))
+
+
 def without_splits(clips: Sequence[Clip], splits: Sequence[str]) -> list[Clip]:
     """The clips outside `splits`, and without copies of what is in them."""
     skipped = {clip.content for clip in clips if clip.columns.get("split") in splits}
@@ -51,3 +60,7 @@ def where(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
             )
         kept = [clip for clip in kept if clip.columns.get(column) == value]
     return kept
+
+
+def _spelled(label_map: Mapping[str, str]) -> dict[str, str]:
+    return {canonical(old): canonical(new) for old, new in label_map.items()}

@@ -8,6 +8,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from affectfusion.core.errors import UsageError
+
 
 def cache_folder() -> Path:
     """The user's own cache: `AFFECTFUSION_CACHE`, or where the system keeps caches."""
@@ -28,18 +30,27 @@ class Store:
             old.unlink(missing_ok=True)
         path = cache_folder() / "measures.sqlite"
         self._db = sqlite3.connect(path, isolation_level=None, timeout=120)
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        self._db.execute("CREATE TABLE IF NOT EXISTS store (key TEXT PRIMARY KEY, value BLOB)")
+        self._execute("PRAGMA journal_mode = WAL")
+        self._execute("PRAGMA synchronous = NORMAL")
+        self._execute("CREATE TABLE IF NOT EXISTS store (key TEXT PRIMARY KEY, value BLOB)")
 
     def __contains__(self, key: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM store WHERE key = ?", (key,)).fetchone())
+        return bool(self._execute("SELECT 1 FROM store WHERE key = ?", (key,)).fetchone())
 
     def __getitem__(self, key: str) -> Any:
-        row = self._db.execute("SELECT value FROM store WHERE key = ?", (key,)).fetchone()
+        row = self._execute("SELECT value FROM store WHERE key = ?", (key,)).fetchone()
         if row is None:
             raise KeyError(key)
         return pickle.loads(row[0])
 
     def __setitem__(self, key: str, value: object) -> None:
-        self._db.execute("REPLACE INTO store VALUES (?, ?)", (key, pickle.dumps(value)))
+        self._execute("REPLACE INTO store VALUES (?, ?)", (key, pickle.dumps(value)))
+
+    def _execute(self, statement: str, values: tuple[object, ...] = ()) -> sqlite3.Cursor:
+        try:
+            return self._db.execute(statement, values)
+        except sqlite3.DatabaseError as error:
+            raise UsageError(
+                f"the cache in {cache_folder()} cannot be used: {error}. Make room, delete it, or "
+                "set AFFECTFUSION_CACHE to another folder."
+            ) from error

@@ -1,26 +1,26 @@
 """Measuring a recipe by cross-validation, or a finished model on a corpus."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from affectfusion import __version__
-from affectfusion.core.errors import UsageError
+from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.labels import in_order
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
-from affectfusion.corpora import read_corpora
+from affectfusion.corpora import listed, read_corpora
 from affectfusion.corpora.clip import Clip
-from affectfusion.model.folder import check_destination, load_model, model_folder
+from affectfusion.model.folder import load_model, model_folder
 from affectfusion.training.data import selection
 from affectfusion.training.data.cache import Cache
 from affectfusion.training.data.features import extract
-from affectfusion.training.data.folds import familiar, outer_folds, scheme
-from affectfusion.training.evaluation.metrics import figures
+from affectfusion.training.data.folds import familiar, outer_folds, scheme, without_speakers
+from affectfusion.training.evaluation.metrics import FEWEST_SPEAKERS, figures
 from affectfusion.training.evaluation.outcomes import Outcome, outcomes_of
-from affectfusion.training.evaluation.report import write_evaluation
+from affectfusion.training.evaluation.report import evaluation_output, write_evaluation
 from affectfusion.training.fitting.model import fit_model
 from affectfusion.training.study import Study
 
@@ -45,6 +45,7 @@ def evaluate(
     config: str | Path | None = None,
     model: str | Path | None = None,
     where: Mapping[str, str] | None = None,
+    overwrite: bool = False,
     jobs: int | None = 1,
     cluster: str | None = None,
     progress: Progress = unreported,
@@ -56,35 +57,45 @@ def evaluate(
     """
     if config and model:
         raise UsageError("give a config to cross-validate or a model to test, not both.")
-    clips = selection.where(read_corpora(corpora), where or {})
-    if output:
-        check_destination(Path(output))
-    workers = Workers(jobs, cluster)
-    if config:
-        run = _cross_validate(Study(clips, config, workers, progress), progress)
-    else:
-        run = _test(model_folder(model), clips, workers, progress)
+    tables = listed(corpora)
+    clips = selection.where(read_corpora(tables), where or {})
+    inputs = [*map(Path, tables), *(clip.path for clip in clips)]
+    claim = (
+        evaluation_output(Path(output), overwrite, inputs).claimed() if output else nullcontext()
+    )
+    with claim as claimed:
+        workers = Workers(jobs, cluster)
+        if config:
+            run = _cross_validate(Study(clips, config, workers, progress), progress)
+        else:
+            run = _test(model_folder(model), clips, workers, progress)
+        metrics = _metrics(run, clips, where or {}, cross_validated=bool(config))
+        if claimed:
+            write_evaluation(claimed, metrics, run.outcomes)
+    return metrics
+
+
+def _metrics(
+    run: _Run, clips: Sequence[Clip], where: Mapping[str, str], *, cross_validated: bool
+) -> dict[str, Any]:
     tested = [outcome.clip for outcome in run.outcomes]
-    paths = {clip.path for clip in run.selected}
-    metrics = {
+    mapping = run.protocol["config"].get("label_map", {})
+    return {
         "format": "affectfusion-metrics",
         "version": FORMAT_VERSION,
         "affectfusion": __version__,
         "corpora": sorted({clip.corpus for clip in tested}),
-        "where": dict(where or {}),
+        "where": dict(where),
         "labels": run.labels,
         "clips": len(tested),
         "speakers": len({clip.identity for clip in tested if clip.speaker}),
         "contaminated": bool(run.contaminated),
-        "warnings": _warnings(tested, run.contaminated, cross_validated=bool(config)),
+        "warnings": _warnings(tested, run.contaminated, cross_validated=cross_validated),
         **figures(run.outcomes, run.labels, run.experts, run.protocol["config"].get("seed", 0)),
-        "left_out": dict(Counter(clip.label for clip in clips if clip.path not in paths)),
+        "left_out": selection.left_out(clips, run.selected, mapping),
         "unreadable": run.unreadable,
         **run.protocol,
     }
-    if output:
-        write_evaluation(Path(output), metrics, run.outcomes)
-    return metrics
 
 
 def _cross_validate(study: Study, progress: Progress) -> _Run:
@@ -118,6 +129,8 @@ def _test(folder: Path, clips: Sequence[Clip], workers: Workers, progress: Progr
     selected = selection.relabelled(clips, model.config.get("label_map", {}), model.labels)
     experts = {name: fitted.expert for name, fitted in model.experts.items()}
     examples, unreadable = extract(selected, experts, model.networks, Cache(workers, progress))
+    if not examples:
+        raise MediaError("no clip could be read, such as {file}: {error}".format(**unreadable[0]))
     outcomes = outcomes_of(model, examples, model.labels)
     contaminated = familiar([example.clip for example in examples], model.seen.values())
     protocol = {"model": model.identity, "config": model.config}
@@ -132,9 +145,8 @@ def _warnings(tested: list[Clip], contaminated: set[str], *, cross_validated: bo
             f"Contaminated: part of the model was trained on the speakers or files of {count} of "
             f"these {len(tested)} clips. The figures overstate how it does on new people."
         )
-    if cross_validated and not all(clip.speaker for clip in tested):
-        warnings.append(
-            "Optimistic: clips without a speaker were split by file, so one person may be on both "
-            "sides of a fold. Add a `speaker` column for figures that hold on new people."
-        )
+    if cross_validated and (warning := without_speakers(tested)):
+        warnings.append(warning)
+    if len({clip.identity for clip in tested}) < FEWEST_SPEAKERS:
+        warnings.append(f"No intervals: they need {FEWEST_SPEAKERS} speakers or more.")
     return warnings

@@ -10,6 +10,8 @@ from sklearn.metrics import confusion_matrix, f1_score
 from affectfusion.core.arrays import Array
 from affectfusion.training.evaluation.outcomes import BRANCHES, Outcome
 
+# Drawing anew from fewer speakers shows next to nothing of how new ones would differ.
+FEWEST_SPEAKERS = 5
 _RESAMPLES = 2000
 _BINS = 10
 _MOST_VALUES = 30
@@ -108,7 +110,7 @@ def _resampled(
 ) -> dict[str, Array]:
     """Accuracy and UAR, (2, resamples), with speakers drawn anew; the same draws for all."""
     names, person = np.unique(people, return_inverse=True)
-    if len(names) < 2:
+    if len(names) < FEWEST_SPEAKERS:
         return dict.fromkeys(hits, np.full((2, 1), np.nan))
     # For each speaker and class: the clips, then each one's hits.
     counts = np.zeros((len(names), truth.max() + 1, 1 + len(hits)))

@@ -2,26 +2,33 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from affectfusion.core.atomic import replacing, write_text
+from affectfusion.core.outputs import Output, text
 from affectfusion.results.tables import text_file, write_csv
 from affectfusion.training.evaluation.outcomes import BRANCHES, Outcome
 from affectfusion.views.pages import page
 
 
-def write_evaluation(folder: Path, metrics: dict[str, Any], outcomes: Sequence[Outcome]) -> None:
+def evaluation_output(folder: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
+    others = [folder / "predictions.csv", folder / "metrics.json"]
+    return Output(folder / "report.html", "evaluate", overwrite, inputs, others)
+
+
+def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence[Outcome]) -> None:
     results = {**{name: metrics[name] for name in BRANCHES}, **metrics["experts"]}
     rows = [_row(outcome, metrics["labels"], list(results)) for outcome in outcomes]
-    with replacing(folder / "predictions.csv") as draft, text_file(draft) as file:
-        write_csv(file, rows, list(rows[0]))
+
+    def table(path: Path) -> None:
+        with text_file(path) as file:
+            write_csv(file, rows, list(rows[0]))
+
     config = json.dumps(metrics["config"], indent=2, ensure_ascii=False)
-    write_text(
-        folder / "report.html", page("evaluation.html", m=metrics, results=results, config=config)
-    )
-    write_text(folder / "metrics.json", json.dumps(metrics, indent=1) + "\n")
+    report = page("evaluation.html", m=metrics, results=results, config=config)
+    writers = (table, text(json.dumps(metrics, indent=1) + "\n"))
+    output.write(text(report), dict(zip(output.companions, writers, strict=True)))
 
 
 def _row(outcome: Outcome, labels: list[str], names: list[str]) -> dict[str, Any]:
