@@ -133,7 +133,7 @@ def _rows(table: Path, header: list[Heading], lines: Iterable[tuple[int, list[st
     headings = {heading.name: heading for heading in header if heading.name}
     rows = []
     for number, line in lines:
-        cells = [cell.strip() for cell in line] + [""] * (len(names) - len(line))
+        cells = [cell.rstrip("\0").strip() for cell in line] + [""] * (len(names) - len(line))
         named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
         row = Row(table, number, named, headings)
         if any(cells[len(names) :]) and table.suffix.lower() not in WORKBOOKS:

@@ -88,14 +88,17 @@ class _Bytes:
     """Where packets lay in the file. A demuxer passes over damage without a word."""
 
     def __init__(self) -> None:
-        self.first = self.last = self._size = 0
+        self.first = self.last = self._size = self._suspect = 0
 
     def skipped(self, packet: Any) -> bool:
-        """Whether more lies between this packet and those before than any wrapping needs."""
+        """Whether more lies between this packet and those before than any wrapping needs.
+
+        That also holds for the next few, since the first may have been given a guessed time.
+        """
         if packet.pos is None:
             return False
         gap = packet.pos - self.last if self.last else 0
-        found = gap > _SKIPPED_BYTES + self._size / 10
+        self._suspect = 4 if gap > _SKIPPED_BYTES + self._size / 10 else max(self._suspect - 1, 0)
         self.first, self._size = self.first or packet.pos, packet.size
         self.last = max(self.last, packet.pos + packet.size)
-        return found
+        return self._suspect > 0

@@ -61,5 +61,7 @@ def missing_part(content: Content, bytes_read: int) -> str | None:
 def _stated_size(head: bytes) -> int:
     if head.startswith(b"caff"):
         return int.from_bytes(head.partition(b"data")[2][:8])
-    place, order = _SIZES.get(head[:4], (slice(0), "big"))
+    if head[:4] not in _SIZES:
+        return 0
+    place, order = _SIZES[head[:4]]
     return int.from_bytes(head[place], order)

@@ -14,7 +14,7 @@ from affectfusion.core.sheets import read_rows
 from affectfusion.results.columns import Columns
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED, Prediction
-from affectfusion.results.schema import GROUPS
+from affectfusion.results.schema import GROUPS, PROBABILITY
 from affectfusion.results.tables import as_written
 from affectfusion.results.timeline import Timeline
 
@@ -61,6 +61,8 @@ def _prediction(cells: Mapping[str, Any], columns: Columns, where: str) -> Predi
             continue
         try:
             values[name] = _PARSERS[kind](cell)
+            if columns.declared[name] is PROBABILITY and not 0 <= values[name] <= 1:
+                raise ValueError(cell)
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f'{where}: the {name} cannot be "{str(cell)[:40]}".') from error
     for name in LABELLED.keys() & values.keys():

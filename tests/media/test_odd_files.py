@@ -67,7 +67,7 @@ def test_joined_pieces_follow_each_other(recognizer, happy, clip, ffmpeg, suffix
 
 @pytest.mark.parametrize("suffix", ["mp4", "wav", "flv"])
 def test_joined_files_that_cannot_be_read_whole_say_so(recognizer, clip, ffmpeg, suffix):
-    piece = ffmpeg(clip, f"a.{suffix}")
+    piece = ffmpeg(clip, f"a.{suffix}", "-ar 44100")
     *rows, last = recognizer.score(joined(piece, piece))
     assert rows[0].voice and "only the first can be read" in last.error
 

@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -28,10 +27,12 @@ def test_a_save_that_dies_leaves_the_old_model_whole(folder, monkeypatch):
     old = load_model(folder)
     new = replace(old, stacker=Stacker("sum"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "write_text", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
-        save_model(new, model_output(folder))
+        patch.setattr(
+            "affectfusion.core.outputs.seal", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+        )
+        save_model(new, model_output(folder, overwrite=True))
     assert load_model(folder).identity == old.identity
-    save_model(new, model_output(folder))
+    save_model(new, model_output(folder, overwrite=True))
     assert load_model(folder).stacker.kind == "sum" and not list(folder.glob("stacker*"))
     assert (folder / "README.md").exists()
 
@@ -65,5 +66,5 @@ def test_a_damaged_part_is_named(folder):
 
 def test_someone_elses_manifest_is_not_overwritten(recognizer, tmp_path):
     (tmp_path / "manifest.json").write_text("{}")
-    with pytest.raises(UsageError, match="not a model's"):
+    with pytest.raises(UsageError, match="not as `train` wrote it"):
         save_model(recognizer.model, model_output(tmp_path))

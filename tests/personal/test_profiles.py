@@ -86,5 +86,5 @@ def test_a_profile_survives_its_file_and_needs_a_model_with_its_features(tmp_pat
     (tmp_path / "b").write_text("someone's notes")
     with pytest.raises(ModelError, match="not a profile"):
         affectfusion.load(profile=tmp_path / "b")
-    with pytest.raises(UsageError, match="is no profile"):
+    with pytest.raises(UsageError, match="not as `calibrate` wrote it"):
         profile.save(tmp_path / "b")

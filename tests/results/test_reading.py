@@ -118,6 +118,7 @@ def test_an_edited_label_holds(tmp_path):
         ("a.csv", HEADER + "a.mp4,1,0,soon,anger,.1,.9", 'row 2: the end cannot be "soon"'),
         ("a.csv", HEADER + "a.mp4,1,3,2,anger,.1,.9", "row 2 needs a start"),
         ("a.csv", HEADER + "a.mp4,1,0,2,cross,.1,.9", '"cross" is none of'),
+        ("a.csv", HEADER + "Total,,2,9,,1.3,.7", 'the p_neutral cannot be "1.3"'),
         ("a.jsonl", '{"file": "a"}', "holds no results"),
         ("a.jsonl", "[1]", "row 1 is not"),
         ("a.parquet", "PAR1 and then the disk was full", "cut short"),

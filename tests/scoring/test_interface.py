@@ -14,7 +14,7 @@ import affectfusion
 from affectfusion import AffectFusionError, experts
 from affectfusion.sample import PORTRAIT, SPEECH
 from affectfusion.scoring.options import Keywords, Options
-from tests.kit import ROOT, run
+from tests.kit import ROOT, run, table_of
 
 REFERENCE = (ROOT / "docs/python.md").read_text("utf-8")
 EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", REFERENCE, re.S))
@@ -28,13 +28,13 @@ def test_the_reference_has_an_example_of_every_public_name():
     assert {name for name in names if not re.search(rf"\b{name}\b", EXAMPLES)} == set()
 
 
-def test_the_references_examples_run(sample, small_corpus, happy, tmp_path):
+def test_the_references_examples_run(sample, ravdess_clips, happy, tmp_path):
     (tmp_path / "recordings").mkdir()
     happy.save(tmp_path / "recordings/one.mp4")
     shutil.copy(SPEECH, tmp_path / "recordings")
     shutil.copy(sample, tmp_path / "talk.mp4")
     shutil.copy(PORTRAIT, tmp_path / "face.jpg")
-    shutil.copy(small_corpus, tmp_path / "labels.csv")
+    table_of(tmp_path / "labels.csv", ravdess_clips[::2])
     shutil.copy(ROOT / "demos/head_motion.py", tmp_path)
     (tmp_path / "examples.py").write_text(EXAMPLES, "utf-8")
     ran = subprocess.run(

@@ -47,7 +47,7 @@ def test_a_killed_run_leaves_no_picture_sound_or_half_model_and_resumes(
     process.wait()
     content = b"".join(path.read_bytes() for path in folder.iterdir())
     assert not any(trace.tobytes() in content for trace in traces)
-    assert not list((tmp_path / "m").iterdir())
+    assert not list((tmp_path / "m").glob("[!.]*"))
     assert clips_read(partial(affectfusion.train, small_corpus, tmp_path / "m")) < 48
 
 
@@ -68,10 +68,10 @@ def test_an_expert_with_a_new_track_leaves_the_others_features(
     (second := tmp_path / "b.toml").write_text("[experts.prosody]\n[experts.facs_rules]")
     affectfusion.train(table, tmp_path / "m", config=first)
     monkeypatch.setattr(Prosody, "extract", None)
-    assert len(affectfusion.train(table, tmp_path / "m", config=second).model.experts) == 2
+    assert len(affectfusion.train(table, tmp_path / "n", config=second).model.experts) == 2
     first.write_text("[experts.prosody]\npitch_ceiling_hz = 500")
     with pytest.raises(TypeError, match="not callable"):
-        affectfusion.train(table, tmp_path / "m", config=first)
+        affectfusion.train(table, tmp_path / "o", config=first)
 
 
 def test_a_key_follows_the_code_that_is_used_and_not_its_comments(tmp_path):

@@ -164,7 +164,7 @@ def test_corpora_with_one_modality_and_fewer_classes_train_together(
     row = affectfusion.load(tmp_path / "m").score(corpora / "crema-d/video/1001_DFA_SAD_XX.flv")[0]
     assert "sadness" in row.experts["prosody"] and "sadness" not in row.experts["geometry"]
     assert row.face["sadness"] > 0
-    voices = affectfusion.train(tmp_path / "t.csv", tmp_path / "m").model
+    voices = affectfusion.train(tmp_path / "t.csv", tmp_path / "voices").model
     assert list(voices.experts) == ["prosody", "voice_encoder"] and list(voices.networks) == [
         "voice"
     ]
