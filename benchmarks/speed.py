@@ -14,7 +14,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 import affectfusion
-from affectfusion.media.files import stated_duration_s
+from affectfusion.media.recording import medium_of
 from benchmarks.common import CLIP_360P, CLIP_720P, looped, print_table
 
 
@@ -44,7 +44,7 @@ for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
             "affectfusion --fps 30": cpu_s(recognizer.score, video, fps=30),
             "affectfusion --with aus": cpu_s(recognizer.score, video, extras="aus"),
             "bare decoding to BGR": cpu_s(decode, video),
-            "the video's length": stated_duration_s(video),
+            "the video's length": medium_of(video).stated_duration_s(),
         }
         if len(sys.argv) > 1:
             command = [sys.argv[1], Path(__file__).with_name("fer_time.py"), video]

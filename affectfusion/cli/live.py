@@ -55,7 +55,17 @@ def live(
     recognizer = common.load(model, profile)
     metadata = {"group": group} if group else {}
     task = recognizer.task(fps=fps, extras=extras, person=person, cues=cues, metadata=metadata)
-    columns, out = replace(task.columns, extras=(*task.columns.extras, "final")), common.data_out()
+    columns, out = (
+        replace(
+            task.columns,
+            extras=(
+                *task.options.extras,
+                "final",
+                *task.columns.extras[len(task.options.extras) :],
+            ),
+        ),
+        common.data_out(),
+    )
     painter = Painter(recognizer.labels, Wording.read(wording), mirrored=fullscreen)
     if not no_window:
         window.require_screen()

@@ -16,14 +16,14 @@ def score(
     paths: Annotated[list[Path], Argument(help="Videos, sound files, pictures or folders.")],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help=".csv, .jsonl, .parquet, .eaf, .TextGrid or .vtt."),
+        Option("--output", "-o", help=".csv, .jsonl, .parquet, .eaf, .TextGrid, .vtt or .rttm."),
     ] = None,
     per: Annotated[Literal["segment", "file", "frame"], Option(help="What a row is.")] = "segment",
     only: Annotated[Literal["face", "voice"] | None, Option(help="Use one branch.")] = None,
     extras: common.Extras = "",
     every: Annotated[float | None, Option(metavar="SECONDS", help="Rows on a fixed grid.")] = None,
     segments: Annotated[
-        Path | None, Option(help="Your intervals: table, ELAN or TextGrid.")
+        Path | None, Option(help="Your intervals: table, ELAN, TextGrid or RTTM.")
     ] = None,
     channels: Annotated[
         Literal["mix", "split"], Option(help="With split, each channel or track is a person.")

@@ -18,3 +18,8 @@ def runs(flags: Array) -> list[tuple[int, int]]:
     """The (start, stop) indices of each stretch of true values."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def unit(vectors: Array) -> Array:
+    """At length 1 along the last axis. Zeros stay zeros."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

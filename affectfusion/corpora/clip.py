@@ -19,6 +19,7 @@ class Clip:
     which fine-tuning learns in place of the label. `perceived` has the shares of raters who had
     only the "face", only the "voice", or "both". A `cropped` picture is known to be a face,
     even where no mesh fits it. `pixels` is a square grey picture that has no file of its own.
+    `person` is the number of the face that is meant, or 0 for the most prominent.
     """
 
     path: Path
@@ -31,6 +32,7 @@ class Clip:
     votes: Mapping[str, float] = field(default_factory=dict)
     perceived: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     cropped: bool = False
+    person: int = 0
     pixels: bytes = field(default=b"", repr=False)
     digest: str = ""
 
@@ -40,9 +42,9 @@ class Clip:
         return f"{self.corpus}/{self.speaker}" if self.speaker else self.digest
 
     @property
-    def content(self) -> tuple[str, float, float]:
-        """Equal for clips that are the same stretch of the same bytes."""
-        return self.digest, self.start_s, self.end_s
+    def content(self) -> tuple[str, float, float, int]:
+        """Equal for clips that are the same face in the same stretch of the same bytes."""
+        return self.digest, self.start_s, self.end_s, self.person
 
 
 def identified(clips: Iterable[Clip]) -> list[Clip]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from unicodedata import normalize
 
-from affectfusion.core.sheets import read_rows
+from affectfusion.core.sheets import Row, read_rows
 from affectfusion.corpora.clip import Clip
 
-_OWN_FIELDS = {"file", "label", "speaker", "start", "end"}
+_OWN_FIELDS = {"file", "label", "speaker", "person", "start", "end"}
 
 
 def read(table: Path) -> Iterator[Clip]:
@@ -25,8 +25,19 @@ def read(table: Path) -> Iterator[Clip]:
             speaker=_speaker(row.required("speaker")) if named else "",
             start_s=start_s,
             end_s=end_s,
+            person=_person(row),
             columns={name: cell for name, cell in row.cells.items() if name not in _OWN_FIELDS},
         )
+
+
+def _person(row: Row) -> int:
+    """Beside a speaker's name, `person` is the face's number. Alone, it is that name."""
+    number = row.cells.get("person", "").removesuffix(".0")
+    if number and not (number.isdecimal() and int(number)):
+        raise row.error(
+            f'the person "{number}" is not the number of a face, counted from the left.'
+        )
+    return int(number or 0)
 
 
 def _speaker(name: str) -> str:

@@ -15,6 +15,7 @@ from affectfusion.descriptions.movements import Movements
 from affectfusion.descriptions.reasons import reason
 from affectfusion.face.states import face_states
 from affectfusion.model.model import Model
+from affectfusion.people.person import Person
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Gesture, Prediction
 from affectfusion.segments.records import Segment
@@ -42,7 +43,7 @@ class Describer:
     def __init__(self, model: Model, cues: Path | None) -> None:
         self._model = model
         self._tree = CueTree.read(cues or WRITTEN_TREE)
-        self._before: dict[str | None, tuple[Movements, list[Gesture]]] = {}
+        self._before: dict[Person | None, tuple[Movements, list[Gesture]]] = {}
 
     def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
         """A segment's prediction with its means, events and cue."""

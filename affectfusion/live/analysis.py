@@ -42,7 +42,7 @@ class Analysis(threading.Thread):
     def run(self) -> None:
         try:
             for predictions in drained(self.feed, self._push, self._finish):
-                self.view.update(predictions, self.stream.segmenter.in_view)
+                self.view.update(predictions, self.stream.segmenter.faces.in_view)
                 for prediction in predictions:
                     self._sink(prediction)
         except Exception as error:

@@ -47,16 +47,16 @@ class View:
         self._visible: set[str] = set()
         self._begin(None)
 
-    def update(self, predictions: Sequence[Prediction], meshes: Mapping[int, Array]) -> None:
+    def update(self, predictions: Sequence[Prediction], meshes: Mapping[str, Array]) -> None:
         if current := [one for one in predictions if not one.final]:
             self._follow(current)
-        mesh = {str(person): points for person, points in meshes.items()}.get(self._person or "")
+        mesh = meshes.get(self._person or "")
         if mesh is not self.scene.mesh:
             self.scene = replace(self.scene, mesh=mesh)
-        self._visible = {str(person) for person in meshes}
+        self._visible = set(meshes)
 
     def _begin(self, person: str | None) -> None:
-        self._person, self._seen_s = person, -math.inf
+        self._person, self._seen_s, self._has_face = person, -math.inf, False
         self._smoothers = Smoother(), Smoother(), Smoother()
         self._history: deque[tuple[float, Probabilities]] = deque()
 
@@ -70,7 +70,7 @@ class View:
             return
         if subject.person != self._person:
             self._begin(subject.person)
-        self._seen_s = now_s
+        self._seen_s, self._has_face = now_s, bool(subject.face)
         fused, face, voice = self._smoothers
         fused.update(now_s, subject.probabilities)
         face.update(now_s, subject.face)
@@ -106,7 +106,7 @@ class View:
             return (one.box or (0,))[-1] * (_TAKEOVER if one.person == self._person else 1)
 
         faces = [one for one in current if one.face and one.person in self._visible]
-        waiting = self._person and self._person.isdecimal() and now_s - self._seen_s <= _ABSENCE_S
+        waiting = self._has_face and now_s - self._seen_s <= _ABSENCE_S
         if waiting and self._person not in self._visible:
             return None
         return max(

@@ -29,8 +29,8 @@ def mix(chunks: Iterator[tuple[float, Array]]) -> Iterator[Sound]:
         yield Sound(time_s, np.where(opposed[:, None], -planes, planes).mean(axis=0))
 
 
-def isolate(chunks: Iterator[tuple[float, Array]], channel: int) -> Iterator[Sound]:
-    """One channel, muted while it only overhears another.
+def isolate(chunks: Iterator[tuple[float, Array]]) -> Iterator[Sound]:
+    """Each channel by itself, muted while it only overhears another.
 
     It overhears when some other channel is 10 dB louder.
     """
@@ -39,10 +39,8 @@ def isolate(chunks: Iterator[tuple[float, Array]], channel: int) -> Iterator[Sou
         decay = math.exp(-planes.shape[1] / SAMPLE_RATE / _RELEASE_S)
         held = power * decay if len(power) == len(planes) else 0
         power = np.maximum(held, np.square(planes).mean(axis=1))
-        if channel < len(planes) and power[channel] * _BLEED_POWER_RATIO >= power.max():
-            yield Sound(time_s, planes[channel])
-        else:
-            yield Sound(time_s, np.zeros_like(planes[0]))
+        own = planes * (power * _BLEED_POWER_RATIO >= power.max())[:, None]
+        yield from (Sound(time_s, samples, channel) for channel, samples in enumerate(own, 1))
 
 
 def side_by_side(tracks: Sequence[Iterator[Sound]]) -> Iterator[tuple[float, Array]]:

@@ -23,10 +23,11 @@ class Frame:
 
 @dataclass(frozen=True)
 class Sound:
-    """Mono float32 samples at `SAMPLE_RATE`."""
+    """Mono float32 samples at `SAMPLE_RATE`: all the sound, or one `channel`, counted from 1."""
 
     time_s: float
     samples: Array
+    channel: int = 0
 
     @property
     def duration_s(self) -> float:

@@ -110,7 +110,7 @@ def as_rgb(picture: Any) -> Array:
 
 @cache
 def _with_heif() -> None:
-    from pillow_heif import register_heif_opener
+    from pi_heif import register_heif_opener
 
     register_heif_opener()
 

@@ -57,7 +57,7 @@ class Recording:
     sound: bool = True
     sound_path: Path | None = None
     track: int | None = None
-    channel: int | None = None
+    split: bool = False
     start_s: float = 0.0
     end_s: float = math.inf
 
@@ -89,18 +89,18 @@ class Recording:
         return {self.track: tracks[self.track]} if self.track else tracks
 
     def channel_count(self) -> int:
-        """What `channel` chooses among: the tracks, or where there is one, its channels."""
+        """What `split` gives apart: the tracks, or where there is one, its channels."""
         tracks = self.tracks()
         return len(tracks) if len(tracks) > 1 else sum(tracks.values())
 
     def _sounds(self, faults: list[Fault]) -> Iterator[Sound]:
         read = partial(self._sound_medium().read_sound, self.start_s, faults)
-        tracks = sorted(self.tracks()) if self.track or self.channel is not None else []
-        if self.channel is None:
+        tracks = sorted(self.tracks()) if self.track or self.split else []
+        if not self.split:
             return mix(read(self.track))
         if len(tracks) > 1:
-            return isolate(side_by_side([mix(read(track)) for track in tracks]), self.channel)
-        return isolate(read(self.track), self.channel)
+            return isolate(side_by_side([mix(read(track)) for track in tracks]))
+        return isolate(read(self.track))
 
     def _sound_medium(self) -> Medium:
         if not self.sound_path:

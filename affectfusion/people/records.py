@@ -6,8 +6,6 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 
-OFFSCREEN = "offscreen"
-
 
 class Track(NamedTuple):
     """Values with their times in seconds. Both have one entry for each frame."""

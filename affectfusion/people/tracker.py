@@ -1,17 +1,20 @@
-"""Following faces from frame to frame, and numbering them."""
+"""Following faces from frame to frame."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array
-from affectfusion.face.cover import overturned
+from affectfusion.core.arrays import Array, unit
+from affectfusion.face.cover import hidden_parts, overturned
 from affectfusion.face.detector import detect_faces
+from affectfusion.face.looks import look
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
 from affectfusion.face.sighting import Sighting
 from affectfusion.media.pixels import reduced, warped
+from affectfusion.people.shots import Suddenness
 
 MAX_FACES = 32
 CROWDED = (
@@ -25,53 +28,93 @@ _SEARCH_UNCHANGED_EVERY_S = 5.0
 _SEARCH_CLOSELY_EVERY_S = 10.0
 _SEARCH_TURNED_EVERY_S = 2.0
 _THUMBNAIL = 48
+FIRST_LOOKS, _LOOK_EVERY, _LOOK_MEMORY = 4, 5, 0.8
+# The least similarity of a look to its track's earlier ones.
+_LIKE_ITSELF, _LIKE_AFTER_A_CUT = 0.3, 0.6
 _SAME_FACE = 0.25
 _DOUBTFUL, _UPRIGHT = 0.3, 0.05
+
+
+class Followed(NamedTuple):
+    """A face, with its `look` in the frames where that was taken. Its track `follows` one that
+    ended in about the same place, with no cut in between."""
+
+    face: Sighting
+    look: Array | None
+    follows: int | None
 
 
 @dataclass
 class _Track:
     region: Region
     seen_s: float
+    follows: int | None = None
+    frames: int = 0
+    look: Array | float = 0.0
+    cut_off: bool = False
 
 
 class Tracker:
     """Finds each face where it last was, and searches the whole picture only now and then.
 
-    People are numbered from 1, left to right as they appear. A face that comes back near
-    where one left, within `MEMORY_S`, takes its number: nobody is recognised by their looks.
+    A track ends where its face is lost, or suddenly looks like another. Tracks are numbered from 1,
+    left to right as they begin.
     """
 
     def __init__(self) -> None:
+        self.crowded = self.sudden = False
+        self._suddenness = Suddenness()
         self._tracks: dict[int, _Track] = {}
         self._in_view: list[int] = []
-        self.count = 0
-        self.crowded = False
+        self._count = 0
         self._size = (0, 0)
         self._searched_s = self._searched_closely_s = self._searched_turned_s = -math.inf
         self._searched: Array = np.zeros(0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, Sighting]:
-        """Each visible person's face."""
+        """Each track's face."""
+        return {track: one.face for track, one in self.follow(time_s, frame_rgb).items()}
+
+    def follow(self, time_s: float, frame_rgb: Array) -> dict[int, Followed]:
         self._follow_size(*frame_rgb.shape[:2])
+        self.sudden = self._suddenness(frame_rgb)
         faces: dict[int, Sighting] = {}
-        for person in self._in_view:
-            face = _fit(frame_rgb, self._tracks[person].region)
+        for track in self._in_view:
+            face = _fit(frame_rgb, self._tracks[track].region, 0.2 if self.sudden else 1.0)
             if face is not None and _is_new(face.region, list(faces.values())):
-                faces[person] = face
+                faces[track] = face
         lost = len(faces) < len(self._in_view)
+        if self.sudden and lost:
+            self._searched_closely_s = -math.inf
+            for old in self._tracks.keys() - faces.keys():
+                self._tracks[old].cut_off = True
         waited_s = time_s - self._searched_s
         due = waited_s >= (_SEARCH_EVERY_S if faces else _SEARCH_EMPTY_EVERY_S)
         if (
             lost
+            or self.sudden
             or waited_s >= _SEARCH_UNCHANGED_EVERY_S
             or (due and self._changed(frame_rgb, faces))
         ):
             self._number(time_s, self._search(time_s, frame_rgb, list(faces.values())), faces)
-        self._in_view = list(faces)
-        for person, face in faces.items():
-            self._tracks[person] = _Track(face.region, time_s)
-        return faces
+        found = dict(self._looked_at(time_s, track, face) for track, face in faces.items())
+        self._in_view = list(found)
+        return found
+
+    def _looked_at(self, time_s: float, number: int, face: Sighting) -> tuple[int, Followed]:
+        """Under a new number, if it is not the face that the track had."""
+        track, seen = self._tracks[number], None
+        if self.sudden or track.frames < FIRST_LOOKS or track.frames % _LOOK_EVERY == 0:
+            seen = look(face)
+            least = _LIKE_AFTER_A_CUT if self.sudden else _LIKE_ITSELF
+            if track.frames and seen @ unit(np.asarray(track.look)) < least:
+                # A hand or a flash does that too, so the cast is told where the face came from.
+                follows = None if self.sudden and not hidden_parts(face).any() else number
+                track.cut_off, self._count = True, self._count + 1
+                track = self._tracks[number := self._count] = _Track(face.region, time_s, follows)
+            track.look = _LOOK_MEMORY * track.look + seen
+        track.region, track.seen_s, track.frames = face.region, time_s, track.frames + 1
+        return number, Followed(face, seen, track.follows)
 
     def _follow_size(self, height: int, width: int) -> None:
         """A call changes its resolution with the connection, and shows the same people."""
@@ -96,7 +139,7 @@ class Tracker:
         height, width = frame_rgb.shape[:2]
         faces = list(known)
 
-        def look(regions: list[Region]) -> None:
+        def try_at(regions: list[Region]) -> None:
             for region in regions:
                 if len(faces) > MAX_FACES or not _is_new(region, faces):
                     continue
@@ -110,11 +153,11 @@ class Tracker:
         def look_turned(turns: int) -> None:
             # The detector misses a face that fills the picture, and such a face leaves no room.
             if not faces and max(height, width) < 1.4 * min(height, width):
-                look(
+                try_at(
                     [Region(width / 2, height / 2, 1.35 * min(height, width), turns * math.pi / 2)]
                 )
             if not fill_picture():
-                look(detect_faces(frame_rgb, turns=turns))
+                try_at(detect_faces(frame_rgb, turns=turns))
 
         # Upright and as faces last were; where there are none, now and then every other way too.
         angles = [0.0, *(track.region.angle for track in self._tracks.values())]
@@ -131,31 +174,33 @@ class Tracker:
         if small and due and max(height, width) >= 640:
             self._searched_closely_s = time_s
             for turns in usual:
-                look(detect_faces(frame_rgb, tiles=3, turns=turns))
+                try_at(detect_faces(frame_rgb, tiles=3, turns=turns))
         self.crowded = len(faces) > MAX_FACES
         return [] if self.crowded else faces[len(known) :]
 
     def _number(self, time_s: float, found: list[Sighting], faces: dict[int, Sighting]) -> None:
-        """Add the newly found faces to `faces`, under a returning or a fresh number."""
+        """Add the newly found faces to `faces`, each with a new track."""
         self._tracks = {
-            person: track
-            for person, track in self._tracks.items()
-            if person in self._in_view or time_s - track.seen_s <= MEMORY_S
+            number: track
+            for number, track in self._tracks.items()
+            if number in self._in_view or time_s - track.seen_s <= MEMORY_S
         }
-        regions = {index: face.region for index, face in enumerate(found)}
         pairs = sorted(
-            (region.distance(track.region), index, person)
-            for index, region in regions.items()
-            for person, track in self._tracks.items()
+            (face.region.distance(track.region), index, number)
+            for index, face in enumerate(found)
+            for number, track in self._tracks.items()
+            if number not in faces and not track.cut_off
         )
-        for distance, index, person in pairs:
-            reach = 0.7 + min(time_s - self._tracks[person].seen_s, 1.0)
-            if distance < reach and index in regions and person not in faces:
-                faces[person] = found[index]
-                del regions[index]
-        for index in sorted(regions, key=lambda index: regions[index].x):
-            self.count += 1
-            faces[self.count] = found[index]
+        follows: dict[int, int] = {}
+        for distance, index, number in pairs:
+            track = self._tracks[number]
+            near = distance < 0.7 + min(time_s - track.seen_s, 1.0)
+            if near and index not in follows and not track.cut_off:
+                follows[index], track.cut_off = number, True
+        for index in sorted(range(len(found)), key=lambda index: found[index].region.x):
+            self._count += 1
+            faces[self._count] = found[index]
+            self._tracks[self._count] = _Track(found[index].region, time_s, follows.get(index))
 
 
 def _fit(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Sighting | None:

@@ -6,6 +6,8 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.model.model import Model
+from affectfusion.people.cast import Cast
+from affectfusion.people.person import Person
 from affectfusion.personal.likeness import Likeness
 from affectfusion.personal.profile import Profile, summaries
 from affectfusion.results.prediction import Prediction
@@ -16,17 +18,14 @@ _HISTORY_STRENGTH = 0.5
 
 
 class Personaliser:
-    """The profile belongs to face number `person`, or else to the first prominent face.
-
-    Unless a number was given, it passes to a new face only when its owner has gone and was
-    never seen beside that face. A voice alone gets it only while no face has been seen.
+    """The profile belongs to face number `person`, or else to the first prominent face, and is
+    nobody else's for the rest of the recording. Until a face is seen, it is the voice's.
     """
 
     def __init__(self, model: Model, profile: Profile | None, person: int | None = None) -> None:
-        self._model = model
-        self._fixed = person is not None
-        self.owner = None if person is None else str(person)
-        self._others: set[str] = set()
+        self._model, self._number = model, person
+        self.cast: Cast | None = None
+        self.owner: Person | None = None
         self._recent = np.zeros(len(model.labels))
         self._recent_s = 0.0
         self.use(profile)
@@ -35,18 +34,25 @@ class Personaliser:
         """Take up a new or changed profile."""
         self._state = profile, Likeness(self._model, profile.samples if profile else [])
 
+    @property
+    def profile(self) -> Profile | None:
+        return self._state[0]
+
     def profile_of(self, segment: Segment) -> Profile | None:
-        return self._state[0] if self.owns(segment) else None
+        return self.profile if self.profile and self.owns(segment) else None
 
     def owns(self, segment: Segment) -> bool:
-        """Whether this is the profile's person. Asking also keeps track of who that is."""
-        vacant = self.owner not in (segment.person, *segment.company) and not self._fixed
-        if vacant and segment.prominent and segment.person not in self._others:
-            self.owner, self._recent = segment.person, np.zeros_like(self._recent)
-        if segment.person == self.owner:
-            self._others.update(segment.company)
-        alone = self.owner is None and not segment.has("box") and not segment.company
-        return alone or segment.person == self.owner
+        """Whether this is the profile's person. The first to be asked about may become that."""
+        if self._number and self.cast:
+            return segment.person is (self.cast.numbered(self._number) or False)
+        owner, cast = self.owner, self.cast
+        # Someone who has just come into view may yet turn out to be another, or a picture.
+        held = owner and owner.seen and not (cast and cast.is_picture(owner))
+        leading = segment.prominent and not segment.picture
+        alone = not (owner or segment.has("box") or segment.company)
+        if (leading and not held) or alone:
+            self.owner = segment.person
+        return segment.person is (self.owner or False)
 
     def read(self, segment: Segment, features: Mapping[str, Array | None]) -> tuple[Array, Array]:
         """The experts' confidences, and the fused, face and voice probabilities."""

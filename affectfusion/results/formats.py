@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,16 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion import __version__
+from affectfusion.core.errors import UsageError
 from affectfusion.core.outputs import Output, locked, require_suffix, text
 from affectfusion.media.paths import shared_parts
 from affectfusion.results import annotations
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
+from affectfusion.results.rttm import recording_id, write_rttm
 from affectfusion.results.tables import text_file, write_csv, write_jsonl, write_parquet
 
 FORMAT = "affectfusion-results"
 SIDECAR_VERSION = 1
-TABLES = (".csv", ".jsonl", ".parquet")
+_FOR_ANY_NUMBER = (".csv", ".jsonl", ".parquet", ".rttm")
 _ANNOTATIONS = (".eaf", ".textgrid", ".vtt")
 
 
@@ -53,7 +56,12 @@ def destination(
     inputs: Iterable[Path] = (),
 ) -> Iterator[Destination]:
     """Claim `path` for these recordings' results."""
-    require_suffix(path, (*TABLES, *_ANNOTATIONS))
+    require_suffix(path, (*_FOR_ANY_NUMBER, *_ANNOTATIONS))
+    if path.suffix.lower() == ".rttm":
+        for name in (name for name, n in Counter(map(recording_id, recordings)).items() if n > 1):
+            raise UsageError(
+                f'RTTM knows a recording by its name, and several are called "{name}".'
+            )
     places = _places(path, recordings)
     files = set(places.values()) or {path}
     output = Output(_sidecar(path), author, overwrite, [*recordings, *inputs], files)
@@ -80,7 +88,7 @@ def _sidecar(results: Path) -> Path:
 def _places(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
     """An annotation file describes one recording, so for several, `out.eaf` becomes the folder
     `out/` with `talk.mp4.eaf` and so on."""
-    if path.suffix.lower() in TABLES or len(recordings) <= 1:
+    if path.suffix.lower() in _FOR_ANY_NUMBER or len(recordings) <= 1:
         return dict.fromkeys(recordings, path)
     whole = {recording: recording.resolve().parts for recording in recordings}
     shared = shared_parts(parts[:-1] for parts in whole.values())
@@ -102,6 +110,8 @@ def _write(
         annotations.write_textgrid(path, list(predictions))
     elif suffix == ".vtt":
         annotations.write_webvtt(path, list(predictions))
+    elif suffix == ".rttm":
+        write_rttm(path, predictions)
     elif suffix == ".parquet":
         write_parquet(path, rows, columns.declared)
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from affectfusion.results.prediction import LABELLED, Prediction, likeliest
 from affectfusion.results.schema import DETAILS, Merge
-from affectfusion.segments.records import Span
+from affectfusion.segments.records import Span, clipped
 
 _Weighted = list[tuple[float, Any]]
 
@@ -51,6 +51,7 @@ def merge(predictions: Sequence[Prediction]) -> Prediction:
         experts={name: mean(one.experts.get(name, {}) for one in predictions) for name in names},
         box=tuple(round(value) for value in box.values()) or None,
         events=tuple(dict.fromkeys(event for one in predictions for event in one.events)),
+        spoken=tuple(stretch for one in predictions for stretch in one.spoken),
         embeddings=mean(one.embeddings for one in predictions),
         carried=by(Merge.LONGEST, (one.carried for one in predictions)),
     )
@@ -122,7 +123,8 @@ def _within(prediction: Prediction, step: Span) -> Prediction:
         for name, value in prediction.details.items()
     }
     events = tuple(one for one in prediction.events if step.start_s <= one.start < step.end_s)
-    return replace(prediction, start=inside[0], end=inside[1], details=details, events=events)
+    part = replace(prediction, start=inside[0], end=inside[1], details=details, events=events)
+    return replace(part, spoken=clipped(prediction.spoken, *inside))
 
 
 def _mean(weighted: _Weighted) -> Any:

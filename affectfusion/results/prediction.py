@@ -29,8 +29,8 @@ class Prediction:
 
     `probabilities` is the fused result, and `face`, `voice` and `experts` are its parts; each
     is empty where there was nothing to read. `box` is the face's x, y, width and height in
-    pixels. `details` and `embeddings` hold what was asked for. Only a live stream gives
-    predictions that are not `final`: a later one replaces them.
+    pixels. `spoken` is when the words came. `details` and `embeddings` hold the further columns.
+    Only a live stream gives predictions that are not `final`: a later one replaces them.
 
     A row that was read from a table has in `stated` the labels that its probabilities do not
     tell, and in `carried` the columns that someone added.
@@ -50,6 +50,7 @@ class Prediction:
     error: str | None = None
     final: bool = True
     embeddings: Mapping[str, Array] = field(default_factory=dict, compare=False, repr=False)
+    spoken: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     stated: Mapping[str, str] = field(default_factory=dict, repr=False)
     carried: Mapping[str, str] = field(default_factory=dict, repr=False)
 
@@ -94,6 +95,7 @@ class Prediction:
     def from_json(cls, fields: dict[str, Any]) -> "Prediction":
         restored = {
             "box": fields["box"] and tuple(fields["box"]),
+            "spoken": tuple(map(tuple, fields["spoken"])),
             "events": tuple(Gesture(*event) for event in fields["events"]),
             "embeddings": {k: np.array(v, np.float32) for k, v in fields["embeddings"].items()},
         }

@@ -89,6 +89,7 @@ GROUPS = {
         "speech_s": Column(float, Merge.SUM, "s"),
     },
     "speaker": {"speaker": WORD},
+    "profiled": {"profiled": Column(bool, Merge.LONGEST)},
     "final": {"final": Column(bool, Merge.FIRST)},
 }
 # Those that a prediction keeps in `details`.

@@ -62,22 +62,23 @@ def _check(clips: list[Clip], labels: Collection[str]) -> None:
 def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
     source = Recording(clip.path, start_s=clip.start_s, end_s=clip.end_s)
     segmenter = Segmenter(model.needs(["face", "voice"]), spans=[Span(clip.start_s, clip.end_s)])
-    samples, face_seen = [], False
+    found = []
     try:
         for segment in segmenter.run(source):
-            if person is None and segment.has("box") and segment.company:
-                raise UsageError(
-                    f"{clip.path} shows several people. Say whose profile this is with --person; "
-                    "faces are numbered from the left."
-                )
-            own = segment.has("box") and (person is None or segment.person == str(person))
-            face_seen |= segment.has("box")
-            # A voice off screen is the person's only in a recording without faces.
-            if own or (segment.has("speech") and not face_seen):
-                samples.append((own, Sample.of(model, segment, clip.label)))
+            if segment.person:
+                found.append((segment.trace, Sample.of(model, segment, clip.label)))
     except MediaError as error:
         raise MediaError(f"{clip.path}: {error}") from error
-    kept = [sample for own, sample in samples if own == face_seen and sample.vectors]
+    names = segmenter.faces.cast.final_names()
+    faces = {name for name in names.values() if name}
+    if len(faces) > 1 and not (person or clip.person):
+        raise UsageError(
+            f"{clip.path} shows several people. Say whose profile this is with --person; "
+            "faces are numbered from the left."
+        )
+    # A voice off screen is the person's only in a recording without faces.
+    owner = str(person or clip.person or 1) if faces else None
+    kept = [one for trace, one in found if (trace and names[trace.whole]) == owner and one.vectors]
     if not kept:
         raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")
     return kept

@@ -1,4 +1,4 @@
-"""The user's own intervals, from a table, an ELAN file or a TextGrid."""
+"""The user's own intervals, from a table, or an ELAN, TextGrid or RTTM file."""
 
 import re
 from bisect import bisect, insort
@@ -11,6 +11,7 @@ from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.notices import counted, notify
 from affectfusion.core.sheets import read_rows
 from affectfusion.results.annotations import KINDS
+from affectfusion.results.rttm import read_rttm, recording_id
 from affectfusion.results.tiers import TIERED, Tier, read_tiers
 from affectfusion.segments.records import Span
 
@@ -26,6 +27,9 @@ class Intervals:
         self._spans: dict[str, list[Span]] = defaultdict(list)
         if path.suffix.lower() in TIERED:
             self._spans[""] = _from_tiers(read_tiers(path))
+        elif path.suffix.lower() == ".rttm":
+            for name, span in read_rttm(path):
+                self._spans[name].append(span)
         else:
             for row in read_rows(path, ["start", "end"]):
                 name = row.required("file").replace("\\", "/") if "file" in row.cells else ""
@@ -60,13 +64,14 @@ class Intervals:
         if "" in self._spans:
             return [""]
         whole, given = recording.resolve(), _composed(recording.absolute().as_posix())
-        keys = dict.fromkeys(map(_composed, (whole.name, recording.name, recording.stem)))
+        stems = recording.stem, recording_id(recording)
+        keys = dict.fromkeys(map(_composed, (whole.name, recording.name, *stems)))
         names = list(dict.fromkeys(name for key in keys for name in self._by_name.get(key, [])))
         exact = [name for name in names if (self.path.parent / name).resolve() == whole]
         return exact or [
             name
             for name in names
-            if _composed(name) == _composed(recording.stem)
+            if _composed(name) in map(_composed, stems)
             or given.endswith(f"/{_composed(name).lstrip('/')}")
         ]
 

@@ -6,24 +6,20 @@ from dataclasses import replace
 
 from affectfusion.core.errors import MediaError
 from affectfusion.core.notices import notify
-from affectfusion.media.faults import Damaged, Fault, faults_of
+from affectfusion.media.faults import Fault, faults_of
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
-from affectfusion.people.records import OFFSCREEN
 from affectfusion.results.merging import per_person, per_span
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.intervals import Intervals
 from affectfusion.scoring.options import Options
-from affectfusion.scoring.scorer import Scorer
+from affectfusion.scoring.passes import ByChannel, Found, Mixed
 from affectfusion.scoring.task import Task
 from affectfusion.segments.grid import step_at
 from affectfusion.segments.records import Span
-from affectfusion.segments.segmenter import Segmenter
 
 INTERRUPTED = "scoring was interrupted here."
-_CONVINCING_LEAD = 8
-_Found = dict[Span, list[Prediction]]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -38,23 +34,41 @@ def score_recording(
 ) -> list[Prediction]:
     """At least one row. What cannot be read has an `error` row, among those of what could."""
     file, options = medium.name, task.options
-    found: _Found = defaultdict(list)
+    found: list[Found] = []
     given: list[Span] = []
+    reading: Mixed | ByChannel | None = None
+
+    def rows(faults: list[Fault]) -> list[Prediction]:
+        named = reading.named(found) if reading else []
+        _tell_whose_profile(file, options, [one.prediction for one in named])
+        return _rows(file, options, named, given, faults)
+
     try:
         given = Intervals(options.segments).of(medium.path) if options.segments else []
         spans = given or [Span()]
         source = _source(medium, options, max(span.end_s for span in spans))
-        reader = _by_channel if options.channels == "split" else _mixed
-        for span, prediction in reader(source, lambda: Scorer(task, file), spans):
-            step = step_at(prediction.span[0], options.every) if options.every else span
-            found[step].append(prediction)
-            reached(prediction.span[1])
+        count = source.channel_count() if source.split else 0
+        reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
+        for one in reading.read(source):
+            found.append(one)
+            reached(one.prediction.span[1])
     except MediaError as error:
-        return _rows(file, options, found, given, faults_of(error))
+        return rows(faults_of(error))
     except KeyboardInterrupt:
-        begun = [span for span in given if span in found]
-        raise Interrupted(_rows(file, options, found, begun, [Fault(INTERRUPTED)])) from None
-    return _rows(file, options, found, given, [])
+        begun = {one.span for one in found}
+        given = [span for span in given if span in begun]
+        raise Interrupted(rows([Fault(INTERRUPTED)])) from None
+    return rows([])
+
+
+def _tell_whose_profile(file: str, options: Options, rows: list[Prediction]) -> None:
+    """A profile holds nothing by which to know its owner in another recording."""
+    people = dict.fromkeys(str(one.person) for one in rows if one.details.get("profiled"))
+    if people and not options.person:
+        notify(
+            f"{file}: the profile was applied to person {' and '.join(people)}. If that is not "
+            "its owner, say who is with --person, or score without it."
+        )
 
 
 def _source(medium: Medium, options: Options, end_s: float) -> Recording:
@@ -64,6 +78,7 @@ def _source(medium: Medium, options: Options, end_s: float) -> Recording:
         sound=options.only != "face",
         sound_path=sound_beside(medium.path, options.audio) if options.audio else None,
         track=options.track,
+        split=options.channels == "split",
         end_s=end_s,
     )
     chosen = options.track or options.channels == "split" or options.only == "face"
@@ -76,9 +91,15 @@ def _source(medium: Medium, options: Options, end_s: float) -> Recording:
 
 
 def _rows(
-    file: str, options: Options, found: _Found, given: list[Span], faults: list[Fault]
+    file: str, options: Options, named: list[Found], given: list[Span], faults: list[Fault]
 ) -> list[Prediction]:
-    rows = sorted((one for own in found.values() for one in own), key=lambda one: one.span[0])
+    found: dict[Span, list[Prediction]] = defaultdict(list)
+    named = sorted(
+        named, key=lambda one: (one.prediction.span[0], _in_order(one.prediction.person))
+    )
+    for row, span, *_ in named:
+        found[step_at(row.span[0], options.every) if options.every else span].append(row)
+    rows = [one.prediction for one in named]
     end_s = max((one.span[1] for one in rows), default=None)
     stretches = [fault for fault in faults if fault.start_s <= (end_s or 0)]
 
@@ -89,7 +110,7 @@ def _rows(
         return next(map(str, over), None) if row.status == "no_signal" else None
 
     if options.per == "file":
-        rows = per_person(one for one in rows if not lost(one))
+        rows = per_person(_by_given_names([one for one in named if not lost(one.prediction)]))
     elif options.per == "segment" and (options.every or given) and (rows or not faults):
         rows = per_span(file, given or sorted(found), found, everyone=not given)
         if options.every:
@@ -105,51 +126,16 @@ def _rows(
     return rows or [Prediction(file, None, 0.0, 0.0)]
 
 
-def _mixed(
-    source: Recording, scorer: Callable[[], Scorer], spans: list[Span]
-) -> Iterator[tuple[Span, Prediction]]:
-    own = scorer()
-    for segment in own.segmenter(spans).run(source):
-        for prediction in own.final(segment):
-            yield segment.span, prediction
+def _in_order(person: str | None) -> tuple[int, str]:
+    return len(person or ""), person or ""
 
 
-def _by_channel(
-    source: Recording, scorer: Callable[[], Scorer], spans: list[Span]
-) -> Iterator[tuple[Span, Prediction]]:
-    """Each channel is a person, with the face that mostly moves to it. Other faces keep their
-    numbers."""
-    count = source.channel_count()
-    if not count:
-        yield from _mixed(source, scorer, spans)
-    channels = [replace(source, channel=channel) for channel in range(count)]
-    owners = [_owner(channel) for channel in channels]
-    faults: list[Fault] = []
-    for number, (channel, owner) in enumerate(zip(channels, owners, strict=True), 1):
-        own = scorer()
-        segmenter = own.segmenter(spans)
-        segmenter.speaker = owner
-        try:
-            for segment in segmenter.run(channel):
-                if segment.person in (owner, None):
-                    for prediction in own.final(segment):
-                        yield segment.span, replace(prediction, person=f"channel-{number}")
-                elif number == 1 and segment.person not in owners:
-                    yield from ((segment.span, one) for one in own.final(segment))
-        except MediaError as error:
-            faults += faults_of(error)
-    if faults:
-        raise Damaged(faults)
-
-
-def _owner(channel: Recording) -> str:
-    turns: Counter[str] = Counter()
-    try:
-        for segment in Segmenter([]).run(channel):
-            if segment.person and segment.has("speech"):
-                turns[segment.person] += 1
-                if 2 * turns[segment.person] - turns.total() >= _CONVINCING_LEAD:
-                    break
-    except MediaError:
-        pass  # The pass that scores this channel meets the same damage, and reports it.
-    return max(turns, key=lambda person: turns[person], default=OFFSCREEN)
+def _by_given_names(found: list[Found]) -> Iterator[Prediction]:
+    """Each person under the name that the user's intervals mostly give their voice."""
+    said: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for row, span, *_ in found:
+        if span.speaker and row.voice:
+            said[row.person][span.speaker] += round(1000 * (row.span[1] - row.span[0]))
+    for row, *_ in found:
+        name = next((name for name, _ in said[row.person].most_common(1)), None)
+        yield replace(row, person=name, details={**row.details, "speaker": name}) if name else row

@@ -9,10 +9,12 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.descriptions.describer import Describer, Evidence
+from affectfusion.people.person import Person
 from affectfusion.personal.personaliser import Personaliser
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.quality import quality
 from affectfusion.scoring.task import Task
+from affectfusion.segments.faces import Faces
 from affectfusion.segments.grid import on_grid
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
@@ -38,18 +40,30 @@ class Scorer:
         self._model, self._options, self._file = model, options, file
         self._frame_lasts_s = max(0.5, 1.5 / options.fps)
         self._describer = Describer(model, options.cues) if "aus" in options.extras else None
-        self._heard: dict[str | None, tuple[Segment, _Voice]] = {}
+        self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
         self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
 
-    def segmenter(self, spans: Iterable[Span] = (Span(),)) -> Segmenter:
-        """The engine, computing only the tracks that the model and the extras need."""
+    def segmenter(
+        self, spans: Iterable[Span] = (Span(),), *, everyone: Faces | None = None
+    ) -> Segmenter:
+        """The engine, computing only the tracks that the model and the extras need. With another
+        one's faces as `everyone`, each of them gets the speech."""
         options = self._options
         needs = self._model.needs(options.modalities)
         if "quality" in options.extras:
             needs.add("pose")
         if self._describer:
             needs.update(self._describer.needs)
-        return Segmenter(needs, fps=options.fps, spans=spans, metadata=options.metadata)
+        segmenter = Segmenter(
+            needs,
+            fps=options.fps,
+            spans=spans,
+            voice="everyone" if everyone else "speaker",
+            faces=everyone,
+            metadata=options.metadata,
+        )
+        self.personal.cast = segmenter.faces.cast
+        return segmenter
 
     def final(self, segment: Segment) -> list[Prediction]:
         """The segment's row; or a row for each of its frames, or of its steps on a grid."""
@@ -135,7 +149,7 @@ class Scorer:
                 experts = {name: own for name, own in row.experts.items() if name in voice.features}
                 row = replace(row, probabilities=row.voice, face={}, experts=experts)
                 row = replace(row, embeddings=self._embeddings(voice.features))
-            row = replace(row, details=self._measures(part, voice))
+            row = replace(row, details=self._measures(part, voice), spoken=part.within(part.spoken))
             if self._describer and (part.has("box") or part.has("speech")):
                 profile = self.personal.profile_of(segment)
                 row = self._describer.describe_step(row, part, whole, profile, first=not index)
@@ -144,7 +158,10 @@ class Scorer:
     def _measures(self, segment: Segment, voice: _Voice) -> dict[str, float]:
         extras = self._options.extras
         details = dict(voice.measures) if "prosody" in extras else {}
-        return _finite({**details, **quality(segment)} if "quality" in extras else details)
+        found = _finite({**details, **quality(segment)} if "quality" in extras else details)
+        if self.personal.profile and segment.person:
+            found["profiled"] = self.personal.owns(segment)
+        return found
 
     def _read(self, segment: Segment, voice: _Voice) -> tuple[Prediction, Evidence]:
         model = self._model
@@ -153,7 +170,7 @@ class Scorer:
         experts = zip(model.experts, map(self._named, confidences), strict=True)
         prediction = Prediction(
             self._file,
-            segment.person,
+            segment.person.name if segment.person else None,
             segment.start_s,
             segment.end_s,
             probabilities=self._named(fused[0]),
@@ -163,6 +180,7 @@ class Scorer:
             box=_box(segment) if segment.has("box") else None,
             details=self._measures(segment, voice),
             embeddings=self._embeddings(features),
+            spoken=segment.within(segment.spoken),
         )
         profile = self.personal.profile_of(segment)
         return prediction, Evidence(segment, confidences, voice.measures, profile)

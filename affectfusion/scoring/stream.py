@@ -52,20 +52,24 @@ class Stream:
             self._closed.append(segment)
             while self._closed[0].end_s < segment.end_s - _RECENT_S:
                 self._closed.popleft()
-            yield from self.scorer.final(segment)
+            yield from self._final(segment)
         # Right after a frame where there are frames, so that an update has the newest face.
         late_s = 0.0 if isinstance(event, Frame) else _UPDATE_EVERY_S / 2
         slot = int((event.time_s - late_s) / _UPDATE_EVERY_S + 0.125)
         if slot > self._slot:
             self._slot = slot
-            yield from (self.scorer.provisional(one) for one in self.segmenter.peek() if one.last)
+            yield from (
+                self.scorer.provisional(one)
+                for one in self.segmenter.peek()
+                if one.last and not one.picture
+            )
 
     def finish(self) -> Iterator[Prediction]:
         """Close the open segment."""
         if self.segmenter.end_s > 0:
             for segment in self.segmenter.finish():
-                yield from self.scorer.final(segment)
-        for fault in self.segmenter.faults:
+                yield from self._final(segment)
+        for fault in self.segmenter.faces.faults:
             yield Prediction(self._name, None, fault.start_s, fault.end_s, error=str(fault))
 
     def recent(self, person: str, start_s: float, end_s: float) -> list[Segment]:
@@ -73,11 +77,15 @@ class Stream:
         found = []
         for segment in [*self._closed, *self.segmenter.peek()]:
             part = segment.between(max(start_s, segment.start_s), min(end_s, segment.end_s))
-            if segment.person == person and part.duration_s >= 0.5:
+            if segment.person and segment.person.name == person and part.duration_s >= 0.5:
                 # The speech cannot be cut by time, so it counts only where most of it is inside.
                 mostly = part.duration_s >= min(segment.duration_s, end_s - start_s) / 2
                 found.append(part if mostly else replace(part, speech=None))
         return found
+
+    def _final(self, segment: Segment) -> list[Prediction]:
+        rows = self.scorer.final(segment)
+        return [] if segment.picture else rows
 
 
 def _warm_up(model: Model) -> None:

@@ -21,7 +21,8 @@ class Task:
 
     @property
     def columns(self) -> Columns:
-        extras = (*self.options.extras, *(["speaker"] if self.options.segments else []))
+        wanted = {"speaker": self.options.segments, "profiled": self.profile}
+        extras = (*self.options.extras, *(name for name, asked in wanted.items() if asked))
         return Columns(tuple(self.model.labels), tuple(self.model.experts), extras)
 
     @cached_property

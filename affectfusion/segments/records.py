@@ -9,11 +9,13 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE
+from affectfusion.people.lips import lips_move
+from affectfusion.people.person import Person, Trace
 from affectfusion.people.records import Track
-from affectfusion.people.speakers import lips_move
 
 # Where a face shows in fewer of its frames, those are likelier a cover that went unnoticed.
 _LEAST_UNCOVERED = 0.3
+Stretches = tuple[tuple[float, float], ...]
 
 
 class Span(NamedTuple):
@@ -31,11 +33,14 @@ class Segment:
     `tracks` holds those of `FACE_TRACKS` that were asked for and seen. `speech` is the sound
     from this person's first word to their last, or None. It begins at `speech_start_s`, and the
     parts between changes of expression each have all of it. `person` is None when nobody is there.
-    `company` names the other faces in view, and the `prominent` one is largest for longest.
+    `company` is the other faces in view, and the `prominent` one is largest for longest.
     `last` says that no segment follows in this span, or none yet.
+
+    `spoken` is when the words came. By its `trace` the person may be named anew at the end. The
+    face may so far seem a `picture`, and its `lips` may have won it the speech.
     """
 
-    person: str | None
+    person: Person | None
     start_s: float
     end_s: float
     tracks: Mapping[str, Track] = field(default_factory=dict)
@@ -44,8 +49,12 @@ class Segment:
     span: Span = field(default_factory=Span)
     prominent: bool = False
     last: bool = False
-    company: tuple[str, ...] = ()
+    company: tuple[Person, ...] = ()
     speech_start_s: float = 0.0
+    spoken: Stretches = ()
+    trace: Trace | None = None
+    picture: bool = False
+    lips: bool = False
 
     @property
     def duration_s(self) -> float:
@@ -56,6 +65,14 @@ class Segment:
         """How much of the speech lies within this segment."""
         end_s = self.speech_start_s + (0 if self.speech is None else len(self.speech) / SAMPLE_RATE)
         return max(min(end_s, self.end_s) - max(self.speech_start_s, self.start_s), 0.0)
+
+    @property
+    def spoken_s(self) -> float:
+        return sum(end_s - start_s for start_s, end_s in self.within(self.spoken))
+
+    def within(self, stretches: Stretches) -> Stretches:
+        """Their parts that lie in this segment."""
+        return clipped(stretches, self.start_s, self.end_s)
 
     @property
     def speaking(self) -> bool:
@@ -89,3 +106,8 @@ class Segment:
             if (kept := chosen(times_s)).any():
                 tracks[name] = Track(times_s[kept], values[kept])
         return replace(self, tracks=tracks)
+
+
+def clipped(stretches: Stretches, start_s: float, end_s: float) -> Stretches:
+    cut = ((max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in stretches)
+    return tuple((first_s, last_s) for first_s, last_s in cut if last_s > first_s)

@@ -1,32 +1,27 @@
 """The incremental engine that files, live input, training and evaluation all run."""
 
 import math
-from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
 
-import numpy as np
-
-from affectfusion.core.arrays import Array
-from affectfusion.core.errors import MediaError
-from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Event, Frame, Source, drained
-from affectfusion.media.faults import Damaged, Fault, note
-from affectfusion.people.records import OFFSCREEN, Track
-from affectfusion.people.speakers import find_speaker
-from affectfusion.people.tracker import CROWDED, Tracker
+from affectfusion.people.person import OFFSCREEN, Person
 from affectfusion.segments.changes import divided
 from affectfusion.segments.cuts import next_cut
+from affectfusion.segments.faces import DEFAULT_FPS, Faces, Presence
 from affectfusion.segments.records import Segment, Span
-from affectfusion.segments.soundtrack import Soundtrack, Speech, tick_at
+from affectfusion.segments.soundtrack import Soundtrack, tick_at
+from affectfusion.segments.speaking import Speaking, Turn
 from affectfusion.voice.activity import TICK_S
 
-DEFAULT_FPS = 10.0
 # Sound that has not come this long after the picture is taken to be missing.
 _SOUND_PATIENCE_S = 0.5
-_FRAGMENT_S = 0.8
 _LONGEST_GAP_S, _LONGEST_FRAME_S = 10.0, 3.0
-_People = dict[str, dict[str, Track]]
+# A cut in a silence moves this far to meet one in the picture.
+_SNAP_S = 1.0
+_SLIVER_S = 0.4
 
 
 @dataclass
@@ -41,8 +36,11 @@ class Segmenter:
     """Takes events in order of time, and gives each segment as soon as it is complete.
 
     `needs` names the tracks to compute. Each of `spans`, sorted by start, is segmented on its
-    own; they may overlap. With `one_person`, the most prominent face has the voice and others
-    are ignored, as a corpus's label assumes. Only the open segments' data is kept.
+    own; they may overlap. Only the open segments' data is kept. Several segmenters, each with its
+    own sound, may share their `faces`.
+
+    `voice` says who gets the speech: its "speaker"; the most "prominent" face, with all others
+    ignored, as a corpus's label assumes; or "everyone", for the caller to choose among.
     """
 
     def __init__(
@@ -51,60 +49,43 @@ class Segmenter:
         *,
         fps: float = DEFAULT_FPS,
         spans: Iterable[Span] = (Span(),),
-        one_person: bool = False,
+        voice: Literal["speaker", "prominent", "everyone"] = "speaker",
+        faces: Faces | None = None,
         metadata: Mapping[str, str] | None = None,
     ) -> None:
-        self._tracks = sorted({*ALWAYS, *needs} - {"speech"})
-        self._fps = fps
-        self._one_person = one_person
-        self._metadata = metadata or {}
+        self.faces = faces or Faces(needs, fps)
+        self.faces.forget_before(0, self)
+        self.end_s = 0.0
+        self._voice, self._metadata = voice, metadata or {}
         self._spans = iter(spans)
         self._upcoming = next(self._spans, None)
         self._open: list[_Open] = []
         self._tick = 0
         self._soundtrack = Soundtrack()
-        self._tracker = Tracker()
-        self._faces: deque[tuple[float, str, dict[str, Array | None]]] = deque()
-        self._slot = -1
-        self._last_speaker = ""
-        self.end_s = 0.0
-        self.faults: list[Fault] = []
-        # Set this where one person is known to do all the speaking.
-        self.speaker: str | None = None
-        # The meshes in the newest analysed frame, in pixels, for display.
-        self.in_view: dict[int, Array] = {}
+        self._speaking = Speaking(self.faces, self._soundtrack)
 
     def run(self, source: Source) -> Iterator[Segment]:
         """All of a source's segments. One that is damaged gives what it has, then its error."""
-        try:
-            yield from drained(source, self.push, self.finish)
-        except Damaged as error:
-            raise Damaged([*error.faults, *self.faults]) from None
-        if self.faults:
-            raise Damaged(self.faults)
+        return self.faces.checked(drained(source, self.push, self.finish))
 
     def push(self, event: Event) -> Iterator[Segment]:
         """Take one event, and yield the segments that it completes."""
         if event.time_s > self.end_s + _LONGEST_GAP_S:
             yield from self._skip_to(event.time_s)
         yield from self._advance(event.time_s)
-        # The frame before a pause in the recording is said to last all through it.
-        lasts_s = _LONGEST_FRAME_S if isinstance(event, Frame) else math.inf
-        if isinstance(event, Frame):
-            self._see(event)
-        else:
+        lasts_s = event.duration_s
+        if not isinstance(event, Frame):
             self._soundtrack.add(event)
-        self.end_s = max(self.end_s, event.time_s + min(event.duration_s, lasts_s))
+        else:
+            # The frame before a pause in the recording is said to last all through it.
+            lasts_s = min(lasts_s, _LONGEST_FRAME_S)
+            if self._open or (self._upcoming and event.time_s > self._upcoming.start_s - 1):
+                self.faces.add(event)
+        self.end_s = max(self.end_s, event.time_s + lasts_s)
 
     def peek(self) -> list[Segment]:
-        """The open segments, as far as they have come."""
-        return [
-            segment
-            for current in self._open
-            for segment in self._segments(
-                current, min(self.end_s, current.span.end_s), closing=True
-            )
-        ]
+        """The open segments, as far as they have come. Asking changes nothing."""
+        return self._rest(final=False)
 
     def finish(self) -> Iterator[Segment]:
         """Close what is open, at the end of the source."""
@@ -112,8 +93,15 @@ class Segmenter:
         self._soundtrack.pad_to(tick_at(self.end_s))
         yield from self._advance(self.end_s)
         self._open_spans(max(self.end_s - 1e-3, 0))
-        yield from self.peek()
+        yield from self._rest(final=True)
         self._open.clear()
+
+    def _rest(self, *, final: bool) -> list[Segment]:
+        found = []
+        for one in self._open:
+            end_s = min(self.end_s, one.span.end_s)
+            found += self._segments(one, end_s, closing=True, final=final)
+        return found
 
     def _skip_to(self, time_s: float) -> Iterator[Segment]:
         """Where nothing was recorded there are no segments."""
@@ -122,28 +110,10 @@ class Segmenter:
         yield from self.finish() if self.end_s else ()
         self._open.clear()
         self._tick = int(time_s / TICK_S)
-        self._soundtrack, start_s = Soundtrack(self._tick), self._tick * TICK_S
-        self._open_spans(start_s)
+        self._soundtrack = self._speaking.soundtrack = Soundtrack(self._tick)
+        self._open_spans(start_s := self._tick * TICK_S)
         spans += [one.span for one in self._open]
         self._open = [_Open(span, start_s) for span in spans if span.end_s > time_s]
-
-    def _see(self, frame: Frame) -> None:
-        slot = math.floor(frame.time_s * self._fps + 0.25)
-        wanted = self._open or (self._upcoming and frame.time_s > self._upcoming.start_s - 1)
-        if slot <= self._slot or not wanted:
-            return
-        self._slot = slot
-        try:
-            faces = self._tracker.update(frame.time_s, frame.rgb())
-            problem = CROWDED if self._tracker.crowded else None
-        except MediaError as error:
-            faces, problem = {}, str(error)
-        if problem:
-            note(self.faults, Fault(problem, frame.time_s, frame.time_s + frame.duration_s))
-        self.in_view = {person: face.points for person, face in faces.items()}
-        for person, face in faces.items():
-            values = {name: FACE_TRACKS[name](face) for name in self._tracks}
-            self._faces.append((frame.time_s, str(person), values))
 
     def _advance(self, time_s: float) -> Iterator[Segment]:
         """Decide tick by tick, so that the cuts do not depend on how the source is chunked."""
@@ -159,8 +129,7 @@ class Segmenter:
                 yield from self._cut(current, now_s)
             keep_s = min((current.start_s for current in self._open), default=now_s) - 2 * TICK_S
             self._soundtrack.forget_before(tick_at(keep_s))
-            while self._faces and self._faces[0][0] < keep_s:
-                self._faces.popleft()
+            self.faces.forget_before(keep_s, self)
 
     def _open_spans(self, until_s: float) -> None:
         while self._upcoming and self._upcoming.start_s <= until_s:
@@ -173,73 +142,91 @@ class Segmenter:
             self._open.remove(current)
             return
         first = tick_at(current.start_s)
-        length = next_cut(*self._soundtrack.activity(first, self._tick))
-        if length is not None:
-            yield from self._segments(current, (first + length) * TICK_S)
-            current.start_s = (first + length) * TICK_S
+        speaking, loudness = self._soundtrack.activity(first, self._tick)
+        if (length := next_cut(speaking, loudness)) is None:
+            return
+        end_s = (first + length) * TICK_S
+        shots_s = self._shots(max(end_s - _SNAP_S, current.start_s + _SLIVER_S), now_s)
+        for shot_s in sorted(shots_s, key=lambda shot_s: abs(shot_s - end_s))[:1]:
+            between = speaking[slice(*sorted((length, tick_at(shot_s) - first)))]
+            end_s = shot_s if shot_s < end_s + _SNAP_S and between.sum() < 6 else end_s
+        yield from self._segments(current, end_s)
+        current.start_s = end_s
 
-    def _segments(self, current: _Open, end_s: float, *, closing: bool = False) -> list[Segment]:
+    def _shots(self, start_s: float, end_s: float) -> list[float]:
+        return [] if self._voice == "prominent" else self.faces.cuts(start_s, end_s)
+
+    def _segments(
+        self, current: _Open, end_s: float, *, closing: bool = False, final: bool = True
+    ) -> list[Segment]:
         # The last frame of a source may have no duration, and a picture never has.
-        last = closing and end_s < current.span.end_s
-        people = self._people(current.start_s, math.inf if last else end_s)
-        prominent = max(people, key=lambda one: people[one]["box"].values[:, 3].sum(), default="")
-        if self._one_person and people:
-            people = {prominent: people[prominent]}
-        ticks = tick_at(current.start_s), self._soundtrack.end_tick if last else tick_at(end_s)
-        speech = self._soundtrack.speech(*ticks)
-        speaker = None if speech is None else self._speaker(current.span, people, ticks, speech)
-        if not closing:
-            self._last_speaker = speaker or ""
-        present: list[str | None] = [*sorted(people, key=int)]
-        if speaker not in present and (speaker or not present):
-            present.append(speaker)
-        whole = [
-            Segment(
-                person,
-                current.start_s,
-                end_s,
-                people.get(person or "", {}),
-                speech.samples if speech and person == speaker else None,
-                self._metadata,
-                current.span,
-                prominent=person == prominent,
-                last=closing or end_s >= current.span.end_s,
-                company=tuple(other for other in people if other != person),
-                speech_start_s=speech.start_s if speech else 0.0,
-            )
-            for person in present
-        ]
-        return sorted((part for one in whole for part in divided(one)), key=lambda s: s.start_s)
-
-    def _speaker(self, span: Span, people: _People, ticks: tuple[int, int], speech: Speech) -> str:
-        if self.speaker:
-            return self.speaker
-        named = span.speaker or ""
-        if self._one_person:
-            return next(iter(people), OFFSCREEN)
-        # Anything else, such as a participant's code 02, is only a name.
-        if named == OFFSCREEN or named in map(str, range(1, self._tracker.count + 1)):
-            return named
-        speaking = speech.spoken
-        found = find_speaker(people, ticks[0] * TICK_S, speaking, self._soundtrack.samples(*ticks))
-        # The end of a word that a cut left over has no movement of the lips to show for it.
-        left_over = speaking[0] and speaking.sum() * TICK_S < _FRAGMENT_S
-        if found == OFFSCREEN and left_over and self._last_speaker in people:
-            return self._last_speaker
-        return named if named and found == OFFSCREEN else found
-
-    def _people(self, start_s: float, end_s: float) -> _People:
-        seen: dict[str, dict[str, list[tuple[float, Array]]]] = defaultdict(
-            lambda: defaultdict(list)
+        until_s = math.inf if closing and end_s < current.span.end_s else end_s
+        everyone = self.faces.between(current.start_s, until_s)
+        if final:
+            self.faces.cast.settle([own for one in everyone.values() for own in one.appearances])
+        stop = self._soundtrack.end_tick if until_s > end_s else tick_at(end_s)
+        whole = Turn(
+            current.start_s, end_s, self._soundtrack.speech(tick_at(current.start_s), stop)
         )
-        for time_s, person, values in self._faces:
-            for name, value in values.items():
-                if start_s <= time_s < end_s and value is not None:
-                    seen[person][name].append((time_s, value))
-        return {
-            person: {
-                name: Track(*map(np.array, zip(*steps, strict=True)))
-                for name, steps in tracks.items()
-            }
-            for person, tracks in seen.items()
-        }
+        shots_s = self._shots(current.start_s, end_s)
+        # A moment of black at either end is no shot.
+        if shots_s and self._is_sliver(current.start_s, shots_s[0]):
+            del shots_s[0]
+        if shots_s and self._is_sliver(shots_s[-1], end_s):
+            del shots_s[-1]
+        turns = [whole]
+        if whole.speech and self._voice == "speaker" and final and not current.span.speaker:
+            turns = self._speaking.turns(whole, until_s, shots_s)
+        elif whole.speech and self._voice != "prominent":
+            turns = [self._speaking.one_turn(whole, until_s, current.span.speaker)]
+        found: list[Segment] = []
+        for turn in turns:
+            inner_s = [shot_s for shot_s in shots_s if turn.start_s < shot_s < turn.end_s]
+            for start_s, stop_s in pairwise([turn.start_s, *inner_s, turn.end_s]):
+                ending = stop_s == end_s
+                people = everyone
+                if len(turns) > 1 or inner_s:
+                    people = self.faces.between(start_s, until_s if ending else stop_s)
+                last = ending and (closing or end_s >= current.span.end_s)
+                empty = Segment(None, start_s, stop_s, {}, None, self._metadata, current.span)
+                found += self._in_shot(replace(empty, last=last), people, turn, bool(inner_s))
+        return sorted((part for one in found for part in divided(one)), key=lambda s: s.start_s)
+
+    def _is_sliver(self, start_s: float, end_s: float) -> bool:
+        return end_s - start_s < _SLIVER_S and not self.faces.between(start_s, end_s)
+
+    def _in_shot(
+        self, empty: Segment, people: dict[Person, Presence], turn: Turn, shared: bool
+    ) -> Iterator[Segment]:
+        """A segment for each face, and for a speaker who has none. With other shots, a turn's
+        speech is `shared`, and read whole."""
+        cast = self.faces.cast
+        pictures = set(filter(cast.is_picture, people))
+        sizes = {person: one.tracks["box"].values[:, 3].sum() for person, one in people.items()}
+        prominent = max(people, key=lambda one: (one not in pictures, sizes[one]), default=None)
+        said = replace(empty, spoken=turn.spoken)
+        speech = turn.speech if not shared or said.spoken_s >= _SLIVER_S / 2 else None
+        if speech:
+            said = replace(said, speech=speech.samples, speech_start_s=speech.start_s)
+        speaker = turn.speaker if speech else None
+        if self._voice == "prominent":
+            people = {prominent: people[prominent]} if prominent else {}
+            speaker = (prominent or cast.named(OFFSCREEN)) if speech else None
+        for person, (appearances, tracks) in people.items():
+            yield replace(
+                said if speech and (person is speaker or self._voice == "everyone") else empty,
+                person=person,
+                trace=appearances[0].trace,
+                tracks=tracks,
+                prominent=person is prominent,
+                company=tuple(other for other in people if other is not person),
+                picture=person in pictures,
+                lips=person is speaker,
+            )
+        company = tuple(person for person in people if person not in pictures)
+        if self._voice == "everyone":
+            yield replace(said if speech else empty, person=cast.named(OFFSCREEN), company=company)
+        elif speaker and speaker not in people:
+            yield replace(said, person=speaker, trace=turn.trace, company=company)
+        elif not people:
+            yield empty

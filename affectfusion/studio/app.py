@@ -4,6 +4,7 @@ import asyncio
 import json
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> Fa
         return Response(workspace.recognizer.profile.to_bytes(), media_type="application/zip")
 
     @app.post("/report")
-    async def report(request: Request, name: str) -> HTMLResponse:
+    async def report(request: Request, name: str, own: bool = False) -> HTMLResponse:
         too_large = HTTPException(
             413,
             f"The limit is {largest_upload / 1e6:g} MB. Use `affectfusion report` for this file.",
@@ -69,7 +70,11 @@ def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> Fa
                         if file.write(chunk) and file.tell() > largest_upload:
                             raise too_large
                 upload = OpenFile(file, name)
-                timeline = await run_in_threadpool(workspace.recognizer.score, upload, extras="aus")
+                # Nothing tells whose file it is, unless the user says so.
+                scorer = (
+                    workspace.recognizer if own else replace(workspace.recognizer, profile=None)
+                )
+                timeline = await run_in_threadpool(scorer.score, upload, extras="aus")
             except AffectFusionError as error:
                 raise HTTPException(422, str(error)) from error
         return HTMLResponse(report_page(timeline, name))

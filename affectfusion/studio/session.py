@@ -33,6 +33,9 @@ class Session:
         self._feed.name = f"session {workspace.sessions}"
         self._size = (0, 0)
         self.analysis = Analysis(workspace.task, self._feed, self._keep)
+        self._personal = self.analysis.stream.scorer.personal
+        if workspace.owner:  # Only they get the profile, however often the page reconnects.
+            self._personal.owner = self.analysis.stream.segmenter.faces.cast.add(workspace.owner)
 
     def receive(self, message: bytes) -> None:
         """Raises `ValueError` or `OSError` for what the page would never send."""
@@ -56,7 +59,17 @@ class Session:
         scene = self.analysis.view.scene
         mesh = None if scene.mesh is None else (scene.mesh[:, :2] / self._size).round(4).tolist()
         history = [[round(t, 2), [round(p, 3) for p in own.values()]] for t, own in scene.history]
-        return {"type": "scene", **vars(scene), "mesh": mesh, "history": history}
+        owner = self._personal.owner
+        profiled = (
+            self._personal.profile and scene.person and bool(owner and owner.name == scene.person)
+        )
+        return {
+            "type": "scene",
+            **vars(scene),
+            "profiled": profiled,
+            "mesh": mesh,
+            "history": history,
+        }
 
     def teach(self, label: str, seconds: float) -> int:
         """Learn the subject's last few seconds as `label`. Gives the profile's sample count."""
@@ -68,11 +81,13 @@ class Session:
             segments = analysis.stream.recent(
                 scene.person or "", scene.time_s - seconds, scene.time_s
             )
-            personal = analysis.stream.scorer.personal
+            personal = self._personal
             if not segments:
                 raise UsageError("Nobody was seen or heard just now, so nothing was learned.")
             if not all(personal.owns(segment) for segment in segments):
-                raise UsageError("The profile is someone else's. Let them be the nearest face.")
+                raise UsageError(
+                    "The profile is someone else's. For another person, start the studio again."
+                )
         # With speech where there is any, so that the voice is learned too.
         best = max(segments, key=lambda segment: (segment.has("speech"), segment.duration_s))
         sample = Sample.of(model, best, label)
@@ -80,11 +95,17 @@ class Session:
             raise UsageError("The face was covered and nothing was said, so nothing was learned.")
         profile = self._workspace.learn([sample])
         personal.use(profile)
+        self._remember_owner()
         return len(profile.samples)
 
     def _keep(self, prediction: Prediction) -> None:
         if prediction.final:
             self._workspace.results.append(prediction)
+            self._remember_owner()
+
+    def _remember_owner(self) -> None:
+        if self._personal.profile and (owner := self._personal.owner) and owner.seen:
+            self._workspace.owner = owner.looks
 
 
 class _BrowserFeed(Feed):

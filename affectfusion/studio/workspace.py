@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectfusion.core.outputs import locked
+from affectfusion.people.likeness import Looks
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import write_csv
@@ -25,6 +26,8 @@ class Workspace:
         self.recognizer = recognizer
         self.results: deque[Prediction] = deque(maxlen=MOST_ROWS)
         self.sessions = 0
+        # How the profile's owner looks in this sitting. It is never stored.
+        self.owner: Looks | None = None
         self._profile_path = profile_path
         self._lock = threading.Lock()
 

@@ -51,7 +51,7 @@ def _extras(prediction: Prediction, columns: Columns) -> str:
     return ", ".join(
         f"{name}={_brief(value)}"
         for name, value in columns.row(prediction).items()
-        if name not in shown and value is not None
+        if name not in shown and value is not None and value is not False
     )
 
 

@@ -142,7 +142,7 @@ def test_face_states_are_discrete():
         mesh[[13, 14], 1] += (-gap / 2, gap / 2)
         return (
             FaceStates()
-            .extract(Segment("1", 0, 0, {"mesh": Track(np.zeros(1), mesh[None])}), None)
+            .extract(Segment(None, 0, 0, {"mesh": Track(np.zeros(1), mesh[None])}), None)
             .tolist()
         )
 

@@ -68,7 +68,7 @@ def seen(view, time_s, *people):
         )
         for n, size, p in people
     ]
-    meshes = {n: np.zeros((478, 3)) for n, _, _ in people}
+    meshes = {str(n): np.zeros((478, 3)) for n, _, _ in people}
     view.update([], meshes)
     view.update(rows or [Prediction("", None, 0, time_s, final=False)], meshes)
     return view.scene

@@ -192,10 +192,10 @@ def test_damage_in_the_middle_is_an_error_and_the_rest_is_scored(
     (fault,) = (row for row in timeline if row.error)
     assert "damaged" in fault.error and "no_signal" not in [row.status for row in timeline]
     if name != "a.mp3":  # It has no time stamps, and only comes out short.
-        assert 1.5 < fault.start < 3.5 < 4.5 < fault.end < 6.6 < timeline[-1].end
+        assert 1.5 < fault.start < 3.2 < 4 < fault.end < 6.6 < timeline[-1].end
         assert timeline[0].label and timeline[-1].label
         grid = recognizer.score(path, every=0.5, only="voice")
-        assert "no_signal" not in [row.status for row in grid if 3.5 <= row.start < 4.5]
+        assert "no_signal" not in [row.status for row in grid if 3 <= row.start < 4]
 
 
 @pytest.mark.parametrize("suffix", ["wav", "mp3", "aiff", "w64", "au", "flac", "caf", "avi"])

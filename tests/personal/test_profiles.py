@@ -62,7 +62,7 @@ def test_a_profile_is_bound_to_one_of_several_people(recognizer, happy, other, t
     personal = affectfusion.load(profile=affectfusion.calibrate(pair, person=2))
     for options, count in (({"person": 2}, [False, True]), ({}, None)):
         changed = [
-            a != b
+            a.probabilities != b.probabilities
             for a, b in zip(recognizer.score(pair), personal.score(pair, **options), strict=True)
         ]
         assert sum(changed) == 1 and changed == (count or changed)

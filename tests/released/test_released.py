@@ -18,8 +18,7 @@ RECORDINGS = sorted(STORED.glob("*.mp4"))
 
 
 def rows_of(recognizer):
-    tables = [recognizer.score(path, extras="branches,experts").to_pandas() for path in RECORDINGS]
-    return [row for table in tables for row in table.to_dict("records")]
+    return list(recognizer.score_many(RECORDINGS, extras="branches,experts", jobs=1).rows())
 
 
 @pytest.mark.parametrize(

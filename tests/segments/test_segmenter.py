@@ -57,15 +57,18 @@ def test_the_voice_goes_to_the_mouth_that_moves(happy, other, heard):
     resting = still(listener.frames[0], talker.seconds)
     pair = (talker.beside(resting) if heard == 0 else resting.beside(talker)).heard(talker.sound)
     segments = list(Segmenter([]).run(pair.events()))
-    assert [(s.person, s.has("speech")) for s in segments] == [("1", heard == 0), ("2", heard == 1)]
+    assert [(s.person.name, s.has("speech")) for s in segments] == [
+        ("1", heard == 0),
+        ("2", heard == 1),
+    ]
 
 
 def test_people_who_take_turns_keep_their_numbers_and_voices(happy, other):
     first = happy.beside(still(other.frames[0], 1))
     second = still(happy.frames[-1], other.seconds).beside(other).heard(other.sound)
     segments = list(Segmenter([]).run(first.then(second).events()))
-    assert {segment.person for segment in segments} == {"1", "2"}
-    assert [segment.person for segment in segments if segment.has("speech")] == ["1", "2"]
+    assert {segment.person.name for segment in segments} == {"1", "2"}
+    assert [segment.person.name for segment in segments if segment.has("speech")] == ["1", "2"]
 
 
 def test_a_voice_off_screen_is_not_pinned_on_a_silent_face(happy, other):
@@ -73,7 +76,10 @@ def test_a_voice_off_screen_is_not_pinned_on_a_silent_face(happy, other):
     waiting = other.frames[:15] + other.frames[15:0:-1]
     silent = film(waiting * 2)
     segments = list(Segmenter([]).run(silent.heard(happy.sound).events()))
-    assert [(s.person, s.has("speech")) for s in segments] == [("1", False), ("offscreen", True)]
+    assert [(s.person.name, s.has("speech")) for s in segments] == [
+        ("1", False),
+        ("offscreen", True),
+    ]
 
 
 def test_only_the_tracks_that_are_needed_are_computed(happy):
@@ -85,7 +91,7 @@ def test_a_smile_divides_a_sentence_whose_speech_stays_whole(corpora, happy):
     calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv").frames[0]
     made = still(calm, 1).then(still(happy.frames[-1], 1)).then(still(calm, 1))
     heard = made.heard(take(corpora / "emodb/03b02Na.opus").sound)
-    parts = list(Segmenter([], one_person=True).run(heard.events()))
+    parts = list(Segmenter([], voice="prominent").run(heard.events()))
     assert [part.start_s for part in parts] == pytest.approx([0, 1, 2], abs=0.05)
     assert all(part.speech is parts[0].speech for part in parts)
     assert sum(part.speech_s for part in parts) == pytest.approx(

@@ -5,8 +5,10 @@ import pytest
 from fastapi import WebSocketDisconnect
 from fastapi.testclient import TestClient
 
+import affectfusion
 from affectfusion.sample import PORTRAIT
 from affectfusion.studio.app import create_app
+from affectfusion.studio.session import Session
 from affectfusion.studio.workspace import Workspace
 
 HOME = "http://127.0.0.1:8765"
@@ -60,3 +62,29 @@ def test_a_malformed_message_ends_only_its_own_session(client, message):
         for _ in range(50):
             socket.receive_json()
     assert client.get("/about").status_code == 200
+
+
+def test_a_dropped_file_gets_the_profile_only_if_it_shows_its_owner():
+    personal = affectfusion.load(profile=affectfusion.calibrate(PORTRAIT))
+    client = TestClient(create_app(Workspace(personal)), HOME)
+    for own in (False, True):
+        page = client.post(f"/report?name=a.jpg&own={own}", content=PORTRAIT.read_bytes()).text
+        assert ("profile was applied" in page) == own
+
+
+def test_a_stranger_cannot_teach_the_profile_even_after_a_reconnect(recognizer, happy, other):
+    workspace = Workspace(recognizer)
+
+    def correct(made):
+        session = Session(workspace)
+        session._size = (480, 360)
+        stream, view = session.analysis.stream, session.analysis.view
+        for event in made.events():
+            view.update(list(stream.push(event)), stream.segmenter.faces.in_view)
+        profiled = session.state()["profiled"]
+        return profiled, session.teach("fear", 1.5)
+
+    assert correct(happy) == (None, 1)
+    with pytest.raises(affectfusion.AffectFusionError, match="someone else's"):
+        correct(other)
+    assert correct(happy) == (True, 2)

@@ -56,7 +56,7 @@ function showLearned({ error, samples }, words = "") {
   if (error) $("taught").textContent = error;
   if (!samples) return;
   $("taught").textContent = `${words} The profile has ${samples} ${samples === 1 ? "example" : "examples"}.`;
-  $("profile").hidden = false;
+  $("profile").hidden = $("own-choice").hidden = false;
 }
 
 async function calibrate(chosen) {

@@ -17,6 +17,10 @@ export function sceneDrawer(about) {
     // Only on a change, or a screen reader would repeat it.
     if ($("label").textContent !== words) $("label").textContent = words;
     $("label").style.setProperty("--colour", colours.get(scene.label) ?? "");
+    $("profiled").hidden = scene.profiled == null;
+    $("profiled").textContent = scene.profiled
+      ? "Your profile is applied to this person. If that is not you, start the studio without it."
+      : "This seems to be someone else, so the profile is not applied.";
     $("idle").hidden = Boolean(scene.person);
     for (const [label, row] of rows) {
       row.classList.toggle("leading", label === scene.label);

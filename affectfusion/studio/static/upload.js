@@ -7,7 +7,7 @@ export function acceptUploads(largest) {
     $("upload").textContent = `Scoring ${file.name}…`;
     try {
       if (file.size > largest) throw new Error(`The limit is ${largest / 1e6} MB. Use “affectfusion report” for this file.`);
-      const response = await fetch(`report?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
+      const response = await fetch(`report?name=${encodeURIComponent(file.name)}&own=${$("own").checked}`, { method: "POST", body: file });
       if (!response.ok) throw new Error((await response.json()).detail);
       const page = await response.text();
       URL.revokeObjectURL($("report-link").href);

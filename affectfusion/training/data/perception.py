@@ -12,6 +12,7 @@ from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.media.pictures import Picture, read_picture
 from affectfusion.media.pixels import grey, resized
 from affectfusion.media.recording import Recording
+from affectfusion.people.person import Person
 from affectfusion.people.records import Track
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
@@ -24,8 +25,14 @@ def perceive(clip: Clip, needs: Collection[str]) -> list[Segment]:
     source = Recording(
         Picture(pixels) if side else clip.path, start_s=clip.start_s, end_s=clip.end_s
     )
-    segmenter = Segmenter(needs, spans=[Span(clip.start_s, clip.end_s)], one_person=True)
+    spans = [Span(clip.start_s, clip.end_s)]
+    segmenter = Segmenter(needs, spans=spans, voice="speaker" if clip.person else "prominent")
     segments = [segment for segment in segmenter.run(source) if segment.person]
+    if clip.person:
+        names = segmenter.faces.cast.final_names()
+        segments = [s for s in segments if s.trace and names[s.trace.whole] == str(clip.person)]
+        if not segments:
+            raise MediaError(f"there is no person {clip.person} in this row's stretch.")
     if clip.start_s and segmenter.end_s <= clip.start_s:
         raise MediaError(f"the recording ends before {clip.start_s:g} s, where this row starts.")
     if not clip.cropped:
@@ -34,4 +41,4 @@ def perceive(clip: Clip, needs: Collection[str]) -> list[Segment]:
         tracks = {name: track for name, track in segments[0].tracks.items() if name != "hidden"}
         return [replace(segments[0], tracks=tracks)]
     crop = resized(pixels if side else grey(read_picture(clip.path)), CROP_SIZE, CROP_SIZE)
-    return [Segment("1", 0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])})]
+    return [Segment(Person("1"), 0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])})]

@@ -88,7 +88,7 @@ def _examples(clips: Sequence[Clip], need: str, cache: Cache) -> tuple[list[Arra
     corpora = sorted({clip.corpus for clip in clips})
     classes = sorted({label for clip in clips for label in clip.votes or [clip.label]})
     # One recording that is in several corpora is one example with several targets.
-    alike: dict[tuple[str, float, float], list[Clip]] = defaultdict(list)
+    alike: dict[object, list[Clip]] = defaultdict(list)
     for clip in sorted(clips, key=lambda clip: clip.content):
         alike[clip.content].append(clip)
     measures = {need: Measure(partial(_material, need), [need], "material", kept=False)}

@@ -1,0 +1,43 @@
+"""A person, and the traces that are taken to be theirs."""
+
+from dataclasses import dataclass, field
+
+from affectfusion.people.likeness import Looks
+from affectfusion.people.stillness import Life
+
+OFFSCREEN = "offscreen"
+
+
+@dataclass(eq=False)
+class Trace:
+    """A face followed without a break, which is surely one person's.
+
+    It is not whoever left the traces that are `apart` from it. It `follows` a face that was last
+    seen in the same place. A trace that has been folded `into` another keeps nothing else.
+    """
+
+    looks: Looks = field(default_factory=Looks)
+    life: Life = field(default_factory=Life)
+    apart: set["Trace"] = field(default_factory=set)
+    follows: "Trace | None" = None
+    into: "Trace | None" = None
+
+    @property
+    def whole(self) -> "Trace":
+        trace = self
+        while trace.into:
+            trace = trace.into
+        return trace
+
+
+@dataclass(eq=False)
+class Person:
+    """Someone in this recording, as far as is known yet. `name` is the results' `person`."""
+
+    name: str
+    looks: Looks = field(default_factory=Looks)
+    life: Life = field(default_factory=Life)
+
+    @property
+    def seen(self) -> bool:
+        return self.looks.weight > 1e-9

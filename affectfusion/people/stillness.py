@@ -1,0 +1,92 @@
+"""Telling a picture of a face from a face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from affectfusion.core.arrays import Array
+from affectfusion.face.alignment import face_box, frontal_mesh
+from affectfusion.face.landmarks import EXPRESSIVE
+from affectfusion.face.sighting import Sighting
+
+_FEWEST_FRAMES, _FRAMES = 5, 20
+_CELLS = 12
+# Noise and compression change a photo's pixels by less, as a share of its contrast, and the
+# stillest sitter's breathing by more.
+_STIRRING, _MOSTLY_FROZEN = 0.055, 0.15
+# A camera that moves stirs a photo too. It takes longer to see that its features never move.
+_LIVELY, _MOSTLY_RIGID, _PROOF_FRAMES = 0.009, 0.05, 200
+_LIDS, _BLINK = ([145, 374], [159, 386]), 0.55
+
+
+@dataclass(frozen=True)
+class Life:
+    """Of so many `frames`, those in which a face `stirred`, and in which it was `lively`."""
+
+    frames: int = 0
+    stirred: int = 0
+    lively: int = 0
+
+    def __add__(self, other: "Life") -> "Life":
+        return Life(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def __sub__(self, other: "Life") -> "Life":
+        return self + Life(-other.frames, -other.stirred, -other.lively)
+
+    @property
+    def still(self) -> bool:
+        rigid = self.frames >= _PROOF_FRAMES and self.lively < _MOSTLY_RIGID * self.frames
+        return rigid or self.stirred < _MOSTLY_FROZEN * self.frames
+
+    @property
+    def moves(self) -> bool:
+        """Too short a sight is neither this nor `still`."""
+        return self.frames > 0 and not self.still
+
+
+class Stillness:
+    """Watches one track, a few seconds at a time."""
+
+    def __init__(self) -> None:
+        self._earlier = Life()
+        self._box = np.zeros(4)
+        self._patches: list[Array] = []
+        self._meshes: list[Array] = []
+
+    def add(self, face: Sighting) -> None:
+        if len(self._patches) == _FRAMES:
+            self._earlier, self._patches, self._meshes = self.life, [], []
+        if not self._patches:
+            self._box = face_box(face.points)
+        left, top, width, height = self._box.astype(int)
+        green = face.frame_rgb[
+            max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0), 1
+        ]
+        if green.size:
+            patch = np.asarray(
+                Image.fromarray(green).resize((_CELLS, _CELLS), Image.Resampling.BOX)
+            )
+            self._patches.append((patch - patch.mean()) / (patch.std() + 1))
+            self._meshes.append(frontal_mesh(face.points)[:, :2])
+        else:
+            self._patches, self._meshes = [], []
+
+    @property
+    def life(self) -> Life:
+        if (count := len(self._patches)) < _FEWEST_FRAMES:
+            return self._earlier
+        meshes = np.array(self._meshes[2:])  # A new mesh takes two frames to settle.
+        opening = (meshes[:, _LIDS[0], 1] - meshes[:, _LIDS[1], 1]).mean(axis=1)
+        blinked = opening.min() < _BLINK * np.median(opening)
+        lively = blinked or _drift(meshes[:, EXPRESSIVE]) > _LIVELY
+        stirred = _drift(np.array(self._patches)) > _STIRRING
+        return self._earlier + Life(count, count * stirred, count * bool(lively))
+
+
+def _drift(frames: Array) -> float:
+    """The deviation over time, without the part that is new in every frame, which is noise."""
+    centred = frames - frames.mean(axis=0)
+    return float(np.sqrt(max((centred[1:] * centred[:-1]).mean(), 0)))
