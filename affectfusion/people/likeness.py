@@ -8,9 +8,9 @@ import numpy as np
 from affectfusion.core.arrays import Array
 
 # The similarity at which one person is as likely as two.
-_SAME = 0.55
+_SAME = 0.5
 # A face that is back where one just was needs so much less.
-SAME_PLACE = 0.2
+SAME_PLACE = 0.15
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _SOUND_PATIENCE_S = 0.5
 _LONGEST_GAP_S, _LONGEST_FRAME_S = 10.0, 3.0
 # A cut in a silence moves this far to meet one in the picture.
 _SNAP_S = 1.0
-_SLIVER_S = 0.4
+_SLIVER_S, _BLANK_S = 0.4, 1.0
 
 
 @dataclass
@@ -169,10 +169,10 @@ class Segmenter:
             current.start_s, end_s, self._soundtrack.speech(tick_at(current.start_s), stop)
         )
         shots_s = self._shots(current.start_s, end_s)
-        # A moment of black at either end is no shot.
-        if shots_s and self._is_sliver(current.start_s, shots_s[0]):
+        # A moment without faces at either end, such as a black one, is no shot.
+        if shots_s and self._is_blank(current.start_s, shots_s[0]):
             del shots_s[0]
-        if shots_s and self._is_sliver(shots_s[-1], end_s):
+        if shots_s and self._is_blank(shots_s[-1], end_s):
             del shots_s[-1]
         turns = [whole]
         if whole.speech and self._voice == "speaker" and final and not current.span.speaker:
@@ -192,8 +192,8 @@ class Segmenter:
                 found += self._in_shot(replace(empty, last=last), people, turn, bool(inner_s))
         return sorted((part for one in found for part in divided(one)), key=lambda s: s.start_s)
 
-    def _is_sliver(self, start_s: float, end_s: float) -> bool:
-        return end_s - start_s < _SLIVER_S and not self.faces.between(start_s, end_s)
+    def _is_blank(self, start_s: float, end_s: float) -> bool:
+        return end_s - start_s < _BLANK_S and not self.faces.between(start_s, end_s)
 
     def _in_shot(
         self, empty: Segment, people: dict[Person, Presence], turn: Turn, shared: bool

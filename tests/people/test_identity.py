@@ -174,3 +174,8 @@ def test_a_long_film_keeps_few_traces_and_its_people(happy, monkeypatch):
         == [one.person.name for one in shots]
         == [*"123"] * 100
     )
+
+
+def test_a_black_opening_is_no_shot(recognizer, corpora):
+    (row,) = recognizer.score(corpora / "javanese/01-02-03_01.mp4")
+    assert (row.person, row.status, row.start) == ("1", "ok", 0)
