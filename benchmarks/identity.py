@@ -55,8 +55,7 @@ def dialogues(count=20):
         for _ in range(count):
             turns = [(path, index % 2) for index, (path, _) in enumerate(drawn(people, 2, 8, rng))]
             talk = scenes.dialogue(turns, 0.2, mouthing=mouthing)
-            spoken = [row for row in recognizer.score(talk.recording) if row.voice]
-            results.append(scenes.share_right(talk.truth, spoken, by_name=True))
+            results.append(scenes.on_the_right_face(talk, recognizer.score(talk.recording)))
         rows.append((name, np.mean(results)))
     print_table([f"{count} dialogues; the listener", "speech on the right face"], rows)
 

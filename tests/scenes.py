@@ -1,5 +1,6 @@
 """Films and dialogues composed from the corpora, with the truth about who is who."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from affectfusion.media.pixels import resized
 from tests.kit import take
 
 RATE, STEP_S = 16_000, 0.02
+SIDES = ("left", "right")
 
 
 class Scene(NamedTuple):
@@ -88,10 +90,18 @@ def dialogue(turns, gap_s, *, mouthing=False):
             frames.append(np.hstack([other, own] if side else [own, other]))
         at_s = sum(map(len, sounds)) / RATE
         sounds.append(np.pad(clip.sound[first:last], (0, count * RATE // 10 - last + first)))
-        truth.append((at_s, at_s + (last - first) / RATE, str(side + 1)))
+        truth.append((at_s, at_s + (last - first) / RATE, SIDES[side]))
         resting[side] = clip.frames[kept]
     audio = np.concatenate(sounds)
     return Scene(Arrays(frames=frames, fps=10, audio=audio, sample_rate=RATE), truth)
+
+
+def on_the_right_face(scene, timeline):
+    """The share of a dialogue's speech. A clip may open in black, so numbers do not tell sides."""
+    boxes = {name: own.overall.box for name, own in timeline.people.items()}
+    sides = {name: SIDES[box[0] > 360] if box else name for name, box in boxes.items()}
+    spoken = [replace(row, person=sides[row.person]) for row in timeline if row.voice]
+    return share_right(scene.truth, spoken, by_name=True)
 
 
 def share_right(truth, rows, *, by_name=False):

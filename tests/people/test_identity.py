@@ -74,8 +74,7 @@ def test_a_photo_on_the_wall_is_no_person(recognizer, happy, other, tmp_path):
 def test_quick_turns_go_to_the_right_faces(recognizer, corpora):
     paths = [corpora / f"javanese/0{1 + n % 2}-0{1 + n // 2}-01_01.mp4" for n in range(6)]
     talk = scenes.dialogue([(path, n % 2) for n, path in enumerate(paths)], 0.2)
-    spoken = [row for row in recognizer.score(talk.recording) if row.voice]
-    assert scenes.share_right(talk.truth, spoken, by_name=True) > 0.9
+    assert scenes.on_the_right_face(talk, recognizer.score(talk.recording)) > 0.9
 
 
 def test_a_short_reply_stays_with_who_said_it(recognizer, happy, other):
