@@ -64,7 +64,7 @@ def understood(line: Sequence[str]) -> list[Heading]:
 
 def unclear_time(headings: Sequence[Heading]) -> str | None:
     """A heading such as `Start frame`, where no other gives that time."""
-    for role in {"start", "end"} - {heading.name for heading in headings}:
+    for role in sorted({"start", "end"} - {heading.name for heading in headings}, reverse=True):
         for heading in headings:
             words = set(_words(heading.spelled))
             if (

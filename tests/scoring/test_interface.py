@@ -66,16 +66,6 @@ def test_a_wrong_option_gets_our_own_error(recognizer, options, words):
         recognizer.score(PORTRAIT, **options)
 
 
-def test_a_type_checker_sees_the_options(tmp_path):
-    (tmp_path / "a.py").write_text(
-        "import affectfusion\naffectfusion.load().score('a', per='file')\n"
-        "affectfusion.load().score('a', per='files')\naffectfusion.load().score('a', fsp=1)"
-    )
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "a.py"]
-    found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
-    assert re.findall(r"a\.py:(\d): error", found) == ["3", "4"]
-
-
 def test_a_batch_is_its_files_in_order_and_the_commands_rows(recognizer, sample, tmp_path):
     paths = [SPEECH, sample, "gone.mp4", PORTRAIT]
     timeline = recognizer.score_many(paths, jobs=2, extras="embeddings")

@@ -38,9 +38,10 @@ def test_a_calm_voice_leaves_a_happy_face_happy(recognizer, corpora, happy, tmp_
 
 @pytest.mark.parametrize("step_s", [0.1, 0.5, 2.0])
 def test_a_grid_changes_neither_the_finding_nor_the_totals(
-    recognizer, happy, other, tmp_path, step_s
+    recognizer, corpora, happy, tmp_path, step_s
 ):
-    path = happy.then(happy).then(other).save(tmp_path / "a.mp4")
+    calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv")
+    path = happy.then(happy).then(calm).save(tmp_path / "a.mp4")
     whole, steps = (
         recognizer.score(path, extras="quality,aus", every=own) for own in (None, step_s)
     )
