@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 import av
-import cv2
 from threadpoolctl import threadpool_limits
 
 import affectfusion
@@ -32,7 +31,6 @@ def decode(path):
             reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
 
 
-cv2.setNumThreads(1)
 threadpool_limits(1)
 recognizer = affectfusion.load()
 for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
