@@ -243,3 +243,15 @@ def test_calibrate_and_the_studio_add_to_one_profile(recognizer, folder):
     for lose in (stale.save, lambda path: affectfusion.calibrate(PORTRAIT, output=path)):
         with pytest.raises(AffectFusionError, match="added to since"):
             lose(path)
+
+
+def test_a_killed_live_session_loses_no_earlier_log(folder):
+    live = ["live", "--replay", PORTRAIT, "--no-window", "-o", "a.csv", "--overwrite"]
+    earlier = "file,label\nyesterday,anger\n"
+    (folder / "a.csv").write_text(earlier)
+    status, _, touches = attempt(folder, live)
+    assert status == 0
+    for at in random.Random(0).sample(range(1, touches), 2):
+        (folder / "a.csv").write_text(earlier)
+        assert attempt(folder, live, at=at)[0] == -signal.SIGKILL
+        assert [row["label"] for row in read_csv(folder / "a.csv")] in (["anger"], ["neutral"])

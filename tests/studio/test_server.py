@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 
 import affectfusion
 from affectfusion.sample import PORTRAIT
+from affectfusion.scoring.recognizer import Recognizer
 from affectfusion.studio.app import create_app
 from affectfusion.studio.session import Session
 from affectfusion.studio.workspace import Workspace
@@ -88,3 +89,16 @@ def test_a_stranger_cannot_teach_the_profile_even_after_a_reconnect(recognizer, 
     with pytest.raises(affectfusion.AffectFusionError, match="someone else's"):
         correct(other)
     assert correct(happy) == (True, 2)
+
+
+def test_an_upload_has_no_name_that_a_hang_up_could_leave_behind(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    listed, score = [], Recognizer.score
+
+    def looking(*given, **options):
+        listed.append(list(tmp_path.iterdir()))
+        return score(*given, **options)
+
+    monkeypatch.setattr(Recognizer, "score", looking)
+    assert client.post("/report?name=a.jpg", content=PORTRAIT.read_bytes()).status_code == 200
+    assert listed == [[]]
