@@ -20,6 +20,17 @@ def runs(flags: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def joined_runs(flags: Array, gap: int) -> list[tuple[int, int]]:
+    """The `runs`, with those that are less than `gap` apart as one."""
+    joined: list[tuple[int, int]] = []
+    for start, stop in runs(flags):
+        if joined and start - joined[-1][1] < gap:
+            joined[-1] = joined[-1][0], stop
+        else:
+            joined.append((start, stop))
+    return joined
+
+
 def unit(vectors: Array) -> Array:
     """At length 1 along the last axis. Zeros stay zeros."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.alignment import head_pose
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
 from affectfusion.face.sighting import Sighting
 
@@ -27,7 +26,7 @@ def hidden_parts(face: Sighting) -> Array:
 
 def visible_sides(face: Sighting) -> Array:
     """Whether the picture's left and right side of the face are uncovered, and turned to us."""
-    sides, yaw = ~hidden_parts(face).any(axis=0), head_pose(face.points)[0]
+    sides, yaw = ~hidden_parts(face).any(axis=0), face.pose[0]
     if sides.all() and abs(yaw) > _TURNED_AWAY_DEGREES:
         return np.array([yaw > 0, yaw < 0])
     return np.asarray(sides)

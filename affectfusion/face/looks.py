@@ -8,7 +8,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, unit
 from affectfusion.core.shipped import PERCEPTION
-from affectfusion.face.alignment import crop_region, head_pose
+from affectfusion.face.alignment import crop_region
 from affectfusion.face.average import MIRROR
 from affectfusion.face.regions import cut_out
 from affectfusion.face.sighting import Sighting
@@ -41,7 +41,7 @@ def texture(face: Sighting, corners: Array, shares: Array) -> Array:
     picture, matrix = cut_out(face.frame_rgb, region, _SIZE), region.matrix(_SIZE)
     points = (face.points[:, :2] - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T - 0.5
     x, y = (points[np.stack([corners, MIRROR[corners]])] * shares[..., None]).sum(axis=2).T
-    left = np.clip(0.5 + head_pose(face.points)[0] / (2 * _ONE_SIDE_DEGREES), 0, 1)
+    left = np.clip(0.5 + face.pose[0] / (2 * _ONE_SIDE_DEGREES), 0, 1)
     found = np.array([left, 1 - left]) @ np.log(sampled(picture, x, y) + 12.0) @ _OPPONENTS
     return np.tanh(found - np.median(found, axis=0))
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import perception_graph
-from affectfusion.face.alignment import aligned_crop
+from affectfusion.face.alignment import aligned_crop, frontal_mesh, head_pose
 from affectfusion.face.mesh import region_around
 from affectfusion.face.regions import Region
 
@@ -20,6 +20,14 @@ class Sighting:
     @cached_property
     def region(self) -> Region:
         return region_around(self.points)
+
+    @cached_property
+    def mesh(self) -> Array:
+        return frontal_mesh(self.points)
+
+    @cached_property
+    def pose(self) -> Array:
+        return head_pose(self.points)
 
     @cached_property
     def crop(self) -> Array:

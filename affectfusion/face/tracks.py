@@ -12,16 +12,11 @@ from affectfusion.face.sighting import Sighting
 # None means not seen.
 _Measure = Callable[[Sighting], Array | None]
 
-
-def _of_mesh(measure: Callable[[Array], Array]) -> _Measure:
-    return wraps(measure)(lambda face: measure(face.points))
-
-
 FACE_TRACKS: dict[str, _Measure] = {
-    "box": _of_mesh(face_box),
-    "mesh": _of_mesh(frontal_mesh),
+    "box": wraps(face_box)(lambda face: face_box(face.points)),
+    "mesh": wraps(frontal_mesh)(lambda face: face.mesh),
     "hidden": hidden_parts,
-    "pose": _of_mesh(head_pose),
+    "pose": wraps(head_pose)(lambda face: face.pose),
     "crop": wraps(aligned_crop)(lambda face: face.crop),
     "sides": visible_sides,
     "body": upper_body,

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from affectfusion.face.alignment import head_pose
 from affectfusion.face.cover import hidden_parts
 from affectfusion.people import revision
 from affectfusion.people.likeness import SAME_PLACE, Looks, evidence
@@ -89,7 +88,7 @@ class Cast:
 
     def _look_at(self, own: Appearance, followed: Followed, taken: Collection[Person]) -> None:
         assert followed.look is not None
-        yaw, pitch, _ = head_pose(followed.face.points)
+        yaw, pitch, _ = followed.face.pose
         weight = max(math.exp(-(yaw**2 + pitch**2) / _CLEAR_DEGREES**2), _COVERED_WEIGHT)
         weight *= _COVERED_WEIGHT if hidden_parts(followed.face).any() else 1
         seen = Looks(weight * followed.look, weight)

@@ -41,3 +41,8 @@ class Person:
     @property
     def seen(self) -> bool:
         return self.looks.weight > 1e-9
+
+
+def name_order(name: str | None) -> tuple[int, str]:
+    """A key by which 2 comes before 10, and faces before "offscreen"."""
+    return len(name or ""), name or ""

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.alignment import face_box, frontal_mesh
+from affectfusion.face.alignment import face_box
 from affectfusion.face.landmarks import EXPRESSIVE
 from affectfusion.face.sighting import Sighting
 
@@ -70,7 +70,7 @@ class Stillness:
                 Image.fromarray(green).resize((_CELLS, _CELLS), Image.Resampling.BOX)
             )
             self._patches.append((patch - patch.mean()) / (patch.std() + 1))
-            self._meshes.append(frontal_mesh(face.points)[:, :2])
+            self._meshes.append(face.mesh[:, :2])
         else:
             self._patches, self._meshes = [], []
 

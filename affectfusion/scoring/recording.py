@@ -10,6 +10,7 @@ from affectfusion.media.faults import Fault, faults_of
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
+from affectfusion.people.person import name_order
 from affectfusion.results.merging import per_person, per_span
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.intervals import Intervals
@@ -95,7 +96,7 @@ def _rows(
 ) -> list[Prediction]:
     found: dict[Span, list[Prediction]] = defaultdict(list)
     named = sorted(
-        named, key=lambda one: (one.prediction.span[0], _in_order(one.prediction.person))
+        named, key=lambda one: (one.prediction.span[0], name_order(one.prediction.person))
     )
     for row, span, *_ in named:
         found[step_at(row.span[0], options.every) if options.every else span].append(row)
@@ -124,10 +125,6 @@ def _rows(
     if stretches and options.per != "file":
         rows.sort(key=lambda one: one.span[0])
     return rows or [Prediction(file, None, 0.0, 0.0)]
-
-
-def _in_order(person: str | None) -> tuple[int, str]:
-    return len(person or ""), person or ""
 
 
 def _by_given_names(found: list[Found]) -> Iterator[Prediction]:

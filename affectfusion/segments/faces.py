@@ -14,7 +14,7 @@ from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Frame
 from affectfusion.media.faults import Damaged, Fault, note
 from affectfusion.people.cast import Appearance, Cast
-from affectfusion.people.person import Person, Trace
+from affectfusion.people.person import Person, Trace, name_order
 from affectfusion.people.records import Track
 from affectfusion.people.tracker import CROWDED, Tracker
 
@@ -106,7 +106,7 @@ class Faces:
                 [own for own in longest if own.person is person],
                 {n: Track(*map(np.array, zip(*v, strict=True))) for n, v in steps[person].items()},
             )
-            for person in sorted(steps, key=lambda person: (len(person.name), person.name))
+            for person in sorted(steps, key=lambda person: name_order(person.name))
         }
 
     def trace_of(self, person: Person) -> Trace | None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, runs
+from affectfusion.core.arrays import Array, joined_runs, runs
 from affectfusion.people.lips import liveliness, moving_lips
 from affectfusion.people.person import OFFSCREEN, Person, Trace
 from affectfusion.people.records import Track
@@ -15,10 +15,10 @@ from affectfusion.segments.cuts import PAUSE
 from affectfusion.segments.faces import Faces
 from affectfusion.segments.records import Stretches
 from affectfusion.segments.soundtrack import Soundtrack, Speech, tick_at
+from affectfusion.segments.utterances import LEAD_IN
 from affectfusion.voice.activity import TICK_S
 
 _SHORTEST, _BREATH, _FRAGMENT = (round(seconds / TICK_S) for seconds in (0.25, 0.3, 0.8))
-_LEAD_IN = 4
 # Added to the lips' score for the face that fits best with the speech before and after.
 _IN_TURN = 0.3
 
@@ -36,11 +36,9 @@ class Turn:
     @property
     def spoken(self) -> Stretches:
         """When the words came. A breath is part of them."""
-        flags = self.speech.spoken.copy() if self.speech else np.zeros(0, bool)
-        for start, stop in runs(~flags):
-            flags[start:stop] = start > 0 and stop < len(flags) and stop - start < _BREATH
+        found = joined_runs(self.speech.spoken, _BREATH) if self.speech else []
         first = tick_at(self.start_s)
-        return tuple(((first + a) * TICK_S, (first + b) * TICK_S) for a, b in runs(flags))
+        return tuple(((first + start) * TICK_S, (first + stop) * TICK_S) for start, stop in found)
 
 
 class Speaking:
@@ -121,5 +119,5 @@ class Speaking:
 
     def _part(self, first: int, spoken: Array) -> Speech:
         ticks = np.flatnonzero(spoken)
-        start, stop = first + max(ticks[0] - _LEAD_IN, 0), first + ticks[-1] + 1
+        start, stop = first + max(ticks[0] - LEAD_IN, 0), first + ticks[-1] + 1
         return Speech(np.trim_zeros(self.soundtrack.samples(start, stop)), start * TICK_S, spoken)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, runs
+from affectfusion.core.arrays import Array, joined_runs, runs
 
 _SHORTEST = 6
 # Silero starts a little late, and stops late too. A call starts with its first vowel.
-_LEAD_IN, _CALL_LEAD_IN = 4, 2
+LEAD_IN, _CALL_LEAD_IN = 4, 2
 _PAUSE = 12
 _SURE = 9
 _LOUD = 0.35
@@ -27,12 +27,12 @@ def spoken_ticks(
         # The detector could not know that something much louder was to come.
         call[start:stop] = loudness[start:stop].max() >= _LOUD * loudness.max()
     spoken, opening = likely | call, np.zeros(len(likely), bool)
-    for flags, lead in ((likely, _LEAD_IN), (call, _CALL_LEAD_IN)):
+    for flags, lead in ((likely, LEAD_IN), (call, _CALL_LEAD_IN)):
         for start, _ in runs(flags):
             opening[max(start - lead, 0)] = True
     heard_from = []
-    for start, stop in _joined(runs(spoken)):
-        earliest = max(start - _LEAD_IN, 0)
+    for start, stop in joined_runs(spoken, _PAUSE):
+        earliest = max(start - LEAD_IN, 0)
         first = earliest + int(opening[earliest:].argmax())
         if sure[start:stop].sum() >= _SURE or (
             spoken[start:stop].sum() >= _SHORTEST and check(first, stop)
@@ -41,13 +41,3 @@ def spoken_ticks(
         else:
             spoken[start:stop] = False
     return spoken, min(heard_from, default=0)
-
-
-def _joined(stretches: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined = stretches[:1]
-    for start, stop in stretches[1:]:
-        if start - joined[-1][1] < _PAUSE:
-            joined[-1] = joined[-1][0], stop
-        else:
-            joined.append((start, stop))
-    return joined
