@@ -12,9 +12,9 @@ from affectfusion.face.sighting import Sighting
 
 _FEWEST_FRAMES, _FRAMES = 5, 20
 _CELLS = 12
-# Noise and compression change a photo's pixels by less, as a share of its contrast, and the
-# stillest sitter's breathing by more.
-_STIRRING, _MOSTLY_FROZEN = 0.055, 0.15
+# Noise and compression change a photo's pixels by less, as a share of its contrast. So may someone
+# who holds their head still for a moment, but their features mostly move.
+_STIRRING, _MOSTLY_FROZEN, _MOSTLY_LIVELY = 0.055, 0.15, 0.5
 # A camera that moves stirs a photo too. It takes longer to see that its features never move.
 _LIVELY, _MOSTLY_RIGID, _PROOF_FRAMES = 0.009, 0.05, 200
 _LIDS, _BLINK = ([145, 374], [159, 386]), 0.55
@@ -39,7 +39,8 @@ class Life:
     @property
     def still(self) -> bool:
         rigid = self.frames >= _PROOF_FRAMES and self.lively < _MOSTLY_RIGID * self.frames
-        return rigid or self.stirred < _MOSTLY_FROZEN * self.frames
+        frozen = self.stirred < _MOSTLY_FROZEN * self.frames
+        return rigid or (frozen and self.lively < _MOSTLY_LIVELY * self.frames)
 
     @property
     def moves(self) -> bool:
