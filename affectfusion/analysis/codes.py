@@ -1,5 +1,6 @@
 """Coders' ELAN, TextGrid and table files as one table of codes."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -13,6 +14,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
 from affectfusion.core.sheets import read_rows
 from affectfusion.results.annotations import OUR_TIER
+from affectfusion.results.corrections import are_corrections, read_corrections
 from affectfusion.results.tiers import TIERED, Tier, read_tiers
 
 _COLUMNS = ["file", "person", "coder", "start", "end", "label"]
@@ -27,7 +29,7 @@ def read_codes(
     for path in paths:
         tiered = path.suffix.lower() in TIERED
         own = list(
-            _from_tiers(path, roster, labels, notes) if tiered else _from_sheet(path, roster)
+            _from_tiers(path, roster, labels, notes) if tiered else _from_sheet(path, roster, notes)
         )
         kept = [code for code in own if code[0] and code[1]]
         if not kept:
@@ -44,10 +46,13 @@ def read_codes(
     return codes
 
 
-def _from_sheet(path: Path, roster: Roster) -> Iterator[_Code]:
-    for row in read_rows(
-        path, ["start", "end", "label"], roles=["file", "start", "end", "duration", "label"]
-    ):
+def _from_sheet(path: Path, roster: Roster, notes: list[str]) -> Iterator[_Code]:
+    roles = ["file", "start", "end", "duration", "label"]
+    rows = read_rows(path, ["start", "end", "label"], roles=roles)
+    if are_corrections(rows):
+        yield from _from_review(path, roster, notes)
+        return
+    for row in rows:
         named = "file" in row.cells
         file = roster.file(row.required("file"), path) if named else _recording(path, roster)
         name = row.cells.get("person") or row.cells.get("participant") or row.cells.get("speaker")
@@ -61,6 +66,22 @@ def _from_sheet(path: Path, roster: Roster) -> Iterator[_Code]:
                 *row.interval(),
                 label,
             )
+
+
+def _from_review(path: Path, roster: Roster, notes: list[str]) -> Iterator[_Code]:
+    codes = [one for one in read_corrections(path) if one.label and not one.unusable]
+    if sighted := sum(not one.blind for one in codes):
+        notes.append(
+            f"{path.name}: {sighted} of {len(codes)} codes were given with the model's label in "
+            "view, so agreement with it is biased. Use `review --blind`."
+        )
+    for one in codes:
+        file, (start_s, end_s) = (
+            roster.file(os.path.relpath(one.path, path.parent), path),
+            one.span or (0, 0),
+        )
+        names = (roster.person(file, name) for name in (one.called, one.person) if file and name)
+        yield file, next(filter(None, names), None), _coder(path, None), start_s, end_s, one.label
 
 
 def _from_tiers(

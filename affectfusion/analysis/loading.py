@@ -1,7 +1,8 @@
 """Saved results as one table.
 
 `read` makes an object of each row, which a million rows cannot afford. So a table that is still as
-`score` wrote it goes straight into pandas, and only any other takes that way.
+`score` wrote it goes straight into pandas, and only any other takes that way, as does one
+that has corrections.
 """
 
 import json
@@ -19,6 +20,7 @@ from pandas import DataFrame
 from affectfusion.analysis.series import WHO
 from affectfusion.core.errors import UsageError
 from affectfusion.results.columns import Columns
+from affectfusion.results.correcting import ByFile, corrected
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED
 from affectfusion.results.reading import parquet_batches, read
@@ -29,11 +31,11 @@ _WORDS = ["file", "person", *LABELLED, "error"]
 _CHUNK = 20_000
 
 
-def load_results(paths: Sequence[Path]) -> DataFrame:
+def load_results(paths: Sequence[Path], corrections: ByFile | None = None) -> DataFrame:
     tables = []
     homes: dict[str, int] = {}
     for path in paths:
-        tables.append(table := _rows(path))
+        tables.append(table := _rows(path, corrections or {}))
         # Every session of `live` has the same name, so it goes by its log's.
         table.loc[table.file == "live", "file"] = path.name
         for file in table.file.unique():
@@ -45,11 +47,12 @@ def load_results(paths: Sequence[Path]) -> DataFrame:
     return pandas.concat(tables, ignore_index=True)
 
 
-def _rows(path: Path) -> DataFrame:
+def _rows(path: Path, corrections: ByFile) -> DataFrame:
     rows = None
     with suppress(ValueError, KeyError, TypeError, OSError, StopIteration):  # `read` says why.
         rows = _as_saved(path)
-    rows = read(path).to_pandas() if rows is None else rows
+    if rows is None or rows.file.isin(corrections).any():
+        rows = corrected(read(path), corrections).to_pandas()
     declared = Columns.of_header(list(rows), read_sidecar(path).get("ratings", ())).declared
     numbers = {name: rows[name].astype(float) for name in rows if declared[name].type is float}
     # A column that someone added is a measure if it is numbers that change within a person.
@@ -58,7 +61,8 @@ def _rows(path: Path) -> DataFrame:
         if (rows.groupby(WHO)[name].nunique() > 1).any():
             with suppress(ValueError, TypeError):
                 numbers[name] = rows[name].astype(float)
-    words = {n: rows[n].astype("str").where(rows[n].notna()) for n in (*_WORDS, *carried)}
+    worded = (*_WORDS, *carried, *(["corrected"] if corrections and "corrected" in rows else []))
+    words = {n: rows[n].astype("str").where(rows[n].notna()) for n in worded}
     return DataFrame(words | numbers)
 
 

@@ -56,7 +56,7 @@ class Roster:
         if name in self.people[file]:
             return name
         plain = re.sub(r"(?i)^(person)?[ _]*0*(\d+)([.,]0)?$", r"\2", name)
-        known = self.participants[file].get(name)
+        known = self.participants[file].get(name) or self.participants[file].get(plain)
         return next((one for one in (known, plain) if one in self.people[file]), None)
 
     def only(self, file: str) -> str | None:

@@ -14,8 +14,8 @@ from pandas import DataFrame
 from affectfusion.analysis import coders, coupling, summaries
 from affectfusion.analysis.codes import read_codes
 from affectfusion.analysis.events import FIGURES, responses, time_courses
-from affectfusion.analysis.loading import load_results
 from affectfusion.analysis.matching import Roster
+from affectfusion.analysis.reviewed import Reviewed, unapplied
 from affectfusion.analysis.series import WHO, each_series, measures_in
 from affectfusion.analysis.sheets import listed, read_events, read_participants
 from affectfusion.core.errors import UsageError
@@ -50,7 +50,8 @@ class Settings:
 @dataclass(frozen=True)
 class Findings:
     """`tables` are by the names in `TABLES`. `headline` are the measures to plot, `by` the column
-    that holds the conditions, and `sidecars` what each of the results says of how it was made."""
+    that holds the conditions, and `sidecars` what each of the results says of how it was made.
+    `corrected` counts what was done in `review`."""
 
     tables: Mapping[str, DataFrame]
     notes: Sequence[str]
@@ -60,6 +61,7 @@ class Findings:
     recordings: int
     damaged: Sequence[str]
     sidecars: Sequence[Mapping[str, Any]]
+    corrected: Mapping[str, int]
 
 
 def study(
@@ -67,15 +69,18 @@ def study(
     participants: Path | None,
     events: Sequence[Path],
     codes: Sequence[Path],
+    corrections: Sequence[Path],
     settings: Settings,
 ) -> Findings:
-    rows, sidecars = load_results(results), [read_sidecar(path) for path in results]
-    roster, measures = Roster(rows), measures_in(rows, settings.measures)
+    reviewed = Reviewed.of(results, corrections)
+    rows, sidecars = reviewed.rows, [read_sidecar(path) for path in results]
+    roster, measures = reviewed.roster(), measures_in(rows, settings.measures)
     columns = Columns.of_header(list(rows), [n for own in sidecars for n in own.get("ratings", ())])
     usual = columns.ratings or [f"p_{label}" for label in columns.labels]
     headline = list(settings.measures or (name for name in usual if name in measures))[:8]
     damaged = list(rows.file[rows.error.notna()].unique())
-    notes = _about_the_results(roster, damaged, sidecars)
+    notes = _about_the_results(roster, damaged, sidecars) + reviewed.notes()
+    notes += unapplied(results, [*corrections, *codes])
     # All sheets first, so that a fault in one shows before the long work.
     about = _own_columns(rows, columns.carried)
     if participants:
@@ -88,7 +93,7 @@ def study(
     coded = read_codes(codes, roster, columns.labels, notes)
     by = _conditions(happened, settings.by)
     notes += _about_the_events(rows, happened, settings.baseline)
-    locked, compared = (rows if given else rows[:0] for given in (events, codes))
+    locked, compared = rows if events else rows[:0], reviewed.as_modelled() if codes else rows[:0]
     baseline, max_lag = settings.baseline, settings.max_lag
     windows = coupling.synchrony_windows(rows, max_lag=max_lag, measures=headline)
     tables = {
@@ -101,7 +106,8 @@ def study(
         "confusions": coders.confusions(compared, coded),
         "reliability": coders.reliability(compared, coded).query("coders > 1"),
     }
-    return Findings(tables, notes, settings, headline, by, len(roster.people), damaged, sidecars)
+    recordings, counts = len(roster.people), reviewed.counts()
+    return Findings(tables, notes, settings, headline, by, recordings, damaged, sidecars, counts)
 
 
 def _own_columns(rows: DataFrame, added: Sequence[str]) -> DataFrame:

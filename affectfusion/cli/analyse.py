@@ -20,6 +20,9 @@ def analyse(
     codes: Annotated[
         list[Path] | None, Option(help="A coder's table, ELAN or TextGrid file. Repeat it.")
     ] = None,
+    corrections: Annotated[
+        list[Path] | None, Option(help="A table from `review`, to apply first. Repeat it.")
+    ] = None,
     baseline: Annotated[float, Option(help="Seconds before an event to compare it with.")] = 1.0,
     window: Annotated[float, Option(help="Seconds for an event that has no length.")] = 3.0,
     max_lag: Annotated[float, Option(help="Seconds by which one may follow another.")] = 5.0,
@@ -36,6 +39,7 @@ def analyse(
         participants=participants,
         events=events or [],
         codes=codes or [],
+        corrections=corrections or [],
         baseline=baseline,
         window=window,
         max_lag=max_lag,

@@ -39,6 +39,9 @@ Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace the output, even if this command did not write it.")
 ]
 Results = Annotated[Path | None, Option(help="Saved results to show, in place of scoring again.")]
+Corrections = Annotated[Path | None, Option(help="A table from `review`, to apply to --results.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+Browser = Annotated[bool, Option(help="Open the page in your browser.")]
 Cues = Annotated[Path | None, Option(help="A tree of cues from `train-cues`.")]
 
 
@@ -86,12 +89,20 @@ def one_recording(path: Path, *side_inputs: Path | None) -> list[Path]:
     return [path, *filter(None, side_inputs)]
 
 
-def saved(results: Path, recording: Path, **for_scoring: Path | None) -> "Timeline":
+def saved(
+    results: Path | None, corrections: Path | None, recording: Path, **for_scoring: Path | None
+) -> "Timeline":
     from affectfusion.results.reading import read
 
+    if not results:
+        raise UsageError("--corrections are of saved results. Give those as --results.")
+    refuse_scoring(**for_scoring)
+    return read(results, corrections=corrections).select(file=recording)
+
+
+def refuse_scoring(**for_scoring: object) -> None:
     for name in (name for name, value in for_scoring.items() if value):
-        raise UsageError(f"--{name} is for scoring, and --results are scored already. Give one.")
-    return read(results).select(file=recording)
+        raise UsageError(f"--{name} is for scoring, and the results are scored already.")
 
 
 def pairs(option: str, values: Iterable[str] | None) -> dict[str, str]:

@@ -12,6 +12,7 @@ def render(
     path: common.RecordingFile,
     output: Annotated[Path, Option("--output", "-o", help="The .mp4 file to write.")],
     results: common.Results = None,
+    corrections: common.Corrections = None,
     audio: common.SoundFile = None,
     track: common.Track = None,
     speakers: common.Speakers = None,
@@ -25,10 +26,11 @@ def render(
     """The video with its sound, and boxes, labels and confidence bars drawn on it."""
     from affectfusion.views import overlay
 
-    claim = overlay.render_output(output, overwrite, common.one_recording(path, results, audio))
+    inputs = common.one_recording(path, results, corrections, audio)
+    claim = overlay.render_output(output, overwrite, inputs)
     with claim.claimed(), common.progress_bar() as progress:
-        if results:
-            timeline = common.saved(results, path, model=model, profile=profile)
+        if results or corrections:
+            timeline = common.saved(results, corrections, path, model=model, profile=profile)
         else:
             timeline = common.load(model, profile).score(
                 path,

@@ -12,6 +12,10 @@ def report(
     path: common.RecordingFile,
     output: Annotated[Path, Option("--output", "-o", help="The .html file to write.")],
     results: common.Results = None,
+    corrections: common.Corrections = None,
+    embed: Annotated[
+        bool, Option("--embed", help="Put a small copy of the recording into the page.")
+    ] = False,
     audio: common.SoundFile = None,
     track: common.Track = None,
     speakers: common.Speakers = None,
@@ -23,13 +27,17 @@ def report(
     fps: common.Fps = 10,
     overwrite: common.Overwrite = False,
 ) -> None:
-    """One self-contained page with each person's timeline, and the reasons."""
+    """One page that plays the recording, with each person's timeline and the reasons."""
     from affectfusion.views import report as view
 
-    inputs = common.one_recording(path, results, audio, profile, cues)
+    inputs = common.one_recording(path, results, corrections, audio, profile, cues)
     with view.report_output(output, overwrite, inputs).claimed():
-        if results:
-            timeline = common.saved(results, path, model=model, profile=profile, cues=cues)
+        if embed:
+            view.check_embeddable(path)
+        if results or corrections:
+            timeline = common.saved(
+                results, corrections, path, model=model, profile=profile, cues=cues
+            )
         else:
             with common.progress_bar() as progress:
                 timeline = common.load(model, profile).score(
@@ -43,5 +51,5 @@ def report(
                     fps=fps,
                     progress=progress,
                 )
-        view.report(timeline, output, overwrite=overwrite)
+        view.report(timeline, output, recording=path, embed=embed, overwrite=overwrite)
     common.report_failures(vars(row) for row in timeline if row.error)

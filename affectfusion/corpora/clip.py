@@ -6,8 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
 
 from affectfusion.core.labels import canonical
+
+
+class Place(NamedTuple):
+    """Where a person's face is, if it is seen, and whether the speech is theirs."""
+
+    box: tuple[int, ...] | None
+    heard: bool
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,7 @@ class Clip:
     only the "face", only the "voice", or "both", and `intensities` how strong they found each
     emotion, from 0 to 1. A `cropped` picture is known to be a face, even where no mesh fits it.
     `pixels` is a square grey picture that has no file of its own. `person` is the number of the
-    face that is meant, or 0 for the most prominent.
+    face that is meant, or 0 for the most prominent; a row from `review` has its `place` instead.
     """
 
     path: Path
@@ -36,6 +45,7 @@ class Clip:
     ratings: Mapping[str, float] = field(default_factory=dict)
     cropped: bool = False
     person: int = 0
+    place: Place | None = None
     pixels: bytes = field(default=b"", repr=False)
     digest: str = ""
 
@@ -45,9 +55,9 @@ class Clip:
         return f"{self.corpus}/{self.speaker}" if self.speaker else self.digest
 
     @property
-    def content(self) -> tuple[str, float, float, int]:
+    def content(self) -> tuple[str, float, float, Place | int]:
         """Equal for clips that are the same face in the same stretch of the same bytes."""
-        return self.digest, self.start_s, self.end_s, self.person
+        return self.digest, self.start_s, self.end_s, self.place or self.person
 
 
 def identified(clips: Iterable[Clip]) -> list[Clip]:
@@ -61,6 +71,11 @@ def identified(clips: Iterable[Clip]) -> list[Clip]:
         )
         for clip in clips
     ]
+
+
+def speaker_name(name: str) -> str:
+    """One person typed as "Ann" and "ann", or 01, 1 and 1.0, must not pass for two."""
+    return " ".join(normalize("NFKC", name).lower().split()).removesuffix(".0").lstrip("0") or "0"
 
 
 def _digest(path: Path) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
-from unicodedata import normalize
 
 from affectfusion.core.headers import key
 from affectfusion.core.sheets import NoHeader, Row, read_rows
-from affectfusion.corpora.clip import Clip
+from affectfusion.corpora import reviewed
+from affectfusion.corpora.clip import Clip, speaker_name
 from affectfusion.corpora.ratings import columns_of
+from affectfusion.results.corrections import are_corrections, read_corrections
 
 _OWN_FIELDS = {"file", "label", "speaker", "person", "start", "end"}
 
@@ -21,6 +22,9 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
     if rows and not any(row.path().exists() for row in rows):
         name = rows[0].cells["file"]
         raise rows[0].error(f'no file "{name}". Paths are relative to the table\'s folder.')
+    if are_corrections(rows):
+        yield from reviewed.read(read_corrections(table))
+        return
     named = any(row.cells.get("speaker") for row in rows)
     rated = {name: columns_of(name, rows[0].headings) for name in ratings if rows}
     own = _OWN_FIELDS.union(*rated.values())
@@ -34,7 +38,7 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
         yield Clip(
             row.path(),
             label if labelled and not (ratings and label == "NA") else "",
-            speaker=_speaker(row.required("speaker")) if named else "",
+            speaker=speaker_name(row.required("speaker")) if named else "",
             start_s=start_s,
             end_s=end_s,
             person=_person(row),
@@ -58,8 +62,3 @@ def _person(row: Row) -> int:
             f'the person "{number}" is not the number of a face, counted from the left.'
         )
     return int(number or 0)
-
-
-def _speaker(name: str) -> str:
-    """One person typed as "Ann" and "ann", or 01, 1 and 1.0, must not pass for two."""
-    return " ".join(normalize("NFKC", name).lower().split()).removesuffix(".0").lstrip("0") or "0"

@@ -1,6 +1,7 @@
 """Why a prediction came out as it did, in plain words."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,19 @@ from affectfusion.model.model import Model
 # those that do so only against the person's own neutral face. Speech alone parts the lips.
 _TELLING = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
 _TELLING_CALIBRATED = {**_TELLING, "anger": {"AU04", "AU23"}, "fear": {"AU05"}}
+_EXPERTS = {
+    "geometry": "the face's shape",
+    "keyframe_cnn": "the face's look",
+    "prosody": "the speech's melody",
+    "voice_encoder": "the voice's sound",
+}
+
+
+def plainly(reason: str) -> str:
+    """With the experts' names in words. 0.1.0 saved reasons without this."""
+    experts, stop, rest = reason.partition(". ")
+    named = re.sub(r"\w+", lambda word: _EXPERTS.get(word[0], word[0].replace("_", " ")), experts)
+    return named + stop + rest
 
 
 def reason(
@@ -27,7 +41,7 @@ def reason(
     calibrated: bool,
 ) -> str:
     """`voice` holds the segment's prosody, and `usual_voice` the person's neutral, if known."""
-    sentences = [_experts(model, label, confidences)]
+    sentences = [plainly(_experts(model, label, confidences))]
     telling = (_TELLING_CALIBRATED if calibrated else _TELLING).get(label, ())
     if units := [f"{UNITS[u].meaning} ({u})" for u in active_units(details) if u in telling]:
         sentences.append(f"Face: {', '.join(units)}.")

@@ -3,8 +3,9 @@
 import math
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -132,6 +133,17 @@ def name_among(path: Path, names: Collection[str]) -> str:
         problem = "fits several recordings" if best else "is not among the recordings"
         raise UsageError(f"{path} {problem} in these results, such as: {listed}.")
     return best[0]
+
+
+def names_among(paths: Iterable[Path], names: Collection[str]) -> dict[Path, str]:
+    """`name_among` for many, leaving out any that is not among them."""
+    alike, found = defaultdict(list), {}
+    for name in names:
+        alike[re.split(r"[/\\]", name)[-1]].append(name)
+    for path in paths:
+        with suppress(UsageError):
+            found[path] = name_among(path, alike[printable(Path(path.name))])
+    return found
 
 
 def shared_parts(paths: Iterable[Sequence[str]]) -> int:

@@ -1,6 +1,6 @@
 """Writing an MP4 file from pictures, with another file's sound."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -13,10 +13,12 @@ from PIL import Image, ImageOps
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S
 from affectfusion.media.files import MediaFile
+from affectfusion.media.medium import Medium
 from affectfusion.media.recording import medium_of
 
 _CLOCK = Fraction(1, 90_000)
 _RATE = 48_000
+_ENCODING = {"preset": "veryfast"}
 # FFmpeg's numbers for the colours that players expect. Untagged, each guesses differently.
 _BT709 = _LIMITED = 1
 # FFmpeg 9's own choice of coder can loop for ever where sound follows digital silence.
@@ -24,19 +26,29 @@ AAC_OPTIONS = {"aac_coder": "twoloop"}
 
 
 class VideoWriter:
-    """Frames keep the times given, and the sound is that of `sound_from`'s `track`."""
+    """Frames keep the times given, and the sound is that of `sound_from`'s `track`. Without an
+    `encoding`, which is options for x264, there is no picture."""
 
-    def __init__(self, path: Path, sound_from: Path, track: int | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        sound_from: Path | Medium,
+        track: int | None = None,
+        encoding: Mapping[str, str] | None = _ENCODING,
+    ) -> None:
         self._path, self._sound_from, self._track = path, medium_of(sound_from), track
+        self._encoding = encoding
         self._last_pts = -1
         self._sound_s = 0.0
 
     def __enter__(self) -> Self:
         self._file = av.open(f"file:{self._path}", "w", "mp4")
-        self._video: Any = self._file.add_stream("libx264", 30, {"preset": "veryfast"})
-        codec = self._video.codec_context
-        codec.time_base, codec.color_range = _CLOCK, _LIMITED
-        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        self._video: Any = None
+        if self._encoding:
+            self._video = self._file.add_stream("libx264", 30, dict(self._encoding))
+            codec = self._video.codec_context
+            codec.time_base, codec.color_range = _CLOCK, _LIMITED
+            codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         self._sounds: Iterator[tuple[float, Any]] = iter(())
         self._audio: Any = None
         if isinstance(self._sound_from, MediaFile) and self._sound_from.tracks():
@@ -57,19 +69,21 @@ class VideoWriter:
         self._last_pts = frame.pts = max(round(time_s / _CLOCK), self._last_pts + 1)
         frame.time_base = _CLOCK
         self._file.mux(self._video.encode(frame))
-        self._copy_sound(time_s)
+        self.add_sound(time_s)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._file:
             if not failure:
-                self._copy_sound(float("inf"))
+                self.add_sound(float("inf"))
                 for stream in filter(None, (self._video, self._audio)):
                     self._file.mux(stream.encode())
 
-    def _copy_sound(self, until_s: float) -> None:
+    def add_sound(self, until_s: float) -> bool:
+        """Whether any is left after that."""
         while self._sound_s <= until_s and (sound := next(self._sounds, None)):
             self._sound_s, frame = sound
             self._file.mux(self._audio.encode(frame))
+        return self._sound_s > until_s
 
 
 def _in_step(sounds: Iterator[tuple[float, Any]]) -> Iterator[tuple[float, Any]]:

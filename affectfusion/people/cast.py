@@ -118,15 +118,20 @@ class Cast:
         self._fold([trace])
         return trace
 
-    def add(self, looks: Looks) -> Person:
-        """Someone new, or from before a break in the same sitting."""
-        self._count += 1
-        self._people.append(Person(str(self._count), looks))
-        return self._people[-1]
+    def known_by(self, looks: Looks) -> Person:
+        """Someone from another recording of the same sitting, who may be here already."""
+        seen = [one for one in self._people if one.seen]
+        scores = by_looks([looks], [one.looks for one in seen])[0]
+        return seen[int(scores.argmax())] if seen and scores.max() > 0 else self._add(looks)
 
     def final_names(self) -> dict[Trace, str | None]:
         """By each trace's `whole`. A picture has None."""
         return revision.final_names(self._traces, self._speakers)
+
+    def _add(self, looks: Looks) -> Person:
+        self._count += 1
+        self._people.append(Person(str(self._count), looks))
+        return self._people[-1]
 
     def _look_at(self, own: Appearance, followed: Followed, taken: Collection[Person]) -> None:
         assert followed.look is not None
@@ -152,7 +157,7 @@ class Cast:
                 self._people.remove(earlier)
                 self._count -= earlier.name == str(self._count)
         elif not newcomer:
-            own.person = self.add(Looks())
+            own.person = self._add(Looks())
         own.person.looks += own.trace.looks
 
     def _keep_flat(self, in_view: Collection[int]) -> None:

@@ -56,7 +56,9 @@ def voice_name(number: int) -> str:
 
 def in_words(name: str) -> str:
     kind, _, number = name.partition("-")
-    return f"Voice {number or 1}, off screen" if kind == OFFSCREEN else f"Person {name}"
+    if kind in (OFFSCREEN, "channel") and (number.isdecimal() or name == OFFSCREEN):
+        return f"{'Voice' if kind == OFFSCREEN else 'Channel'} {number or 1}"
+    return f"Person {name}" if name.isdecimal() else name
 
 
 def name_order(name: str | None) -> tuple[int, str]:

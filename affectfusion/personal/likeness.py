@@ -10,15 +10,15 @@ from affectfusion.personal.profile import Sample
 
 # Chosen on the Javanese speakers and on CREMA-D actors whom the network never saw.
 _RIDGE, _STRENGTH = 0.3, 4.0
-# A lone correction should reach only what is very like it.
-_NARROW = 0.5
+# With fewer labels, nothing shows how far apart this person's emotions lie.
+FEWEST_LABELS = 3
 
 
 class Likeness:
     """A kernel ridge regression for each expert, from features to the samples' labels.
 
-    Far from every sample it says nothing. With three labels or more, the distances between the
-    samples show how much this person varies, and set the kernel's width.
+    Far from every sample it says nothing. The distances between the samples show how much this
+    person varies, and set the kernel's width.
     """
 
     def __init__(self, model: Model, samples: Sequence[Sample]) -> None:
@@ -27,16 +27,15 @@ class Likeness:
         for name, fitted in model.experts.items():
             made_by = model.extractors[name]
             own = [one for one in samples if made_by in one.vectors and one.label in model.labels]
-            # Neutral samples alone are a baseline, and no reason to favour neutral.
-            if fitted.spread is not None and any(sample.label != "neutral" for sample in own):
+            if fitted.spread is not None and len({one.label for one in own}) >= FEWEST_LABELS:
                 points = np.array([sample.vectors[made_by] for sample in own]) / fitted.spread
-                distances = np.array([_distances(points, point) for point in points])
+                apart = np.array([distances(points, point) for point in points])
                 wanted = np.array([[s.label == k for k in model.labels] for s in own], float)
                 taught = wanted.any(axis=0)
-                width = max(distances.mean(), 1e-3) if taught.sum() > 2 else _NARROW
-                if taught.sum() > 1:  # Being taught must not favour a class over untaught ones.
-                    wanted -= taught / taught.sum()
-                kernel = np.exp(-distances / width) + _RIDGE * np.eye(len(own))
+                width = max(apart.mean(), 1e-3)
+                # Being taught must not favour a class over untaught ones.
+                wanted -= taught / taught.sum()
+                kernel = np.exp(-apart / width) + _RIDGE * np.eye(len(own))
                 self._parts[name] = fitted.spread, points, width, np.linalg.solve(kernel, wanted)
 
     def __call__(self, vectors: Mapping[str, Array]) -> Array:
@@ -44,10 +43,10 @@ class Likeness:
         total = np.zeros(self._count)
         for name, (spread, points, width, weights) in self._parts.items():
             if name in vectors:
-                total += np.exp(-_distances(points, vectors[name] / spread) / width) @ weights
+                total += np.exp(-distances(points, vectors[name] / spread) / width) @ weights
         return _STRENGTH * total
 
 
-def _distances(points: Array, point: Array) -> Array:
+def distances(points: Array, point: Array) -> Array:
     """Mean squared differences, in which no single feature can dominate."""
     return np.minimum(np.nan_to_num(np.square(points - point)), 25).mean(axis=1)

@@ -8,8 +8,8 @@ from affectfusion.core.arrays import Array, softmax
 from affectfusion.model.model import Model
 from affectfusion.people.cast import Cast
 from affectfusion.people.person import Person
-from affectfusion.personal.likeness import Likeness
-from affectfusion.personal.profile import Profile, summaries
+from affectfusion.personal.fit import Fit
+from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.records import Segment
 
@@ -32,11 +32,11 @@ class Personaliser:
 
     def use(self, profile: Profile | None) -> None:
         """Take up a new or changed profile."""
-        self._state = profile, Likeness(self._model, profile.samples if profile else [])
+        self._fit = Fit(self._model, profile) if profile else None
 
     @property
     def profile(self) -> Profile | None:
-        return self._state[0]
+        return self._fit.profile if self._fit else None
 
     def profile_of(self, segment: Segment) -> Profile | None:
         return self.profile if self.profile and self.owns(segment) else None
@@ -56,25 +56,16 @@ class Personaliser:
 
     def read(self, segment: Segment, features: Mapping[str, Array | None]) -> tuple[Array, Array]:
         """The experts' confidences, and the fused, face and voice probabilities."""
-        model, profile = self._model, self.profile_of(segment)
-        confidences = model.confidences(
-            features, segment.metadata, profile.baselines if profile else None
-        )
-        fused = model.fuse(confidences)
-        if profile is None:
-            return confidences, fused
-        vectors = summaries(model, features)
-        face, voice = (
-            self._state[1](
-                {n: v for n, v in vectors.items() if model.experts[n].expert.modality == m}
-            )
-            for m in ("face", "voice")
-        )
-        shift = np.array([face + voice, face, voice])
-        if profile.history:
+        model, fit = self._model, self._fit
+        if not (fit and self.owns(segment)):
+            confidences = model.confidences(features, segment.metadata)
+            return confidences, model.fuse(confidences)
+        confidences, reading = fit.read(features, segment.metadata)
+        if fit.profile.history:
             recent = self._recent * self._fading(segment.start_s)
-            shift[0] += _HISTORY_STRENGTH * np.log(recent + 1 / len(recent))
-        return confidences, softmax(np.log(fused + 1e-9) + shift)
+            prior = _HISTORY_STRENGTH * np.log(recent + 1 / len(recent))
+            reading[0] = softmax(np.log(reading[0] + 1e-9) + prior)
+        return confidences, reading
 
     def remember(self, prediction: Prediction) -> None:
         """Add a final prediction of the profile's owner to their history."""

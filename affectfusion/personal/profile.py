@@ -14,6 +14,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import ModelError
+from affectfusion.core.keys import key_of
 from affectfusion.core.outputs import Output, locked
 from affectfusion.core.seals import digest
 from affectfusion.face.action_units import measures
@@ -33,14 +34,16 @@ _VOICE_MEASURES = ("pitch_hz", "intensity_db", "speech_rate_hz")
 class Sample:
     """One labelled segment: each expert's mean features, and measures for the descriptions.
 
-    An expert's vector is named after its extractor, so it serves any model that has that one.
+    An expert's vector is named after its extractor, so it serves any model that has that one. A
+    `correction` puts one misreading right, and is no example of how the person usually is.
     """
 
     label: str
     vectors: Mapping[str, Array]
+    correction: bool = False
 
     @classmethod
-    def of(cls, model: Model, segment: Segment, label: str) -> "Sample":
+    def of(cls, model: Model, segment: Segment, label: str, correction: bool = False) -> "Sample":
         features = {**model.features(segment, "face"), **model.features(segment, "voice")}
         vectors = {model.extractors[name]: v for name, v in summaries(model, features).items()}
         if mesh := segment.uncovered().tracks.get("mesh"):
@@ -48,7 +51,17 @@ class Sample:
         if segment.speech is not None:
             found = prosody(segment.speech)
             vectors[_VOICE] = np.array([found[name] for name in _VOICE_MEASURES])
-        return cls(label, {name: vector.astype(np.float32) for name, vector in vectors.items()})
+        return cls(label, {n: one.astype(np.float32) for n, one in vectors.items()}, correction)
+
+    def for_experts_of(self, model: Model) -> dict[str, Array]:
+        """The vectors that this model can use, by its experts' names."""
+        usable = (name for name, fitted in model.experts.items() if fitted.spread is not None)
+        return {n: self.vectors[by] for n in usable if (by := model.extractors[n]) in self.vectors}
+
+    @property
+    def digest(self) -> str:
+        """The same after a trip through a profile's file."""
+        return key_of(self.label, self.correction, [v.tobytes() for v in self.vectors.values()])
 
 
 def summaries(model: Model, features: Mapping[str, Array | None]) -> dict[str, Array]:
@@ -74,8 +87,8 @@ class Profile:
 
     @cached_property
     def baselines(self) -> dict[str, Array]:
-        """The mean of each vector over the neutral samples."""
-        neutral = [sample.vectors for sample in self.samples if sample.label == "neutral"]
+        """The mean of each vector over the neutral examples."""
+        neutral = [s.vectors for s in self.samples if s.label == "neutral" and not s.correction]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mean of empty slice")  # Whispers have no pitch.
             return {
@@ -93,10 +106,11 @@ class Profile:
         return {name: float(value) for name, value in values if np.isfinite(value)}
 
     def learning(self, samples: Sequence[Sample]) -> "Profile":
-        """This profile with more samples. Past `MOST_PER_LABEL`, a label's oldest go."""
+        """This profile with more samples. Past `MOST_PER_LABEL`, a label's oldest go; but no
+        example goes for a correction."""
         every = [*self.samples, *samples]
-        labels = [sample.label for sample in every]
-        kept = [s for i, s in enumerate(every) if labels[i:].count(s.label) <= MOST_PER_LABEL]
+        kinds = [(sample.label, sample.correction) for sample in every]
+        kept = [s for i, s in enumerate(every) if kinds[i:].count(kinds[i]) <= MOST_PER_LABEL]
         return replace(self, samples=kept, inputs="")
 
     def fitted_to(self, model: Model) -> "Profile":
@@ -121,7 +135,7 @@ class Profile:
 
     def _renamed(self, names: Mapping[str, str]) -> "Profile":
         samples = [
-            Sample(one.label, {names.get(name, name): own for name, own in one.vectors.items()})
+            replace(one, vectors={names.get(name, name): own for name, own in one.vectors.items()})
             for one in self.samples
         ]
         return replace(self, samples=samples)
@@ -132,6 +146,7 @@ class Profile:
             "version": FORMAT_VERSION,
             "history": self.history,
             "samples": [[sample.label, list(sample.vectors)] for sample in self.samples],
+            "corrections": [i for i, sample in enumerate(self.samples) if sample.correction],
         }
         vectors = [vector for sample in self.samples for vector in sample.vectors.values()]
         buffer = io.BytesIO()
@@ -161,9 +176,10 @@ class Profile:
             if about["format"] != FORMAT or about["version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} is no profile, or needs a newer affectfusion.")
             vectors = iter([stored[f"arr_{index}"] for index in range(len(stored) - 1)])
+            corrections = about.get("corrections", ())
             samples = [
-                Sample(label, dict(zip(names, vectors, strict=False)))
-                for label, names in about["samples"]
+                Sample(label, dict(zip(names, vectors, strict=False)), index in corrections)
+                for index, (label, names) in enumerate(about["samples"])
             ]
             profile = cls(samples, about["history"], source=source)
             if about["version"] == 1:

@@ -52,6 +52,7 @@ def merge(predictions: Sequence[Prediction]) -> Prediction:
         box=tuple(round(value) for value in box.values()) or None,
         events=tuple(dict.fromkeys(event for one in predictions for event in one.events)),
         spoken=tuple(stretch for one in predictions for stretch in one.spoken),
+        moves=tuple(move for one in predictions for move in one.moves),
         embeddings=mean(one.embeddings for one in predictions),
         ratings=mean(one.ratings for one in predictions),
         face_ratings=mean(one.face_ratings for one in predictions),

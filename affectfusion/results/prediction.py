@@ -1,6 +1,6 @@
 """The one result type, from the engine to every output."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.results.schema import DETAILS
 
 Probabilities = Mapping[str, float]
+Moves = tuple[tuple[float, ...], ...]
 # Each column with a label, and the field whose likeliest label it is.
 LABELLED = {"label": "probabilities", "face_label": "face", "voice_label": "voice"}
 # Each field with ratings, by what stands before a rating's name in its column.
@@ -31,7 +32,8 @@ class Prediction:
 
     `probabilities` is the fused result, and `face`, `voice` and `experts` are its parts; each
     is empty where there was nothing to read. `ratings` are the fused values on continuous scales.
-    `box` is the face's x, y, width and height in pixels. `spoken` is when the words came.
+    `box` is the face's x, y, width and height in pixels, and `moves` has a time and such a box for
+    each marked move. `spoken` is when the words came.
     `details` and `embeddings` hold the further columns.
     Only a live stream gives predictions that are not `final`: a later one replaces them.
 
@@ -59,6 +61,7 @@ class Prediction:
     ratings: Mapping[str, float] = field(default_factory=dict)
     face_ratings: Mapping[str, float] = field(default_factory=dict, repr=False)
     voice_ratings: Mapping[str, float] = field(default_factory=dict, repr=False)
+    moves: Moves = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in self.details.keys() - DETAILS.keys():
@@ -103,7 +106,7 @@ class Prediction:
 
     def voice_alone(self) -> "Prediction":
         """With the voice's findings as the fused ones, and no face."""
-        faceless = replace(self, face={}, face_ratings={}, box=None, events=())
+        faceless = replace(self, face={}, face_ratings={}, box=None, events=(), moves=())
         return replace(faceless, probabilities=self.voice, ratings=self.voice_ratings)
 
     def to_json(self) -> dict[str, Any]:
@@ -115,10 +118,23 @@ class Prediction:
         restored = {
             "box": fields["box"] and tuple(fields["box"]),
             "spoken": tuple(map(tuple, fields["spoken"])),
+            "moves": tuple(map(tuple, fields["moves"])),
             "events": tuple(Gesture(*event) for event in fields["events"]),
             "embeddings": {k: np.array(v, np.float32) for k, v in fields["embeddings"].items()},
         }
         return cls(**{**fields, **restored})
+
+
+def moves_in(boxes: Iterable[tuple[float, Sequence[float]]]) -> Moves:
+    """Of these times and boxes, the first, and each that is a tenth of a face from the last."""
+    kept: list[tuple[float, ...]] = []
+    for time_s, box in boxes:
+        if (
+            not kept
+            or max(abs(a - b) for a, b in zip(box, kept[-1][1:], strict=True)) > box[3] / 10
+        ):
+            kept.append((round(time_s, 2), *map(round, box)))
+    return tuple(kept)
 
 
 def likeliest(probabilities: Probabilities) -> str | None:

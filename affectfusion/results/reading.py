@@ -10,8 +10,11 @@ from typing import Any
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
+from affectfusion.core.notices import notify
 from affectfusion.core.sheets import read_rows
 from affectfusion.results.columns import Columns
+from affectfusion.results.correcting import by_file, corrected
+from affectfusion.results.corrections import read_corrections
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED, Prediction
 from affectfusion.results.schema import GROUPS, PROBABILITY, SCALES
@@ -26,9 +29,21 @@ _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 _Rows = Iterator[tuple[int, Mapping[str, Any]]]
 
 
-def read(path: str | Path) -> Timeline:
-    """The results in a .csv, .jsonl or .parquet file, without a live log's provisional rows."""
-    path = Path(path)
+def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline:
+    """The results in a .csv, .jsonl or .parquet file, without a live log's provisional rows.
+    `corrections` is a table from `review` to apply to them."""
+    timeline = _read(Path(path))
+    if not corrections:
+        return timeline
+    given = by_file(read_corrections(Path(corrections)), timeline.files)
+    if others := given.get(""):
+        if len(given) == 1:
+            raise UsageError(f"{corrections} corrects {others[0].path.name}, which {path} lacks.")
+        notify(f"{corrections} also corrects {others[0].path.name}, which {path} lacks.")
+    return corrected(timeline, given)
+
+
+def _read(path: Path) -> Timeline:
     if path.suffix.lower() not in _READERS:
         raise UsageError(f"{path}: results are read from .csv, .xlsx, .jsonl and .parquet files.")
     try:

@@ -94,6 +94,8 @@ GROUPS = {
     "speaker": {"speaker": WORD},
     "profiled": {"profiled": Column(bool, Merge.LONGEST)},
     "overlap": {"overlap_s": Column(float, Merge.SUM, "s")},
+    "clock": {"clock": Column(str, Merge.FIRST)},
+    "corrected": {"corrected": WORD},
     "final": {"final": Column(bool, Merge.FIRST)},
 }
 # Those that a prediction keeps in `details`.

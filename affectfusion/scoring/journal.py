@@ -9,7 +9,7 @@ from pathlib import Path
 from affectfusion.core.errors import UsageError
 from affectfusion.results.prediction import Prediction
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _OURS = re.compile(rb"[0-9a-f]*( |$)")
 
 

@@ -11,7 +11,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.descriptions.describer import Describer, Evidence
 from affectfusion.people.person import Person
 from affectfusion.personal.personaliser import Personaliser
-from affectfusion.results.prediction import Prediction
+from affectfusion.results.prediction import Prediction, moves_in
 from affectfusion.scoring.quality import quality
 from affectfusion.scoring.task import Task
 from affectfusion.segments.faces import Faces
@@ -84,6 +84,9 @@ class Scorer:
                 for frame in self._frames(segment)
             ]
             rows[0] = replace(rows[0], start=max(segment.start_s, rows[0].span[0] - 0.2))
+        elif boxes := segment.tracks.get("box"):
+            timed = zip(boxes.times_s.tolist(), boxes.values.tolist(), strict=True)
+            rows = [replace(whole, moves=moves_in(timed))]
         if self.personal.profile_of(segment):
             self.personal.remember(whole)
         return rows

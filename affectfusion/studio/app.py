@@ -1,121 +1,132 @@
 """The studio's routes."""
 
-import asyncio
-import json
-import tempfile
-from contextlib import suppress
+import secrets
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
 from affectfusion.core.atomic import writing_to
-from affectfusion.core.errors import AffectFusionError
+from affectfusion.core.errors import UsageError
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S
-from affectfusion.media.content import OpenFile
-from affectfusion.studio.guard import LocalOnly
-from affectfusion.studio.session import Session
+from affectfusion.media.paths import MEDIA, printable
+from affectfusion.results.corrections import table_beside
+from affectfusion.results.reading import read
+from affectfusion.review.routes import download, review_routes
+from affectfusion.serving.server import new_app
+from affectfusion.studio.connection import live_routes
+from affectfusion.studio.logs import logs_in
+from affectfusion.studio.teaching import Teaching
 from affectfusion.studio.workspace import Workspace
+from affectfusion.views import scripts
 from affectfusion.views.colours import colours
-from affectfusion.views.report import report_page
 
 LARGEST_UPLOAD = 1_000_000_000
-LARGEST_MESSAGE = 2_000_000
-_SEND_EVERY_S = 0.05
 
 
 def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    app.add_middleware(LocalOnly)
+    app = new_app()
 
     @app.get("/about")
     def about() -> dict[str, Any]:
-        profile = workspace.recognizer.profile
         return {
             "colours": list(colours(workspace.recognizer.labels).items()),
             "outlines": OUTLINES,
             "historySeconds": HISTORY_S,
             "largestUpload": largest_upload,
-            "samples": len(profile.samples) if profile else 0,
+            "suffixes": sorted(MEDIA),
+            "folder": printable(workspace.folder),
         }
 
-    @app.get("/results.csv")
-    def results() -> Response:
-        return Response(workspace.results_csv(), media_type="text/csv")
+    @app.get("/state")
+    def state() -> dict[str, Any]:
+        return {
+            "profile": workspace.teaching.about(),
+            "files": workspace.files.about(),
+            "sessions": list(logs_in(workspace.live_folder)),
+        }
 
-    @app.get("/personal.profile")
-    def profile() -> Response:
-        if workspace.recognizer.profile is None:
-            raise HTTPException(404, "There is no profile yet. Calibrate first.")
-        return Response(workspace.recognizer.profile.to_bytes(), media_type="application/zip")
-
-    @app.post("/report")
-    async def report(request: Request, name: str, own: bool = False) -> HTMLResponse:
-        too_large = HTTPException(
-            413,
-            f"The limit is {largest_upload / 1e6:g} MB. Use `affectfusion report` for this file.",
-        )
-        if int(request.headers.get("content-length", 0)) > largest_upload:
-            raise too_large
-        # It has no name on the disk, so it is gone however the studio ends.
-        with tempfile.TemporaryFile() as file:
-            try:
-                with writing_to(Path(tempfile.gettempdir())):
-                    async for chunk in request.stream():
-                        if file.write(chunk) and file.tell() > largest_upload:
-                            raise too_large
-                upload = OpenFile(file, name)
-                # Nothing tells whose file it is, unless the user says so.
-                scorer = (
-                    workspace.recognizer if own else replace(workspace.recognizer, profile=None)
-                )
-                timeline = await run_in_threadpool(scorer.score, upload, extras="aus")
-            except AffectFusionError as error:
-                raise HTTPException(422, str(error)) from error
-        return HTMLResponse(report_page(timeline, name))
-
-    @app.websocket("/live")
-    async def live(socket: WebSocket) -> None:
-        session = await run_in_threadpool(Session, workspace)
-        await socket.accept()
-        session.analysis.__enter__()
-        sending = asyncio.create_task(_send_scenes(socket, session))
-        try:
-            await _listen(socket, session)
-        except (ValueError, OSError, KeyError, TypeError):
-            await socket.close(1003)
-        finally:
-            sending.cancel()
-            await run_in_threadpool(session.analysis.__exit__)
-
+    app.include_router(live_routes(workspace))
+    app.include_router(_profile_routes(workspace.teaching))
+    app.include_router(_log_routes(workspace.live_folder))
+    app.include_router(_file_routes(workspace, largest_upload))
+    app.include_router(review_routes(workspace.files.review, in_studio=True))
+    app.mount("/page", StaticFiles(directory=scripts.FOLDER))
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
 
-async def _listen(socket: WebSocket, session: Session) -> None:
-    while (message := await socket.receive())["type"] == "websocket.receive":
-        if message.get("bytes") is not None:
-            session.receive(message["bytes"])
-            continue
-        lesson = json.loads(message["text"])
+def _profile_routes(teaching: Teaching) -> APIRouter:
+    router = APIRouter()
+    router.post("/profile/undo")(teaching.undo)
+    router.post("/profile/reset")(teaching.reset)
+
+    @router.post("/profile/switch")
+    def switch(on: bool) -> None:
+        teaching.on = on
+
+    @router.get("/personal.profile")
+    def profile() -> Response:
+        if not teaching.profile.samples:
+            raise HTTPException(404, "There is no profile yet. Calibrate first.")
+        return Response(teaching.profile.to_bytes(), media_type="application/octet-stream")
+
+    return router
+
+
+def _log_routes(folder: Path) -> APIRouter:
+    router = APIRouter(prefix="/sessions/{name}")
+
+    def log(name: str) -> Path:
+        if not (path := logs_in(folder).get(name)):
+            raise HTTPException(404, "That session has been deleted.")
+        return path
+
+    @router.get("")
+    def rows(name: str) -> Response:
+        table = table_beside(path := log(name))
+        return download(read(path, corrections=table if table.exists() else None), path.name)
+
+    @router.delete("")
+    def delete(name: str) -> None:
+        with writing_to(path := log(name)):
+            table_beside(path).unlink(missing_ok=True)
+            path.unlink()
+
+    return router
+
+
+def _file_routes(workspace: Workspace, largest: int) -> APIRouter:
+    router = APIRouter(prefix="/files")
+    router.post("/close")(workspace.files.close)
+    router.post("/delete")(workspace.files.delete)
+
+    @router.post("")
+    async def add(request: Request, name: str, own: bool = False) -> None:
+        too_large = HTTPException(
+            413, f"The limit is {largest / 1e6:g} MB. Open this file with `affectfusion review`."
+        )
+        if int(request.headers.get("content-length", 0)) > largest:
+            raise too_large
+        upload = workspace.scratch / secrets.token_hex(8)
         try:
-            count = await run_in_threadpool(session.teach, lesson["label"], lesson["seconds"])
-            await socket.send_json({"type": "taught", "samples": count})
-        except AffectFusionError as error:
-            await socket.send_json({"type": "taught", "error": str(error)})
+            with writing_to(workspace.scratch), upload.open("wb") as file:
+                async for chunk in request.stream():
+                    if file.write(chunk) and file.tell() > largest:
+                        raise too_large
+            # Nothing tells whose file it is, unless the user says so.
+            profile = workspace.teaching.applied if own else None
+            recognizer = replace(workspace.recognizer, profile=profile)
+            await run_in_threadpool(workspace.files.add, upload, name, recognizer)
+        except BaseException as error:
+            upload.unlink(missing_ok=True)
+            if isinstance(error, ClientDisconnect):
+                raise UsageError("the upload broke off.") from error
+            raise
 
-
-async def _send_scenes(socket: WebSocket, session: Session) -> None:
-    sent = None
-    with suppress(WebSocketDisconnect):
-        while not session.analysis.done.is_set():
-            if session.analysis.view.scene is not sent:
-                sent = session.analysis.view.scene
-                await socket.send_json(session.state())
-            await asyncio.sleep(_SEND_EVERY_S)
-        await socket.close(1011)
+    return router

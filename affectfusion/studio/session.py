@@ -7,6 +7,8 @@ JPEG picture (kind 0) or float32 samples at 16 kHz (kind 1).
 import io
 import math
 import struct
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +18,14 @@ from PIL import Image
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.live.analysis import Analysis
+from affectfusion.live.view import HISTORY_S
 from affectfusion.media.events import Frame, Sound
 from affectfusion.media.feed import Feed
+from affectfusion.people.person import Person
 from affectfusion.personal.profile import Sample
 from affectfusion.results.prediction import Prediction
+from affectfusion.studio.logs import Log, Mark
+from affectfusion.studio.teaching import Lesson, Owner
 from affectfusion.studio.workspace import Workspace
 
 _HEADER = struct.Struct("<dd")
@@ -28,14 +34,31 @@ _LARGEST_SIDE = 1920
 
 class Session:
     def __init__(self, workspace: Workspace) -> None:
-        workspace.sessions += 1
-        self._workspace, self._feed = workspace, _BrowserFeed()
-        self._feed.name = f"session {workspace.sessions}"
+        self._teaching, self._feed = workspace.teaching, _BrowserFeed()
+        task = workspace.recognizer.task(extras="branches,aus")
+        extras = (*task.columns.extras, "profiled", "clock")
+        self._log = Log(workspace.live_folder, replace(task.columns, extras=extras))
         self._size = (0, 0)
-        self.analysis = Analysis(workspace.task, self._feed, self._keep)
-        self._personal = self.analysis.stream.scorer.personal
-        if workspace.owner:  # Only they get the profile, however often the page reconnects.
-            self._personal.owner = self.analysis.stream.segmenter.faces.cast.add(workspace.owner)
+        self.analysis = Analysis(task, self._feed, self._keep)
+        self._model, self._personal = task.model, self.analysis.stream.scorer.personal
+        self._owner: Owner | None = None
+        self._marks: list[tuple[Mark, Lesson]] = []
+        self.catch_up()
+
+    @property
+    def behind(self) -> bool:
+        """Whether the profile has been changed, perhaps in another tab."""
+        teaching = self._teaching
+        return self._personal.profile is not teaching.applied or self._owner is not teaching.owner
+
+    def catch_up(self) -> None:
+        """Only its owner gets the profile, in whichever tab and however often it reconnects."""
+        with self.analysis.lock:
+            self._personal.use(self._teaching.applied)
+            if self._owner is not (owner := self._teaching.owner):
+                cast = self.analysis.stream.segmenter.faces.cast
+                self._owner = owner
+                self._personal.owner = cast.known_by(owner.looks) if owner else None
 
     def receive(self, message: bytes) -> None:
         """Raises `ValueError` or `OSError` for what the page would never send."""
@@ -60,52 +83,70 @@ class Session:
         mesh = None if scene.mesh is None else (scene.mesh[:, :2] / self._size).round(4).tolist()
         history = [[round(t, 2), [round(p, 3) for p in own.values()]] for t, own in scene.history]
         owner = self._personal.owner
-        profiled = (
-            self._personal.profile and scene.person and bool(owner and owner.name == scene.person)
-        )
+        applies = self._personal.profile and scene.person
+        recent = (mark for mark, _ in self._marks if mark.end_s > scene.time_s - HISTORY_S)
         return {
             "type": "scene",
             **vars(scene),
-            "profiled": profiled,
+            "profiled": bool(owner and owner.name == scene.person) if applies else None,
             "mesh": mesh,
             "history": history,
+            "marks": [(m.start_s, m.end_s, m.label) for m in recent if m.person == scene.person],
+            "problem": self._log.problem,
         }
 
-    def teach(self, label: str, seconds: float) -> int:
-        """Learn the subject's last few seconds as `label`. Gives the profile's sample count."""
-        model, analysis = self._workspace.recognizer.model, self.analysis
-        scene = analysis.view.scene
-        if label not in model.labels or not 0 < seconds < math.inf:
+    def teach(self, label: str, seconds: float, needs: Collection[str] | None) -> dict[str, Any]:
+        """Learn the subject's last few seconds as `label`: as an example that `needs` a "face", a
+        "voice" or both, or without, as a correction. Says what it `learned` from, or `lacks`."""
+        scene, teaching = self.analysis.view.scene, self._teaching
+        if label not in self._model.labels or not 0 < seconds < math.inf:
             raise UsageError(f'"{label}" for {seconds} seconds cannot be learned.')
-        with analysis.lock:
-            segments = analysis.stream.recent(
-                scene.person or "", scene.time_s - seconds, scene.time_s
-            )
-            personal = self._personal
-            if not segments:
-                raise UsageError("Nobody was seen or heard just now, so nothing was learned.")
-            if not all(personal.owns(segment) for segment in segments):
-                raise UsageError(
-                    "The profile is someone else's. For another person, start the studio again."
-                )
+        if not teaching.on:
+            raise UsageError("The profile is switched off.")
+        self.catch_up()
+        with self.analysis.lock:
+            since_s = scene.time_s - seconds
+            segments = self.analysis.stream.recent(scene.person or "", since_s, scene.time_s)
+            if teaching.applied and not all(map(self._personal.owns, segments)):
+                raise UsageError("The profile is someone else's. Reset it to teach it yourself.")
         # With speech where there is any, so that the voice is learned too.
-        best = max(segments, key=lambda segment: (segment.has("speech"), segment.duration_s))
-        sample = Sample.of(model, best, label)
-        if not sample.vectors:
-            raise UsageError("The face was covered and nothing was said, so nothing was learned.")
-        profile = self._workspace.learn([sample])
-        personal.use(profile)
-        self._remember_owner()
-        return len(profile.samples)
+        best = max(segments, key=lambda one: (one.has("speech"), one.duration_s), default=None)
+        sample = best and Sample.of(self._model, best, label, correction=needs is None)
+        experts = sample.for_experts_of(self._model) if sample else ()
+        learned = sorted({self._model.experts[name].expert.modality for name in experts})
+        possible = {fitted.expert.modality for fitted in self._model.experts.values()}
+        if lacks := sorted(possible.intersection(needs or ()).difference(learned)):
+            return {"lacks": lacks}
+        if not (best and best.person and sample and learned):
+            raise UsageError("No whole face was seen and nothing was said, so nothing was learned.")
+        self._learn(sample, best.person, Mark(best.person.name, best.start_s, best.end_s, label))
+        return {"learned": learned}
+
+    def _learn(self, sample: Sample, person: Person, mark: Mark) -> None:
+        """A second correction of the same moment, as by a double click, replaces the first."""
+        stretch = mark.person, mark.start_s, mark.end_s
+        same = (one for m, one in self._marks[-1:] if sample.correction and m.covers(*stretch))
+        owner = self._owner or (Owner(person.looks) if person.seen else None)
+        lesson = self._teaching.learn(sample, owner, instead=next(same, None))
+        self._owner, self._personal.owner = owner, person
+        self.catch_up()
+        if sample.correction:
+            self._marks = [*self._marks, (mark, lesson)]
+            self._log.mark(mark)
+            lesson.undone = partial(self._unmark, mark)
+
+    def _unmark(self, mark: Mark) -> None:
+        self._marks = [pair for pair in self._marks if pair[0] is not mark]
+        self._log.unmark(mark)
 
     def _keep(self, prediction: Prediction) -> None:
-        if prediction.final:
-            self._workspace.results.append(prediction)
-            self._remember_owner()
-
-    def _remember_owner(self) -> None:
-        if self._personal.profile and (owner := self._personal.owner) and owner.seen:
-            self._workspace.owner = owner.looks
+        if not prediction.final:
+            return
+        self._log.append(prediction, self._feed.latest_s)
+        person = self._personal.owner
+        if self._personal.profile and person and person.seen and not self.behind:
+            self._owner = self._teaching.owner = self._owner or Owner(person.looks)
+            self._owner.looks = person.looks
 
 
 class _BrowserFeed(Feed):

@@ -20,6 +20,7 @@ from affectfusion.results.tables import as_text, text_file
 from affectfusion.views import charts
 from affectfusion.views.colours import colours
 from affectfusion.views.pages import page
+from affectfusion.views.wording import headline as headline_of
 
 _Path = str | PathLike[str]
 _MOST_SHOWN = 60
@@ -32,6 +33,7 @@ def analyse(
     participants: _Path | None = None,
     events: _Path | Iterable[_Path] = (),
     codes: _Path | Iterable[_Path] = (),
+    corrections: _Path | Iterable[_Path] = (),
     baseline: float = Settings.baseline,
     window: float = Settings.window,
     max_lag: float = Settings.max_lag,
@@ -41,7 +43,7 @@ def analyse(
 ) -> dict[str, DataFrame]:
     """A study's tables by name, from saved results. With `output`, they are written into that
     folder beside methods.md and report.html."""
-    scored, happened, coded = map(_paths, (results, events, codes))
+    scored, happened, coded, tables = map(_paths, (results, events, codes, corrections))
     if not scored:
         raise UsageError("there are no results to analyse.")
     named = measures.split(",") if isinstance(measures, str) else measures
@@ -50,10 +52,10 @@ def analyse(
     )
     about, folder = Path(participants) if participants else None, Path(output or "")
     files = [*(folder / f"{name}.csv" for name in TABLES), folder / "methods.md"]
-    inputs = [*scored, *happened, *coded, *filter(None, [about])]
+    inputs = [*scored, *happened, *coded, *tables, *filter(None, [about])]
     claim = Output(folder / "report.html", "analyse", overwrite, inputs, files)
     with claim.claimed() if output else nullcontext():
-        findings = study(scored, about, happened, coded, settings)
+        findings = study(scored, about, happened, coded, tables, settings)
         for note in findings.notes:
             notify(note)
         if output:
@@ -105,8 +107,9 @@ def _report(findings: Findings, methods: str) -> str:
     people, labels = tables["people"], _labels(tables["people"])
     shown = people[:_MOST_SHOWN].astype(object).where(people.notna(), None).to_dict("records")
     for row in shown:
-        own = f"{Path(row['file']).name}, {in_words(row['person']).lower()}"
+        own = f"{Path(row['file']).name}, {in_words(row['person'])}"
         row["title"] = f"{row['participant']} ({own})" if row.get("participant") else own
+        row["headline"] = headline_of({one: row[f"share_{one}"] or 0 for one in labels})
     confusions = tables["confusions"].groupby(["coder_a", "coder_b"], sort=False)
     return page(
         "findings.html",

@@ -20,6 +20,8 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 from affectfusion.views.drawing import MUTED, PANEL, Canvas, rgb
 
+Box = tuple[int, ...]
+
 
 def render(
     recording: str | Path,
@@ -69,8 +71,7 @@ def _drawn(
             current.append(waiting.popleft())
         current = [one for one in current if one.span[1] > time_s or one.span[0] == time_s]
         canvas = Canvas(picture.copy())
-        for prediction in current:
-            _draw(canvas, prediction, palette)
+        _draw(canvas, current, palette)
         yield time_s, canvas.picture
         progress("Rendering", time_s, max(time_s, length_s))
 
@@ -88,22 +89,49 @@ def _pictures(recording: Path, duration_s: float) -> Iterator[tuple[float, Array
         yield from ((time_s, picture) for time_s in np.arange(0, duration_s + 0.1, 0.1))
 
 
-def _draw(canvas: Canvas, prediction: Prediction, palette: dict[str, str]) -> None:
+def _draw(canvas: Canvas, current: list[Prediction], palette: dict[str, str]) -> None:
+    """Each person's card goes where it covers no face and no other card. Where there is no room
+    for one, a line of text will do, and where there is none for that, the box."""
     height, width = canvas.picture.shape[:2]
     row = max(min(height, width) // 30, 11)
-    size, card_width, card_height = round(0.75 * row), 11 * row, (len(palette) + 2) * row
-    colour = palette[prediction.label or ""]
-    x, y = row, height - card_height - row
-    if prediction.box:
-        left, top, box_width, _ = prediction.box
-        canvas.outline(prediction.box, colour, max(row // 10, 1))
-        beside = left + box_width + row // 2
-        x = beside if beside + card_width <= width else max(left - card_width - row // 2, 0)
-        y = max(min(top, height - card_height), 0)
-    canvas.fill(x, y, card_width, card_height, PANEL)
-    canvas.fill(x, y, card_width, row / 6, colour)
-    title = f"{prediction.person}: {prediction.label} {prediction.confidence:.0%}"
-    canvas.text(title, x + row / 2, y + 0.4 * row, size)
-    for index, label in enumerate(palette):
-        canvas.text(label, x + row / 2, y + (index + 1.6) * row, size, MUTED)
-    canvas.bars(prediction.probabilities, palette, x + 5 * row, y + 1.6 * row, 5.5 * row, row)
+    size, taken = round(0.75 * row), [one.box for one in current if one.box]
+    for one in current:
+        colour = palette[one.label or ""]
+        title = f"{one.person}: {one.label} {one.confidence:.0%}"
+        if one.box:
+            canvas.outline(one.box, colour, max(row // 10, 1))
+        line = canvas.width_of(title, size) + row
+        sizes = (max(11 * row, line), (len(palette) + 2) * row), (line, round(1.6 * row))
+        places = (_free_place(own, one.box, taken, (width, height), row // 2) for own in sizes)
+        if not (card := next(filter(None, places), None)):
+            continue
+        taken.append(card)
+        x, y, card_width, card_height = card
+        canvas.fill(x, y, card_width, card_height, PANEL)
+        canvas.fill(x, y, card_width, row / 6, colour)
+        canvas.text(title, x + row / 2, y + 0.4 * row, size)
+        if card_height > 2 * row:
+            for index, label in enumerate(palette):
+                canvas.text(label, x + row / 2, y + (index + 1.6) * row, size, MUTED)
+            canvas.bars(one.probabilities, palette, x + 5 * row, y + 1.6 * row, 5.5 * row, row)
+
+
+def _free_place(
+    size: tuple[int, int], face: Box | None, taken: list[Box], within: tuple[int, int], gap: int
+) -> Box | None:
+    """Beside, below or above the face; or for a voice, along the picture's lower or upper edge."""
+    (width, height), right, bottom = size, within[0] - size[0], within[1] - size[1]
+    corners = [(x, y) for y in (bottom - gap, gap) for x in range(gap, right + 1, width + gap)]
+    if face:
+        x, y, across, down = face
+        corners = [
+            *((left, y) for left in (x + across + gap, x - width - gap)),
+            *((x, top) for top in (y + down + gap, y - height - gap)),
+        ]
+    cards = ((min(max(x, 0), right), min(max(y, 0), bottom), width, height) for x, y in corners)
+    fits = (card for card in cards if min(card) >= 0 and not any(_meet(card, t) for t in taken))
+    return next(fits, None)
+
+
+def _meet(a: Box, b: Box) -> bool:
+    return all(a[at] < b[at] + b[at + 2] and b[at] < a[at] + a[at + 2] for at in (0, 1))

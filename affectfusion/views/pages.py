@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from affectfusion.people.person import in_words
+from affectfusion.views.wording import clock
 
 _TEMPLATES = Environment(
     loader=PackageLoader("affectfusion.views"),
@@ -15,8 +15,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters["share"] = lambda value: "–" if value is None else f"{value:.3f}"
 _TEMPLATES.filters["signed"] = lambda value: "" if value is None else f"{value:+z.2f}"
-_TEMPLATES.filters["person"] = in_words
-_TEMPLATES.filters["clock"] = lambda seconds: f"{int(seconds // 60)}:{seconds % 60:04.1f}"
+_TEMPLATES.filters["clock"] = clock
 
 
 def page(template: str, **values: Any) -> str:

@@ -1,21 +1,56 @@
-"""A recording's predictions as one self-contained HTML page."""
+"""A recording's predictions as one HTML page, which plays it."""
 
-from collections.abc import Collection
+import base64
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from affectfusion import __version__
+from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.outputs import Output, require_suffix, text
-from affectfusion.face.action_units import UNITS, active_units
+from affectfusion.media.paths import PICTURES, relative_url, sound_beside
+from affectfusion.media.playback import Playback, playback_of, write_copy
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
-from affectfusion.views.colours import colours
+from affectfusion.views.contents import contents, segments_of
 from affectfusion.views.pages import page
+from affectfusion.views.scripts import bundle
+
+LONGEST_EMBEDDED_S = 1800
 
 
-def report(timeline: Timeline, output: str | Path, *, overwrite: bool = False) -> None:
-    """Write one recording's page. With the "aus" extra it also gives the reasons."""
-    with report_output(Path(output), overwrite, [*map(Path, timeline.files)]).claimed() as claimed:
-        claimed.write(text(report_page(timeline, Path(timeline.overall.file).name)))
+def report(
+    timeline: Timeline,
+    output: str | Path,
+    *,
+    recording: str | Path | None = None,
+    embed: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write one recording's page. With the "aus" extra it also gives the reasons.
+
+    It links the `recording`, which by default is where it was scored. Only with `embed` does it
+    hold any picture or sound.
+    """
+    if recording and len(timeline.files) > 1:
+        timeline = timeline.select(file=recording)
+    if len(timeline.files) != 1:
+        raise UsageError("a report is of one recording. Take one with select(file=...).")
+    path, output = Path(recording or timeline[0].file), Path(output)
+    with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claimed() as claimed:
+        rows, playback = segments_of(timeline), guessed(path, timeline)
+        with suppress(MediaError):
+            playback = playback_of(path)
+        way = relative_url(path, output)
+        media: dict[str, Any] = {
+            "link": quote(way, errors="surrogateescape") if way[0] == "." else way
+        }
+        if embed:
+            media = {"embedded": _embedded(path, timeline), "type": playback.copy_type}
+        claimed.write(text(report_page(timeline, rows, path.name, playback, media)))
 
 
 def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
@@ -23,31 +58,55 @@ def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Outp
     return Output(path, "report", overwrite, inputs)
 
 
-def report_page(timeline: Timeline, title: str) -> str:
-    people = [
-        {
-            "name": person,
-            "rows": rows,
-            "overall": rows.overall,
-            "disagreements": [one for one in rows if _disagrees(one)],
-        }
-        for person, rows in timeline.people.items()
-    ]
+def report_page(
+    timeline: Timeline,
+    rows: Sequence[Prediction],
+    title: str,
+    playback: Playback,
+    media: Mapping[str, Any],
+    review: Mapping[str, Any] | None = None,
+) -> str:
+    """`media` says how to get at the recording, and `review` makes the page editable."""
+    shown = contents(timeline, rows, blind=bool(review and review["blind"]))
+    shown["seconds"] = max(shown["seconds"], playback.seconds) if shown["seconds"] else 0.0
+    about = {"title": title, "version": __version__, "kind": playback.kind, "size": playback.size}
     return page(
-        "report.html",
-        title=title,
-        people=people,
-        errors=[one.error for one in timeline if one.error],
-        duration=max(timeline.overall.span[1], 0.001),
-        palette=colours(timeline.columns.labels),
-        limits=timeline.limits,
-        units=UNITS,
-        active_units=active_units,
-        disagrees=_disagrees,
-        whole=lambda label: {label: 1.0} if label else {},
-        version=__version__,
+        "report.html", data={**shown, **about, "media": media, "review": review}, **bundle()
     )
 
 
-def _disagrees(prediction: Prediction) -> bool:
-    return prediction.status == "ok" and prediction.face_label != prediction.voice_label
+def guessed(path: Path, timeline: Timeline) -> Playback:
+    """For a recording that is not at hand."""
+    if path.suffix.lower() in PICTURES or not any(one.end for one in timeline):
+        return Playback("picture")
+    return Playback("video" if any(one.box for one in timeline) else "sound")
+
+
+def scored_sound(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
+    """The separate sound file, and the track, where the results name them."""
+    settings = timeline.about.get("settings", {})
+    audio = settings.get("audio")
+    return sound_beside(path, Path(audio)) if audio else None, settings.get("track")
+
+
+def check_embeddable(path: Path) -> None:
+    try:
+        seconds = playback_of(path).seconds
+    except MediaError as error:
+        raise MediaError(f"{path} cannot be embedded: {error}") from error
+    _check_length(seconds)
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > LONGEST_EMBEDDED_S:
+        raise UsageError(
+            f"a report can hold {LONGEST_EMBEDDED_S // 60} minutes of a recording, and this one is "
+            "longer. Leave out --embed, and send the recording beside the report."
+        )
+
+
+def _embedded(path: Path, timeline: Timeline) -> str:
+    check_embeddable(path)
+    with tempfile.TemporaryDirectory() as folder:
+        write_copy(path, copy := Path(folder, "copy"), *scored_sound(path, timeline), _check_length)
+        return base64.b64encode(copy.read_bytes()).decode()

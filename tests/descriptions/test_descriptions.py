@@ -85,7 +85,9 @@ def test_states_and_the_reason_describe_a_real_smile(recognizer, happy):
         "",
     )
     words = row.details["reason"]
-    assert words.startswith("Happiness, carried by") and "keyframe_cnn" in words.partition(".")[0]
+    assert (
+        words.startswith("Happiness, carried by") and "the face's look" in words.partition(".")[0]
+    )
     assert "Hz" in words and "syllables a second" in words
 
 

@@ -2,22 +2,68 @@
 const RATE = 16000, FPS = 10, LONGEST_SIDE = 640, DRIFT = 0.25;
 export const PICTURE = 0, SOUND = 1;
 export const now = () => performance.now() / 1000;
+const RETRY_MS = 2000;
+// The browser's own clean-up would flatten the loudness that carries emotion.
+const WANTED = { camera: { video: true }, microphone: { audio: { autoGainControl: false, noiseSuppression: false, echoCancellation: false } } };
+const CAUSES = {
+  NotAllowedError: (device) => `Permission for the ${device} was denied. Allow it beside the address.`,
+  NotFoundError: (device) => `No ${device} is connected.`,
+  other: (device) => `The ${device} is busy or does not start. Close other programs that use it.`,
+};
 
-// Resolves to {missing, stop}. With one device it goes on; with neither it throws.
-export async function capture(video, send, onLost) {
-  // The browser's own clean-up would flatten the loudness that carries emotion.
-  const audio = { autoGainControl: false, noiseSuppression: false, echoCancellation: false };
-  const stream = await navigator.mediaDevices.getUserMedia({ video: true, audio })
-    .catch(() => navigator.mediaDevices.getUserMedia({ video: true }))
-    .catch(() => navigator.mediaDevices.getUserMedia({ audio }));
-  for (const track of stream.getTracks()) track.onended = onLost;
-  const stops = [() => stream.getTracks().forEach((track) => track.stop())];
-  let missing = null;
-  if (stream.getVideoTracks().length) stops.push(await sendPictures(stream, video, send));
-  else missing = "camera";
-  if (stream.getAudioTracks().length) stops.push(await sendSound(stream, send));
-  else missing = "microphone";
-  return { missing, stop: () => stops.forEach((stop) => stop()) };
+// Each device is taken up whenever it can be. `working` names those that are, and `problems` says what is wrong with the rest.
+export class Devices {
+  #stops = new Map();
+  #problems = new Map();
+  #closed = false;
+
+  constructor(video, send, onChange) { Object.assign(this, { video, send, onChange }); }
+
+  get working() { return [...this.#stops.keys()]; }
+  get problems() { return [...this.#problems.values()]; }
+
+  // Both together first, so that the browser asks once.
+  async start() {
+    const both = await navigator.mediaDevices.getUserMedia({ ...WANTED.camera, ...WANTED.microphone }).catch(() => null);
+    await this.#open("camera", both && new MediaStream(both.getVideoTracks()));
+    await this.#open("microphone", both && new MediaStream(both.getAudioTracks()));
+  }
+
+  stop() {
+    this.#closed = true;
+    for (const device of this.working) this.#release(device);
+  }
+
+  async #open(device, stream = null) {
+    if (this.#closed && !stream) return;
+    try {
+      stream ??= await navigator.mediaDevices.getUserMedia(WANTED[device]);
+      const [track] = stream.getTracks();
+      const stop = await (device === "camera" ? sendPictures(stream, this.video, this.send) : sendSound(stream, this.send));
+      this.#stops.set(device, () => { track.stop(); stop(); });
+      this.#problems.delete(device);
+      track.onended = () => { this.#release(device); this.#failed(device, "NotFoundError"); };
+      if (this.#closed) this.#release(device);
+      else this.onChange();
+    } catch (error) {
+      stream?.getTracks()[0].stop();
+      this.#failed(device, error.name);
+    }
+  }
+
+  #release(device) {
+    this.#stops.get(device)?.();
+    this.#stops.delete(device);
+  }
+
+  // Someone who has refused is not asked again.
+  async #failed(device, cause) {
+    this.#problems.set(device, (CAUSES[cause] ?? CAUSES.other)(device));
+    if (!this.#closed) this.onChange();
+    if (cause !== "NotAllowedError") return void setTimeout(() => this.#open(device), RETRY_MS);
+    const permission = await navigator.permissions.query({ name: device }).catch(() => ({}));
+    permission.onchange = () => { permission.onchange = null; this.#open(device); };
+  }
 }
 
 async function sendPictures(stream, video, send) {

@@ -1,7 +1,7 @@
 // Drawing what the studio says: label, bars, mesh, timeline and the plane of valence and arousal.
 export const $ = (id) => document.getElementById(id);
 const BRANCHES = ["face", "voice", "fused"];
-export const NOBODY = { person: null, fused: {}, face: {}, voice: {}, history: [], trail: [], units: [], notes: {}, reason: "" };
+export const NOBODY = { person: null, fused: {}, face: {}, voice: {}, history: [], marks: [], trail: [], units: [], notes: {}, reason: "" };
 
 export function sceneDrawer(about) {
   const colours = new Map(about.colours), rows = new Map();
@@ -19,7 +19,7 @@ export function sceneDrawer(about) {
     $("label").style.setProperty("--colour", colours.get(scene.label) ?? "");
     $("profiled").hidden = scene.profiled == null;
     $("profiled").textContent = scene.profiled
-      ? "Your profile is applied to this person. If that is not you, start the studio without it."
+      ? "Your profile is applied to this person. If that is not you, switch it off."
       : "This seems to be someone else, so the profile is not applied.";
     $("idle").hidden = Boolean(scene.person);
     for (const [label, row] of rows) {
@@ -32,7 +32,7 @@ export function sceneDrawer(about) {
     }
     $("reason").textContent = scene.reason;
     $("notes").textContent = Object.entries(scene.notes)
-      .map(([name, word]) => `${name.replace("_", " ")}: ${word}`).join(" · ");
+      .map(([name, word]) => `${name.replaceAll("_", " ")}: ${word}`).join(" · ");
     drawMesh(scene.mesh, about.outlines);
     drawTimeline(scene, about);
     drawPlane(scene.trail, colours.get(scene.label) ?? "#a7b0c0");
@@ -82,11 +82,13 @@ function drawPlane(trail, colour) {
   pen.stroke();
 }
 
-function drawTimeline({ history, time_s }, { colours, historySeconds }) {
-  const { width, height } = $("timeline"), pen = $("timeline").getContext("2d");
+function drawTimeline({ history, marks, time_s }, { colours, historySeconds }) {
+  const canvas = $("timeline"), { clientWidth: width, clientHeight: height } = canvas, pen = canvas.getContext("2d");
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  canvas.ariaLabel = ["Fused probabilities over time", ...marks.map(([, , label]) => `corrected to ${label}`)].join(", ");
+  pen.scale(devicePixelRatio, devicePixelRatio);
   const x = (time) => width * (1 - (time_s - time) / historySeconds);
   const sum = (shares) => shares.reduce((total, share) => total + share, 0);
-  pen.clearRect(0, 0, width, height);
   if (!history.length) return;
   for (let index = colours.length - 1; index >= 0; index--) {
     pen.beginPath();
@@ -106,5 +108,11 @@ function drawTimeline({ history, time_s }, { colours, historySeconds }) {
       pen.fillText(label, x(time) + 3, height - 8);
       [free, named] = [x(time) + pen.measureText(label).width + 10, label];
     }
+  }
+  for (const [start, end, label] of marks) {
+    const words = `✎ ${label}`, left = Math.min(x(start), width - pen.measureText(words).width - 3);
+    pen.fillRect(x(start), 0, x(end) - x(start), 4);
+    pen.strokeText(words, left, 19);
+    pen.fillText(words, left, 19);
   }
 }

@@ -8,6 +8,7 @@ import numpy as np
 
 from affectfusion.core.errors import MediaError
 from affectfusion.corpora.clip import Clip
+from affectfusion.corpora.places import segments_at
 from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.media.pictures import Picture, read_picture
 from affectfusion.media.pixels import grey, resized
@@ -20,6 +21,8 @@ from affectfusion.segments.segmenter import Segmenter
 
 def perceive(clip: Clip, needs: Collection[str]) -> list[Segment]:
     """The segments in which the clip's one person is seen or heard."""
+    if clip.place:
+        return segments_at(clip, clip.place, needs)
     side = math.isqrt(len(clip.pixels))
     pixels = np.frombuffer(clip.pixels, np.uint8).reshape(side, side)
     source = Recording(

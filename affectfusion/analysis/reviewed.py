@@ -1,0 +1,66 @@
+"""A study's rows, with what was corrected in `review`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pandas import DataFrame
+
+from affectfusion.analysis.loading import load_results
+from affectfusion.analysis.matching import Roster
+from affectfusion.analysis.sheets import listed
+from affectfusion.results.correcting import ByFile, by_file
+from affectfusion.results.corrections import read_corrections, table_beside
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    results: Sequence[Path]
+    corrections: ByFile
+    rows: DataFrame
+
+    @classmethod
+    def of(cls, results: Sequence[Path], tables: Sequence[Path]) -> "Reviewed":
+        rows = load_results(results)
+        given = (one for table in tables for one in read_corrections(table))
+        corrections = by_file(given, list(rows.file.unique()))
+        return cls(
+            results, corrections, load_results(results, corrections) if corrections else rows
+        )
+
+    def as_modelled(self) -> DataFrame:
+        """With the people's new names, but the model's own labels, to compare coders with."""
+        named = {
+            file: [replace(one, label="", unusable=False, span=one.scored) for one in own]
+            for file, own in self.corrections.items()
+        }
+        return load_results(self.results, named) if named else self.rows
+
+    def roster(self) -> Roster:
+        """Someone who was renamed still answers to their number."""
+        roster = Roster(self.rows)
+        for file, own in self.corrections.items():
+            roster.participants[file] |= {one.person: one.called for one in own if not one.scored}
+        return roster
+
+    def counts(self) -> dict[str, int]:
+        """Of segments that were "relabelled" and found "unusable"; nothing without corrections."""
+        if "corrected" not in self.rows or not self.corrections:
+            return {}
+        return {
+            kind: int((self.rows.corrected == kind).sum()) for kind in ("relabelled", "unusable")
+        }
+
+    def notes(self) -> list[str]:
+        others = sorted({one.path.name for one in self.corrections.get("", ())})
+        return [f"The results lack these corrected recordings: {listed(others)}."] * bool(others)
+
+
+def unapplied(results: Sequence[Path], given: Sequence[Path]) -> list[str]:
+    """A note for each table of corrections that lies beside the results and was not given."""
+    tables = [table for table in map(table_beside, results) if table.exists()]
+    return [
+        f"{table.name} is not applied. To apply it, give it to --corrections."
+        for table in tables
+        if table.resolve() not in map(Path.resolve, given)
+    ]

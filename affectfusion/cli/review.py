@@ -1,0 +1,55 @@
+"""`affectfusion review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from affectfusion.cli import common
+from affectfusion.core.errors import UsageError
+
+
+def review(
+    path: Annotated[Path, Argument(help="A recording, or a folder of them.")],
+    results: common.Results = None,
+    corrections: Annotated[
+        Path | None, Option(help="The table to save in.", show_default="beside the results")
+    ] = None,
+    blind: Annotated[bool, Option("--blind", help="Hide the model's labels.")] = False,
+    speakers: common.Speakers = None,
+    model: common.ModelFolder = None,
+    expert: common.ExpertFiles = None,
+    profile: common.ProfileFile = None,
+    port: common.Port = 8766,
+    browser: common.Browser = True,
+) -> None:
+    """Check and correct results against their recordings, in your browser."""
+    from affectfusion.review.app import create_app
+    from affectfusion.review.opening import open_review, score_once, usual_results
+    from affectfusion.serving.scratch import scratch_folder
+    from affectfusion.serving.server import listener_on, serve
+
+    if not (results or path.exists()):
+        raise UsageError(f"{path}: no such file or folder.")
+    saved = results or usual_results(path)
+    with listener_on(port) as listener, scratch_folder() as scratch:
+        if results:
+            common.refuse_scoring(model=model, profile=profile, speakers=speakers)
+        else:
+            with common.progress_bar() as progress:
+                chosen = model or profile or speakers
+                score_once(
+                    path, common.load(model, profile), speakers, progress, strict=bool(chosen)
+                )
+        opened = open_review(path, saved, corrections, scratch, blind=blind)
+        told = f"The results in {saved} stay as they are. Changes go to {opened.table}."
+        try:
+            serve(
+                create_app(opened),
+                listener,
+                lambda address: common.say(f"The review is at {address} (Ctrl-C ends it).\n{told}"),
+                browser=browser,
+            )
+        finally:
+            for item in opened.items:
+                item.source.close()

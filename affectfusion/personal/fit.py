@@ -1,0 +1,53 @@
+"""A model as one person's profile changes it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from affectfusion.core.arrays import Array, softmax
+from affectfusion.model.model import Model
+from affectfusion.personal.corrections import Corrections, Vectors
+from affectfusion.personal.likeness import FEWEST_LABELS, Likeness
+from affectfusion.personal.profile import Profile, Sample, summaries
+
+
+class Fit:
+    """First the neutral baseline, then the likeness to examples, then the corrections."""
+
+    def __init__(self, model: Model, profile: Profile) -> None:
+        self.model, self.profile = model, profile
+        examples = [one for one in profile.samples if not one.correction]
+        few = len({one.label for one in examples}) < FEWEST_LABELS
+        # Neutral examples alone are a baseline, and no reason to favour neutral.
+        single = [s for s in profile.samples if s.correction or (few and s.label != "neutral")]
+        self._likeness = Likeness(model, examples)
+        self._corrections = Corrections(model, single, self._read_means)
+
+    def read(
+        self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
+    ) -> tuple[Array, Array]:
+        """The experts' confidences, and the fused, face and voice probabilities."""
+        confidences, reading = self._uncorrected(features, metadata)
+        shift = self._corrections(summaries(self.model, features), reading)
+        return confidences, softmax(np.log(reading + 1e-9) + shift)
+
+    def misreads(self, sample: Sample) -> bool:
+        fused = self._read_means(sample.for_experts_of(self.model))[0]
+        return self.model.labels[fused.argmax()] != sample.label
+
+    def _read_means(self, vectors: Vectors) -> Array:
+        return self._uncorrected({name: mean[None] for name, mean in vectors.items()}, {})[1]
+
+    def _uncorrected(
+        self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
+    ) -> tuple[Array, Array]:
+        model, vectors = self.model, summaries(self.model, features)
+        confidences = model.confidences(features, metadata, self.profile.baselines)
+        face, voice = (
+            self._likeness(
+                {n: v for n, v in vectors.items() if model.experts[n].expert.modality == modality}
+            )
+            for modality in ("face", "voice")
+        )
+        shift = np.array([face + voice, face, voice])
+        return confidences, softmax(np.log(model.fuse(confidences) + 1e-9) + shift)

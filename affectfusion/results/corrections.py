@@ -1,0 +1,132 @@
+"""The table of corrections that lies beside results. docs/review.md describes its columns."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from affectfusion.core.atomic import replacing
+from affectfusion.core.labels import canonical
+from affectfusion.core.sheets import Row, read_rows
+from affectfusion.results.schema import BOX
+from affectfusion.results.tables import as_written, text_file, write_csv
+
+VERSION, MARK = 1, "corrections_version"
+_COLUMNS = (
+    *("file", "person", "start", "end", "label", "unusable", "name", "same_as", "blind"),
+    *("scored_start", "scored_end", *BOX, "heard", MARK),
+)
+_TRUTHS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
+Times = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What someone said of the row of `person` that was `scored` at these times; or without times,
+    of all that person's rows.
+
+    It is the person whom the user calls `name`, or the `same_as` another of the results. `box` is
+    the row's face, and `heard` says that its voice is in the recording's usual sound.
+    """
+
+    path: Path
+    person: str
+    scored: Times | None = None
+    span: Times | None = None
+    label: str = ""
+    unusable: bool = False
+    name: str = ""
+    same_as: str = ""
+    blind: bool = False
+    box: tuple[int, ...] | None = None
+    heard: bool = False
+    carried: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def called(self) -> str:
+        return self.name or self.same_as
+
+    @property
+    def says_something(self) -> bool:
+        moved = self.span != self.scored
+        return any((self.label, self.unusable, self.called, moved, *self.carried.values()))
+
+
+def table_beside(results: Path) -> Path:
+    return results.with_name(f"{results.stem}.corrections.csv")
+
+
+def read_corrections(table: Path) -> list[Correction]:
+    return [_correction(row) for row in read_rows(table, _COLUMNS, roles=())]
+
+
+def are_corrections(rows: Sequence[Row]) -> bool:
+    return bool(rows) and MARK in rows[0].cells
+
+
+def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
+    names = [*_COLUMNS, *dict.fromkeys(name for one in corrections for name in one.carried)]
+    rows = ({**dict.fromkeys(names), **_cells(one, table)} for one in corrections)
+    with replacing(table) as draft, text_file(draft) as file:
+        write_csv(file, rows, names)
+
+
+def _cells(one: Correction, table: Path) -> dict[str, object]:
+    path = one.path.absolute()
+    near = path.anchor == table.absolute().anchor
+    # A ".." leads out of the folder that the table really is in, whatever link led there.
+    way = (
+        os.path.relpath(path.parent.resolve() / path.name, table.parent.resolve()) if near else path
+    )
+    flags = {"unusable": one.unusable, "blind": one.blind, "heard": one.heard} if one.scored else {}
+    return {
+        "file": Path(way).as_posix(),
+        **{name: getattr(one, name) for name in ("person", "label", "name", "same_as")},
+        **dict(zip(("start", "end"), one.span or (), strict=False)),
+        **dict(zip(("scored_start", "scored_end"), one.scored or (), strict=False)),
+        **dict(zip(BOX, one.box or (), strict=False)),
+        **{name: "yes" if flag else "no" for name, flag in flags.items()},
+        MARK: VERSION,
+        **one.carried,
+    }
+
+
+def _correction(row: Row) -> Correction:
+    # R writes NA for nothing, and pandas 1.0 for person 1.
+    cells = {name: "" if cell == "NA" else as_written(cell) for name, cell in row.cells.items()}
+    row = Row(row.table, row.number, cells, row.headings)
+    if (row.value(MARK) or VERSION) > VERSION:
+        raise row.error("these corrections need a newer affectfusion.")
+    span = _times(row, "start", "end")
+    if not span and (cells["label"] or _flag(row, "unusable")):
+        raise row.error("a label or an unusable stretch needs a start and an end.")
+    box = [row.value(name) for name in BOX]
+    return Correction(
+        row.path(),
+        row.required("person").removesuffix(".0"),
+        span and (_times(row, "scored_start", "scored_end") or span),
+        span,
+        canonical(cells["label"]),
+        _flag(row, "unusable"),
+        cells["name"],
+        cells["same_as"].removesuffix(".0"),
+        _flag(row, "blind"),
+        tuple(round(side) for side in box if side is not None) if None not in box else None,
+        _flag(row, "heard"),
+        {row.headings[name].spelled: cell for name, cell in cells.items() if name not in _COLUMNS},
+    )
+
+
+def _times(row: Row, start: str, end: str) -> Times | None:
+    if not (row.cells[start] or row.cells[end]):
+        return None
+    start_s, end_s = round(row.seconds(start), 3), round(row.seconds(end), 3)
+    if end_s < start_s:
+        raise row.error(f"the {end} ({end_s:g} s) is before the {start} ({start_s:g} s).")
+    return start_s, end_s
+
+
+def _flag(row: Row, name: str) -> bool:
+    if (word := row.cells[name].lower().removesuffix(".0")) not in _TRUTHS:
+        raise row.error(f'{name} is "{row.cells[name]}", and can be yes or no.')
+    return _TRUTHS[word]

@@ -1,0 +1,1 @@
+"""Checking and correcting results against their recordings, in the browser."""

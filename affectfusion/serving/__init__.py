@@ -1,0 +1,1 @@
+"""What `studio` and `review` share as local web servers."""
