@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import affectfusion
 from affectfusion.sample import write_sample
+from tests.browsers import open_page, playwright, serve  # noqa: F401
 from tests.kit import CORPORA, table_of, take
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -34,7 +35,8 @@ def require():
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    os.environ["AFFECTFUSION_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    for name in ("AFFECTFUSION_CACHE", "XDG_STATE_HOME", "XDG_DATA_HOME"):
+        os.environ[name] = str(tmp_path_factory.mktemp("own"))
 
 
 @pytest.fixture(scope="session")

@@ -118,7 +118,8 @@ def take(path, height=None):
 
 
 def film(frames, fps=30):
-    return Take(list(frames), [index / fps for index in range(len(frames))], None)
+    frames = list(frames)
+    return Take(frames, [index / fps for index in range(len(frames))], None)
 
 
 def still(picture, seconds):

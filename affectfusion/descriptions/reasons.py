@@ -58,7 +58,9 @@ def _experts(model: Model, label: str, confidences: Array) -> str:
     fused = np.nan_to_num(fused, nan=1 / len(model.labels)).clip(1e-6, 1 - 1e-6)
     odds = np.log(fused / (1 - fused))
     pulls = sorted(zip(odds[-1] - odds[:-1], model.experts, strict=True), reverse=True)
-    carried = [name for pull, name in pulls if pull > 0 and pull >= pulls[0][0] / 3]
+    carried = [name for pull, name in pulls if pull > 0.01 and pull >= pulls[0][0] / 3]
+    if model.stacker(confidences[None])[0].argmax() != index:
+        carried.append("the profile")
     against = [name for pull, name in pulls if pull < -0.3]
     text = f"carried by {' and '.join(carried)}" if carried else "with no expert clearly for it"
     return f"{label.capitalize()}, {text}" + (

@@ -1,6 +1,7 @@
 """The table of corrections that lies beside results. docs/review.md describes its columns."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,7 +93,7 @@ def _cells(one: Correction, table: Path) -> dict[str, object]:
 
 
 def _correction(row: Row) -> Correction:
-    # R writes NA for nothing, and pandas 1.0 for person 1.
+    # R writes NA for nothing.
     cells = {name: "" if cell == "NA" else as_written(cell) for name, cell in row.cells.items()}
     row = Row(row.table, row.number, cells, row.headings)
     if (row.value(MARK) or VERSION) > VERSION:
@@ -103,18 +104,23 @@ def _correction(row: Row) -> Correction:
     box = [row.value(name) for name in BOX]
     return Correction(
         row.path(),
-        row.required("person").removesuffix(".0"),
+        _whole(row.required("person")),
         span and (_times(row, "scored_start", "scored_end") or span),
         span,
         canonical(cells["label"]),
         _flag(row, "unusable"),
         cells["name"],
-        cells["same_as"].removesuffix(".0"),
+        _whole(cells["same_as"]),
         _flag(row, "blind"),
         tuple(round(side) for side in box if side is not None) if None not in box else None,
         _flag(row, "heard"),
         {row.headings[name].spelled: cell for name, cell in cells.items() if name not in _COLUMNS},
     )
+
+
+def _whole(cell: str) -> str:
+    """Beside empty cells, pandas makes 1.0 of 1."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", cell)
 
 
 def _times(row: Row, start: str, end: str) -> Times | None:
@@ -127,6 +133,6 @@ def _times(row: Row, start: str, end: str) -> Times | None:
 
 
 def _flag(row: Row, name: str) -> bool:
-    if (word := row.cells[name].lower().removesuffix(".0")) not in _TRUTHS:
+    if (word := _whole(row.cells[name].lower())) not in _TRUTHS:
         raise row.error(f'{name} is "{row.cells[name]}", and can be yes or no.')
     return _TRUTHS[word]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, HTTPException, Response
-from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
 
 from affectfusion.media.paths import printable, shared_parts
 from affectfusion.results.timeline import Timeline
@@ -65,19 +65,20 @@ def review_routes(find: Callable[[str], Review | None], *, in_studio: bool = Fal
         name, playback = printable(Path(item.path.name)), item.source.playback
         return _html(report_page(item.timeline, item.rows, name, playback, {}, about))
 
+    # These make their own responses, since FastAPI would walk through thousands of changes.
     @router.post("/{number}/edits")
-    def edit(at: At, edit: Edit) -> dict[str, Any]:
+    def edit(at: At, edit: Edit) -> Response:
         at.review.edit(at.number, edit, blind=at.blind)
-        return _state(at)
+        return JSONResponse(_state(at))
 
     @router.post("/{number}/undo")
-    def undo(at: At, again: bool = False) -> dict[str, Any]:
+    def undo(at: At, again: bool = False) -> Response:
         step = at.review.undo(again=again)
-        return {**_state(at), "number": step.number, "row": step.row}
+        return JSONResponse({**_state(at), "number": step.number, "row": step.row})
 
     @router.get("/{number}/state")
-    def state(at: At) -> dict[str, Any]:
-        return _state(at)
+    def state(at: At) -> Response:
+        return JSONResponse(_state(at))
 
     @router.get("/{number}/next")
     def next_row(at: At, after: int = -1) -> dict[str, int]:

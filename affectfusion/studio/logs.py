@@ -28,8 +28,9 @@ class Mark:
     label: str
     rows: list[Prediction] = field(default_factory=list)
 
-    def covers(self, person: str | None, start_s: float, end_s: float) -> bool:
+    def covers(self, row: Prediction) -> bool:
         """Whether it shares most of the shorter of the two."""
+        person, (start_s, end_s) = row.person, row.span
         shared_s = min(end_s, self.end_s) - max(start_s, self.start_s)
         return person == self.person and 2 * shared_s > min(
             end_s - start_s, self.end_s - self.start_s
@@ -56,7 +57,7 @@ class Log:
         with self._lock:
             self._recent.append(row)
             self._waiting.append(row)
-            for mark in (mark for mark in self._marks if mark.covers(row.person, *row.span)):
+            for mark in (mark for mark in self._marks if mark.covers(row)):
                 mark.rows.append(row)
                 self._marked = True
             self._write()
@@ -64,7 +65,7 @@ class Log:
     def mark(self, mark: Mark) -> None:
         """Its row may still be open."""
         with self._lock:
-            mark.rows += (row for row in self._recent if mark.covers(row.person, *row.span))
+            mark.rows += (row for row in self._recent if mark.covers(row))
             self._marks.append(mark)
             self._marked = True
             self._write()

@@ -30,6 +30,7 @@ from affectfusion.studio.workspace import Workspace
 
 _HEADER = struct.Struct("<dd")
 _LARGEST_SIDE = 1920
+_SAME_MOMENT_S = 1.5
 
 
 class Session:
@@ -43,6 +44,7 @@ class Session:
         self._model, self._personal = task.model, self.analysis.stream.scorer.personal
         self._owner: Owner | None = None
         self._marks: list[tuple[Mark, Lesson]] = []
+        self._corrected_s = -math.inf
         self.catch_up()
 
     @property
@@ -119,19 +121,20 @@ class Session:
             return {"lacks": lacks}
         if not (best and best.person and sample and learned):
             raise UsageError("No whole face was seen and nothing was said, so nothing was learned.")
-        self._learn(sample, best.person, Mark(best.person.name, best.start_s, best.end_s, label))
+        mark = Mark(best.person.name, best.start_s, best.end_s, label)
+        self._learn(sample, best.person, mark, scene.time_s)
         return {"learned": learned}
 
-    def _learn(self, sample: Sample, person: Person, mark: Mark) -> None:
+    def _learn(self, sample: Sample, person: Person, mark: Mark, now_s: float) -> None:
         """A second correction of the same moment, as by a double click, replaces the first."""
-        stretch = mark.person, mark.start_s, mark.end_s
-        same = (one for m, one in self._marks[-1:] if sample.correction and m.covers(*stretch))
+        again = sample.correction and now_s - self._corrected_s < _SAME_MOMENT_S
+        same = (lesson for last, lesson in self._marks[-1:] if again and last.person == mark.person)
         owner = self._owner or (Owner(person.looks) if person.seen else None)
         lesson = self._teaching.learn(sample, owner, instead=next(same, None))
         self._owner, self._personal.owner = owner, person
         self.catch_up()
         if sample.correction:
-            self._marks = [*self._marks, (mark, lesson)]
+            self._marks, self._corrected_s = [*self._marks, (mark, lesson)], now_s
             self._log.mark(mark)
             lesson.undone = partial(self._unmark, mark)
 

@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from statistics import median
 from typing import Any
+
+import numpy as np
 
 from affectfusion.descriptions.reasons import plainly
 from affectfusion.face.action_units import UNITS, active_units
@@ -119,23 +122,22 @@ def _event(kind: str) -> str:
 def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
     """`merge` gives the same means, but takes too long to run after every key."""
 
-    def mean(values: Iterator[Mapping[str, Any]]) -> dict[str, float]:
-        sums: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-        for row, own in zip(rows, values, strict=True):
-            weight = weight_of(row.span[1] - row.span[0])
-            for name, value in own.items():
-                sums[name][0] += weight * value
-                sums[name][1] += weight
-        return {name: total / weight for name, (total, weight) in sums.items()}
+    weights = np.array([weight_of(row.span[1] - row.span[0]) for row in rows])
 
-    shares = mean(map(_chances, rows))
-    units = mean({n: v for n, v in row.details.items() if n.startswith("AU")} for row in rows)
+    def mean(values: Sequence[Mapping[str, Any]], names: Iterable[str] = ()) -> dict[str, float]:
+        names = list(names or dict.fromkeys(chain.from_iterable(values)))
+        table = np.array([[*map(own.get, names)] for own in values], float)
+        totals = zip(
+            names, weights @ np.nan_to_num(table), weights @ np.isfinite(table), strict=True
+        )
+        return {name: float(total / weight) for name, total, weight in totals if weight}
+
+    shares, ratings = mean([*map(_chances, rows)]), mean([row.ratings for row in rows])
+    units = mean([row.details for row in rows], [f"{unit}_r" for unit in UNITS])
     return {
         "headline": headline(shares),
         "shares": sorted(((n, round(p, 3)) for n, p in shares.items()), key=lambda one: -one[1]),
-        "ratings": [
-            (name, round(value, 2)) for name, value in mean(r.ratings for r in rows).items()
-        ],
+        "ratings": [(name, round(value, 2)) for name, value in ratings.items()],
         "units": [f"{UNITS[unit].meaning} ({unit})" for unit in active_units(units)],
         "profiled": any(row.details.get("profiled") for row in rows),
     }

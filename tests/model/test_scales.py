@@ -6,7 +6,7 @@ import pytest
 import affectfusion
 from affectfusion.live.view import View
 from affectfusion.model.scales import Scale, ScaleHead
-from affectfusion.views.report import report_page
+from affectfusion.views.contents import people
 from tests.kit import read_csv
 
 
@@ -55,7 +55,7 @@ def test_every_kind_of_row_has_them_after_the_other_columns(recognizer, happy, t
     ]
     whole = recognizer.score(path, per="file")
     assert whole[0].valence == pytest.approx(frames.overall.valence, abs=0.1)
-    assert f"valence {whole[0].valence:+.2f}" in report_page(whole, "")
+    assert ("valence", round(whole[0].valence, 2)) in people(whole, blind=False)[0]["ratings"]
     assert [panel.get_ylabel() for panel in whole.plot().axes] == [
         "probability",
         "valence",

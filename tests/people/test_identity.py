@@ -191,3 +191,10 @@ def test_a_voice_that_begins_before_its_face_is_shown_is_that_persons(recognizer
         ("1", "voice_only"),
         ("1", "ok"),
     }
+
+
+def test_someone_who_holds_their_head_still_is_no_photo(recognizer, corpora):
+    takes = (1, "05-02-01-01"), (6, "02-02-01-01")
+    shots = [(corpora / f"ravdess/Actor_0{n}/01-01-{take}-0{n}.mp4", n) for n, take in takes]
+    film = scenes.cut_film(shots, np.random.default_rng(0), sound=False)
+    assert {row.person for row in recognizer.score(film.recording) if row.face} == {"1", "2"}

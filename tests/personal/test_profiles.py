@@ -5,9 +5,14 @@ import pytest
 
 import affectfusion
 from affectfusion.core.errors import ModelError, UsageError
+from affectfusion.corpora.clip import Clip
+from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.sample import PORTRAIT, SPEECH
+from affectfusion.training.data.perception import perceive
 from tests.kit import difference, run, table_of
+
+BOTH = ("face", "voice")
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +93,38 @@ def test_a_profile_survives_its_file_and_needs_a_model_with_its_features(tmp_pat
         affectfusion.load(profile=tmp_path / "b")
     with pytest.raises(UsageError, match="not as `calibrate` wrote it"):
         profile.save(tmp_path / "b")
+
+
+def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_path):
+    """It once turned ten of these eleven clips of anger and fear into sadness."""
+    folder, model = corpora / "ravdess/Actor_02", recognizer.model
+    table = table_of(
+        tmp_path / "t.csv", [(folder / "01-01-04-01-02-02-02.mp4", "sadness")], ("file", "label")
+    )
+    fits = Fit(model, Profile()), Fit(model, affectfusion.calibrate(table))
+
+    def labels(path):
+        segment = max(perceive(Clip(path, ""), model.needs(BOTH)), key=lambda one: one.speech_s)
+        features = model.features(segment, "face") | model.features(segment, "voice")
+        return [model.labels[fit.read(features, {})[1][0].argmax()] for fit in fits]
+
+    before, after = labels(folder / "01-01-04-01-02-02-02.mp4")
+    assert before != "sadness" == after
+    for path in folder.glob("01-01-0[56]-*"):
+        before, after = labels(path)
+        assert before == after or before not in ("anger", "fear")
+
+
+def test_neutral_said_of_a_smile_is_no_baseline(clip, tmp_path):
+    start = affectfusion.calibrate(clip("01", 1))
+    table = table_of(tmp_path / "t.csv", [(clip("03", 1), "neutral")], ("file", "label"))
+    affectfusion.calibrate(table, profile=start, output=tmp_path / "me.profile")
+    grown = Profile.read(tmp_path / "me.profile")
+    assert grown.samples[-1].correction and grown.baselines.keys() == start.baselines.keys()
+    for name, baseline in start.baselines.items():
+        np.testing.assert_array_equal(grown.baselines[name], baseline)
+    row = max(
+        affectfusion.load(profile=grown).score(clip("03", 1), extras="aus"),
+        key=lambda r: r.end - r.start,
+    )
+    assert row.label == "neutral" and "the profile" in row.details["reason"]

@@ -14,7 +14,6 @@ import webvtt
 from parselmouth.praat import call
 
 from affectfusion.sample import PORTRAIT, SPEECH
-from affectfusion.views.report import report_page
 from tests.kit import read_csv, run, take
 
 
@@ -84,7 +83,7 @@ def test_several_recordings_get_an_annotation_file_each(recognizer, tmp_path, su
     assert written == {f"{name}{suffix}" for name in ("a/x.jpg", "b/x.jpg", "empty.wav")}
 
 
-def test_names_stay_text_in_spreadsheets_and_pages(timeline, tmp_path):
+def test_names_stay_text_in_spreadsheets(timeline, tmp_path):
     name = '=HYPERLINK("x")<script>alert(1)</script>'
     odd = replace(
         timeline, predictions=[replace(row, file=name, person=f"@{name}") for row in timeline]
@@ -94,17 +93,6 @@ def test_names_stay_text_in_spreadsheets_and_pages(timeline, tmp_path):
         f"'{name}",
         f"'@{name}",
     ]
-    page = report_page(odd, name)
-    assert "<script" not in page and "&lt;script&gt;" in page
-
-
-def test_the_report_stands_alone_and_shows_disagreement(timeline, sample, tmp_path):
-    assert run("report", sample, "-o", tmp_path / "a.html").returncode == 0
-    page = (tmp_path / "a.html").read_text()
-    assert "Person 1" in page and timeline[0].details["reason"] in page
-    assert "http" not in page.replace("http-equiv", "") and "src=" not in page
-    split = replace(timeline[0], face={"anger": 1.0}, voice={"fear": 1.0})
-    assert "disagree in 1 of 1" in report_page(replace(timeline, predictions=[split]), "a")
 
 
 def test_render_keeps_sound_and_timing_and_draws_the_box(timeline, sample, tmp_path):

@@ -1,23 +1,70 @@
+import os
 import struct
-import tempfile
+import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 from fastapi import WebSocketDisconnect
 from fastapi.testclient import TestClient
 
 import affectfusion
+from affectfusion.personal.profile import Profile
 from affectfusion.sample import PORTRAIT
-from affectfusion.scoring.recognizer import Recognizer
+from affectfusion.serving.guard import Guard
+from affectfusion.serving.server import _token
 from affectfusion.studio.app import create_app
 from affectfusion.studio.session import Session
 from affectfusion.studio.workspace import Workspace
+from tests.kit import read_csv
 
-HOME = "http://127.0.0.1:8765"
+HOME, LIVE = "http://127.0.0.1:8765", "ws://127.0.0.1:8765/secret/live"
 
 
 @pytest.fixture
-def client(recognizer):
-    return TestClient(create_app(Workspace(recognizer), largest_upload=100_000), HOME)
+def workspace(recognizer, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    made = Workspace(recognizer, tmp_path / "kept", tmp_path / "scratch", tmp_path / "a/me.profile")
+    yield made
+    made.files.end()
+
+
+@pytest.fixture
+def client(workspace):
+    guard = Guard(create_app(workspace, largest_upload=100_000), "secret")
+    return TestClient(guard, f"{HOME}/secret/")
+
+
+def scored(client, name, content, **options):
+    assert client.post("files", params={"name": name, **options}, content=content).is_success
+    while (entry := client.get("state").json()["files"][-1])["state"] in ("waiting", "scoring"):
+        time.sleep(0.02)
+    return entry
+
+
+class Tab:
+    """A session that is shown recordings, one after another, as fast as it can take them."""
+
+    def __init__(self, workspace):
+        self.session, self.seen = Session(workspace), None
+        self.session._size = (480, 360)
+
+    def shown(self, made):
+        since_s, self.seen = (self.seen.seconds, self.seen.then(made)) if self.seen else (0, made)
+        self.session.catch_up()
+        analysis = self.session.analysis
+        for event in (one for one in self.seen.events() if one.time_s >= since_s):
+            rows = list(analysis.stream.push(event))
+            analysis.view.update(rows, analysis.stream.segmenter.faces.in_view)
+            for row in rows:
+                self.session._keep(row)
+        return self
+
+    def correct(self, label):
+        return self.session.teach(label, 1.5, None)
+
+    def __getitem__(self, name):
+        return self.session.state()[name]
 
 
 @pytest.mark.parametrize(
@@ -30,75 +77,99 @@ def client(recognizer):
     ],
 )
 def test_other_hosts_and_origins_are_refused(client, headers):
-    assert client.get("/results.csv", headers={"origin": HOME}).status_code == 200
-    assert client.get("/results.csv", headers=headers).status_code == 403
-    assert client.post("/report?name=a.jpg", headers=headers).status_code == 403
-    with (
-        pytest.raises(WebSocketDisconnect),
-        client.websocket_connect("ws://127.0.0.1:8765/live", headers=dict(headers)),
-    ):
+    assert client.get("state", headers={"origin": HOME}).status_code == 200
+    assert client.get("state", headers=headers).status_code == 403
+    assert client.post("files?name=a.jpg", headers=headers).status_code == 403
+    with pytest.raises(WebSocketDisconnect), client.websocket_connect(LIVE, headers=dict(headers)):
         pass
 
 
-def test_uploads_are_limited_and_deleted_whatever_happens(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    good = client.post("/report", params={"name": "../<b>.jpg"}, content=PORTRAIT.read_bytes())
-    assert good.status_code == 200 and "Person 1" in good.text and "<b>" not in good.text
-    bad = client.post("/report?name=notes.mp4", content=b"words")
-    assert bad.status_code == 422 and bad.json()["detail"].startswith("notes.mp4: not a video")
-    assert client.post("/report?name=a.mp4", content=bytes(100_001)).status_code == 413
-    assert client.post("/report?name=a.mp4", content=iter([bytes(60_000)] * 2)).status_code == 413
-    assert not list(tmp_path.iterdir())
+def test_other_users_lack_the_token_and_cannot_read_what_is_kept(client, workspace):
+    for path in ("/", "/state", "/personal.profile", "/secre/state", "/secrets/state", "/é/"):
+        assert client.get(HOME + path).status_code == 403
+    with pytest.raises(WebSocketDisconnect), client.websocket_connect(LIVE.replace("/secret", "")):
+        pass
+    ticket = f"{HOME}/{client.app.ticket}"
+    assert [client.get(ticket).status_code for _ in range(2)] == [200, 403]
+    assert _token() == _token() and len(_token()) > 40
+    for path in (workspace.folder, Path(os.environ["XDG_STATE_HOME"], "affectfusion/token")):
+        assert not path.stat().st_mode & 0o077
+
+
+def test_uploads_are_limited_and_erased_whatever_happens(client, workspace):
+    good = [scored(client, "../<b>.jpg", PORTRAIT.read_bytes()) for _ in range(2)]
+    assert [entry["name"] for entry in good] == ["_b_.jpg", "_b_.jpg (2)"]
+    page = client.get(f"review/{good[0]['key']}/0/").text
+    assert "Person 1" in page and "<b>" not in page
+    assert scored(client, "notes.mp4", b"words")["error"].startswith("not a video")
+    assert client.post("files?name=a.mp4", content=bytes(100_001)).status_code == 413
+    assert client.post("files?name=a.mp4", content=iter([bytes(60_000)] * 2)).status_code == 413
+    client.post("files/close", params={"name": good[0]["name"]})
+    client.post("files/delete", params={"name": good[1]["name"]})
+    assert not list(workspace.scratch.iterdir())
+    assert [path.name for path in (workspace.folder / "files").iterdir()] == ["_b_.jpg"]
 
 
 @pytest.mark.parametrize(
     "message", [b"x", struct.pack("<dd", 0, 0) + b"no picture", struct.pack("<ddf", 1, 1e9, 0)]
 )
 def test_a_malformed_message_ends_only_its_own_session(client, message):
-    with (
-        client.websocket_connect("ws://127.0.0.1:8765/live") as socket,
-        pytest.raises(WebSocketDisconnect),
-    ):
+    with client.websocket_connect(LIVE) as socket, pytest.raises(WebSocketDisconnect):
         socket.send_bytes(message)
         for _ in range(50):
             socket.receive_json()
-    assert client.get("/about").status_code == 200
+    assert client.get("about").status_code == 200
 
 
-def test_a_dropped_file_gets_the_profile_only_if_it_shows_its_owner():
-    personal = affectfusion.load(profile=affectfusion.calibrate(PORTRAIT))
-    client = TestClient(create_app(Workspace(personal)), HOME)
+def test_a_lesson_that_the_page_gave_up_on_is_not_learned(client):
+    with client.websocket_connect(LIVE) as socket:
+        socket.send_json({"label": "fear", "seconds": 3, "until": 1})
+        answer = next(one for one in iter(socket.receive_json, None) if one["type"] == "taught")
+    assert "too late" in answer["error"]
+
+
+def test_a_dropped_file_gets_the_profile_only_if_it_shows_its_owner(client, workspace):
+    workspace.teaching.profile = affectfusion.calibrate(PORTRAIT)
     for own in (False, True):
-        page = client.post(f"/report?name=a.jpg&own={own}", content=PORTRAIT.read_bytes()).text
-        assert ("profile was applied" in page) == own
+        key = scored(client, "a.jpg", PORTRAIT.read_bytes(), own=own)["key"]
+        assert ("profiled" in client.get(f"review/{key}/0/results.csv").text) == own
 
 
-def test_a_stranger_cannot_teach_the_profile_even_after_a_reconnect(recognizer, happy, other):
-    workspace = Workspace(recognizer)
-
-    def correct(made):
-        session = Session(workspace)
-        session._size = (480, 360)
-        stream, view = session.analysis.stream, session.analysis.view
-        for event in made.events():
-            view.update(list(stream.push(event)), stream.segmenter.faces.in_view)
-        profiled = session.state()["profiled"]
-        return profiled, session.teach("fear", 1.5)
-
-    assert correct(happy) == (None, 1)
+def test_a_stranger_cannot_teach_the_profile_until_it_is_reset(workspace, happy, other):
+    assert Tab(workspace).shown(happy).correct("fear") == {"learned": ["face", "voice"]}
+    stranger = Tab(workspace).shown(other)
+    assert stranger["profiled"] is False and Tab(workspace).shown(happy)["profiled"]
     with pytest.raises(affectfusion.AffectFusionError, match="someone else's"):
-        correct(other)
-    assert correct(happy) == (True, 2)
+        stranger.correct("fear")
+    workspace.teaching.reset()
+    assert stranger.correct("anger") and stranger["profiled"]
+    workspace.teaching.undo()
+    workspace.teaching.undo()
+    assert [sample.label for sample in workspace.teaching.profile.samples] == ["fear"]
+    assert stranger.shown(other)["profiled"] is False
 
 
-def test_an_upload_has_no_name_that_a_hang_up_could_leave_behind(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    listed, score = [], Recognizer.score
+def test_without_a_profile_whoever_is_left_may_teach(workspace, happy, other):
+    farther = other.each(lambda frame: np.pad(frame[::2, ::2], [(90, 90), (120, 120), (0, 0)]))
+    empty = happy.each(lambda frame: frame * 0).silent()
+    tab = Tab(workspace).shown(happy.beside(farther)).shown(empty.then(empty).beside(farther))
+    assert tab["person"] == "2" and tab.correct("fear") and tab["profiled"]
 
-    def looking(*given, **options):
-        listed.append(list(tmp_path.iterdir()))
-        return score(*given, **options)
 
-    monkeypatch.setattr(Recognizer, "score", looking)
-    assert client.post("/report?name=a.jpg", content=PORTRAIT.read_bytes()).status_code == 200
-    assert listed == [[]]
+def test_a_correction_counts_once_in_every_tab_and_only_if_it_was_saved(workspace, happy, tmp_path):
+    first, second = Tab(workspace).shown(happy), Tab(workspace).shown(happy)
+    (tmp_path / "a").write_text("a file in the folder's place")
+    with pytest.raises(affectfusion.AffectFusionError, match="cannot be written"):
+        first.correct("anger")
+    (tmp_path / "a").unlink()
+    for label in ("disgust", "fear", "fear"):
+        first.correct(label)
+    assert [sample.label for sample in Profile.read(tmp_path / "a/me.profile").samples] == ["fear"]
+    assert second.shown(happy)["fused"]["fear"] > 0.1
+    workspace.teaching.on = False
+    assert second.shown(happy)["fused"]["fear"] < 0.03 and second["profiled"] is None
+    first.shown(happy).shown(happy)
+    (table,) = workspace.live_folder.glob("*.corrections.csv")
+    assert {row["label"] for row in read_csv(table)} == {"fear"}
+    workspace.teaching.undo()
+    assert not read_csv(table) and not Profile.read(tmp_path / "a/me.profile").samples

@@ -12,6 +12,7 @@ from affectfusion.experts.standard import StandardExpert
 from affectfusion.model.folder import load_model
 from affectfusion.training.data import cache, perception
 from affectfusion.training.evaluation.metrics import reliability
+from tests.browsers import fits
 from tests.kit import read_csv, run, table_of
 
 
@@ -226,3 +227,8 @@ def test_calm_speech_and_a_stand_in_train_a_model_with_branches(corpora, small_c
     assert (
         recognizer.score(corpora / "ravdess/Actor_08/01-01-03-02-01-01-08.mp4").label == "happiness"
     )
+
+
+def test_the_report_fits_a_phone_and_spells_its_labels(evaluated, open_page):
+    page = open_page((evaluated / "report.html").as_uri())
+    assert "happiness" in page.locator(".confusion tr").first.inner_text() and fits(page)

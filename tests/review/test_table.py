@@ -1,0 +1,191 @@
+"""The table of corrections, and what takes it."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+
+import pandas
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
+
+import affectfusion
+from affectfusion import AffectFusionError
+from affectfusion.corpora import read_corpora
+from affectfusion.review.app import create_app
+from affectfusion.review.edits import Edit
+from affectfusion.review.opening import open_review, score_once, usual_results
+from affectfusion.sample import PORTRAIT
+from affectfusion.training.data.perception import perceive
+from tests.kit import read_csv
+
+
+@pytest.fixture(scope="module")
+def film(recognizer, happy, other, tmp_path_factory):
+    """One person, another, and then both."""
+    folder = tmp_path_factory.mktemp("film")
+    alone = [one.beside(one.each(lambda frame: frame * 0)) for one in (other, happy)]
+    path = alone[0].then(alone[1]).then(happy.beside(other)).save(folder / "film.mp4")
+    recognizer.score(path).save(folder / "results.csv")
+    return folder
+
+
+@pytest.fixture
+def review(film, tmp_path):
+    return open_review(film / "film.mp4", film / "results.csv", tmp_path / "a/t.csv", tmp_path)
+
+
+def change(review, row, blind=False, **wanted):
+    review.edit(0, Edit(row=row, **wanted), blind=blind)
+
+
+def last_of(review, person):
+    return max(i for i, row in enumerate(review.items[0].rows) if row.person == person)
+
+
+EDITS = st.one_of(
+    st.fixed_dictionaries({"label": st.sampled_from(["fear", "neutral"])}),
+    st.fixed_dictionaries({"unusable": st.booleans()}),
+    st.fixed_dictionaries({"start": st.floats(-1, 9)}),
+    st.fixed_dictionaries({"end": st.floats(-1, 9)}),
+    st.fixed_dictionaries(
+        {"person": st.sampled_from(["1", "Person 2", "=Ann", "007"]), "everywhere": st.booleans()}
+    ),
+    st.just({"revert": True}),
+)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), EDITS), min_size=1, max_size=8))
+def test_the_table_says_what_the_page_shows_and_undo_takes_it_all_back(
+    film, tmp_path_factory, edits
+):
+    folder, results = tmp_path_factory.mktemp("t"), film / "results.csv"
+    review = open_review(film / "film.mp4", results, folder / "t.csv", folder)
+    for row, wanted in [(0, {"label": "anger"}), *edits]:
+        with suppress(AffectFusionError):
+            change(review, row, **wanted)
+    shown, rows = review.draft(0).shown, review.items[0].rows
+    assert [r for r in affectfusion.read(results, corrections=review.table) if r.person] == shown
+    for person in "12":
+        own = [new for old, new in zip(rows, shown, strict=True) if old.person == person]
+        assert all(0 <= a.start < a.end <= b.start for a, b in pairwise(own))
+    while review.steps["undo"]:
+        review.undo()
+    assert review.draft(0).shown == rows and not read_csv(review.table)
+
+
+def test_a_label_moves_the_means_and_an_unusable_row_counts_for_nothing(review, film):
+    rows = review.items[0].rows
+    change(review, 0, label="fear")
+    for index in range(1, len(rows)):
+        change(review, index, unusable=True)
+    fixed = affectfusion.read(film / "results.csv", corrections=review.table)
+    assert fixed.label == "fear" and fixed.overall.confidence == 1
+    assert {row.status for row in fixed if row.details.get("corrected") == "unusable"} == {
+        "no_signal"
+    }
+
+
+def test_corrections_reach_results_that_were_scored_for_each_frame(
+    review, recognizer, film, tmp_path
+):
+    row = review.items[0].rows[index := last_of(review, "2")]
+    change(review, index, label="fear")
+    recognizer.score(film / "film.mp4", per="frame").save(tmp_path / "frames.csv")
+    frames = affectfusion.read(tmp_path / "frames.csv", corrections=review.table)
+    changed = [one for one in frames if "corrected" in one.details]
+    assert {(one.person, one.label) for one in changed} == {("2", "fear")}
+    assert (changed[0].start, changed[-1].end) == pytest.approx(row.span, abs=0.11)
+    again = open_review(film / "film.mp4", tmp_path / "frames.csv", review.table, tmp_path)
+    assert len(again.items[0].rows) < len(frames) / 3 and again.checked()[0]
+
+
+def test_training_takes_the_right_face_and_only_its_own_speech(review, recognizer):
+    """In the last shot, person 2 is on the left, and speaks."""
+    for person, label in (("1", "neutral"), ("2", "happiness")):
+        change(review, last_of(review, person), label=label)
+    change(review, 0, person="Ann", everywhere=True)
+    change(review, 0, label="fear")
+    change(review, 0, unusable=True)
+    found = {}
+    for clip in read_corpora(review.table):
+        segments = perceive(clip, {"speech"})
+        left = all(one.tracks["box"].values[:, 0].max() < 480 for one in segments)
+        found[clip.label] = clip.speaker, left, any(one.has("speech") for one in segments)
+    assert found == {"neutral": ("ann", False, False), "happiness": ("", True, True)}
+    with pytest.raises(AffectFusionError, match="several people"):
+        affectfusion.calibrate(review.table)
+    profile = affectfusion.calibrate(review.table, person=2)
+    assert {sample.label for sample in profile.samples} == {"happiness"}
+
+
+def test_analyse_applies_it_but_compares_coders_with_the_models_own_labels(review, film, caplog):
+    for index, row in enumerate(review.items[0].rows):
+        change(review, index, label="fear" if row.person == "1" else "disgust")
+    change(review, 0, person="Ann", everywhere=True)
+    results, table = film / "results.csv", review.table
+    tables = affectfusion.analyse(results, table.with_name("out"), corrections=table, codes=table)
+    assert dict(tables["people"][["person", "mostly"]].to_numpy()) == {
+        "Ann": "fear",
+        "2": "disgust",
+    }
+    assert tables["agreement"].agreement.item() == 0 and "is biased" in caplog.text
+    assert "rows got another label" in table.with_name("out").joinpath("methods.md").read_text()
+    alone = affectfusion.analyse(results, codes=table)["agreement"]
+    assert 8 < alone.seconds.item() == pytest.approx(tables["agreement"].seconds.item())
+
+
+@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"na_rep": "NA"}])
+def test_it_survives_other_programs_and_keeps_their_columns(review, film, options):
+    change(review, 0, label="fear", blind=True)
+    change(review, 1, person="1", everywhere=True)
+    before = affectfusion.read(film / "results.csv", corrections=review.table)
+    pandas.read_csv(review.table).assign(Note="mine").to_csv(review.table, index=False, **options)
+    assert affectfusion.read(film / "results.csv", corrections=review.table) == before
+    change(review, 2, label="anger")
+    assert [row["Note"] for row in read_csv(review.table)] == ["mine", "mine", ""]
+
+
+def test_what_cannot_be_saved_has_not_happened(review):
+    review.table.parent.write_text("a file in the folder's place")
+    with pytest.raises(AffectFusionError, match="cannot be written"):
+        change(review, 0, label="fear")
+    review.table.parent.unlink()
+    change(review, 1, label="anger")
+    assert [row["label"] for row in read_csv(review.table)] == ["anger"]
+
+
+def test_someone_elses_table_is_not_overwritten(film, tmp_path):
+    (tmp_path / "t.csv").write_text("file,label\na.mp4,fear\n")
+    with pytest.raises(AffectFusionError, match="no header row"):
+        open_review(film / "film.mp4", film / "results.csv", tmp_path / "t.csv", tmp_path)
+
+
+def test_a_blind_review_gives_the_labels_away_nowhere(film, tmp_path):
+    review = open_review(
+        film / "film.mp4", film / "results.csv", tmp_path / "t.csv", tmp_path, blind=True
+    )
+    client = TestClient(create_app(review))
+    home = client.get("/").url.path
+    for wanted in ({"start": 0.2}, {"person": "Ann", "everywhere": True}, {"label": "neutral"}):
+        answer = client.post(f"{home}edits?blind=false", json={"row": 0, **wanted})
+        assert answer.json()["changes"] and "confirmed" not in answer.text
+        assert ("neutral" in answer.text) == ("label" in wanted)
+    assert client.get(f"{home}results.csv").status_code == 403
+
+
+def test_results_are_scored_once_and_a_picture_can_be_corrected(recognizer, tmp_path):
+    path = tmp_path / "a.jpg"
+    shutil.copy(PORTRAIT, path)
+    score_once(path, recognizer, None, lambda *_: None, strict=False)
+    written = usual_results(path).stat().st_mtime_ns
+    score_once(path, recognizer, None, lambda *_: None, strict=True)
+    assert usual_results(path).stat().st_mtime_ns == written
+    review = open_review(path, usual_results(path), None, tmp_path)
+    change(review, 0, label="fear")
+    profile = affectfusion.calibrate(review.table)
+    assert affectfusion.load(profile=profile).score(path).label == "fear"
+    with pytest.raises(AffectFusionError, match="another model, profile"):
+        score_once(path, replace(recognizer, profile=profile), None, lambda *_: None, strict=True)
