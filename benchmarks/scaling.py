@@ -1,8 +1,9 @@
 """Whole commands: a cold start, two jobs against one, and an hour against six minutes.
 
-python -m benchmarks.scaling [start] [jobs] [length]
+python -m benchmarks.scaling [start] [batch] [cores] [length] [--old PYTHON_WITH_ANOTHER_RELEASE]
 """
 
+import argparse
 import os
 import shutil
 import statistics
@@ -15,26 +16,42 @@ from pathlib import Path
 from benchmarks.common import CLIP_360P, CLIP_720P, looped
 
 
-def score(*arguments):
-    """Wall seconds and peak megabytes."""
+def score(*arguments, python=sys.executable):
+    """Wall seconds and peak megabytes. With -P, each Python imports its own release."""
     began = time.monotonic()
-    command = [sys.executable, "-m", "affectfusion", "score", *arguments]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    command = [python, "-P", "-m", "affectfusion", "score", *arguments]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return time.monotonic() - began, usage.ru_maxrss / 1024
+    return time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
 
 
 def start(folder):
-    seconds = statistics.median(score(CLIP_720P)[0] for _ in range(5))
-    print(f"One 3-second 720p clip from a cold process: {seconds:.2f} s")
+    pythons = [sys.executable, *filter(None, [given.old])]
+    rounds = [[score(CLIP_720P, python=python)[0] for python in pythons] for _ in range(7)]
+    seconds = [f"{statistics.median(own):.2f} s" for own in zip(*rounds, strict=True)]
+    print("One 3-second 720p clip from a cold process:", ", the other release ".join(seconds))
 
 
-def jobs(folder):
+def _against_one_job(name, files, folder):
+    (one, _), (two, megabytes) = (
+        score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"
+    )
+    same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
+    print(f"{name}: {one:.1f} s, and with two jobs {two:.1f} s and {megabytes:.0f} MB.", end=" ")
+    print(f"Ratio {two / one:.2f}. Same rows: {same}", flush=True)
+
+
+def batch(folder):
     first = looped(CLIP_720P, 60, folder / "0.mp4")
     files = [first, *(shutil.copy(first, folder / f"{n}.mp4") for n in range(1, 4))]
-    one, two = (score(*files, "--jobs", n, "-o", folder / f"{n}.csv")[0] for n in "12")
-    same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
-    print(f"One job {one:.1f} s, two {two:.1f} s: {one / two:.2f} times. Same rows: {same}")
+    _against_one_job("Four files of a minute", files, folder)
+
+
+def cores(folder):
+    for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
+        video = looped(clip, 600, folder / clip.name)
+        _against_one_job(f"Ten minutes of {name}", [video], folder)
 
 
 def length(folder):
@@ -46,6 +63,11 @@ def length(folder):
     print(f"Ratios: time {long[0] / short[0]:.2f}, memory {long[1] / short[1]:.3f}")
 
 
-for name in sys.argv[1:] or ["start", "jobs", "length"]:
+parts = {part.__name__: part for part in (start, batch, cores, length)}
+parser = argparse.ArgumentParser()
+parser.add_argument("parts", nargs="*")
+parser.add_argument("--old")
+given = parser.parse_args()
+for name in given.parts or parts:
     with tempfile.TemporaryDirectory() as temporary:
-        {"start": start, "jobs": jobs, "length": length}[name](Path(temporary))
+        parts[name](Path(temporary))

@@ -1,52 +1,64 @@
-"""CPU time for a minute of video once loaded, beside bare decoding and `fer`, in one run.
+"""CPU time for a minute of recording once loaded, beside bare decoding, in one run.
 
-python -m benchmarks.speed [PYTHON_WITH_FER]
+python -m benchmarks.speed [--old PYTHON_WITH_ANOTHER_RELEASE] [--fer PYTHON_WITH_FER]
 """
 
+import argparse
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import av
-from threadpoolctl import threadpool_limits
+from affectfusion.media.pixels import resized
+from affectfusion.media.recording import Recording
+from affectfusion.media.writing import VideoWriter
+from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped, print_table
 
-import affectfusion
-from affectfusion.media.recording import medium_of
-from benchmarks.common import CLIP_360P, CLIP_720P, looped, print_table
-
-
-def cpu_s(work, *arguments, **options):
-    began = time.process_time()
-    work(*arguments, **options)
-    return time.process_time() - began
+ROUNDS = 3
+parser = argparse.ArgumentParser()
+parser.add_argument("--old")
+parser.add_argument("--fer")
+given = parser.parse_args()
 
 
-def decode(path):
-    with av.open(path) as container:
-        container.streams.video[0].thread_count = 1
-        reformatter = av.video.reformatter.VideoReformatter()
-        for frame in container.decode(video=0):
-            reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+def cpu_s(python, script, *arguments):
+    command = [python, Path(__file__).with_name(script).absolute(), *arguments]
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    printed = subprocess.check_output(command, stderr=subprocess.DEVNULL, env=environment)
+    return [float(word) for word in printed.splitlines()[-1].split()]
 
 
-threadpool_limits(1)
-recognizer = affectfusion.load()
-for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
-    recognizer.score(clip)
-    with tempfile.TemporaryDirectory() as folder:
-        video = looped(clip, 60, Path(folder, clip.name))
-        times = {
-            "affectfusion": cpu_s(recognizer.score, video),
-            "affectfusion --fps 30": cpu_s(recognizer.score, video, fps=30),
-            "affectfusion --with aus": cpu_s(recognizer.score, video, extras="aus"),
-            "bare decoding to BGR": cpu_s(decode, video),
-            "the video's length": medium_of(video).stated_duration_s(),
-        }
-        if len(sys.argv) > 1:
-            command = [sys.argv[1], Path(__file__).with_name("fer_time.py"), video]
-            printed = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
-            times["fer, every frame"], times["fer, 10 fps"] = map(float, printed.split()[-2:])
-    rows = [(what, own, own / times["affectfusion"]) for what, own in times.items()]
-    print_table([name, "CPU seconds", "times the default"], rows)
+def enlarged(clip, path):
+    with VideoWriter(path, clip, encoding={"b": "12M", "bf": "2"}) as writer:
+        for frame in Recording(clip, sound=False):
+            writer.add(frame.time_s, resized(frame.rgb(), 1920, 1080))
+    return path
+
+
+with tempfile.TemporaryDirectory() as temporary:
+    folder, columns = Path(temporary), {}
+    clips = {
+        "720p": CLIP_720P,
+        "1080p": enlarged(CLIP_720P, folder / "a.mp4"),
+        "480x360": CLIP_360P,
+    }
+    for name, clip in {**clips, "sound alone": CORPORA / "ami/trn03.opus"}.items():
+        video = looped(clip, 60, folder / f"long{clip.suffix}") if name in clips else clip
+        runs = {"affectfusion": (sys.executable, "score"), "decoding": (sys.executable, "decode")}
+        runs |= {"other release": (given.old, "score")} if given.old else {}
+        times = [
+            [cpu_s(python, "timed.py", work, clip, video)[0] for python, work in runs.values()]
+            for _ in range(ROUNDS if name in ("720p", "480x360") else 1)
+        ]
+        own = columns[name] = dict(
+            zip(runs, map(statistics.median, zip(*times, strict=True)), strict=True)
+        )
+        if name in ("720p", "480x360"):
+            own["--with aus"] = cpu_s(sys.executable, "timed.py", "aus", clip, video)[0]
+            own["--fps 30"] = cpu_s(sys.executable, "timed.py", "30", clip, video)[0]
+            if given.fer:
+                own["fer, every frame"], own["fer, 10 fps"] = cpu_s(given.fer, "fer_time.py", video)
+rows = [(what, *(own.get(what, "") for own in columns.values())) for what in columns["720p"]]
+print_table(["CPU seconds a minute", *columns], rows)

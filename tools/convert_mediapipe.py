@@ -55,9 +55,10 @@ def detector(content):
 
 
 def mesh(content):
-    """The 478 refined points in pixels, and the logit of there being a face."""
+    """The 478 refined points in pixels, and the logit of there being a face. Its picture has the
+    colours first, as our warp leaves them."""
     add = Builder()
-    coarse, *close_ups, logit = Converter(content, add).outputs()
+    coarse, *close_ups, logit = Converter(content, add).outputs("picture")
     coarse = add("Reshape", coarse, [COARSE, 3])
     xy, depth = (add("Gather", coarse, columns, axis=1) for columns in ([0, 1], [2]))
     # Of all the coarse and close-up points in a row, each point takes its last version.
@@ -70,7 +71,7 @@ def mesh(content):
     irises = add("ReduceMean", add("Gather", depth, outlines), axes=[1], keepdims=0)
     points = add("Concat", xy, add("Concat", depth, irises, axis=0), axis=1)
     outputs = {"points": (points, [POINTS, 3]), "logit": (add("Reshape", logit, [1]), [1])}
-    return add.model(PICTURE, outputs)
+    return add.model([1, 3, 192, 192], outputs)
 
 
 def pose(content):

@@ -66,16 +66,17 @@ class Converter:
         self._model = schema.ModelT.InitFromPackedBuf(content)
         (self._graph,) = self._model.subgraphs
         self._add = add
-        self._values = {}
+        self._values, self._turned = {}, {}
         for index, tensor in enumerate(self._graph.tensors):
             stored = self._model.buffers[tensor.buffer].data
             if stored is not None and len(stored):
                 self._values[index] = _dense(tensor, np.frombuffer(stored, _TYPES[tensor.type]))
 
-    def outputs(self):
-        """The network's outputs in its own order, from the input "picture"."""
+    def outputs(self, first=None):
+        """The network's outputs in its own order, from the input "picture", or from the value
+        `first`, which has its channels first."""
         (picture,) = self._graph.inputs
-        self._values[picture] = self._add("Transpose", "picture", perm=_FIRST)
+        self._values[picture] = first or self._add("Transpose", "picture", perm=_FIRST)
         for step in self._graph.operators:
             code = self._model.operatorCodes[step.opcodeIndex]
             if code.customCode:
@@ -108,12 +109,14 @@ class Converter:
         return self._add("MaxPool", self._values[x], **window)
 
     def PRELU(self, options, shape, x, slopes):
-        # As slope * x + (1 - slope) * relu(x), in convolutions: ONNX Runtime would leave its
-        # quick memory layout and come back for every PRelu.
-        slope = self._values[slopes].astype(np.float32).reshape(-1, 1, 1, 1)
+        # As x + (1 - slope) * relu(-x), in convolutions: ONNX Runtime would leave its quick memory
+        # layout and come back for every PRelu. It fuses a Relu or an Add into a convolution.
+        rest = 1 - self._values[slopes].astype(np.float32).reshape(-1, 1, 1, 1)
         add, x = self._add, self._values[x]
-        positive = add("Conv", add("Relu", x), 1 - slope, group=len(slope))
-        return add("Add", add("Conv", x, slope, group=len(slope)), positive)
+        lifted = add("Relu", add("Conv", x, -np.abs(rest), group=len(rest)))
+        if (rest < 0).any():
+            lifted = add("Conv", lifted, np.sign(rest), group=len(rest))
+        return add("Add", lifted, x)
 
     def ADD(self, options, shape, *inputs, operator="Add"):
         operands = [self._values[index] for index in inputs]
@@ -129,7 +132,12 @@ class Converter:
         return self._add("Sigmoid", self._values[x])
 
     def PAD(self, options, shape, x, amounts):
-        return self._add("Pad", self._values[x], self._values[amounts][_FIRST].T.ravel())
+        *others, (before, _) = self._values[amounts]
+        if np.any(others):
+            return self._add("Pad", self._values[x], self._values[amounts][_FIRST].T.ravel())
+        # More channels, as a convolution, for the same reason as in PRELU.
+        spread = np.eye(shape[3], self._shape(x)[3], -before, np.float16)
+        return self._add("Conv", self._values[x], spread[..., None, None])
 
     def RESIZE_BILINEAR(self, options, shape, x, size):
         mode = "half_pixel" if options.halfPixelCenters else "asymmetric"
@@ -194,13 +202,31 @@ class Converter:
     def TransformTensorBilinear(self, options, shape, x, matrix):
         """The close-up itself. It is zero wherever it reaches beyond its source."""
         add, (_, height, width, _) = self._add, shape
-        centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)[None] + 0.5
-        source = np.array(self._shape(x)[2:0:-1])
-        places = add("Sub", self._mapped(centres, matrix), 0.5)
-        grid = add("Sub", add("Mul", places, 2 / (source - 1)), 1.0)
-        reach = add("ReduceMax", add("Abs", grid), axes=[3], keepdims=0)
-        inside = add("Cast", add("LessOrEqual", reach, 1.0), to=TensorProto.FLOAT)
-        return add("Mul", add("GridSample", self._values[x], grid, align_corners=1), inside)
+        # By hand, because GridSample works out each place again for every channel. The places are
+        # the last axis throughout, since ONNX Runtime is slow on a short one.
+        columns, rows = np.meshgrid(np.arange(width) + 0.5, np.arange(height) + 0.5)
+        centres = np.stack([columns, rows, 0 * rows, 1 + 0 * rows]).reshape(4, -1)
+        source = np.array(self._shape(x)[2:0:-1])[:, None]
+        plane = add("Gather", add("Squeeze", self._values[matrix], [0]), [0, 1])
+        places = add("Sub", add("MatMul", plane, centres), 0.5)
+        within = add("Min", add("Max", places, 0.0), source - 1.0)
+        strays = add("ReduceMax", add("Abs", add("Sub", places, within)), axes=[0])
+        inside = add("Cast", add("Equal", strays, 0.0), to=TensorProto.FLOAT)
+        corner = add("Min", add("Floor", within), source - 2.0)
+        shares, steps = add("Sub", within, corner), np.array([[1.0, source[0, 0]]])
+        four = np.array([[0, 1, 0, 1], [0, 0, 1, 1]], float)
+        indices = add("Add", add("MatMul", steps, corner), (steps @ four).T)
+        across, down = (
+            add("Add", add("Mul", add("Gather", shares, [axis]), 2 * ends - 1), 1 - ends)
+            for axis, ends in enumerate(four[..., None])
+        )
+        weights = add("Unsqueeze", add("Mul", add("Mul", across, down), inside), [2])
+        pixels = add("Reshape", self._channels_last(x), [source.prod(), -1])
+        found = add("Gather", pixels, add("Cast", indices, to=TensorProto.INT64))
+        mixed = add("MatMul", np.ones((1, 4)), add("Flatten", add("Mul", found, weights)))
+        close_up = self._channels_first(add("Reshape", mixed, shape), shape)
+        # Back into the quick layout.
+        return add("Conv", close_up, np.ones((shape[3], 1, 1, 1)), group=shape[3])
 
     def _mapped(self, points, matrix):
         add = self._add
@@ -228,7 +254,9 @@ class Converter:
 
     def _channels_last(self, index):
         value = self._values[index]
-        return self._add("Transpose", value, perm=_LAST) if len(self._shape(index)) == 4 else value
+        if len(self._shape(index)) == 4 and value not in self._turned:
+            self._turned[value] = self._add("Transpose", value, perm=_LAST)
+        return self._turned.get(value, value)
 
     def _channels_first(self, value, shape):
         return self._add("Transpose", value, perm=_FIRST) if len(shape) == 4 else value

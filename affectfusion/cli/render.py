@@ -34,6 +34,7 @@ def render(
         else:
             timeline = common.load(model, profile).score(
                 path,
+                jobs=None,
                 follow_faces=True,
                 audio=audio,
                 track=track,

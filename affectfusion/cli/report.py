@@ -42,6 +42,7 @@ def report(
             with common.progress_bar() as progress:
                 timeline = common.load(model, profile).score(
                     path,
+                    jobs=None,
                     extras="aus",
                     audio=audio,
                     track=track,

@@ -1,10 +1,14 @@
 """A model's face or voice network, with all that is needed to run it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.graphs import Graph
+
+_REMEMBERED = 128
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,24 @@ class Network:
     def signature(self) -> tuple[str, ...]:
         """Equal for networks that give the same features."""
         return self.graph.digest, self.input, self.output
+
+    def remembering(self) -> "Network":
+        """One that does not read the same crop twice, for a segment that is still growing.
+
+        A crop's result may depend a little on its batch, so this is not for final rows.
+        """
+        return _Remembering(**vars(self)) if self.input == "crops" else self
+
+
+@dataclass(frozen=True)
+class _Remembering(Network):
+    known: dict[bytes, Array] = field(default_factory=dict, compare=False)
+
+    def __call__(self, values: Array) -> Array:
+        crops = [crop.tobytes() for crop in values]
+        if new := [index for index, crop in enumerate(crops) if crop not in self.known]:
+            self.known.update(zip((crops[i] for i in new), self.graph(values[new]), strict=True))
+        found = np.array([self.known[crop] for crop in crops])
+        for oldest in list(self.known)[:-_REMEMBERED]:
+            del self.known[oldest]
+        return found

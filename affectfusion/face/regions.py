@@ -19,9 +19,9 @@ class Region(NamedTuple):
 
     def matrix(self, size: int) -> Array:
         """The (2, 3) map from a cut-out of `size` pixels into the picture."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        linear = np.array([[cos, -sin], [sin, cos]]) * self.side / size
-        return np.column_stack([linear, np.array([self.x, self.y]) - linear.sum(axis=1) * size / 2])
+        cos, sin = (self.side / size * turn(self.angle) for turn in (math.cos, math.sin))
+        left, top = self.x - (cos - sin) * size / 2, self.y - (sin + cos) * size / 2
+        return np.array([[cos, -sin, left], [sin, cos, top]])
 
     def distance(self, other: "Region") -> float:
         """How far apart the centres are, in sides of the larger square."""
@@ -38,9 +38,9 @@ def cut_out(picture: Array, region: Region, size: int) -> Array:
         left, top, right, bottom = (
             max(int(middle + way * reach), 0) for way in (-1, 1) for middle in region[:2]
         )
-        part = picture[top:bottom, left:right]
-        if min(part.shape[:2]) >= step:
-            picture = reduced(part, step)
+        height, width = picture[top:bottom, left:right].shape[:2]
+        if min(height, width) >= step:
+            picture = reduced(picture, step, (left, top, left + width, top + height))
             matrix[:, 2] -= (left, top)
             matrix /= step
     # Our coordinates name pixels' corners, and the warp's their centres.

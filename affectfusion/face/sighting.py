@@ -12,7 +12,8 @@ from affectfusion.face.regions import Region
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """`points` is the (478, 3) mesh in pixels. What several measures need is computed once."""
+    """`points` is the (478, 3) mesh in pixels, and `frame_rgb` may be padded. What several measures
+    need is computed once."""
 
     frame_rgb: Array
     points: Array

@@ -55,7 +55,9 @@ class Arrays(Medium):
         if frames is not None:
             self._check_frames()
 
-    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
+    def read_frames(
+        self, start_s: float, faults: list[Fault], fps: float | None = None
+    ) -> Iterator[Frame]:
         if self._frames is None:
             return
         if self._spent:

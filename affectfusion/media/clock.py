@@ -28,11 +28,17 @@ class Clock:
         self._piece_shifts_s = [0.0]
         # For each stream: its piece, its shift, and where its last packet ended.
         self._streams: dict[int, tuple[int, float, float]] = {}
+        self._ticks_s: dict[int, float] = {}
         self.reached_s = -math.inf
 
     @property
     def spliced(self) -> bool:
         return len(self._piece_shifts_s) > 1
+
+    def _tick_s(self, packet: Any) -> float:
+        if (index := packet.stream_index) not in self._ticks_s:  # Fractions are slow.
+            self._ticks_s[index] = float(packet.time_base)
+        return self._ticks_s[index]
 
     def seconds(self, time_s: float) -> float:
         """From the start of the file, for a packet that was `placed`, or one of its frames."""
@@ -43,10 +49,10 @@ class Clock:
         stamp = packet.pts if packet.dts is None else packet.dts
         if stamp is None:
             return None
-        tick_s = float(packet.time_base)
+        tick_s, index = self._tick_s(packet), packet.stream_index
         raw_s, shifts_s = self.seconds(stamp * tick_s), self._piece_shifts_s
         new = (len(shifts_s) - 1, shifts_s[-1], -math.inf)
-        piece, shift_s, ended_s = self._streams.get(packet.stream.index, new)
+        piece, shift_s, ended_s = self._streams.get(index, new)
         ahead = self._jumps and raw_s + shift_s > self.reached_s + _LONGEST_STEP_S > -math.inf
         if ahead or (packet.dts is not None and raw_s + shift_s < ended_s - _BACKWARD_S):
             piece += 1
@@ -59,7 +65,7 @@ class Clock:
         # A frame may state a duration that the next one cuts short.
         lasts_s = min((packet.duration or 0) * tick_s, _BACKWARD_S)
         if packet.dts is not None:
-            self._streams[packet.stream.index] = piece, shift_s, raw_s + shift_s + lasts_s
+            self._streams[index] = piece, shift_s, raw_s + shift_s + lasts_s
         shown_s = raw_s + shift_s if packet.pts is None else self.seconds(packet.pts * tick_s)
         self.reached_s = max(self.reached_s, shown_s + (packet.duration or 0) * tick_s)
         return raw_s + shift_s

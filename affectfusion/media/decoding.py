@@ -10,6 +10,7 @@ from av.container import InputContainer
 from affectfusion.media.clock import Clock, may_jump
 from affectfusion.media.content import Content
 from affectfusion.media.faults import Fault, note
+from affectfusion.media.thinning import Thinning
 from affectfusion.media.wholeness import missing_part, states_length
 
 _DAMAGED = "the file is damaged."
@@ -20,12 +21,18 @@ _ATTEMPTS = 10_000
 
 
 def decode(
-    content: Content, container: InputContainer, stream: Any, start_s: float, faults: list[Fault]
+    content: Content,
+    container: InputContainer,
+    stream: Any,
+    start_s: float,
+    faults: list[Fault],
+    fps: float | None = None,
 ) -> Iterator[tuple[float, float, Any]]:
-    """Yield (time, duration, frame), from `start_s` or earlier."""
+    """Yield (time, duration, frame), from `start_s` or earlier. With `fps`, frames that would not
+    be analysed may be missing."""
     clock, origin_s = Clock(container), (container.start_time or 0) / av.time_base
     stream.codec_context.thread_count = 1
-    next_s = 0.0
+    next_s, thinning = 0.0, Thinning.of(container, stream, fps)
     if start_s > 2 and not may_jump(container):
         container.seek(int((origin_s + start_s - 2) / stream.time_base), stream=stream)
         next_s = start_s - 2
@@ -40,6 +47,8 @@ def decode(
                 note(faults, Fault(_DAMAGED, max(before_s, 0), placed_s or 0))
             if packet.stream is not stream:
                 continue
+            if thinning:
+                thinning.before(packet, clock)
             try:
                 frames: list[Any] = packet.decode()
             except av.FFmpegError:
@@ -53,6 +62,8 @@ def decode(
                     duration_s = frame.samples / frame.sample_rate
                 else:
                     duration_s = float(frame.duration * stream.time_base)
+                    if thinning and frame.interlaced_frame:
+                        thinning.end()
                 # A video decoder still holds a few frames from before the damage.
                 failed = (
                     failed and time_s - next_s <= _NOTICEABLE_S and time_s < (placed_s or 0) - 1

@@ -1,5 +1,6 @@
 """What every source yields: frames and stretches of sound, in order of time."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -14,11 +15,16 @@ JITTER_S = 0.04
 
 @dataclass(frozen=True)
 class Frame:
-    """One upright picture. `rgb()` converts it, so that skipped frames cost nothing."""
+    """One upright picture. `rgb()` converts it, so that skipped frames cost nothing.
+
+    A file's frames also tell their `area` in pixels, and can be converted straight to `padded`.
+    """
 
     time_s: float
     duration_s: float
     rgb: Callable[[], Array]
+    padded: Callable[[], Array] | None = None
+    area: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Sound:
 Event = Frame | Sound
 Source = Iterable[Event]
 _Result = TypeVar("_Result")
+
+
+def slot_of(time_s: float, fps: float) -> int:
+    """Of the frames in one slot, the first is analysed."""
+    return math.floor(time_s * fps + 0.25)
 
 
 def drained(

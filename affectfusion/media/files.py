@@ -30,7 +30,9 @@ class MediaFile(Medium):
     def __init__(self, content: Content) -> None:
         self._content, self.name = content, name_of(content)
 
-    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
+    def read_frames(
+        self, start_s: float, faults: list[Fault], fps: float | None = None
+    ) -> Iterator[Frame]:
         with open_container(self._content) as container:
             if stream := _usual(_pictures(container), "picture", faults):
                 codec = stream.codec_context
@@ -40,8 +42,10 @@ class MediaFile(Medium):
                         f"{MAX_VIDEO_SIDE} pixels a side. Scale it down."
                     )
                 display = Display(stream)
-                for *when, frame in decode(self._content, container, stream, start_s, faults):
-                    yield Frame(when[0], when[1], partial(display, frame))
+                frames = decode(self._content, container, stream, start_s, faults, fps)
+                for time_s, duration_s, frame in frames:
+                    rgb, padded = partial(display, frame), partial(display, frame, "rgba")
+                    yield Frame(time_s, duration_s, rgb, padded, frame.width * frame.height)
 
     def read_sound(
         self, start_s: float, faults: list[Fault], track: int | None = None

@@ -11,8 +11,8 @@ from affectfusion.media.faults import Fault
 class Medium:
     """Holds pictures, sound, or both. `name` is what results call it.
 
-    A reader may skip what comes before `start_s`. What keeps it from reading everything, it
-    adds to `faults`.
+    A reader may skip what comes before `start_s`, and frames that would not be analysed at `fps`.
+    What keeps it from reading everything, it adds to `faults`.
     """
 
     name: str
@@ -22,7 +22,9 @@ class Medium:
         """By this, side files such as a table of intervals find it."""
         return Path(self.name)
 
-    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
+    def read_frames(
+        self, start_s: float, faults: list[Fault], fps: float | None = None
+    ) -> Iterator[Frame]:
         return iter(())
 
     def read_sound(

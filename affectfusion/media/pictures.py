@@ -34,7 +34,9 @@ class Picture(Medium):
         self._content = content
         self.name = name_of(content) if isinstance(content, Content) else "picture"
 
-    def read_frames(self, start_s: float, faults: list[Fault]) -> Iterator[Frame]:
+    def read_frames(
+        self, start_s: float, faults: list[Fault], fps: float | None = None
+    ) -> Iterator[Frame]:
         content = self._content
         rgb = read_picture(content) if isinstance(content, Content) else as_rgb(content)
         yield Frame(0.0, 0.0, lambda: rgb)

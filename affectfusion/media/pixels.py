@@ -1,4 +1,8 @@
-"""Resampling pictures of bytes, shaped (height, width, 3) or grey."""
+"""Resampling pictures of bytes, shaped (height, width, 3) or grey.
+
+Those that sample or reduce also take a `padded` picture. That is much quicker, since a pixel is
+then one number.
+"""
 
 import numpy as np
 from PIL import Image
@@ -7,6 +11,15 @@ from affectfusion.core.arrays import Array
 
 _BITS = 5
 _STEPS = 1 << _BITS
+_RED_AND_BLUE, _GREEN = 0xFF00FF, 0xFF00
+
+
+def padded(picture: Array) -> Array:
+    """With a fourth byte for each pixel, which means nothing."""
+    if picture.shape[2] == 4:
+        return np.ascontiguousarray(picture)
+    pixels = np.frombuffer(Image.fromarray(picture).tobytes("raw", "RGBX"), np.uint8)
+    return pixels.reshape(*picture.shape[:2], 4)
 
 
 def sampled(rgb: Array, x: Array, y: Array) -> Array:
@@ -28,10 +41,12 @@ def warped(rgb: Array, matrix: Array, width: int, height: int) -> Array:
     return _bilinear(rgb, x >> _BITS, y >> _BITS)
 
 
-def reduced(picture: Array, step: int) -> Array:
-    """The means of squares of `step` pixels a side. What is left over at the edges is dropped."""
-    height, width = (side - side % step for side in picture.shape[:2])
-    return np.asarray(Image.fromarray(picture).reduce(step, (0, 0, width, height)))
+def reduced(picture: Array, step: int, box: tuple[int, int, int, int] | None = None) -> Array:
+    """The means of squares of `step` pixels a side, within the left, top, right and bottom of
+    `box`. What is left over at the edges is dropped."""
+    left, top, right, bottom = box or (0, 0, *picture.shape[1::-1])
+    whole = left, top, right - (right - left) % step, bottom - (bottom - top) % step
+    return np.asarray(_image(picture).reduce(step, whole))
 
 
 def resized(picture: Array, width: int, height: int) -> Array:
@@ -39,32 +54,53 @@ def resized(picture: Array, width: int, height: int) -> Array:
 
 
 def grey(rgb: Array) -> Array:
-    return np.asarray(Image.fromarray(rgb).convert("L"))
+    """As Pillow gives it."""
+    red, green, blue = np.moveaxis(rgb, -1, 0).astype(np.uint32)
+    return (19_595 * red + 38_470 * green + 7_471 * blue + 2**15 >> 16).astype(np.uint8)
+
+
+def _image(picture: Array) -> Image.Image:
+    if picture.shape[2:] != (4,):
+        return Image.fromarray(picture)
+    return Image.frombuffer("RGBX", picture.shape[1::-1], padded(picture), "raw", "RGBX", 0, 1)
 
 
 def _fixed(values: Array, bits: int) -> Array:
-    return np.rint(values * (1 << bits)).astype(np.intp)
+    return np.rint(values * (1 << bits)).astype(np.int32)
 
 
 def _bilinear(rgb: Array, x: Array, y: Array) -> Array:
     """`x` and `y` are in `_STEPS` to a pixel."""
-    height, width = rgb.shape[:2]
-    pixels = rgb.reshape(-1, 3)
+    (height, width), shape = rgb.shape[:2], x.shape
+    pixels = padded(rgb).view("<u4").ravel()
+    x, y = x.ravel().clip(0, _STEPS * (width - 1)), y.ravel().clip(0, _STEPS * (height - 1))
+    right, below = ((steps & (_STEPS - 1)).view(np.uint32) for steps in (x, y))
+    left, above = _STEPS - right, _STEPS - below
+    corner = ((y >> _BITS) * width + (x >> _BITS)).astype(np.intp)
 
-    def neighbours(places: Array, count: int) -> tuple[Array, Array, Array]:
-        steps = places.ravel().clip(0, _STEPS * (count - 1))
-        first, share = steps >> _BITS, steps & (_STEPS - 1)
-        return first, first + (share > 0), share.astype(np.int16).repeat(3)
-
-    (left, right, across), (top, bottom, down) = neighbours(x, width), neighbours(y, height)
-
-    def along(rows: Array) -> Array:
+    def along(offset: int) -> tuple[Array, Array]:
+        """Red and blue, which lie far enough apart to be mixed as one number, and green."""
+        # A neighbour beyond the edge has no weight, so any pixel will do for it.
         first, second = (
-            pixels.take(rows + columns, axis=0).ravel().astype(np.int16)
-            for columns in (left, right)
+            pixels[min(at, len(pixels) - 1) :].take(corner, mode="clip")
+            for at in (offset, offset + 1)
         )
-        return first * _STEPS + (second - first) * across
+        return (
+            _mixed(first & _RED_AND_BLUE, left, second & _RED_AND_BLUE, right),
+            _mixed(first & _GREEN, left, second & _GREEN, right),
+        )
 
-    upper, lower = along(top * width).astype(np.int32), along(bottom * width)
-    mixed = (upper * _STEPS + (lower - upper) * down + _STEPS**2 // 2) >> 2 * _BITS
-    return mixed.astype(np.uint8).reshape(*x.shape, 3)
+    (upper, upper_green), (lower, lower_green) = along(0), along(width)
+    planes, half = np.empty((3, len(corner)), np.uint8), _STEPS**2 // 2
+    planes[0] = _mixed(upper & 0xFFFF, above, lower & 0xFFFF, below) + half >> 2 * _BITS
+    planes[1] = _mixed(upper_green, above, lower_green, below) + (half << 8) >> 2 * _BITS + 8
+    planes[2] = _mixed(upper >> 16, above, lower >> 16, below) + half >> 2 * _BITS
+    return np.moveaxis(planes.reshape(3, *shape), 0, -1)
+
+
+def _mixed(first: Array, weight: Array, second: Array, other_weight: Array) -> Array:
+    """In the memory of `first` and `second`."""
+    first *= weight
+    second *= other_weight
+    first += second
+    return first

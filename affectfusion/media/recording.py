@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,7 @@ from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import PICTURES
 from affectfusion.media.pictures import Picture, holds_picture
+from affectfusion.media.resampling import in_blocks
 
 Scorable = str | os.PathLike[str] | IO[bytes] | bytes | OpenFile | Medium | Image.Image | Array
 
@@ -50,6 +52,8 @@ def medium_of(given: Any) -> Medium:
 class Recording:
     """Times count from the start. One that is damaged yields what it has, then raises
     `Damaged`. `start_s` and `end_s` only spare work: the events cover at least that stretch.
+    So does `fps`: frames may be missing that would not be analysed at that rate. With `live`, sound
+    comes in blocks as short as a microphone's.
     """
 
     medium: Medium | Path
@@ -60,13 +64,15 @@ class Recording:
     split: bool = False
     start_s: float = 0.0
     end_s: float = math.inf
+    fps: float | None = None
+    live: bool = False
 
     def __iter__(self) -> Iterator[Event]:
         # Each stream has its own reader, so a badly interleaved file needs no buffer.
         medium, faults = medium_of(self.medium), list[Fault]()
         streams: list[Iterator[Event]] = []
         if self.picture:
-            streams.append(medium.read_frames(self.start_s, faults))
+            streams.append(medium.read_frames(self.start_s, faults, self.fps))
         if self.sound and not isinstance(medium, Picture):
             streams.append(self._sounds(faults))
         until_s = math.inf
@@ -97,10 +103,12 @@ class Recording:
         read = partial(self._sound_medium().read_sound, self.start_s, faults)
         tracks = sorted(self.tracks()) if self.track or self.split else []
         if not self.split:
-            return mix(read(self.track))
+            sounds = mix(read(self.track))
+            chunks = ((sound.time_s, sound.samples) for sound in sounds)
+            return starmap(Sound, in_blocks(chunks)) if self.live else sounds
         if len(tracks) > 1:
-            return isolate(side_by_side([mix(read(track)) for track in tracks]))
-        return isolate(read(self.track))
+            return isolate(side_by_side([mix(in_blocks(read(track))) for track in tracks]))
+        return isolate(in_blocks(read(self.track)))
 
     def _sound_medium(self) -> Medium:
         if not self.sound_path:

@@ -23,7 +23,7 @@ class Replay(Feed):
         self._path = Path(path)
 
     def _capture(self) -> list[threading.Thread]:
-        events = iter(Recording(self._path))
+        events = iter(Recording(self._path, live=True))
         try:
             first = [event] if (event := next(events, None)) else []
         except MediaError as error:
@@ -35,7 +35,7 @@ class Replay(Feed):
             for event in events:
                 if isinstance(event, Frame):
                     # Converted here and once, because display and analysis both want it.
-                    event = replace(event, rgb=cache(event.rgb))
+                    event = replace(event, rgb=cache(event.rgb), padded=None)
                     event.rgb()
                 if self._closed.wait(max(event.time_s - self.clock(), 0)):
                     return

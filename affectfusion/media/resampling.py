@@ -1,4 +1,4 @@
-"""Any sound as blocks of one size at `SAMPLE_RATE`, however it was cut up before."""
+"""Any sound as chunks of one size at `SAMPLE_RATE`, however it was cut up before."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +9,8 @@ from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S, SAMPLE_RATE
 
 BLOCK = 320
+# Long ones cost less, and the speech detector is much quicker at several ticks in a row.
+_CHUNK = 16 * BLOCK
 
 
 def resampled(frames: Iterable[tuple[float, av.AudioFrame]]) -> Iterator[tuple[float, Array]]:
@@ -22,12 +24,19 @@ def resampled(frames: Iterable[tuple[float, av.AudioFrame]]) -> Iterator[tuple[f
     yield from run.push(None) if run else ()
 
 
+def in_blocks(chunks: Iterable[tuple[float, Array]]) -> Iterator[tuple[float, Array]]:
+    """The same, in pieces as short as a microphone's."""
+    for time_s, samples in chunks:
+        for start in range(0, samples.shape[-1], BLOCK):
+            yield time_s + start / SAMPLE_RATE, samples[..., start : start + BLOCK]
+
+
 class _Run:
     """Sound without a gap, and of one form. Call recordings change rate and layout midway."""
 
     def __init__(self, start_s: float, first: av.AudioFrame) -> None:
         self._form, self._start_s = _form(first), start_s
-        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, BLOCK)
+        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, _CHUNK)
         self._taken = self._given = 0
 
     def continues(self, time_s: float, frame: av.AudioFrame) -> bool:

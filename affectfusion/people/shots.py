@@ -5,8 +5,11 @@ from collections import deque
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.media.pixels import padded
 
 _CELLS, _SAMPLES = 16, 4
+_PLACES = (np.arange(_CELLS * _SAMPLES) + 0.5) / (_CELLS * _SAMPLES)
+_MEANS = np.eye(_CELLS, dtype=np.float32).repeat(_SAMPLES, axis=1) / _SAMPLES
 # In levels of 255: what changes a cell, and the share of the cells that a cut changes at least.
 _CHANGED, _LEAST_SHARE = 20, 0.03
 _ABOVE_USUAL = 2.5
@@ -20,15 +23,11 @@ class Suddenness:
         self._changes: deque[float] = deque(maxlen=4)
 
     def __call__(self, frame_rgb: Array) -> bool:
-        count = _CELLS * _SAMPLES
-        rows, columns = (
-            ((np.arange(count) + 0.5) * n / count).astype(int) for n in frame_rgb.shape[:2]
-        )
-        spots = frame_rgb[rows[:, None], columns].astype(np.float32)
-        cells = (
-            spots.reshape(_CELLS, _SAMPLES, -1).sum(1).reshape(_CELLS, _CELLS, _SAMPLES, 3).sum(2)
-        )
-        before, self._last = self._last, cells / _SAMPLES**2
+        pixels = padded(frame_rgb).view(np.uint32)
+        rows, columns = ((_PLACES * side).astype(int) for side in pixels.shape[:2])
+        spots = pixels[rows[:, None], columns].view(np.uint8).astype(np.float32)
+        bands = (_MEANS @ spots.reshape(len(rows), -1)).reshape(_CELLS, len(columns), 4)
+        before, self._last = self._last, (_MEANS @ bands)[..., :3]
         if before is None:
             return False
         change = np.abs(self._last - before).max(axis=2)

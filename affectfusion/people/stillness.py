@@ -60,6 +60,8 @@ class Stillness:
     def add(self, face: Sighting) -> None:
         if len(self._patches) == _FRAMES:
             self._earlier, self._patches, self._meshes = self.life, [], []
+        if self._earlier.frames >= _PROOF_FRAMES and self._earlier.moves:
+            return
         if not self._patches:
             self._box = face_box(face.points)
         left, top, width, height = self._box.astype(int)

@@ -13,7 +13,7 @@ from affectfusion.face.looks import look
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
 from affectfusion.face.sighting import Sighting
-from affectfusion.media.pixels import reduced, warped
+from affectfusion.media.pixels import padded, reduced, warped
 from affectfusion.people.shots import Suddenness
 
 MAX_FACES = 32
@@ -23,12 +23,12 @@ CROWDED = (
 )
 MEMORY_S = 30.0
 _SEARCH_EVERY_S = 1.0
-_SEARCH_EMPTY_EVERY_S = 0.25
+_SEARCH_EMPTY_EVERY_S = _COMPARE_EVERY_S = 0.25
 _SEARCH_UNCHANGED_EVERY_S = 5.0
 _SEARCH_CLOSELY_EVERY_S = 10.0
 _SEARCH_TURNED_EVERY_S = 2.0
 _THUMBNAIL = 48
-FIRST_LOOKS, _LOOK_EVERY, _LOOK_MEMORY = 4, 5, 0.8
+FIRST_LOOKS, _LOOK_EVERY, _WELL_KNOWN, _LOOK_MEMORY = 4, 5, 60, 0.8
 # The least similarity of a look to its track's earlier ones.
 _LIKE_ITSELF, _LIKE_AFTER_A_CUT = 0.3, 0.6
 _SAME_FACE = 0.25
@@ -69,6 +69,7 @@ class Tracker:
         self._count = 0
         self._size = (0, 0)
         self._searched_s = self._searched_closely_s = self._searched_turned_s = -math.inf
+        self._compared_s = -math.inf
         self._searched: Array = np.zeros(0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, Sighting]:
@@ -76,6 +77,7 @@ class Tracker:
         return {track: one.face for track, one in self.follow(time_s, frame_rgb).items()}
 
     def follow(self, time_s: float, frame_rgb: Array) -> dict[int, Followed]:
+        frame_rgb = padded(frame_rgb)
         self._follow_size(*frame_rgb.shape[:2])
         self.sudden = self._suddenness(frame_rgb)
         faces: dict[int, Sighting] = {}
@@ -90,6 +92,8 @@ class Tracker:
                 self._tracks[old].cut_off = True
         waited_s = time_s - self._searched_s
         due = waited_s >= (_SEARCH_EVERY_S if faces else _SEARCH_EMPTY_EVERY_S)
+        if due := due and not (faces and time_s - self._compared_s < _COMPARE_EVERY_S):
+            self._compared_s = time_s
         if (
             lost
             or self.sudden
@@ -104,7 +108,8 @@ class Tracker:
     def _looked_at(self, time_s: float, number: int, face: Sighting) -> tuple[int, Followed]:
         """Under a new number, if it is not the face that the track had."""
         track, seen = self._tracks[number], None
-        if self.sudden or track.frames < FIRST_LOOKS or track.frames % _LOOK_EVERY == 0:
+        every = _LOOK_EVERY if track.frames < _WELL_KNOWN else 2 * _LOOK_EVERY
+        if self.sudden or track.frames < FIRST_LOOKS or track.frames % every == 0:
             seen = look(face)
             least = _LIKE_AFTER_A_CUT if self.sudden else _LIKE_ITSELF
             if track.frames and seen @ unit(np.asarray(track.look)) < least:

@@ -29,10 +29,13 @@ def score_files(
     lengths = {path: max(medium_of(path).stated_duration_s(), 1.0) for path in named}
     total, done = sum(lengths.values()), 0.0
     progress("Scoring", done, total)
+    threads = workers.count >= 2 * len(files) and not workers.cluster
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
-    work: Callable[[Path], list[Prediction]] = _Errand.of(task)
+    work: Callable[[Path], list[Prediction]] = _Errand.of(task, threads)
     if here := workers.jobs == 1 and not workers.cluster:
-        work = partial(_rows, task, lambda s: progress("Scoring", min(done + s, total), total))
+        work = partial(
+            _rows, task, threads, lambda s: progress("Scoring", min(done + s, total), total)
+        )
     for path, rows in workers.map(work, named):
         if isinstance(rows, WorkerDied):
             rows = [Prediction("", error=str(rows))]
@@ -43,9 +46,11 @@ def score_files(
             raise KeyboardInterrupt
 
 
-def _rows(task: Task, reached: Callable[[float], None], path: Path) -> list[Prediction]:
+def _rows(
+    task: Task, threads: bool, reached: Callable[[float], None], path: Path
+) -> list[Prediction]:
     try:
-        return score_recording(medium_of(path), task, reached)
+        return score_recording(medium_of(path), task, reached, threads=threads)
     except Interrupted as stopped:
         return stopped.rows
     except ModelError:
@@ -63,18 +68,19 @@ class _Errand:
     own_experts: Mapping[str, type[Expert]]
     options: Options
     profile: Profile | None
+    threads: bool
 
     @classmethod
-    def of(cls, task: Task) -> "_Errand":
+    def of(cls, task: Task, threads: bool) -> "_Errand":
         experts = task.model.experts
         own = {name: type(one.expert) for name, one in experts.items() if name not in BUILT_IN}
-        return cls(task.model_folder, task.model.identity, own, task.options, task.profile)
+        return cls(task.model_folder, task.model.identity, own, task.options, task.profile, threads)
 
     def __call__(self, path: Path) -> list[Prediction]:
         for name, expert in self.own_experts.items():
             register(name, expert)
         task = Task(_model(self.folder, self.identity), self.options, self.profile)
-        return _rows(task, lambda time_s: heed_parent(), path)
+        return _rows(task, self.threads, lambda time_s: heed_parent(), path)
 
 
 @lru_cache(maxsize=2)

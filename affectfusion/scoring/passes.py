@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from affectfusion.media.events import Event, Frame, drained
-from affectfusion.media.recording import Recording
+from affectfusion.media.events import Event, Frame, Source, drained
 from affectfusion.people.person import OFFSCREEN, Trace
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.schema import GROUPS
@@ -33,13 +32,14 @@ class Mixed:
     def __init__(self, task: Task, file: str, spans: list[Span]) -> None:
         self._scorer = Scorer(task, file)
         self._segmenter = self._scorer.segmenter(spans)
+        self.faces = self._segmenter.faces
 
-    def read(self, source: Recording) -> Iterator[Found]:
+    def read(self, source: Source) -> Iterator[Found]:
         for segment in self._segmenter.run(source):
             yield from _found(self._scorer, segment)
 
     def named(self, found: list[Found]) -> list[Found]:
-        return _renamed(found, self._segmenter.faces.cast.final_names())
+        return _renamed(found, self.faces.cast.final_names())
 
 
 class ByChannel:
@@ -50,16 +50,16 @@ class ByChannel:
     def __init__(self, task: Task, file: str, spans: list[Span], count: int) -> None:
         self._scorers = [Scorer(task, file) for _ in range(count + 1)]
         unheard = self._scorers[0].segmenter(spans)
-        self._faces = unheard.faces
-        heard = (one.segmenter(spans, everyone=self._faces) for one in self._scorers[1:])
+        self.faces = unheard.faces
+        heard = (one.segmenter(spans, everyone=self.faces) for one in self._scorers[1:])
         self._segmenters = [unheard, *heard]
 
-    def read(self, source: Recording) -> Iterator[Found]:
-        return self._faces.checked(drained(source, self._push, self._finish))
+    def read(self, source: Source) -> Iterator[Found]:
+        return self.faces.checked(drained(source, self._push, self._finish))
 
     def named(self, found: list[Found]) -> list[Found]:
         faceless = [one for one in found if one.channel and not one.trace]
-        faces = _renamed([one for one in found if one.trace], self._faces.cast.final_names())
+        faces = _renamed([one for one in found if one.trace], self.faces.cast.final_names())
         votes: Counter[tuple[int, str | None]] = Counter()
         for one in faces:
             votes[one.channel, one.prediction.person] += round(1000 * one.lips_s)

@@ -45,20 +45,30 @@ class Recognizer:
 
     @_with_options
     def score(
-        self, recording: Scorable, *, progress: Progress = unreported, **options: Unpack[Keywords]
+        self,
+        recording: Scorable,
+        *,
+        jobs: int | None = 1,
+        progress: Progress = unreported,
+        **options: Unpack[Keywords],
     ) -> Timeline:
         """Score a file or folder, an open binary file, `Arrays`, a PIL image or an RGB array.
 
         A single recording of which nothing can be read raises `MediaError`. Any other failure is
-        a row whose status is "error".
+        a row whose status is "error". With more `jobs`, or None, a long video uses several cores.
         """
         if isinstance(recording, str | PathLike) and Path(recording).is_dir():
-            timeline = self.score_many(recording, jobs=1, progress=progress, **options)
+            timeline = self.score_many(recording, jobs=jobs, progress=progress, **options)
         else:
             task, medium = self.task(**options), medium_of(recording)
             task.options.check_files([medium.path])
             length_s = medium.stated_duration_s()
-            rows = score_recording(medium, task, lambda s: progress("Scoring", s, max(s, length_s)))
+            rows = score_recording(
+                medium,
+                task,
+                lambda s: progress("Scoring", s, max(s, length_s)),
+                threads=Workers(jobs).count > 1,
+            )
             timeline = Timeline(rows, task.columns, task.about)
         if len(timeline) == 1 and timeline[0].error:
             raise MediaError(f"{timeline[0].file}: {timeline[0].error}")

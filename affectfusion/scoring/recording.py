@@ -2,11 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 
+from affectfusion.core.ahead import ahead
 from affectfusion.core.errors import MediaError
 from affectfusion.core.notices import notify
+from affectfusion.media.events import Event, Frame, Source
 from affectfusion.media.faults import Fault, faults_of
+from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
@@ -21,6 +25,7 @@ from affectfusion.segments.grid import step_at
 from affectfusion.segments.records import Span
 
 INTERRUPTED = "scoring was interrupted here."
+_LONG_S, _WAITING_PIXELS, _WAITING_EVENTS = 10.0, 8e6, 100
 
 
 class Interrupted(KeyboardInterrupt):
@@ -31,9 +36,17 @@ class Interrupted(KeyboardInterrupt):
 
 
 def score_recording(
-    medium: Medium, task: Task, reached: Callable[[float], None] = lambda time_s: None
+    medium: Medium,
+    task: Task,
+    reached: Callable[[float], None] = lambda time_s: None,
+    *,
+    threads: bool = False,
 ) -> list[Prediction]:
-    """At least one row. What cannot be read has an `error` row, among those of what could."""
+    """At least one row. What cannot be read has an `error` row, among those of what could.
+
+    With `threads`, a long file is decoded, searched for faces and scored side by side, which
+    changes no row.
+    """
     file, options = medium.name, task.options
     found: list[Found] = []
     given: list[Span] = []
@@ -50,9 +63,15 @@ def score_recording(
         source = _source(medium, options, max(span.end_s for span in spans))
         count = source.channel_count() if source.split else 0
         reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
-        for one in reading.read(source):
-            found.append(one)
-            reached(one.prediction.span[1])
+        with ExitStack() as stages:
+            events: Source = source
+            if threads and isinstance(medium, MediaFile) and medium.stated_duration_s() > _LONG_S:
+                events = stages.enter_context(ahead(events, _weight))
+                if not given:  # Between the user's intervals, nothing is looked at.
+                    events = stages.enter_context(ahead(reading.faces.watcher.all(events), _weight))
+            for one in reading.read(events):
+                found.append(one)
+                reached(one.prediction.span[1])
     except MediaError as error:
         return rows(faults_of(error))
     except KeyboardInterrupt:
@@ -60,6 +79,11 @@ def score_recording(
         given = [span for span in given if span in begun]
         raise Interrupted(rows([Fault(INTERRUPTED)])) from None
     return rows([])
+
+
+def _weight(event: Event) -> float:
+    """An event's share of what may wait between two threads."""
+    return max(event.area / _WAITING_PIXELS if isinstance(event, Frame) else 0, 1 / _WAITING_EVENTS)
 
 
 def _tell_whose_profile(file: str, options: Options, rows: list[Prediction]) -> None:
@@ -81,6 +105,7 @@ def _source(medium: Medium, options: Options, end_s: float) -> Recording:
         track=options.track,
         split=options.channels == "split",
         end_s=end_s,
+        fps=options.fps,
     )
     chosen = options.track or options.channels == "split" or options.only == "face"
     if not chosen and len(tracks := source.tracks()) > 1:

@@ -9,6 +9,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.descriptions.describer import Describer, Evidence
+from affectfusion.model.model import Model
 from affectfusion.people.person import Person
 from affectfusion.personal.personaliser import Personaliser
 from affectfusion.results.prediction import Prediction, moves_in
@@ -38,6 +39,8 @@ class Scorer:
         model, options = task.model, task.options
         self.personal = Personaliser(model, task.profile, options.person)
         self._model, self._options, self._file = model, options, file
+        networks = {name: network.remembering() for name, network in model.networks.items()}
+        self._hurried = replace(model, networks=networks)
         self._frame_lasts_s = max(0.5, 1.5 / options.fps)
         self._describer = Describer(model, options.cues) if "aus" in options.extras else None
         self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
@@ -119,7 +122,7 @@ class Scorer:
         return self._last_heard[1]
 
     def _predict(self, segment: Segment, voice: _Voice, *, final: bool) -> Prediction:
-        prediction, evidence = self._read(segment, voice)
+        prediction, evidence = self._read(segment, voice, self._model if final else self._hurried)
         prediction = replace(prediction, final=final)
         return self._describer.describe(prediction, evidence) if self._describer else prediction
 
@@ -134,7 +137,7 @@ class Scorer:
         self, frame: Segment, voice: _Voice, whole: Prediction, *, first: bool
     ) -> Prediction:
         assert self._describer
-        prediction, evidence = self._read(frame, voice)
+        prediction, evidence = self._read(frame, voice, self._model)
         prediction = replace(prediction, details={**whole.details, **prediction.details})
         return self._describer.describe_frame(prediction, evidence, whole, first=first)
 
@@ -169,8 +172,7 @@ class Scorer:
             found["profiled"] = self.personal.owns(segment)
         return found
 
-    def _read(self, segment: Segment, voice: _Voice) -> tuple[Prediction, Evidence]:
-        model = self._model
+    def _read(self, segment: Segment, voice: _Voice, model: Model) -> tuple[Prediction, Evidence]:
         features = {**model.features(segment, "face"), **voice.features}
         confidences, fused = self.personal.read(segment, features)
         experts = zip(model.experts, map(self._named, confidences), strict=True)

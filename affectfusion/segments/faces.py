@@ -1,6 +1,5 @@
 """The last few seconds of faces, on the recording's clock."""
 
-import math
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
@@ -9,14 +8,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.core.errors import MediaError
-from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
-from affectfusion.media.events import Frame
+from affectfusion.media.events import Frame, slot_of
 from affectfusion.media.faults import Damaged, Fault, note
 from affectfusion.people.cast import Appearance, Cast
 from affectfusion.people.person import Person, Trace, name_order
 from affectfusion.people.records import Track
-from affectfusion.people.tracker import CROWDED, Tracker
+from affectfusion.segments.watching import WatchedFrame, Watcher
 
 DEFAULT_FPS = 10.0
 # A face that moves or grows by this share of its height from one frame to the next has jumped.
@@ -47,31 +44,22 @@ class Faces:
         self.cast = cast
         self.faults: list[Fault] = []
         self.in_view: dict[str, Array] = {}
-        self._names, self._fps = sorted({*ALWAYS, *needs} - {"speech"}), fps
-        self._tracker = Tracker()
+        self.watcher = Watcher(needs, fps)
         self._frames: deque[_Seen] = deque()
         self._needed_s: dict[object, float] = {}
         self._slot = -1
 
     def add(self, frame: Frame) -> None:
-        slot = math.floor(frame.time_s * self._fps + 0.25)
-        if slot <= self._slot:
+        if (slot := slot_of(frame.time_s, self.watcher.fps)) <= self._slot:
             return
         self._slot = slot
-        try:
-            found = self._tracker.follow(frame.time_s, frame.rgb())
-            problem = CROWDED if self._tracker.crowded else None
-        except MediaError as error:
-            found, problem = {}, str(error)
-        if problem:
-            note(self.faults, Fault(problem, frame.time_s, frame.time_s + frame.duration_s))
-        faces = dict(zip(self.cast.see(found), found.values(), strict=True))
-        self.in_view = {own.person.name: one.face.points for own, one in faces.items()}
-        values = {
-            own: {name: FACE_TRACKS[name](one.face) for name in self._names}
-            for own, one in faces.items()
-        }
-        self._frames.append(_Seen(frame.time_s, self._tracker.sudden, values))
+        watched = frame.watched if isinstance(frame, WatchedFrame) else self.watcher(frame)
+        if watched.problem:
+            note(self.faults, Fault(watched.problem, frame.time_s, frame.time_s + frame.duration_s))
+        present = dict(zip(watched.faces, self.cast.see(watched.faces), strict=True))
+        self.in_view = {own.person.name: watched.faces[n].face.points for n, own in present.items()}
+        values = {own: watched.values[track] for track, own in present.items()}
+        self._frames.append(_Seen(frame.time_s, watched.sudden, values))
 
     def checked(self, results: Iterable[_Result]) -> Iterator[_Result]:
         """These, and then as an error whatever kept frames from being read."""

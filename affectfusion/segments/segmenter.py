@@ -84,7 +84,7 @@ class Segmenter:
             lasts_s = min(lasts_s, _LONGEST_FRAME_S)
             if self._open or (self._upcoming and event.time_s > self._upcoming.start_s - 1):
                 self.faces.add(event)
-        self.end_s = max(self.end_s, event.time_s + lasts_s)
+        self.end_s = max(self.end_s, round(event.time_s + lasts_s, 9))
 
     def peek(self) -> list[Segment]:
         """The open segments, as far as they have come. Asking changes nothing."""

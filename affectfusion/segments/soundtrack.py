@@ -45,7 +45,7 @@ class Soundtrack:
         self._checked: dict[tuple[int, int], bool] = {}
         self._pending = np.zeros(0, np.float32)
         self._silent_ticks = _LONG_SILENCE
-        self._delay, self._settled = 0, True
+        self._delay, self._settled, self._overlapping = 0, True, False
 
     @property
     def end_tick(self) -> int:
@@ -56,7 +56,10 @@ class Soundtrack:
         gap = round(sound.time_s * SAMPLE_RATE) - held
         if gap > _JITTER:
             self._append(np.zeros(gap, np.float32))
-        self._append(sound.samples[-gap:] if gap < -_JITTER else sound.samples)
+        # All of an overlap goes, however many pieces it comes in.
+        repeated = max(-gap, 0) if gap < -_JITTER or self._overlapping else 0
+        self._overlapping = repeated > len(sound.samples)
+        self._append(sound.samples[repeated:])
 
     def pad_to(self, tick: int) -> None:
         """Assume silence up to `tick`, where no sound has come."""
@@ -117,7 +120,8 @@ class Soundtrack:
             tick, samples = samples[:TICK], samples[TICK:]
             self._silent_ticks = 0 if tick.any() else self._silent_ticks + 1
             self._ticks.append(tick)
-            self._activity.append(self._detector(tick))
+        if new := self._ticks[len(self._activity) :]:
+            self._activity += self._detector(np.array(new))
         self._pending = samples
 
     def _shift(self, tick: Array) -> int:

@@ -1,5 +1,6 @@
 """What might be speech, tick by tick: by Silero's detector, or as a loud, high call."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from affectfusion.media.events import SAMPLE_RATE
 
 TICK = 512
 TICK_S = TICK / SAMPLE_RATE
-_CONTEXT = 64
 _ON, _OFF = 0.25, 0.1  # Lower than usual: sad speech is breathy.
 _SURE = 0.9
 _TARGET_PEAK = 0.4
@@ -33,23 +33,33 @@ class Activity(NamedTuple):
 
 
 class SpeechDetector:
-    """Takes each `TICK` of samples in turn, at any recording level."""
+    """Takes a recording's ticks in turn, any number at a time, at any recording level."""
 
     def __init__(self) -> None:
-        self._state = np.zeros((2, 1, 128), np.float32)
+        self._state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
         self._peak = self._loudest = 0.0
         self._likely = False
         self._calling = 0
 
-    def __call__(self, samples: Array) -> Activity:
-        peak, loudness = float(np.abs(samples).max()), float(samples.std())
-        self._peak = max(peak, self._peak * _PEAK_DECAY)
+    def __call__(self, ticks: Array) -> list[Activity]:
+        """`ticks` has the shape (n, `TICK`)."""
+        peaks, gains = np.abs(ticks).max(axis=1), []
+        for peak in peaks.tolist():
+            self._peak = max(peak, self._peak * _PEAK_DECAY)
+            gains += [min(_TARGET_PEAK / self._peak, _MAX_GAIN)] if peak else []
+        # Silero never hears digital silence.
+        probabilities = np.full(len(ticks), np.nan)
+        if gains:
+            heard = ticks[peaks > 0] * np.array(gains, np.float32)[:, None]
+            found, *state = perception_graph("silero_vad.onnx").run({"ticks": heard, **self._state})
+            probabilities[peaks > 0], self._state = found, dict(zip("hc", state, strict=True))
+        return [*map(self._judged, ticks, ticks.std(axis=1).tolist(), probabilities.tolist())]
+
+    def _judged(self, samples: Array, loudness: float, probability: float) -> Activity:
         self._loudest = max(loudness, self._loudest * _PEAK_DECAY)
-        if peak == 0:
+        if math.isnan(probability):
             self._likely, self._calling = False, 0
             return Activity(False, False, False, 0.0)
-        gain = min(_TARGET_PEAK / self._peak, _MAX_GAIN)
-        probability = self._silero(samples * gain)
         self._likely = probability > (_OFF if self._likely else _ON)
         sure = probability > _SURE
         loud = loudness > max(_CALL_SHARE * self._loudest, _CALL_QUIETEST)
@@ -58,17 +68,6 @@ class SpeechDetector:
         else:
             self._calling = max(self._calling - 1, 0)
         return Activity(self._likely, sure, self._calling > 0, loudness)
-
-    def _silero(self, samples: Array) -> float:
-        # The thresholds hold for a tick that is its own context, mirrored.
-        tick = np.concatenate([samples[_CONTEXT:0:-1], samples], dtype=np.float32)
-        inputs: dict[str, Array] = {
-            "input": tick[None],
-            "state": self._state,
-            "sr": np.array(SAMPLE_RATE, np.int64),
-        }
-        probability, self._state = perception_graph("silero_vad.onnx").run(inputs)
-        return float(probability[0, 0])
 
 
 def _periodicity(samples: Array) -> float:

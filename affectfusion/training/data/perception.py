@@ -15,6 +15,7 @@ from affectfusion.media.pixels import grey, resized
 from affectfusion.media.recording import Recording
 from affectfusion.people.person import Person
 from affectfusion.people.records import Track
+from affectfusion.segments.faces import DEFAULT_FPS
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
 
@@ -26,7 +27,10 @@ def perceive(clip: Clip, needs: Collection[str]) -> list[Segment]:
     side = math.isqrt(len(clip.pixels))
     pixels = np.frombuffer(clip.pixels, np.uint8).reshape(side, side)
     source = Recording(
-        Picture(pixels) if side else clip.path, start_s=clip.start_s, end_s=clip.end_s
+        Picture(pixels) if side else clip.path,
+        start_s=clip.start_s,
+        end_s=clip.end_s,
+        fps=DEFAULT_FPS,
     )
     spans = [Span(clip.start_s, clip.end_s)]
     segmenter = Segmenter(needs, spans=spans, voice="speaker" if clip.person else "prominent")

@@ -15,7 +15,7 @@ from affectfusion.training.networks.base import Backbone
 
 
 def export(network: Backbone) -> bytes:
-    """Matrix products run in int8. Convolutions store int8 weights and run in float,
+    """Matrix products and LSTMs run in int8. Convolutions store int8 weights and run in float,
     which at this size is both quicker and closer than integer convolution."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -30,10 +30,19 @@ def export(network: Backbone) -> bytes:
             opset_version=17,
             dynamo=False,
         )
+        # A first LSTM may hear raw power, whose range no byte can hold.
+        lstms = [node.name for node in onnx.load(full).graph.node if node.op_type == "LSTM"]
         logging.disable(logging.WARNING)
         try:
             # Seven bits, because processors without VNNI saturate on eight.
-            quantize_dynamic(full, small, ["MatMul"], per_channel=True, reduce_range=True)
+            quantize_dynamic(
+                full,
+                small,
+                ["MatMul", "LSTM"],
+                per_channel=True,
+                reduce_range=True,
+                nodes_to_exclude=lstms[:1],
+            )
         finally:
             logging.disable(logging.NOTSET)
         model = onnx.load(small)

@@ -1,0 +1,59 @@
+"""All that is done with a frame's pixels. It needs nothing else, so it can run ahead."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError
+from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
+from affectfusion.media.events import Event, Frame, Source, slot_of
+from affectfusion.people.tracker import CROWDED, Followed, Tracker
+
+
+class Watched(NamedTuple):
+    """A frame's `faces` and their measured `values`, by track."""
+
+    faces: dict[int, Followed]
+    values: dict[int, dict[str, Array | None]]
+    sudden: bool
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class WatchedFrame(Frame):
+    watched: Watched = field(kw_only=True)
+
+
+class Watcher:
+    def __init__(self, needs: Collection[str], fps: float) -> None:
+        self.fps = fps
+        self._names, self._tracker = sorted({*ALWAYS, *needs} - {"speech"}), Tracker()
+
+    def __call__(self, frame: Frame) -> Watched:
+        try:
+            faces = self._tracker.follow(frame.time_s, (frame.padded or frame.rgb)())
+            problem = CROWDED if self._tracker.crowded else None
+        except MediaError as error:
+            faces, problem = {}, str(error)
+        values = {
+            track: {name: FACE_TRACKS[name](one.face) for name in self._names}
+            for track, one in faces.items()
+        }
+        return Watched(faces, values, self._tracker.sudden, problem)
+
+    def all(self, source: Source) -> Iterator[Event]:
+        """The events, with each frame that is due watched, and without the pictures."""
+        last = -1
+        for event in source:
+            if not isinstance(event, Frame):
+                yield event
+            elif (slot := slot_of(event.time_s, self.fps)) > last:
+                last, when = slot, (event.time_s, event.duration_s)
+                yield WatchedFrame(*when, _gone, area=event.area, watched=self(event))
+            else:
+                yield Frame(event.time_s, event.duration_s, _gone)
+
+
+def _gone() -> Array:
+    raise AssertionError("this frame has been watched already")

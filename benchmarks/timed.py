@@ -1,0 +1,34 @@
+"""Run by speed.py with any release: WORK on a short CLIP to load it all, then on a RECORDING.
+Prints the CPU seconds for a minute of that."""
+
+import sys
+import time
+
+import av
+
+import affectfusion
+
+work, clip, recording = sys.argv[1:]
+recognizer = affectfusion.load()
+
+
+def decode(path):
+    """The picture to BGR, or where there is none, the sound."""
+    with av.open(path) as container:
+        stream = (container.streams.video or container.streams.audio)[0]
+        stream.thread_count, reformatter = 1, av.video.reformatter.VideoReformatter()
+        for frame in container.decode(stream):
+            if stream.type == "video":
+                reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+
+
+def score(path):
+    recognizer.score(path, **{"score": {}, "aus": {"extras": "aus"}, "30": {"fps": 30}}[work])
+
+
+run = decode if work == "decode" else score
+run(clip)
+began = time.process_time()
+run(recording)
+with av.open(recording) as container:
+    print((time.process_time() - began) * 60 * av.time_base / container.duration)

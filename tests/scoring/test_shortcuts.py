@@ -1,0 +1,107 @@
+"""What is done for speed changes no row."""
+
+import subprocess
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affectfusion.core.ahead import ahead
+from affectfusion.core.graphs import Graph
+from affectfusion.media.events import Sound, slot_of
+from affectfusion.media.pixels import padded, reduced, warped
+from affectfusion.media.recording import Recording, read_sound
+from affectfusion.sample import SPEECH
+from affectfusion.scoring import recording
+from affectfusion.segments.soundtrack import Soundtrack
+
+
+def analysed(path, **options):
+    frames = list(Recording(path, sound=False, **options))
+    first = {slot_of(frame.time_s, 10): frame for frame in reversed(frames)}
+    return {one.time_s: one.rgb().tobytes() for one in first.values()}, frames
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "skips"),
+    [
+        ("a.mp4", "-c:v libx264 -x264-params bframes=3:b-adapt=0", True),
+        ("a.ts", "-c:v libx264 -x264-params bframes=5:b-adapt=0:open-gop=1:keyint=20", True),
+        ("a.mov", "-c:v libx265 -preset ultrafast", True),
+        ("a.mkv", "-c:v libx265 -preset ultrafast -x265-params temporal-layers=1", False),
+        ("a.avi", "-c:v libx264", False),
+        ("a.mts", "-c:v libx264 -flags +ildct", False),
+    ],
+)
+def test_only_frames_that_nobody_needs_are_skipped(name, options, skips, require, sample, tmp_path):
+    require(programs=["ffmpeg"])
+    command = ["ffmpeg", "-i", sample, "-t", "2", "-r", "30", "-s", "160x160", *options.split()]
+    subprocess.run([*command, path := tmp_path / name], check=True, capture_output=True)
+    (expected, every), (found, few) = analysed(path), analysed(path, fps=10)
+    assert found == expected and few[-1].time_s == every[-1].time_s
+    assert (len(few) < 0.85 * len(every)) == skips
+
+
+def test_threads_give_the_same_rows_and_damage(require, recognizer, sample, tmp_path, monkeypatch):
+    require(programs=["ffmpeg"])
+    monkeypatch.setattr(recording, "_LONG_S", 0)
+    command = ["ffmpeg", "-i", sample, "-c", "copy", path := tmp_path / "a.mkv"]
+    subprocess.run(command, check=True, capture_output=True)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    counts = []
+    one, two = (
+        recognizer.score(
+            path, jobs=jobs, progress=lambda *_: counts.append(threading.active_count())
+        )
+        for jobs in (1, 2)
+    )
+    assert one == two and "truncated" in two[-1].error and max(counts) > counts[0]
+
+
+def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader():
+    made, before = [], threading.active_count()
+    with ahead((made.append(number) for number in range(10**9)), lambda _: 0.25) as items:
+        next(items)
+    assert len(made) <= 6 and threading.active_count() == before
+
+
+@given(st.integers(1, 9000), st.sampled_from([-0.3, -0.05, 0.03, 0.2]))
+def test_what_is_heard_does_not_depend_on_how_sound_is_cut_up(size, jump_s):
+    speech = read_sound(SPEECH)[:32_000]
+
+    def heard(step):
+        soundtrack = Soundtrack()
+        for start_s, part in ((0, speech[:16_000]), (1 + jump_s, speech[16_000:])):
+            for at in range(0, len(part), step):
+                soundtrack.add(Sound(start_s + at / 16_000, part[at : at + step]))
+        return soundtrack.samples(0, 99).tolist(), soundtrack.activity(0, 99)[0].tolist()
+
+    assert heard(max(size, 100)) == heard(320)
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 999))
+def test_the_warp_is_bilinear_up_to_every_edge(height, width, seed):
+    from scipy.ndimage import map_coordinates
+
+    rng = np.random.default_rng(seed)
+    picture = rng.integers(256, size=(height, width, 3), dtype=np.uint8)
+    matrix = rng.integers(-64, 64, (2, 3)) / 32
+    x, y = matrix @ np.vstack([np.indices((8, 8)).reshape(2, -1)[::-1], np.ones(64)])
+    planes = picture.astype(float).transpose(2, 0, 1)
+    exact = [map_coordinates(plane, [y, x], order=1, mode="nearest") for plane in planes]
+    assert np.abs(warped(picture, matrix, 8, 8).reshape(-1, 3).T - exact).max() <= 0.5 + 1e-6
+    assert (reduced(padded(picture), 1)[..., :3] == picture).all()
+
+
+def test_live_input_reads_few_crops_twice(recognizer, happy, monkeypatch):
+    graph, run, crops = recognizer.model.networks["face"].graph, Graph.__call__, []
+
+    def counting(own, values):
+        crops.extend(values if own is graph else [])
+        return run(own, values)
+
+    monkeypatch.setattr(Graph, "__call__", counting)
+    rows = list(recognizer.stream(happy.events()))
+    assert len(crops) <= len(happy.frames) / 3 + 1 + 8 * sum(row.final for row in rows)
