@@ -137,13 +137,19 @@ def name_among(path: Path, names: Collection[str]) -> str:
 
 def names_among(paths: Iterable[Path], names: Collection[str]) -> dict[Path, str]:
     """`name_among` for many, leaving out any that is not among them."""
-    alike, found = defaultdict(list), {}
+    alike, found = defaultdict(set), {}
     for name in names:
-        alike[re.split(r"[/\\]", name)[-1]].append(name)
+        real = os.path.realpath(name) if os.path.islink(name) else name  # noqa: PTH114
+        for spelled in (name, real):
+            alike[re.split(r"[/\\]", spelled)[-1]].add(name)
     for path in paths:
         with suppress(UsageError):
-            found[path] = name_among(path, alike[printable(Path(path.name))])
+            found[path] = name_among(path, alike[_last(path)] | alike[_last(path.resolve())])
     return found
+
+
+def _last(path: Path) -> str:
+    return printable(Path(path.name))
 
 
 def shared_parts(paths: Iterable[Sequence[str]]) -> int:

@@ -95,6 +95,9 @@ class Draft:
         at = theirs.index(index)
         before = times_of(self.shown[theirs[at - 1]]) if at else None
         after = times_of(self.shown[theirs[at + 1]]) if at + 1 < len(theirs) else None
+        # The user's own intervals may overlap, and then share no boundary.
+        before = before if before and before[1] <= old[0] + _TOUCHING_S else None
+        after = after if after and after[0] >= old[1] - _TOUCHING_S else None
         earliest = min(before[0] + _SHORTEST_S, old[0]) if before else 0.0
         latest = max(after[1] - _SHORTEST_S if after else self.seconds, old[1])
         start = old[0] if start is None else round(max(start, earliest), 3)

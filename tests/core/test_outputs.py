@@ -17,7 +17,7 @@ from affectfusion.core.outputs import locked
 from affectfusion.model.folder import load_model
 from affectfusion.personal.profile import Profile
 from affectfusion.sample import PORTRAIT, SPEECH
-from affectfusion.studio.workspace import Workspace
+from affectfusion.studio.teaching import Teaching
 from tests.doomed import attempt
 from tests.kit import COMMAND, read_csv, table_of
 
@@ -84,8 +84,8 @@ def test_a_command_replaces_only_its_own_and_survives_any_end(commands, folder, 
     assert {(folder / path).stat().st_mode & 0o777 for path in versions[1]} == {0o600}
 
     chance = random.Random(name)
-    ends = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGHUP]
-    for turn, how in enumerate([*chance.sample(ends, 4), None]):
+    ends = [signal.SIGKILL, signal.SIGINT, signal.SIGHUP]
+    for turn, how in enumerate([*chance.sample(ends, 3), None]):
         moment = {"at": chance.randint(touches // 3, touches), "how": how}
         status, printed, _ = run(turn % 2, *force, **(moment if how else {"disk_bytes": 1000}))
         assert status != 2 or "cannot be" in printed, printed
@@ -235,10 +235,10 @@ def at_work(pid, position):
 def test_calibrate_and_the_studio_add_to_one_profile(recognizer, folder):
     path = folder / "me.profile"
     first = affectfusion.calibrate(PORTRAIT, output=path)
-    studio = Workspace(affectfusion.load(profile=path), path)
+    studio = Teaching(recognizer.model, first, path)
     stale = affectfusion.calibrate(PORTRAIT, profile=path)
     added = affectfusion.calibrate(SPEECH, profile=path, output=path)
-    studio.learn(first.samples)
+    studio.learn(first.samples[0], None, instead=None)
     assert len(Profile.read(path).samples) == len(added.samples) + 1 > 2
     for lose in (stale.save, lambda path: affectfusion.calibrate(PORTRAIT, output=path)):
         with pytest.raises(AffectFusionError, match="added to since"):

@@ -189,3 +189,20 @@ def test_results_are_scored_once_and_a_picture_can_be_corrected(recognizer, tmp_
     assert affectfusion.load(profile=profile).score(path).label == "fear"
     with pytest.raises(AffectFusionError, match="another model, profile"):
         score_once(path, replace(recognizer, profile=profile), None, lambda *_: None, strict=True)
+
+
+def test_corrections_made_through_a_link_are_found_again(film, tmp_path):
+    (link := tmp_path / "other name.mp4").symlink_to(film / "film.mp4")
+    change(open_review(link, film / "results.csv", tmp_path / "t.csv", tmp_path), 0, label="fear")
+    assert (
+        affectfusion.read(film / "results.csv", corrections=tmp_path / "t.csv")[0].label == "fear"
+    )
+
+
+def test_an_interval_within_another_is_not_moved_with_it(film, tmp_path):
+    scored = affectfusion.read(film / "results.csv")
+    rows = [replace(scored[0], start=start, end=end) for start, end in ((0, 5), (1, 2))]
+    replace(scored, predictions=rows).save(tmp_path / "r.csv")
+    change(review := open_review(film / "film.mp4", tmp_path / "r.csv", None, tmp_path), 0, end=4)
+    fixed = affectfusion.read(tmp_path / "r.csv", corrections=review.table)
+    assert [row.span for row in fixed] == [(0, 4), (1, 2)]

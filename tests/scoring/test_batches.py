@@ -11,14 +11,16 @@ import pytest
 
 import affectfusion
 from affectfusion.core.workers import WorkerDied, Workers
-from tests.kit import COMMAND, read_csv, run
+from tests.kit import COMMAND, Take, read_csv, run, take
 
 
 @pytest.fixture(scope="module")
 def folder(sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("batch")
-    for number in range(8):
-        shutil.copy(sample, folder / f"{number}.mp4")
+    whole = take(sample)
+    first = Take(whole.frames[:50], whole.times[:50], whole.sound[:40_000]).save(folder / "0.mp4")
+    for number in range(1, 8):
+        shutil.copy(first, folder / f"{number}.mp4")
     return folder
 
 

@@ -12,6 +12,7 @@ import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.corpora import read_corpora
 from affectfusion.training.data.norms import with_derived
+from affectfusion.training.data.selection import relabelled
 from affectfusion.training.evaluation.concordance import agreement
 from tests.doomed import attempt
 from tests.kit import read_csv, table_of
@@ -175,3 +176,10 @@ def test_scales_can_be_derived_from_labels_and_put_on_the_default_model(
         angry.arousal > sad.arousal + 0.2
         and angry.valence != recognizer.score(voices[0][0]).overall.valence
     )
+
+
+def test_the_raters_mean_outlasts_a_label_that_is_left_out(tmp_path):
+    (tmp_path / "a.wav").write_text("never read")
+    (tmp_path / "t.csv").write_text("file,label,valence\na.wav,calm,1\na.wav,neutral,3\n")
+    (kept,) = relabelled(read_corpora(tmp_path / "t.csv", ["valence"]), {}, ["neutral"])
+    assert kept.ratings == {"valence": 2}

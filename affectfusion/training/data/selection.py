@@ -23,12 +23,14 @@ def relabelled(
             shares[mapping.get(label, label)] += share
         return dict(shares)
 
-    kept = []
+    # Several raters' mean is on one of their rows, whose label may not be wanted.
+    kept, means = [], {clip.content: clip.ratings for clip in clips if clip.ratings}
     for clip in clips:
         label = mapping.get(clip.label, clip.label)
         if label in wanted or not (wanted and label):
             perceived = {by: mapped(votes) for by, votes in clip.perceived.items()}
-            kept.append(replace(clip, label=label, votes=mapped(clip.votes), perceived=perceived))
+            own = replace(clip, label=label, votes=mapped(clip.votes), perceived=perceived)
+            kept.append(replace(own, ratings=means.pop(clip.content, {})))
     if not kept:
         found = ", ".join(sorted({clip.label for clip in clips}))
         raise UsageError(f"no clip has one of the labels {', '.join(labels)}. Found: {found}.")
