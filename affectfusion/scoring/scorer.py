@@ -44,6 +44,7 @@ class Scorer:
         self._frame_lasts_s = max(0.5, 1.5 / options.fps)
         self._describer = Describer(model, options.cues) if "aus" in options.extras else None
         self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
+        self._unheard: list[Segment] = []
         self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
 
     def segmenter(
@@ -95,18 +96,27 @@ class Scorer:
         return rows
 
     def provisional(self, segment: Segment) -> Prediction:
-        """The row for a segment that is still open. Its voice is read less often than its face."""
-        before, voice = self._heard.get(segment.person, (None, _Voice({}, {})))
+        """The row for a segment that is still open. Its voice is read less often than its face,
+        and after the first time only by `listen`, so that no row waits for it."""
+        before, _ = self._heard.get(segment.person, (None, None))
         if (
             before is None
             or before.start_s != segment.start_s
             or before.has("speech") != segment.has("speech")
-            or segment.end_s - before.end_s >= _VOICE_REFRESH_S
         ):
-            voice = self._hear(segment)
-            current = {p: h for p, h in self._heard.items() if h[0].start_s == segment.start_s}
-            self._heard = {**current, segment.person: (segment, voice)}
-        return self._predict(segment, voice, final=False)
+            self._remember_voice(segment)
+        elif segment.end_s - before.end_s >= _VOICE_REFRESH_S:
+            self._unheard.append(segment)
+        return self._predict(segment, self._heard[segment.person][1], final=False)
+
+    def listen(self) -> None:
+        """Read the open segments' voices that are due, in the lull after an update."""
+        while self._unheard:
+            self._remember_voice(self._unheard.pop())
+
+    def _remember_voice(self, segment: Segment) -> None:
+        current = {p: h for p, h in self._heard.items() if h[0].start_s == segment.start_s}
+        self._heard = {**current, segment.person: (segment, self._hear(segment))}
 
     def _hear(self, segment: Segment) -> _Voice:
         speech = segment.speech

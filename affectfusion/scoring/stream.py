@@ -48,6 +48,7 @@ class Stream:
     def push(self, event: Event) -> Iterator[Prediction]:
         if self._only == ("voice" if isinstance(event, Frame) else "face"):
             return
+        self.scorer.listen()
         for segment in self.segmenter.push(event):
             self._closed.append(segment)
             while self._closed[0].end_s < segment.end_s - _RECENT_S:
