@@ -18,7 +18,7 @@ export function inspector(page) {
     </div>
     <div id="labels">${story.data.labels.map(([label, colour], index) => choice(page, label, colour, index))}</div>
     ${editor ? tools(page) : nothing}
-    <div id="why" tabindex="0" role="group" aria-label="Why"><p>${parts.join(" · ")}</p>
+    <div id="why"><p>${parts.join(" · ")}</p>
       <p class="muted">${row.why}${row.events?.length ? ` Events: ${[...new Set(row.events.map(([kind]) => kind))].join(", ")}.` : ""}</p></div>
   </section>`;
 }

@@ -46,6 +46,7 @@ function labelled(story, pen, row, left, width, { top, height }) {
   const colour = story.colours.get(row.label) ?? RULE;
   fill(pen, `${colour}70`, left, top, width, height);
   if (row.label) fill(pen, colour, left, top + height - 6, width * (width < 8 ? 1 : row.confidence ?? 1), 6);
+  if (!row.label && row.mark !== "unusable") return;
   const words = verdict(row), short = words.replace(/ \d+%$/, "");
   const cut = [3, 2].map((letters) => short.slice(0, letters + (row.mark ? 2 : 0)));
   write(pen, [words, short, ...cut, row.mark ? short[0] : ""], left, width, top + 12, "600 12px");
