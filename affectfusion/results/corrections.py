@@ -1,7 +1,6 @@
 """The table of corrections that lies beside results. docs/review.md describes its columns."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from affectfusion.core.atomic import replacing
 from affectfusion.core.labels import canonical
 from affectfusion.core.sheets import Row, read_rows
 from affectfusion.results.schema import BOX
-from affectfusion.results.tables import as_written, text_file, write_csv
+from affectfusion.results.tables import as_whole, as_written, text_file, write_csv
 
 VERSION, MARK = 1, "corrections_version"
 _COLUMNS = (
@@ -104,23 +103,18 @@ def _correction(row: Row) -> Correction:
     box = [row.value(name) for name in BOX]
     return Correction(
         row.path(),
-        _whole(row.required("person")),
+        as_whole(row.required("person")),
         span and (_times(row, "scored_start", "scored_end") or span),
         span,
         canonical(cells["label"]),
         _flag(row, "unusable"),
         cells["name"],
-        _whole(cells["same_as"]),
+        as_whole(cells["same_as"]),
         _flag(row, "blind"),
         tuple(round(side) for side in box if side is not None) if None not in box else None,
         _flag(row, "heard"),
         {row.headings[name].spelled: cell for name, cell in cells.items() if name not in _COLUMNS},
     )
-
-
-def _whole(cell: str) -> str:
-    """Beside empty cells, pandas makes 1.0 of 1."""
-    return re.sub(r"^(\d+)[.,]0$", r"\1", cell)
 
 
 def _times(row: Row, start: str, end: str) -> Times | None:
@@ -133,6 +127,6 @@ def _times(row: Row, start: str, end: str) -> Times | None:
 
 
 def _flag(row: Row, name: str) -> bool:
-    if (word := _whole(row.cells[name].lower())) not in _TRUTHS:
+    if (word := as_whole(row.cells[name].lower())) not in _TRUTHS:
         raise row.error(f'{name} is "{row.cells[name]}", and can be yes or no.')
     return _TRUTHS[word]

@@ -18,7 +18,7 @@ from affectfusion.results.corrections import read_corrections
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED, Prediction
 from affectfusion.results.schema import GROUPS, PROBABILITY, SCALES
-from affectfusion.results.tables import as_written
+from affectfusion.results.tables import as_whole, as_written
 from affectfusion.results.timeline import Timeline
 
 _REQUIRED = ("file", "person", "start", "end", "label")
@@ -91,8 +91,8 @@ def _prediction(cells: Mapping[str, Any], columns: Columns, where: str) -> Predi
         raise UsageError(f"{where}: the file is empty.")
     if "error" not in values and not 0 <= values.get("start", -1) <= values.get("end", -1):
         raise UsageError(f"{where} needs a start, and an end that is not before it.")
-    if "person" in values:  # Beside empty cells, pandas makes 1.0 of person 1.
-        values["person"] = re.sub(r"^(\d+)[.,]0$", r"\1", values["person"])
+    if "person" in values:
+        values["person"] = as_whole(values["person"])
     return columns.prediction(values)
 
 

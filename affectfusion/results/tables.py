@@ -61,6 +61,11 @@ def as_written(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def as_whole(cell: str) -> str:
+    """Beside empty cells, pandas makes 1.0 of 1."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", cell)
+
+
 def as_text(value: Any) -> Any:
     """A CSV cell that no spreadsheet will run."""
     if isinstance(value, list):
