@@ -12,6 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 from onnx.utils import Extractor
 
+from tools.close_ups import MOST_POINTS, SideBySide
 from tools.tflite_onnx import Builder, Converter
 
 FOLDER = Path(__file__).parents[1] / "weights" / "perception"
@@ -55,16 +56,15 @@ def detector(content):
 
 
 def mesh(content):
-    """The 478 refined points in pixels, and the logit of there being a face. Its picture has the
-    colours first, as our warp leaves them."""
+    """The 478 refined points in pixels, and the logit of there being a face."""
     add = Builder()
-    coarse, *close_ups, logit = Converter(content, add).outputs("picture")
-    coarse = add("Reshape", coarse, [COARSE, 3])
+    coarse, close_ups, logit = SideBySide(content, add).outputs()
     xy, depth = (add("Gather", coarse, columns, axis=1) for columns in ([0, 1], [2]))
     # Of all the coarse and close-up points in a row, each point takes its last version.
-    listed = [*range(COARSE), *LIPS, *EYES[0], *EYES[1], *range(COARSE, POINTS)]
-    last = {point: row for row, point in enumerate(listed)}
-    every = add("Concat", xy, *(add("Reshape", part, [-1, 2]) for part in close_ups), axis=0)
+    last = {point: point for point in range(COARSE)}
+    for index, own in enumerate([LIPS, *EYES, *np.arange(COARSE, POINTS).reshape(2, -1)]):
+        last |= {point: row for row, point in enumerate(own, COARSE + index * MOST_POINTS)}
+    every = add("Concat", xy, add("Reshape", close_ups, [-1, 2]), axis=0)
     xy = add("Gather", every, [last[point] for point in range(POINTS)])
     # An iris lies as deep as its eye's outline, on average.
     outlines = np.repeat([eye[:EYE_OUTLINE] for eye in EYES], (POINTS - COARSE) // 2, axis=0)

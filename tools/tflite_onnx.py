@@ -4,6 +4,8 @@ TensorFlow Lite keeps channels last and ONNX first, so four-dimensional values a
 channels first here, and turned back wherever an operator counts on their order.
 """
 
+from collections import namedtuple
+
 import numpy as np
 import onnx
 from ai_edge_litert import schema_py_generated as schema
@@ -17,6 +19,7 @@ _TYPES = {
     schema.TensorType.INT32: np.int32,
 }
 _FIRST, _LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+Step = namedtuple("Step", "name options inputs")
 
 
 class Builder:
@@ -71,22 +74,14 @@ class Converter:
             stored = self._model.buffers[tensor.buffer].data
             if stored is not None and len(stored):
                 self._values[index] = _dense(tensor, np.frombuffer(stored, _TYPES[tensor.type]))
+        self._steps = {one.outputs[0]: self._step(one) for one in self._graph.operators}
 
-    def outputs(self, first=None):
-        """The network's outputs in its own order, from the input "picture", or from the value
-        `first`, which has its channels first."""
+    def outputs(self):
+        """The network's outputs in its own order, from the input "picture"."""
         (picture,) = self._graph.inputs
-        self._values[picture] = first or self._add("Transpose", "picture", perm=_FIRST)
-        for step in self._graph.operators:
-            code = self._model.operatorCodes[step.opcodeIndex]
-            if code.customCode:
-                name, options = code.customCode.decode(), step.customOptions
-                options = {} if options is None else flexbuffers.Loads(bytes(options))
-            else:
-                name = _OPERATORS[max(code.builtinCode, code.deprecatedBuiltinCode)]
-                options = step.builtinOptions
-            (result,) = step.outputs
-            self._values[result] = getattr(self, name)(options, self._shape(result), *step.inputs)
+        self._values[picture] = self._add("Transpose", "picture", perm=_FIRST)
+        for result, (name, options, inputs) in self._steps.items():
+            self._values[result] = getattr(self, name)(options, self._shape(result), *inputs)
         return [self._channels_last(index) for index in self._graph.outputs]
 
     def DEQUANTIZE(self, options, shape, weights):
@@ -131,13 +126,14 @@ class Converter:
     def LOGISTIC(self, options, shape, x):
         return self._add("Sigmoid", self._values[x])
 
-    def PAD(self, options, shape, x, amounts):
+    def PAD(self, options, shape, x, amounts, *, groups=1):
         *others, (before, _) = self._values[amounts]
         if np.any(others):
             return self._add("Pad", self._values[x], self._values[amounts][_FIRST].T.ravel())
         # More channels, as a convolution, for the same reason as in PRELU.
-        spread = np.eye(shape[3], self._shape(x)[3], -before, np.float16)
-        return self._add("Conv", self._values[x], spread[..., None, None])
+        spread = np.eye(shape[3] // groups, self._shape(x)[3] // groups, -before, np.float16)
+        kernel = np.tile(spread, (groups, 1))[..., None, None]
+        return self._add("Conv", self._values[x], kernel, group=groups)
 
     def RESIZE_BILINEAR(self, options, shape, x, size):
         mode = "half_pixel" if options.halfPixelCenters else "asymmetric"
@@ -166,73 +162,14 @@ class Converter:
         part = self._add("Slice", self._channels_last(x), starts, stops, axes, steps)
         return self._channels_first(part, shape)
 
-    # MediaPipe's own three operators, with which the mesh looks closer at the lips and eyes.
-    # Of their (1, 4, 4) matrix, only the affine map of the plane in its first two rows matters.
-
-    def Landmarks2TransformMatrix(self, options, shape, landmarks):
-        """The map from a close-up's pixels to the turned box around some of the points."""
-        add = self._add
-        points = add("Slice", add("Squeeze", self._values[landmarks], [0]), [0], [2], [1])
-        points = add("Mul", points, float(options.get("multiplier", 1)))
-        left, right = (
-            add("Gather", points, [options[f"{side}_rotation_idx"]]) for side in ("left", "right")
-        )
-        across = add("LpNormalization", add("Sub", right, left), axis=1)
-        angle = options.get("target_rotation_radians", 0.0)
-        axes = add(
-            "Concat",
-            *(add("MatMul", across, _turn(by)) for by in (angle, angle - np.pi / 2)),
-            axis=0,
-        )
-        turned = add(
-            "MatMul", add("Gather", points, options["subset_idxs"]), add("Transpose", axes)
-        )
-        low, high = (add(end, turned, axes=[0]) for end in ("ReduceMin", "ReduceMax"))
-        size = np.array([[options["output_width"], options["output_height"]]], float)
-        scale = add("Mul", add("Sub", high, low), [options["scale_x"], options["scale_y"]] / size)
-        linear = add("Mul", add("Transpose", scale), axes)
-        centre = add("MatMul", add("Mul", add("Add", low, high), 0.5), axes)
-        shift = add("Sub", centre, add("MatMul", size / 2, linear))
-        rows = add("Transpose", add("Concat", linear, np.zeros((1, 2)), shift, axis=0))
-        return add("Reshape", add("Concat", rows, np.eye(4)[2:], axis=0), shape)
-
-    def TransformLandmarks(self, options, shape, points, matrix):
-        return self._mapped(self._values[points], matrix)
-
-    def TransformTensorBilinear(self, options, shape, x, matrix):
-        """The close-up itself. It is zero wherever it reaches beyond its source."""
-        add, (_, height, width, _) = self._add, shape
-        # By hand, because GridSample works out each place again for every channel. The places are
-        # the last axis throughout, since ONNX Runtime is slow on a short one.
-        columns, rows = np.meshgrid(np.arange(width) + 0.5, np.arange(height) + 0.5)
-        centres = np.stack([columns, rows, 0 * rows, 1 + 0 * rows]).reshape(4, -1)
-        source = np.array(self._shape(x)[2:0:-1])[:, None]
-        plane = add("Gather", add("Squeeze", self._values[matrix], [0]), [0, 1])
-        places = add("Sub", add("MatMul", plane, centres), 0.5)
-        within = add("Min", add("Max", places, 0.0), source - 1.0)
-        strays = add("ReduceMax", add("Abs", add("Sub", places, within)), axes=[0])
-        inside = add("Cast", add("Equal", strays, 0.0), to=TensorProto.FLOAT)
-        corner = add("Min", add("Floor", within), source - 2.0)
-        shares, steps = add("Sub", within, corner), np.array([[1.0, source[0, 0]]])
-        four = np.array([[0, 1, 0, 1], [0, 0, 1, 1]], float)
-        indices = add("Add", add("MatMul", steps, corner), (steps @ four).T)
-        across, down = (
-            add("Add", add("Mul", add("Gather", shares, [axis]), 2 * ends - 1), 1 - ends)
-            for axis, ends in enumerate(four[..., None])
-        )
-        weights = add("Unsqueeze", add("Mul", add("Mul", across, down), inside), [2])
-        pixels = add("Reshape", self._channels_last(x), [source.prod(), -1])
-        found = add("Gather", pixels, add("Cast", indices, to=TensorProto.INT64))
-        mixed = add("MatMul", np.ones((1, 4)), add("Flatten", add("Mul", found, weights)))
-        close_up = self._channels_first(add("Reshape", mixed, shape), shape)
-        # Back into the quick layout.
-        return add("Conv", close_up, np.ones((shape[3], 1, 1, 1)), group=shape[3])
-
-    def _mapped(self, points, matrix):
-        add = self._add
-        columns = add("Transpose", add("Gather", add("Squeeze", self._values[matrix], [0]), [0, 1]))
-        linear, shift = (add("Gather", columns, which) for which in ([0, 1], [3]))
-        return add("Add", add("MatMul", points, linear), shift)
+    def _step(self, operator):
+        code = self._model.operatorCodes[operator.opcodeIndex]
+        if not code.customCode:
+            name = _OPERATORS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+            return Step(name, operator.builtinOptions, operator.inputs)
+        options = operator.customOptions
+        options = {} if options is None else flexbuffers.Loads(bytes(options))
+        return Step(code.customCode.decode(), options, operator.inputs)
 
     def _window(self, options, x, shape, kernel):
         strides = np.array([options.strideH, options.strideW])
@@ -260,10 +197,6 @@ class Converter:
 
     def _channels_first(self, value, shape):
         return self._add("Transpose", value, perm=_FIRST) if len(shape) == 4 else value
-
-
-def _turn(angle):
-    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
 def _dense(tensor, values):

@@ -14,8 +14,7 @@ _SIZE = 192
 
 def find_mesh(frame_rgb: Array, region: Region) -> Array | None:
     """The (478, 3) mesh of the face in `region`, in pixels; None where there is no face."""
-    picture = cut_out(frame_rgb, region, _SIZE).transpose(2, 0, 1)[None].astype(np.float32)
-    picture *= 1 / 255
+    picture = cut_out(frame_rgb, region, _SIZE).transpose(2, 0, 1)[None]
     points, logit = perception_graph("face_mesh.onnx").outputs(picture)
     if logit <= 0:
         return None
