@@ -4,26 +4,33 @@ python -m benchmarks.scaling [start] [batch] [cores] [length] [--old PYTHON_WITH
 """
 
 import argparse
-import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks.common import CLIP_360P, CLIP_720P, looped
 
 
 def score(*arguments, python=sys.executable):
-    """Wall seconds and peak megabytes. With -P, each Python imports its own release."""
-    began = time.monotonic()
+    """Wall seconds, and the peak of the megabytes of all its processes, with shared libraries
+    counted in each. With -P, each Python imports its own release."""
+    began, peak = time.monotonic(), 0
     command = [python, "-P", "-m", "affectfusion", "score", *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(one.memory_info().rss for one in family))
+            process.wait(0.25)
+    assert process.returncode == 0
+    return time.monotonic() - began, peak / 1e6
 
 
 def start(folder):
@@ -34,11 +41,12 @@ def start(folder):
 
 
 def _against_one_job(name, files, folder):
-    (one, _), (two, megabytes) = (
+    (one, alone), (two, megabytes) = (
         score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"
     )
     same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
-    print(f"{name}: {one:.1f} s, and with two jobs {two:.1f} s and {megabytes:.0f} MB.", end=" ")
+    print(f"{name}: {one:.1f} s and {alone:.0f} MB,", end=" ")
+    print(f"and with two jobs {two:.1f} s and {megabytes:.0f} MB.", end=" ")
     print(f"Ratio {two / one:.2f}. Same rows: {same}", flush=True)
 
 

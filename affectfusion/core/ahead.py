@@ -1,65 +1,106 @@
-"""A stage of a pipeline, on its own thread. Decoders and networks let go of Python's lock."""
+"""A stage of a pipeline that runs ahead of the next: in turn with it, on a thread, or in a process.
 
-import threading
+Each gives the same items as its source, and the same error at their end. It makes them in runs,
+each of which `weigh`s 1, and keeps no more than a few runs waiting.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Generic, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from affectfusion.core.workers import ENVIRONMENT, WorkerDied
 
 Item = TypeVar("Item")
+Stage = Generator[Item, None, None]
 
 
-@contextmanager
-def ahead(items: Iterable[Item], weigh: Callable[[Item], float]) -> Iterator[Iterator[Item]]:
-    """The same items, and the same error at their end. It waits while those made weigh 1."""
-    stage = _Stage(items, weigh)
-    stage.start()
-    try:
-        yield iter(stage)
-    finally:
-        stage.stop()
+def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
+    """A stage is quicker for having the processor's caches to itself for a while."""
+    for run in _runs(items, weigh):
+        yield from _emptied(run)
 
 
-class _Stage(threading.Thread, Generic[Item]):
-    def __init__(self, items: Iterable[Item], weigh: Callable[[Item], float]) -> None:
-        super().__init__(daemon=True)
-        self._items, self._weigh, self._changed = items, weigh, threading.Condition()
-        self._made: deque[Item] = deque()
-        self._weight, self._ended, self._unwanted = 0.0, False, False
-        self._error: Exception | None = None
+def on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
+    """For work that lets go of Python's lock, as a decoder's does."""
+    for run in _early(_runs(items, weigh)):
+        yield from _emptied(run)
 
-    def run(self) -> None:
+
+def in_process(make: Callable[[], Iterable[Item]], weigh: Callable[[Item], float]) -> Stage[Item]:
+    """Both functions and the items are pickled. The process ends with this one, or raises
+    `WorkerDied` if it ends first."""
+    # Not by loky, whose two helpers would take 30 MB. In its own session, Ctrl-C passes it by.
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        start_new_session=True,
+    ) as process:
+        assert process.stdin and process.stdout
         try:
-            for item in self._items:
-                with self._changed:
-                    self._made.append(item)
-                    self._weight += self._weigh(item)
-                    self._changed.notify()
-                    self._changed.wait_for(lambda: self._weight < 1 or self._unwanted)
-                    if self._unwanted:
-                        return
-        except Exception as error:
-            self._error = error
+            with process.stdin:
+                pickle.dump((make, weigh), process.stdin)
+            while isinstance(sent := pickle.load(process.stdout), deque):
+                yield from _emptied(sent)
+        except (EOFError, pickle.UnpicklingError, BrokenPipeError):
+            raise WorkerDied from None
         finally:
-            with self._changed:
-                self._ended = True
-                self._changed.notify()
+            process.kill()
+    if sent:
+        raise sent
 
-    def __iter__(self) -> Iterator[Item]:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._made or self._ended)
-                if not self._made:
-                    break
-                item = self._made.popleft()
-                self._weight -= self._weigh(item)
-                self._changed.notify()
-            yield item
-        if self._error:
-            raise self._error
 
-    def stop(self) -> None:
-        with self._changed:
-            self._unwanted = True
-            self._changed.notify()
-        self.join()
+def _serve() -> None:
+    """The other end of `in_process`. It sends runs, and then an error or None."""
+
+    def send(value: object) -> None:
+        try:
+            pickle.dump(value, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        except OSError:  # Nobody is left to read it.
+            os._exit(1)
+
+    make, weigh = pickle.load(sys.stdin.buffer)
+    try:
+        for run in _early(_runs(make(), weigh)):
+            send(run)
+        send(None)
+    except Exception as error:
+        send(error)
+
+
+def _runs(items: Iterable[Item], weigh: Callable[[Item], float]) -> Iterator[deque[Item]]:
+    run, weight = deque[Item](), 0.0
+    try:
+        for item in items:
+            run.append(item)
+            if (weight := weight + weigh(item)) >= 1:
+                yield run
+                run, weight = deque(), 0.0
+    except Exception:
+        yield from filter(None, [run])
+        raise
+    yield from filter(None, [run])
+
+
+def _early(runs: Iterator[deque[Item]]) -> Iterator[deque[Item]]:
+    with ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, runs, None) for _ in range(2))
+        while run := coming.popleft().result():
+            coming.append(thread.submit(next, runs, None))
+            yield run
+
+
+def _emptied(run: deque[Item]) -> Iterator[Item]:
+    while run:
+        yield run.popleft()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -16,7 +16,9 @@ def softmax(logits: Array) -> Array:
 
 def runs(flags: Array) -> list[tuple[int, int]]:
     """The (start, stop) indices of each stretch of true values."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    framed = np.zeros(len(flags) + 2, bool)
+    framed[1:-1] = flags
+    edges = (framed[1:] != framed[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 

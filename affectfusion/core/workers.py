@@ -22,7 +22,7 @@ from affectfusion.core.extras import require
 
 # Jobs run side by side, so threads within one would only fight. And loky would take a long
 # recording after a short one for a leak.
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _LAST_WORDS_S = 2.0
 _stopping = threading.Event()
 Job = TypeVar("Job")
@@ -77,7 +77,7 @@ def _in_processes(
     lifeline, held_end = Pipe(duplex=False)
 
     def new_pool() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, initializer=_follow, initargs=[lifeline], env=_ENVIRONMENT)
+        return ProcessPoolExecutor(1, initializer=_follow, initargs=[lifeline], env=ENVIRONMENT)
 
     # A pool for each worker, because a death breaks a whole pool and hides whose job it was.
     idle = deque(new_pool() for _ in range(count))

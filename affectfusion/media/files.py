@@ -29,6 +29,7 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] 
 class MediaFile(Medium):
     def __init__(self, content: Content) -> None:
         self._content, self.name = content, name_of(content)
+        self.on_disk = isinstance(content, Path)
 
     def read_frames(
         self, start_s: float, faults: list[Fault], fps: float | None = None
@@ -66,6 +67,10 @@ class MediaFile(Medium):
         with open_container(self._content) as container:
             numbered = sorted(enumerate(container.streams.audio, 1), key=lambda one: _rank(one[1]))
             return {n: one.codec_context.channels for n, one in numbered if one.codec_context}
+
+    def is_video(self) -> bool:
+        with open_container(self._content) as container:
+            return bool(_pictures(container))
 
     def stated_duration_s(self) -> float:
         try:

@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from affectfusion.face.cover import hidden_parts
 from affectfusion.people import revision
+from affectfusion.people.clues import FIRST_LOOKS, Clues
 from affectfusion.people.likeness import SAME_PLACE, Looks, Voice, by_looks, by_voice
 from affectfusion.people.person import Person, Trace, voice_name
 from affectfusion.people.stillness import Life, Stillness
-from affectfusion.people.tracker import FIRST_LOOKS, Followed
 
-_CLEAR_DEGREES, _COVERED_WEIGHT = 40, 0.1
 _MOST_TRACES, _MOST_PEOPLE = 400, 200
 # A voice with so much evidence overrules the lips. With less, it only weighs in between faces.
 _SURE = 0.15
@@ -47,19 +45,19 @@ class Cast:
         self._tracks: dict[int, Appearance] = {}
         self._count = 0
 
-    def see(self, faces: Mapping[int, Followed]) -> list[Appearance]:
+    def see(self, faces: Mapping[int, Clues]) -> list[Appearance]:
         """Whose each of a frame's faces is."""
         for track in sorted(faces.keys() - self._tracks.keys()):
             before = self._tracks.get(faces[track].follows or 0)
             self._traces.append(Trace(follows=before.trace if before else None))
             self._tracks[track] = Appearance(self._traces[-1], Person(""))
         present = [self._tracks[track] for track in faces]
-        for own, followed in zip(present, faces.values(), strict=True):
-            own.stillness.add(followed.face)
-            if followed.look is not None:
+        for own, clues in zip(present, faces.values(), strict=True):
+            own.stillness = clues.stillness
+            if clues.looks:
                 others = [one for one in present if one is not own]
                 own.trace.apart.update(one.trace for one in others)
-                self._look_at(own, followed, {one.person for one in others})
+                self._look_at(own, clues, {one.person for one in others})
         self._keep_flat(faces.keys())
         return present
 
@@ -133,19 +131,15 @@ class Cast:
         self._people.append(Person(str(self._count), looks))
         return self._people[-1]
 
-    def _look_at(self, own: Appearance, followed: Followed, taken: Collection[Person]) -> None:
-        assert followed.look is not None
-        yaw, pitch, _ = followed.face.pose
-        weight = max(math.exp(-(yaw**2 + pitch**2) / _CLEAR_DEGREES**2), _COVERED_WEIGHT)
-        weight *= _COVERED_WEIGHT if hidden_parts(followed.face).any() else 1
-        seen = Looks(weight * followed.look, weight)
-        own.trace.looks += seen
-        own.person.looks += seen
+    def _look_at(self, own: Appearance, clues: Clues, taken: Collection[Person]) -> None:
+        assert clues.looks
+        own.trace.looks += clues.looks
+        own.person.looks += clues.looks
         own.looks += 1
         if own.looks > FIRST_LOOKS:
             return
         # Take these looks back from whom the earlier ones suggested, and choose again.
-        earlier, before = own.person, self._tracks.get(followed.follows or 0)
+        earlier, before = own.person, self._tracks.get(clues.follows or 0)
         earlier.looks -= own.trace.looks
         newcomer = earlier in self._people and not earlier.seen
         known = [one for one in self._people if one.seen and one not in taken]

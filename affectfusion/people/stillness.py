@@ -48,45 +48,40 @@ class Life:
         return self.frames > 0 and not self.still
 
 
+@dataclass(frozen=True, eq=False)
 class Stillness:
-    """Watches one track, a few seconds at a time."""
+    """One track so far, judged a few seconds at a time. `box` stays put for those seconds."""
 
-    def __init__(self) -> None:
-        self._earlier = Life()
-        self._box = np.zeros(4)
-        self._patches: list[Array] = []
-        self._meshes: list[Array] = []
+    earlier: Life = Life()
+    box: tuple[int, ...] = ()
+    patches: tuple[Array, ...] = ()
+    meshes: tuple[Array, ...] = ()
 
-    def add(self, face: Sighting) -> None:
-        if len(self._patches) == _FRAMES:
-            self._earlier, self._patches, self._meshes = self.life, [], []
-        if self._earlier.frames >= _PROOF_FRAMES and self._earlier.moves:
-            return
-        if not self._patches:
-            self._box = face_box(face.points)
-        left, top, width, height = self._box.astype(int)
+    def after(self, face: Sighting) -> "Stillness":
+        if len(self.patches) == _FRAMES:
+            return Stillness(self.life).after(face)
+        if self.earlier.frames >= _PROOF_FRAMES and self.earlier.moves:
+            return self
+        left, top, width, height = box = self.box or tuple(face_box(face.points).astype(int))
         green = face.frame_rgb[
             max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0), 1
         ]
-        if green.size:
-            patch = np.asarray(
-                Image.fromarray(green).resize((_CELLS, _CELLS), Image.Resampling.BOX)
-            )
-            self._patches.append((patch - patch.mean()) / (patch.std() + 1))
-            self._meshes.append(face.mesh[:, :2])
-        else:
-            self._patches, self._meshes = [], []
+        if not green.size:
+            return Stillness(self.earlier)
+        patch = np.asarray(Image.fromarray(green).resize((_CELLS, _CELLS), Image.Resampling.BOX))
+        patches = *self.patches, (patch - patch.mean()) / (patch.std() + 1)
+        return Stillness(self.earlier, box, patches, (*self.meshes, face.mesh[:, :2]))
 
     @property
     def life(self) -> Life:
-        if (count := len(self._patches)) < _FEWEST_FRAMES:
-            return self._earlier
-        meshes = np.array(self._meshes[2:])  # A new mesh takes two frames to settle.
+        if (count := len(self.patches)) < _FEWEST_FRAMES:
+            return self.earlier
+        meshes = np.array(self.meshes[2:])  # A new mesh takes two frames to settle.
         opening = (meshes[:, _LIDS[0], 1] - meshes[:, _LIDS[1], 1]).mean(axis=1)
         blinked = opening.min() < _BLINK * np.median(opening)
         lively = blinked or _drift(meshes[:, EXPRESSIVE]) > _LIVELY
-        stirred = _drift(np.array(self._patches)) > _STIRRING
-        return self._earlier + Life(count, count * stirred, count * bool(lively))
+        stirred = _drift(np.array(self.patches)) > _STIRRING
+        return self.earlier + Life(count, count * stirred, count * bool(lively))
 
 
 def _drift(frames: Array) -> float:

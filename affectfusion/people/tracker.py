@@ -1,7 +1,7 @@
 """Following faces from frame to frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,9 @@ from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
 from affectfusion.face.sighting import Sighting
 from affectfusion.media.pixels import padded, reduced, warped
+from affectfusion.people.clues import FIRST_LOOKS, Clues, weighed
 from affectfusion.people.shots import Suddenness
+from affectfusion.people.stillness import Stillness
 
 MAX_FACES = 32
 CROWDED = (
@@ -28,7 +30,7 @@ _SEARCH_UNCHANGED_EVERY_S = 5.0
 _SEARCH_CLOSELY_EVERY_S = 10.0
 _SEARCH_TURNED_EVERY_S = 2.0
 _THUMBNAIL = 48
-FIRST_LOOKS, _LOOK_EVERY, _WELL_KNOWN, _LOOK_MEMORY = 4, 5, 60, 0.8
+_LOOK_EVERY, _WELL_KNOWN, _LOOK_MEMORY = 5, 60, 0.8
 # The least similarity of a look to its track's earlier ones.
 _LIKE_ITSELF, _LIKE_AFTER_A_CUT = 0.3, 0.6
 _SAME_FACE = 0.25
@@ -36,12 +38,8 @@ _DOUBTFUL, _UPRIGHT = 0.3, 0.05
 
 
 class Followed(NamedTuple):
-    """A face, with its `look` in the frames where that was taken. Its track `follows` one that
-    ended in about the same place, with no cut in between."""
-
     face: Sighting
-    look: Array | None
-    follows: int | None
+    clues: Clues
 
 
 @dataclass
@@ -52,6 +50,7 @@ class _Track:
     frames: int = 0
     look: Array | float = 0.0
     cut_off: bool = False
+    stillness: Stillness = field(default_factory=Stillness)
 
 
 class Tracker:
@@ -107,7 +106,7 @@ class Tracker:
 
     def _looked_at(self, time_s: float, number: int, face: Sighting) -> tuple[int, Followed]:
         """Under a new number, if it is not the face that the track had."""
-        track, seen = self._tracks[number], None
+        track, looks = self._tracks[number], None
         every = _LOOK_EVERY if track.frames < _WELL_KNOWN else 2 * _LOOK_EVERY
         if self.sudden or track.frames < FIRST_LOOKS or track.frames % every == 0:
             seen = look(face)
@@ -117,9 +116,10 @@ class Tracker:
                 follows = None if self.sudden and not hidden_parts(face).any() else number
                 track.cut_off, self._count = True, self._count + 1
                 track = self._tracks[number := self._count] = _Track(face.region, time_s, follows)
-            track.look = _LOOK_MEMORY * track.look + seen
+            track.look, looks = _LOOK_MEMORY * track.look + seen, weighed(seen, face)
         track.region, track.seen_s, track.frames = face.region, time_s, track.frames + 1
-        return number, Followed(face, seen, track.follows)
+        track.stillness = track.stillness.after(face)
+        return number, Followed(face, Clues(looks, track.follows, track.stillness))
 
     def _follow_size(self, height: int, width: int) -> None:
         """A call changes its resolution with the connection, and shows the same people."""

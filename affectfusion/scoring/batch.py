@@ -29,12 +29,12 @@ def score_files(
     lengths = {path: max(medium_of(path).stated_duration_s(), 1.0) for path in named}
     total, done = sum(lengths.values()), 0.0
     progress("Scoring", done, total)
-    threads = workers.count >= 2 * len(files) and not workers.cluster
+    spread = workers.count >= 2 * len(files) and not workers.cluster
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
-    work: Callable[[Path], list[Prediction]] = _Errand.of(task, threads)
+    work: Callable[[Path], list[Prediction]] = _Errand.of(task, spread)
     if here := workers.jobs == 1 and not workers.cluster:
         work = partial(
-            _rows, task, threads, lambda s: progress("Scoring", min(done + s, total), total)
+            _rows, task, spread, lambda s: progress("Scoring", min(done + s, total), total)
         )
     for path, rows in workers.map(work, named):
         if isinstance(rows, WorkerDied):
@@ -47,10 +47,10 @@ def score_files(
 
 
 def _rows(
-    task: Task, threads: bool, reached: Callable[[float], None], path: Path
+    task: Task, spread: bool, reached: Callable[[float], None], path: Path
 ) -> list[Prediction]:
     try:
-        return score_recording(medium_of(path), task, reached, threads=threads)
+        return score_recording(medium_of(path), task, reached, spread=spread)
     except Interrupted as stopped:
         return stopped.rows
     except ModelError:
@@ -68,19 +68,19 @@ class _Errand:
     own_experts: Mapping[str, type[Expert]]
     options: Options
     profile: Profile | None
-    threads: bool
+    spread: bool
 
     @classmethod
-    def of(cls, task: Task, threads: bool) -> "_Errand":
+    def of(cls, task: Task, spread: bool) -> "_Errand":
         experts = task.model.experts
         own = {name: type(one.expert) for name, one in experts.items() if name not in BUILT_IN}
-        return cls(task.model_folder, task.model.identity, own, task.options, task.profile, threads)
+        return cls(task.model_folder, task.model.identity, own, task.options, task.profile, spread)
 
     def __call__(self, path: Path) -> list[Prediction]:
         for name, expert in self.own_experts.items():
             register(name, expert)
         task = Task(_model(self.folder, self.identity), self.options, self.profile)
-        return _rows(task, self.threads, lambda time_s: heed_parent(), path)
+        return _rows(task, self.spread, lambda time_s: heed_parent(), path)
 
 
 @lru_cache(maxsize=2)

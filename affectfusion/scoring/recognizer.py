@@ -67,7 +67,7 @@ class Recognizer:
                 medium,
                 task,
                 lambda s: progress("Scoring", s, max(s, length_s)),
-                threads=Workers(jobs).count > 1,
+                spread=Workers(jobs).count > 1,
             )
             timeline = Timeline(rows, task.columns, task.about)
         if len(timeline) == 1 and timeline[0].error:

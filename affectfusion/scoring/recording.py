@@ -2,15 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import replace
 
-from affectfusion.core.ahead import ahead
 from affectfusion.core.errors import MediaError
 from affectfusion.core.notices import notify
-from affectfusion.media.events import Event, Frame, Source
 from affectfusion.media.faults import Fault, faults_of
-from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
@@ -20,12 +17,12 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.intervals import Intervals
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.passes import ByChannel, Found, Mixed
+from affectfusion.scoring.stages import staged
 from affectfusion.scoring.task import Task
 from affectfusion.segments.grid import step_at
 from affectfusion.segments.records import Span
 
 INTERRUPTED = "scoring was interrupted here."
-_LONG_S, _WAITING_PIXELS, _WAITING_EVENTS = 10.0, 8e6, 100
 
 
 class Interrupted(KeyboardInterrupt):
@@ -40,12 +37,11 @@ def score_recording(
     task: Task,
     reached: Callable[[float], None] = lambda time_s: None,
     *,
-    threads: bool = False,
+    spread: bool = False,
 ) -> list[Prediction]:
     """At least one row. What cannot be read has an `error` row, among those of what could.
 
-    With `threads`, a long file is decoded, searched for faces and scored side by side, which
-    changes no row.
+    With `spread`, a long video takes several cores, which changes no row.
     """
     file, options = medium.name, task.options
     found: list[Found] = []
@@ -63,12 +59,9 @@ def score_recording(
         source = _source(medium, options, max(span.end_s for span in spans))
         count = source.channel_count() if source.split else 0
         reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
-        with ExitStack() as stages:
-            events: Source = source
-            if threads and isinstance(medium, MediaFile) and medium.stated_duration_s() > _LONG_S:
-                events = stages.enter_context(ahead(events, _weight))
-                if not given:  # Between the user's intervals, nothing is looked at.
-                    events = stages.enter_context(ahead(reading.faces.watcher.all(events), _weight))
+        # Between the user's intervals, nothing is looked at.
+        watcher = None if given else reading.faces.watcher
+        with closing(staged(source, watcher, spread=spread)) as events:
             for one in reading.read(events):
                 found.append(one)
                 reached(one.prediction.span[1])
@@ -79,11 +72,6 @@ def score_recording(
         given = [span for span in given if span in begun]
         raise Interrupted(rows([Fault(INTERRUPTED)])) from None
     return rows([])
-
-
-def _weight(event: Event) -> float:
-    """An event's share of what may wait between two threads."""
-    return max(event.area / _WAITING_PIXELS if isinstance(event, Frame) else 0, 1 / _WAITING_EVENTS)
 
 
 def _tell_whose_profile(file: str, options: Options, rows: list[Prediction]) -> None:

@@ -56,8 +56,8 @@ class Faces:
         watched = frame.watched if isinstance(frame, WatchedFrame) else self.watcher(frame)
         if watched.problem:
             note(self.faults, Fault(watched.problem, frame.time_s, frame.time_s + frame.duration_s))
-        present = dict(zip(watched.faces, self.cast.see(watched.faces), strict=True))
-        self.in_view = {own.person.name: watched.faces[n].face.points for n, own in present.items()}
+        present = dict(zip(watched.clues, self.cast.see(watched.clues), strict=True))
+        self.in_view = {own.person.name: watched.points[track] for track, own in present.items()}
         values = {own: watched.values[track] for track, own in present.items()}
         self._frames.append(_Seen(frame.time_s, watched.sudden, values))
 

@@ -8,13 +8,15 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Event, Frame, Source, slot_of
-from affectfusion.people.tracker import CROWDED, Followed, Tracker
+from affectfusion.people.clues import Clues
+from affectfusion.people.tracker import CROWDED, Tracker
 
 
 class Watched(NamedTuple):
-    """A frame's `faces` and their measured `values`, by track."""
+    """By track: whose each of a frame's faces may be, its mesh in pixels, and its measures."""
 
-    faces: dict[int, Followed]
+    clues: dict[int, Clues]
+    points: dict[int, Array]
     values: dict[int, dict[str, Array | None]]
     sudden: bool
     problem: str | None
@@ -40,7 +42,9 @@ class Watcher:
             track: {name: FACE_TRACKS[name](one.face) for name in self._names}
             for track, one in faces.items()
         }
-        return Watched(faces, values, self._tracker.sudden, problem)
+        clues = {track: one.clues for track, one in faces.items()}
+        points = {track: one.face.points for track, one in faces.items()}
+        return Watched(clues, points, values, self._tracker.sudden, problem)
 
     def all(self, source: Source) -> Iterator[Event]:
         """The events, with each frame that is due watched, and without the pictures."""
@@ -50,7 +54,7 @@ class Watcher:
                 yield event
             elif (slot := slot_of(event.time_s, self.fps)) > last:
                 last, when = slot, (event.time_s, event.duration_s)
-                yield WatchedFrame(*when, _gone, area=event.area, watched=self(event))
+                yield WatchedFrame(*when, _gone, watched=self(event))
             else:
                 yield Frame(event.time_s, event.duration_s, _gone)
 

@@ -13,6 +13,8 @@ from affectfusion.corpora import read_corpora
 from affectfusion.media.recording import Recording
 from affectfusion.people import cast, tracker
 from affectfusion.people.cast import Cast
+from affectfusion.people.clues import Clues
+from affectfusion.people.likeness import Looks
 from affectfusion.training.data.perception import perceive
 from tests import scenes
 from tests.kit import film, still, table_of, take
@@ -157,15 +159,14 @@ def test_a_profile_stays_with_its_owner_and_says_so(recognizer, happy, other, tm
     assert "the profile was applied to person 1" in caplog.text
 
 
-def test_a_long_film_keeps_few_traces_and_its_people(happy, monkeypatch):
+def test_a_long_film_keeps_few_traces_and_its_people(monkeypatch):
     monkeypatch.setattr(cast, "_MOST_TRACES", 20)
     monkeypatch.setattr(cast, "_MOST_PEOPLE", 10)
-    (face,) = tracker.Tracker().update(0.0, happy.frames[0]).values()
     rng, people, shots = np.random.default_rng(0), Cast(), []
     looks = rng.normal(size=(3, 240))
     for track in range(300):
         look = unit(looks[track % 3] + 0.5 * rng.normal(size=240))
-        shots += people.see({track + 1: tracker.Followed(face, look, None)})
+        shots += people.see({track + 1: Clues(Looks(look, 1.0))})
     names = people.final_names()
     assert len(names) <= 20
     assert (

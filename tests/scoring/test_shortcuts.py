@@ -2,19 +2,23 @@
 
 import subprocess
 import threading
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectfusion.core.ahead import ahead
+from affectfusion import Arrays
+from affectfusion.core.ahead import in_turn, on_thread
 from affectfusion.core.graphs import Graph
 from affectfusion.media.events import Sound, slot_of
 from affectfusion.media.pixels import padded, reduced, warped
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.sample import SPEECH
-from affectfusion.scoring import recording
+from affectfusion.scoring import stages
 from affectfusion.segments.soundtrack import Soundtrack
 
 
@@ -44,27 +48,72 @@ def test_only_frames_that_nobody_needs_are_skipped(name, options, skips, require
     assert (len(few) < 0.85 * len(every)) == skips
 
 
-def test_threads_give_the_same_rows_and_damage(require, recognizer, sample, tmp_path, monkeypatch):
+def watchers():
+    return [one for one in psutil.Process().children() if in_turn.__module__ in one.cmdline()]
+
+
+@pytest.fixture
+def spreading(require, sample, tmp_path, monkeypatch):
+    """A video that counts as long."""
     require(programs=["ffmpeg"])
-    monkeypatch.setattr(recording, "_LONG_S", 0)
-    command = ["ffmpeg", "-i", sample, "-c", "copy", path := tmp_path / "a.mkv"]
+    monkeypatch.setattr(stages, "_LONG_S", 0)
+    command = ["ffmpeg", "-stream_loop", "3", "-i", sample, "-c", "copy", tmp_path / "a.mkv"]
     subprocess.run(command, check=True, capture_output=True)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    counts = []
-    one, two = (
-        recognizer.score(
-            path, jobs=jobs, progress=lambda *_: counts.append(threading.active_count())
-        )
-        for jobs in (1, 2)
+    return tmp_path / "a.mkv"
+
+
+def test_more_cores_give_the_same_rows_and_damage(recognizer, spreading):
+    spreading.write_bytes(content := spreading.read_bytes()[: spreading.stat().st_size // 3])
+    children = []
+    one = recognizer.score(spreading, extras="aus")
+    two = recognizer.score(
+        spreading, extras="aus", jobs=2, progress=lambda *_: children.extend(watchers())
     )
-    assert one == two and "truncated" in two[-1].error and max(counts) > counts[0]
+    assert one == two and "truncated" in two[-1].error and children and not watchers()
+    opened = recognizer.score(content, extras="aus", jobs=2)
+    assert [replace(row, file=str(spreading)) for row in opened] == list(one)
 
 
-def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader():
+def test_a_watcher_that_dies_leaves_the_rows_so_far(recognizer, spreading):
+    def kill(*_):
+        for child in watchers():
+            child.kill()
+
+    rows = recognizer.score(spreading, jobs=2, progress=kill)
+    assert rows[0].label and "died" in rows[-1].error
+
+
+@pytest.mark.parametrize("stage", [in_turn, on_thread])
+def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader(stage):
     made, before = [], threading.active_count()
-    with ahead((made.append(number) for number in range(10**9)), lambda _: 0.25) as items:
+    with closing(stage((made.append(n) for n in range(10**9)), lambda _: 0.25)) as items:
         next(items)
-    assert len(made) <= 6 and threading.active_count() == before
+    assert len(made) <= 12 and threading.active_count() == before
+
+
+@given(st.sampled_from([in_turn, on_thread]), st.lists(st.floats(0, 2)))
+def test_a_stage_gives_all_that_came_before_an_error(stage, weights):
+    def source():
+        yield from weights
+        raise ValueError
+
+    found = []
+    with pytest.raises(ValueError):
+        found.extend(stage(source(), float))
+    assert found == weights
+
+
+def test_frames_that_share_a_buffer_are_each_read(recognizer, happy):
+    def refilled(buffer):
+        for frame in happy.frames:
+            buffer[:] = frame
+            yield buffer
+
+    own, shared = (
+        recognizer.score(Arrays(frames=frames, fps=30), jobs=2)
+        for frames in (happy.frames, refilled(happy.frames[0].copy()))
+    )
+    assert own == shared
 
 
 @given(st.integers(1, 9000), st.sampled_from([-0.3, -0.05, 0.03, 0.2]))
