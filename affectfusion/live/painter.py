@@ -23,13 +23,14 @@ _MESH, _AXIS = "#8be9fd", "#46506a"
 
 
 class Painter:
-    """Everything but the picture is drawn only when the scene changes."""
+    """The panels are drawn only when the scene changes, and the picture scaled only when it does."""
 
     def __init__(self, labels: Sequence[str], wording: Wording, *, mirrored: bool) -> None:
         self._palette, self._wording, self._mirrored = colours(labels), wording, mirrored
         self._blank = np.full((HEIGHT, WIDTH, 3), rgb(PANEL), np.uint8)
         Canvas(self._blank).text("●", 24, 14, 20, "#ff5a5a")
         self._drawn: tuple[float, Array] | None = None
+        self._scaled: tuple[Array, Image.Image] | None = None
 
     def paint(self, picture: Array | None, scene: Scene, missing: Iterable[str]) -> Array:
         """The whole window in RGB. `missing` names the devices that are not working."""
@@ -53,7 +54,9 @@ class Painter:
         x, y, width, height = _PICTURE
         scale = min(width / picture.shape[1], height / picture.shape[0])
         size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-        shown = Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR)
+        if self._scaled is None or self._scaled[0] is not picture:
+            self._scaled = picture, Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR)
+        shown = self._scaled[1].copy()
         if scene.mesh is not None:
             points, pen = scene.mesh[:, :2] * scale, ImageDraw.Draw(shown)
             for line in OUTLINES:

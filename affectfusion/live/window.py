@@ -49,15 +49,18 @@ def show(
 ) -> None:
     """Draw each new frame until the analysis ends, or Esc, Q or the close button is pressed."""
     require_screen()
+    if pygame.display.get_driver() == "x11":
+        # It takes our pixels as they are. By way of OpenGL, they cost 100 MB and more time.
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     pygame.display.set_caption(TITLE)
     size, flags = ((0, 0), pygame.FULLSCREEN) if fullscreen else ((WIDTH, HEIGHT), pygame.RESIZABLE)
     screen = pygame.display.set_mode(size, flags)
-    drawn, drawn_at = None, 0.0
+    drawn, drawn_at, told_s = None, 0.0, 0.0
     try:
         while not analysis.done.wait(0.003) and not any(map(_quits, pygame.event.get())):
-            frame = analysis.feed.newest
-            if frame is not drawn or time.monotonic() - drawn_at > _REFRESH_S:
-                drawn, drawn_at, scene = frame, time.monotonic(), analysis.view.scene
+            frame, scene, now = analysis.feed.newest, analysis.view.scene, time.monotonic()
+            if frame is not drawn or scene.time_s != told_s or now - drawn_at > _REFRESH_S:
+                drawn, drawn_at, told_s = frame, now, scene.time_s
                 rgb = painter.paint(
                     frame.rgb() if frame else None, scene, list(analysis.feed.notices)
                 )

@@ -49,7 +49,10 @@ def test_only_frames_that_nobody_needs_are_skipped(name, options, skips, require
 
 
 def watchers():
-    return [one for one in psutil.Process().children() if in_turn.__module__ in one.cmdline()]
+    children = psutil.Process().children()
+    return [
+        one for one in children if in_turn.__module__ in (one.as_dict(["cmdline"])["cmdline"] or ())
+    ]
 
 
 @pytest.fixture
