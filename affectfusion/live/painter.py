@@ -23,7 +23,7 @@ _MESH, _AXIS = "#8be9fd", "#46506a"
 
 
 class Painter:
-    """The panels are drawn only when the scene changes, and the picture scaled only when it does."""
+    """The panels are drawn, and the picture is scaled, only when they change."""
 
     def __init__(self, labels: Sequence[str], wording: Wording, *, mirrored: bool) -> None:
         self._palette, self._wording, self._mirrored = colours(labels), wording, mirrored
