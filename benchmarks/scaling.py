@@ -28,7 +28,7 @@ def score(*arguments, python=sys.executable):
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(one.memory_info().rss for one in family))
-            process.wait(0.25)
+            process.wait(2)
     assert process.returncode == 0
     return time.monotonic() - began, peak / 1e6
 

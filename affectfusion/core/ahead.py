@@ -17,6 +17,7 @@ from affectfusion.core.workers import ENVIRONMENT, WorkerDied
 
 Item = TypeVar("Item")
 Stage = Generator[Item, None, None]
+_WAITING = 4
 
 
 def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
@@ -26,8 +27,8 @@ def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item
 
 
 def on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
-    """For work that lets go of Python's lock, as a decoder's does."""
-    for run in _early(_runs(items, weigh)):
+    """For work that lets go of Python's lock, as a decoder's does. It gives way to its reader."""
+    for run in _early(_runs(items, weigh), _give_way):
         yield from _emptied(run)
 
 
@@ -89,9 +90,16 @@ def _runs(items: Iterable[Item], weigh: Callable[[Item], float]) -> Iterator[deq
     yield from filter(None, [run])
 
 
-def _early(runs: Iterator[deque[Item]]) -> Iterator[deque[Item]]:
-    with ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, runs, None) for _ in range(2))
+def _give_way() -> None:
+    if sys.platform == "linux":  # Elsewhere it would hold for the whole process.
+        os.nice(5)
+
+
+def _early(
+    runs: Iterator[deque[Item]], first: Callable[[], None] | None = None
+) -> Iterator[deque[Item]]:
+    with ThreadPoolExecutor(1, initializer=first) as thread:
+        coming = deque(thread.submit(next, runs, None) for _ in range(_WAITING))
         while run := coming.popleft().result():
             coming.append(thread.submit(next, runs, None))
             yield run

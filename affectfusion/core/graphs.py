@@ -43,6 +43,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # Files run side by side, one to a core; threads within a graph would only fight.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # Each graph would keep the most that it ever used.
         options.log_severity_level = 3
         try:
             return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])

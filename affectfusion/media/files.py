@@ -28,13 +28,12 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] 
 
 class MediaFile(Medium):
     def __init__(self, content: Content) -> None:
-        self._content, self.name = content, name_of(content)
-        self.on_disk = isinstance(content, Path)
+        self.content, self.name = content, name_of(content)
 
     def read_frames(
         self, start_s: float, faults: list[Fault], fps: float | None = None
     ) -> Iterator[Frame]:
-        with open_container(self._content) as container:
+        with open_container(self.content) as container:
             if stream := _usual(_pictures(container), "picture", faults):
                 codec = stream.codec_context
                 if max(codec.width, codec.height) > MAX_VIDEO_SIDE:
@@ -43,7 +42,7 @@ class MediaFile(Medium):
                         f"{MAX_VIDEO_SIDE} pixels a side. Scale it down."
                     )
                 display = Display(stream)
-                frames = decode(self._content, container, stream, start_s, faults, fps)
+                frames = decode(self.content, container, stream, start_s, faults, fps)
                 for time_s, duration_s, frame in frames:
                     rgb, padded = partial(display, frame), partial(display, frame, "rgba")
                     yield Frame(time_s, duration_s, rgb, padded, frame.width * frame.height)
@@ -57,24 +56,24 @@ class MediaFile(Medium):
         self, start_s: float, faults: list[Fault], track: int | None = None
     ) -> Iterator[tuple[float, av.AudioFrame]]:
         """The sound as it is stored."""
-        with open_container(self._content) as container:
+        with open_container(self.content) as container:
             streams = container.streams.audio[slice(track - 1, track) if track else slice(None)]
             if stream := _usual(streams, "sound", faults):
-                for time_s, _, frame in decode(self._content, container, stream, start_s, faults):
+                for time_s, _, frame in decode(self.content, container, stream, start_s, faults):
                     yield time_s, frame
 
     def tracks(self) -> dict[int, int]:
-        with open_container(self._content) as container:
+        with open_container(self.content) as container:
             numbered = sorted(enumerate(container.streams.audio, 1), key=lambda one: _rank(one[1]))
             return {n: one.codec_context.channels for n, one in numbered if one.codec_context}
 
     def is_video(self) -> bool:
-        with open_container(self._content) as container:
+        with open_container(self.content) as container:
             return bool(_pictures(container))
 
     def stated_duration_s(self) -> float:
         try:
-            with open_container(self._content) as container:
+            with open_container(self.content) as container:
                 return (container.duration or 0) / av.time_base
         except MediaError:
             return 0.0

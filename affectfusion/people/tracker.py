@@ -13,7 +13,7 @@ from affectfusion.face.looks import look
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
 from affectfusion.face.sighting import Sighting
-from affectfusion.media.pixels import padded, reduced, warped
+from affectfusion.media.pixels import padded, thumbnail
 from affectfusion.people.clues import FIRST_LOOKS, Clues, weighed
 from affectfusion.people.shots import Suddenness
 from affectfusion.people.stillness import Stillness
@@ -132,7 +132,7 @@ class Tracker:
 
     def _changed(self, frame_rgb: Array, faces: dict[int, Sighting]) -> bool:
         """Whether the picture differs from the last one searched, away from the known faces."""
-        differs = np.abs(_thumbnail(frame_rgb) - self._searched).max(axis=2) > 24
+        differs = np.abs(thumbnail(frame_rgb, _THUMBNAIL, 3) - self._searched).max(axis=2) > 24
         height, width = frame_rgb.shape[:2]
         y, x = (np.indices(differs.shape) + 0.5) / _THUMBNAIL * [[[height]], [[width]]]
         for region in (face.region for face in faces.values()):
@@ -140,7 +140,7 @@ class Tracker:
         return bool(differs.sum() > 2)
 
     def _search(self, time_s: float, frame_rgb: Array, known: list[Sighting]) -> list[Sighting]:
-        self._searched_s, self._searched = time_s, _thumbnail(frame_rgb)
+        self._searched_s, self._searched = time_s, thumbnail(frame_rgb, _THUMBNAIL, 3)
         height, width = frame_rgb.shape[:2]
         faces = list(known)
 
@@ -241,13 +241,6 @@ def _settle(frame_rgb: Array, region: Region, tolerance: float) -> Sighting | No
         ):
             break
     return face
-
-
-def _thumbnail(frame_rgb: Array) -> Array:
-    size = 2 * _THUMBNAIL
-    steps = np.array(frame_rgb.shape[1::-1]) / size
-    sampled = warped(frame_rgb, np.column_stack([np.diag(steps), steps / 2 - 0.5]), size, size)
-    return reduced(sampled, 2).astype(int)
 
 
 def _is_new(region: Region, faces: list[Sighting]) -> bool:

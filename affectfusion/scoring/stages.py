@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from affectfusion.core.ahead import Stage, in_process, in_turn, on_thread
 from affectfusion.core.errors import MediaError
 from affectfusion.core.workers import WorkerDied
 from affectfusion.media.events import Event, Frame
+from affectfusion.media.faults import Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
 from affectfusion.segments.watching import Watcher
@@ -25,19 +28,41 @@ def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage
         yield from source
         return
     spread = spread and source.picture and file.stated_duration_s() > _LONG_S and file.is_video()
-    if spread and watcher and file.on_disk:
-        try:
-            yield from in_process(partial(_watched, source, watcher), _weight)
-        except WorkerDied as error:
-            raise MediaError(str(error)) from None
+    if spread and watcher and isinstance(path := file.content, Path):
+        # The sound is read here, so that the watcher shares Python's lock with as little as can be.
+        with closing(in_process(partial(_watch, file, watcher), _weight)) as watched:
+            yield from in_turn(replace(source, medium=_WatchedFile(path, watched)), _weight)
         return
     with closing((on_thread if spread else in_turn)(source, _weight)) as decoded:
         yield from in_turn(watcher.all(decoded), _weight) if watcher else decoded
 
 
-def _watched(source: Recording, watcher: Watcher) -> Iterator[Event]:
-    return watcher.all(on_thread(source, _weight))
+def _watch(file: MediaFile, watcher: Watcher) -> Iterator[Event | Fault]:
+    """The file's frames, watched, and then its picture's faults."""
+    faults: list[Fault] = []
+    yield from watcher.all(on_thread(file.read_frames(0.0, faults, watcher.fps), _weight))
+    yield from faults
 
 
-def _weight(event: Event) -> float:
+class _WatchedFile(MediaFile):
+    """A file whose picture another process reads."""
+
+    def __init__(self, path: Path, watched: Iterator[Event | Fault]) -> None:
+        super().__init__(path)
+        self._watched = watched
+
+    def read_frames(
+        self, start_s: float, faults: list[Fault], fps: float | None = None
+    ) -> Iterator[Frame]:
+        try:
+            for item in self._watched:
+                if isinstance(item, Frame):
+                    yield item
+                elif isinstance(item, Fault):
+                    faults.append(item)
+        except WorkerDied as error:
+            raise MediaError(str(error)) from None
+
+
+def _weight(event: Event | Fault) -> float:
     return max(event.area / _RUN_PIXELS if isinstance(event, Frame) else 0, 1 / _RUN_EVENTS)

@@ -77,6 +77,15 @@ def test_more_cores_give_the_same_rows_and_damage(recognizer, spreading):
     assert [replace(row, file=str(spreading)) for row in opened] == list(one)
 
 
+def test_more_cores_find_the_same_stretches_lost(recognizer, spreading):
+    content = bytearray(spreading.read_bytes())
+    start, stop = len(content) // 8, len(content) // 4
+    content[start:stop] = bytes(stop - start)
+    spreading.write_bytes(content[: len(content) // 2])
+    one, two = (recognizer.score(spreading, jobs=jobs) for jobs in (1, 2))
+    assert one == two and sum(bool(row.error) for row in two) >= 2
+
+
 def test_a_watcher_that_dies_leaves_the_rows_so_far(recognizer, spreading):
     def kill(*_):
         for child in watchers():
@@ -91,7 +100,7 @@ def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader(stage):
     made, before = [], threading.active_count()
     with closing(stage((made.append(n) for n in range(10**9)), lambda _: 0.25)) as items:
         next(items)
-    assert len(made) <= 12 and threading.active_count() == before
+    assert len(made) <= 20 and threading.active_count() == before
 
 
 @given(st.sampled_from([in_turn, on_thread]), st.lists(st.floats(0, 2)))
