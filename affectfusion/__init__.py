@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 # ONNX Runtime would otherwise store a device id and send telemetry. It reads this on import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from affectfusion.core.errors import AffectFusionError as AffectFusionError

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,17 @@ from affectfusion.core.errors import ModelError
 
 
 class Graph:
-    """An ONNX graph. One with a single float input is a function that gives its last output."""
+    """An ONNX graph. One with a single float input is a function that gives its last output.
 
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+    Give the path of a file that will not change, and its content is not kept in memory.
+    """
+
+    def __init__(self, source: bytes | Path) -> None:
+        self._source = source
+
+    @property
+    def content(self) -> bytes:
+        return self._source.read_bytes() if isinstance(self._source, Path) else self._source
 
     def __call__(self, values: Array) -> Array:
         return self.outputs(values)[-1]
@@ -46,7 +54,7 @@ class Graph:
         options.enable_cpu_mem_arena = False  # Each graph would keep the most that it ever used.
         options.log_severity_level = 3
         try:
-            return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(self._source, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
             raise ModelError(f"a graph of the model cannot be loaded: {error}") from error
 

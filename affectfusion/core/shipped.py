@@ -17,7 +17,7 @@ PERCEPTION = WEIGHTS / "perception"
 @cache
 def perception_graph(file: str) -> Graph:
     """One of the networks that find faces and speech, which all models share."""
-    return Graph((PERCEPTION / file).read_bytes())
+    return Graph(PERCEPTION / file)
 
 
 def perception_graphs() -> list[Graph]:
