@@ -25,10 +25,14 @@ ModelFolder = Annotated[Path | None, Option("--model", help="A trained model's f
 ProfileFile = Annotated[Path | None, Option("--profile", help="A profile from `calibrate`.")]
 Person = Annotated[int | None, Option(min=1, help="The face whose profile it is, from the left.")]
 Fps = Annotated[float, Option(help="How many frames a second to analyse.")]
-Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_default="all cores")]
+Jobs = Annotated[int | None, Option(min=1, help="How many cores to use.", show_default="all cores")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
 Extras = Annotated[
-    str, Option("--with", help="More columns: branches,experts,prosody,aus,quality,embeddings.")
+    str,
+    Option(
+        "--with",
+        help="More columns, as in aus,prosody. Also branches, experts, quality and embeddings.",
+    ),
 ]
 Group = Annotated[str | None, Option(help="The people's group, for a model with group_svm.")]
 RecordingFile = Annotated[Path, typer.Argument(help="A video, sound file or picture.")]
