@@ -62,8 +62,8 @@ def _serve() -> None:
 
     def send(value: object) -> None:
         try:
-            pickle.dump(value, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+                pickle.dump(value, pipe)
         except OSError:  # Nobody is left to read it.
             os._exit(1)
 

@@ -13,7 +13,7 @@ from affectfusion.media.events import Event, Frame
 from affectfusion.media.faults import Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
-from affectfusion.segments.watching import Watcher
+from affectfusion.segments.watching import WatchedFrame, Watcher
 
 # A shorter video is done before a process has paid for its start.
 _LONG_S = 20.0
@@ -28,13 +28,18 @@ def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage
         yield from source
         return
     spread = spread and source.picture and file.stated_duration_s() > _LONG_S and file.is_video()
-    if spread and watcher and isinstance(path := file.content, Path):
+    if spread and watcher and isinstance(path := file.content, Path) and _opens_anywhere(path):
         # The sound is read here, so that the watcher shares Python's lock with as little as can be.
         with closing(in_process(partial(_watch, file, watcher), _weight)) as watched:
             yield from in_turn(replace(source, medium=_WatchedFile(path, watched)), _weight)
         return
     with closing((on_thread if spread else in_turn)(source, _weight)) as decoded:
         yield from in_turn(watcher.all(decoded), _weight) if watcher else decoded
+
+
+def _opens_anywhere(path: Path) -> bool:
+    """To another process, a name such as /dev/stdin means something else."""
+    return not any(map(path.absolute().is_relative_to, ("/dev", "/proc")))
 
 
 def _watch(file: MediaFile, watcher: Watcher) -> Iterator[Event | Fault]:
@@ -65,4 +70,7 @@ class _WatchedFile(MediaFile):
 
 
 def _weight(event: Event | Fault) -> float:
-    return max(event.area / _RUN_PIXELS if isinstance(event, Frame) else 0, 1 / _RUN_EVENTS)
+    """Its share of a run, by the memory that it takes."""
+    faces = len(event.watched.clues) if isinstance(event, WatchedFrame) else 0
+    pixels = event.area if isinstance(event, Frame) else 0
+    return max(pixels / _RUN_PIXELS, max(faces, 1) / _RUN_EVENTS)

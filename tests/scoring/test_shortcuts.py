@@ -73,8 +73,10 @@ def test_more_cores_give_the_same_rows_and_damage(recognizer, spreading):
         spreading, extras="aus", jobs=2, progress=lambda *_: children.extend(watchers())
     )
     assert one == two and "truncated" in two[-1].error and children and not watchers()
-    opened = recognizer.score(content, extras="aus", jobs=2)
-    assert [replace(row, file=str(spreading)) for row in opened] == list(one)
+    with spreading.open("rb") as file:
+        for own in (content, f"/dev/fd/{file.fileno()}"):
+            rows = recognizer.score(own, extras="aus", jobs=2)
+            assert [replace(row, file=str(spreading)) for row in rows] == list(one)
 
 
 def test_more_cores_find_the_same_stretches_lost(recognizer, spreading):
