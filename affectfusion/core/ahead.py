@@ -1,7 +1,7 @@
 """A stage of a pipeline that runs ahead of the next: in turn with it, on a thread, or in a process.
 
 Each gives the same items as its source, and the same error at their end. It makes them in runs,
-each of which `weigh`s 1, and keeps no more than a few runs waiting.
+each of which `weigh`s 1 at most, and keeps no more than a few runs waiting.
 """
 
 import os
@@ -28,7 +28,7 @@ def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item
 
 def on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
     """For work that lets go of Python's lock, as a decoder's does. It gives way to its reader."""
-    for run in _early(_runs(items, weigh), _give_way):
+    for run in _early(_runs(items, lambda item: _WAITING * weigh(item)), _give_way):
         yield from _emptied(run)
 
 

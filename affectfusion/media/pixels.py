@@ -26,7 +26,7 @@ def padded(picture: Array) -> Array:
 
 def sampled(rgb: Array, x: Array, y: Array) -> Array:
     """The colours at these places, which count pixels' centres. Beyond the edge, it repeats."""
-    return _bilinear(rgb, _fixed(x, _BITS), _fixed(y, _BITS))
+    return _bilinear(rgb, _fixed(np.array([x, y]), _BITS))
 
 
 def warped(rgb: Array, matrix: Array, width: int, height: int) -> Array:
@@ -35,12 +35,13 @@ def warped(rgb: Array, matrix: Array, width: int, height: int) -> Array:
     It rounds as OpenCV 4 does, on whose crops stored models learned. Any other rounding, such as
     Pillow's, moves landmarks by hundredths of a pixel.
     """
-    columns, rows = np.arange(width), np.arange(height)[:, None]
-    x, y = (
-        _fixed(across * columns, 2 * _BITS) + (_fixed(down * rows + shift, 2 * _BITS) + _STEPS // 2)
-        for across, down, shift in matrix
-    )
-    return _bilinear(rgb, x >> _BITS, y >> _BITS)
+    # Both axes at once, since each call of NumPy costs as much as its work on a small picture.
+    across, down, shift = matrix.T[..., None]
+    along = _fixed(across * np.arange(width), 2 * _BITS)
+    starts = _fixed(down * np.arange(height) + shift, 2 * _BITS) + _STEPS // 2
+    places = along[:, None] + starts[..., None]
+    places >>= _BITS
+    return _bilinear(rgb, places)
 
 
 def reduced(picture: Array, step: int, box: tuple[int, int, int, int] | None = None) -> Array:
@@ -86,14 +87,19 @@ def _fixed(values: Array, bits: int) -> Array:
     return np.rint(values * (1 << bits)).astype(np.int32)
 
 
-def _bilinear(rgb: Array, x: Array, y: Array) -> Array:
-    """`x` and `y` are in `_STEPS` to a pixel."""
-    (height, width), shape = rgb.shape[:2], x.shape
-    pixels = padded(rgb).view("<u4").ravel()
-    x, y = x.ravel().clip(0, _STEPS * (width - 1)), y.ravel().clip(0, _STEPS * (height - 1))
-    right, below = ((steps & (_STEPS - 1)).view(np.uint32) for steps in (x, y))
-    left, above = _STEPS - right, _STEPS - below
-    corner = ((y >> _BITS) * width + (x >> _BITS)).astype(np.intp)
+def _bilinear(rgb: Array, places: Array) -> Array:
+    """`places` are x and y, in `_STEPS` to a pixel. They are used up."""
+    (height, width), shape = rgb.shape[:2], places.shape[1:]
+    pixels, places = padded(rgb).view("<u4").ravel(), places.reshape(2, -1)
+    x, y = places
+    if places.min() < 0 or x.max() > _STEPS * (width - 1) or y.max() > _STEPS * (height - 1):
+        places.clip(0, _STEPS * np.array([[width - 1], [height - 1]], np.int32), out=places)
+    right, below = shares = (places & (_STEPS - 1)).view(np.uint32)
+    left, above = _STEPS - shares
+    places >>= _BITS
+    y *= width
+    y += x
+    corner = y.astype(np.intp)
 
     def along(offset: int) -> tuple[Array, Array]:
         """Red and blue, which lie far enough apart to be mixed as one number, and green."""

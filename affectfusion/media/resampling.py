@@ -1,6 +1,7 @@
 """Any sound as chunks of one size at `SAMPLE_RATE`, however it was cut up before."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import av
 import numpy as np
@@ -37,6 +38,7 @@ class _Run:
     def __init__(self, start_s: float, first: av.AudioFrame) -> None:
         self._form, self._start_s = _form(first), start_s
         self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, _CHUNK)
+        self._waiting = av.AudioFifo()
         self._taken = self._given = 0
 
     def continues(self, time_s: float, frame: av.AudioFrame) -> bool:
@@ -48,7 +50,11 @@ class _Run:
         if frame:
             frame.pts = None
             self._taken += frame.samples
-        for block in self._resampler.resample(frame):
+            self._waiting.write(frame)
+            if self._waiting.samples < _CHUNK:  # Each call of the resampler costs.
+                return
+        parts = [self._waiting.read()] if self._waiting.samples else []
+        for block in chain(*map(self._resampler.resample, parts if frame else [*parts, None])):
             samples = np.nan_to_num(block.to_ndarray(), posinf=0, neginf=0)
             yield self._start_s + self._given / SAMPLE_RATE, samples.reshape(block.samples, -1).T
             self._given += block.samples

@@ -17,7 +17,7 @@ from affectfusion.segments.watching import WatchedFrame, Watcher
 
 # A shorter video is done before a process has paid for its start.
 _LONG_S = 20.0
-_RUN_PIXELS, _RUN_EVENTS = 4e6, 100
+_RUN_PIXELS, _RUN_EVENTS = 16e6, 100
 
 
 def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage[Event]:

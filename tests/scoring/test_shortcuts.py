@@ -102,7 +102,7 @@ def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader(stage):
     made, before = [], threading.active_count()
     with closing(stage((made.append(n) for n in range(10**9)), lambda _: 0.25)) as items:
         next(items)
-    assert len(made) <= 20 and threading.active_count() == before
+    assert len(made) <= 5 and threading.active_count() == before
 
 
 @given(st.sampled_from([in_turn, on_thread]), st.lists(st.floats(0, 2)))
