@@ -9,6 +9,7 @@ from fer.fer import FER
 cv2.setNumThreads(1)
 detector, video = FER(), cv2.VideoCapture(sys.argv[1], cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
 assert detector.detect_emotions(video.read()[1])
+input("loaded\n")
 began, calls = time.process_time(), []
 while (frame := video.read()[1]) is not None:
     before = time.process_time()

@@ -5,29 +5,47 @@ python -m benchmarks.speed [--old PYTHON_WITH_ANOTHER_RELEASE] [--fer PYTHON_WIT
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from affectfusion.media.pixels import resized
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
 from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped, print_table
 
-ROUNDS = 3
+TURN_S = 0.2
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 parser = argparse.ArgumentParser()
 parser.add_argument("--old")
 parser.add_argument("--fer")
 given = parser.parse_args()
 
 
-def cpu_s(python, script, *arguments):
-    command = [python, Path(__file__).with_name(script).absolute(), *arguments]
-    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-    printed = subprocess.check_output(command, stderr=subprocess.DEVNULL, env=environment)
-    return [float(word) for word in printed.splitlines()[-1].split()]
+def cpu_s(*commands):
+    """What each script prints at its end. Once loaded they take short turns on one core, so that
+    all meet the machine in the same state. One after another, they would differ by a tenth."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    processes = []
+    for python, script, *arguments in commands:
+        command = [python, Path(__file__).with_name(script).absolute(), *arguments]
+        processes.append(process := psutil.Popen(command, **pipes, text=True))
+        next(line for line in process.stdout if line == "loaded\n")
+        process.suspend()
+        print(file=process.stdin, flush=True)
+    while running := [process for process in processes if process.poll() is None]:
+        for process in running:
+            process.resume()
+            with suppress(psutil.TimeoutExpired):
+                process.wait(TURN_S)
+                continue
+            process.suspend()
+    return [float(word) for one in processes for word in one.stdout.readlines()[-1].split()]
 
 
 def enlarged(clip, path):
@@ -46,19 +64,15 @@ with tempfile.TemporaryDirectory() as temporary:
     }
     for name, clip in {**clips, "sound alone": CORPORA / "ami/trn03.opus"}.items():
         video = looped(clip, 60, folder / f"long{clip.suffix}") if name in clips else clip
-        runs = {"affectfusion": (sys.executable, "score"), "decoding": (sys.executable, "decode")}
-        runs |= {"other release": (given.old, "score")} if given.old else {}
-        times = [
-            [cpu_s(python, "timed.py", work, clip, video)[0] for python, work in runs.values()]
-            for _ in range(ROUNDS if name in ("720p", "480x360") else 1)
-        ]
-        own = columns[name] = dict(
-            zip(runs, map(statistics.median, zip(*times, strict=True)), strict=True)
-        )
-        if name in ("720p", "480x360"):
-            own["--with aus"] = cpu_s(sys.executable, "timed.py", "aus", clip, video)[0]
-            own["--fps 30"] = cpu_s(sys.executable, "timed.py", "30", clip, video)[0]
-            if given.fer:
-                own["fer, every frame"], own["fer, 10 fps"] = cpu_s(given.fer, "fer_time.py", video)
+        ours, files = (sys.executable, "timed.py"), (clip, video)
+        runs = {"affectfusion": (*ours, "score", *files), "decoding": (*ours, "decode", *files)}
+        if given.old:
+            runs["other release"] = given.old, "timed.py", "score", *files
+        whole = name in ("720p", "480x360")
+        if whole:
+            runs |= {"--with aus": (*ours, "aus", *files), "--fps 30": (*ours, "30", *files)}
+        own = columns[name] = dict(zip(runs, cpu_s(*runs.values()), strict=True))
+        if whole and given.fer:
+            own["fer, every frame"], own["fer, 10 fps"] = cpu_s((given.fer, "fer_time.py", video))
 rows = [(what, *(own.get(what, "") for own in columns.values())) for what in columns["720p"]]
 print_table(["CPU seconds a minute", *columns], rows)

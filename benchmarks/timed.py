@@ -28,6 +28,7 @@ def score(path):
 
 run = decode if work == "decode" else score
 run(clip)
+input("loaded\n")
 began = time.process_time()
 run(recording)
 with av.open(recording) as container:
