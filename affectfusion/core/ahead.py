@@ -1,7 +1,7 @@
 """A stage of a pipeline that runs ahead of the next: in turn with it, on a thread, or in a process.
 
 Each gives the same items as its source, and the same error at their end. It makes them in runs,
-each of which `weigh`s 1 at most, and keeps no more than a few runs waiting.
+each of which `weigh`s about 1, and keeps no more than a few runs waiting.
 """
 
 import os
