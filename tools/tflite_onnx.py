@@ -113,15 +113,12 @@ class Converter:
             lifted = add("Conv", lifted, np.sign(rest), group=len(rest))
         return add("Add", lifted, x)
 
-    def ADD(self, options, shape, *inputs, operator="Add"):
+    def ADD(self, options, shape, *inputs):
         operands = [self._values[index] for index in inputs]
         for place, operand in enumerate(operands):
             if len(shape) == 4 and not isinstance(operand, str):
                 operands[place] = np.array(operand, ndmin=4).transpose(_FIRST)
-        return self._activated(options, self._add(operator, *operands))
-
-    def MUL(self, options, shape, *inputs):
-        return self.ADD(options, shape, *inputs, operator="Mul")
+        return self._activated(options, self._add("Add", *operands))
 
     def LOGISTIC(self, options, shape, x):
         return self._add("Sigmoid", self._values[x])
@@ -153,14 +150,6 @@ class Converter:
     def CONCATENATION(self, options, shape, *parts):
         joined = self._add("Concat", *map(self._channels_last, parts), axis=options.axis)
         return self._channels_first(joined, shape)
-
-    def STRIDED_SLICE(self, options, shape, x, begin, end, strides):
-        steps = self._values[strides]
-        axes, far = np.arange(len(steps)), np.sign(steps) * 2**30
-        starts = np.where(options.beginMask >> axes & 1, -far, self._values[begin])
-        stops = np.where(options.endMask >> axes & 1, far, self._values[end])
-        part = self._add("Slice", self._channels_last(x), starts, stops, axes, steps)
-        return self._channels_first(part, shape)
 
     def _step(self, operator):
         code = self._model.operatorCodes[operator.opcodeIndex]
