@@ -51,7 +51,8 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # Files run side by side, one to a core; threads within a graph would only fight.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False  # Each graph would keep the most that it ever used.
+        # An arena would keep the most that each graph ever used, and a pattern takes it at once.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 3
         try:
             return onnxruntime.InferenceSession(self._source, options, ["CPUExecutionProvider"])

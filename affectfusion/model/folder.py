@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.errors import ModelError
-from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
 from affectfusion.core.outputs import Output, text
 from affectfusion.core.shipped import WEIGHTS
@@ -142,7 +141,7 @@ def _model(manifest: dict[str, Any], parts: Parts, with_seen: bool) -> Model:
     }
     networks = {
         name: Network(
-            Graph(parts.read(entry["graph"])),
+            parts.read_graph(entry["graph"]),
             entry["backbone"],
             entry["input"],
             entry["output"],
@@ -156,7 +155,7 @@ def _model(manifest: dict[str, Any], parts: Parts, with_seen: bool) -> Model:
         networks,
         Stacker(
             stacker["kind"],
-            stacker["graph"] and Graph(parts.read(stacker["graph"])),
+            stacker["graph"] and parts.read_graph(stacker["graph"]),
             stacker["branches"] and Branches(**parts.read_arrays(stacker["branches"])),
         ),
         seen,

@@ -13,6 +13,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.atomic import create_like, replacing
 from affectfusion.core.errors import ModelError
 from affectfusion.core.graphs import Graph
+from affectfusion.core.shipped import WEIGHTS
 from affectfusion.experts import Head
 from affectfusion.model.scales import Scale, ScaleHead
 
@@ -88,11 +89,16 @@ class Parts:
             raise ModelError(f"{self.folder}: {name} is damaged. Copy the model again.")
         return content
 
+    def read_graph(self, name: str) -> Graph:
+        """A user's folder may be saved over while its model is in use, but ours is not."""
+        content = self.read(name)
+        return Graph(self.folder / name if self.folder == WEIGHTS else content)
+
     def read_arrays(self, name: str) -> dict[str, Array]:
         return dict(np.load(io.BytesIO(self.read(name)), allow_pickle=False))
 
     def read_head(self, entry: dict[str, Any]) -> Head:
-        graphs = {name: Graph(self.read(file)) for name, file in entry["graphs"].items()}
+        graphs = {name: self.read_graph(file) for name, file in entry["graphs"].items()}
         return Head(graphs, self.read_arrays(entry["arrays"]) if entry["arrays"] else {})
 
     def read_scale(self, entry: dict[str, Any]) -> Scale:
