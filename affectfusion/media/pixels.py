@@ -4,8 +4,6 @@ Those that sample or reduce also take a `padded` picture. That is much quicker, 
 then one number.
 """
 
-from functools import cache
-
 import numpy as np
 from PIL import Image
 
@@ -53,12 +51,14 @@ def reduced(picture: Array, step: int, box: tuple[int, int, int, int] | None = N
 
 
 def thumbnail(picture: Array, cells: int, samples: int) -> Array:
-    """The colours of `cells` by `cells` parts, each a mean of `samples` by `samples` pixels."""
-    pixels, (places, means) = padded(picture).view(np.uint32), _grid(cells, samples)
-    rows, columns = ((places * side).astype(int) for side in pixels.shape[:2])
-    spots = pixels.take(rows[:, None] * pixels.shape[1] + columns).view(np.uint8)
-    bands = (means @ spots.astype(np.float32)).reshape(cells, -1, 4)
-    return (means @ bands)[..., :3]
+    """The colours of a grid, as (3, cells, cells). Each is a mean of `samples` squared pixels."""
+    pixels = padded(picture).view(np.uint32)[..., 0]
+    places = (np.arange(cells * samples).reshape(cells, samples).T + 0.5) / (cells * samples)
+    rows, columns = ((places * side).astype(int) for side in pixels.shape)
+    # Samples and colours come first, since NumPy is slow to reduce a short last axis.
+    spots = pixels.take(rows[:, None, :, None] * pixels.shape[1] + columns[:, None])
+    sums = spots.view(np.uint8).reshape(samples**2, cells, cells, 4).sum(axis=0, dtype=np.uint16)
+    return np.ascontiguousarray(np.moveaxis(sums, -1, 0)[:3], np.float32) / samples**2
 
 
 def resized(picture: Array, width: int, height: int) -> Array:
@@ -69,12 +69,6 @@ def grey(rgb: Array) -> Array:
     """As Pillow gives it."""
     red, green, blue = np.moveaxis(rgb, -1, 0).astype(np.uint32)
     return (19_595 * red + 38_470 * green + 7_471 * blue + 2**15 >> 16).astype(np.uint8)
-
-
-@cache
-def _grid(cells: int, samples: int) -> tuple[Array, Array]:
-    places = (np.arange(cells * samples) + 0.5) / (cells * samples)
-    return places, np.eye(cells, dtype=np.float32).repeat(samples, axis=1) / samples
 
 
 def _image(picture: Array) -> Image.Image:

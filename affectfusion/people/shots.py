@@ -24,7 +24,7 @@ class Suddenness:
         before, self._last = self._last, thumbnail(frame_rgb, _CELLS, _SAMPLES)
         if before is None:
             return False
-        change = np.abs(self._last - before).max(axis=2)
+        change = np.abs(self._last - before).max(axis=0)
         usual = sorted(self._changes)[(len(self._changes) - 1) // 2] if self._changes else 0.0
         self._changes.append(float(change.mean()))
         return bool(

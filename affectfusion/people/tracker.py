@@ -29,7 +29,7 @@ _SEARCH_EMPTY_EVERY_S = _COMPARE_EVERY_S = 0.25
 _SEARCH_UNCHANGED_EVERY_S = 5.0
 _SEARCH_CLOSELY_EVERY_S = 10.0
 _SEARCH_TURNED_EVERY_S = 2.0
-_THUMBNAIL = 48
+_CELLS, _SAMPLES = 48, 3
 _LOOK_EVERY, _WELL_KNOWN, _LOOK_MEMORY = 5, 60, 0.8
 # The least similarity of a look to its track's earlier ones.
 _LIKE_ITSELF, _LIKE_AFTER_A_CUT = 0.3, 0.6
@@ -132,15 +132,15 @@ class Tracker:
 
     def _changed(self, frame_rgb: Array, faces: dict[int, Sighting]) -> bool:
         """Whether the picture differs from the last one searched, away from the known faces."""
-        differs = np.abs(thumbnail(frame_rgb, _THUMBNAIL, 3) - self._searched).max(axis=2) > 24
+        differs = np.abs(thumbnail(frame_rgb, _CELLS, _SAMPLES) - self._searched).max(axis=0) > 24
         height, width = frame_rgb.shape[:2]
-        y, x = (np.indices(differs.shape) + 0.5) / _THUMBNAIL * [[[height]], [[width]]]
+        y, x = (np.indices(differs.shape) + 0.5) / _CELLS * [[[height]], [[width]]]
         for region in (face.region for face in faces.values()):
             differs &= np.hypot(x - region.x, y - region.y) > 0.6 * region.side
         return bool(differs.sum() > 2)
 
     def _search(self, time_s: float, frame_rgb: Array, known: list[Sighting]) -> list[Sighting]:
-        self._searched_s, self._searched = time_s, thumbnail(frame_rgb, _THUMBNAIL, 3)
+        self._searched_s, self._searched = time_s, thumbnail(frame_rgb, _CELLS, _SAMPLES)
         height, width = frame_rgb.shape[:2]
         faces = list(known)
 

@@ -7,7 +7,7 @@ from skimage.feature import local_binary_pattern
 
 from affectfusion.face.texture import local_binary_patterns, thumbnails
 from affectfusion.media.pictures import read_picture
-from affectfusion.media.pixels import grey
+from affectfusion.media.pixels import grey, thumbnail
 from affectfusion.sample import PORTRAIT
 
 
@@ -30,3 +30,9 @@ def test_thumbnails_are_opencvs(face):
     assert 255 * thumbnails(grey(face)[None], 48)[0] == pytest.approx(
         cv2.equalizeHist(small), abs=1
     )
+
+
+def test_a_thumbnail_that_samples_every_pixel_is_opencvs_mean(face):
+    wide = face.repeat(2, axis=1)
+    means = cv2.resize(wide.astype(np.float32), (32, 32), interpolation=cv2.INTER_AREA)
+    assert thumbnail(wide, 32, 3) == pytest.approx(means.transpose(2, 0, 1), abs=1e-3)
