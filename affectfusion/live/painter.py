@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+import av
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -53,9 +54,11 @@ class Painter:
     def _picture(self, canvas: Canvas, picture: Array, scene: Scene) -> None:
         x, y, width, height = _PICTURE
         scale = min(width / picture.shape[1], height / picture.shape[0])
-        size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+        down, across = (max(round(side * scale), 1) for side in picture.shape[:2])
         if self._scaled is None or self._scaled[0] is not picture:
-            self._scaled = picture, Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR)
+            # FFmpeg takes a third of Pillow's time.
+            frame = av.VideoFrame.from_ndarray(picture).reformat(across, down, threads=1)
+            self._scaled = picture, Image.fromarray(frame.to_ndarray())
         shown = self._scaled[1].copy()
         if scene.mesh is not None:
             points, pen = scene.mesh[:, :2] * scale, ImageDraw.Draw(shown)

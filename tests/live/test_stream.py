@@ -103,3 +103,11 @@ def test_the_window_mirrors_and_translates(tmp_path):
     (tmp_path / "ru.toml").write_text('[text]\nidel = "x"')
     with pytest.raises(UsageError, match='unknown key "idel"'):
         Wording.read(tmp_path / "ru.toml")
+
+
+@pytest.mark.parametrize("shape", [(720, 1280), (500, 800), (641, 363), (2, 2), (5, 4000)])
+def test_the_window_shows_a_picture_of_any_shape_in_its_own_colour(shape):
+    picture = np.full((*shape, 3), (200, 120, 40), np.uint8)[::-1]
+    painter = Painter(["anger"], Wording.read(), mirrored=False)
+    middle = painter.paint(picture, Scene(1.0, "1"), [])[305, 424]
+    assert middle.tolist() == pytest.approx([200, 120, 40], abs=2)
