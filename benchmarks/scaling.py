@@ -5,7 +5,6 @@ python -m benchmarks.scaling [start] [batch] [cores] [length] [--old PYTHON_WITH
 
 import argparse
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks.common import CLIP_360P, CLIP_720P, looped
@@ -28,7 +28,7 @@ def score(*arguments, python=sys.executable):
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(one.memory_info().rss for one in family))
-            process.wait(2)
+            process.wait(0.5)
     assert process.returncode == 0
     return time.monotonic() - began, peak / 1e6
 
@@ -36,18 +36,21 @@ def score(*arguments, python=sys.executable):
 def start(folder):
     pythons = [sys.executable, *filter(None, [given.old])]
     rounds = [[score(CLIP_720P, python=python)[0] for python in pythons] for _ in range(7)]
-    seconds = [f"{statistics.median(own):.2f} s" for own in zip(*rounds, strict=True)]
+    seconds = [f"{np.median(own):.2f} s" for own in zip(*rounds, strict=True)]
     print("One 3-second 720p clip from a cold process:", ", the other release ".join(seconds))
 
 
 def _against_one_job(name, files, folder):
-    (one, alone), (two, megabytes) = (
-        score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"
+    """In three pairs of runs, since a machine's pace drifts."""
+    runs = np.array(
+        [[score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"] for _ in range(3)]
     )
+    seconds, megabytes = runs[..., 0], runs[..., 1].max(axis=0)
+    (one, two), ratios = np.median(seconds, axis=0), np.sort(seconds[:, 1] / seconds[:, 0])
     same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
-    print(f"{name}: {one:.1f} s and {alone:.0f} MB,", end=" ")
-    print(f"and with two jobs {two:.1f} s and {megabytes:.0f} MB.", end=" ")
-    print(f"Ratio {two / one:.2f}. Same rows: {same}", flush=True)
+    print(f"{name}: {one:.1f} s and {megabytes[0]:.0f} MB,", end=" ")
+    print(f"and with two jobs {two:.1f} s and {megabytes[1]:.0f} MB.", end=" ")
+    print(f"Ratios {ratios.round(3)}. Same rows: {same}", flush=True)
 
 
 def batch(folder):
