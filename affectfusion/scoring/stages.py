@@ -71,6 +71,6 @@ class _WatchedFile(MediaFile):
 
 def _weight(event: Event | Fault) -> float:
     """Its share of a run, by the memory that it takes."""
-    faces = len(event.watched.clues) if isinstance(event, WatchedFrame) else 0
+    faces = len(event.watched.faces) if isinstance(event, WatchedFrame) else 0
     pixels = event.area if isinstance(event, Frame) else 0
     return max(pixels / _RUN_PIXELS, max(faces, 1) / _RUN_EVENTS)

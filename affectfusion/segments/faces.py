@@ -56,9 +56,10 @@ class Faces:
         watched = frame.watched if isinstance(frame, WatchedFrame) else self.watcher(frame)
         if watched.problem:
             note(self.faults, Fault(watched.problem, frame.time_s, frame.time_s + frame.duration_s))
-        present = dict(zip(watched.clues, self.cast.see(watched.clues), strict=True))
-        self.in_view = {own.person.name: watched.points[track] for track, own in present.items()}
-        values = {own: watched.values[track] for track, own in present.items()}
+        appearances = self.cast.see({track: face.clues for track, face in watched.faces.items()})
+        present = dict(zip(appearances, watched.faces.values(), strict=True))
+        self.in_view = {own.person.name: face.points for own, face in present.items()}
+        values = {own: face.values for own, face in present.items()}
         self._frames.append(_Seen(frame.time_s, watched.sudden, values))
 
     def checked(self, results: Iterable[_Result]) -> Iterator[_Result]:

@@ -12,12 +12,18 @@ from affectfusion.people.clues import Clues
 from affectfusion.people.tracker import CROWDED, Tracker
 
 
-class Watched(NamedTuple):
-    """By track: whose each of a frame's faces may be, its mesh in pixels, and its measures."""
+class WatchedFace(NamedTuple):
+    """Whose it may be, its mesh in pixels, and its measures by name."""
 
-    clues: dict[int, Clues]
-    points: dict[int, Array]
-    values: dict[int, dict[str, Array | None]]
+    clues: Clues
+    points: Array
+    values: dict[str, Array | None]
+
+
+class Watched(NamedTuple):
+    """A frame's `faces` are by track."""
+
+    faces: dict[int, WatchedFace]
     sudden: bool
     problem: str | None
 
@@ -38,13 +44,11 @@ class Watcher:
             problem = CROWDED if self._tracker.crowded else None
         except MediaError as error:
             faces, problem = {}, str(error)
-        values = {
-            track: {name: FACE_TRACKS[name](one.face) for name in self._names}
-            for track, one in faces.items()
+        measured = {
+            track: WatchedFace(clues, face.points, {n: FACE_TRACKS[n](face) for n in self._names})
+            for track, (face, clues) in faces.items()
         }
-        clues = {track: one.clues for track, one in faces.items()}
-        points = {track: one.face.points for track, one in faces.items()}
-        return Watched(clues, points, values, self._tracker.sudden, problem)
+        return Watched(measured, self._tracker.sudden, problem)
 
     def all(self, source: Source) -> Iterator[Event]:
         """The events, with each frame that is due watched, and without the pictures."""
