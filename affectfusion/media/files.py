@@ -71,6 +71,12 @@ class MediaFile(Medium):
         with open_container(self.content) as container:
             return bool(_pictures(container))
 
+    def stated_area(self) -> int:
+        """The picture's pixels."""
+        with open_container(self.content) as container:
+            stream = _usual(_pictures(container), "picture", [])
+            return stream.codec_context.width * stream.codec_context.height if stream else 0
+
     def stated_duration_s(self) -> float:
         try:
             with open_container(self.content) as container:

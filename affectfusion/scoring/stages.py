@@ -17,6 +17,8 @@ from affectfusion.segments.watching import WatchedFrame, Watcher
 
 # A shorter video is done before a process has paid for its start.
 _LONG_S = 20.0
+# A larger one's time goes into decoding, for which a thread does as well, in less memory.
+_LARGE_PIXELS = 1920 * 1200
 _RUN_PIXELS, _RUN_EVENTS = 16e6, 100
 
 
@@ -28,7 +30,8 @@ def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage
         yield from source
         return
     spread = spread and source.picture and file.stated_duration_s() > _LONG_S and file.is_video()
-    if spread and watcher and isinstance(path := file.content, Path) and _opens_anywhere(path):
+    apart = spread and file.stated_area() <= _LARGE_PIXELS
+    if apart and watcher and isinstance(path := file.content, Path) and _opens_anywhere(path):
         # The sound is read here, so that the watcher shares Python's lock with as little as can be.
         with closing(in_process(partial(_watch, file, watcher), _weight)) as watched:
             yield from in_turn(replace(source, medium=_WatchedFile(path, watched)), _weight)

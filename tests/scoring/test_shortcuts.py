@@ -5,6 +5,7 @@ import threading
 from contextlib import closing
 from dataclasses import replace
 
+import av
 import numpy as np
 import psutil
 import pytest
@@ -77,6 +78,18 @@ def test_more_cores_give_the_same_rows_and_damage(recognizer, spreading):
         for own in (content, f"/dev/fd/{file.fileno()}"):
             rows = recognizer.score(own, extras="aus", jobs=2)
             assert [replace(row, file=str(spreading)) for row in rows] == list(one)
+
+
+@pytest.mark.parametrize(("spare_pixels", "apart"), [(0, True), (-1, False)])
+def test_a_large_video_stays_in_one_process(
+    recognizer, spreading, monkeypatch, spare_pixels, apart
+):
+    with av.open(spreading) as video:
+        frame = next(video.decode(video=0))
+    monkeypatch.setattr(stages, "_LARGE_PIXELS", frame.width * frame.height + spare_pixels)
+    children = []
+    two = recognizer.score(spreading, jobs=2, progress=lambda *_: children.extend(watchers()))
+    assert two == recognizer.score(spreading) and bool(children) == apart
 
 
 def test_more_cores_find_the_same_stretches_lost(recognizer, spreading):
