@@ -19,6 +19,8 @@ from affectfusion.media.recording import medium_of
 _CLOCK = Fraction(1, 90_000)
 _RATE = 48_000
 _ENCODING = {"preset": "veryfast"}
+# With AVX-512, x264 would otherwise write other bytes each time.
+_REPEATABLE = {"x264-params": "cpu-independent=1"}
 # FFmpeg's numbers for the colours that players expect. Untagged, each guesses differently.
 _BT709 = _LIMITED = 1
 # FFmpeg 9's own choice of coder can loop for ever where sound follows digital silence.
@@ -45,7 +47,7 @@ class VideoWriter:
         self._file = av.open(f"file:{self._path}", "w", "mp4")
         self._video: Any = None
         if self._encoding:
-            self._video = self._file.add_stream("libx264", 30, dict(self._encoding))
+            self._video = self._file.add_stream("libx264", 30, {**self._encoding, **_REPEATABLE})
             codec = self._video.codec_context
             codec.time_base, codec.color_range = _CLOCK, _LIMITED
             codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
