@@ -1,6 +1,7 @@
 """MediaPipe's face mesh, as a function with no memory."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -9,15 +10,29 @@ from affectfusion.core.shipped import perception_graph
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
 from affectfusion.face.regions import Region, cut_out
 
+# Python's `map`, or that of a pool of threads.
+Each = Callable[..., Iterator[list[Array]]]
 _SIZE = 192
 
 
 def find_mesh(frame_rgb: Array, region: Region) -> Array | None:
     """The (478, 3) mesh of the face in `region`, in pixels; None where there is no face."""
-    picture = cut_out(frame_rgb, region, _SIZE).transpose(2, 0, 1)[None]
-    points, logit = perception_graph("face_mesh.onnx").outputs(picture)
-    if logit <= 0:
-        return None
+    return next(find_meshes(frame_rgb, [region]))
+
+
+def find_meshes(
+    frame_rgb: Array, regions: Sequence[Region], each: Each = map
+) -> Iterator[Array | None]:
+    """`each` runs only the network, which lets go of Python's lock for all of its time. Threads
+    that also cut out their faces would lose as much in waiting for it as they gain."""
+    pictures = (cut_out(frame_rgb, region, _SIZE).transpose(2, 0, 1)[None] for region in regions)
+    network = perception_graph("face_mesh.onnx").outputs
+    answers = (each if len(regions) > 1 else map)(network, pictures)
+    for region, (points, logit) in zip(regions, answers, strict=True):
+        yield None if logit <= 0 else _in_pixels(points, region)
+
+
+def _in_pixels(points: Array, region: Region) -> Array:
     matrix = region.matrix(_SIZE)
     xy = points[:, :2] @ matrix[:, :2].T + matrix[:, 2]
     return np.column_stack([xy, points[:, 2] * region.side / _SIZE]).astype(np.float32)

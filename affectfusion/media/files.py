@@ -67,12 +67,8 @@ class MediaFile(Medium):
             numbered = sorted(enumerate(container.streams.audio, 1), key=lambda one: _rank(one[1]))
             return {n: one.codec_context.channels for n, one in numbered if one.codec_context}
 
-    def is_video(self) -> bool:
-        with open_container(self.content) as container:
-            return bool(_pictures(container))
-
     def stated_area(self) -> int:
-        """The picture's pixels."""
+        """The picture's pixels; 0 where there is none."""
         with open_container(self.content) as container:
             stream = _usual(_pictures(container), "picture", [])
             return stream.codec_context.width * stream.codec_context.height if stream else 0

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array, unit
-from affectfusion.face.cover import hidden_parts, overturned
+from affectfusion.face.cover import hidden_parts
 from affectfusion.face.detector import detect_faces
+from affectfusion.face.fitting import FOLLOWED, NEW, fit_faces
 from affectfusion.face.looks import look
-from affectfusion.face.mesh import find_mesh
+from affectfusion.face.mesh import Each
 from affectfusion.face.regions import Region
 from affectfusion.face.sighting import Sighting
 from affectfusion.media.pixels import padded, thumbnail
@@ -34,7 +35,6 @@ _LOOK_EVERY, _WELL_KNOWN, _LOOK_MEMORY = 5, 60, 0.8
 # The least similarity of a look to its track's earlier ones.
 _LIKE_ITSELF, _LIKE_AFTER_A_CUT = 0.3, 0.6
 _SAME_FACE = 0.25
-_DOUBTFUL, _UPRIGHT = 0.3, 0.05
 
 
 class Followed(NamedTuple):
@@ -75,13 +75,14 @@ class Tracker:
         """Each track's face."""
         return {track: one.face for track, one in self.follow(time_s, frame_rgb).items()}
 
-    def follow(self, time_s: float, frame_rgb: Array) -> dict[int, Followed]:
+    def follow(self, time_s: float, frame_rgb: Array, each: Each = map) -> dict[int, Followed]:
         frame_rgb = padded(frame_rgb)
         self._follow_size(*frame_rgb.shape[:2])
         self.sudden = self._suddenness(frame_rgb)
         faces: dict[int, Sighting] = {}
-        for track in self._in_view:
-            face = _fit(frame_rgb, self._tracks[track].region, 0.2 if self.sudden else 1.0)
+        regions = [self._tracks[track].region for track in self._in_view]
+        fitted = fit_faces(frame_rgb, regions, NEW if self.sudden else FOLLOWED, each)
+        for track, face in zip(self._in_view, fitted, strict=True):
             if face is not None and _is_new(face.region, list(faces.values())):
                 faces[track] = face
         lost = len(faces) < len(self._in_view)
@@ -148,7 +149,7 @@ class Tracker:
             for region in regions:
                 if len(faces) > MAX_FACES or not _is_new(region, faces):
                     continue
-                face = _fit(frame_rgb, region, tolerance=0.2)
+                (face,) = fit_faces(frame_rgb, [region], NEW)
                 if face is not None and _is_new(face.region, faces):
                     faces.append(face)
 
@@ -206,41 +207,6 @@ class Tracker:
             self._count += 1
             faces[self._count] = found[index]
             self._tracks[self._count] = _Track(found[index].region, time_s, follows.get(index))
-
-
-def _fit(frame_rgb: Array, region: Region, tolerance: float = 1.0) -> Sighting | None:
-    """The mesh near `region`, the right way up: one fits an upside-down face both ways."""
-    face = _settle(frame_rgb, region, tolerance)
-    if face is None or overturned(face) < _DOUBTFUL:
-        return face
-    region = face.region
-    for turns in (2, 1, 3, 1.5, 2.5, 0.5, 3.5):
-        other = _settle(frame_rgb, region._replace(angle=region.angle + turns * math.pi / 2), 0.2)
-        if other is not None and overturned(other) < _UPRIGHT:
-            return other
-    return face if overturned(face) < 1 - _UPRIGHT else None
-
-
-def _settle(frame_rgb: Array, region: Region, tolerance: float) -> Sighting | None:
-    """The mesh near `region`, fitted again while the face lies off the centre of the view.
-
-    A face that is followed settles over the frames, but a new one may be a single picture.
-    """
-    face = None
-    for attempt in range(1, 7):
-        points = find_mesh(frame_rgb, region)
-        if points is None:
-            return None
-        face = Sighting(frame_rgb, points)
-        guess, region = region, face.region
-        turned = abs(math.remainder(region.angle - guess.angle, math.tau))
-        if (attempt >= 3 and turned < 0.05) or (
-            region.distance(guess) < 0.06 * tolerance
-            and abs(math.log(region.side / guess.side)) < 0.15 * tolerance
-            and turned < 0.15 * tolerance
-        ):
-            break
-    return face
 
 
 def _is_new(region: Region, faces: list[Sighting]) -> bool:

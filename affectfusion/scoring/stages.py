@@ -1,6 +1,7 @@
 """How a file's decoding and the search for faces run ahead of its scoring. No row depends on it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 from affectfusion.core.ahead import Stage, in_process, in_turn, on_thread
 from affectfusion.core.errors import MediaError
 from affectfusion.core.workers import WorkerDied
-from affectfusion.media.events import Event, Frame
+from affectfusion.media.events import Event, Frame, Source
 from affectfusion.media.faults import Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
@@ -19,7 +20,9 @@ from affectfusion.segments.watching import WatchedFrame, Watcher
 _LONG_S = 20.0
 # A larger one's time goes into decoding, for which a thread does as well, in less memory.
 _LARGE_PIXELS = 1920 * 1200
-_RUN_PIXELS, _RUN_EVENTS = 16e6, 100
+_RUN_PIXELS, _RUN_EVENTS = 8e6, 100
+# So many keep up with the one that cuts out the faces.
+_MESH_THREADS = 2
 
 
 def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage[Event]:
@@ -29,15 +32,26 @@ def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage
     if not isinstance(file, MediaFile):  # A user's frames may all lie in one buffer.
         yield from source
         return
-    spread = spread and source.picture and file.stated_duration_s() > _LONG_S and file.is_video()
-    apart = spread and file.stated_area() <= _LARGE_PIXELS
+    long = spread and source.picture and file.stated_duration_s() > _LONG_S
+    area = file.stated_area() if long else 0
+    apart = 0 < area <= _LARGE_PIXELS
     if apart and watcher and isinstance(path := file.content, Path) and _opens_anywhere(path):
         # The sound is read here, so that the watcher shares Python's lock with as little as can be.
         with closing(in_process(partial(_watch, file, watcher), _weight)) as watched:
             yield from in_turn(replace(source, medium=_WatchedFile(path, watched)), _weight)
-        return
-    with closing((on_thread if spread else in_turn)(source, _weight)) as decoded:
-        yield from in_turn(watcher.all(decoded), _weight) if watcher else decoded
+    elif watcher:
+        with closing(_watched(source, watcher, spread=area > 0)) as events:
+            yield from in_turn(events, _weight)
+    else:
+        yield from (on_thread if area else in_turn)(source, _weight)
+
+
+def _watched(source: Source, watcher: Watcher, *, spread: bool) -> Stage[Event]:
+    with (
+        closing((on_thread if spread else in_turn)(watcher.due(source), _weight)) as due,
+        ThreadPoolExecutor(_MESH_THREADS) as threads,
+    ):
+        yield from watcher.all(due, threads.map if spread else map)
 
 
 def _opens_anywhere(path: Path) -> bool:
@@ -48,7 +62,7 @@ def _opens_anywhere(path: Path) -> bool:
 def _watch(file: MediaFile, watcher: Watcher) -> Iterator[Event | Fault]:
     """The file's frames, watched, and then its picture's faults."""
     faults: list[Fault] = []
-    yield from watcher.all(on_thread(file.read_frames(0.0, faults, watcher.fps), _weight))
+    yield from _watched(file.read_frames(0.0, faults, watcher.fps), watcher, spread=True)
     yield from faults
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
+from affectfusion.face.mesh import Each
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Event, Frame, Source, slot_of
 from affectfusion.people.clues import Clues
@@ -38,9 +39,9 @@ class Watcher:
         self.fps = fps
         self._names, self._tracker = sorted({*ALWAYS, *needs} - {"speech"}), Tracker()
 
-    def __call__(self, frame: Frame) -> Watched:
+    def __call__(self, frame: Frame, each: Each = map) -> Watched:
         try:
-            faces = self._tracker.follow(frame.time_s, (frame.padded or frame.rgb)())
+            faces = self._tracker.follow(frame.time_s, (frame.padded or frame.rgb)(), each)
             problem = CROWDED if self._tracker.crowded else None
         except MediaError as error:
             faces, problem = {}, str(error)
@@ -50,18 +51,26 @@ class Watcher:
         }
         return Watched(measured, self._tracker.sudden, problem)
 
-    def all(self, source: Source) -> Iterator[Event]:
-        """The events, with each frame that is due watched, and without the pictures."""
+    def due(self, source: Source) -> Iterator[Event]:
+        """The events, in which only the frames that are to be watched keep their pictures."""
         last = -1
         for event in source:
             if not isinstance(event, Frame):
                 yield event
             elif (slot := slot_of(event.time_s, self.fps)) > last:
-                last, when = slot, (event.time_s, event.duration_s)
-                yield WatchedFrame(*when, _gone, watched=self(event))
+                last = slot
+                yield event
             else:
                 yield Frame(event.time_s, event.duration_s, _gone)
 
+    def all(self, due: Source, each: Each = map) -> Iterator[Event]:
+        """The events of `due`, with what was seen in place of each picture."""
+        for event in due:
+            if isinstance(event, Frame) and event.rgb is not _gone:
+                yield WatchedFrame(event.time_s, event.duration_s, _gone, watched=self(event, each))
+            else:
+                yield event
+
 
 def _gone() -> Array:
-    raise AssertionError("this frame has been watched already")
+    raise AssertionError("this frame's picture was let go")

@@ -1,3 +1,5 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -53,6 +55,21 @@ def test_a_gallery_of_faces_is_numbered_from_the_left(gallery):
     assert len(faces) == 12
     columns = [int(faces[number].points[1, 0] // 256) for number in range(1, 13)]
     assert columns == sorted([0, 1, 2, 3] * 3)
+
+
+def test_faces_followed_on_threads_keep_their_tracks_and_meshes(gallery):
+    moved, before = np.roll(gallery, 5, axis=1), threading.active_count()
+    moved[:200, 256:512] = 0
+
+    def followed(each):
+        own = tracker.Tracker()
+        own.follow(0.0, gallery)
+        return {n: one.face.points.tobytes() for n, one in own.follow(0.1, moved, each).items()}
+
+    with ThreadPoolExecutor(2) as threads:
+        found = followed(threads.map)
+        assert threading.active_count() > before
+    assert found == followed(map) and len(found) == 11
 
 
 def test_too_many_faces_are_refused(recognizer, gallery):

@@ -21,6 +21,7 @@ from affectfusion.media.recording import Recording, read_sound
 from affectfusion.sample import SPEECH
 from affectfusion.scoring import stages
 from affectfusion.segments.soundtrack import Soundtrack
+from affectfusion.segments.watching import Watcher
 
 
 def analysed(path, **options):
@@ -90,6 +91,25 @@ def test_a_large_video_stays_in_one_process(
     children = []
     two = recognizer.score(spreading, jobs=2, progress=lambda *_: children.extend(watchers()))
     assert two == recognizer.score(spreading) and bool(children) == apart
+
+
+@pytest.mark.parametrize("large_pixels", [0, stages._LARGE_PIXELS])
+def test_more_cores_give_each_of_several_faces_the_same_rows(
+    recognizer, happy, other, tmp_path, monkeypatch, large_pixels
+):
+    monkeypatch.setattr(stages, "_LONG_S", 0)
+    monkeypatch.setattr(stages, "_LARGE_PIXELS", large_pixels)
+    path = happy.beside(other).save(tmp_path / "two.mp4")
+    one, two = (recognizer.score(path, jobs=jobs) for jobs in (1, 2))
+    assert one == two and len({row.person for row in two}) == 2
+
+
+def test_only_frames_that_are_watched_keep_their_pictures(sample):
+    frames = list(Recording(sample, sound=False))
+    due = list(Watcher([], fps=5).due(frames))
+    assert [frame.time_s for frame in due] == [frame.time_s for frame in frames]
+    slots = [slot_of(frame.time_s, 5) for frame in due if frame.padded]
+    assert slots == list(range(slots[-1] + 1)) and len(slots) < len(frames)
 
 
 def test_more_cores_find_the_same_stretches_lost(recognizer, spreading):
