@@ -8,29 +8,36 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from benchmarks.common import CLIP_360P, CLIP_720P, looped
+from affectfusion.media.pixels import resized
+from affectfusion.media.recording import Recording
+from affectfusion.media.writing import VideoWriter
+from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, in_turns, looped
+
+
+def _suspended(*arguments, python=sys.executable):
+    """With -P, each Python imports its own release."""
+    command = [python, "-P", "-m", "affectfusion", "score", *arguments]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process.suspend()
+    return process
+
+
+def _measured(turns_s):
+    """Each one's wall seconds, and its peak of megabytes."""
+    found = dict.fromkeys(turns_s, (0, 0))
+    for process, seconds, megabytes in in_turns(turns_s):
+        found[process] = found[process][0] + seconds, max(found[process][1], megabytes)
+    assert not any(process.returncode for process in found)
+    return list(found.values())
 
 
 def score(*arguments, python=sys.executable):
-    """Wall seconds, and the peak of the megabytes of all its processes, with shared libraries
-    counted in each. With -P, each Python imports its own release."""
-    began, peak = time.monotonic(), 0
-    command = [python, "-P", "-m", "affectfusion", "score", *arguments]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(one.memory_info().rss for one in family))
-            process.wait(0.5)
-    assert process.returncode == 0
-    return time.monotonic() - began, peak / 1e6
+    return _measured({_suspended(*arguments, python=python): 0.5})[0]
 
 
 def start(folder):
@@ -41,16 +48,25 @@ def start(folder):
 
 
 def _against_one_job(name, files, folder):
-    """In three pairs of runs, since a machine's pace drifts."""
-    runs = np.array(
-        [[score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"] for _ in range(3)]
-    )
-    seconds, megabytes = runs[..., 0], runs[..., 1].max(axis=0)
-    (one, two), ratios = np.median(seconds, axis=0), np.sort(seconds[:, 1] / seconds[:, 0])
+    """Two jobs get shorter turns, so that both commands end at about the same time."""
+    one, two = (_suspended(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12")
+    (one_s, one_mb), (two_s, two_mb) = _measured({one: 0.5, two: 0.3})
     same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
-    print(f"{name}: {one:.1f} s and {megabytes[0]:.0f} MB,", end=" ")
-    print(f"and with two jobs {two:.1f} s and {megabytes[1]:.0f} MB.", end=" ")
-    print(f"Ratios {ratios.round(3)}. Same rows: {same}", flush=True)
+    print(f"{name}: {one_s:.1f} s and {one_mb:.0f} MB,", end=" ")
+    print(f"and with two jobs {two_s:.1f} s and {two_mb:.0f} MB.", end=" ")
+    print(f"Ratio {two_s / one_s:.3f}. Same rows: {same}", flush=True)
+
+
+def _call(path):
+    """Half a minute of four people at 1080p, with a meeting's sound."""
+    clips = [sorted((CORPORA / "javanese").glob(f"0{n}-*.mp4")) for n in (1, 2, 4, 5)]
+    tiles = [(frame for clip in own for frame in Recording(clip, sound=False)) for own in clips]
+    encoding = {"preset": "veryfast", "bf": "3"}
+    with VideoWriter(path, CORPORA / "ami/trn03.opus", encoding=encoding) as writer:
+        for index, *frames in zip(range(900), *tiles, strict=False):
+            a, b, c, d = (resized(frame.rgb(), 960, 540) for frame in frames)
+            writer.add(index / 30, np.vstack([np.hstack([a, b]), np.hstack([c, d])]))
+    return path
 
 
 def batch(folder):
@@ -60,8 +76,9 @@ def batch(folder):
 
 
 def cores(folder):
-    for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
-        video = looped(clip, 600, folder / clip.name)
+    clips = {"720p": CLIP_720P, "480x360": CLIP_360P, "four faces": _call(folder / "call.mp4")}
+    for name, clip in clips.items():
+        video = looped(clip, 600, folder / f"long{clip.suffix}")
         _against_one_job(f"Ten minutes of {name}", [video], folder)
 
 
