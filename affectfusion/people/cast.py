@@ -68,6 +68,7 @@ class Cast:
             added, own.counted = life - own.counted, life
             own.person.life += added
             own.trace.whole.life += added
+            own.stillness = Stillness(life)  # A track that has ended would keep its last meshes.
 
     def is_picture(self, person: Person) -> bool:
         """A face that has never moved, where another has."""

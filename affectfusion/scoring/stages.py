@@ -20,7 +20,7 @@ from affectfusion.segments.watching import WatchedFrame, Watcher
 _LONG_S = 20.0
 # A larger one's time goes into decoding, for which a thread does as well, in less memory.
 _LARGE_PIXELS = 1920 * 1200
-_RUN_PIXELS, _RUN_EVENTS = 8e6, 100
+_RUN_PIXELS, _RUN_FACES, _RUN_EVENTS = 8e6, 40, 100
 # So many keep up with the one that cuts out the faces.
 _MESH_THREADS = 2
 
@@ -90,4 +90,4 @@ def _weight(event: Event | Fault) -> float:
     """Its share of a run, by the memory that it takes."""
     faces = len(event.watched.faces) if isinstance(event, WatchedFrame) else 0
     pixels = event.area if isinstance(event, Frame) else 0
-    return max(pixels / _RUN_PIXELS, max(faces, 1) / _RUN_EVENTS)
+    return max(pixels / _RUN_PIXELS, faces / _RUN_FACES, 1 / _RUN_EVENTS)
