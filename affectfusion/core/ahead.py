@@ -8,6 +8,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from affectfusion.core.workers import ENVIRONMENT, WorkerDied
 Item = TypeVar("Item")
 Stage = Generator[Item, None, None]
 _WAITING = 4
+_TRIAL_S = 3.0
 
 
 def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
@@ -27,8 +29,8 @@ def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item
 
 
 def on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
-    """For work that lets go of Python's lock, as a decoder's does. It gives way to its reader."""
-    for run in _early(_runs(items, lambda item: _WAITING * weigh(item)), _give_way):
+    """For work that lets go of Python's lock, as a decoder's does."""
+    for run in _early(_runs(items, lambda item: _WAITING * weigh(item))):
         yield from _emptied(run)
 
 
@@ -55,6 +57,29 @@ def in_process(make: Callable[[], Iterable[Item]], weigh: Callable[[Item], float
             process.kill()
     if sent:
         raise sent
+
+
+class Rivals:
+    """Stages on threads of their own. After a trial, all give way to the one with the most to do,
+    so that it never waits for a core. That is for good, so none may be a user's thread."""
+
+    def __init__(self) -> None:
+        self._spent_s: list[float] = []
+
+    def __call__(self, items: Iterable[Item]) -> Iterator[Item]:
+        self._spent_s.append(0.0)
+        return self._timed(iter(items), len(self._spent_s) - 1)
+
+    def _timed(self, items: Iterator[Item], own: int) -> Iterator[Item]:
+        for item in items:
+            self._spent_s[own] = time.thread_time()
+            yield item
+            if max(self._spent_s) > _TRIAL_S:
+                break
+        # Elsewhere it would hold for the whole process.
+        if sys.platform == "linux" and self._spent_s[own] < max(self._spent_s):
+            os.nice(10)
+        yield from items
 
 
 def _serve() -> None:
@@ -90,15 +115,8 @@ def _runs(items: Iterable[Item], weigh: Callable[[Item], float]) -> Iterator[deq
     yield from filter(None, [run])
 
 
-def _give_way() -> None:
-    if sys.platform == "linux":  # Elsewhere it would hold for the whole process.
-        os.nice(5)
-
-
-def _early(
-    runs: Iterator[deque[Item]], first: Callable[[], None] | None = None
-) -> Iterator[deque[Item]]:
-    with ThreadPoolExecutor(1, initializer=first) as thread:
+def _early(runs: Iterator[deque[Item]]) -> Iterator[deque[Item]]:
+    with ThreadPoolExecutor(1) as thread:
         coming = deque(thread.submit(next, runs, None) for _ in range(_WAITING))
         while run := coming.popleft().result():
             coming.append(thread.submit(next, runs, None))

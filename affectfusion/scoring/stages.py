@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from affectfusion.core.ahead import Stage, in_process, in_turn, on_thread
+from affectfusion.core.ahead import Rivals, Stage, in_process, in_turn, on_thread
 from affectfusion.core.errors import MediaError
 from affectfusion.core.workers import WorkerDied
 from affectfusion.media.events import Event, Frame, Source
@@ -62,7 +62,9 @@ def _opens_anywhere(path: Path) -> bool:
 def _watch(file: MediaFile, watcher: Watcher) -> Iterator[Event | Fault]:
     """The file's frames, watched, and then its picture's faults."""
     faults: list[Fault] = []
-    yield from _watched(file.read_frames(0.0, faults, watcher.fps), watcher, spread=True)
+    rival = Rivals()
+    frames = rival(file.read_frames(0.0, faults, watcher.fps))
+    yield from rival(_watched(frames, watcher, spread=True))
     yield from faults
 
 

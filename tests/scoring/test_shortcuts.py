@@ -1,7 +1,10 @@
 """What is done for speed changes no row."""
 
+import os
 import subprocess
+import sys
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -13,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectfusion import Arrays
+from affectfusion.core import ahead
 from affectfusion.core.ahead import in_turn, on_thread
 from affectfusion.core.graphs import Graph
 from affectfusion.media.events import Sound, slot_of
@@ -136,6 +140,25 @@ def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader(stage):
     with closing(stage((made.append(n) for n in range(10**9)), lambda _: 0.25)) as items:
         next(items)
     assert len(made) <= 5 and threading.active_count() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a thread has its own priority only on Linux")
+@pytest.mark.parametrize("busy", [0, 1])
+def test_the_stage_with_less_to_do_gives_way(busy, monkeypatch):
+    def stage(items, index):
+        for priorities in items:
+            until_s = time.thread_time() + 0.005 * (index == busy)
+            while time.thread_time() < until_s:
+                pass
+            yield (*priorities, os.nice(0))
+
+    monkeypatch.setattr(ahead, "_TRIAL_S", 0.1)
+    rival, usual, items = ahead.Rivals(), os.nice(0), [()] * 50
+    for index in range(2):
+        items = on_thread(rival(stage(items, index)), lambda _: 1)
+    first, *between, last = items
+    assert first == (usual, usual) and len(between) == 48
+    assert (last[busy], last[1 - busy], os.nice(0)) == (usual, min(usual + 10, 19), usual)
 
 
 @given(st.sampled_from([in_turn, on_thread]), st.lists(st.floats(0, 2)))
