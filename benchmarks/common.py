@@ -1,14 +1,11 @@
 """What the benchmarks share. Run them from the repository's root: `python -m benchmarks.NAME`."""
 
 import os
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 import av
 import numpy as np
-import psutil
 
 CORPORA = Path(os.environ.get("CORPORA", Path(__file__).parents[2] / "shared" / "corpora"))
 CLIP_720P = CORPORA / "ravdess-720p/01-01-01-01-01-01-01.mp4"
@@ -34,41 +31,6 @@ def looped(clip: Path, seconds: float, path: Path) -> Path:
                         packet.stream = copies[source.streams[packet.stream.index]]
                         target.mux(packet)
     return path
-
-
-def in_turns(turns_s: Mapping[psutil.Popen, float]) -> Iterator[tuple[psutil.Popen, float, float]]:
-    """Let suspended processes take short turns until all have ended, so that they meet the machine
-    in the same state. One after another, they would differ by a tenth or more.
-
-    Gives whose each turn was, its seconds, and then the megabytes of the process and its children.
-    """
-    families = {process: [process] for process in turns_s}
-    try:
-        while families:
-            for process, family in list(families.items()):
-                began = time.monotonic()
-                _each(psutil.Process.resume, family)
-                try:
-                    process.wait(turns_s[process])
-                    del families[process]
-                except psutil.TimeoutExpired:
-                    process.suspend()
-                    family[1:] = process.children(recursive=True)
-                    _each(psutil.Process.suspend, family)
-                seconds = time.monotonic() - began
-                memory = _each(psutil.Process.memory_info, family)
-                yield process, seconds, sum(one.rss for one in memory) / 1e6
-    finally:
-        for family in families.values():
-            _each(psutil.Process.kill, family)
-
-
-def _each(method, processes):
-    answers = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            answers.append(method(process))
-    return answers
 
 
 def uar(truth: Sequence[str], guessed: Sequence[str | None]) -> float:

@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,28 +18,22 @@ import psutil
 from affectfusion.media.pixels import resized
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
-from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, in_turns, looped
-
-
-def _suspended(*arguments, python=sys.executable):
-    """With -P, each Python imports its own release."""
-    command = [python, "-P", "-m", "affectfusion", "score", *arguments]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    process.suspend()
-    return process
-
-
-def _measured(turns_s):
-    """Each one's wall seconds, and its peak of megabytes."""
-    found = dict.fromkeys(turns_s, (0, 0))
-    for process, seconds, megabytes in in_turns(turns_s):
-        found[process] = found[process][0] + seconds, max(found[process][1], megabytes)
-    assert not any(process.returncode for process in found)
-    return list(found.values())
+from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped
 
 
 def score(*arguments, python=sys.executable):
-    return _measured({_suspended(*arguments, python=python): 0.5})[0]
+    """Wall seconds, and the peak of the megabytes of all its processes, with shared libraries
+    counted in each. With -P, each Python imports its own release."""
+    began, peak = time.monotonic(), 0
+    command = [python, "-P", "-m", "affectfusion", "score", *arguments]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(one.memory_info().rss for one in family))
+            process.wait(0.5)
+    assert process.returncode == 0
+    return time.monotonic() - began, peak / 1e6
 
 
 def start(folder):
@@ -48,13 +44,16 @@ def start(folder):
 
 
 def _against_one_job(name, files, folder):
-    """Two jobs get shorter turns, so that both commands end at about the same time."""
-    one, two = (_suspended(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12")
-    (one_s, one_mb), (two_s, two_mb) = _measured({one: 0.5, two: 0.3})
+    """In three pairs of runs, since a machine's pace drifts."""
+    runs = np.array(
+        [[score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"] for _ in range(3)]
+    )
+    seconds, megabytes = runs[..., 0], runs[..., 1].max(axis=0)
+    (one, two), ratios = np.median(seconds, axis=0), np.sort(seconds[:, 1] / seconds[:, 0])
     same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
-    print(f"{name}: {one_s:.1f} s and {one_mb:.0f} MB,", end=" ")
-    print(f"and with two jobs {two_s:.1f} s and {two_mb:.0f} MB.", end=" ")
-    print(f"Ratio {two_s / one_s:.3f}. Same rows: {same}", flush=True)
+    print(f"{name}: {one:.1f} s and {megabytes[0]:.0f} MB,", end=" ")
+    print(f"and with two jobs {two:.1f} s and {megabytes[1]:.0f} MB.", end=" ")
+    print(f"Ratios {ratios.round(3)}. Same rows: {same}", flush=True)
 
 
 def _call(path):
@@ -76,10 +75,11 @@ def batch(folder):
 
 
 def cores(folder):
-    clips = {"720p": CLIP_720P, "480x360": CLIP_360P, "four faces": _call(folder / "call.mp4")}
-    for name, clip in clips.items():
-        video = looped(clip, 600, folder / f"long{clip.suffix}")
+    for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
+        video = looped(clip, 600, folder / clip.name)
         _against_one_job(f"Ten minutes of {name}", [video], folder)
+    video = looped(_call(folder / "call.mp4"), 180, folder / "long.mp4")
+    _against_one_job("Three minutes of four faces", [video], folder)
 
 
 def length(folder):

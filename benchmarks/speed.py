@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -15,7 +16,7 @@ import psutil
 from affectfusion.media.pixels import resized
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
-from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, in_turns, looped, print_table
+from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped, print_table
 
 TURN_S = 0.2
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -27,7 +28,8 @@ given = parser.parse_args()
 
 
 def cpu_s(*commands):
-    """What each script prints at its end. Once loaded, they take turns on one core."""
+    """What each script prints at its end. Once loaded they take short turns on one core, so that
+    all meet the machine in the same state. One after another, they would differ by a tenth."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     processes = []
     for python, script, *arguments in commands:
@@ -36,7 +38,13 @@ def cpu_s(*commands):
         next(line for line in process.stdout if line == "loaded\n")
         process.suspend()
         print(file=process.stdin, flush=True)
-    list(in_turns(dict.fromkeys(processes, TURN_S)))
+    while running := [process for process in processes if process.poll() is None]:
+        for process in running:
+            process.resume()
+            with suppress(psutil.TimeoutExpired):
+                process.wait(TURN_S)
+                continue
+            process.suspend()
     return [float(word) for one in processes for word in one.stdout.readlines()[-1].split()]
 
 
