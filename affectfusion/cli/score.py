@@ -85,7 +85,7 @@ def score(
                     paths, jobs=jobs, cluster=cluster, progress=progress, **options
                 )
         except Interrupted as stopped:
-            show(Timeline(stopped.rows, recognizer.task(**options).columns), print_as)
+            show(Timeline(list(stopped.rows), recognizer.task(**options).columns), print_as)
             raise
         show(timeline, print_as)
         failed = [row for row in timeline if row.error]

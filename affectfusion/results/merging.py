@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -85,19 +85,14 @@ def per_person(predictions: Iterable[Prediction]) -> list[Prediction]:
 
 
 def per_span(
-    file: str, spans: Iterable[Span], found: Mapping[Span, list[Prediction]], *, everyone: bool
-) -> list[Prediction]:
-    """One row for each span and person in it, or with `everyone`, each person in the file."""
-    cast = dict.fromkeys(one.person for own in found.values() for one in own if one.person)
-    rows = []
-    for span in spans:
-        people = {one.person: one for one in per_person(found.get(span, []))}
-        for person in (cast if everyone else people) or [None]:
-            row = people.get(person) or Prediction(file, person)
-            named = {"speaker": span.speaker} if span.speaker and row.voice else {}
-            details = {**row.details, **named}
-            rows.append(replace(row, start=span.start_s, end=span.end_s, details=details))
-    return rows
+    file: str, span: Span, found: Iterable[Prediction], cast: Collection[str | None] = ()
+) -> Iterator[Prediction]:
+    """The span's row for each of the `cast`, or else for each person `found` in it."""
+    people = {one.person: one for one in per_person(found)}
+    for person in cast or people or [None]:
+        row = people.get(person) or Prediction(file, person)
+        named = {"speaker": span.speaker} if span.speaker and row.voice else {}
+        yield replace(row, start=span.start_s, end=span.end_s, details={**row.details, **named})
 
 
 def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Prediction]:
@@ -113,7 +108,8 @@ def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Predictio
         first, last = (round(time_s / step_s, 6) for time_s in one.span)
         for step in steps[math.floor(first) : math.ceil(last)]:
             found[step].append(_within(one, step))
-    rows = per_span(timed[0].file, steps, found, everyone=True)
+    cast = dict.fromkeys(one.person for own in found.values() for one in own if one.person)
+    rows = (row for step in steps for row in per_span(timed[0].file, step, found[step], cast))
     return [*rows, *(one for one in predictions if one.error)]
 
 

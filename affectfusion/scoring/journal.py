@@ -3,21 +3,23 @@
 import json
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
 from affectfusion.results.prediction import Prediction
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _OURS = re.compile(rb"[0-9a-f]*( |$)")
 
 
 class Journal:
-    """One line for each finished file: a key, then its rows as JSON.
+    """For each finished file, a line with a key, one of JSON for each row, and an empty one.
 
     The key covers the file, the model and the settings, so nothing else is ever found under
-    it. A line that a kill cut short is dropped.
+    it. What a kill cut short is dropped.
     """
 
     def __init__(self, path: Path) -> None:
@@ -29,28 +31,30 @@ class Journal:
             raise UsageError(f"{path} is in the way of a file that scoring needs. Rename it.")
         self._offsets: dict[str, int] = {}
         self._file.seek(whole := 0)
-        for line in self._file:
-            if line.endswith(b"\n"):
-                self._offsets[line.partition(b" ")[0].decode(errors="replace")] = whole
-                whole += len(line)
+        while key := self._file.readline():
+            if b"\n" in self._file:  # This reads on to the empty line.
+                self._offsets[key.strip().decode(errors="replace")] = whole + len(key)
+                whole = self._file.tell()
         self._file.truncate(whole)
 
     def __contains__(self, key: str) -> bool:
         return key in self._offsets
 
-    def __getitem__(self, key: str) -> list[Prediction]:
-        self._file.seek(self._offsets[key])
-        rows = json.loads(self._file.readline().partition(b" ")[2])
-        return [Prediction.from_json(row) for row in rows]
+    def __getitem__(self, key: str) -> Iterator[Prediction]:
+        with self._path.open("rb") as file:
+            file.seek(self._offsets[key])
+            for line in takewhile(bytes.strip, file):
+                yield Prediction.from_json(json.loads(line))
 
-    def __setitem__(self, key: str, rows: list[Prediction]) -> None:
-        offset = self._file.seek(0, os.SEEK_END)
-        self._file.write(f"{key} {json.dumps([row.to_json() for row in rows])}\n".encode())
+    def __setitem__(self, key: str, rows: Iterable[Prediction]) -> None:
+        offset = self._file.seek(0, os.SEEK_END) + self._file.write(f"{key} \n".encode())
+        self._file.writelines(f"{json.dumps(row.to_json())}\n".encode() for row in rows)
+        self._file.write(b"\n")
         self._file.flush()
         self._offsets[key] = offset
 
     def close(self, *, discard: bool) -> None:
-        with suppress(OSError):  # On a full disk the last line stays cut short.
+        with suppress(OSError):  # On a full disk the last file stays cut short.
             self._file.close()
         if discard or not self._offsets:
             self._path.unlink(missing_ok=True)

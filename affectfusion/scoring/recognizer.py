@@ -69,7 +69,7 @@ class Recognizer:
                 lambda s: progress("Scoring", s, max(s, length_s)),
                 spread=Workers(jobs).count > 1,
             )
-            timeline = Timeline(rows, task.columns, task.about)
+            timeline = Timeline(list(rows), task.columns, task.about)
         if len(timeline) == 1 and timeline[0].error:
             raise MediaError(f"{timeline[0].file}: {timeline[0].error}")
         return timeline
@@ -93,7 +93,7 @@ class Recognizer:
         found: dict[Path, list[Prediction]] = {}
         try:
             for file, rows in score_files(files, task, Workers(jobs, cluster), progress):
-                found[file] = rows
+                found[file] = list(rows)
         except KeyboardInterrupt:
             raise Interrupted([row for file in files for row in found.get(file, [])]) from None
         return Timeline([row for file in files for row in found[file]], task.columns, task.about)

@@ -16,6 +16,7 @@ from affectfusion.results.formats import Destination, destination, read_sidecar
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring import journal as journals
 from affectfusion.scoring.batch import score_files
+from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.recording import INTERRUPTED
 from affectfusion.scoring.task import Task
 
@@ -82,7 +83,7 @@ class _Batch:
         for file, place in claimed.places.items():
             self._files[place].append(file)
         # Failures stay out of the journal, so that a rerun tries them again.
-        self.failed: dict[Path, list[Prediction]] = {}
+        self.failed: dict[Path, Packed] = {}
         self._unsaved = {claimed.places[file] for file in keys if self._finished(file)}
         continued = read_sidecar(output).get("unfinished") == self._key
         self._earlier = {place for place in self._files if place.exists() and not continued}
@@ -93,7 +94,7 @@ class _Batch:
     def kept(self) -> set[Path]:
         return self._earlier & self._unsaved
 
-    def add(self, file: Path, rows: list[Prediction]) -> None:
+    def add(self, file: Path, rows: Packed) -> None:
         if any(row.error for row in rows):
             self.failed[file] = rows
         else:
