@@ -1,4 +1,4 @@
-"""Whole commands: a cold start, two jobs against one, and an hour against six minutes.
+"""Whole commands: a cold start, two jobs against one, and a long recording against a short one.
 
 python -m benchmarks.scaling [start] [batch] [cores] [length] [--old PYTHON_WITH_ANOTHER_RELEASE]
 """
@@ -83,12 +83,18 @@ def cores(folder):
 
 
 def length(folder):
-    short, long = (
-        score(looped(CLIP_360P, 60 * minutes, folder / "a.flv"), "-o", folder / "a.csv")
-        for minutes in (6, 60)
-    )
-    print(f"6 minutes: {short[0]:.0f} s, {short[1]:.0f} MB. 60: {long[0]:.0f} s, {long[1]:.0f} MB.")
-    print(f"Ratios: time {long[0] / short[0]:.2f}, memory {long[1] / short[1]:.3f}")
+    for clip, minutes, per in (
+        (CLIP_360P, 60, "segment"),
+        (CLIP_360P, 60, "frame"),
+        (_call(folder / "call.mp4"), 30, "segment"),
+    ):
+        video, output = folder / f"a{clip.suffix}", folder / "a.csv"
+        short, long = (
+            score(looped(clip, seconds, video), "--per", per, "-o", output)
+            for seconds in (6 * minutes, 60 * minutes)
+        )
+        print(f"{minutes} minutes of {clip.name}, per {per}: {long[0]:.0f} s, {long[1]:.0f} MB.")
+        print(f"A tenth of it: {short[0]:.0f} s, {short[1]:.0f} MB.", flush=True)
 
 
 parts = {part.__name__: part for part in (start, batch, cores, length)}
