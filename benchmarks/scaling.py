@@ -22,18 +22,19 @@ from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped
 
 
 def score(*arguments, python=sys.executable):
-    """Wall seconds, and the peak of the megabytes of all its processes, with shared libraries
-    counted in each. With -P, each Python imports its own release."""
-    began, peak = time.monotonic(), 0
+    """Wall seconds, and the peak of the megabytes of all its processes: with the libraries that
+    they share counted in each, and counted once. With -P, each Python imports its own release."""
+    began, peak, once = time.monotonic(), 0, 0
     command = [python, "-P", "-m", "affectfusion", "score", *arguments]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(one.memory_info().rss for one in family))
+            used = [one.memory_info() for one in [process, *process.children(recursive=True)]]
+            total, shared = sum(one.rss for one in used), [one.shared for one in used]
+            peak, once = max(peak, total), max(once, total - sum(shared) + max(shared))
             process.wait(0.5)
     assert process.returncode == 0
-    return time.monotonic() - began, peak / 1e6
+    return time.monotonic() - began, peak / 1e6, once / 1e6
 
 
 def start(folder):
@@ -89,12 +90,10 @@ def length(folder):
         (_call(folder / "call.mp4"), 30, "segment"),
     ):
         video, output = folder / f"a{clip.suffix}", folder / "a.csv"
-        short, long = (
-            score(looped(clip, seconds, video), "--per", per, "-o", output)
-            for seconds in (6 * minutes, 60 * minutes)
-        )
-        print(f"{minutes} minutes of {clip.name}, per {per}: {long[0]:.0f} s, {long[1]:.0f} MB.")
-        print(f"A tenth of it: {short[0]:.0f} s, {short[1]:.0f} MB.", flush=True)
+        for long in (minutes / 10, minutes):
+            seconds, peak, once = score(looped(clip, 60 * long, video), "--per", per, "-o", output)
+            print(f"{long:g} minutes of {clip.name}, per {per}: {seconds:.0f} s,", end=" ")
+            print(f"{peak:.0f} MB, or {once:.0f} with libraries counted once.", flush=True)
 
 
 parts = {part.__name__: part for part in (start, batch, cores, length)}

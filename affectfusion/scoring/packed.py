@@ -1,4 +1,4 @@
-"""A long recording's rows, in a twentieth of the memory, until they are written."""
+"""A long recording's rows, in a tenth of the memory, until they are written."""
 
 import pickle
 import zlib
