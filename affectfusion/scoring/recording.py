@@ -47,7 +47,8 @@ def score_recording(
 
     def rows(faults: list[Fault]) -> Packed:
         named = reading.named(found) if reading else []
-        _tell_whose_profile(file, options, map(Found.row, named))
+        if task.profile and not options.person:
+            _tell_whose_profile(file, map(Found.row, named))
         return rows_of(file, options, named, given, faults)
 
     try:
@@ -71,10 +72,10 @@ def score_recording(
     return rows([])
 
 
-def _tell_whose_profile(file: str, options: Options, rows: Iterable[Prediction]) -> None:
+def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:
     """A profile holds nothing by which to know its owner in another recording."""
     people = dict.fromkeys(str(one.person) for one in rows if one.details.get("profiled"))
-    if people and not options.person:
+    if people:
         notify(
             f"{file}: the profile was applied to person {' and '.join(people)}. If that is not "
             "its owner, say who is with --person, or score without it."
