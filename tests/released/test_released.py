@@ -15,6 +15,7 @@ from tests.kit import read_csv, run
 
 STORED = Path(__file__).with_name("0.1.0")
 RECORDINGS = sorted(STORED.glob("*.mp4"))
+SECOND = Path(__file__).with_name("0.2.0")
 
 
 def rows_of(recognizer):
@@ -76,8 +77,40 @@ def test_results_keep_their_columns(recognizer):
     assert list(table.to_pandas())[: len(stored)] == stored
 
 
+def assert_saved_as(timeline, stored, folder):
+    timeline.save(folder / "again.csv")
+    tables = map(pandas.read_csv, (folder / "again.csv", stored))
+    pandas.testing.assert_frame_equal(*tables, check_dtype=False)
+
+
+@pytest.mark.parametrize("release", [STORED, SECOND], ids=lambda folder: folder.name)
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
-def test_stored_results_open_whole(tmp_path, suffix):
-    affectfusion.read(STORED / f"default{suffix}").save(tmp_path / "again.csv")
-    stored, again = (pandas.read_csv(f) for f in (STORED / "default.csv", tmp_path / "again.csv"))
-    pandas.testing.assert_frame_equal(again, stored, check_dtype=False)
+def test_stored_results_open_whole(tmp_path, release, suffix):
+    timeline = affectfusion.read(release / f"default{suffix}")
+    assert timeline.about["affectfusion"] == release.name
+    assert_saved_as(timeline, release / "default.csv", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("results", "model", "profile"),
+    [
+        ("model.csv", "model", None),
+        ("model-with-profile.csv", "model", "model.profile"),
+        ("default-with-profile.csv", None, "default.profile"),
+    ],
+)
+def test_version_2_models_and_profiles_give_their_stored_results(results, model, profile):
+    recognizer = affectfusion.load(model and SECOND / model, profile=profile and SECOND / profile)
+    rows = recognizer.score(SECOND / "anger.mp4", extras="branches").rows()
+    for then, now in zip(read_csv(SECOND / results), rows, strict=True):
+        numbers = [name for name in then if "p_" in name and then[name]]
+        assert len(numbers) >= 9 and now["label"] == then["label"]
+        assert [now[n] for n in numbers] == pytest.approx(
+            [float(then[n]) for n in numbers], abs=0.1
+        )
+
+
+def test_stored_corrections_do_to_their_results_what_they_did(tmp_path):
+    table = SECOND / "default.corrections.csv"
+    timeline = affectfusion.read(SECOND / "default.csv", corrections=table)
+    assert_saved_as(timeline, SECOND / "corrected.csv", tmp_path)
