@@ -1,6 +1,5 @@
 """Coders' ELAN, TextGrid and table files as one table of codes."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -9,12 +8,13 @@ from pathlib import Path
 from pandas import DataFrame
 
 from affectfusion.analysis.matching import Roster
+from affectfusion.analysis.reviewed import corrections_for
 from affectfusion.analysis.sheets import listed, recording_of
 from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
 from affectfusion.core.sheets import read_rows
 from affectfusion.results.annotations import OUR_TIER
-from affectfusion.results.corrections import are_corrections, read_corrections
+from affectfusion.results.corrections import are_corrections
 from affectfusion.results.tiers import TIERED, Tier, read_tiers
 
 _COLUMNS = ["file", "person", "coder", "start", "end", "label"]
@@ -23,14 +23,18 @@ _Code = tuple[str | None, str | None, str, float, float, str]
 
 
 def read_codes(
-    paths: Sequence[Path], roster: Roster, labels: Collection[str], notes: list[str]
+    paths: Sequence[Path],
+    results: Sequence[Path],
+    roster: Roster,
+    labels: Collection[str],
+    notes: list[str],
 ) -> DataFrame:
     found = []
     for path in paths:
-        tiered = path.suffix.lower() in TIERED
-        own = list(
-            _from_tiers(path, roster, labels, notes) if tiered else _from_sheet(path, roster, notes)
-        )
+        if path.suffix.lower() in TIERED:
+            own = list(_from_tiers(path, roster, labels, notes))
+        else:
+            own = list(_from_sheet(path, results, roster, notes))
         kept = [code for code in own if code[0] and code[1]]
         if not kept:
             raise UsageError(f"{path} has no codes for anyone in the results.")
@@ -46,11 +50,13 @@ def read_codes(
     return codes
 
 
-def _from_sheet(path: Path, roster: Roster, notes: list[str]) -> Iterator[_Code]:
+def _from_sheet(
+    path: Path, results: Sequence[Path], roster: Roster, notes: list[str]
+) -> Iterator[_Code]:
     roles = ["file", "start", "end", "duration", "label"]
     rows = read_rows(path, ["start", "end", "label"], roles=roles)
     if are_corrections(rows):
-        yield from _from_review(path, roster, notes)
+        yield from _from_review(path, results, roster, notes)
         return
     for row in rows:
         named = "file" in row.cells
@@ -68,18 +74,20 @@ def _from_sheet(path: Path, roster: Roster, notes: list[str]) -> Iterator[_Code]
             )
 
 
-def _from_review(path: Path, roster: Roster, notes: list[str]) -> Iterator[_Code]:
-    codes = [one for one in read_corrections(path) if one.label and not one.unusable]
-    if sighted := sum(not one.blind for one in codes):
+def _from_review(
+    path: Path, results: Sequence[Path], roster: Roster, notes: list[str]
+) -> Iterator[_Code]:
+    by_file = corrections_for(results, [path])
+    codes = [
+        (file, one) for file in by_file for one in by_file[file] if one.label and not one.unusable
+    ]
+    if sighted := sum(not one.blind for _, one in codes):
         notes.append(
             f"{path.name}: {sighted} of {len(codes)} codes were given with the model's label in "
             "view, so agreement with it is biased. Use `review --blind`."
         )
-    for one in codes:
-        file, (start_s, end_s) = (
-            roster.file(os.path.relpath(one.path, path.parent), path),
-            one.span or (0, 0),
-        )
+    for file, one in codes:
+        start_s, end_s = one.span or (0, 0)
         names = (roster.person(file, name) for name in (one.called, one.person) if file and name)
         yield file, next(filter(None, names), None), _coder(path, None), start_s, end_s, one.label
 

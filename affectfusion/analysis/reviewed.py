@@ -9,8 +9,9 @@ from pandas import DataFrame
 from affectfusion.analysis.loading import load_results
 from affectfusion.analysis.matching import Roster
 from affectfusion.analysis.sheets import listed
-from affectfusion.results.correcting import ByFile, by_file
-from affectfusion.results.corrections import read_corrections, table_beside
+from affectfusion.results.correcting import ByFile, by_file, fitted
+from affectfusion.results.corrections import table_beside
+from affectfusion.results.reading import migrated_corrections, read
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,7 @@ class Reviewed:
     @classmethod
     def of(cls, results: Sequence[Path], tables: Sequence[Path]) -> "Reviewed":
         rows = load_results(results)
-        given = (one for table in tables for one in read_corrections(table))
-        corrections = by_file(given, list(rows.file.unique()))
+        corrections = corrections_for(results, tables)
         return cls(
             results, corrections, load_results(results, corrections) if corrections else rows
         )
@@ -54,6 +54,17 @@ class Reviewed:
     def notes(self) -> list[str]:
         others = sorted({one.path.name for one in self.corrections.get("", ())})
         return [f"The results lack these corrected recordings: {listed(others)}."] * bool(others)
+
+
+def corrections_for(results: Sequence[Path], tables: Sequence[Path]) -> ByFile:
+    """What these tables say, fitted to the results. Those of other recordings are under ""."""
+    given = [correction for table in tables for correction in migrated_corrections(table)]
+    timelines = [read(path) for path in results] if given else []
+    by_recording = by_file(given, [file for timeline in timelines for file in timeline.files])
+    corrections = {"": by_recording[""]} if "" in by_recording else {}
+    for timeline in timelines:
+        corrections |= fitted(timeline, by_recording)
+    return corrections
 
 
 def unapplied(results: Sequence[Path], given: Sequence[Path]) -> list[str]:

@@ -90,7 +90,7 @@ def study(
         )
     sheets = [read_events(path, roster, settings.window, notes) for path in events]
     happened = _numbered(sheets, roster, about)
-    coded = read_codes(codes, roster, columns.labels, notes)
+    coded = read_codes(codes, results, roster, columns.labels, notes)
     by = _conditions(happened, settings.by)
     notes += _about_the_events(rows, happened, settings.baseline)
     locked, compared = rows if events else rows[:0], reviewed.as_modelled() if codes else rows[:0]

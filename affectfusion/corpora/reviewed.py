@@ -10,13 +10,14 @@ from affectfusion.results.corrections import Correction
 
 def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
     """Only a name that the user gave is a speaker's: person 1 is someone else in each recording."""
-    people = {(one.path, one.person): one for one in corrections if not one.scored}
+    # Corrections of two versions may number the same people differently.
+    people = {(one.path, one.version, one.person): one for one in corrections if not one.scored}
     labelled = [one for one in corrections if one.label and not one.unusable]
     if blank := sum(not (one.box or one.heard) for one in labelled):
         notify(f"Left out {counted(blank, 'correction')} with neither a face nor a voice to read.")
     for one in (one for one in labelled if one.box or one.heard):
         start_s, end_s = one.span or (0.0, 0.0)
-        who = one if one.called else people.get((one.path, one.person), one)
+        who = one if one.called else people.get((one.path, one.version, one.person), one)
         yield Clip(
             one.path,
             one.label,

@@ -9,7 +9,8 @@ import numpy as np
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import counted, notify
 from affectfusion.media.paths import names_among
-from affectfusion.results.corrections import Correction, Times
+from affectfusion.results.anchoring import resolve
+from affectfusion.results.corrections import Correction, times_of
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.schema import DETAILS, Merge
 from affectfusion.results.timeline import Timeline
@@ -26,13 +27,22 @@ def by_file(corrections: Iterable[Correction], files: Collection[str]) -> ByFile
     return dict(found)
 
 
+def fitted(timeline: Timeline, corrections: ByFile) -> ByFile:
+    """Those that fit these results, under their names for people. A message names the others."""
+    fitting = {}
+    for file, recording in timeline.files.items():
+        if given := corrections.get(file):
+            fitting[file], unfit = resolve(given, recording.predictions, timeline.about)
+            unfit += _idle(recording.predictions, fitting[file])
+            _name_unfit(file, unfit)
+    return fitting
+
+
 def corrected(timeline: Timeline, corrections: ByFile) -> Timeline:
+    """`corrections` have been `fitted`."""
     rows = []
     for file, own in timeline.files.items():
-        given = corrections.get(file, ())
-        rows += corrected_rows(own.predictions, given, timeline.columns.labels)
-        if idle := len(_idle(own.predictions, given)):
-            notify(f"{file}: no row fits {counted(idle, 'correction')}. Was it scored anew?")
+        rows += corrected_rows(own.predictions, corrections.get(file, ()), timeline.columns.labels)
     extras = tuple(dict.fromkeys((*timeline.columns.extras, "corrected")))
     return Timeline(rows, replace(timeline.columns, extras=extras), timeline.about)
 
@@ -65,11 +75,6 @@ def reached(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> di
     return spread | exact
 
 
-def times_of(row: Prediction) -> Times:
-    """As they are saved."""
-    return round(row.span[0], 3), round(row.span[1], 3)
-
-
 def _reach(
     rows: Sequence[Prediction], corrections: Sequence[Correction]
 ) -> tuple[dict[int, Correction], list[tuple[Correction, list[int]]]]:
@@ -90,6 +95,20 @@ def _reach(
 
 def _idle(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> list[Correction]:
     return [one for one, indices in _reach(rows, corrections)[1] if not indices]
+
+
+def _name_unfit(file: str, unfit: Sequence[Correction]) -> None:
+    def described(correction: Correction) -> str:
+        if correction.scored:
+            return "person {} from {:g} to {:g} s".format(correction.person, *correction.scored)
+        return f'person {correction.person} as "{correction.called}"'
+
+    if unfit:
+        notify(
+            f"{file}: no row fits {counted(len(unfit), 'correction')}: "
+            f"{'; '.join(map(described, unfit))}. Was it scored anew? What does not fit stays in "
+            "the table, and is not applied."
+        )
 
 
 def _changed(row: Prediction, one: Correction, labels: Sequence[str]) -> Prediction:

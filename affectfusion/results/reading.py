@@ -12,9 +12,10 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
 from affectfusion.core.notices import notify
 from affectfusion.core.sheets import read_rows
+from affectfusion.results.anchoring import anchored, numbered_as_in_version_1, resolve
 from affectfusion.results.columns import Columns
-from affectfusion.results.correcting import by_file, corrected
-from affectfusion.results.corrections import read_corrections
+from affectfusion.results.correcting import by_file, corrected, fitted
+from affectfusion.results.corrections import Correction, read_corrections, table_beside
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED, Prediction
 from affectfusion.results.schema import GROUPS, PROBABILITY, SCALES
@@ -35,12 +36,34 @@ def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline
     timeline = _read(Path(path))
     if not corrections:
         return timeline
-    given = by_file(read_corrections(Path(corrections)), timeline.files)
+    given = by_file(migrated_corrections(Path(corrections)), timeline.files)
     if others := given.get(""):
         if len(given) == 1:
             raise UsageError(f"{corrections} corrects {others[0].path.name}, which {path} lacks.")
         notify(f"{corrections} also corrects {others[0].path.name}, which {path} lacks.")
-    return corrected(timeline, given)
+    return corrected(timeline, fitted(timeline, given))
+
+
+def migrated_corrections(table: Path) -> list[Correction]:
+    """A table's corrections. Those of version 1 get their anchors from the results that they were
+    made on, if those still lie beside the table."""
+    corrections = read_corrections(table)
+    if all(correction.version > 1 for correction in corrections):
+        return corrections
+    stem = table.name.removesuffix(".corrections.csv")
+    for results in (table.with_name(stem + suffix) for suffix in _READERS):
+        beside = table_beside(results) == table and results.exists()
+        if beside and (about := read_sidecar(results)) and numbered_as_in_version_1(about):
+            break
+    else:
+        return corrections
+    recordings = _read(results).files
+    migrated = []
+    for file, given in by_file(corrections, recordings).items():
+        rows = recordings[file].predictions if file else []
+        fitting, unfit = resolve(given, rows, about)
+        migrated += [*anchored(fitting, rows), *unfit]
+    return migrated
 
 
 def _read(path: Path) -> Timeline:

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from affectfusion.core.errors import UsageError
 from affectfusion.people.person import in_words
-from affectfusion.results.correcting import corrected_rows, reached, times_of
-from affectfusion.results.corrections import Correction
+from affectfusion.results.correcting import corrected_rows, reached
+from affectfusion.results.corrections import Anchor, Correction, times_of
 from affectfusion.results.prediction import Prediction
 
 _SHORTEST_S, _TOUCHING_S = 0.1, 0.02
@@ -80,7 +80,7 @@ class Draft:
         row, times = self.rows[index], times_of(self.rows[index])
         own = self.reached.get(index) or Correction(self.path, row.person or "", times, times)
         heard = bool(row.voice_label) and self.usual_sound
-        return replace(own, path=self.path, box=row.box, heard=heard)
+        return replace(own, path=self.path, anchor=Anchor(times, row.box), heard=heard)
 
     def _moved(self, index: int, start: float | None, end: float | None) -> Iterator[Correction]:
         """The row's own correction comes last. A neighbour that touches it shares the boundary, and

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.outputs import locked
-from affectfusion.results.correcting import ByFile, by_file, corrected
-from affectfusion.results.corrections import Correction, read_corrections, write_corrections
+from affectfusion.results.anchoring import Resolved, anchored, resolve
+from affectfusion.results.correcting import ByFile, by_file, corrected, fitted
+from affectfusion.results.corrections import Correction, write_corrections
 from affectfusion.results.prediction import Prediction
+from affectfusion.results.reading import migrated_corrections
 from affectfusion.results.timeline import Timeline
 from affectfusion.review.edits import Draft, Edit
 from affectfusion.review.source import Source
@@ -30,6 +32,9 @@ class Item:
     @cached_property
     def rows(self) -> list[Prediction]:
         return segments_of(self.timeline)
+
+    def resolve(self, stored: ByFile) -> Resolved:
+        return resolve(stored.get(self.file, ()), self.timeline.predictions, self.timeline.about)
 
 
 class Step(NamedTuple):
@@ -103,7 +108,7 @@ class Review:
 
     def corrected(self, number: int | None = None) -> Timeline:
         timeline = self._timeline if number is None else self.items[number].timeline
-        return corrected(timeline, self._corrections())
+        return corrected(timeline, fitted(timeline, self._corrections()))
 
     @cached_property
     def _by_time(self) -> list[tuple[int, int]]:
@@ -124,14 +129,14 @@ class Review:
             settings.get("audio") or settings.get("track") or settings.get("channels") == "split"
         )
         seconds = max(one.span[1] for one in item.timeline)
-        labels, own = item.timeline.columns.labels, stored.get(item.file, ())
+        labels, own = item.timeline.columns.labels, item.resolve(stored).fitting
         return Draft(item.path, item.rows, labels, seconds, not apart, own)
 
     def _corrections(self) -> ByFile:
         if not self.table.exists():
             return {}
         if (content := self.table.read_bytes()) != self._stored[0]:
-            found = by_file(read_corrections(self.table), self._timeline.files)
+            found = by_file(migrated_corrections(self.table), self._timeline.files)
             self._stored = content, self._placed(found)
         return self._stored[1]
 
@@ -144,10 +149,12 @@ class Review:
         }
 
     def _take(self, step: Step) -> None:
-        stored, file = dict(self._corrections()), self.items[step.number].file
+        stored, item = dict(self._corrections()), self.items[step.number]
+        fitting, unfit = item.resolve(stored)
         gone = {(one.person, one.scored) for one in (*step.removed, *step.added)}
-        kept = [one for one in stored.get(file, ()) if (one.person, one.scored) not in gone]
-        stored[file] = sorted([*kept, *step.added], key=lambda one: (one.scored or (), one.person))
+        kept = [one for one in fitting if (one.person, one.scored) not in gone]
+        changed = sorted([*kept, *step.added], key=lambda one: (one.scored or (), one.person))
+        stored[item.file] = [*anchored(changed, item.timeline.predictions), *unfit]
         write_corrections(self.table, [one for own in stored.values() for one in own])
         self._stored = self.table.read_bytes(), stored
 

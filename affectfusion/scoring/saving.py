@@ -9,11 +9,15 @@ from affectfusion import __version__
 from affectfusion.core.atomic import create_like, writing_to
 from affectfusion.core.keys import key_of
 from affectfusion.core.notices import notify
+from affectfusion.core.outputs import locked
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
 from affectfusion.media.paths import recordings_in
+from affectfusion.results.anchoring import numbered_as_in_version_1
+from affectfusion.results.corrections import table_beside, write_corrections
 from affectfusion.results.formats import Destination, destination, read_sidecar
 from affectfusion.results.prediction import Prediction
+from affectfusion.results.reading import migrated_corrections
 from affectfusion.scoring import journal as journals
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.packed import Packed
@@ -40,6 +44,7 @@ def score_into(
     shared = key_of(journals.FORMAT_VERSION, __version__, task.about, list(map(_stamp, sides)))
     keys = {file: key_of(shared, file, _stamp(file)) for file in files}
     with destination(output, files, "score", overwrite=overwrite, inputs=sides) as claimed:
+        _anchor_corrections(output)
         with writing_to(output):
             if not (path := output.with_name(f"{output.name}.partial")).exists():
                 create_like(output, path)
@@ -64,6 +69,15 @@ def score_into(
             for place in batch.kept():
                 notify(f"{place} is left as it was.")
     return [row for rows in batch.failed.values() for row in rows if row.error]
+
+
+def _anchor_corrections(results: Path) -> None:
+    """Version 1 corrections mean people by their numbers in the results that are to be replaced,
+    so they are migrated while those are still there."""
+    table, about = table_beside(results), read_sidecar(results)
+    if table.exists() and about and numbered_as_in_version_1(about):
+        with locked(table):
+            write_corrections(table, migrated_corrections(table))
 
 
 class _Batch:

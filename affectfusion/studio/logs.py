@@ -10,8 +10,13 @@ from pathlib import Path
 from affectfusion.core.atomic import writing_to
 from affectfusion.core.errors import UsageError
 from affectfusion.results.columns import Columns
-from affectfusion.results.correcting import times_of
-from affectfusion.results.corrections import Correction, table_beside, write_corrections
+from affectfusion.results.corrections import (
+    Anchor,
+    Correction,
+    table_beside,
+    times_of,
+    write_corrections,
+)
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file, write_csv
 
@@ -105,7 +110,10 @@ class Log:
     def _corrections(self, path: Path) -> list[Correction]:
         labels = {(r.person or "", times_of(r)): m.label for m in self._marks for r in m.rows}
         name = path.with_suffix("")
-        return [Correction(name, who, when, when, label) for (who, when), label in labels.items()]
+        return [
+            Correction(name, who, when, when, label, anchor=Anchor(when))
+            for (who, when), label in labels.items()
+        ]
 
 
 def logs_in(folder: Path) -> dict[str, Path]:
