@@ -10,7 +10,7 @@ from affectfusion.face.alignment import face_box, frontal_mesh
 from affectfusion.face.cover import visible_sides
 from affectfusion.face.landmarks import NOSE_TIP
 from affectfusion.media.recording import Recording
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 from affectfusion.training.data.perception import perceive
 from benchmarks.common import CORPORA, print_table
 
@@ -58,7 +58,7 @@ print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
 
 
 def units_of(frame, *, fill_in=True):
-    for face in Tracker().update(0.0, frame).values():
+    for face in FaceTracker().update(0.0, frame).values():
         sides = visible_sides(face) if fill_in else np.ones(2)
         if not sides.any():
             break
@@ -81,7 +81,7 @@ for index, clip in enumerate(clips[::11]):
     ]
     for own, picture in zip(moves.values(), changed, strict=True):
         own.append(np.where(clean >= 1, np.abs(units_of(picture) - clean), np.nan))
-    (face,) = Tracker().update(0.0, frame).values()
+    (face,) = FaceTracker().update(0.0, frame).values()
     points = face.points
     _, top, width, height = face_box(points).astype(int)
     left = int(points[NOSE_TIP, 0] + (0.08 * width if index % 2 else -0.58 * width))

@@ -11,7 +11,7 @@ from affectfusion.corpora import read_corpora
 from affectfusion.face import landmarks as at
 from affectfusion.face.alignment import face_box
 from affectfusion.media.pictures import read_picture
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 from benchmarks.common import CORPORA, print_table
 
 # Left, top, right and bottom as shares of the face's box, and a colour; None is the skin's own.
@@ -29,7 +29,7 @@ pictures = [read_picture(clip.path) for clip in clips]
 
 
 def covered(picture, shares, colour):
-    (face,) = Tracker().update(0.0, picture).values()
+    (face,) = FaceTracker().update(0.0, picture).values()
     points = face.points
     left, top, width, height = face_box(points)
     corners = (np.reshape(shares, (2, 2)) * [width, height] + [left, top]).astype(int)

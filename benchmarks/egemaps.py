@@ -22,7 +22,7 @@ smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.
 
 
 def speech_in(path):
-    segments = Segmenter([], voice="prominent").run(Recording(path, picture=False))
+    segments = Segmenter([], prominent=True).run(Recording(path, picture=False))
     return [segment.speech for segment in segments if segment.has("speech")]
 
 

@@ -1,6 +1,6 @@
 """Who is who, on recordings composed from the corpora, and on real meetings.
 
-python -m benchmarks.identity [films] [voices] [overlaps] [dialogues] [ami] [--development]
+python -m benchmarks.identity [films] [actors] [voices] [overlaps] [dialogues] [ami] [--development]
 
 With --development it takes the people on whom the thresholds were set, and else only others.
 `ami` needs `pip install pyannote.metrics`.
@@ -73,6 +73,29 @@ def films(count=60):
         results.append((right_number, scenes.share_right(film.truth, seen)))
     header = ["films", "right number of people", "face time on the right one"]
     print_table(header, [(count, *np.mean(results, axis=0))])
+
+
+def actors(count=10):
+    """RAVDESS actors 1 to 12 one after another, in the same place, whatever --development says."""
+    rng, rows = np.random.default_rng(0), []
+    for name, pattern, clips in (("neutral", "01-01-01-*", 1), ("any", "*", 1), ("any", "*", 3)):
+        takes = {
+            n: sorted(CORPORA.glob(f"ravdess/Actor_{n:02}/{pattern}.mp4")) for n in range(1, 13)
+        }
+        results = []
+        for _ in range(count):
+            film = scenes.one_after_another(
+                [(path, n) for n in takes for path in rng.choice(takes[n], clips)]
+            )
+            seen = [row for row in recognizer.score(film.recording) if row.face]
+            results.append(
+                (len({row.person for row in seen}), scenes.share_right(film.truth, seen))
+            )
+        people, right = np.transpose(results)
+        rows.append(
+            (f"{clips} of {name} emotion", sorted(map(int, people)), right.mean(), right.min())
+        )
+    print_table(["clips of each actor", "people", "face time on the right one", "at worst"], rows)
 
 
 def conversations(people, count, rng):
@@ -149,8 +172,10 @@ def ami():
     for path in sorted(CORPORA.glob("ami/*.opus")):
         true, rows = annotation(s for name, s in truth if name == path.stem), recognizer.score(path)
         ours = [(*when, row.person) for row in rows for when in row.spoken]
+        read = [(*when, row.person) for row in rows if row.voice for when in row.spoken]
         for name, turns in {
             "ours": ours,
+            "only the rows with an emotion": read,
             "our speech, all to one speaker": [(*one[:2], "") for one in ours],
             "the true speech, all to one speaker": [(*one, "") for one in true.itersegments()],
         }.items():
@@ -169,6 +194,6 @@ def ami():
 
 
 if __name__ == "__main__":
-    every = (films, voices, overlaps, dialogues, ami)
+    every = (films, actors, voices, overlaps, dialogues, ami)
     for part in [part for part in every if part.__name__ in sys.argv] or every:
         part()

@@ -7,12 +7,12 @@ import numpy as np
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.people import tracker
+from affectfusion.people import face_search
 from benchmarks.common import CORPORA, print_table, uar
 
 recognizer, clips = affectfusion.load(), read_corpora(CORPORA / "javanese/labels.csv")
 quick = [recognizer.score(clip.path).overall for clip in clips]
-tracker._SEARCH_UNCHANGED_EVERY_S = 0
+face_search._SEARCH_UNCHANGED_EVERY_S = 0
 slow = [recognizer.score(clip.path, fps=30).overall for clip in clips]
 truth = [clip.label for clip in clips]
 rows = [

@@ -61,6 +61,7 @@ with tempfile.TemporaryDirectory() as temporary:
         "720p": CLIP_720P,
         "1080p": enlarged(CLIP_720P, folder / "a.mp4"),
         "480x360": CLIP_360P,
+        "real talk": CORPORA / "wild-video/witness-1.mp4",
     }
     for name, clip in {**clips, "sound alone": CORPORA / "ami/trn03.opus"}.items():
         video = looped(clip, 60, folder / f"long{clip.suffix}") if name in clips else clip

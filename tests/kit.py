@@ -46,6 +46,11 @@ class Take:
     def heard(self, sound):
         return replace(self, sound=sound)
 
+    def until(self, seconds):
+        count = int(np.searchsorted(self.times, seconds))
+        sound = self._full_sound()[: round(min(seconds, self.seconds) * SAMPLE_RATE)]
+        return Take(self.frames[:count], self.times[:count], sound)
+
     def then(self, other):
         times = [*self.times, *(self.seconds + time for time in other.times)]
         sound = np.concatenate([self._full_sound(), other._full_sound()])

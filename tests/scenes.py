@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from affectfusion import Arrays
+from affectfusion.media.events import slot_of
 from affectfusion.media.pixels import resized
 from affectfusion.media.recording import read_sound
 from tests.kit import take
@@ -84,6 +85,22 @@ def cut_film(shots, rng, *, sound=True):
     return Scene(Arrays(frames=frames, times=times, **audio), truth)
 
 
+def one_after_another(shots):
+    """`shots` are (path, who), all of one size, joined as they are from their first frames on."""
+    frames, times, sounds, truth, at_s = [], [], [], [], 0.0
+    for path, who in shots:
+        clip = take.__wrapped__(path)
+        own_s = np.subtract(clip.times, clip.times[0])
+        length_s = own_s[-1] + own_s[1]
+        frames += clip.frames
+        times += list(at_s + own_s)
+        sound = np.pad(clip.sound, (0, RATE))[round(clip.times[0] * RATE) :]
+        sounds.append(sound[: round(length_s * RATE)])
+        truth.append((at_s, at_s := at_s + length_s, who))
+    audio = np.concatenate(sounds)
+    return Scene(Arrays(frames=frames, times=times, audio=audio, sample_rate=RATE), truth)
+
+
 def dialogue(turns, gap_s, *, mouthing=False):
     """Two people side by side, who take `turns` (path, side). Each listens as they ended a clip,
     or is `mouthing` all of it again."""
@@ -107,6 +124,42 @@ def dialogue(turns, gap_s, *, mouthing=False):
         resting[side] = clip.frames[kept]
     audio = np.concatenate(sounds)
     return Scene(Arrays(frames=frames, fps=10, audio=audio, sample_rate=RATE), truth)
+
+
+def sampled(path):
+    """A clip with ten frames a second, as the engine would pick them."""
+    clip = take.__wrapped__(path)
+    _, kept = np.unique([slot_of(time_s, 10) for time_s in clip.times], return_index=True)
+    return replace(clip, frames=[clip.frames[i] for i in kept], times=[clip.times[i] for i in kept])
+
+
+def as_arrays(clip):
+    return Arrays(frames=clip.frames, times=clip.times, audio=clip.sound, sample_rate=RATE)
+
+
+def dubbed(seen, heard):
+    """One clip's picture with another's sound, for as long as both last."""
+    return as_arrays(seen.heard(heard.sound[: round(seen.seconds * RATE)]).until(heard.seconds))
+
+
+def side_by_side(heard, other, side, seconds=np.inf, shift_s=0.0):
+    """Two clips 360 pixels high, the `heard` one in the left or right half, and its sound later by
+    `shift_s`. The other goes to and fro if it is shorter."""
+    heard, loop = heard.until(seconds), (other.frames + other.frames[::-1]) * 10
+    frames = []
+    for pictures in zip(heard.frames, loop, strict=False):
+        frames.append(np.zeros((360, 1280, 3), np.uint8))
+        for picture, left in zip(pictures, (640 * side, 640 * (1 - side)), strict=True):
+            width = min(360 * picture.shape[1] // picture.shape[0], 640)
+            frames[-1][:, left : left + width] = resized(picture, width, 360)
+    sound = np.pad(heard.sound, RATE)[round((1 - shift_s) * RATE) :][: len(heard.sound)]
+    return as_arrays(replace(heard, frames=frames, sound=sound))
+
+
+def rows_on_side(timeline, side):
+    """Of a recording made by `side_by_side`."""
+    boxes = {name: own.overall.box for name, own in timeline.people.items()}
+    return [row for row in timeline if (box := boxes.get(row.person)) and box[0] // 640 == side]
 
 
 def on_the_right_face(scene, timeline):

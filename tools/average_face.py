@@ -13,13 +13,13 @@ from scipy.spatial.distance import cdist
 from affectfusion.corpora import ferplus
 from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.media.pictures import read_picture
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 
 meshes = []
 for clip in ferplus.read(Path(sys.argv[1])):
     if clip.columns["split"] == "train" and clip.votes["neutral"] >= 0.8 and len(meshes) < 1000:
         picture = read_picture(clip.path)
-        for face in Tracker().update(0.0, picture).values():
+        for face in FaceTracker().update(0.0, picture).values():
             if np.abs(head_pose(face.points)[:2]).max() < 15:
                 meshes.append(frontal_mesh(face.points))
 

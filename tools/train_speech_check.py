@@ -96,7 +96,7 @@ def fitted(table, is_speech):
 
 def main(corpora):
     network = VoiceNetwork("openai/whisper-tiny", [2], Sounds())
-    (PERCEPTION / "speech_check.onnx").write_bytes(export(network))
+    (PERCEPTION / "speech_encoder.onnx").write_bytes(export(network))
     table, is_speech, folds = examples(corpora)
     each = np.array([fitted(table[folds != k], is_speech[folds != k]) for k in range(FOLDS)])
     held_out = (table * each[folds, :-1]).sum(axis=1) + each[folds, -1]

@@ -13,7 +13,7 @@ from scipy.ndimage import uniform_filter1d
 
 from affectfusion.analysis.series import Series, each_series, measures_in
 from affectfusion.core.arrays import Array
-from affectfusion.people.person import name_order
+from affectfusion.people.names import name_order
 from affectfusion.results.schema import DETAILS
 
 _PAIR = ["file", "person_a", "person_b"]

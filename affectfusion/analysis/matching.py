@@ -11,7 +11,7 @@ from pandas import DataFrame
 from affectfusion.analysis.series import WHO
 from affectfusion.core.errors import UsageError
 from affectfusion.media.paths import shared_parts
-from affectfusion.people.person import OFFSCREEN
+from affectfusion.people.names import OFFSCREEN
 
 
 class Roster:

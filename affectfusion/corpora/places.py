@@ -17,11 +17,13 @@ def segments_at(clip: Clip, place: Place, needs: Collection[str]) -> list[Segmen
     source = Recording(
         clip.path, bool(place.box), place.heard, start_s=clip.start_s, end_s=clip.end_s
     )
-    spans = [Span(clip.start_s, clip.end_s)]
-    segmenter = Segmenter(needs, spans=spans, voice="everyone" if place.box else "prominent")
-    segments = [segment for segment in segmenter.run(source) if segment.person]
+    # A named speaker's speech is not cut into turns.
+    segmenter = Segmenter(
+        needs, spans=[Span(clip.start_s, clip.end_s, "theirs")], prominent=not place.box
+    )
     if not place.box:
-        return segments
+        return [segment for segment in segmenter.run(source) if segment.person]
+    candidates = [segment for window in segmenter.windows(source) for segment in window]
     box = np.array(place.box)
 
     def distance(segment: Segment) -> float:
@@ -29,7 +31,11 @@ def segments_at(clip: Clip, place: Place, needs: Collection[str]) -> list[Segmen
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         return float(np.median(np.linalg.norm(centres - box[:2] - box[2:] / 2, axis=1)) / box[3])
 
-    seen = [segment for segment in segments if segment.has("box")]
+    seen = [
+        segment
+        for segment in candidates
+        if segment.has("box") and (segment.has("speech") or not segment.turn)
+    ]
     nearest = min(seen, key=distance, default=None)
     if not nearest or distance(nearest) > 1:
         raise MediaError(f"at {clip.start_s:g} s there is no face where the correction has one.")

@@ -15,7 +15,7 @@ from affectfusion.descriptions.movements import Movements
 from affectfusion.descriptions.reasons import reason
 from affectfusion.face.states import face_states
 from affectfusion.model.model import Model
-from affectfusion.people.person import Person
+from affectfusion.people.tracklets import Person
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Gesture, Prediction
 from affectfusion.segments.records import Segment
@@ -54,7 +54,7 @@ class Describer:
             speaking = segment.speaking
             found = find_events(face.after(earlier, _LEAD_S), speaking=speaking)
             events = [event for event in found if _belongs(event, segment, told)]
-            if prediction.final:
+            if prediction.final and not segment.alternative:
                 self._before[segment.person] = face, events
             cue = self._tree(cue_features(face, events, segment.duration_s, speaking=speaking))
             prediction = replace(

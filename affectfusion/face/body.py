@@ -7,8 +7,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import perception_graph
 from affectfusion.face.alignment import face_box
+from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region, cut_out
-from affectfusion.face.sighting import Sighting
 
 # Nose, ears, shoulders, elbows and wrists, in the network's numbering.
 _JOINTS = [0, 7, 8, 11, 12, 13, 14, 15, 16]
@@ -18,7 +18,7 @@ _CIRCLE = [33, 34]
 _SIZE = 256
 
 
-def upper_body(face: Sighting) -> Array | None:
+def upper_body(face: FaceObservation) -> Array | None:
     """The joints of the person with this face, as (9, 3): x and y from the middle of the
     shoulders in face heights, and 1 where the joint is seen. None without both shoulders."""
     left, top, width, height = face_box(face.points)

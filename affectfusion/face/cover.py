@@ -4,7 +4,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
-from affectfusion.face.sighting import Sighting
+from affectfusion.face.observation import FaceObservation
 
 # The network's outputs, with the points that make up each. A last one is for being overturned.
 PARTS = {
@@ -19,12 +19,12 @@ _TURNED_AWAY_DEGREES = 35
 _HIDDEN = 0.5
 
 
-def hidden_parts(face: Sighting) -> Array:
+def hidden_parts(face: FaceObservation) -> Array:
     """Whether something covers each of `PARTS`, as (`EYES` or `MOUTH`, left or right)."""
     return face.cover[:-1].reshape(2, 2) > _HIDDEN
 
 
-def visible_sides(face: Sighting) -> Array:
+def visible_sides(face: FaceObservation) -> Array:
     """Whether the picture's left and right side of the face are uncovered, and turned to us."""
     sides, yaw = ~hidden_parts(face).any(axis=0), face.pose[0]
     if sides.all() and abs(yaw) > _TURNED_AWAY_DEGREES:
@@ -32,6 +32,6 @@ def visible_sides(face: Sighting) -> Array:
     return np.asarray(sides)
 
 
-def overturned(face: Sighting) -> float:
+def overturned(face: FaceObservation) -> float:
     """How likely it is that this mesh lies across its face, or upside down on it."""
     return float(face.cover[-1])

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from affectfusion.core.arrays import Array
 from affectfusion.face.cover import overturned
 from affectfusion.face.mesh import Each, find_mesh, find_meshes
+from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region
-from affectfusion.face.sighting import Sighting
 
 # How far off the centre of its view a mesh may lie. A face that is followed settles over the
 # frames, but a new one may be a single picture.
@@ -17,14 +17,14 @@ _DOUBTFUL, _UPRIGHT = 0.3, 0.05
 
 def fit_faces(
     frame_rgb: Array, regions: Sequence[Region], tolerance: float, each: Each = map
-) -> Iterator[Sighting | None]:
+) -> Iterator[FaceObservation | None]:
     """The face near each region, or None."""
     for region, points in zip(regions, find_meshes(frame_rgb, regions, each), strict=True):
         face = _settled(frame_rgb, region, points, tolerance)
         yield face and _upright(face)
 
 
-def _upright(face: Sighting) -> Sighting | None:
+def _upright(face: FaceObservation) -> FaceObservation | None:
     """A mesh fits an upside-down face both ways."""
     if overturned(face) < _DOUBTFUL:
         return face
@@ -38,11 +38,11 @@ def _upright(face: Sighting) -> Sighting | None:
 
 def _settled(
     frame_rgb: Array, guess: Region, points: Array | None, tolerance: float, attempt: int = 1
-) -> Sighting | None:
+) -> FaceObservation | None:
     """The `points` found in `guess`, fitted again while they lie off its centre."""
     if points is None:
         return None
-    face = Sighting(frame_rgb, points)
+    face = FaceObservation(frame_rgb, points)
     region = face.region
     turned = abs(math.remainder(region.angle - guess.angle, math.tau))
     centred = (

@@ -7,10 +7,10 @@ from affectfusion.core.arrays import Array
 from affectfusion.face.alignment import aligned_crop, face_box, frontal_mesh, head_pose
 from affectfusion.face.body import upper_body
 from affectfusion.face.cover import hidden_parts, visible_sides
-from affectfusion.face.sighting import Sighting
+from affectfusion.face.observation import FaceObservation
 
 # None means not seen.
-_Measure = Callable[[Sighting], Array | None]
+_Measure = Callable[[FaceObservation], Array | None]
 
 FACE_TRACKS: dict[str, _Measure] = {
     "box": wraps(face_box)(lambda face: face_box(face.points)),
@@ -22,4 +22,4 @@ FACE_TRACKS: dict[str, _Measure] = {
     "body": upper_body,
 }
 # The engine itself needs these.
-ALWAYS = ("box", "mesh", "hidden")
+ALWAYS = ("box", "mesh", "hidden", "pose")

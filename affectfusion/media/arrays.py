@@ -17,7 +17,7 @@ from affectfusion.media.events import Frame
 from affectfusion.media.faults import Fault
 from affectfusion.media.medium import Medium
 from affectfusion.media.pictures import as_rgb
-from affectfusion.media.resampling import resampled
+from affectfusion.media.resampling import Chunk, resampled
 
 MAX_CHANNELS = 64
 _RATES = (4_000, 768_000)
@@ -75,7 +75,7 @@ class Arrays(Medium):
 
     def read_sound(
         self, start_s: float, faults: list[Fault], track: int | None = None
-    ) -> Iterator[tuple[float, Array]]:
+    ) -> Iterator[Chunk]:
         return resampled(self._seconds(self._audio)) if self._audio is not None else iter(())
 
     def tracks(self) -> dict[int, int]:

@@ -9,7 +9,6 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 from affectfusion.media.content import Content, name_of, require_bytes
 from affectfusion.media.decoding import decode
@@ -17,7 +16,7 @@ from affectfusion.media.display import Display
 from affectfusion.media.events import Frame
 from affectfusion.media.faults import Fault
 from affectfusion.media.medium import Medium
-from affectfusion.media.resampling import resampled
+from affectfusion.media.resampling import Chunk, resampled
 
 MAX_VIDEO_SIDE = 8192
 # FFmpeg would show a text file as a film of a terminal.
@@ -49,7 +48,7 @@ class MediaFile(Medium):
 
     def read_sound(
         self, start_s: float, faults: list[Fault], track: int | None = None
-    ) -> Iterator[tuple[float, Array]]:
+    ) -> Iterator[Chunk]:
         return resampled(self.sound_frames(start_s, faults, track))
 
     def sound_frames(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from affectfusion.core.arrays import Array
 from affectfusion.media.events import Frame
 from affectfusion.media.faults import Fault
+from affectfusion.media.resampling import Chunk
 
 
 class Medium:
@@ -29,8 +29,8 @@ class Medium:
 
     def read_sound(
         self, start_s: float, faults: list[Fault], track: int | None = None
-    ) -> Iterator[tuple[float, Array]]:
-        """Times, with samples of shape (channels, n) at `SAMPLE_RATE`."""
+    ) -> Iterator[Chunk]:
+        """The sound, at `SAMPLE_RATE`."""
         return iter(())
 
     def tracks(self) -> dict[int, int]:

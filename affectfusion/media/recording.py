@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,7 +23,7 @@ from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import PICTURES
 from affectfusion.media.pictures import Picture, holds_picture
-from affectfusion.media.resampling import in_blocks
+from affectfusion.media.resampling import Chunk, in_blocks
 
 Scorable = str | os.PathLike[str] | IO[bytes] | bytes | OpenFile | Medium | Image.Image | Array
 
@@ -104,8 +103,8 @@ class Recording:
         tracks = sorted(self.tracks()) if self.track or self.split else []
         if not self.split:
             sounds = mix(read(self.track))
-            chunks = ((sound.time_s, sound.samples) for sound in sounds)
-            return starmap(Sound, in_blocks(chunks)) if self.live else sounds
+            blocks = in_blocks(Chunk(sound.time_s, sound.samples) for sound in sounds)
+            return (Sound(block.time_s, block.samples) for block in blocks) if self.live else sounds
         if len(tracks) > 1:
             return isolate(side_by_side([mix(in_blocks(read(track))) for track in tracks]))
         return isolate(in_blocks(read(self.track)))

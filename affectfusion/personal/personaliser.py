@@ -6,8 +6,8 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.model.model import Model
-from affectfusion.people.cast import Cast
-from affectfusion.people.person import Person
+from affectfusion.people.online import OnlineIdentities
+from affectfusion.people.tracklets import Person
 from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
@@ -24,7 +24,7 @@ class Personaliser:
 
     def __init__(self, model: Model, profile: Profile | None, person: int | None = None) -> None:
         self._model, self._number = model, person
-        self.cast: Cast | None = None
+        self.identities: OnlineIdentities | None = None
         self.owner: Person | None = None
         self._recent = np.zeros(len(model.labels))
         self._recent_s = 0.0
@@ -43,13 +43,13 @@ class Personaliser:
 
     def owns(self, segment: Segment) -> bool:
         """Whether this is the profile's person. The first to be asked about may become that."""
-        if self._number and self.cast:
-            return segment.person is (self.cast.numbered(self._number) or False)
-        owner, cast = self.owner, self.cast
+        if self._number and self.identities:
+            return segment.person is (self.identities.numbered(self._number) or False)
+        owner, identities = self.owner, self.identities
         # Someone who has just come into view may yet turn out to be another, or a picture.
-        held = owner and owner.seen and not (cast and cast.is_picture(owner))
+        held = owner and owner.seen and not (identities and identities.is_picture(owner))
         leading = segment.prominent and not segment.picture
-        alone = not (owner or segment.has("box") or segment.company)
+        alone = segment.person and not (owner or segment.has("box") or segment.company)
         if (leading and not held) or alone:
             self.owner = segment.person
         return segment.person is (self.owner or False)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.people.person import OFFSCREEN
+from affectfusion.people.names import OFFSCREEN
 from affectfusion.results.corrections import VERSION, Anchor, Correction, times_of
 from affectfusion.results.prediction import Prediction
 

@@ -107,13 +107,13 @@ def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Predictio
     for one in timed:
         first, last = (round(time_s / step_s, 6) for time_s in one.span)
         for step in steps[math.floor(first) : math.ceil(last)]:
-            found[step].append(_within(one, step))
+            found[step].append(within(one, step))
     cast = dict.fromkeys(one.person for own in found.values() for one in own if one.person)
     rows = (row for step in steps for row in per_span(timed[0].file, step, found[step], cast))
     return [*rows, *(one for one in predictions if one.error)]
 
 
-def _within(prediction: Prediction, step: Span) -> Prediction:
+def within(prediction: Prediction, step: Span) -> Prediction:
     """The part inside a step, with its share of the sums and the events that begin in it."""
     start, end = prediction.span
     inside = max(start, step.start_s), min(end, step.end_s)

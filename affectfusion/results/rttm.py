@@ -20,7 +20,7 @@ def write_rttm(path: Path, predictions: Iterable[Prediction]) -> None:
     """Rows that were read from a table count as spoken from their start to their end."""
     turns: list[tuple[str, str, float, float]] = []
     latest: dict[tuple[str, str], int] = {}
-    for one in (one for one in predictions if one.voice_label):
+    for one in (one for one in predictions if one.voice_label or one.spoken):
         who = recording_id(one.file), _word(one.details.get("speaker") or one.person or "")
         for start_s, end_s in one.spoken or [one.span]:
             if who in latest and start_s <= turns[latest[who]][3] + 1e-3:

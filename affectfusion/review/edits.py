@@ -9,7 +9,7 @@ from unicodedata import normalize
 from pydantic import BaseModel, ConfigDict, Field
 
 from affectfusion.core.errors import UsageError
-from affectfusion.people.person import in_words
+from affectfusion.people.names import in_words
 from affectfusion.results.correcting import corrected_rows, reached
 from affectfusion.results.corrections import Anchor, Correction, times_of
 from affectfusion.results.prediction import Prediction

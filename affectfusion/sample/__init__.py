@@ -19,7 +19,7 @@ from affectfusion.media.pictures import read_picture
 from affectfusion.media.pixels import sampled
 from affectfusion.media.recording import read_sound
 from affectfusion.media.writing import VideoWriter
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 
 PORTRAIT = Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")
 SPEECH = Path(__file__).with_name("speech.opus")
@@ -35,7 +35,7 @@ def write_sample(path: Path) -> None:
 
 def _talking(portrait: Array, speech: Array) -> Iterator[Array]:
     """The portrait swaying, with a jaw that drops as the speech gets louder."""
-    points = Tracker().update(0.0, portrait)[1].points
+    points = FaceTracker().update(0.0, portrait)[1].points
     size = head_size(points)
     mouth_x, mouth_y, _ = points[[UPPER_LIP_INNER, LOWER_LIP_INNER]].mean(axis=0)
     places = np.indices(portrait.shape[:2], np.float32)

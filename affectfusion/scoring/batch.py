@@ -18,13 +18,13 @@ from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
-from affectfusion.scoring.recording import INTERRUPTED, Interrupted, score_recording
+from affectfusion.scoring.recording import INTERRUPTED, Interrupted, Scored, score_recording
 from affectfusion.scoring.task import Task
 
 
 def score_files(
     files: Sequence[Path], task: Task, workers: Workers, progress: Progress = unreported
-) -> Iterator[tuple[Path, Packed]]:
+) -> Iterator[tuple[Path, Scored]]:
     """Each file with its rows, as they finish. Progress counts seconds of recording."""
     named = {file.absolute(): file for file in files}
     lengths = {path: max(medium_of(path).stated_duration_s(), 1.0) for path in named}
@@ -32,30 +32,34 @@ def score_files(
     progress("Scoring", done, total)
     spread = workers.count >= 2 * len(files) and not workers.cluster
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
-    work: Callable[[Path], Packed] = _Errand.of(task, spread)
+    work: Callable[[Path], Scored] = _Errand.of(task, spread)
     if here := workers.jobs == 1 and not workers.cluster:
         work = partial(
             _rows, task, spread, lambda s: progress("Scoring", min(done + s, total), total)
         )
-    for path, rows in workers.map(work, named):
-        if isinstance(rows, WorkerDied):
-            rows = Packed([Prediction("", error=str(rows))])
+    for path, scored in workers.map(work, named):
+        rows, about = _failed(str(scored)) if isinstance(scored, WorkerDied) else scored
         done += lengths[path]
-        yield named[path], Packed(replace(row, file=printable(named[path])) for row in rows)
+        file = printable(named[path])
+        yield named[path], Scored(Packed(replace(row, file=file) for row in rows), about)
         progress("Scoring", done, total)
         if rows[-1].error == INTERRUPTED and here:
             raise KeyboardInterrupt
 
 
-def _rows(task: Task, spread: bool, reached: Callable[[float], None], path: Path) -> Packed:
+def _rows(task: Task, spread: bool, reached: Callable[[float], None], path: Path) -> Scored:
     try:
         return score_recording(medium_of(path), task, reached, spread=spread)
     except Interrupted as stopped:
-        return Packed(stopped.rows)
+        return Scored(Packed(stopped.rows), {})
     except ModelError:
         raise
     except Exception as error:  # One odd file must not end a night's batch.
-        return Packed([Prediction(printable(path), error=f"scoring failed: {error!r}")])
+        return _failed(f"scoring failed: {error!r}")
+
+
+def _failed(cause: str) -> Scored:
+    return Scored(Packed([Prediction("", error=cause)]), {})
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class _Errand:
         own = {name: type(one.expert) for name, one in experts.items() if name not in BUILT_IN}
         return cls(task.model_folder, task.model.identity, own, task.options, task.profile, spread)
 
-    def __call__(self, path: Path) -> Packed:
+    def __call__(self, path: Path) -> Scored:
         for name, expert in self.own_experts.items():
             register(name, expert)
         task = Task(_model(self.folder, self.identity), self.options, self.profile)

@@ -100,15 +100,11 @@ def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
         return [one for one in samples if one.vectors]
     source = Recording(clip.path, start_s=clip.start_s, end_s=clip.end_s)
     segmenter = Segmenter(model.needs(["face", "voice"]), spans=[Span(clip.start_s, clip.end_s)])
-    found = []
     try:
-        for segment in segmenter.run(source):
-            if segment.person:
-                found.append((segment.trace, Sample.of(model, segment, clip.label)))
+        named = segmenter.with_hindsight(source)
     except MediaError as error:
         raise MediaError(f"{clip.path}: {error}") from error
-    names = segmenter.faces.cast.final_names()
-    faces = {name for trace, name in names.items() if name and trace.seen}
+    faces = {name for name, segment in named if segment.tracklet}
     if len(faces) > 1 and not (person or clip.person):
         raise UsageError(
             f"{clip.path} shows several people. Say whose profile this is with --person; "
@@ -116,8 +112,9 @@ def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
         )
     # A voice off screen is the person's only in a recording without faces.
     owner = str(person or clip.person or 1)
-    own = (one for trace, one in found if not faces or (trace and names[trace.whole] == owner))
-    kept = [one for one in own if one.vectors]
+    theirs = (segment for name, segment in named if not faces or name == owner)
+    samples = (Sample.of(model, segment, clip.label) for segment in theirs)
+    kept = [one for one in samples if one.vectors]
     if not kept:
         raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")
     return kept

@@ -3,20 +3,22 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from affectfusion.core.errors import UsageError
 from affectfusion.results.prediction import Prediction
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 _OURS = re.compile(rb"[0-9a-f]*( |$)")
 
 
 class Journal:
-    """For each finished file, a line with a key, one of JSON for each row, and an empty one.
+    """For each finished file, a line with a key and what is known about the file, one of JSON for
+    each row, and an empty one.
 
     The key covers the file, the model and the settings, so nothing else is ever found under
     it. What a kill cut short is dropped.
@@ -30,10 +32,12 @@ class Journal:
             self._file.close()
             raise UsageError(f"{path} is in the way of a file that scoring needs. Rename it.")
         self._offsets: dict[str, int] = {}
+        self._about: dict[str, str] = {}
         self._file.seek(whole := 0)
-        while key := self._file.readline():
+        while line := self._file.readline():
             if b"\n" in self._file:  # This reads on to the empty line.
-                self._offsets[key.strip().decode(errors="replace")] = whole + len(key)
+                key, _, about = line.decode(errors="replace").partition(" ")
+                self._offsets[key], self._about[key] = whole + len(line), about
                 whole = self._file.tell()
         self._file.truncate(whole)
 
@@ -46,8 +50,13 @@ class Journal:
             for line in takewhile(bytes.strip, file):
                 yield Prediction.from_json(json.loads(line))
 
-    def __setitem__(self, key: str, rows: Iterable[Prediction]) -> None:
-        offset = self._file.seek(0, os.SEEK_END) + self._file.write(f"{key} \n".encode())
+    def about(self, key: str) -> dict[str, Any]:
+        return json.loads(self._about[key])
+
+    def add(self, key: str, rows: Iterable[Prediction], about: Mapping[str, Any]) -> None:
+        self._about[key] = json.dumps(about)
+        heading = f"{key} {self._about[key]}\n".encode()
+        offset = self._file.seek(0, os.SEEK_END) + self._file.write(heading)
         self._file.writelines(f"{json.dumps(row.to_json())}\n".encode() for row in rows)
         self._file.write(b"\n")
         self._file.flush()

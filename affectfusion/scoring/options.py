@@ -10,7 +10,7 @@ from typing import Literal, TypedDict
 from affectfusion.core.errors import UsageError
 from affectfusion.descriptions.cues import CueTree
 from affectfusion.scoring.intervals import Intervals
-from affectfusion.segments.faces import DEFAULT_FPS
+from affectfusion.segments.face_buffer import DEFAULT_FPS
 
 EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
 _SHORTEST_STEP_S = 0.1

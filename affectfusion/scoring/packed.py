@@ -4,7 +4,7 @@ import pickle
 import zlib
 from collections.abc import Iterable, Iterator
 
-from affectfusion.people.tracker import MAX_FACES
+from affectfusion.people.face_search import MAX_FACES
 from affectfusion.results.prediction import Prediction
 
 _BLOCK = 50

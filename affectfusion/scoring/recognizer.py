@@ -14,7 +14,7 @@ from affectfusion.core.keywords import check_keywords, spelled_out
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
 from affectfusion.media.events import Source
-from affectfusion.media.paths import expand
+from affectfusion.media.paths import expand, printable
 from affectfusion.media.recording import Scorable, medium_of
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
@@ -24,7 +24,7 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.scoring import saving
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.options import Keywords, Options
-from affectfusion.scoring.recording import Interrupted, score_recording
+from affectfusion.scoring.recording import Interrupted, Scored, score_recording
 from affectfusion.scoring.stream import Stream
 from affectfusion.scoring.task import Task
 
@@ -63,13 +63,13 @@ class Recognizer:
             task, medium = self.task(**options), medium_of(recording)
             task.options.check_files([medium.path])
             length_s = medium.stated_duration_s()
-            rows = score_recording(
+            rows, about = score_recording(
                 medium,
                 task,
                 lambda s: progress("Scoring", s, max(s, length_s)),
                 spread=Workers(jobs).count > 1,
             )
-            timeline = Timeline(list(rows), task.columns, task.about)
+            timeline = Timeline(list(rows), task.columns, task.about_with({medium.name: about}))
         if len(timeline) == 1 and timeline[0].error:
             raise MediaError(f"{timeline[0].file}: {timeline[0].error}")
         return timeline
@@ -90,13 +90,17 @@ class Recognizer:
         """
         task = self.task(**options)
         files = _files(paths, task.options)
-        found: dict[Path, list[Prediction]] = {}
+        scored: dict[Path, Scored] = {}
+
+        def rows() -> list[Prediction]:
+            return [row for file in files if file in scored for row in scored[file].rows]
+
         try:
-            for file, rows in score_files(files, task, Workers(jobs, cluster), progress):
-                found[file] = list(rows)
+            scored.update(score_files(files, task, Workers(jobs, cluster), progress))
         except KeyboardInterrupt:
-            raise Interrupted([row for file in files for row in found.get(file, [])]) from None
-        return Timeline([row for file in files for row in found[file]], task.columns, task.about)
+            raise Interrupted(rows()) from None
+        recordings = {printable(file): scored[file].about for file in files}
+        return Timeline(rows(), task.columns, task.about_with(recordings))
 
     @_with_options
     def score_into(

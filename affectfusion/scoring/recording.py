@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from typing import Any, NamedTuple
 
 from affectfusion.core.errors import MediaError
 from affectfusion.core.notices import notify
@@ -10,16 +11,24 @@ from affectfusion.media.medium import Medium
 from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
 from affectfusion.results.prediction import Prediction
+from affectfusion.scoring.hindsight import Found
 from affectfusion.scoring.intervals import Intervals
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
-from affectfusion.scoring.passes import ByChannel, Found, Mixed
+from affectfusion.scoring.passes import ByChannel, Mixed
 from affectfusion.scoring.rows import rows_of
 from affectfusion.scoring.stages import staged
 from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Span
 
 INTERRUPTED = "scoring was interrupted here."
+
+
+class Scored(NamedTuple):
+    """A recording's rows, and what the sidecar says of it."""
+
+    rows: Packed
+    about: dict[str, Any]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -35,21 +44,21 @@ def score_recording(
     reached: Callable[[float], None] = lambda time_s: None,
     *,
     spread: bool = False,
-) -> Packed:
+) -> Scored:
     """At least one row. What cannot be read has an `error` row, among those of what could.
 
     With `spread`, a long video takes several cores, which changes no row.
     """
     file, options = medium.name, task.options
-    found: list[Found] = []
     given: list[Span] = []
+    begun: set[Span] = set()
     reading: Mixed | ByChannel | None = None
 
-    def rows(faults: list[Fault]) -> Packed:
-        named = reading.named(found) if reading else []
+    def scored(faults: list[Fault]) -> Scored:
+        found, av_offset_s = reading.decide() if reading else ([], None)
         if task.profile and not options.person:
-            _tell_whose_profile(file, map(Found.row, named))
-        return rows_of(file, options, named, given, faults)
+            _tell_whose_profile(file, map(Found.row, found))
+        return Scored(rows_of(file, options, found, given, faults), {"av_offset_s": av_offset_s})
 
     try:
         given = Intervals(options.segments).of(medium.path) if options.segments else []
@@ -58,18 +67,17 @@ def score_recording(
         count = source.channel_count() if source.split else 0
         reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
         # Between the user's intervals, nothing is looked at.
-        watcher = None if given else reading.faces.watcher
-        with closing(staged(source, watcher, spread=spread)) as events:
-            for one in reading.read(events):
-                found.append(one)
-                reached(one.end_s)
+        pipeline = None if given else reading.faces.pipeline
+        with closing(staged(source, pipeline, spread=spread)) as events:
+            for whole, *_ in reading.read(events):
+                begun.add(whole.span)
+                reached(whole.end_s)
     except MediaError as error:
-        return rows(faults_of(error))
+        return scored(faults_of(error))
     except KeyboardInterrupt:
-        begun = {one.span for one in found}
         given = [span for span in given if span in begun]
-        raise Interrupted(rows([Fault(INTERRUPTED)])) from None
-    return rows([])
+        raise Interrupted(scored([Fault(INTERRUPTED)]).rows) from None
+    return scored([])
 
 
 def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from affectfusion.media.faults import Fault
-from affectfusion.people.person import name_order
+from affectfusion.people.names import name_order
 from affectfusion.results.merging import merge, per_person, per_span
 from affectfusion.results.prediction import Prediction
+from affectfusion.scoring.hindsight import Found
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
-from affectfusion.scoring.passes import Found
 from affectfusion.segments.grid import step_at
 from affectfusion.segments.records import Span
 

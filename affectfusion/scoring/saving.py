@@ -12,7 +12,7 @@ from affectfusion.core.notices import notify
 from affectfusion.core.outputs import locked
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
-from affectfusion.media.paths import recordings_in
+from affectfusion.media.paths import printable, recordings_in
 from affectfusion.results.anchoring import numbered_as_in_version_1
 from affectfusion.results.corrections import table_beside, write_corrections
 from affectfusion.results.formats import Destination, destination, read_sidecar
@@ -20,8 +20,7 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.reading import migrated_corrections
 from affectfusion.scoring import journal as journals
 from affectfusion.scoring.batch import score_files
-from affectfusion.scoring.packed import Packed
-from affectfusion.scoring.recording import INTERRUPTED
+from affectfusion.scoring.recording import INTERRUPTED, Scored
 from affectfusion.scoring.task import Task
 
 # Rewriting a long table after every file would take longer than scoring it.
@@ -52,9 +51,9 @@ def score_into(
         batch = _Batch(output, keys, task, claimed, journal)
         complete, next_save = False, 0.0
         try:
-            for file, rows in score_files(batch.waiting(), task, workers, progress):
+            for file, scored in score_files(batch.waiting(), task, workers, progress):
                 with writing_to(path):
-                    batch.add(file, rows)
+                    batch.add(file, scored)
                 if (began := time.monotonic()) >= next_save:
                     batch.save()
                     next_save = began + _SCORING_PER_WRITING * (time.monotonic() - began)
@@ -68,7 +67,7 @@ def score_into(
             journal.close(discard=complete)
             for place in batch.kept():
                 notify(f"{place} is left as it was.")
-    return [row for rows in batch.failed.values() for row in rows if row.error]
+    return [row for scored in batch.failed.values() for row in scored.rows if row.error]
 
 
 def _anchor_corrections(results: Path) -> None:
@@ -97,7 +96,7 @@ class _Batch:
         for file, place in claimed.places.items():
             self._files[place].append(file)
         # Failures stay out of the journal, so that a rerun tries them again.
-        self.failed: dict[Path, Packed] = {}
+        self.failed: dict[Path, Scored] = {}
         self._unsaved = {claimed.places[file] for file in keys if self._finished(file)}
         continued = read_sidecar(output).get("unfinished") == self._key
         self._earlier = {place for place in self._files if place.exists() and not continued}
@@ -108,11 +107,11 @@ class _Batch:
     def kept(self) -> set[Path]:
         return self._earlier & self._unsaved
 
-    def add(self, file: Path, rows: Packed) -> None:
-        if any(row.error for row in rows):
-            self.failed[file] = rows
+    def add(self, file: Path, scored: Scored) -> None:
+        if any(row.error for row in scored.rows):
+            self.failed[file] = scored
         else:
-            self._journal[self._keys[file]] = rows
+            self._journal.add(self._keys[file], *scored)
         self._unsaved.add(self._claimed.places[file])
 
     def save(self) -> None:
@@ -123,12 +122,17 @@ class _Batch:
         about = {"files": len(self._keys), "finished": finished, "failed": len(self.failed)}
         rest = {} if finished == len(self._keys) or self._earlier else {"unfinished": self._key}
         rows = {place: self._rows(place) for place in ready}
-        self._claimed.write(rows, self._task.columns, {**self._task.about, **about, **rest})
+        recordings = {printable(file): scored.about for file, scored in self.failed.items()}
+        for file, key in self._keys.items():
+            if key in self._journal:
+                recordings[printable(file)] = self._journal.about(key)
+        sidecar = {**self._task.about_with(recordings), **about, **rest}
+        self._claimed.write(rows, self._task.columns, sidecar)
         self._unsaved -= ready
 
     def _finished(self, file: Path) -> bool:
         if file in self.failed:
-            return not any(row.error == INTERRUPTED for row in self.failed[file])
+            return not any(row.error == INTERRUPTED for row in self.failed[file].rows)
         return self._keys[file] in self._journal
 
     def _worth_having(self, place: Path) -> bool:
@@ -137,8 +141,10 @@ class _Batch:
 
     def _rows(self, place: Path) -> Iterator[Prediction]:
         for file in self._files[place]:
-            if file in self.failed or self._finished(file):
-                yield from self.failed.get(file) or self._journal[self._keys[file]]
+            if file in self.failed:
+                yield from self.failed[file].rows
+            elif self._finished(file):
+                yield from self._journal[self._keys[file]]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

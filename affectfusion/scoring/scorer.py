@@ -10,12 +10,12 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.descriptions.describer import Describer, Evidence
 from affectfusion.model.model import Model
-from affectfusion.people.person import Person
+from affectfusion.people.tracklets import Person
 from affectfusion.personal.personaliser import Personaliser
 from affectfusion.results.prediction import Prediction, moves_in
 from affectfusion.scoring.quality import quality
 from affectfusion.scoring.task import Task
-from affectfusion.segments.faces import Faces
+from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.grid import on_grid
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
@@ -24,10 +24,13 @@ from affectfusion.voice.prosody import prosody
 _VOICE_REFRESH_S = 0.6
 
 
+_Features = dict[str, Array | None]
+
+
 class _Voice(NamedTuple):
     """The voice experts' features, and the prosody where it is to be shown."""
 
-    features: dict[str, Array | None]
+    features: _Features
     measures: dict[str, float]
 
 
@@ -46,33 +49,38 @@ class Scorer:
         self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
         self._unheard: list[Segment] = []
         self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
+        self._last_seen: tuple[object, dict[tuple[float, float], _Features]] = None, {}
 
     def segmenter(
-        self, spans: Iterable[Span] = (Span(),), *, everyone: Faces | None = None
+        self,
+        spans: Iterable[Span] = (Span(),),
+        *,
+        faces: FaceBuffer | None = None,
+        speaker: str | None = None,
     ) -> Segmenter:
-        """The engine, computing only the tracks that the model and the extras need. With another
-        one's faces as `everyone`, each of them gets the speech."""
+        """The engine, computing only the tracks that the model and the extras need. It may share
+        another one's `faces`, and have one `speaker` for all its sound."""
         options = self._options
         needs = self._model.needs(options.modalities)
-        if "quality" in options.extras:
-            needs.add("pose")
         if self._describer:
             needs.update(self._describer.needs)
         segmenter = Segmenter(
             needs,
             fps=options.fps,
             spans=spans,
-            voice="everyone" if everyone else "speaker",
+            speaker=speaker,
             speakers=options.speakers,
-            faces=everyone,
+            faces=faces,
             metadata=options.metadata,
         )
-        self.personal.cast = segmenter.faces.cast
+        self.personal.identities = segmenter.faces.identities
         return segmenter
 
     def final(self, segment: Segment) -> list[Prediction]:
         """The segment's row; or a row for each of its frames, or of its steps on a grid."""
         voice = self._hear(segment)
+        if segment.tracks is not self._last_seen[0]:
+            self._last_seen = segment.tracks, {}
         whole = self._predict(segment, voice, final=True)
         rows = [whole]
         if self._options.per == "frame" and segment.has("box"):
@@ -91,7 +99,7 @@ class Scorer:
         elif boxes := segment.tracks.get("box"):
             timed = zip(boxes.times_s.tolist(), boxes.values.tolist(), strict=True)
             rows = [replace(whole, moves=moves_in(timed))]
-        if self.personal.profile_of(segment):
+        if not segment.alternative and self.personal.profile_of(segment):
             self.personal.remember(whole)
         return rows
 
@@ -130,6 +138,13 @@ class Scorer:
             )
             self._last_heard = speech, voice
         return self._last_heard[1]
+
+    def _see(self, segment: Segment) -> _Features:
+        """A face's candidates with and without the speech have the same features."""
+        known, times = self._last_seen[1], (segment.start_s, segment.end_s)
+        if times not in known:
+            known[times] = self._model.features(segment, "face")
+        return known[times]
 
     def _predict(self, segment: Segment, voice: _Voice, *, final: bool) -> Prediction:
         prediction, evidence = self._read(segment, voice, self._model if final else self._hurried)
@@ -183,7 +198,8 @@ class Scorer:
         return found
 
     def _read(self, segment: Segment, voice: _Voice, model: Model) -> tuple[Prediction, Evidence]:
-        features = {**model.features(segment, "face"), **voice.features}
+        face = self._see(segment) if model is self._model else model.features(segment, "face")
+        features = {**face, **voice.features}
         confidences, fused = self.personal.read(segment, features)
         experts = zip(model.experts, map(self._named, confidences), strict=True)
         profile = self.personal.profile_of(segment)
@@ -208,7 +224,7 @@ class Scorer:
         )
         return prediction, Evidence(segment, confidences, voice.measures, profile)
 
-    def _embeddings(self, features: dict[str, Array | None]) -> dict[str, Array]:
+    def _embeddings(self, features: _Features) -> dict[str, Array]:
         if "embeddings" not in self._options.extras:
             return {}
         return {name: one.mean(axis=0) for name, one in features.items() if one is not None}

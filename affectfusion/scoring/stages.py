@@ -14,7 +14,7 @@ from affectfusion.media.events import Event, Frame, Source
 from affectfusion.media.faults import Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
-from affectfusion.segments.watching import WatchedFrame, Watcher
+from affectfusion.segments.face_pipeline import AnalysedFrame, FacePipeline
 
 # A shorter video is done before a process has paid for its start.
 _LONG_S = 20.0
@@ -25,8 +25,8 @@ _RUN_PIXELS, _RUN_FACES, _RUN_EVENTS = 8e6, 40, 100
 _MESH_THREADS = 2
 
 
-def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage[Event]:
-    """The source's events, through the `watcher` if there is one. With `spread`, a long video
+def staged(source: Recording, pipeline: FacePipeline | None, *, spread: bool) -> Stage[Event]:
+    """The source's events, through the `pipeline` if there is one. With `spread`, a long video
     takes more cores."""
     file = source.medium
     if not isinstance(file, MediaFile):  # A user's frames may all lie in one buffer.
@@ -35,23 +35,23 @@ def staged(source: Recording, watcher: Watcher | None, *, spread: bool) -> Stage
     long = spread and source.picture and file.stated_duration_s() > _LONG_S
     area = file.stated_area() if long else 0
     apart = 0 < area <= _LARGE_PIXELS
-    if apart and watcher and isinstance(path := file.content, Path) and _opens_anywhere(path):
-        # The sound is read here, so that the watcher shares Python's lock with as little as can be.
-        with closing(in_process(partial(_watch, file, watcher), _weight)) as watched:
-            yield from in_turn(replace(source, medium=_WatchedFile(path, watched)), _weight)
-    elif watcher:
-        with closing(_watched(source, watcher, spread=area > 0)) as events:
+    if apart and pipeline and isinstance(path := file.content, Path) and _opens_anywhere(path):
+        # The sound is read here, so that the pipeline shares Python's lock with little else.
+        with closing(in_process(partial(_analyse, file, pipeline), _weight)) as analysed:
+            yield from in_turn(replace(source, medium=_AnalysedFile(path, analysed)), _weight)
+    elif pipeline:
+        with closing(_analysed(source, pipeline, spread=area > 0)) as events:
             yield from in_turn(events, _weight)
     else:
         yield from (on_thread if area else in_turn)(source, _weight)
 
 
-def _watched(source: Source, watcher: Watcher, *, spread: bool) -> Stage[Event]:
+def _analysed(source: Source, pipeline: FacePipeline, *, spread: bool) -> Stage[Event]:
     with (
-        closing((on_thread if spread else in_turn)(watcher.due(source), _weight)) as due,
+        closing((on_thread if spread else in_turn)(pipeline.due(source), _weight)) as due,
         ThreadPoolExecutor(_MESH_THREADS) as threads,
     ):
-        yield from watcher.all(due, threads.map if spread else map)
+        yield from pipeline.all(due, threads.map if spread else map)
 
 
 def _opens_anywhere(path: Path) -> bool:
@@ -59,27 +59,27 @@ def _opens_anywhere(path: Path) -> bool:
     return not any(map(path.absolute().is_relative_to, ("/dev", "/proc")))
 
 
-def _watch(file: MediaFile, watcher: Watcher) -> Iterator[Event | Fault]:
-    """The file's frames, watched, and then its picture's faults."""
+def _analyse(file: MediaFile, pipeline: FacePipeline) -> Iterator[Event | Fault]:
+    """The file's frames, analysed, and then its picture's faults."""
     faults: list[Fault] = []
     rival = Rivals()
-    frames = rival(file.read_frames(0.0, faults, watcher.fps))
-    yield from rival(_watched(frames, watcher, spread=True))
+    frames = rival(file.read_frames(0.0, faults, pipeline.fps))
+    yield from rival(_analysed(frames, pipeline, spread=True))
     yield from faults
 
 
-class _WatchedFile(MediaFile):
+class _AnalysedFile(MediaFile):
     """A file whose picture another process reads."""
 
-    def __init__(self, path: Path, watched: Iterator[Event | Fault]) -> None:
+    def __init__(self, path: Path, analysed: Iterator[Event | Fault]) -> None:
         super().__init__(path)
-        self._watched = watched
+        self._analysed = analysed
 
     def read_frames(
         self, start_s: float, faults: list[Fault], fps: float | None = None
     ) -> Iterator[Frame]:
         try:
-            for item in self._watched:
+            for item in self._analysed:
                 if isinstance(item, Frame):
                     yield item
                 elif isinstance(item, Fault):
@@ -90,6 +90,6 @@ class _WatchedFile(MediaFile):
 
 def _weight(event: Event | Fault) -> float:
     """Its share of a run, by the memory that it takes."""
-    faces = len(event.watched.faces) if isinstance(event, WatchedFrame) else 0
+    faces = len(event.analysis.faces) if isinstance(event, AnalysedFrame) else 0
     pixels = event.area if isinstance(event, Frame) else 0
     return max(pixels / _RUN_PIXELS, faces / _RUN_FACES, 1 / _RUN_EVENTS)

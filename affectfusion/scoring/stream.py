@@ -1,7 +1,7 @@
 """Scoring a source as it happens."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 
@@ -16,13 +16,14 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Segment
+from affectfusion.segments.segmenter import Window
 
 _UPDATE_EVERY_S = 0.2
 _RECENT_S = 15.0
 
 
 class Stream:
-    """Iterates over final predictions, which equal a file's, and provisional ones in between.
+    """Iterates over final predictions, and provisional ones in between.
 
     The last few seconds' segments stay in memory, so that a correction can learn from them.
     """
@@ -49,34 +50,30 @@ class Stream:
         if self._only == ("voice" if isinstance(event, Frame) else "face"):
             return
         self.scorer.listen()
-        for segment in self.segmenter.push(event):
+        for segment in self._believed(self.segmenter.push(event)):
             self._closed.append(segment)
             while self._closed[0].end_s < segment.end_s - _RECENT_S:
                 self._closed.popleft()
-            yield from self._final(segment)
+            yield from self.scorer.final(segment)
         # Right after a frame where there are frames, so that an update has the newest face.
         late_s = 0.0 if isinstance(event, Frame) else _UPDATE_EVERY_S / 2
         slot = int((event.time_s - late_s) / _UPDATE_EVERY_S + 0.125)
         if slot > self._slot:
             self._slot = slot
-            yield from (
-                self.scorer.provisional(one)
-                for one in self.segmenter.peek()
-                if one.last and not one.picture
-            )
+            yield from map(self.scorer.provisional, self._current())
 
     def finish(self) -> Iterator[Prediction]:
         """Close the open segment."""
         if self.segmenter.end_s > 0:
-            for segment in self.segmenter.finish():
-                yield from self._final(segment)
+            for segment in self._believed(self.segmenter.finish()):
+                yield from self.scorer.final(segment)
         for fault in self.segmenter.faces.faults:
             yield Prediction(self._name, None, fault.start_s, fault.end_s, error=str(fault))
 
     def recent(self, person: str, start_s: float, end_s: float) -> list[Segment]:
         """A person's segments within the last few seconds, cut down to the given stretch."""
         found = []
-        for segment in [*self._closed, *self.segmenter.peek()]:
+        for segment in [*self._closed, *self._believed(self.segmenter.peek())]:
             part = segment.between(max(start_s, segment.start_s), min(end_s, segment.end_s))
             if segment.person and segment.person.name == person and part.duration_s >= 0.5:
                 # The speech cannot be cut by time, so it counts only where most of it is inside.
@@ -84,9 +81,18 @@ class Stream:
                 found.append(part if mostly else replace(part, speech=None))
         return found
 
-    def _final(self, segment: Segment) -> list[Prediction]:
-        rows = self.scorer.final(segment)
-        return [] if segment.picture else rows
+    def _believed(self, windows: Iterable[Window]) -> list[Segment]:
+        return [segment for window in windows for segment in self.segmenter.believed(window)]
+
+    def _current(self) -> list[Segment]:
+        """The segments that are still going on, up to now; an empty one if there is none."""
+        current = []
+        for window in self.segmenter.peek():
+            going_on = [segment for segment in self.segmenter.believed(window) if segment.last]
+            current += [
+                replace(segment, end_s=window[0].end_s) for segment in going_on or window[:1]
+            ]
+        return current
 
 
 def _warm_up(model: Model) -> None:

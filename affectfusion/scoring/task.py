@@ -1,6 +1,7 @@
 """All that decides the results, besides the recordings."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +42,10 @@ class Task:
             "ratings": {name: list(scale.limits) for name, scale in self.model.scales.items()},
             "settings": json.loads(json.dumps(vars(self.options), default=str)),
         }
+
+    def about_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """The sidecar, with what was found of each recording, by its name in the rows."""
+        return {**self.about, "recordings": dict(recordings)}
 
     @property
     def model_folder(self) -> Path | None:

@@ -12,7 +12,7 @@ def _ticks(seconds: float) -> int:
 
 LONGEST = _ticks(6.0)
 _WINDOW = _ticks(3.0)
-PAUSE = _ticks(0.4)
+_PAUSE = _ticks(0.4)
 _SHORTEST_UTTERANCE = _ticks(1.0)
 # A shorter silence stays with the speech beside it: the face prepares and holds an expression.
 _LONG_SILENCE = _ticks(2.0)
@@ -33,14 +33,14 @@ def next_cut(speaking: Array, loudness: Array) -> int | None:
         return onset - _MARGIN
     resumptions = [start for start, _ in speech[1:]]
     for (_, stop), resumed in zip(speech, resumptions, strict=False):
-        if resumed - stop >= PAUSE and stop - onset >= _SHORTEST_UTTERANCE:
+        if resumed - stop >= _PAUSE and stop - onset >= _SHORTEST_UTTERANCE:
             return (stop + resumed) // 2
     stop = speech[-1][1]
     if now - stop >= _LONG_SILENCE:
         return stop + _MARGIN
     if now <= LONGEST:
         return None
-    if now - stop >= PAUSE:
+    if now - stop >= _PAUSE:
         return (stop + now) // 2
     if onset > 2 * _MARGIN:
         return onset - _MARGIN // 2

@@ -9,13 +9,14 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.people.lips import lips_move
-from affectfusion.people.person import Person, Trace
+from affectfusion.people.lip_motion import lips_move
 from affectfusion.people.records import Track
+from affectfusion.people.tracklets import Person, SpeakerTurn, Stretches, Tracklet
 
 # Where a face shows in fewer of its frames, those are likelier a cover that went unnoticed.
 _LEAST_UNCOVERED = 0.3
-Stretches = tuple[tuple[float, float], ...]
+# A face that is less high than this, in pixels, is not read. benchmarks/small_faces.py says why.
+SMALLEST_FACE = 32
 
 
 class Span(NamedTuple):
@@ -36,9 +37,9 @@ class Segment:
     `company` is the other faces in view, and the `prominent` one is largest for longest.
     `last` says that no segment follows in this span, or none yet.
 
-    `spoken` is when the words came, and `overlapped` when someone else's did too. By its `trace`
-    the person may be named anew at the end. The face may so far seem a `picture`, and its `lips`
-    may have won it the speech.
+    `spoken` is when the words came, and `overlapped` when someone else's did too. The `tracklet`
+    that it shows and the `turn` that it lies in decide at the end whose it was. The face may so far
+    seem a `picture`. An `alternative` is a candidate that is not believed so far.
     """
 
     person: Person | None
@@ -54,9 +55,10 @@ class Segment:
     speech_start_s: float = 0.0
     spoken: Stretches = ()
     overlapped: Stretches = ()
-    trace: Trace | None = None
+    tracklet: Tracklet | None = None
+    turn: SpeakerTurn | None = None
     picture: bool = False
-    lips: bool = False
+    alternative: bool = False
 
     @property
     def duration_s(self) -> float:
@@ -70,11 +72,11 @@ class Segment:
 
     @property
     def spoken_s(self) -> float:
-        return sum(end_s - start_s for start_s, end_s in self.within(self.spoken))
+        return total_s(self.within(self.spoken))
 
     @property
     def overlapped_s(self) -> float:
-        return sum(end_s - start_s for start_s, end_s in self.within(self.overlapped))
+        return total_s(self.within(self.overlapped))
 
     def within(self, stretches: Stretches) -> Stretches:
         """Their parts that lie in this segment."""
@@ -95,12 +97,14 @@ class Segment:
         return replace(part, start_s=start_s, end_s=end_s)
 
     def uncovered(self, *, one_side: bool = False) -> "Segment":
-        """With only the frames in which the whole face shows, or at least `one_side` of it."""
+        """With only the frames in which the face is large enough to read, and shows whole or at
+        least with `one_side`."""
         if "hidden" not in self.tracks:
             return self
         seen_s, hidden = self.tracks["hidden"]
         sides = hidden.sum(axis=1) == 0
         shows = sides.any(axis=1) if one_side else sides.all(axis=1)
+        shows &= self.tracks["box"].values[:, 3] >= SMALLEST_FACE
         if shows.all():
             return self
         kept_s = seen_s[shows & (shows.mean() >= _LEAST_UNCOVERED)]
@@ -117,3 +121,7 @@ class Segment:
 def clipped(stretches: Stretches, start_s: float, end_s: float) -> Stretches:
     cut = ((max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in stretches)
     return tuple((first_s, last_s) for first_s, last_s in cut if last_s > first_s)
+
+
+def total_s(stretches: Stretches) -> float:
+    return sum(end_s - start_s for start_s, end_s in stretches)

@@ -21,7 +21,7 @@ from affectfusion.live.analysis import Analysis
 from affectfusion.live.view import HISTORY_S
 from affectfusion.media.events import Frame, Sound
 from affectfusion.media.feed import Feed
-from affectfusion.people.person import Person
+from affectfusion.people.tracklets import Person
 from affectfusion.personal.profile import Sample
 from affectfusion.results.prediction import Prediction
 from affectfusion.studio.logs import Log, Mark
@@ -58,9 +58,9 @@ class Session:
         with self.analysis.lock:
             self._personal.use(self._teaching.applied)
             if self._owner is not (owner := self._teaching.owner):
-                cast = self.analysis.stream.segmenter.faces.cast
+                identities = self.analysis.stream.segmenter.faces.identities
                 self._owner = owner
-                self._personal.owner = cast.known_by(owner.looks) if owner else None
+                self._personal.owner = identities.known_by(owner.appearance) if owner else None
 
     def receive(self, message: bytes) -> None:
         """Raises `ValueError` or `OSError` for what the page would never send."""
@@ -129,7 +129,7 @@ class Session:
         """A second correction of the same moment, as by a double click, replaces the first."""
         again = sample.correction and now_s - self._corrected_s < _SAME_MOMENT_S
         same = (lesson for last, lesson in self._marks[-1:] if again and last.person == mark.person)
-        owner = self._owner or (Owner(person.looks) if person.seen else None)
+        owner = self._owner or (Owner(person.appearance) if person.seen else None)
         lesson = self._teaching.learn(sample, owner, instead=next(same, None))
         self._owner, self._personal.owner = owner, person
         self.catch_up()
@@ -148,8 +148,8 @@ class Session:
         self._log.append(prediction, self._feed.latest_s)
         person = self._personal.owner
         if self._personal.profile and person and person.seen and not self.behind:
-            self._owner = self._teaching.owner = self._owner or Owner(person.looks)
-            self._owner.looks = person.looks
+            self._owner = self._teaching.owner = self._owner or Owner(person.appearance)
+            self._owner.appearance = person.appearance
 
 
 class _BrowserFeed(Feed):

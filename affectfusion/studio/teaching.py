@@ -11,7 +11,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.outputs import locked
 from affectfusion.media.paths import printable
 from affectfusion.model.model import Model
-from affectfusion.people.likeness import Looks
+from affectfusion.people.embeddings import Appearance
 from affectfusion.personal.profile import Profile, Sample
 
 
@@ -19,7 +19,7 @@ from affectfusion.personal.profile import Profile, Sample
 class Owner:
     """How the profile's person looks in this sitting. It is never stored."""
 
-    looks: Looks
+    appearance: Appearance
 
 
 @dataclass(eq=False)

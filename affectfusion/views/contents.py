@@ -13,7 +13,7 @@ import numpy as np
 from affectfusion.descriptions.reasons import plainly
 from affectfusion.face.action_units import UNITS, active_units
 from affectfusion.face.states import STATES
-from affectfusion.people.person import in_words, name_order
+from affectfusion.people.names import in_words, name_order
 from affectfusion.results.merging import merge, weight_of
 from affectfusion.results.prediction import Prediction, moves_in
 from affectfusion.results.timeline import Timeline

@@ -15,7 +15,7 @@ from affectfusion.analysis.study import TABLES, Findings, Settings, study
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import counted, notify
 from affectfusion.core.outputs import Output, Writer, text
-from affectfusion.people.person import in_words
+from affectfusion.people.names import in_words
 from affectfusion.results.tables import as_text, text_file
 from affectfusion.views import charts
 from affectfusion.views.colours import colours

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from affectfusion.people.person import in_words
+from affectfusion.people.names import in_words
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 

@@ -20,6 +20,10 @@ _PEAK_DECAY = 0.5 ** (TICK_S / 3.0)
 _CALL_PERIOD, _CALL_PERIODICITY = SAMPLE_RATE // 200, 0.6
 _CALL_SHARE, _CALL_QUIETEST = 0.2, 0.002
 _CALL_HOLD = 4
+# Silero hears the sound less its mean over twice this many samples, weighted as a triangle: a
+# high-pass filter at about 270 Hz. Rumble and breath would otherwise set the gain, and drown faint
+# speech.
+_HIGH_PASS = 26
 
 
 class Activity(NamedTuple):
@@ -40,20 +44,32 @@ class SpeechDetector:
         self._peak = self._loudest = 0.0
         self._likely = False
         self._calling = 0
+        self._before: Array | None = None
 
     def __call__(self, ticks: Array) -> list[Activity]:
         """`ticks` has the shape (n, `TICK`)."""
-        peaks, gains = np.abs(ticks).max(axis=1), []
+        filtered = self._high_passed(ticks)
+        peaks, gains = np.abs(filtered).max(axis=1) * ticks.any(axis=1), []
         for peak in peaks.tolist():
             self._peak = max(peak, self._peak * _PEAK_DECAY)
             gains += [min(_TARGET_PEAK / self._peak, _MAX_GAIN)] if peak else []
         # Silero never hears digital silence.
         probabilities = np.full(len(ticks), np.nan)
         if gains:
-            heard = ticks[peaks > 0] * np.array(gains, np.float32)[:, None]
+            heard = filtered[peaks > 0] * np.array(gains, np.float32)[:, None]
             found, *state = perception_graph("silero_vad.onnx").run({"ticks": heard, **self._state})
             probabilities[peaks > 0], self._state = found, dict(zip("hc", state, strict=True))
         return [*map(self._judged, ticks, ticks.std(axis=1).tolist(), probabilities.tolist())]
+
+    def _high_passed(self, ticks: Array) -> Array:
+        reach = _HIGH_PASS - 1
+        before = np.full(2 * reach, ticks[0, 0]) if self._before is None else self._before
+        samples = smoothed = np.concatenate([before, ticks.ravel()], dtype=float)
+        self._before = samples[-2 * reach :]
+        for _ in range(2):
+            sums = np.append(0, smoothed.cumsum())
+            smoothed = (sums[_HIGH_PASS:] - sums[:-_HIGH_PASS]) / _HIGH_PASS
+        return (samples[reach:-reach] - smoothed).astype(np.float32).reshape(ticks.shape)
 
     def _judged(self, samples: Array, loudness: float, probability: float) -> Activity:
         self._loudest = max(loudness, self._loudest * _PEAK_DECAY)

@@ -17,7 +17,7 @@ def is_speech(samples: Array) -> bool:
 
 
 def summary(samples: Array) -> Array:
-    graph = perception_graph("speech_check.onnx")
+    graph = perception_graph("speech_encoder.onnx")
     return encoded(samples, Network(graph, "openai/whisper-tiny", "log_mel", "steps")).ravel()
 
 

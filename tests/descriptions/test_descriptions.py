@@ -6,7 +6,7 @@ from affectfusion.descriptions.compounds import compound
 from affectfusion.descriptions.cues import FEATURES, WRITTEN_TREE, CueTree
 from affectfusion.descriptions.reasons import reason
 from affectfusion.face.action_units import UNITS
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 from tests.kit import film, run, still, table_of
 
 
@@ -18,7 +18,7 @@ def turned(frame, yaw, pitch):
 
     key = frame.tobytes()[::997]
     if key not in turned.meshes:
-        turned.meshes[key] = next(iter(Tracker().update(0.0, frame).values())).points[:468:4]
+        turned.meshes[key] = next(iter(FaceTracker().update(0.0, frame).values())).points[:468:4]
     points = turned.meshes[key]
     pivot = points.mean(axis=0) + np.array([0, 0, 40])
     moved = Rotation.from_euler("yx", [-yaw, -pitch], degrees=True).apply(points - pivot) + pivot

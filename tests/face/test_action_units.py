@@ -8,11 +8,11 @@ from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.cover import visible_sides
 from affectfusion.face.gaze import eye_direction
 from affectfusion.face.landmarks import IRISES, NOSE_TIP
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 
 
 def units_of(frame):
-    (face,) = Tracker().update(0.0, np.ascontiguousarray(frame)).values()
+    (face,) = FaceTracker().update(0.0, np.ascontiguousarray(frame)).values()
     values = intensities(measures(frontal_mesh(face.points)[None], visible_sides(face)[None]))
     return dict(zip(UNITS, values[0], strict=True))
 
@@ -37,7 +37,7 @@ def test_units_ignore_tilt_mirroring_and_size(happy, change):
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_covered_side_is_noticed_and_named(recognizer, other, tmp_path, side):
     frame = other.frames[40].copy()
-    (face,) = Tracker().update(0.0, frame).values()
+    (face,) = FaceTracker().update(0.0, frame).values()
     assert visible_sides(face).all()
     nose = int(face.points[NOSE_TIP, 0])
     frame[

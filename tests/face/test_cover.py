@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from affectfusion.face.alignment import face_box
-from affectfusion.people.tracker import Tracker
+from affectfusion.people.tracker import FaceTracker
 from tests.kit import difference, still, take
 
 # Left, top, right and bottom as shares of the face's box, and a colour.
@@ -16,7 +16,7 @@ COVERS = {
 
 
 def covering(frame, name):
-    (face,) = Tracker().update(0.0, frame).values()
+    (face,) = FaceTracker().update(0.0, frame).values()
     box, (shares, colour) = face_box(face.points), COVERS[name]
     corners = (np.reshape(shares, (2, 2)) * box[2:] + box[:2]).astype(int)
     return lambda picture: cv2.rectangle(picture.copy(), *corners, colour, -1)

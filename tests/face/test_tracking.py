@@ -51,7 +51,7 @@ def gallery():
 
 
 def test_a_gallery_of_faces_is_numbered_from_the_left(gallery):
-    faces = tracker.Tracker().update(0.0, gallery)
+    faces = tracker.FaceTracker().update(0.0, gallery)
     assert len(faces) == 12
     columns = [int(faces[number].points[1, 0] // 256) for number in range(1, 13)]
     assert columns == sorted([0, 1, 2, 3] * 3)
@@ -62,7 +62,7 @@ def test_faces_followed_on_threads_keep_their_tracks_and_meshes(gallery):
     moved[:200, 256:512] = 0
 
     def followed(each):
-        own = tracker.Tracker()
+        own = tracker.FaceTracker()
         own.follow(0.0, gallery)
         return {n: one.face.points.tobytes() for n, one in own.follow(0.1, moved, each).items()}
 

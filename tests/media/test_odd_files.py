@@ -16,7 +16,7 @@ import affectfusion
 from affectfusion.core.errors import MediaError
 from affectfusion.media.pictures import read_picture
 from affectfusion.media.recording import Recording
-from affectfusion.people import tracker
+from affectfusion.people import face_search
 from affectfusion.sample import PORTRAIT
 from tests.kit import difference, film, sound_only, still
 
@@ -215,7 +215,7 @@ def test_a_file_written_to_a_pipe_states_no_length_and_is_whole(require, recogni
 
 
 def test_a_crowd_costs_only_its_own_moment(recognizer, happy, tmp_path, monkeypatch):
-    monkeypatch.setattr(tracker, "MAX_FACES", 3)
+    monkeypatch.setattr(face_search, "MAX_FACES", 3)
     crowd = np.tile(cv2.resize(happy.frames[0][:, 60:420], (160, 180)), (2, 3, 1))
     path = happy.then(still(crowd, 1)).then(happy).save(tmp_path / "a.mp4")
     timeline = recognizer.score(path)

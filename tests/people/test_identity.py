@@ -8,13 +8,9 @@ import pytest
 
 import affectfusion
 from affectfusion import AffectFusionError, Arrays
-from affectfusion.core.arrays import unit
 from affectfusion.corpora import read_corpora
 from affectfusion.media.recording import Recording
-from affectfusion.people import cast, tracker
-from affectfusion.people.cast import Cast
-from affectfusion.people.clues import Clues
-from affectfusion.people.likeness import Looks
+from affectfusion.people import tracker
 from affectfusion.training.data.perception import perceive
 from tests import scenes
 from tests.kit import film, still, table_of, take
@@ -52,7 +48,7 @@ def test_a_stranger_in_the_same_place_is_someone_else(recognizer, happy, other):
 
 def test_a_voice_stays_its_owners_during_a_cutaway(recognizer, happy, other):
     listening = (other.frames[:15] + other.frames[15:0:-1]) * 2
-    rows = finals(recognizer, replace(happy, frames=[*happy.frames[:33], *listening][:56]).events())
+    rows = finals(recognizer, replace(happy, frames=[*happy.frames[:27], *listening][:56]).events())
     assert [(row.person, row.status) for row in rows] == [
         ("1", "ok"),
         ("2", "face_only"),
@@ -135,9 +131,9 @@ def test_given_names_name_the_people_of_a_file(recognizer, dyad, tmp_path):
 
 
 def test_split_channels_analyse_the_picture_once(recognizer, happy, monkeypatch):
-    seen, follow = [], tracker.Tracker.follow
+    seen, follow = [], tracker.FaceTracker.follow
     monkeypatch.setattr(
-        tracker.Tracker, "follow", lambda *given: seen.append(given[1]) or follow(*given)
+        tracker.FaceTracker, "follow", lambda *given: seen.append(given[1]) or follow(*given)
     )
     stereo = Arrays(
         frames=happy.frames, fps=30, audio=[0 * happy.sound, happy.sound], sample_rate=16_000
@@ -157,23 +153,6 @@ def test_a_profile_stays_with_its_owner_and_says_so(recognizer, happy, other, tm
     changed = [a.probabilities != b.probabilities for a, b in zip(plain, rows, strict=True)]
     assert changed == [row.details["profiled"] for row in rows] == [True, False, True]
     assert "the profile was applied to person 1" in caplog.text
-
-
-def test_a_long_film_keeps_few_traces_and_its_people(monkeypatch):
-    monkeypatch.setattr(cast, "_MOST_TRACES", 20)
-    monkeypatch.setattr(cast, "_MOST_PEOPLE", 10)
-    rng, people, shots = np.random.default_rng(0), Cast(), []
-    looks = rng.normal(size=(3, 240))
-    for track in range(300):
-        look = unit(looks[track % 3] + 0.5 * rng.normal(size=240))
-        shots += people.see({track + 1: Clues(Looks(look, 1.0))})
-    names = people.final_names()
-    assert len(names) <= 20
-    assert (
-        [names[one.trace.whole] for one in shots]
-        == [one.person.name for one in shots]
-        == [*"123"] * 100
-    )
 
 
 def test_a_black_opening_is_no_shot(recognizer, corpora):

@@ -6,13 +6,16 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from affectfusion import AffectFusionError
+from affectfusion import AffectFusionError, Arrays
 from affectfusion.core.arrays import unit
 from affectfusion.media.recording import Recording, read_sound
-from affectfusion.people import cast
-from affectfusion.people.likeness import Voice, by_voice
-from affectfusion.voice.voiceprint import voiceprint
+from affectfusion.people.embeddings import Voice, voice_evidence
+from affectfusion.results.rttm import read_rttm
+from affectfusion.segments.records import total_s
+from affectfusion.voice.segmentation import segment_speakers
+from affectfusion.voice.speaker_embedding import speaker_embedding
 from tests import scenes
+from tests.kit import sound_only
 
 SENTENCES = ("DFA", "IOM", "ITS", "TAI", "TIE", "TSI")
 EMOTIONS = ("NEU", "ANG", "SAD", "HAP", "FEA", "DIS")
@@ -89,27 +92,60 @@ def test_live_names_a_new_voice_before_its_turn_ends(recognizer, line):
     assert speakers(rows) == ["offscreen", "offscreen-2"]
 
 
-def test_a_voiceprint_ignores_the_gain_and_takes_any_length(line):
+def test_a_speaker_embedding_ignores_the_gain_and_takes_any_length(line):
+    def embedded(samples):
+        return speaker_embedding(samples, segment_speakers(samples).speaker)
+
     samples = read_sound(line(1004, 0)[0])
-    assert voiceprint(samples) @ voiceprint(samples / 50) > 0.999
+    assert embedded(samples) @ embedded(samples / 50) > 0.999
     for length in (512, 15_999, 120_000):
-        assert np.linalg.norm(voiceprint(np.resize(samples, length))) == pytest.approx(1)
+        assert np.linalg.norm(embedded(np.resize(samples, length))) == pytest.approx(1)
 
 
 def test_the_order_of_turns_does_not_change_a_voice():
     rng = np.random.default_rng(0)
     turns = [Voice.of(unit(rng.normal(1, 1, 16)), rng.uniform(0.3, 6)) for _ in range(9)]
     sums = [sum(order, Voice()) for order in (turns[1:], turns[:0:-1])]
-    assert np.ptp(by_voice(sums, turns[:1])) < 1e-9
+    assert np.ptp(voice_evidence(sums, turns[:1])) < 1e-9
 
 
-def test_a_long_talk_keeps_few_traces_and_its_people(monkeypatch):
-    monkeypatch.setattr(cast, "_MOST_TRACES", 20)
-    rng, people, traces = np.random.default_rng(0), cast.Cast(), []
-    voices = rng.normal(size=(3, 128))
-    for turn in range(300):
-        voice = Voice.of(unit(voices[turn % 3] + 0.6 * rng.normal(size=128)), 2.0)
-        traces.append(people.hear(voice, people.speaker(voice, {}, []), None, []))
-    names = people.final_names()
-    assert len(names) <= 20
-    assert [names[one.whole] for one in traces] == ["offscreen", "offscreen-2", "offscreen-3"] * 100
+@pytest.mark.parametrize("channels", ["mix", "split"])
+def test_a_constant_offset_in_the_samples_changes_nothing(recognizer, readers, channels):
+    quiet = 0.05 * np.concatenate([samples for samples, _ in readers[0]])
+    clean, shifted = (
+        recognizer.score(
+            Arrays(audio=np.array([quiet, 0 * quiet]) + offset, sample_rate=16_000),
+            channels=channels,
+        )
+        for offset in (0, np.float32([[0.3], [-0.2]]))
+    )
+    assert [(row.person, row.label) for row in shifted] == [
+        (row.person, row.label) for row in clean
+    ]
+    assert shifted.overall.spoken == pytest.approx(np.array(clean.overall.spoken), abs=0.07)
+
+
+def test_a_surround_mix_keeps_its_dialogue(recognizer, readers, corpora, tmp_path):
+    speech = np.concatenate([samples for samples, _ in readers[0]])
+    music = read_sound(next(corpora.glob("sounds/music/tchaikovsky*")))[160_000:][: len(speech)]
+    music *= 0.3 * speech.std() / music.std()
+    rumble = 6 * speech.std() * np.sin(np.arange(len(speech)) * 2 * np.pi * 45 / 16_000)
+    surround = sound_only(np.array([music, music, speech, rumble, music, music]))
+    mixed, alone = (
+        recognizer.score(made.save(tmp_path / "a.wav", layout=layout))
+        for made, layout in ((surround, "5.1"), (sound_only(speech), "mono"))
+    )
+    assert list(mixed.people) == ["offscreen"]
+    assert total_s(mixed.overall.spoken) > total_s(alone.overall.spoken) - 0.2
+
+
+def test_both_speakers_of_an_overlap_have_it_in_the_rttm(recognizer, readers, tmp_path):
+    woman, man = readers
+    talk = scenes.conversation([woman[0], man[0], woman[1], man[1]], [0.3, 0.3, -1.2, 0])
+    recognizer.score(talk.recording).save(tmp_path / "a.rttm")
+    middle_s = (talk.truth[3][0] + talk.truth[2][1]) / 2
+    turns = [span for _, span in read_rttm(tmp_path / "a.rttm")]
+    assert {t.speaker for t in turns if t.start_s < middle_s < t.end_s} == {
+        "offscreen",
+        "offscreen-2",
+    }

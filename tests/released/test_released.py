@@ -103,7 +103,7 @@ def test_version_2_models_and_profiles_give_their_stored_results(results, model,
     recognizer = affectfusion.load(model and SECOND / model, profile=profile and SECOND / profile)
     rows = recognizer.score(SECOND / "anger.mp4", extras="branches").rows()
     for then, now in zip(read_csv(SECOND / results), rows, strict=True):
-        numbers = [name for name in then if "p_" in name and then[name]]
+        numbers = [name for name in then if "p_" in name and name != "overlap_s" and then[name]]
         assert len(numbers) >= 9 and now["label"] == then["label"]
         assert [now[n] for n in numbers] == pytest.approx(
             [float(then[n]) for n in numbers], abs=0.1

@@ -49,17 +49,18 @@ def test_a_journal_cut_anywhere_has_a_file_whole_or_not_at_all(tmp_path):
     path, files, ends = tmp_path / "rows.partial", {"a1": made_up(1), "b2": made_up(2)}, {}
     journal = Journal(path)
     for key, rows in files.items():
-        journal[key] = rows
+        journal.add(key, rows, {"av_offset_s": 0.1})
         ends[key] = path.stat().st_size
     journal.close(discard=False)
     content = path.read_bytes()
     for length in range(len(content) + 1):
         path.write_bytes(content[:length])
         journal = Journal(path)
-        journal["c3"] = made_up(3)
+        journal.add("c3", made_up(3), {})
         journal.close(discard=False)
         journal = Journal(path)
         found = {key: list(journal[key]) for key in [*files, "c3"] if key in journal}
         journal.close(discard=False)
         whole = {key: rows for key, rows in files.items() if ends[key] <= length}
+        assert all(journal.about(key) == {"av_offset_s": 0.1} for key in whole)
         assert found == {**whole, "c3": made_up(3)}

@@ -54,7 +54,7 @@ def test_silence_around_speech_changes_nothing(recognizer, happy, tmp_path):
 @pytest.mark.parametrize("heard", [0, 1])
 def test_the_voice_goes_to_the_mouth_that_moves(happy, other, heard):
     talker, listener = (happy, other) if heard == 0 else (other, happy)
-    resting = still(listener.frames[0], talker.seconds)
+    resting = film((listener.frames[:9] + listener.frames[9:0:-1]) * 9).until(talker.seconds)
     pair = (talker.beside(resting) if heard == 0 else resting.beside(talker)).heard(talker.sound)
     segments = list(Segmenter([]).run(pair.events()))
     assert [(s.person.name, s.has("speech")) for s in segments] == [
@@ -91,7 +91,7 @@ def test_a_smile_divides_a_sentence_whose_speech_stays_whole(corpora, happy):
     calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv").frames[0]
     made = still(calm, 1).then(still(happy.frames[-1], 1)).then(still(calm, 1))
     heard = made.heard(take(corpora / "emodb/03b02Na.opus").sound)
-    parts = list(Segmenter([], voice="prominent").run(heard.events()))
+    parts = list(Segmenter([], prominent=True).run(heard.events()))
     assert [part.start_s for part in parts] == pytest.approx([0, 1, 2], abs=0.05)
     assert all(part.speech is parts[0].speech for part in parts)
     assert sum(part.speech_s for part in parts) == pytest.approx(

@@ -13,9 +13,9 @@ from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.media.pictures import Picture, read_picture
 from affectfusion.media.pixels import grey, resized
 from affectfusion.media.recording import Recording
-from affectfusion.people.person import Person
 from affectfusion.people.records import Track
-from affectfusion.segments.faces import DEFAULT_FPS
+from affectfusion.people.tracklets import Person
+from affectfusion.segments.face_buffer import DEFAULT_FPS
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
 
@@ -33,11 +33,11 @@ def perceive(clip: Clip, needs: Collection[str]) -> list[Segment]:
         fps=DEFAULT_FPS,
     )
     spans = [Span(clip.start_s, clip.end_s)]
-    segmenter = Segmenter(needs, spans=spans, voice="speaker" if clip.person else "prominent")
-    segments = [segment for segment in segmenter.run(source) if segment.person]
-    if clip.person:
-        names = segmenter.faces.cast.final_names()
-        segments = [s for s in segments if s.trace and names[s.trace.whole] == str(clip.person)]
+    segmenter = Segmenter(needs, spans=spans, prominent=not clip.person)
+    if not clip.person:
+        segments = [segment for segment in segmenter.run(source) if segment.person]
+    else:
+        segments = [s for name, s in segmenter.with_hindsight(source) if name == str(clip.person)]
         if not segments:
             raise MediaError(f"there is no person {clip.person} in this row's stretch.")
     if clip.start_s and segmenter.end_s <= clip.start_s:

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +16,28 @@ from affectfusion.training.networks.base import Backbone
 
 
 def export(network: Backbone) -> bytes:
-    """Matrix products and LSTMs run in int8. Convolutions store int8 weights and run in float,
-    which at this size is both quicker and closer than integer convolution."""
+    """A network with one input, as `quantised` gives it."""
+    return quantised(network, {"input": (network.example_input(), network.free_axis)})
+
+
+def quantised(
+    network: torch.nn.Module, inputs: Mapping[str, tuple[torch.Tensor, dict[int, str]]]
+) -> bytes:
+    """`inputs` has an example of each, by name, with the names of its free axes.
+
+    Matrix products and LSTMs run in int8. Convolutions store int8 weights and run in float,
+    which at this size is both quicker and closer than integer convolution.
+    """
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         full, small = Path(folder, "full.onnx"), Path(folder, "small.onnx")
         torch.onnx.export(
             network.eval(),
-            (network.example_input(),),
+            tuple(example for example, _ in inputs.values()),
             full,
-            input_names=["input"],
+            input_names=list(inputs),
             output_names=["output"],
-            dynamic_axes={"input": network.free_axis},
+            dynamic_axes={name: axes for name, (_, axes) in inputs.items()},
             opset_version=17,
             dynamo=False,
         )

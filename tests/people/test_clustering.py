@@ -1,0 +1,100 @@
+"""The stages of identity assignment, on made-up embeddings."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affectfusion.core.arrays import unit
+from affectfusion.face.appearance import _TEXTURE_WIDTH, _WEIGHTS
+from affectfusion.people import clustering, online
+from affectfusion.people.active_speaker import LipEvidence
+from affectfusion.people.assignment import assign_identities
+from affectfusion.people.embeddings import Appearance, Voice
+from affectfusion.people.lip_sync import OFFSETS_S
+from affectfusion.people.overlap import second_speakers
+from affectfusion.people.tracker import TrackletUpdate
+from affectfusion.people.tracklets import SpeakerTurn
+
+rng = np.random.default_rng(0)
+FACES, VOICES = rng.normal(size=(3, _TEXTURE_WIDTH)), rng.normal(size=(3, 384))
+
+
+def appearance(person, noise=0.7):
+    """Of texture alone, less the likeness that two clear faces are allowed."""
+    embedding = np.zeros(len(_WEIGHTS))
+    embedding[:_TEXTURE_WIDTH] = unit(FACES[person] + noise * rng.normal(size=_TEXTURE_WIDTH))
+    embedding[-1] = 1
+    return Appearance(5 * embedding, 5.0, 50.0)
+
+
+def turn(index, person, lips=None, **fields):
+    voice = Voice.of(unit(VOICES[person] + 0.6 * rng.normal(size=384)), 2.0)
+    return SpeakerTurn(3 * index, 3 * index + 2, voice, lips or {}, **fields)
+
+
+def lips(motion, synchrony):
+    """Two seconds of a face, with this share of the expected synchrony at an offset of 0.2 s."""
+    peak = np.exp(-np.square((OFFSETS_S - 0.2) / 0.04))
+    return LipEvidence(
+        2.0, np.full(len(OFFSETS_S), motion), 4 * synchrony * peak, np.full(len(OFFSETS_S), 4.0)
+    )
+
+
+def test_a_long_film_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
+    monkeypatch.setattr(clustering, "_BLOCK", 40)
+    monkeypatch.setattr(online, "_MOST_TRACKLETS", 5)
+    live, tracklets = online.OnlineIdentities(), []
+    for number in range(1, 151):
+        tracklets += live.see({number: TrackletUpdate(appearance((number - 1) % 3))}, 1.0)
+    faces = assign_identities(tracklets, [], duration_s=150).faces
+    assert [faces[t] for t in tracklets] == [t.person.name for t in tracklets] == [*"123"] * 50
+
+
+def test_a_long_talk_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
+    monkeypatch.setattr(clustering, "_BLOCK", 40)
+    live, turns = online.OnlineIdentities(), [turn(index, index % 3) for index in range(150)]
+    for spoken in turns:
+        live.hear(spoken)
+    speakers = assign_identities([], turns, duration_s=450).speakers
+    names = ["offscreen", "offscreen-2", "offscreen-3"] * 50
+    assert [speakers[t] for t in turns] == [t.speaker.name for t in turns] == names
+
+
+@given(st.lists(st.sets(st.integers(1, 6), min_size=1), min_size=1, max_size=8))
+def test_two_faces_in_one_frame_are_two_people_however_alike(frames):
+    live = online.OnlineIdentities()
+    seen = [
+        live.see({number: TrackletUpdate(appearance(0)) for number in frame}, 1.0)
+        for frame in frames
+    ]
+    faces = assign_identities(list({t for frame in seen for t in frame}), [], duration_s=8).faces
+    assert all(len({faces[t] for t in frame}) == len(frame) for frame in seen)
+    assert set(faces.values()) == {str(n + 1) for n in range(len(set(faces.values())))}
+
+
+@pytest.fixture
+def face():
+    return online.OnlineIdentities().see({1: TrackletUpdate(appearance(0))}, 30.0)[0]
+
+
+def test_a_voice_is_decided_on_all_its_turns(face):
+    """The participant mumbles once, and laughs along with the interviewer once."""
+    own = [
+        turn(2 * n, 0, {face: lips(*seen)}) for n, seen in enumerate([(5, 1), (-2, 0.2), (5, 1)])
+    ]
+    others = [
+        turn(2 * n + 1, 1, {face: lips(*seen)})
+        for n, seen in enumerate([(-5, 0), (4, 0.3), (-5, 0)])
+    ]
+    identities = assign_identities(
+        [face], sorted(own + others, key=lambda t: t.start_s), duration_s=30
+    )
+    assert [identities.speakers[t] for t in own + others] == ["1"] * 3 + ["offscreen"] * 3
+    assert identities.av_offset_s == pytest.approx(0.2)
+
+
+def test_overlap_goes_to_the_nearest_other_speaker():
+    turns = [turn(0, 0), turn(1, 1), turn(2, 2, overlapped=((6.0, 7.0),))]
+    identities = assign_identities([], turns, duration_s=9)
+    assert second_speakers(turns, identities, all_known=False) == [("offscreen-2", 6.0, 7.0)]

@@ -1,0 +1,36 @@
+"""The speech that meetings are simulated from."""
+
+from affectfusion.corpora import read_corpora
+from affectfusion.media.recording import read_sound
+from affectfusion.training.data.sounds import Sounds, samples_of
+from tools.diarization.simulation import Simulator
+
+SHARES = {
+    "crema-d": 0.48,
+    "emodb": 0.08,
+    "librispeech": 0.2,
+    "dev-clean": 0.1,
+    "speechocean": 0.14,
+}
+# Of each reader in LibriSpeech's dev-clean.
+SENTENCES = 25
+
+
+def kept_back(clip):
+    """The people on whom thresholds are set."""
+    number = int(clip.speaker)
+    return number % 8 == 2 and {"crema-d": number < 1066, "emodb": False}.get(clip.corpus, True)
+
+
+def simulator_of(corpora, dev_clean):
+    tables = [corpora / name / "labels.csv" for name in ("librispeech", "speechocean")]
+    clips = read_corpora([*tables, *(f"{name}={corpora / name}" for name in ("crema-d", "emodb"))])
+    clips = [clip for clip in clips if clip.columns.get("split") != "test" and not kept_back(clip)]
+    speech = [(read_sound(clip.path), clip.corpus, clip.speaker) for clip in clips]
+    for reader in sorted(dev_clean.glob("*/")):
+        paths = sorted(reader.glob("*/*.flac"))
+        spread = paths[:: max(len(paths) // SENTENCES, 1)][:SENTENCES]
+        speech += [(read_sound(path), "dev-clean", reader.name) for path in spread]
+    sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*", "*baby*"])
+    noises = [samples_of(path) for path in (*sounds.noise, *sounds.music)]
+    return Simulator(speech, SHARES, [samples_of(path) for path in sounds.rooms], noises)
