@@ -29,6 +29,7 @@ USES = {
 }
 ACTED = ("crema-d", "ravdess", "emovo") if DEVELOPMENT else ("crema-d", "ravdess")
 CALM = ("librispeech", "speechocean") if DEVELOPMENT else ("common-voice",)
+SILENT_CLIP = "1076_MTI_SAD_XX"
 recognizer = affectfusion.load()
 
 
@@ -38,7 +39,7 @@ def people_of(name, label=None):
     found = defaultdict(list)
     for clip in read_corpora(table if table.exists() else f"{name}={CORPORA / name}"):
         usable = name not in USES or USES[name](int(clip.speaker))[not DEVELOPMENT]
-        if usable and label in (None, clip.label):
+        if usable and label in (None, clip.label) and clip.path.stem != SILENT_CLIP:
             found[clip.speaker].append(clip.path)
     return found
 
@@ -112,7 +113,7 @@ def monologues(people, rng):
         yield scenes.conversation(turns, rng.uniform(0, 0.5, len(turns)))
 
 
-def voices(count=24):
+def voices(count=96):
     def right(talk, **options):
         rows = recognizer.score(talk.recording, **options)
         return scenes.share_right(talk.truth, [row for row in rows if row.voice])

@@ -9,7 +9,7 @@ not publish it.
 import csv
 import sys
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -57,9 +57,8 @@ def people():
         in_range = int(clip["fewest_faces"]) <= len(faces) <= int(clip["most_faces"])
         at_once = any(a.end > b.start for own in timeline.people.values() for a, b in pairwise(own))
         speech = {name: round(spoken_s(own), 1) for name, own in timeline.people.items()}
-        offset_s = timeline.about.get("recordings", {}).get(str(path), {}).get("av_offset_s")
         gap = faces != list(range(1, len(faces) + 1))
-        rows.append((path.stem, len(faces), in_range, gap, at_once, offset_s, speech))
+        rows.append((path.stem, len(faces), in_range, gap, at_once, offset_of(timeline), speech))
         strips += contact_strips(path, timeline) if "--sheet" in sys.argv else []
     totals = ("all", "", *(sum(row[column] for row in rows) for column in (2, 3, 4)), "", "")
     header = ["faces", "in range", "gap", "two rows at once", "offset", "seconds of speech"]
@@ -93,38 +92,29 @@ def animals():
 
 def pairs():
     """Each long talker beside each other one for 12 s, with the sound of the first."""
+    own_offsets_s = {
+        name: offset_of(recognizer.score(scenes.as_arrays(talker(name)))) for name in LONG_TALKERS
+    }
     rows = []
     for shift_s in (-0.25, 0, 0.25):
-        right_s, all_s, errors_s = 0.0, 0.0, []
-        for first, heard in enumerate(LONG_TALKERS):
-            (own_offset_s,) = offsets_of(recognizer.score(scenes.as_arrays(talker(heard))))
-            for second, other in enumerate(LONG_TALKERS):
-                if other != heard:
-                    side = (first + second) % 2
-                    made = scenes.side_by_side(talker(heard), talker(other), side, 12, shift_s)
-                    timeline = recognizer.score(made)
-                    right_s += spoken_s(scenes.rows_on_side(timeline, side))
-                    all_s += spoken_s(timeline)
-                    if own_offset_s is not None:
-                        errors_s += [
-                            abs(s - shift_s - own_offset_s)
-                            for s in offsets_of(timeline)
-                            if s is not None
-                        ]
-        rows.append((shift_s, right_s / all_s, len(errors_s), max(errors_s, default=0.0)))
-    header = [
-        "speech on the right face",
-        "offsets given",
-        "furthest from the clip's own and the shift",
-    ]
+        seconds, errors_s = np.zeros(3), []
+        for (first, heard), (second, other) in permutations(enumerate(LONG_TALKERS), 2):
+            side = (first + second) % 2
+            made = scenes.side_by_side(talker(heard), talker(other), side, 12, shift_s)
+            timeline = recognizer.score(made)
+            right, wrong = (scenes.rows_on_side(timeline, half) for half in (side, 1 - side))
+            seconds += spoken_s(right), spoken_s(wrong), spoken_s(timeline)
+            if None not in (offset_of(timeline), own_offsets_s[heard]):
+                errors_s.append(abs(offset_of(timeline) - shift_s - own_offsets_s[heard]))
+        rows.append((shift_s, *seconds[:2] / seconds[2], len(errors_s), max(errors_s, default=0.0)))
+    header = ["speech on the right face", "on the other", "offsets given", "their largest error"]
     print_table(["sound shifted by", *header], rows)
 
 
-def offsets_of(timeline):
-    return [
-        about["av_offset_s"]
-        for about in timeline.about.get("recordings", {"": {"av_offset_s": None}}).values()
-    ]
+def offset_of(timeline):
+    """That of its one recording."""
+    offsets_s = [about["av_offset_s"] for about in timeline.about.get("recordings", {}).values()]
+    return next(iter(offsets_s), None)
 
 
 def sentences(count=40):
@@ -154,7 +144,8 @@ def dubbing():
             seconds[int(voice != name)] += spoken_s(on_face), spoken_s(timeline)
         rows.append((name, *seconds[:, 0] / np.maximum(seconds[:, 1], 1e-9)))
         totals += seconds
-    rows.append(("all", *totals[:, 0] / totals[:, 1]))
+    rows.append(("mean of the clips", *np.mean([row[1:] for row in rows], axis=0)))
+    rows.append(("all speech", *totals[:, 0] / totals[:, 1]))
     print_table(["lone talker", "keeps of their own speech", "gets of a stranger's"], rows)
 
 

@@ -14,11 +14,12 @@ from affectfusion.core.errors import ModelError
 class Graph:
     """An ONNX graph. One with a single float input is a function that gives its last output.
 
-    Give the path of a file that will not change, and its content is not kept in memory.
+    Give the path of a file that will not change, and its content is not kept in memory. With
+    `keeps_buffers` a graph is quicker, but holds on to the most memory that it ever used.
     """
 
-    def __init__(self, source: bytes | Path) -> None:
-        self._source = source
+    def __init__(self, source: bytes | Path, *, keeps_buffers: bool = False) -> None:
+        self._source, self._keeps_buffers = source, keeps_buffers
 
     @property
     def content(self) -> bytes:
@@ -51,8 +52,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # Files run side by side, one to a core; threads within a graph would only fight.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # An arena would keep the most that each graph ever used, and a pattern takes it at once.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = self._keeps_buffers
         options.log_severity_level = 3
         try:
             return onnxruntime.InferenceSession(self._source, options, ["CPUExecutionProvider"])

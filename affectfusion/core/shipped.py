@@ -12,12 +12,13 @@ _ROOT = _PACKAGE if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent
 WEIGHTS = _ROOT / "weights"
 CONFIGS = _ROOT / "configs"
 PERCEPTION = WEIGHTS / "perception"
+_FOR_EVERY_FRAME = ("face_mesh.onnx", "face_cover.onnx")
 
 
 @cache
 def perception_graph(file: str) -> Graph:
     """One of the networks that find faces and speech, which all models share."""
-    return Graph(PERCEPTION / file)
+    return Graph(PERCEPTION / file, keeps_buffers=file in _FOR_EVERY_FRAME)
 
 
 def perception_graphs() -> list[Graph]:

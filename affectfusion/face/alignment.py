@@ -59,7 +59,8 @@ def head_pose(points: Array) -> Array:
 
 def face_box(points: Array) -> Array:
     """Left, top, width and height in pixels."""
-    low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
+    xy = points[:, :2].T.copy()  # NumPy is slow to reduce along the first axis.
+    low, high = xy.min(axis=1), xy.max(axis=1)
     return np.concatenate([low, high - low])
 
 

@@ -58,7 +58,7 @@ def thumbnail(picture: Array, cells: int, samples: int) -> Array:
     # Samples and colours come first, since NumPy is slow to reduce a short last axis.
     spots = pixels.take(rows[:, None, :, None] * pixels.shape[1] + columns[:, None])
     sums = spots.view(np.uint8).reshape(samples**2, cells, cells, 4).sum(axis=0, dtype=np.uint16)
-    return np.ascontiguousarray(np.moveaxis(sums, -1, 0)[:3], np.float32) / samples**2
+    return np.ascontiguousarray(sums.transpose(2, 0, 1)[:3], np.float32) / samples**2
 
 
 def resized(picture: Array, width: int, height: int) -> Array:
@@ -67,7 +67,7 @@ def resized(picture: Array, width: int, height: int) -> Array:
 
 def grey(rgb: Array) -> Array:
     """As Pillow gives it."""
-    red, green, blue = np.moveaxis(rgb, -1, 0).astype(np.uint32)
+    red, green, blue = (rgb[..., channel].astype(np.uint32) for channel in range(3))
     return (19_595 * red + 38_470 * green + 7_471 * blue + 2**15 >> 16).astype(np.uint8)
 
 
@@ -112,7 +112,7 @@ def _bilinear(rgb: Array, places: Array) -> Array:
     planes[0] = _mixed(upper & 0xFFFF, above, lower & 0xFFFF, below) + half >> 2 * _BITS
     planes[1] = _mixed(upper_green, above, lower_green, below) + (half << 8) >> 2 * _BITS + 8
     planes[2] = _mixed(upper >> 16, above, lower >> 16, below) + half >> 2 * _BITS
-    return np.moveaxis(planes.reshape(3, *shape), 0, -1)
+    return planes.T.reshape(*shape, 3)
 
 
 def _mixed(first: Array, weight: Array, second: Array, other_weight: Array) -> Array:

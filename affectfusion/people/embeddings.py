@@ -22,7 +22,7 @@ _SAME_APPEARANCE = 0.0
 _CLEAR_DEGREES, _LEAST_WEIGHT = 40, 0.1
 # Two voices are one if they are within this much as alike as each one's own turns are. Until those
 # show it, they are taken to be as alike as is usual, which counts for this many pairs of turns.
-_LEEWAY, _USUAL, _USUAL_PAIRS = 0.2, 0.6, 0.3
+_LEEWAY, _USUAL, _USUAL_PAIRS = 0.17, 0.58, 1.0
 # A turn of the first length is, squared, half as like its speaker as a long one. Beyond the second,
 # more of one turn adds little, since it is all in one mood.
 _HALF_HEARD_S, _WELL_HEARD_S = 0.35, 1.2

@@ -44,6 +44,10 @@ class OnlineIdentities:
         self._stranger = Person(voice_name(1))
         self._face_count = self._offscreen_count = self._turn_count = 0
 
+    @property
+    def voice_count(self) -> int:
+        return len(self._voices)
+
     def see(self, faces: Mapping[int, TrackletUpdate], lasts_s: float) -> list[Tracklet]:
         """Take a frame's faces, by their tracklets' numbers, and give those tracklets."""
         for number in sorted(faces.keys() - self._tracklets.keys()):

@@ -13,7 +13,7 @@ from affectfusion.people.tracklets import SpeakerTurn
 _NEAR_TURNS, _NEAR_S = 6, 10.0
 # Overlap that no known speaker explains is one more voice's, if it lasts this long in all and is
 # this share of the speech. Less is likelier an error.
-_UNEXPLAINED_S, _UNEXPLAINED_SHARE = 2.0, 0.1
+LEAST_UNEXPLAINED_S, _UNEXPLAINED_SHARE = 2.0, 0.1
 
 
 class Interjection(NamedTuple):
@@ -56,7 +56,9 @@ def second_speakers(
                 interjections.append(Interjection(nearest[1], start_s, end_s))
             elif not (turn.lips or all_known):
                 unexplained.append((start_s, end_s))
-    least_s = max(_UNEXPLAINED_S, _UNEXPLAINED_SHARE * sum(turn.voice.seconds for turn in turns))
+    least_s = max(
+        LEAST_UNEXPLAINED_S, _UNEXPLAINED_SHARE * sum(turn.voice.seconds for turn in turns)
+    )
     if sum(end_s - start_s for start_s, end_s in unexplained) >= least_s:
         taken = set(identities.speakers.values())
         name = next(name for name in map(voice_name, count(1)) if name not in taken)

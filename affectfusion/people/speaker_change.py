@@ -1,11 +1,15 @@
 """Speaker change detection within a few seconds: by the lips, and by the voice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from affectfusion.core.arrays import Array, runs, unit
 from affectfusion.people.active_speaker import readable_lips
+from affectfusion.people.embeddings import Voice, voice_evidence
 from affectfusion.people.lip_motion import frame_step_s, lip_activity
 from affectfusion.people.records import Track
 from affectfusion.voice.activity import TICK_S
@@ -17,16 +21,39 @@ _DIP = 0.1
 SHORTEST = round(0.25 / TICK_S)
 # What a change of voice must gain to be considered, in ticks that fit their turn better.
 _PRICE = 0.4
-# Two long stretches are two people's below this similarity, and at a break below so much more.
-# Short ones differ by chance: a second of speech takes off the last, and half a second twice that.
-_TWO_VOICES, _AT_A_BREAK, _BY_CHANCE = 0.86, 0.085, 0.075
 # In ticks: a gap at which another voice may begin, and a pause after which another face may.
 GAP, _PAUSE = round(0.1 / TICK_S), round(0.4 / TICK_S)
 
 
+class ChangeThreshold(NamedTuple):
+    """Two long stretches are two people's below `similarity`, and at a break below so much more.
+    Short ones differ `by_chance`: that comes off for a second, and twice that for half a second."""
+
+    similarity: float
+    at_a_break: float
+    by_chance: float
+
+
+_PLAIN, _FAINT = ChangeThreshold(0.84, 0.09, 0.075), ChangeThreshold(0.96, 0.04, 0.03)
+# A faint change is dropped if the `voice_evidence` of its two sides is above this. Raising it
+# finds more changes between like voices, and cuts more sentences of one speaker in two.
+_ONE_VOICE = 0.12
+# Each side of a faint change needs this many ticks of speech, or noise would decide.
+_SHORTEST_FAINT = round(0.9 / TICK_S)
+
+
+class Cause(Enum):
+    """Why the speaker may change: the voice does, plainly or faintly, or else another face's lips
+    take over or there is a pause while faces are in view."""
+
+    PLAIN_VOICE = auto()
+    FAINT_VOICE = auto()
+    FACES = auto()
+
+
 def speaker_changes(
     local: Array, activity: Array, spoken: Array, loudness: Array, shots: Sequence[int]
-) -> dict[int, bool]:
+) -> dict[int, Cause]:
     """Find where the speaker may change within a window.
 
     Parameters
@@ -43,8 +70,7 @@ def speaker_changes(
     Returns
     -------
     dict
-        For each such tick, whether the voice was heard to change there. At the others, another
-        face's lips take over, or there is a pause while faces are in view.
+        Each such tick, with its cause.
     """
     faces = activity.shape[1]
     path = speaking_faces(activity, spoken, loudness, shots) if faces > 1 else np.zeros(1)
@@ -52,14 +78,45 @@ def speaker_changes(
     gaps = sorted(runs(~spoken), key=lambda gap: gap[0] - gap[1])
     breaks = [(start + stop) // 2 for start, stop in gaps if stop - start >= GAP]
     pauses = [(start + stop) // 2 for start, stop in gaps if faces and stop - start >= _PAUSE]
-    of_voice = voice_changes(local, spoken, [*shots, *breaks, *of_lips])
+    plain, faint = (
+        voice_changes(local, spoken, [*shots, *breaks, *of_lips], threshold)
+        for threshold in (_PLAIN, _FAINT)
+    )
+    proposed = {
+        Cause.PLAIN_VOICE: plain,
+        Cause.FACES: [*of_lips, *pauses],
+        Cause.FAINT_VOICE: faint,
+    }
     said = np.append(0, spoken.cumsum())
-    changes: dict[int, bool] = {}
-    for tick in [*of_voice, *of_lips, *pauses]:
-        edge = next((shot for shot in shots if abs(said[shot] - said[tick]) < SHORTEST), tick)
-        if all(abs(said[edge] - said[other]) >= SHORTEST for other in (0, len(spoken), *changes)):
-            changes[edge] = tick in of_voice
+    changes: dict[int, Cause] = {}
+    for cause, ticks in proposed.items():
+        for tick in ticks:
+            edge = next((shot for shot in shots if abs(said[shot] - said[tick]) < SHORTEST), tick)
+            others = (0, len(spoken), *changes)
+            least = _SHORTEST_FAINT if cause is Cause.FAINT_VOICE else SHORTEST
+            if all(abs(said[edge] - said[other]) >= least for other in others):
+                changes[edge] = cause
     return changes
+
+
+def confirmed_stretches(
+    changes: Mapping[int, Cause], length: int, voice_of: Callable[[int, int], Voice]
+) -> list[tuple[int, int, Voice]]:
+    """Divide `length` ticks at the changes, into starts, stops and voices. A faint change stays
+    only if the speaker embeddings of its two sides differ too."""
+    edges = sorted({0, *changes, length})
+    voices = [voice_of(start, stop) for start, stop in pairwise(edges)]
+    while True:
+        alike = {
+            index: voice_evidence([voices[index - 1]], [voices[index]]).item()
+            for index, edge in enumerate(edges)
+            if changes.get(edge) is Cause.FAINT_VOICE
+        }
+        if max(alike.values(), default=-np.inf) <= _ONE_VOICE:
+            return list(zip(edges, edges[1:], voices, strict=False))
+        index = max(alike, key=alike.__getitem__)
+        del edges[index]
+        voices[index - 1] += voices.pop(index)
 
 
 def lip_activities(faces: Sequence[Mapping[str, Track]], ticks_s: Array) -> Array:
@@ -95,7 +152,9 @@ def speaking_faces(activity: Array, spoken: Array, loudness: Array, shots: Seque
     return np.array(path[::-1])
 
 
-def voice_changes(local: Array, spoken: Array, breaks: Sequence[int]) -> list[int]:
+def voice_changes(
+    local: Array, spoken: Array, breaks: Sequence[int], threshold: ChangeThreshold
+) -> list[int]:
     """The ticks at which another voice begins. It takes less at one of the `breaks`.
 
     `local` is that of `Segmentation`, and `spoken` says which of its ticks are speech.
@@ -108,9 +167,9 @@ def voice_changes(local: Array, spoken: Array, breaks: Sequence[int]) -> list[in
     edges.sort()
     while len(edges) > 2:
         sides = unit(np.diff(sums[edges], axis=0))
-        chance = _BY_CHANCE / (np.diff(said[edges]) * TICK_S)
-        limits = _TWO_VOICES + _AT_A_BREAK * np.isin(edges[1:-1], breaks) - chance[1:] - chance[:-1]
-        surplus = (sides[1:] * sides[:-1]).sum(axis=1) - limits
+        chance = threshold.by_chance / (np.diff(said[edges]) * TICK_S)
+        limits = threshold.similarity + threshold.at_a_break * np.isin(edges[1:-1], breaks)
+        surplus = (sides[1:] * sides[:-1]).sum(axis=1) - (limits - chance[1:] - chance[:-1])
         if surplus.max() < 0:
             break
         del edges[1 + int(surplus.argmax())]

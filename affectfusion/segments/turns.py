@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from affectfusion.core.arrays import Array, joined_runs
 from affectfusion.people.active_speaker import LipEvidence, lip_evidence, seconds_in_view
 from affectfusion.people.embeddings import Voice
+from affectfusion.people.overlap import LEAST_UNEXPLAINED_S
 from affectfusion.people.records import Track
-from affectfusion.people.speaker_change import GAP, lip_activities, speaker_changes
+from affectfusion.people.speaker_change import (
+    GAP,
+    Cause,
+    confirmed_stretches,
+    lip_activities,
+    speaker_changes,
+)
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
 from affectfusion.segments.audio_buffer import AudioBuffer, Speech, in_seconds, tick_at
 from affectfusion.segments.face_buffer import FaceBuffer
-from affectfusion.segments.records import clipped
+from affectfusion.segments.records import clipped, total_s
 from affectfusion.segments.speech_analysis import SpeechAnalysis
 from affectfusion.segments.utterances import LEAD_IN
 from affectfusion.voice.activity import TICK_S
@@ -51,6 +57,7 @@ class TurnTaking:
     def __init__(self, faces: FaceBuffer, audio: AudioBuffer) -> None:
         self._faces, self._identities, self.audio = faces, faces.identities, audio
         self._last: SpeakerTurn | None = None
+        self._several_voices, self._overlapped_s = False, 0.0
         self._opening: tuple[tuple[int, int], Voice] = (0, 0), Voice()
 
     def turns(self, start_s: float, end_s: float, speech: Speech, name: str | None) -> list[Turn]:
@@ -67,17 +74,24 @@ class TurnTaking:
         edges_s = {tick: shots_s.get(tick, (first + tick) * TICK_S) for tick in changes}
         edges_s |= {0: start_s, len(spoken): end_s}
         turns: list[Turn] = []
-        for start, stop in pairwise(sorted(edges_s)):
-            times_s, voice = (edges_s[start], edges_s[stop]), analysis.voice(start, stop)
+        for start, stop, voice in confirmed_stretches(changes, len(spoken), analysis.voice):
+            times_s = edges_s[start], edges_s[stop]
             turn = self._turn(*times_s, spoken[start:stop], voice, analysis.articulation)
             evidence = turn.evidence
             evidence.name, evidence.overlapped = name, clipped(analysis.overlapped, *times_s)
-            evidence.continues &= not changes.get(start)
+            voice_changed = changes.get(start) in (Cause.PLAIN_VOICE, Cause.FAINT_VOICE)
+            evidence.continues &= not voice_changed
             same_voice = self._identities.hear(evidence)
+            self._several_voices |= voice_changed or self._identities.voice_count > 1
             if turns and same_voice and self._is_one_speaker(turns[-1].evidence, evidence):
                 turn = self._joined(turns.pop(), turn)
             turns.append(turn)
             self._last = turn.evidence
+        self._overlapped_s += total_s(analysis.overlapped)
+        if not self._several_voices and self._overlapped_s < LEAST_UNEXPLAINED_S:
+            # So little overlap beside the only voice is likelier its own echo than someone else.
+            for turn in turns:
+                turn.evidence.overlapped = ()
         return turns if len(turns) > 1 else [replace(turns[0], speech=speech)]
 
     def so_far(self, start_s: float, speech: Speech) -> Turn:
@@ -96,7 +110,7 @@ class TurnTaking:
 
     def _changes(
         self, start_s: float, end_s: float, spoken: Array, local: Array, shots: list[int]
-    ) -> dict[int, bool]:
+    ) -> dict[int, Cause]:
         first, faces = tick_at(start_s), self._faces.between(start_s, end_s)
         activity = lip_activities([*faces.values()], _middles_s(first, len(spoken)))
         loudness = self.audio.activity(first, first + len(spoken))[1]

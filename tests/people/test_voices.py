@@ -80,10 +80,19 @@ def test_a_short_reply_is_not_the_next_speakers(recognizer, readers):
 def test_speech_that_overlaps_is_marked(recognizer, readers):
     turns = [own[1] for own in readers]
     at_once, in_turn = (
-        recognizer.score(scenes.conversation(turns, [gap_s, 0]).recording).overall
-        for gap_s in (-1.2, 0.1)
+        recognizer.score(scenes.conversation(turns, [gap_s, 0]).recording) for gap_s in (-1.2, 0.1)
     )
-    assert 0.4 < at_once.details["overlap_s"] < 1.5 and in_turn.details["overlap_s"] == 0
+    each_s = [rows.overall.details["overlap_s"] for rows in at_once.people.values()]
+    assert len(each_s) == 2 and all(0.4 < seconds < 1.5 for seconds in each_s)
+    assert in_turn.overall.details["overlap_s"] == 0
+
+
+def test_the_echo_of_a_lone_voice_is_no_overlap(recognizer, readers):
+    speech = np.concatenate([samples for samples, _ in readers[0][:2]])
+    echoing = speech + 0.3 * np.roll(speech, 2000)
+    assert segment_speakers(echoing).overlap.max() > 1
+    rows = recognizer.score(Arrays(audio=echoing, sample_rate=16_000))
+    assert rows.overall.details["overlap_s"] == 0
 
 
 def test_live_names_a_new_voice_before_its_turn_ends(recognizer, line):
@@ -123,6 +132,13 @@ def test_a_constant_offset_in_the_samples_changes_nothing(recognizer, readers, c
         (row.person, row.label) for row in clean
     ]
     assert shifted.overall.spoken == pytest.approx(np.array(clean.overall.spoken), abs=0.07)
+
+
+def test_a_reader_over_music_stays_one_person(recognizer, readers, corpora):
+    speech = np.concatenate([samples for samples, _ in readers[0]])
+    music = read_sound(next(corpora.glob("sounds/music/tchaikovsky*")))[160_000:][: len(speech)]
+    mixed = speech + music * 0.4 * speech.std() / music.std()
+    assert list(recognizer.score(Arrays(audio=mixed, sample_rate=16_000)).people) == ["offscreen"]
 
 
 def test_a_surround_mix_keeps_its_dialogue(recognizer, readers, corpora, tmp_path):

@@ -1,4 +1,4 @@
-"""Make weights/perception's speaker_segmentation.onnx and speaker_encoder.onnx, in three hours on
+"""Make weights/perception's speaker_segmentation.onnx and speaker_encoder.onnx, in two hours on
 one core and 8 GB.
 
 pip download --no-deps resemblyzer==0.1.4
@@ -19,7 +19,7 @@ from tools.diarization.segmentation import SegmentationNetwork
 from tools.diarization.speech import simulator_of
 from tools.diarization.training import Meetings, fit
 
-STEPS = 28_000
+STEPS = 20_000
 
 
 def save_speaker_encoder(simulator, wheel):

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from tools.diarization.segmentation import LOCAL, SPEAKER
+from tools.diarization.segmentation import OUTPUTS, SPEAKER
 from tools.diarization.simulation import BANK
 from tools.diarization.training import turn_means
 
@@ -62,7 +62,7 @@ class ExportedSegmentation(nn.Module):
         self.whitening = _whitening(torch.cat(embeddings), torch.cat(speakers), 0.5)
 
     def forward(self, mel, encoded):
-        speaker, local, overlap = self.network(mel, encoded)[0].split([SPEAKER, LOCAL, 1], dim=1)
+        speaker, local, _, overlap = self.network(mel, encoded)[0].split(OUTPUTS, dim=1)
         return self.whitening(self.network.centring(speaker)), local, overlap[:, 0]
 
 

@@ -4,15 +4,16 @@ import torch
 from torch import nn
 
 SPEAKER, LOCAL, ENCODED = 128, 32, 384
+OUTPUTS = [SPEAKER, LOCAL, 1, 1]
 
 
 class SegmentationNetwork(nn.Module):
     """From a log-mel spectrum (n, 80, frames) and Whisper's steps for it (n, frames / 2, 384) to
-    three things for each 40 ms, side by side: a vector whose mean over a turn is a speaker
-    embedding; a local embedding, which is compared only within the same stretch of sound; and the
-    log odds that two people speak at once."""
+    four things for each 40 ms, side by side: a vector whose mean over a turn is a speaker
+    embedding; a local embedding, which is compared only within the same stretch of sound; the log
+    odds that anyone speaks, which only help it learn; and those that two people speak at once."""
 
-    def __init__(self, width=256):
+    def __init__(self, width=192):
         super().__init__()
         self.front = nn.Sequential(
             *_block(nn.Conv2d(1, 16, (5, 3), (1, 2), (2, 1)), nn.BatchNorm2d(16)),
@@ -22,7 +23,7 @@ class SegmentationNetwork(nn.Module):
         self.of_spectrum = _block(nn.Conv1d(640, width, 1), nn.BatchNorm1d(width))
         self.of_encoder = nn.Sequential(
             nn.BatchNorm1d(ENCODED),
-            nn.Dropout(0.15),
+            nn.Dropout(0.1),
             _block(nn.Conv1d(ENCODED, width, 3, 2, 1), nn.BatchNorm1d(width)),
         )
         self.context = nn.ModuleList(
@@ -31,7 +32,7 @@ class SegmentationNetwork(nn.Module):
         )
         self.head = nn.Sequential(
             _block(nn.Conv1d(3 * width, 512, 1), nn.BatchNorm1d(512)),
-            nn.Conv1d(512, SPEAKER + LOCAL + 1, 1),
+            nn.Conv1d(512, sum(OUTPUTS), 1),
         )
         # For a turn's mean. Without it all voices end up pointing one way.
         self.centring = nn.BatchNorm1d(SPEAKER, affine=False)

@@ -6,11 +6,11 @@ from affectfusion.training.data.sounds import Sounds, samples_of
 from tools.diarization.simulation import Simulator
 
 SHARES = {
-    "crema-d": 0.48,
-    "emodb": 0.08,
-    "librispeech": 0.2,
-    "dev-clean": 0.1,
-    "speechocean": 0.14,
+    "crema-d": 0.38,
+    "emodb": 0.06,
+    "librispeech": 0.25,
+    "dev-clean": 0.16,
+    "speechocean": 0.15,
 }
 # Of each reader in LibriSpeech's dev-clean.
 SENTENCES = 25

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from affectfusion.training.data.sounds import Sounds
 from affectfusion.training.networks.voice import VoiceNetwork
-from tools.diarization.segmentation import LOCAL, SPEAKER
+from tools.diarization.segmentation import OUTPUTS, SPEAKER
 
 BATCH, REMEMBERED = 24, 6000
 
@@ -60,10 +60,10 @@ def turn_means(vectors, heard):
 
 def _losses(network, mel, encoded, heard, speakers, centres, margin):
     """For naming each turn's speaker, with an additive margin (Wang et al., 2018); for saying
-    whether two steps are one person's; and for noticing two people at once."""
+    whether two steps are one person's; for noticing two people at once; and for noticing speech."""
     with torch.autocast("cpu", torch.bfloat16):
         outputs = network(_masked(mel), encoded)
-    voice, local, overlap = outputs.float().split([SPEAKER, LOCAL, 1], dim=2)
+    voice, local, speech, overlap = outputs.float().split(OUTPUTS, dim=2)
     means, lengths, long = turn_means(voice, heard)
     cosines = functional.normalize(network.centring(means)) @ functional.normalize(centres).T
     logits = 24 * (cosines - margin * functional.one_hot(speakers[long], len(centres)))
@@ -78,8 +78,9 @@ def _losses(network, mel, encoded, heard, speakers, centres, margin):
     entropy = functional.binary_cross_entropy_with_logits
     return (
         named / weights.sum(),
-        4 * entropy(nearness, same.float(), pairs),
-        6 * entropy(overlap[..., 0], (voices > 1).float()),
+        6 * entropy(nearness, same.float(), pairs),
+        8 * entropy(overlap[..., 0], (voices > 1).float()),
+        3 * entropy(speech[..., 0], (voices > 0).float()),
     )
 
 
