@@ -95,7 +95,7 @@ class ScoredWindows:
         for place, (first_s, last_s) in enumerate(
             candidate.times_s.tolist(), candidate.first_place
         ):
-            times_s = max(first_s, start_s), min(last_s, end_s)
+            times_s = float(max(first_s, start_s)), float(min(last_s, end_s))
             if times_s[0] < times_s[1] or times_s == (first_s, last_s):
                 yield Found(self._kept, place, person, *times_s, candidate.span)
 

@@ -88,7 +88,7 @@ def test_speech_that_overlaps_is_marked(recognizer, readers):
 
 
 def test_the_echo_of_a_lone_voice_is_no_overlap(recognizer, readers):
-    speech = np.concatenate([samples for samples, _ in readers[0][:2]])
+    speech, _ = readers[0][1]
     echoing = speech + 0.3 * np.roll(speech, 2000)
     assert segment_speakers(echoing).overlap.max() > 1
     rows = recognizer.score(Arrays(audio=echoing, sample_rate=16_000))
