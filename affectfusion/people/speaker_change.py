@@ -78,14 +78,11 @@ def speaker_changes(
     gaps = sorted(runs(~spoken), key=lambda gap: gap[0] - gap[1])
     breaks = [(start + stop) // 2 for start, stop in gaps if stop - start >= GAP]
     pauses = [(start + stop) // 2 for start, stop in gaps if faces and stop - start >= _PAUSE]
-    plain, faint = (
-        voice_changes(local, spoken, [*shots, *breaks, *of_lips], threshold)
-        for threshold in (_PLAIN, _FAINT)
-    )
     proposed = {
-        Cause.PLAIN_VOICE: plain,
+        Cause.PLAIN_VOICE: voice_changes(local, spoken, [*shots, *breaks, *of_lips], _PLAIN),
         Cause.FACES: [*of_lips, *pauses],
-        Cause.FAINT_VOICE: faint,
+        # Beside faces, shorter turns would cost more evidence of the lips than they gain.
+        Cause.FAINT_VOICE: [] if faces else voice_changes(local, spoken, breaks, _FAINT),
     }
     said = np.append(0, spoken.cumsum())
     changes: dict[int, Cause] = {}
