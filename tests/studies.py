@@ -37,3 +37,17 @@ def rows_of(valence, file="a.mp4", person="1", step=0.1, speaking=False):
     }
     columns = Columns(LABELS, ratings=("valence", "arousal")).declared
     return pandas.DataFrame(table).reindex(columns=list(columns))
+
+
+def written(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+    return path
+
+
+def results_of(path, *cast, seconds=30):
+    """Saved rows for each (file, person), whose valence is a hundredth of the time."""
+    valence = np.arange(10 * seconds) / 1000
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pandas.concat(rows_of(valence, *who) for who in cast).round(6).to_csv(path, index=False)
+    return path

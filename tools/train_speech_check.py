@@ -57,7 +57,9 @@ def examples(corpora):
     sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*", "baby-cry*"])
     # No recorded sound is anything's background, or it would cross the folds.
     rooms = Sounds(sounds.rooms)
-    tables = [corpora / name / "labels.csv" for name in ("javanese", "librispeech", "speechocean")]
+    tables = [
+        f"{name}={corpora / name}/labels.csv" for name in ("javanese", "librispeech", "speechocean")
+    ]
     clips = read_corpora([f"crema-d={corpora}/crema-d", f"emodb={corpora}/emodb", *tables])
     clips = [clip for clip in clips if clip.columns.get("split") != "test"]
     pools = [

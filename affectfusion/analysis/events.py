@@ -25,17 +25,20 @@ def responses(
     *,
     baseline: float = 1.0,
     measures: Collection[str] | None = None,
+    held: Collection[str] = (),
 ) -> DataFrame:
     """For each event, person and measure: its mean in the `baseline` seconds before the event and
-    during it, and the value that lies furthest from that baseline, with when it began."""
+    during it, and the value that lies furthest from that baseline, with when it began.
+
+    There is no baseline where one row spans both, since that can show no change. For the `held`
+    measures, equal rows in succession count as one, as those of `--every` should.
+    """
     names, people, places, figures = measures_in(rows, measures), [], [], []
     onsets, ends = events.start.to_numpy(float), events.end.to_numpy(float)
     for series, own in _with_events(rows, events, names):
         start, end = onsets[own], ends[own]
-        before, (mean, coverage) = (
-            series.means(start - baseline, start)[0],
-            series.means(start, end),
-        )
+        before = _baselines(series, start, end, baseline, np.isin(names, [*held]))
+        mean, coverage = series.means(start, end)
         peaks = _peaks(series, start, end, before)
         figures.append(np.dstack([before, mean, mean - before, *peaks, coverage]))
         people += [(series.file, series.person)] * len(own)
@@ -55,6 +58,7 @@ def time_courses(
     by: str | None = None,
     baseline: float = 1.0,
     measures: Collection[str] | None = None,
+    held: Collection[str] = (),
 ) -> DataFrame:
     """The mean change from baseline over a usual event's length, for each value of the column `by`.
 
@@ -71,7 +75,7 @@ def time_courses(
     for series, own in _with_events(rows, events, names):
         times = onsets[own, None] + edges
         means = series.means(times[:, :-1].ravel(), times[:, 1:].ravel())[0]
-        before = series.means(onsets[own] - baseline, onsets[own])[0]
+        before = _baselines(series, onsets[own], ends[own], baseline, np.isin(names, [*held]))
         change = means.reshape(len(own), -1, len(names)) - before[:, None]
         change[times[:, :-1] >= ends[own, None]] = np.nan
         courses += list(change.reshape(len(own), -1))
@@ -101,6 +105,13 @@ def _with_events(
         fitting = ((file, person) for file in ("", series.file) for person in ("", series.person))
         if own := [places[key] for key in fitting if key in places]:
             yield series, np.sort(np.concatenate(own))
+
+
+def _baselines(series: Series, start: Array, end: Array, baseline_s: float, held: Array) -> Array:
+    """Each event's and measure's mean before it, unless the same reading goes on through it."""
+    before, during = series.means(start - baseline_s, start)[0], series.means(start, end)[0]
+    one_reading = series.readings(start - baseline_s, end, held) == 1
+    return np.where(one_reading & np.isfinite(during), np.nan, before)
 
 
 def _peaks(series: Series, start: Array, end: Array, baselines: Array) -> Array:

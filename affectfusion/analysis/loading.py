@@ -1,4 +1,4 @@
-"""Saved results as one table.
+"""Saved results as a table.
 
 `read` makes an object of each row, which a million rows cannot afford. So a table that is still as
 `score` wrote it goes straight into pandas, and only any other takes that way, as does one
@@ -7,7 +7,7 @@ that has corrections.
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -18,10 +18,8 @@ import pandas
 from pandas import DataFrame
 
 from affectfusion.analysis.series import WHO
-from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import require_room
 from affectfusion.results.columns import Columns
-from affectfusion.results.correcting import ByFile, corrected
-from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED
 from affectfusion.results.reading import parquet_batches, read
 from affectfusion.results.schema import DETAILS, PROBABILITY, WORD
@@ -29,40 +27,31 @@ from affectfusion.results.tables import as_written
 
 _WORDS = ["file", "person", *LABELLED, "error"]
 _CHUNK = 20_000
+# The table takes at least so many times the memory of its file.
+_GROWTH = 1.5
 
 
-def load_results(paths: Sequence[Path], corrections: ByFile | None = None) -> DataFrame:
-    tables = []
-    homes: dict[str, int] = {}
-    for path in paths:
-        tables.append(table := _rows(path, corrections or {}))
-        # Every session of `live` has the same name, so it goes by its log's.
-        table.loc[table.file == "live", "file"] = path.name
-        for file in table.file.unique():
-            if homes.setdefault(file, len(tables)) != len(tables):
-                first = paths[homes[file] - 1]
-                raise UsageError(f"{file} is in both {first} and {path}, and would count twice.")
-    if len({frozenset(n for n in table if n.startswith("p_")) for table in tables}) > 1:
-        raise UsageError("these results have different labels, and cannot be put together.")
-    return pandas.concat(tables, ignore_index=True)
-
-
-def _rows(path: Path, corrections: ByFile) -> DataFrame:
-    rows = None
+def load_results(path: Path, about: Mapping[str, Any]) -> DataFrame:
+    """One file's rows. `about` is its sidecar."""
     with suppress(ValueError, KeyError, TypeError, OSError, StopIteration):  # `read` says why.
-        rows = _as_saved(path)
-    if rows is None or rows.file.isin(corrections).any():
-        rows = corrected(read(path), corrections).to_pandas()
-    declared = Columns.of_header(list(rows), read_sidecar(path).get("ratings", ())).declared
+        require_room(path, _GROWTH)
+        return as_measures(_as_saved(path), about)
+    return as_measures(read(path).to_pandas(), about)
+
+
+def as_measures(rows: DataFrame, about: Mapping[str, Any]) -> DataFrame:
+    """The columns that an analysis needs, as numbers and as text."""
+    declared = Columns.of_header(list(rows), about.get("ratings", ())).declared
     numbers = {name: rows[name].astype(float) for name in rows if declared[name].type is float}
-    # A column that someone added is a measure if it is numbers that change within a person.
+    # A column that someone added is a measure if it is numbers that change within a person. Those
+    # that came with the user's intervals are text.
     carried = [name for name in Columns.of_header(list(rows)).carried if name not in numbers]
     for name in carried:
-        if (rows.groupby(WHO)[name].nunique() > 1).any():
+        if name not in about.get("carried", ()) and (rows.groupby(WHO)[name].nunique() > 1).any():
             with suppress(ValueError, TypeError):
                 numbers[name] = rows[name].astype(float)
-    worded = (*_WORDS, *carried, *(["corrected"] if corrections and "corrected" in rows else []))
-    words = {n: rows[n].astype("str").where(rows[n].notna()) for n in worded}
+    worded = (*_WORDS, *carried, *(["corrected"] if "corrected" in rows else []))
+    words = {name: rows[name].astype("str").where(rows[name].notna()) for name in worded}
     return DataFrame(words | numbers)
 
 

@@ -1,46 +1,42 @@
 """A study's rows, with what was corrected in `review`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pandas import DataFrame
 
-from affectfusion.analysis.loading import load_results
-from affectfusion.analysis.matching import Roster
-from affectfusion.analysis.sheets import listed
-from affectfusion.results.correcting import ByFile, by_file, fitted
+from affectfusion.analysis.pooling import Pool
+from affectfusion.analysis.series import WHO
+from affectfusion.core.notices import listed
+from affectfusion.resolver.people import Roster, Who
+from affectfusion.results.correcting import fitted
 from affectfusion.results.corrections import table_beside
-from affectfusion.results.reading import migrated_corrections, read
+from affectfusion.results.reach import ByFile, by_file
+from affectfusion.results.reading import migrated_corrections
+from affectfusion.results.renaming import Renaming
 
 
 @dataclass(frozen=True)
 class Reviewed:
-    results: Sequence[Path]
+    pool: Pool
     corrections: ByFile
     rows: DataFrame
 
     @classmethod
-    def of(cls, results: Sequence[Path], tables: Sequence[Path]) -> "Reviewed":
-        rows = load_results(results)
-        corrections = corrections_for(results, tables)
-        return cls(
-            results, corrections, load_results(results, corrections) if corrections else rows
-        )
-
-    def as_modelled(self) -> DataFrame:
-        """With the people's new names, but the model's own labels, to compare coders with."""
-        named = {
-            file: [replace(one, label="", unusable=False, span=one.scored) for one in own]
-            for file, own in self.corrections.items()
-        }
-        return load_results(self.results, named) if named else self.rows
+    def of(cls, pool: Pool, tables: Sequence[Path]) -> "Reviewed":
+        corrections = corrections_for(pool, tables)
+        return cls(pool, corrections, pool.corrected(corrections))
 
     def roster(self) -> Roster:
-        """Someone who was renamed still answers to their number."""
-        roster = Roster(self.rows)
+        people: dict[str, list[str]] = {file: [] for file in self.rows.file.unique()}
+        faces = self.rows.groupby(WHO, sort=False).face_label.count()
+        for file, person in faces.index:
+            people[file].append(person)
+        roster = Roster(self.pool.recordings, people, {Who(*who) for who in faces[faces > 0].index})
         for file, own in self.corrections.items():
-            roster.participants[file] |= {one.person: one.called for one in own if not one.scored}
+            renaming = Renaming(own)
+            roster.renamed |= {Who(file, c.person): renaming.of_person(c.person) for c in own}
         return roster
 
     def counts(self) -> dict[str, int]:
@@ -52,18 +48,18 @@ class Reviewed:
         }
 
     def notes(self) -> list[str]:
-        others = sorted({one.path.name for one in self.corrections.get("", ())})
+        others = sorted({str(correction.path) for correction in self.corrections.get("", ())})
         return [f"The results lack these corrected recordings: {listed(others)}."] * bool(others)
 
 
-def corrections_for(results: Sequence[Path], tables: Sequence[Path]) -> ByFile:
+def corrections_for(pool: Pool, tables: Sequence[Path]) -> ByFile:
     """What these tables say, fitted to the results. Those of other recordings are under ""."""
     given = [correction for table in tables for correction in migrated_corrections(table)]
-    timelines = [read(path) for path in results] if given else []
-    by_recording = by_file(given, [file for timeline in timelines for file in timeline.files])
+    by_recording = by_file(given, pool.recordings)
     corrections = {"": by_recording[""]} if "" in by_recording else {}
-    for timeline in timelines:
-        corrections |= fitted(timeline, by_recording)
+    for file in pool.files:
+        if by_recording.keys() & file.names.values():
+            corrections |= fitted(file.timeline, by_recording)
     return corrections
 
 

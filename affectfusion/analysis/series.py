@@ -58,6 +58,16 @@ class Series:
         means = np.divide(sums, seconds, out=np.full_like(sums, np.nan), where=seconds > 1e-6)
         return means, seconds / np.maximum(end - start, 1e-9)[:, None]
 
+    def readings(self, start: Array, end: Array, held: Array) -> Array:
+        """In each window, how many rows have a value of each measure. Where `held` is true for a
+        measure, a row that repeats the value before it does not count."""
+        present = np.isfinite(self.values)
+        repeats = held & (np.diff(self.values, axis=0, prepend=np.nan) == 0)
+        counts = np.cumsum(present & ~repeats, axis=0)
+        first = np.searchsorted(self.end, start + 1e-6).clip(max=len(counts) - 1)
+        last = np.searchsorted(self.start, end - 1e-6) - 1
+        return np.where((last >= first)[:, None], counts[last] - counts[first] + present[first], 0)
+
     @property
     def held_s(self) -> float:
         """How long its values usually stay the same. `--every` repeats a segment's in many rows."""

@@ -12,16 +12,20 @@ import pandas
 from pandas import DataFrame
 
 from affectfusion.analysis import coders, coupling, summaries
-from affectfusion.analysis.codes import read_codes
 from affectfusion.analysis.events import FIGURES, responses, time_courses
-from affectfusion.analysis.matching import Roster
+from affectfusion.analysis.pooling import Pool, pooled
 from affectfusion.analysis.reviewed import Reviewed, unapplied
 from affectfusion.analysis.series import WHO, each_series, measures_in
-from affectfusion.analysis.sheets import listed, read_events, read_participants
+from affectfusion.analysis.sheets.codes import read_codes
+from affectfusion.analysis.sheets.events import read_events
+from affectfusion.analysis.sheets.folders import each_once, events_files
+from affectfusion.analysis.sheets.participants import read_participants
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import key
+from affectfusion.core.notices import listed
+from affectfusion.resolver.people import Roster
 from affectfusion.results.columns import Columns
-from affectfusion.results.formats import read_sidecar
+from affectfusion.results.schema import GROUPS
 
 TABLES = (
     *("people", "events", "time_courses", "synchrony", "synchrony_windows"),
@@ -50,8 +54,8 @@ class Settings:
 @dataclass(frozen=True)
 class Findings:
     """`tables` are by the names in `TABLES`. `headline` are the measures to plot, `by` the column
-    that holds the conditions, and `sidecars` what each of the results says of how it was made.
-    `corrected` counts what was done in `review`."""
+    that holds the conditions, and `sidecars` what each recording's results say of how they were
+    made. `corrected` counts what was done in `review`."""
 
     tables: Mapping[str, DataFrame]
     notes: Sequence[str]
@@ -66,40 +70,49 @@ class Findings:
 
 def study(
     results: Sequence[Path],
-    participants: Path | None,
+    participants: Sequence[Path],
     events: Sequence[Path],
     codes: Sequence[Path],
     corrections: Sequence[Path],
     settings: Settings,
 ) -> Findings:
-    reviewed = Reviewed.of(results, corrections)
-    rows, sidecars = reviewed.rows, [read_sidecar(path) for path in results]
+    notes: list[str] = []
+    pool = pooled(each_once(results), notes)
+    reviewed = Reviewed.of(pool, each_once(corrections))
+    rows, sidecars = reviewed.rows, [file.about for file in pool.files for _ in file.names]
     roster, measures = reviewed.roster(), measures_in(rows, settings.measures)
-    columns = Columns.of_header(list(rows), [n for own in sidecars for n in own.get("ratings", ())])
+    columns = Columns.of_header(
+        list(rows), {name for file in pool.files for name in file.about.get("ratings", ())}
+    )
     usual = columns.ratings or [f"p_{label}" for label in columns.labels]
     headline = list(settings.measures or (name for name in usual if name in measures))[:8]
     damaged = list(rows.file[rows.error.notna()].unique())
-    notes = _about_the_results(roster, damaged, sidecars) + reviewed.notes()
+    notes += _about_the_results(roster, damaged, sidecars) + reviewed.notes()
     notes += unapplied(results, [*corrections, *codes])
     # All sheets first, so that a fault in one shows before the long work.
     about = _own_columns(rows, columns.carried)
     if participants:
-        given = read_participants(participants, roster, notes)
+        given = read_participants(each_once(participants), roster, notes)
         about = about.drop(columns=given.columns.difference(WHO), errors="ignore").merge(
             given, "left"
         )
-    sheets = [read_events(path, roster, settings.window, notes) for path in events]
-    happened = _numbered(sheets, roster, about)
-    coded = read_codes(codes, results, roster, columns.labels, notes)
+    lengths_s = _lengths_s(pool)
+    sheets = events_files(events, [*results, *participants, *codes, *corrections], notes)
+    happened = _described(read_events(sheets, roster, lengths_s, settings.window, notes), about)
+    coded, renaming = read_codes(
+        each_once(codes), reviewed, roster, columns.labels, lengths_s, notes
+    )
     by = _conditions(happened, settings.by)
     notes += _about_the_events(rows, happened, settings.baseline)
-    locked, compared = rows if events else rows[:0], reviewed.as_modelled() if codes else rows[:0]
-    baseline, max_lag = settings.baseline, settings.max_lag
+    locked, compared = rows if events else rows[:0], pool.corrected(renaming) if codes else rows[:0]
+    baseline, max_lag, held = settings.baseline, settings.max_lag, _held(measures, sidecars)
     windows = coupling.synchrony_windows(rows, max_lag=max_lag, measures=headline)
     tables = {
         "people": _with(about, summaries.people(rows, measures=measures)),
-        "events": responses(locked, happened, baseline=baseline, measures=measures),
-        "time_courses": time_courses(locked, happened, by=by, baseline=baseline, measures=headline),
+        "events": responses(locked, happened, baseline=baseline, measures=measures, held=held),
+        "time_courses": time_courses(
+            locked, happened, by=by, baseline=baseline, measures=headline, held=held
+        ),
         "synchrony": _with(about, coupling.synchrony(rows, max_lag=max_lag, measures=measures)),
         "synchrony_windows": _with(about, windows),
         "agreement": coders.agreement(compared, coded),
@@ -129,30 +142,42 @@ def _with(about: DataFrame, table: DataFrame) -> DataFrame:
     return pandas.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
-def _numbered(sheets: Sequence[DataFrame], roster: Roster, about: DataFrame) -> DataFrame:
-    """A row for each event and person, with the participants' columns."""
-    given = (
-        pandas.concat(sheets, ignore_index=True) if sheets else DataFrame(columns=["start", "end"])
+def _described(events: DataFrame, about: DataFrame) -> DataFrame:
+    """With the participants' columns. Their IDs come before those in the events."""
+    events = events.rename(columns={name: f"events_{name}" for name in ("measure", *FIGURES)})
+    own_ids = (
+        events.pop("participant") if "participant" in events and "participant" in about else None
     )
-    given = given.rename(columns={name: f"events_{name}" for name in ("measure", *FIGURES)})
-    numbers = {} if "event" in given else {"event": np.arange(len(given)) + 1}
-    found = [
-        (file, person, index)
-        for index, (only_file, only) in enumerate(given.reindex(columns=WHO).to_numpy(object))
-        for file in ([only_file] if isinstance(only_file, str) else roster.people)
-        for person in ([only] if isinstance(only, str) else roster.people[file])
-    ]
-    table = DataFrame(found, columns=[*WHO, "index"])
-    own = (
-        given.drop(columns=WHO, errors="ignore")
-        .assign(**numbers)
-        .iloc[table.pop("index").astype(int)]
-    )
-    table = pandas.concat([table, own.reset_index(drop=True)], axis=1)
     # For their names to be kept free.
-    return _with(about, table.assign(**dict.fromkeys(["measure", *FIGURES]))).drop(
-        columns=["measure", *FIGURES]
-    )
+    reserved = ["measure", *FIGURES]
+    table = _with(about, events.assign(**dict.fromkeys(reserved))).drop(columns=reserved)
+    return table if own_ids is None else table.assign(participant=table.participant.fillna(own_ids))
+
+
+def _lengths_s(pool: Pool) -> dict[str, float]:
+    """Each recording's length. Without a sidecar that has it, the rows tell, unless they are for
+    intervals, or end at damage."""
+    ends_s = pool.rows.groupby("file").end.max().fillna(0)
+    unsure = set(pool.rows.file[pool.rows.error.notna()])
+    for file in pool.files:
+        unsure |= (
+            set(file.names.values()) if file.about.get("settings", {}).get("segments") else set()
+        )
+    return {
+        identity.name: max(identity.duration_s, ends_s[identity.name])
+        if identity.duration_s or identity.name not in unsure
+        else math.inf
+        for identity in pool.recordings
+    }
+
+
+def _held(measures: Sequence[str], sidecars: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The measures of which these results repeat a segment's one value in several rows."""
+    settings = [about.get("settings", {}) for about in sidecars]
+    if any(own.get("every") for own in settings):
+        return [name for name in measures if name not in GROUPS["aus"]]
+    by_frame = any(own.get("per") == "frame" for own in settings)
+    return [n for n in measures if by_frame and (n in GROUPS["prosody"] or n.startswith("voice_"))]
 
 
 def _conditions(events: DataFrame, by: str | None) -> str | None:
@@ -178,6 +203,11 @@ def _about_the_results(
         "These results are from different models, whose values cannot be compared.": (
             len({own["model"] for own in sidecars if "model" in own}) > 1
         ),
+        "These results were scored with different options, so differences between recordings "
+        "may come from those. methods.md has them.": any(
+            len({repr(own["settings"].get(name)) for own in sidecars if "settings" in own}) > 1
+            for name in ("only", "per", "every", "fps", "channels")
+        ),
         "`score` had not finished all its recordings. Run it again, and it continues.": any(
             own.get("finished", 0) < own.get("files", 0) for own in sidecars
         ),
@@ -197,6 +227,7 @@ def _about_the_events(rows: DataFrame, events: DataFrame, baseline: float) -> li
         notes.append(
             f"These rows are too coarse: a value holds for about {held_s:.1f} s, and the baseline "
             f"is {baseline:g} s and an event {length:g} s. Score again with `--per frame`. "
-            "For sound alone, give `--segments` the events and baselines."
+            "For sound alone, give `--segments` the events and baselines. Where one value spans "
+            "an event and its baseline, the change is left empty."
         )
     return notes

@@ -3,9 +3,12 @@
 import os
 import signal
 import sys
+from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from affectfusion import __version__
 from affectfusion.cli import (
@@ -23,7 +26,21 @@ from affectfusion.cli import (
     train,
     train_cues,
 )
-from affectfusion.core.errors import AffectFusionError, MediaError
+from affectfusion.core.errors import AffectFusionError, MediaError, UsageError
+
+
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given two. Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise UsageError(
+                    f"{max(option.opts, key=len)} is given twice, and takes one value."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -41,7 +58,7 @@ for command in (
     train_cues.train_cues,
     experts.experts,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -60,6 +77,9 @@ def main() -> None:
     for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    # A parent program may leave a pipe non-blocking, on which a write fails when it is full.
+    with suppress(AttributeError, OSError, ValueError):  # Windows has this only for pipes.
+        os.set_blocking(sys.stdout.fileno(), True)
     try:
         try:
             app(prog_name="affectfusion")
@@ -70,3 +90,6 @@ def main() -> None:
             sys.stdout.close()  # Or Python would try a full disk again as it exits.
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1 if isinstance(error, MediaError | OSError) else 2)
+    except MemoryError:
+        typer.echo("Error: there is not enough memory for this input.", err=True)
+        sys.exit(1)

@@ -12,10 +12,12 @@ def analyse(
     results: Annotated[list[Path], Argument(help="What `score` or `live` saved.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the tables.")],
     participants: Annotated[
-        Path | None, Option(help="A table with file, perhaps person, and your own columns.")
+        list[Path] | None,
+        Option(help="A table with file, perhaps person, and your own columns. Repeat it."),
     ] = None,
     events: Annotated[
-        list[Path] | None, Option(help="A table of starts and ends, or an ELAN or TextGrid file.")
+        list[Path] | None,
+        Option(help="A table of starts and ends, an ELAN or TextGrid file, or a folder of them."),
     ] = None,
     codes: Annotated[
         list[Path] | None, Option(help="A coder's table, ELAN or TextGrid file. Repeat it.")
@@ -27,7 +29,9 @@ def analyse(
     window: Annotated[float, Option(help="Seconds for an event that has no length.")] = 3.0,
     max_lag: Annotated[float, Option(help="Seconds by which one may follow another.")] = 5.0,
     by: Annotated[str | None, Option(metavar="COLUMN", help="The conditions to plot.")] = None,
-    measures: Annotated[str, Option(metavar="COLUMN,...", help="Only these measures.")] = "",
+    measures: Annotated[
+        list[str] | None, Option(metavar="COLUMN,...", help="Only these measures.")
+    ] = None,
     overwrite: common.Overwrite = False,
 ) -> None:
     """Make a study's tables, methods paragraph and report from saved results."""
@@ -44,7 +48,7 @@ def analyse(
         window=window,
         max_lag=max_lag,
         by=by,
-        measures=measures,
+        measures=common.joined(measures),
         overwrite=overwrite,
     )
     filled = ", ".join(f"{name}.csv" for name, table in tables.items() if len(table))

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 Corpora = Annotated[
     list[str], typer.Argument(help="kind=folder, or a table with file and label columns.")
 ]
-Ratings = Annotated[str, Option(metavar="COLUMN,...", help="Columns of continuous ratings.")]
+Ratings = Annotated[
+    list[str] | None, Option(metavar="COLUMN,...", help="Columns of continuous ratings.")
+]
 ModelFolder = Annotated[Path | None, Option("--model", help="A trained model's folder.")]
 ProfileFile = Annotated[Path | None, Option("--profile", help="A profile from `calibrate`.")]
 Person = Annotated[int | None, Option(min=1, help="The face whose profile it is, from the left.")]
@@ -28,9 +30,10 @@ Fps = Annotated[float, Option(help="How many frames a second to analyse.")]
 Jobs = Annotated[int | None, Option(min=1, help="How many cores to use.", show_default="all cores")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
 Extras = Annotated[
-    str,
+    list[str] | None,
     Option(
         "--with",
+        metavar="NAME,...",
         help="More columns, as in aus,prosody. Also branches, experts, quality and embeddings.",
     ),
 ]
@@ -97,11 +100,12 @@ def saved(
     results: Path | None, corrections: Path | None, recording: Path, **for_scoring: Path | None
 ) -> "Timeline":
     from affectfusion.results.reading import read
+    from affectfusion.results.timeline import of_recording
 
     if not results:
         raise UsageError("--corrections are of saved results. Give those as --results.")
     refuse_scoring(**for_scoring)
-    return read(results, corrections=corrections).select(file=recording)
+    return of_recording(read(results, corrections=corrections), recording)
 
 
 def refuse_scoring(**for_scoring: object) -> None:
@@ -109,12 +113,21 @@ def refuse_scoring(**for_scoring: object) -> None:
         raise UsageError(f"--{name} is for scoring, and the results are scored already.")
 
 
+def joined(values: Iterable[str] | None) -> str:
+    """An option that takes a list with commas, however often it was given."""
+    return ",".join(values or [])
+
+
 def pairs(option: str, values: Iterable[str] | None) -> dict[str, str]:
     """`name=value` arguments as a mapping."""
-    for value in values or []:
-        if "=" not in value:
-            raise UsageError(f'{option} takes name=value, not "{value}".')
-    return dict(value.split("=", 1) for value in values or [])
+    given: dict[str, str] = {}
+    for pair in values or []:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f'{option} takes name=value, not "{pair}".')
+        if given.setdefault(name, value) != value:
+            raise UsageError(f'{option} has "{name}" twice. Give it one value.')
+    return given
 
 
 def report_failures(failures: Iterable[Mapping[str, str | None]]) -> None:

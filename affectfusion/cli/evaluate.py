@@ -19,7 +19,7 @@ def evaluate(
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Only such clips, as in split=test.")
     ] = None,
-    ratings: common.Ratings = "",
+    ratings: common.Ratings = None,
     expert: common.ExpertFiles = None,
     jobs: common.Jobs = None,
     cluster: common.Cluster = None,
@@ -33,7 +33,7 @@ def evaluate(
             corpora,
             output,
             config=config,
-            ratings=ratings,
+            ratings=common.joined(ratings),
             model=model,
             where=common.pairs("--where", where),
             overwrite=overwrite,

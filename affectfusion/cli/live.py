@@ -26,7 +26,7 @@ def live(
     fullscreen: Annotated[bool, Option("--fullscreen", help="For an exhibit; mirrored.")] = False,
     wording: Annotated[Path | None, Option(help="A TOML file that translates the window.")] = None,
     list_devices: Annotated[bool, Option("--list-devices", help="Name the devices.")] = False,
-    extras: common.Extras = "",
+    extras: common.Extras = None,
     model: common.ModelFolder = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
@@ -55,7 +55,12 @@ def live(
     recognizer = common.load(model, profile)
     metadata = {"group": group} if group else {}
     task = recognizer.task(
-        fps=fps, extras=extras, person=person, speakers=speakers, cues=cues, metadata=metadata
+        fps=fps,
+        extras=common.joined(extras),
+        person=person,
+        speakers=speakers,
+        cues=cues,
+        metadata=metadata,
     )
     columns, out = task.live_columns, common.data_out()
     painter = Painter(recognizer.labels, Wording.read(wording), mirrored=fullscreen)

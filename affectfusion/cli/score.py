@@ -20,10 +20,10 @@ def score(
     ] = None,
     per: Annotated[Literal["segment", "file", "frame"], Option(help="What a row is.")] = "segment",
     only: Annotated[Literal["face", "voice"] | None, Option(help="Use one branch.")] = None,
-    extras: common.Extras = "",
+    extras: common.Extras = None,
     every: Annotated[float | None, Option(metavar="SECONDS", help="Rows on a fixed grid.")] = None,
     segments: Annotated[
-        Path | None, Option(help="Your intervals: table, ELAN, TextGrid or RTTM.")
+        Path | None, Option(help="Your intervals: table, SRT, WebVTT, ELAN, TextGrid or RTTM.")
     ] = None,
     channels: Annotated[
         Literal["mix", "split"], Option(help="With split, each channel or track is a person.")
@@ -55,7 +55,7 @@ def score(
         "per": per,
         "only": only,
         "fps": fps,
-        "extras": extras,
+        "extras": common.joined(extras),
         "every": every,
         "segments": segments,
         "channels": channels,

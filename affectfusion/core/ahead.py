@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Stage = Generator[Item, None, None]
 _WAITING = 4
 _TRIAL_S = 3.0
+_GREETING = b"affectfusion: runs follow\n"
 
 
 def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
@@ -49,6 +50,9 @@ def in_process(make: Callable[[], Iterable[Item]], weigh: Callable[[Item], float
         try:
             with process.stdin:
                 pickle.dump((make, weigh), process.stdin)
+            for line in process.stdout:  # A `sitecustomize` may have printed first.
+                if line.endswith(_GREETING):
+                    break
             while isinstance(sent := pickle.load(process.stdout), deque):
                 yield from _emptied(sent)
         except (EOFError, pickle.UnpicklingError, BrokenPipeError):
@@ -84,10 +88,14 @@ class Rivals:
 
 def _serve() -> None:
     """The other end of `in_process`. It sends runs, and then an error or None."""
+    # From here on, whatever is printed goes to standard error, and not among the runs.
+    answers = os.dup(1)
+    os.dup2(2, 1)
+    os.write(answers, _GREETING)
 
     def send(value: object) -> None:
         try:
-            with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+            with open(answers, "wb", closefd=False) as pipe:
                 pickle.dump(value, pipe)
         except OSError:  # Nobody is left to read it.
             os._exit(1)

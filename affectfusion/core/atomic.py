@@ -10,6 +10,10 @@ from pathlib import Path
 from affectfusion.core.errors import UsageError
 
 
+class InUse(UsageError):
+    """A file that may not be written now, as on Windows while Excel has it open."""
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` if the block succeeds.
@@ -39,7 +43,12 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UsageError(f"{path} cannot be written: {error.strerror or error}.") from error
+        problem = f"{path} cannot be written: {error.strerror or error}."
+        if isinstance(error, PermissionError) and os.path.isfile(path):  # noqa: PTH113
+            raise InUse(
+                f"{problem} If it is open in Excel or another program, close it."
+            ) from error
+        raise UsageError(problem) from error
 
 
 def create_like(model: Path, path: Path) -> None:

@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
+import socket
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,10 @@ class Output:
     def claimed(self) -> Iterator["Output"]:
         """Refuse now what writing would refuse after the work, and keep other runs off."""
         self.check([*self.companions, self.path])
+        for path in [*self.companions, self.path]:
+            if os.access(path, os.W_OK):
+                with writing_to(path):  # Windows refuses this while Excel has the file open.
+                    path.open("r+b").close()
         with locked(self.path):
             _drop_drafts({self.path, *self.companions})
             yield self
@@ -112,7 +117,8 @@ def refusal(path: Path, problem: str) -> UsageError:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Only one run at a time writes here. The lock of one that was killed is taken over."""
+    """Only one run at a time writes here. The lock of one that was killed is taken over, but
+    only on its own host: elsewhere nobody can tell whether it still runs."""
     from filelock import SoftFileLock, Timeout
 
     target = path.resolve()
@@ -126,8 +132,8 @@ def locked(path: Path) -> Iterator[None]:
             lock.acquire()
         except Timeout as error:
             raise UsageError(
-                f"another run is writing {path}. Wait for it, or choose another name. If there "
-                f"is none, delete {lock.lock_file}."
+                f"another run{_elsewhere(Path(lock.lock_file))} is writing {path}. Wait for it, or "
+                f"choose another name. If there is none, delete {lock.lock_file}."
             ) from error
     _held.add(holder)
     try:
@@ -135,6 +141,14 @@ def locked(path: Path) -> Iterator[None]:
     finally:
         _held.discard(holder)
         lock.release()
+
+
+def _elsewhere(lock_file: Path) -> str:
+    """filelock writes the process's number, and then its host's name."""
+    with suppress(OSError, ValueError, IndexError):
+        if (host := lock_file.read_text("utf-8").splitlines()[1]) != socket.gethostname():
+            return f" on {host}"
+    return ""
 
 
 def _inode(path: Path) -> tuple[int, int]:

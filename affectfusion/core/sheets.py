@@ -1,14 +1,15 @@
 """Reading the tables that people keep in spreadsheets."""
 
-import csv
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
+from affectfusion.core.delimited import Records, records
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import ROLES, Heading, unclear_time, understood
+from affectfusion.core.limits import MOST_BYTES, read_text
 from affectfusion.core.workbooks import WORKBOOKS, worksheets
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -16,7 +17,7 @@ SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS, *_OTHER_WORKBOOKS)
 _HEADER_WITHIN = 100
 _DECIMAL = r"(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", ".", "#null!")
-_Lines = Iterator[tuple[int, list[str]]]
+_SAVE_AS = 'In Excel, choose File, Save As, and the type "CSV UTF-8" or "Excel Workbook (.xlsx)".'
 
 
 class NoHeader(UsageError):
@@ -37,21 +38,37 @@ class Row:
 
     def required(self, column: str) -> str:
         if not self.cells.get(column):
-            raise self.error(f"the {column} is empty. Fill it in or remove the row.")
+            name = self.headings[column].spelled if column in self.headings else column
+            raise self.error(
+                f"the {name.lower()} is empty. Fill it in, also below a merged cell, or remove "
+                "the row."
+            )
         return self.cells[column]
 
-    def seconds(self, column: str, default: float | None = None) -> float:
+    def given(self, column: str) -> str:
+        """The cell, or nothing where it says that there is no value."""
+        cell = self.cells.get(column, "")
+        return "" if cell.lower() in MISSING else cell
+
+    def label(self) -> str:
+        """As `given`, but `none` may be a class."""
+        cell = self.cells.get("label", "")
+        return cell if cell.lower() == "none" else self.given("label")
+
+    def seconds(self, column: str, default: float | None = None, *, signed: bool = False) -> float:
         """A time typed as 75.5, 75,5, 1:15.5 or 0:01:15.5, or in the unit of its heading."""
         if default is not None and not self.cells.get(column):
             return default
-        text = self.required(column)
+        text, sign = self.required(column), 1
+        if signed and (negative := re.fullmatch("'?[-\N{MINUS SIGN}](.*)", text)):
+            text, sign = negative[1], -1
         if not re.fullmatch(rf"(\d+:){{0,2}}{_DECIMAL}", text):
             raise self.error(f'the {column} "{text}" is not a time. Use seconds or h:mm:ss.')
         unit_s = 1.0 if ":" in text else self.headings[column].unit_s
         if unit_s < 1 and re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
             raise self.error(f'the {column} "{text}" may have a thousands separator. Remove it.')
         parts = reversed(text.replace(",", ".").split(":"))
-        return unit_s * sum(float(part) * 60**place for place, part in enumerate(parts))
+        return sign * unit_s * sum(float(part) * 60**place for place, part in enumerate(parts))
 
     def value(self, column: str) -> float | None:
         """None for a cell that is empty, or says so as R, SPSS and spreadsheets do."""
@@ -63,10 +80,10 @@ class Row:
         return float(text.replace(",", "."))
 
     def interval(
-        self, start_s: float | None = None, end_s: float | None = None
+        self, start_s: float | None = None, end_s: float | None = None, *, signed: bool = False
     ) -> tuple[float, float]:
         """From `start`, and `end` or `duration`, with the given defaults for empty cells."""
-        start_s = self.seconds("start", start_s)
+        start_s = self.seconds("start", start_s, signed=signed)
         if "end" not in self.cells and self.cells.get("start") and self.cells.get("duration"):
             end_s = start_s + self.seconds("duration")
         end_s = self.seconds("end", end_s)
@@ -80,7 +97,11 @@ class Row:
 
 
 def read_rows(
-    table: Path, required: Collection[str], *, roles: Collection[str] = ROLES
+    table: Path,
+    required: Collection[str],
+    *,
+    roles: Collection[str] = ROLES,
+    most_bytes: int = MOST_BYTES,
 ) -> list[Row]:
     """The rows below the first line that names every `required` column. Blank rows are skipped.
 
@@ -88,7 +109,7 @@ def read_rows(
     """
     found: dict[str, list[Row]] = {}
     fullest: list[str] = []
-    for sheet, lines in _readings(table):
+    for sheet, lines in _readings(table, most_bytes):
         for number, line in lines:
             headings = understood(line, roles)
             names = {heading.name for heading in headings}
@@ -112,31 +133,20 @@ def read_rows(
     return found.popitem()[1]
 
 
-def _readings(table: Path) -> Iterator[tuple[str, _Lines]]:
+def folded(cell: str) -> str:
+    """The same for `Control`, `control ` and `control.`, which someone typed for one thing."""
+    return " ".join(normalize("NFKC", cell).split()).casefold().rstrip(".")
+
+
+def _readings(table: Path, most_bytes: int) -> Iterator[tuple[str, Records]]:
     """Each sheet of a workbook; or, without a name, a text split by each usual separator."""
     if table.suffix.lower() in _OTHER_WORKBOOKS:
         raise UsageError(f'{table} cannot be read. Save it as .xlsx, or as "CSV UTF-8".')
-    try:
-        if table.suffix.lower() in WORKBOOKS:
-            yield from ((name, enumerate(lines, 1)) for name, lines in worksheets(table))
-            return
-        text = table.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(
-            f'{table} is not UTF-8 text. In Excel, choose File, Save As, and the type "CSV UTF-8" '
-            'or "Excel Workbook (.xlsx)".'
-        ) from error
-    except OSError as error:
-        raise UsageError(f"{table} cannot be read: {error.strerror}.") from error
-    yield from (("", _split(table, text, separator)) for separator in ",;\t|")
-
-
-def _split(table: Path, text: str, separator: str) -> _Lines:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        yield from ((reader.line_num, line) for line in reader)
-    except csv.Error as error:
-        raise UsageError(f"{table}, row {reader.line_num}: {error}.") from error
+    if table.suffix.lower() in WORKBOOKS:
+        yield from ((name, enumerate(lines, 1)) for name, lines in worksheets(table, most_bytes))
+    else:
+        text = read_text(table, most_bytes, advice=_SAVE_AS)
+        yield from (("", records(text, separator)) for separator in ",;\t|")
 
 
 def _rows(table: Path, header: list[Heading], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:

@@ -1,33 +1,65 @@
 """Excel's own files, as the text that its CSV would have."""
 
 import datetime
+import io
 import warnings
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import read_bytes, require_size
 
 WORKBOOKS = (".xlsx", ".xlsm")
+Lines = list[list[str]]
 
 
-def worksheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
-    """Each visible sheet's name and lines."""
-    import openpyxl
+def worksheets(path: Path, most_bytes: int) -> Iterator[tuple[str, Lines]]:
+    """Each visible sheet's name and lines. A cell that is merged downwards is in all its rows.
 
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They are about styles.
+    `most_bytes` limits the workbook's size when it is unpacked.
+    """
+    content = io.BytesIO(read_bytes(path, most_bytes))
+    with warnings.catch_warnings(action="ignore"):  # They are about styles.
         try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            found = []
-            for sheet in (one for one in book.worksheets if one.sheet_state == "visible"):
-                sheet.reset_dimensions()  # Some programs state them wrongly.
-                found.append((sheet.title, [[_text(cell) for cell in row] for row in sheet.rows]))
-        except Exception as error:  # It raises anything at all on a damaged file.
+            with zipfile.ZipFile(content) as parts:
+                require_size(path, sum(part.file_size for part in parts.infolist()), most_bytes)
+                has_merges = any(b"mergeCell " in parts.read(name) for name in parts.namelist())
+            sheets = _cells(content)
+            if has_merges:
+                _fill_merged(sheets, content)
+        except UsageError:
+            raise
+        except Exception as error:  # openpyxl raises anything at all on a damaged file.
             raise UsageError(
                 f"{path} is not an Excel workbook, is damaged, or has a password ({error})."
             ) from error
-    return iter(found)
+    return iter(sheets.items())
+
+
+def _cells(content: IO[bytes]) -> dict[str, Lines]:
+    import openpyxl
+
+    sheets = {}
+    for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
+        if sheet.sheet_state == "visible":
+            sheet.reset_dimensions()  # Some programs state them wrongly.
+            sheets[sheet.title] = [[_text(cell) for cell in row] for row in sheet.rows]
+    return sheets
+
+
+def _fill_merged(sheets: dict[str, Lines], content: IO[bytes]) -> None:
+    """openpyxl's quick, read-only mode does not tell which cells are merged."""
+    import openpyxl
+
+    book = openpyxl.load_workbook(content, data_only=True)
+    for name, lines in sheets.items():
+        for merged in book[name].merged_cells.ranges:
+            text = _text(book[name].cell(merged.min_row, merged.min_col))
+            for line in filter(any, lines[merged.min_row : merged.max_row]):
+                line += [""] * (merged.min_col - len(line))
+                line[merged.min_col - 1] = text
 
 
 def _text(cell: Any) -> str:

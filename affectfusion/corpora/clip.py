@@ -30,6 +30,7 @@ class Clip:
     emotion, from 0 to 1. A `cropped` picture is known to be a face, even where no mesh fits it.
     `pixels` is a square grey picture that has no file of its own. `person` is the number of the
     face that is meant, or 0 for the most prominent; a row from `review` has its `place` instead.
+    Corpora whose tables share speakers have the same `study`.
     """
 
     path: Path
@@ -48,11 +49,12 @@ class Clip:
     place: Place | None = None
     pixels: bytes = field(default=b"", repr=False)
     digest: str = ""
+    study: str = ""
 
     @property
     def identity(self) -> str:
         """What must stay on one side of a split: the speaker, or failing that the content."""
-        return f"{self.corpus}/{self.speaker}" if self.speaker else self.digest
+        return f"{self.study or self.corpus}/{self.speaker}" if self.speaker else self.digest
 
     @property
     def content(self) -> tuple[str, float, float, Place | int]:

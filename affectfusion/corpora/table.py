@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import fmean
 
 from affectfusion.core.headers import key
+from affectfusion.core.labels import is_several
+from affectfusion.core.notices import counted, notify
 from affectfusion.core.sheets import NoHeader, Row, read_rows
 from affectfusion.corpora import reviewed
 from affectfusion.corpora.clip import Clip, speaker_name
@@ -29,15 +31,16 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
     rated = {name: columns_of(name, rows[0].headings) for name in ratings if rows}
     own = _OWN_FIELDS.union(*rated.values())
     labelled = all("label" not in columns for columns in rated.values())
+    if not ratings:
+        rows = _with_labels(rows)
     for row in rows:
         start_s, end_s = row.interval(0.0, math.inf)
-        label = row.cells.get("label", "") if ratings else row.required("label")
         values = {
             name: [v for v in map(row.value, at) if v is not None] for name, at in rated.items()
         }
         yield Clip(
             row.path(),
-            label if labelled and not (ratings and label == "NA") else "",
+            _label(row) if labelled else "",
             speaker=speaker_name(row.required("speaker")) if named else "",
             start_s=start_s,
             end_s=end_s,
@@ -52,6 +55,23 @@ def _rows(table: Path, ratings: Sequence[str]) -> list[Row]:
         with suppress(NoHeader):
             return read_rows(table, ["file", key(beside)])
     return read_rows(table, ["file"] if ratings else ["file", "label"])
+
+
+def _with_labels(rows: Sequence[Row]) -> list[Row]:
+    """Without those that say, as R and SPSS do, that they have none."""
+    labelled = [row for row in rows if row.required("label") and row.label()]
+    if missing := len(rows) - len(labelled):
+        notify(f"{rows[0].table}: left out {counted(missing, 'row')} whose label is missing.")
+    return labelled
+
+
+def _label(row: Row) -> str:
+    if is_several(label := row.label()):
+        raise row.error(
+            f'"{label}" is several labels. Give each a row, or if it is one class, join its words '
+            "with an underscore."
+        )
+    return label
 
 
 def _person(row: Row) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from affectfusion.core.errors import ModelError
+from affectfusion.core.limits import read_bytes
 from affectfusion.descriptions.movements import Movements
 from affectfusion.face.action_units import UNITS
 from affectfusion.results.prediction import Gesture
@@ -72,7 +73,7 @@ class CueTree:
     @classmethod
     def read(cls, path: Path) -> "CueTree":
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(read_bytes(path, error=ModelError))
             if stored["format"] != FORMAT or stored["version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} is no cue tree, or needs a newer affectfusion.")
             tree = cls([(str(one["cue"]), one["any"]) for one in stored["questions"]])

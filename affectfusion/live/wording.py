@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import ImageFont
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import read_text
 from affectfusion.views.drawing import DEFAULT_FONT
 
 ENGLISH = Path(__file__).with_name("wording.toml")
@@ -28,7 +29,7 @@ class Wording:
         english = tomllib.loads(ENGLISH.read_text("utf-8"))
         path = path or ENGLISH
         try:
-            own = tomllib.loads(path.read_text("utf-8-sig"))
+            own = tomllib.loads(read_text(path))
             font = path.parent / own.pop("font", DEFAULT_FONT)
             ImageFont.truetype(font)
             text, words = ({k: str(v) for k, v in own.pop(part, {}).items()} for part in english)

@@ -26,6 +26,8 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] 
 
 
 class MediaFile(Medium):
+    content: Content
+
     def __init__(self, content: Content) -> None:
         self.content, self.name = content, name_of(content)
 

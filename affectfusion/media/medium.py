@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from affectfusion.media.content import Content
 from affectfusion.media.events import Frame
 from affectfusion.media.faults import Fault
 from affectfusion.media.resampling import Chunk
 
 
 class Medium:
-    """Holds pictures, sound, or both. `name` is what results call it.
+    """Holds pictures, sound, or both. `name` is what results call it, and `content` the file that
+    it is read from, if there is one.
 
     A reader may skip what comes before `start_s`, and frames that would not be analysed at `fps`.
     What keeps it from reading everything, it adds to `faults`.
     """
 
     name: str
+    content: Content | None = None
 
     @property
     def path(self) -> Path:

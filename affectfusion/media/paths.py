@@ -1,15 +1,11 @@
 """Which files count as recordings."""
 
-import math
 import os
-import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.notices import counted, notify
 
 PICTURES = set(
@@ -94,62 +90,9 @@ def report_skipped(folder: Path, files: Iterable[Path]) -> None:
         )
 
 
-def sound_beside(recording: Path, audio: Path) -> Path:
-    """The separate sound: `audio` itself, or in that folder, the file of the same name."""
-    if not audio.is_dir():
-        return audio
-    found = [
-        path
-        for path in recordings_in(audio)
-        if path.stem == recording.stem and path.suffix.lower() in SOUNDS
-    ]
-    if len(found) != 1:
-        raise MediaError(
-            f'{audio} has {len(found)} sound files called "{recording.stem}", not one.'
-        )
-    return found[0]
-
-
 def printable(path: Path) -> str:
     """The path as text that any output can hold, even where its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def name_among(path: Path, names: Collection[str]) -> str:
-    """Which of the names in saved results means this recording, which may have moved since."""
-    if printable(path) in names:
-        return printable(path)
-    fits: dict[str, float] = {}
-    for name in names:
-        if os.path.exists(name) and path.exists():  # noqa: PTH110 (pathlib raises on odd names)
-            fits[name] = math.inf if path.samefile(name) else 0
-        else:
-            ends = [re.split(r"[/\\]", name)[::-1], list(path.absolute().parts[::-1])]
-            fits[name] = shared_parts(ends)
-    closest = max(fits.values(), default=0)
-    best = [name for name, fit in fits.items() if fit == closest > 0]
-    if len(best) != 1:
-        listed = ", ".join(list(best or names)[:5])
-        problem = "fits several recordings" if best else "is not among the recordings"
-        raise UsageError(f"{path} {problem} in these results, such as: {listed}.")
-    return best[0]
-
-
-def names_among(paths: Iterable[Path], names: Collection[str]) -> dict[Path, str]:
-    """`name_among` for many, leaving out any that is not among them."""
-    alike, found = defaultdict(set), {}
-    for name in names:
-        real = os.path.realpath(name) if os.path.islink(name) else name  # noqa: PTH114
-        for spelled in (name, real):
-            alike[re.split(r"[/\\]", spelled)[-1]].add(name)
-    for path in paths:
-        with suppress(UsageError):
-            found[path] = name_among(path, alike[_last(path)] | alike[_last(path.resolve())])
-    return found
-
-
-def _last(path: Path) -> str:
-    return printable(Path(path.name))
 
 
 def shared_parts(paths: Iterable[Sequence[str]]) -> int:
@@ -163,3 +106,13 @@ def relative_url(target: Path, document: Path) -> str:
     if target.anchor != folder.anchor:
         return target.as_uri()
     return f"./{Path(os.path.relpath(target, folder)).as_posix()}"
+
+
+def way_to(path: Path, document: Path) -> str:
+    """A file's path from a document's folder, or its whole path where they share no drive.
+
+    The file keeps its own name, also if it is a link.
+    """
+    # A ".." leads out of the folder that the document really is in, whatever link led there.
+    path, folder = path.parent.resolve() / path.name, document.parent.resolve()
+    return Path(os.path.relpath(path, folder) if path.anchor == folder.anchor else path).as_posix()

@@ -32,6 +32,7 @@ class Picture(Medium):
 
     def __init__(self, content: Content | Image.Image | Array) -> None:
         self._content = content
+        self.content = content if isinstance(content, Content) else None
         self.name = name_of(content) if isinstance(content, Content) else "picture"
 
     def read_frames(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.errors import ModelError
+from affectfusion.core.limits import read_bytes
 from affectfusion.core.networks import Network
 from affectfusion.core.outputs import Output, text
 from affectfusion.core.shipped import WEIGHTS
@@ -93,7 +94,7 @@ def load_model(folder: Path, *, with_seen: bool = False) -> Model:
     if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder}: no {MANIFEST}. A model is the folder that `train` wrote.")
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads(read_bytes(folder / MANIFEST, error=ModelError))
         if manifest["format"] != FORMAT:
             raise ModelError(f"{folder} is not an affectfusion model.")
         if manifest["version"] > FORMAT_VERSION:

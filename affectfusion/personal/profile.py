@@ -15,6 +15,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import ModelError
 from affectfusion.core.keys import key_of
+from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, locked
 from affectfusion.core.seals import digest
 from affectfusion.face.action_units import measures
@@ -23,6 +24,8 @@ from affectfusion.model.model import Model
 from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import prosody
 
+# Several tens of thousands of samples.
+_MOST_BYTES = 1_000_000_000
 FORMAT = "affectfusion-profile"
 FORMAT_VERSION = 2
 MOST_PER_LABEL = 40
@@ -170,8 +173,8 @@ class Profile:
     @classmethod
     def read(cls, path: Path) -> "Profile":
         try:
-            source = digest(path)
-            stored = np.load(io.BytesIO(path.read_bytes()), allow_pickle=False)
+            content, source = read_bytes(path, _MOST_BYTES, error=ModelError), digest(path)
+            stored = np.load(io.BytesIO(content), allow_pickle=False)
             about = json.loads(stored["about"].item())
             if about["format"] != FORMAT or about["version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} is no profile, or needs a newer affectfusion.")

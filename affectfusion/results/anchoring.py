@@ -20,10 +20,12 @@ _RIVAL_SHARE = 0.5
 
 
 class Resolved(NamedTuple):
-    """A recording's corrections: those that fit, under the results' names, and the rest."""
+    """A recording's corrections: those that fit, under the results' names; those that fit nobody;
+    and those that say different things of one row or person."""
 
     fitting: list[Correction]
     unfit: list[Correction]
+    conflicting: list[Correction]
 
 
 def numbered_as_in_version_1(about: Mapping[str, Any]) -> bool:
@@ -49,11 +51,10 @@ def resolve(
     Returns
     -------
     Resolved
-        A correction is unfit if nobody or several people are at its anchor, or if it contradicts
-        another that has come to the same person.
+        A correction is unfit if nobody or several people are at its anchor.
     """
     if not corrections:
-        return Resolved([], [])
+        return Resolved([], [], [])
     people = _People(rows)
     located = [people.at(one.anchor, one.person) if one.anchor else None for one in corrections]
     # Version 1 gives no anchor for a whole person, but that person's other corrections have one.
@@ -87,15 +88,18 @@ def resolve(
             renamed = replace(correction, person=person, same_as=same_as)
             meant[person, correction.scored].append((correction, renamed))
 
-    fitting = []
+    fitting, conflicting = [], list[Correction]()
     for group in meant.values():
         originals, renamed_ones = zip(*group, strict=True)
-        merged_people = len({original.person for original in originals}) > 1
-        if merged_people and any(other != renamed_ones[0] for other in renamed_ones):
-            unfit += originals
+        if len({_verdict(renamed) for renamed in renamed_ones}) > 1:
+            conflicting += originals
         else:
             fitting.append(renamed_ones[-1])
-    return Resolved(fitting, unfit)
+    return Resolved(fitting, unfit, conflicting)
+
+
+def _verdict(correction: Correction) -> tuple[object, ...]:
+    return correction.span, correction.label, correction.unusable, correction.called
 
 
 def anchored(corrections: Iterable[Correction], rows: Sequence[Prediction]) -> list[Correction]:

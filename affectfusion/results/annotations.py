@@ -5,15 +5,18 @@ import mimetypes
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from unicodedata import category
 
 from affectfusion.core.errors import MediaError
 from affectfusion.face.action_units import active_units
 from affectfusion.face.states import STATES
-from affectfusion.media.paths import relative_url, sound_beside
+from affectfusion.media.paths import relative_url
+from affectfusion.resolver.identity import RecordingIdentity
+from affectfusion.resolver.sounds import scored_sound
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tiers import Interval
 
@@ -52,16 +55,17 @@ def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[Inter
     return spread
 
 
-def write_elan(path: Path, predictions: Sequence[Prediction], audio: Path | None = None) -> None:
-    """It links the recording, and the separate sound in `audio`."""
+def write_elan(path: Path, predictions: Sequence[Prediction], about: Mapping[str, Any]) -> None:
+    """It links the recording and any separate sound, which the sidecar's `about` leads to."""
     from pympi import Eaf
 
     document = Eaf(author="affectfusion")
     document.remove_tier("default")
-    linked = [Path(predictions[0].file).resolve()]
+    name = predictions[0].file
+    linked = [RecordingIdentity.of(name, about).path or Path(name)]
     with suppress(MediaError):  # The rows say so, if there is none.
-        linked += [sound_beside(linked[0], audio).resolve()] if audio else []
-    for media in linked:
+        linked += filter(None, [scored_sound(linked[0], name, about)])
+    for media in map(Path.resolve, linked):
         kind = mimetypes.guess_type(media.name)[0] or "video/*"
         document.add_linked_file(media.as_uri(), _one_line(relative_url(media, path)), kind)
     for (person, name), intervals in tiers(predictions).items():

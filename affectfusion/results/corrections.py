@@ -1,6 +1,5 @@
 """The table of corrections that lies beside results. docs/review.md describes its columns."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from affectfusion.core.atomic import replacing
 from affectfusion.core.labels import canonical
 from affectfusion.core.sheets import Row, read_rows
+from affectfusion.media.paths import way_to
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.schema import BOX
 from affectfusion.results.tables import as_whole, as_written, text_file, write_csv
@@ -21,7 +21,7 @@ _REQUIRED = (
     *("file", "person", "start", "end", "label", "unusable", "name", "same_as", "blind"),
     *(*_ANCHOR, "heard", MARK),
 )
-_COLUMNS = (*_REQUIRED, *_SAME_AS_ANCHOR)
+_COLUMNS = (*_REQUIRED, *_SAME_AS_ANCHOR, "fingerprint")
 _TRUTHS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 Times = tuple[float, float]
 
@@ -40,7 +40,8 @@ class Correction:
 
     It is the person whom the user calls `name`, or the `same_as` another of the results. Each of
     the two has an anchor, by which they are found in results that number people otherwise. `heard`
-    says that the row's voice is in the recording's usual sound.
+    says that the row's voice is in the recording's usual sound. The recording is that with this
+    `fingerprint`, or without one, the file at `path`.
     """
 
     path: Path
@@ -57,6 +58,7 @@ class Correction:
     anchor: Anchor | None = field(default=None, compare=False)
     same_as_anchor: Anchor | None = field(default=None, compare=False)
     version: int = field(default=VERSION, compare=False)
+    fingerprint: str = field(default="", compare=False)
 
     @property
     def box(self) -> tuple[int, ...] | None:
@@ -97,21 +99,16 @@ def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
 
 
 def _cells(one: Correction, table: Path) -> dict[str, object]:
-    path = one.path.absolute()
-    near = path.anchor == table.absolute().anchor
-    # A ".." leads out of the folder that the table really is in, whatever link led there.
-    way = (
-        os.path.relpath(path.parent.resolve() / path.name, table.parent.resolve()) if near else path
-    )
     flags = {"unusable": one.unusable, "blind": one.blind, "heard": one.heard} if one.scored else {}
     return {
-        "file": Path(way).as_posix(),
+        "file": way_to(one.path, table),
         **{name: getattr(one, name) for name in ("person", "label", "name", "same_as")},
         **dict(zip(("start", "end"), one.span or (), strict=False)),
         **_anchor_cells(one.anchor, _ANCHOR),
         **_anchor_cells(one.same_as_anchor, _SAME_AS_ANCHOR),
         **{name: "yes" if flag else "no" for name, flag in flags.items()},
         MARK: one.version,
+        "fingerprint": one.fingerprint,
         **one.carried,
     }
 
@@ -146,6 +143,7 @@ def _correction(row: Row) -> Correction:
         anchor,
         _anchor(row, _SAME_AS_ANCHOR),
         round(version),
+        cells.get("fingerprint", "").lower(),
     )
 
 

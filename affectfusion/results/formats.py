@@ -12,8 +12,10 @@ from typing import Any
 
 from affectfusion import __version__
 from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, locked, require_suffix, text
 from affectfusion.media.paths import shared_parts
+from affectfusion.resolver.identity import with_absolute_paths, with_relative_paths
 from affectfusion.results import annotations
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
@@ -22,6 +24,8 @@ from affectfusion.results.tables import text_file, write_csv, write_jsonl, write
 
 FORMAT = "affectfusion-results"
 SIDECAR_VERSION = 1
+# Enough for a few million recordings.
+_MOST_SIDECAR_BYTES = 1_000_000_000
 _FOR_ANY_NUMBER = (".csv", ".jsonl", ".parquet", ".rttm")
 _ANNOTATIONS = (".eaf", ".textgrid", ".vtt")
 
@@ -38,10 +42,9 @@ class Destination:
     ) -> None:
         """Replace these places and the sidecar, each whole or not at all."""
         header = {"format": FORMAT, "version": SIDECAR_VERSION, "affectfusion": __version__}
-        sidecar = json.dumps({**header, **about}, indent=1)
-        audio = about.get("settings", {}).get("audio")
+        sidecar = json.dumps(with_relative_paths({**header, **about}, self.output.path), indent=1)
         writers: dict[Path, Callable[[Path], None]] = {
-            place: partial(_write, own, columns, audio) for place, own in rows.items()
+            place: partial(_write, own, columns, about) for place, own in rows.items()
         }
         self.output.write(text(sidecar), writers)
 
@@ -74,10 +77,11 @@ def destination(
 
 def read_sidecar(results: Path) -> dict[str, Any]:
     """What it says of how they were made; nothing where there is none."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        about = json.loads(_sidecar(results).read_bytes())
+    with suppress(UsageError, ValueError, TypeError, KeyError, AttributeError):
+        about = json.loads(read_bytes(_sidecar(results), _MOST_SIDECAR_BYTES))
         if about["format"] == FORMAT:
-            return {key: value for key, value in about.items() if key != "seal"}
+            about.pop("seal", None)
+            return with_absolute_paths(about, _sidecar(results))
     return {}
 
 
@@ -101,11 +105,11 @@ def _places(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
 
 
 def _write(
-    predictions: Iterable[Prediction], columns: Columns, audio: str | None, path: Path
+    predictions: Iterable[Prediction], columns: Columns, about: Mapping[str, Any], path: Path
 ) -> None:
     suffix, rows = path.suffix.lower(), map(columns.row, predictions)
     if suffix == ".eaf":
-        annotations.write_elan(path, list(predictions), Path(audio) if audio else None)
+        annotations.write_elan(path, list(predictions), about)
     elif suffix == ".textgrid":
         annotations.write_textgrid(path, list(predictions))
     elif suffix == ".vtt":

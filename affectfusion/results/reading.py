@@ -10,22 +10,26 @@ from typing import Any
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
+from affectfusion.core.limits import require_room, room
 from affectfusion.core.notices import notify
 from affectfusion.core.sheets import read_rows
 from affectfusion.results.anchoring import anchored, numbered_as_in_version_1, resolve
 from affectfusion.results.columns import Columns
-from affectfusion.results.correcting import by_file, corrected, fitted
+from affectfusion.results.correcting import corrected, fitted
 from affectfusion.results.corrections import Correction, read_corrections, table_beside
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.prediction import LABELLED, Prediction
+from affectfusion.results.reach import by_file
 from affectfusion.results.schema import GROUPS, PROBABILITY, SCALES
 from affectfusion.results.tables import as_whole, as_written
-from affectfusion.results.timeline import Timeline
+from affectfusion.results.timeline import Timeline, recordings_of
 
 _REQUIRED = ("file", "person", "start", "end", "label")
 _OURS = {name.lower(): name for name in Columns((), (), (*GROUPS, "branches"), (), SCALES).declared}
 _AS_PYTHON = str.maketrans(",\N{MINUS SIGN}", ".-")
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
+# A row as an object takes at least so many times the memory of its line.
+_GROWTH = 10
 # Each row's number, and its cells.
 _Rows = Iterator[tuple[int, Mapping[str, Any]]]
 
@@ -36,11 +40,14 @@ def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline
     timeline = _read(Path(path))
     if not corrections:
         return timeline
-    given = by_file(migrated_corrections(Path(corrections)), timeline.files)
+    given = by_file(migrated_corrections(Path(corrections)), recordings_of(timeline))
     if others := given.get(""):
+        lacking = f"corrects {others[0].path}, which {path} lacks."
+        if others[0].path.name in {Path(file).name for file in timeline.files}:
+            lacking += " The one of that name in these results is another recording."
         if len(given) == 1:
-            raise UsageError(f"{corrections} corrects {others[0].path.name}, which {path} lacks.")
-        notify(f"{corrections} also corrects {others[0].path.name}, which {path} lacks.")
+            raise UsageError(f"{corrections} {lacking}")
+        notify(f"{corrections} also {lacking}")
     return corrected(timeline, fitted(timeline, given))
 
 
@@ -57,12 +64,12 @@ def migrated_corrections(table: Path) -> list[Correction]:
             break
     else:
         return corrections
-    recordings = _read(results).files
-    migrated = []
-    for file, given in by_file(corrections, recordings).items():
-        rows = recordings[file].predictions if file else []
-        fitting, unfit = resolve(given, rows, about)
-        migrated += [*anchored(fitting, rows), *unfit]
+    timeline, migrated = _read(results), []
+    files = timeline.files
+    for file, given in by_file(corrections, recordings_of(timeline)).items():
+        rows = files[file].predictions if file else []
+        fitting, unfit, conflicting = resolve(given, rows, about)
+        migrated += [*anchored(fitting, rows), *unfit, *conflicting]
     return migrated
 
 
@@ -70,6 +77,7 @@ def _read(path: Path) -> Timeline:
     if path.suffix.lower() not in _READERS:
         raise UsageError(f"{path}: results are read from .csv, .xlsx, .jsonl and .parquet files.")
     try:
+        require_room(path, _GROWTH)
         rows = _READERS[path.suffix.lower()](path)
         if not (first := next(rows, None)):
             raise UsageError(f"{path} has no rows.")
@@ -140,7 +148,7 @@ def _spelled(name: str, heading: str) -> str:
 
 def _csv(path: Path) -> _Rows:
     names: list[str] = []
-    for row in read_rows(path, _REQUIRED, roles=()):
+    for row in read_rows(path, _REQUIRED, roles=(), most_bytes=room(_GROWTH)):
         names = names or [_spelled(one.name, one.spelled) for one in row.headings.values()]
         yield row.number, dict(zip(names, map(as_written, row.cells.values()), strict=True))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import read_text
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file
 from affectfusion.segments.records import Span
@@ -38,11 +39,7 @@ def write_rttm(path: Path, predictions: Iterable[Prediction]) -> None:
 
 def read_rttm(path: Path) -> Iterator[tuple[str, Span]]:
     """Each turn, with its recording's id."""
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise UsageError(f"{path} cannot be read as UTF-8 text: {error}.") from error
-    for number, fields in enumerate(map(str.split, lines), 1):
+    for number, fields in enumerate(map(str.split, read_text(path).splitlines()), 1):
         if fields[:1] != ["SPEAKER"]:  # Comments, and records of other kinds.
             continue
         try:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from affectfusion.core.errors import UsageError
-from affectfusion.media.paths import name_among
+from affectfusion.media.paths import printable
+from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.columns import Columns
 from affectfusion.results.formats import destination
+from affectfusion.results.guard import CorrectionsGuard
 from affectfusion.results.merging import merge, per_step
 from affectfusion.results.prediction import Prediction
 
@@ -91,8 +93,8 @@ class Timeline:
         """The rows of one recording, by its path or name; or of one person in one recording."""
         chosen = self
         if file is not None:
-            files = self.files
-            chosen = files[name_among(Path(file), files)]
+            files, name = self.files, printable(Path(file))
+            chosen = files[name if name in files else recordings_of(self).of_name(Path(file))]
         if person is not None:
             people = chosen.people
             if str(person) not in people:
@@ -134,6 +136,9 @@ class Timeline:
         """
         files = self.files
         with destination(Path(path), [*map(Path, files)], "save", overwrite=overwrite) as claimed:
+            guard = CorrectionsGuard(Path(path), recordings_of(self), overwrite=overwrite)
+            for name, own in files.items():
+                guard.check(name, own, self.columns.labels, self.about)
             rows = defaultdict(list)
             for one in self:
                 rows[claimed.places[Path(one.file)]].append(one)
@@ -144,3 +149,12 @@ class Timeline:
         for prediction in self:
             found[getattr(prediction, name)].append(prediction)
         return {key: replace(self, predictions=own) for key, own in found.items() if key}
+
+
+def recordings_of(timeline: Timeline) -> Recordings:
+    return Recordings.of_results(dict.fromkeys(row.file for row in timeline), timeline.about)
+
+
+def of_recording(timeline: Timeline, path: Path) -> Timeline:
+    """The rows of this very file, which a namesake's are not."""
+    return timeline.files[recordings_of(timeline).of_file(path)]

@@ -10,9 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from affectfusion.core.errors import UsageError
 from affectfusion.people.names import in_words
-from affectfusion.results.correcting import corrected_rows, reached
+from affectfusion.results.correcting import corrected_rows
 from affectfusion.results.corrections import Anchor, Correction, times_of
 from affectfusion.results.prediction import Prediction
+from affectfusion.results.reach import reached
+from affectfusion.results.renaming import Renaming
 
 _SHORTEST_S, _TOUCHING_S = 0.1, 0.02
 
@@ -85,19 +87,23 @@ class Draft:
     def _moved(self, index: int, start: float | None, end: float | None) -> Iterator[Correction]:
         """The row's own correction comes last. A neighbour that touches it shares the boundary, and
         one that is in the way yields all but its last moment."""
-        person, old = self.rows[index].person, times_of(self.shown[index])
+        person, old = self.shown[index].person, times_of(self.shown[index])
         if not self.seconds:
             if (start, end) not in ((None, None), old):
                 raise UsageError("a picture has no times.")
             yield self._of(index)
             return
-        theirs = [other for other, row in enumerate(self.rows) if row.person == person]
-        at = theirs.index(index)
-        before = times_of(self.shown[theirs[at - 1]]) if at else None
-        after = times_of(self.shown[theirs[at + 1]]) if at + 1 < len(theirs) else None
-        # The user's own intervals may overlap, and then share no boundary.
-        before = before if before and before[1] <= old[0] + _TOUCHING_S else None
-        after = after if after and after[0] >= old[1] - _TOUCHING_S else None
+        # A row that overlaps this one, as the user's own intervals may, shares no boundary with it.
+        theirs = {
+            other: times_of(row)
+            for other, row in enumerate(self.shown)
+            if row.person == person and other != index
+        }
+        earlier = [other for other, times in theirs.items() if times[1] <= old[0] + _TOUCHING_S]
+        later = [other for other, times in theirs.items() if times[0] >= old[1] - _TOUCHING_S]
+        previous = max(earlier, key=lambda other: theirs[other][::-1], default=-1)
+        following = min(later, key=theirs.__getitem__, default=-1)
+        before, after = theirs.get(previous), theirs.get(following)
         earliest = min(before[0] + _SHORTEST_S, old[0]) if before else 0.0
         latest = max(after[1] - _SHORTEST_S if after else self.seconds, old[1])
         start = old[0] if start is None else round(max(start, earliest), 3)
@@ -105,9 +111,9 @@ class Draft:
         if end - start < min(_SHORTEST_S, old[1] - old[0]) - 1e-6:
             raise UsageError(f"a segment must end at least {_SHORTEST_S} s after it starts.")
         if before and start != old[0] and before[1] > min(start, old[0] - _TOUCHING_S):
-            yield replace(self._of(theirs[at - 1]), span=(before[0], start))
+            yield replace(self._of(previous), span=(before[0], start))
         if after and end != old[1] and after[0] < max(end, old[1] + _TOUCHING_S):
-            yield replace(self._of(theirs[at + 1]), span=(end, after[1]))
+            yield replace(self._of(following), span=(end, after[1]))
         yield replace(self._of(index), span=(start, end))
 
     def _renamed(self, index: int, typed: str, everywhere: bool) -> Iterator[Correction]:
@@ -125,13 +131,16 @@ class Draft:
             new = "" if name == otherwise else name
             return replace(one, name=new * (name not in scored), same_as=new * (name in scored))
 
-        def usual(person: str) -> str:
-            return people[person].called or person if person in people else person
-
+        renaming = Renaming(self.corrections)
+        usual = renaming.of_person
         if not everywhere:
             yield called(own := self._of(index), usual(own.person))
             return
         old = self.shown[index].person
         for person in (person for person in scored if usual(person) == old):
             yield called(people.get(person) or Correction(self.path, person), person)
-        yield from (called(one, "") for one in self.corrections if one.scored and one.called == old)
+        yield from (
+            called(one, "")
+            for one in self.corrections
+            if one.scored and one.called and renaming.of_row(one) == old
+        )

@@ -6,10 +6,11 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import counted, notify
 from affectfusion.core.outputs import refuse_inputs, require_suffix
 from affectfusion.core.progress import Progress
-from affectfusion.media.paths import name_among, names_among, recordings_in
+from affectfusion.media.paths import recordings_in
 from affectfusion.results.corrections import table_beside
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.reading import read
+from affectfusion.results.timeline import recordings_of
 from affectfusion.review.source import Source
 from affectfusion.review.work import Item, Review
 from affectfusion.scoring.recognizer import Recognizer
@@ -48,18 +49,21 @@ def open_review(
     timeline, table = read(results), table or table_beside(results)
     require_suffix(table, [".csv"])
     refuse_inputs([table], [results])
-    files = timeline.files
+    files, known = timeline.files, recordings_of(timeline)
     if path.is_dir():
         recordings = recordings_in(path)
-        names = names_among(recordings, files)
+        claims = known.of_files((recording, "") for recording in recordings)
+        paths = {name: recording for (recording, _), name in claims.items()}
+        names = {recording: name for name, recording in paths.items()}
         if not names:
             raise UsageError(f"{results} has none of the recordings in {path}.")
         if rest := [one for one in recordings if one not in names]:
             notify(f"{results} lacks {counted(len(rest), 'recording')}, such as {rest[0]}.")
     else:
-        names = {path: name_among(path, files)}
+        names = {path: known.of_file(path)}
     scored_at = results.stat().st_mtime
-    if newer := [one for one in names if one.exists() and one.stat().st_mtime > scored_at + 60]:
+    unsure = [one for one, name in names.items() if one.exists() and not known[name].fingerprint]
+    if newer := [one for one in unsure if one.stat().st_mtime > scored_at + 60]:
         notify(f"{newer[0]} is newer than {results}. If it has changed, score it again.")
     items = [
         Item(name, one.absolute(), files[name], Source(one, files[name], scratch))

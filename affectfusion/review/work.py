@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import locked
+from affectfusion.media.fingerprint import fingerprint
 from affectfusion.results.anchoring import Resolved, anchored, resolve
-from affectfusion.results.correcting import ByFile, by_file, corrected, fitted
+from affectfusion.results.correcting import corrected, fitted
 from affectfusion.results.corrections import Correction, write_corrections
 from affectfusion.results.prediction import Prediction
+from affectfusion.results.reach import ByFile, by_file
 from affectfusion.results.reading import migrated_corrections
-from affectfusion.results.timeline import Timeline
+from affectfusion.results.timeline import Timeline, recordings_of
 from affectfusion.review.edits import Draft, Edit
 from affectfusion.review.source import Source
 from affectfusion.views.contents import segments_of
@@ -32,6 +35,12 @@ class Item:
     @cached_property
     def rows(self) -> list[Prediction]:
         return segments_of(self.timeline)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Results of 0.2.0 and before have none, so it is the file's."""
+        (scored,) = recordings_of(self.timeline)
+        return scored.fingerprint or fingerprint(self.path)
 
     def resolve(self, stored: ByFile) -> Resolved:
         return resolve(stored.get(self.file, ()), self.timeline.predictions, self.timeline.about)
@@ -135,8 +144,8 @@ class Review:
     def _corrections(self) -> ByFile:
         if not self.table.exists():
             return {}
-        if (content := self.table.read_bytes()) != self._stored[0]:
-            found = by_file(migrated_corrections(self.table), self._timeline.files)
+        if (content := read_bytes(self.table)) != self._stored[0]:
+            found = by_file(migrated_corrections(self.table), recordings_of(self._timeline))
             self._stored = content, self._placed(found)
         return self._stored[1]
 
@@ -150,11 +159,16 @@ class Review:
 
     def _take(self, step: Step) -> None:
         stored, item = dict(self._corrections()), self.items[step.number]
-        fitting, unfit = item.resolve(stored)
+        fitting, unfit, conflicting = item.resolve(stored)
         gone = {(one.person, one.scored) for one in (*step.removed, *step.added)}
         kept = [one for one in fitting if (one.person, one.scored) not in gone]
         changed = sorted([*kept, *step.added], key=lambda one: (one.scored or (), one.person))
-        stored[item.file] = [*anchored(changed, item.timeline.predictions), *unfit]
+        # A new edit of a row settles the corrections that conflicted over it.
+        unsettled = [one for one in conflicting if (one.person, one.scored) not in gone]
+        stored[item.file] = [
+            replace(one, fingerprint=item.fingerprint)
+            for one in (*anchored(changed, item.timeline.predictions), *unfit, *unsettled)
+        ]
         write_corrections(self.table, [one for own in stored.values() for one in own])
         self._stored = self.table.read_bytes(), stored
 

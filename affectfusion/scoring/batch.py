@@ -1,9 +1,10 @@
 """Scoring many files, side by side."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from affectfusion.core.errors import ModelError
 from affectfusion.core.progress import Progress, unreported
@@ -19,11 +20,17 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.recording import INTERRUPTED, Interrupted, Scored, score_recording
+from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
 
 
+class _Job(NamedTuple):
+    path: Path
+    sides: SideInputs
+
+
 def score_files(
-    files: Sequence[Path], task: Task, workers: Workers, progress: Progress = unreported
+    files: Mapping[Path, SideInputs], task: Task, workers: Workers, progress: Progress = unreported
 ) -> Iterator[tuple[Path, Scored]]:
     """Each file with its rows, as they finish. Progress counts seconds of recording."""
     named = {file.absolute(): file for file in files}
@@ -32,12 +39,13 @@ def score_files(
     progress("Scoring", done, total)
     spread = workers.count >= 2 * len(files) and not workers.cluster
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
-    work: Callable[[Path], Scored] = _Errand.of(task, spread)
+    work: Callable[[_Job], Scored] = _Errand.of(task, spread)
     if here := workers.jobs == 1 and not workers.cluster:
         work = partial(
             _rows, task, spread, lambda s: progress("Scoring", min(done + s, total), total)
         )
-    for path, scored in workers.map(work, named):
+    jobs = (_Job(path, files[file]) for path, file in named.items())
+    for (path, _), scored in workers.map(work, jobs):
         rows, about = _failed(str(scored)) if isinstance(scored, WorkerDied) else scored
         done += lengths[path]
         file = printable(named[path])
@@ -47,9 +55,9 @@ def score_files(
             raise KeyboardInterrupt
 
 
-def _rows(task: Task, spread: bool, reached: Callable[[float], None], path: Path) -> Scored:
+def _rows(task: Task, spread: bool, reached: Callable[[float], None], job: _Job) -> Scored:
     try:
-        return score_recording(medium_of(path), task, reached, spread=spread)
+        return score_recording(medium_of(job.path), task, job.sides, reached, spread=spread)
     except Interrupted as stopped:
         return Scored(Packed(stopped.rows), {})
     except ModelError:
@@ -79,11 +87,11 @@ class _Errand:
         own = {name: type(one.expert) for name, one in experts.items() if name not in BUILT_IN}
         return cls(task.model_folder, task.model.identity, own, task.options, task.profile, spread)
 
-    def __call__(self, path: Path) -> Scored:
+    def __call__(self, job: _Job) -> Scored:
         for name, expert in self.own_experts.items():
             register(name, expert)
         task = Task(_model(self.folder, self.identity), self.options, self.profile)
-        return _rows(task, self.spread, lambda time_s: heed_parent(), path)
+        return _rows(task, self.spread, lambda time_s: heed_parent(), job)
 
 
 @lru_cache(maxsize=2)

@@ -12,7 +12,7 @@ from typing import Any
 from affectfusion.core.errors import UsageError
 from affectfusion.results.prediction import Prediction
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 _OURS = re.compile(rb"[0-9a-f]*( |$)")
 
 

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from affectfusion.core.errors import UsageError
-from affectfusion.descriptions.cues import CueTree
-from affectfusion.scoring.intervals import Intervals
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 
 EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
@@ -83,17 +81,6 @@ class Options:
             raise UsageError(
                 "audio, track and split channels are for the voice, which only face leaves out."
             )
-
-    def check_files(self, recordings: Collection[Path]) -> None:
-        """Refuse, before any scoring, side files that cannot serve these recordings."""
-        if self.segments:
-            Intervals(self.segments).report_unused(recordings)
-        if self.cues:
-            CueTree.read(self.cues)
-        if self.audio and not self.audio.exists():
-            raise UsageError(f"{self.audio}: no such file or folder.")
-        if self.audio and self.audio.is_file() and len(recordings) > 1:
-            raise UsageError("one sound file fits one recording. For several, give audio a folder.")
 
     @property
     def modalities(self) -> tuple[str, ...]:

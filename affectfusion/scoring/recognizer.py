@@ -25,6 +25,7 @@ from affectfusion.scoring import saving
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.options import Keywords, Options
 from affectfusion.scoring.recording import Interrupted, Scored, score_recording
+from affectfusion.scoring.side_inputs import SideInputs, side_inputs
 from affectfusion.scoring.stream import Stream
 from affectfusion.scoring.task import Task
 
@@ -61,11 +62,12 @@ class Recognizer:
             timeline = self.score_many(recording, jobs=jobs, progress=progress, **options)
         else:
             task, medium = self.task(**options), medium_of(recording)
-            task.options.check_files([medium.path])
+            (sides,) = side_inputs(task, [medium.path]).values()
             length_s = medium.stated_duration_s()
             rows, about = score_recording(
                 medium,
                 task,
+                sides,
                 lambda s: progress("Scoring", s, max(s, length_s)),
                 spread=Workers(jobs).count > 1,
             )
@@ -89,7 +91,7 @@ class Recognizer:
         The rows are in the order given, and a file that fails has an "error" row.
         """
         task = self.task(**options)
-        files = _files(paths, task.options)
+        files = _files(paths, task)
         scored: dict[Path, Scored] = {}
 
         def rows() -> list[Prediction]:
@@ -117,7 +119,7 @@ class Recognizer:
         """As `score_many`, but written to `output` as files finish, so that memory is flat and
         the same call continues after an interruption. Gives the "error" rows."""
         task = self.task(**options)
-        files = _files(paths, task.options)
+        files = _files(paths, task)
         workers = Workers(jobs, cluster)
         return saving.score_into(Path(output), files, task, workers, progress, overwrite=overwrite)
 
@@ -161,12 +163,10 @@ def load(
     return Recognizer(loaded, profile.fitted_to(loaded) if profile else None)
 
 
-def _files(paths: Paths, options: Options) -> list[Path]:
+def _files(paths: Paths, task: Task) -> dict[Path, SideInputs]:
     given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     for other in (one for one in given if not isinstance(one, str | PathLike)):
         raise UsageError(f"a batch takes paths. Give each {type(other).__name__} to `score`.")
     if not given:
         raise UsageError("there are no paths to score.")
-    files = expand(map(Path, given), but=options.audio)
-    options.check_files(files)
-    return files
+    return side_inputs(task, expand(map(Path, given), but=task.options.audio))

@@ -1,22 +1,24 @@
 """Scoring one recording."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from affectfusion.core.errors import MediaError
 from affectfusion.core.notices import notify
 from affectfusion.media.faults import Fault, faults_of
+from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.medium import Medium
-from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
+from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.hindsight import Found
-from affectfusion.scoring.intervals import Intervals
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.passes import ByChannel, Mixed
 from affectfusion.scoring.rows import rows_of
+from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.stages import staged
 from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Span
@@ -41,6 +43,7 @@ class Interrupted(KeyboardInterrupt):
 def score_recording(
     medium: Medium,
     task: Task,
+    sides: SideInputs,
     reached: Callable[[float], None] = lambda time_s: None,
     *,
     spread: bool = False,
@@ -50,7 +53,7 @@ def score_recording(
     With `spread`, a long video takes several cores, which changes no row.
     """
     file, options = medium.name, task.options
-    given: list[Span] = []
+    given = list(sides.intervals)
     begun: set[Span] = set()
     reading: Mixed | ByChannel | None = None
 
@@ -58,12 +61,14 @@ def score_recording(
         found, av_offset_s = reading.decide() if reading else ([], None)
         if task.profile and not options.person:
             _tell_whose_profile(file, map(Found.row, found))
-        return Scored(rows_of(file, options, found, given, faults), {"av_offset_s": av_offset_s})
+        rows = rows_of(file, options, found, given, faults)
+        return Scored(rows, {**_identity(medium, sides.sound), "av_offset_s": av_offset_s})
 
     try:
-        given = Intervals(options.segments).of(medium.path) if options.segments else []
-        spans = given or [Span()]
-        source = _source(medium, options, max(span.end_s for span in spans))
+        if problem := sides.problem or _far_past_the_end(medium, [span for span, _ in given]):
+            raise MediaError(problem)
+        spans = list(dict.fromkeys(span for span, _ in given)) or [Span()]
+        source = _source(medium, options, sides.sound, max(span.end_s for span in spans))
         count = source.channel_count() if source.split else 0
         reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
         # Between the user's intervals, nothing is looked at.
@@ -75,9 +80,31 @@ def score_recording(
     except MediaError as error:
         return scored(faults_of(error))
     except KeyboardInterrupt:
-        given = [span for span in given if span in begun]
+        given = [(span, cells) for span, cells in given if span in begun]
         raise Interrupted(scored([Fault(INTERRUPTED)]).rows) from None
     return scored([])
+
+
+def _identity(medium: Medium, sound: Path | None) -> dict[str, Any]:
+    """What `RecordingIdentity.of` reads. The path is known only of a file on disk."""
+    content = medium.content
+    known = {
+        "fingerprint": content and fingerprint(content),
+        "path": str(content.absolute()) if isinstance(content, Path) else "",
+        "sound": str(sound or ""),
+        "duration_s": round(medium.stated_duration_s(), 3),
+    }
+    return {key: value for key, value in known.items() if value}
+
+
+def _far_past_the_end(medium: Medium, spans: Sequence[Span]) -> str:
+    duration_s = medium.stated_duration_s() if spans else 0
+    if duration_s and mostly_far_past([span.end_s for span in spans], duration_s):
+        return (
+            f"most intervals end long after the recording does, at {duration_s:g} s. "
+            f"{NAME_THE_UNIT}"
+        )
+    return ""
 
 
 def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:
@@ -90,12 +117,12 @@ def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:
         )
 
 
-def _source(medium: Medium, options: Options, end_s: float) -> Recording:
+def _source(medium: Medium, options: Options, sound: Path | None, end_s: float) -> Recording:
     source = Recording(
         medium,
         picture=options.only != "voice",
         sound=options.only != "face",
-        sound_path=sound_beside(medium.path, options.audio) if options.audio else None,
+        sound_path=sound,
         track=options.track,
         split=options.channels == "split",
         end_s=end_s,

@@ -1,7 +1,7 @@
 """A recording's findings as the rows that were asked for, among those of its faults."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from affectfusion.media.faults import Fault
@@ -14,11 +14,14 @@ from affectfusion.scoring.packed import Packed
 from affectfusion.segments.grid import step_at
 from affectfusion.segments.records import Span
 
+# The user's intervals, each with the cells that its rows carry.
+Given = Sequence[tuple[Span, Mapping[str, str]]]
+
 
 def rows_of(
-    file: str, options: Options, found: list[Found], given: list[Span], faults: list[Fault]
+    file: str, options: Options, found: list[Found], given: Given, faults: list[Fault]
 ) -> Packed:
-    """At least one. `given` are the user's intervals."""
+    """At least one."""
     found = sorted(found, key=lambda one: (one.start_s, name_order(one.person)))
     end_s = max((one.end_s for one in found), default=None)
     stretches = [fault for fault in faults if fault.start_s <= (end_s or 0)]
@@ -35,7 +38,9 @@ def rows_of(
         spanned = _on_grid(file, found, options.every) if options.every else _in(file, found, given)
         rows = Packed(replace(one, error=lost(one)) for one in spanned)
     else:
-        rows = Packed(one for one in map(Found.row, found) if not lost(one))
+        cells = dict(given)
+        carrying = (replace(one.row(), carried=cells.get(one.span, {})) for one in found)
+        rows = Packed(row for row in carrying if not lost(row))
     for fault in faults:
         times = fault[1:] if fault.start_s < float("inf") else (end_s, end_s)
         rows.append(Prediction(file, None, *times, error=str(fault)))
@@ -56,12 +61,13 @@ def _on_grid(file: str, found: list[Found], step_s: float) -> Iterator[Predictio
             yield replace(row, end=min(step.end_s, end_s))
 
 
-def _in(file: str, found: list[Found], given: list[Span]) -> Iterator[Prediction]:
+def _in(file: str, found: list[Found], given: Given) -> Iterator[Prediction]:
     spans = defaultdict(list)
     for one in found:
         spans[one.span].append(one)
-    for span in given:
-        yield from per_span(file, span, map(Found.row, spans[span]))
+    for span, cells in given:
+        for row in per_span(file, span, map(Found.row, spans[span])):
+            yield replace(row, carried=cells)
 
 
 def _by_given_names(found: list[Found]) -> Iterator[Prediction]:

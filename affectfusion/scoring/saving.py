@@ -2,25 +2,29 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from affectfusion import __version__
-from affectfusion.core.atomic import create_like, writing_to
+from affectfusion.core.atomic import InUse, create_like, writing_to
 from affectfusion.core.keys import key_of
 from affectfusion.core.notices import notify
 from affectfusion.core.outputs import locked
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
 from affectfusion.media.paths import printable, recordings_in
+from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.anchoring import numbered_as_in_version_1
 from affectfusion.results.corrections import table_beside, write_corrections
 from affectfusion.results.formats import Destination, destination, read_sidecar
+from affectfusion.results.guard import CorrectionsGuard
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.reading import migrated_corrections
 from affectfusion.scoring import journal as journals
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.recording import INTERRUPTED, Scored
+from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
 
 # Rewriting a long table after every file would take longer than scoring it.
@@ -29,7 +33,7 @@ _SCORING_PER_WRITING = 20
 
 def score_into(
     output: Path,
-    files: Sequence[Path],
+    files: Mapping[Path, SideInputs],
     task: Task,
     workers: Workers,
     progress: Progress = unreported,
@@ -41,9 +45,10 @@ def score_into(
     sides = [path for path in (options.segments, options.audio, options.cues) if path]
     sides += [path for side in sides for path in recordings_in(side)]
     shared = key_of(journals.FORMAT_VERSION, __version__, task.about, list(map(_stamp, sides)))
-    keys = {file: key_of(shared, file, _stamp(file)) for file in files}
+    keys = {file: key_of(shared, file, _stamp(file), files[file]) for file in files}
     with destination(output, files, "score", overwrite=overwrite, inputs=sides) as claimed:
         _anchor_corrections(output)
+        guard = CorrectionsGuard(output, Recordings.of_paths(files), overwrite=overwrite)
         with writing_to(output):
             if not (path := output.with_name(f"{output.name}.partial")).exists():
                 create_like(output, path)
@@ -51,14 +56,22 @@ def score_into(
         batch = _Batch(output, keys, task, claimed, journal)
         complete, next_save = False, 0.0
         try:
-            for file, scored in score_files(batch.waiting(), task, workers, progress):
+            for file in (file for file in files if keys[file] in journal):
+                guard.check(printable(file), journal[keys[file]], task.columns.labels)
+            waiting = {file: files[file] for file in batch.waiting()}
+            for file, scored in score_files(waiting, task, workers, progress):
                 with writing_to(path):
                     batch.add(file, scored)
+                if not _interrupted(scored):
+                    guard.check(printable(file), scored.rows, task.columns.labels)
                 if (began := time.monotonic()) >= next_save:
-                    batch.save()
+                    with suppress(InUse):  # Someone is looking at the rows so far.
+                        batch.save()
                     next_save = began + _SCORING_PER_WRITING * (time.monotonic() - began)
             batch.save()
             complete = True
+        except InUse as error:
+            raise InUse(f"{error} The same command then saves what is scored.") from error
         except KeyboardInterrupt:
             batch.save()
             notify("Interrupted. The same command continues from the files that were finished.")
@@ -132,7 +145,7 @@ class _Batch:
 
     def _finished(self, file: Path) -> bool:
         if file in self.failed:
-            return not any(row.error == INTERRUPTED for row in self.failed[file].rows)
+            return not _interrupted(self.failed[file])
         return self._keys[file] in self._journal
 
     def _worth_having(self, place: Path) -> bool:
@@ -145,6 +158,10 @@ class _Batch:
                 yield from self.failed[file].rows
             elif self._finished(file):
                 yield from self._journal[self._keys[file]]
+
+
+def _interrupted(scored: Scored) -> bool:
+    return any(row.error == INTERRUPTED for row in scored.rows)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

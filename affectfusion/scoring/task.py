@@ -11,6 +11,7 @@ from affectfusion.core.shipped import WEIGHTS
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.columns import Columns
+from affectfusion.scoring.intervals import Intervals, carried_names
 from affectfusion.scoring.options import Options
 
 
@@ -20,12 +21,18 @@ class Task:
     options: Options
     profile: Profile | None = None
 
-    @property
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        return Intervals(self.options.segments) if self.options.segments else None
+
+    @cached_property
     def columns(self) -> Columns:
         wanted = {"speaker": self.options.segments, "profiled": self.profile, "overlap": True}
         extras = (*self.options.extras, *(name for name, asked in wanted.items() if asked))
         model = self.model
-        return Columns(tuple(model.labels), tuple(model.experts), extras, (), tuple(model.scales))
+        ours = Columns(tuple(model.labels), tuple(model.experts), extras, (), tuple(model.scales))
+        given = self.intervals.columns if self.intervals else []
+        return replace(ours, carried=carried_names(given, ours))
 
     @property
     def live_columns(self) -> Columns:
@@ -45,7 +52,8 @@ class Task:
 
     def about_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """The sidecar, with what was found of each recording, by its name in the rows."""
-        return {**self.about, "recordings": dict(recordings)}
+        carried = {"carried": list(self.columns.carried)} if self.columns.carried else {}
+        return {**self.about, **carried, "recordings": dict(recordings)}
 
     @property
     def model_folder(self) -> Path | None:

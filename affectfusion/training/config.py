@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.limits import read_text
 from affectfusion.core.shipped import CONFIGS
 from affectfusion.experts.base import Modality
 
@@ -142,7 +143,7 @@ def _read(source: str | Path, folder: Path, above: tuple[Path, ...]) -> dict[str
     if path in above:
         raise UsageError(f"{path} is its own base.")
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
+        values = tomllib.loads(read_text(path))
     except (ValueError, OSError) as error:
         raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
     if "base" not in values:

@@ -9,7 +9,6 @@ from pathlib import Path
 from pandas import DataFrame
 
 from affectfusion import __version__
-from affectfusion.analysis import coupling
 from affectfusion.analysis.events import FEWEST_PARTICIPANTS
 from affectfusion.analysis.study import TABLES, Findings, Settings, study
 from affectfusion.core.errors import UsageError
@@ -19,6 +18,7 @@ from affectfusion.people.names import in_words
 from affectfusion.results.tables import as_text, text_file
 from affectfusion.views import charts
 from affectfusion.views.colours import colours
+from affectfusion.views.methods import labels_of, methods_of
 from affectfusion.views.pages import page
 from affectfusion.views.wording import headline as headline_of
 
@@ -30,7 +30,7 @@ def analyse(
     results: _Path | Iterable[_Path],
     output: _Path | None = None,
     *,
-    participants: _Path | None = None,
+    participants: _Path | Iterable[_Path] | None = None,
     events: _Path | Iterable[_Path] = (),
     codes: _Path | Iterable[_Path] = (),
     corrections: _Path | Iterable[_Path] = (),
@@ -50,16 +50,16 @@ def analyse(
     settings = Settings(
         baseline, window, max_lag, by, [*dict.fromkeys(filter(None, map(str.strip, named)))]
     )
-    about, folder = Path(participants) if participants else None, Path(output or "")
+    about, folder = _paths(participants or ()), Path(output or "")
     files = [*(folder / f"{name}.csv" for name in TABLES), folder / "methods.md"]
-    inputs = [*scored, *happened, *coded, *tables, *filter(None, [about])]
+    inputs = [*scored, *happened, *coded, *tables, *about]
     claim = Output(folder / "report.html", "analyse", overwrite, inputs, files)
     with claim.claimed() if output else nullcontext():
         findings = study(scored, about, happened, coded, tables, settings)
         for note in findings.notes:
             notify(note)
         if output:
-            methods = _methods(findings)
+            methods = methods_of(findings)
             writers: list[Writer] = [
                 *(partial(_write, findings.tables[name]) for name in TABLES),
                 text(methods),
@@ -82,29 +82,9 @@ def _write(table: DataFrame, path: Path) -> None:
         table.to_csv(file, index=False, lineterminator="\r\n")
 
 
-def _methods(findings: Findings) -> str:
-    """It holds none of the user's text, but for the names of measures."""
-    tables, told = findings.tables, [own for own in findings.sidecars if "settings" in own]
-    written = page(
-        "methods.md",
-        f=findings,
-        t=tables,
-        told=told,
-        stated=lambda key: [*dict.fromkeys(own.get(key) for own in told)],
-        chosen=lambda key: [*dict.fromkeys(own["settings"].get(key) for own in told)],
-        labels=_labels(tables["people"]),
-        counted=counted,
-        coupling=coupling,
-        version=__version__,
-    )
-    return (
-        "\n\n".join(" ".join(part.split()) for part in written.split("\n\n") if part.strip()) + "\n"
-    )
-
-
 def _report(findings: Findings, methods: str) -> str:
     tables, headline = findings.tables, findings.headline
-    people, labels = tables["people"], _labels(tables["people"])
+    people, labels = tables["people"], labels_of(tables["people"])
     shown = people[:_MOST_SHOWN].astype(object).where(people.notna(), None).to_dict("records")
     for row in shown:
         own = f"{Path(row['file']).name}, {in_words(row['person'])}"
@@ -136,8 +116,3 @@ def _report(findings: Findings, methods: str) -> str:
         counted=counted,
         version=__version__,
     )
-
-
-def _labels(people: DataFrame) -> list[str]:
-    ours = list(people)[list(people).index("mostly") :]
-    return [name.removeprefix("share_") for name in ours if name.startswith("share_")]

@@ -12,9 +12,9 @@ from affectfusion.core.errors import MediaError
 from affectfusion.core.outputs import Output, require_suffix
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.media.events import Frame
-from affectfusion.media.paths import sound_beside
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
+from affectfusion.resolver.sounds import scored_sound, separate_sound
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
@@ -37,9 +37,11 @@ def render(
     The boxes move with the faces where the timeline was scored with `follow_faces`.
     """
     recording, settings = Path(recording), timeline.about.get("settings", {})
-    audio = audio or settings.get("audio")
-    sound = sound_beside(recording, Path(audio)) if audio else recording
     timeline = timeline.select(file=recording) if len(timeline.files) > 1 else timeline
+    if audio:
+        sound = separate_sound(recording, Path(audio))
+    else:
+        sound = scored_sound(recording, next(iter(timeline.files), ""), timeline.about) or recording
     try:
         next(iter(Recording(recording)), None)
     except MediaError as error:

@@ -11,10 +11,11 @@ from urllib.parse import quote
 from affectfusion import __version__
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.outputs import Output, require_suffix, text
-from affectfusion.media.paths import PICTURES, relative_url, sound_beside
+from affectfusion.media.paths import PICTURES, relative_url
 from affectfusion.media.playback import Playback, playback_of, write_copy
+from affectfusion.resolver import sounds
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.timeline import Timeline
+from affectfusion.results.timeline import Timeline, recordings_of
 from affectfusion.views.contents import contents, segments_of
 from affectfusion.views.pages import page
 from affectfusion.views.scripts import bundle
@@ -39,7 +40,8 @@ def report(
         timeline = timeline.select(file=recording)
     if len(timeline.files) != 1:
         raise UsageError("a report is of one recording. Take one with select(file=...).")
-    path, output = Path(recording or timeline[0].file), Path(output)
+    (scored,) = recordings_of(timeline)
+    path, output = Path(recording or scored.path or scored.name), Path(output)
     with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claimed() as claimed:
         rows, playback = segments_of(timeline), guessed(path, timeline)
         with suppress(MediaError):
@@ -84,9 +86,8 @@ def guessed(path: Path, timeline: Timeline) -> Playback:
 
 def scored_sound(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
     """The separate sound file, and the track, where the results name them."""
-    settings = timeline.about.get("settings", {})
-    audio = settings.get("audio")
-    return sound_beside(path, Path(audio)) if audio else None, settings.get("track")
+    track = timeline.about.get("settings", {}).get("track")
+    return sounds.scored_sound(path, timeline[0].file, timeline.about), track
 
 
 def check_embeddable(path: Path) -> None:

@@ -106,7 +106,9 @@ def test_tiers_serve_as_events_and_as_codes(study):
     codes = sorted(study.glob("*.eaf"))
     tables = affectfusion.analyse(study / "r.csv", events=codes[0], codes=codes, measures="valence")
     assert tables["agreement"].iloc[0].tolist()[:4] == ["ana", "bo", 8, 0.5]
-    assert set(tables["events"].file) == {"lab/dyad.mp4"} and len(tables["events"]) == 3 * 2
+    assert set(tables["events"].file) == {"lab/dyad.mp4"}
+    people = tables["events"].groupby("tier").person.sum()
+    assert people.to_dict() == {"Person 1": "1", "emotion_2": "12", "words": "12"}
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,8 @@ def test_tiers_serve_as_events_and_as_codes(study):
     [
         ("participants", "file,id\ns.mp4,1\n", "fits both lab/p1/s.mp4 and lab/p2/s.mp4"),
         ("participants", "file,id\np3/s.mp4,1\n", "only 1 row for nobody"),
-        ("participants", "file,id\ndyad.mp4,1\ndyad.mp4,2\n", "row 3: row 2 is for person 1"),
+        ("participants", "file,id\np1/s.mp4,1\np1/s,2\n", "row 3: row 2 is for person 1"),
+        ("participants", "file,id\ndyad.mp4,7\n", '"7" may be any of the people in lab/dyad.mp4'),
         ("events", "file,start,end\nother.mp4,1,2\n", "only 1 row for nobody"),
         ("events", "start,end\n3,2\n", "row 2: the end"),
         ("codes", "file,start,end,label\ndyad.mp4,1,2,sad\n", "does not say whom"),
@@ -136,8 +139,11 @@ def test_coarse_rows_name_the_option_that_helps(study, caplog):
 
 
 def test_the_same_recording_cannot_count_twice(study):
-    with pytest.raises(AffectFusionError, match="would count twice"):
-        affectfusion.analyse([study / "r.csv", shutil.copy(study / "r.csv", study / "again.csv")])
+    both = [study / "r.csv", shutil.copy(study / "r.csv", study / "again.csv")]
+    assert len(affectfusion.analyse(both)["people"]) == 4
+    pandas.read_csv(both[0])[:100].to_csv(both[1], index=False)
+    with pytest.raises(AffectFusionError, match=r"would count twice. Their rows differ"):
+        affectfusion.analyse(both)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])

@@ -9,10 +9,14 @@ import pytest
 
 import affectfusion
 from affectfusion import AffectFusionError
+from affectfusion.core.sheets import read_rows
 from affectfusion.corpora import read_corpora
 from affectfusion.media.pixels import grey, resized
 from affectfusion.sample import PORTRAIT, SPEECH
+from affectfusion.training.config import load_config
+from affectfusion.training.data.folds import outer_folds
 from tests.kit import run, table_of, take
+from tests.studies import written
 
 
 @pytest.fixture
@@ -150,3 +154,50 @@ def test_crema_d_is_read_from_its_best_copy(tmp_path):
     assert best.path.suffix == ".wav"
     with pytest.raises(AffectFusionError, match="git lfs pull"):
         affectfusion.load().score(absent.path)
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("second", ["fine", 'six inches"', '"also open'])
+def test_an_unclosed_quote_loses_no_rows(tmp_path, separator, second):
+    if separator != "\t" and second.endswith('"'):
+        second = "fine"  # In CSV that is a quoted cell of two lines.
+    lines = [("words", "start", "end"), ('"Well', 0, 1), (second, 1, 2), ("last", 2, 3)]
+    text = "".join(separator.join(map(str, line)) + "\n" for line in lines)
+    rows = read_rows(written(tmp_path / "t.tsv", text), ["start", "end"])
+    assert [row.cells["words"] for row in rows] == ['"Well', second, "last"]
+
+
+def test_a_quoted_cell_may_hold_line_breaks(tmp_path):
+    text = 'start\tend\twords\n0\t1\t"one\ntwo ""three"""\n1\t2\tx\n'
+    rows = read_rows(written(tmp_path / "t.tsv", text), ["start", "end"])
+    assert [(row.number, row.cells["words"]) for row in rows] == [(2, 'one\ntwo "three"'), (4, "x")]
+
+
+@pytest.mark.parametrize("missing", ["NA", "n/a", "#N/A", "NaN", "-"])
+def test_a_missing_label_is_no_class(tmp_path, missing, caplog):
+    (tmp_path / "a.wav").touch()
+    table = written(tmp_path / "t.csv", f"file,label\na.wav,none\na.wav,{missing}\n")
+    assert [clip.label for clip in read_corpora(table)] == ["none"]
+    assert "left out 1 row whose label is missing" in caplog.text
+
+
+@pytest.mark.parametrize("label", ["anger;surprise", "Happy / Sad", "a|b", '"fear, disgust"'])
+def test_several_labels_are_no_class(clip_of, label):
+    with pytest.raises(AffectFusionError, match=r"row 2: .* is several labels"):
+        clip_of(f"file,label\na.wav,{label}")
+    assert clip_of("file,label\na.wav,happy/excited")[1] == "happy/excited"
+
+
+def test_a_speaker_in_two_tables_of_a_study_stays_on_one_side(tmp_path):
+    tables = []
+    for day in ("day1", "day2"):
+        clips = [(f"{who}{label}.wav", label, f"P{who}") for who in range(8) for label in "ab"]
+        for file, *_ in clips:
+            written(tmp_path / day / file, day + file)
+        tables.append(table_of(tmp_path / day / "labels.csv", clips))
+    clips = read_corpora(tables)
+    for fold in outer_folds(clips, load_config("default")):
+        trained, tested = ({clips[index].speaker for index in side} for side in fold[1:])
+        assert tested and not trained & tested
+    apart = read_corpora([f"{table.parent.name}={table}" for table in tables])
+    assert len({clip.identity for clip in apart}) == 16

@@ -98,20 +98,20 @@ def test_a_correction_reaches_its_own_seat_or_nobody(numbers, left, late_s):
     new = [face(numbers[seat], seat, late_s) for seat in range(4) if seat not in left]
     names = [Correction(Path("a.mp4"), str(seat + 1), name=f"seat {seat}") for seat in range(3)]
     given = anchored([*names, Correction(Path("a.mp4"), "4", same_as="1")], old)
-    fitting, unfit = resolve(given, new, RENUMBERED)
+    fitting, unfit, _ = resolve(given, new, RENUMBERED)
     wanted = {(numbers[seat], f"seat {seat}") for seat in range(3) if seat not in left}
     wanted |= set() if left & {0, 3} else {(numbers[3], numbers[0])}
     assert {(one.person, one.called) for one in fitting} == wanted
     assert len(fitting) + len(unfit) == 4
 
 
-def test_two_names_for_people_who_are_one_now_are_both_unfit():
+def test_two_names_for_people_who_are_one_now_conflict():
     old = [face("1", 0, 0, 3), face("2", 0, 3, 6)]
     names = [Correction(Path("a.mp4"), "1", name="Ann"), Correction(Path("a.mp4"), "2", name="Bo")]
     merged = [face("1", 0, 0, 6)]
-    assert resolve(anchored(names, old), merged, RENUMBERED) == ([], names)
+    assert resolve(anchored(names, old), merged, RENUMBERED) == ([], [], names)
     agreed = [names[0], replace(names[1], name="", same_as="1")]
-    assert resolve(anchored(agreed, old), merged, RENUMBERED) == ([names[0]], [])
+    assert resolve(anchored(agreed, old), merged, RENUMBERED) == ([names[0]], [], [])
 
 
 def test_a_name_for_a_voice_off_screen_does_not_pass_to_a_person_with_a_face():

@@ -141,6 +141,6 @@ def test_report_and_render_show_saved_results_without_scoring(recognizer, sample
     assert "Person 1: mostly disgust" in (tmp_path / "a.html").read_text()
     drawn = take(tmp_path / "a.mp4").frames[5].astype(int) - take(sample).frames[5]
     assert np.abs(drawn[8:12, 20:60]).max(axis=(0, 2)).min() > 20
-    other = shutil.copy(sample, tmp_path)
-    refused = run("report", other, "--results", "a.csv", "-o", "b.html", cwd=tmp_path)
-    assert refused.returncode == 2 and "is not among the recordings" in refused.stderr
+    namesake = shutil.copy(tmp_path / "a.mp4", tmp_path / sample.name)
+    refused = run("report", namesake, "--results", "a.csv", "-o", "b.html", cwd=tmp_path)
+    assert refused.returncode == 2 and "its content differs" in refused.stderr

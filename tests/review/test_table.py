@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pandas
 import pytest
 from fastapi.testclient import TestClient
@@ -67,10 +68,17 @@ def test_the_table_says_what_the_page_shows_and_undo_takes_it_all_back(
         with suppress(AffectFusionError):
             change(review, row, **wanted)
     shown, rows = review.draft(0).shown, review.items[0].rows
-    assert [r for r in affectfusion.read(results, corrections=review.table) if r.person] == shown
-    for person in "12":
-        own = [new for old, new in zip(rows, shown, strict=True) if old.person == person]
+    stored = affectfusion.read(results, corrections=review.table)
+    for person, own in stored.people.items():
         assert all(0 <= a.start < a.end <= b.start for a, b in pairwise(own))
+        theirs = sorted((row for row in shown if row.person == person), key=lambda row: row.span)
+        if all(a.end <= b.start for a, b in pairwise(theirs)):
+            assert sorted(own, key=lambda row: row.span) == theirs
+        for time_s in np.arange(0.0005, 9, 0.05):
+            assert any(r.start < time_s < r.end for r in own) == any(
+                r.start < time_s < r.end for r in theirs
+            )
+    assert stored.people.keys() == {row.person for row in shown}
     while review.steps["undo"]:
         review.undo()
     assert review.draft(0).shown == rows and not read_csv(review.table)

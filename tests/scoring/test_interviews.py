@@ -136,6 +136,11 @@ def test_elan_links_the_separate_sound(recognizer, happy, tmp_path):
     assert [one["RELATIVE_MEDIA_URL"] for one in linked] == ["./a.mp4", "./a.wav"]
 
 
+def spans_in(path):
+    (intervals,) = Intervals(path).of([path.with_suffix(".wav")]).values()
+    return [interval.span for interval in intervals]
+
+
 @pytest.mark.parametrize(
     "form", ["text file", "short text file", "chronological text file", "binary file"]
 )
@@ -145,7 +150,7 @@ def test_textgrids_as_praat_writes_them(tmp_path, form):
         call(grid, "Insert boundary", 1, time_s)
     call(grid, "Set interval text", 1, 2, 'say "ŋ"\nagain')
     call(grid, f"Save as {form}", str(tmp_path / "a.TextGrid"))
-    assert Intervals(tmp_path / "a.TextGrid").of(tmp_path / "a.wav") == [(5e-05, 2, "Zoë")]
+    assert spans_in(tmp_path / "a.TextGrid") == [(5e-05, 2, "Zoë")]
 
 
 @pytest.mark.parametrize("suffix", [".eaf", ".TextGrid"])
@@ -154,5 +159,5 @@ def test_any_name_leaves_annotations_readable(tmp_path_factory, suffix, name):
     shares = {"anger": 1.0}
     row = Prediction("a.wav", name, 1.0, 2.0, shares, voice=shares)
     Timeline([row], Columns(("anger",))).save(path := tmp_path_factory.mktemp("a") / f"a{suffix}")
-    (span,) = Intervals(path).of(path.with_name("a.wav"))
+    (span,) = spans_in(path)
     assert span[:2] == (1, 2) and (not name.isalnum() or span.speaker == name)

@@ -224,3 +224,12 @@ def test_live_input_reads_few_crops_twice(recognizer, happy, monkeypatch):
     monkeypatch.setattr(Graph, "__call__", counting)
     rows = list(recognizer.stream(happy.events()))
     assert len(crops) <= len(happy.frames) / 3 + 1 + 8 * sum(row.final for row in rows)
+
+
+def test_a_sitecustomize_that_prints_leaves_the_second_process_working(
+    recognizer, spreading, tmp_path, monkeypatch
+):
+    script = "import os\nprint('Welcome')\nos.write(1, b'to the cluster')\n"
+    (tmp_path / "sitecustomize.py").write_text(script)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert recognizer.score(spreading, jobs=2) == recognizer.score(spreading)

@@ -23,7 +23,7 @@ def kept_back(clip):
 
 
 def simulator_of(corpora, dev_clean):
-    tables = [corpora / name / "labels.csv" for name in ("librispeech", "speechocean")]
+    tables = [f"{name}={corpora / name}/labels.csv" for name in ("librispeech", "speechocean")]
     clips = read_corpora([*tables, *(f"{name}={corpora / name}" for name in ("crema-d", "emodb"))])
     clips = [clip for clip in clips if clip.columns.get("split") != "test" and not kept_back(clip)]
     speech = [(read_sound(clip.path), clip.corpus, clip.speaker) for clip in clips]

@@ -115,7 +115,7 @@ def check_rated(clips: Sequence[Clip], name: str) -> None:
 def seen_in(clips: Sequence[Clip]) -> Seen:
     return Seen(
         frozenset(clip.corpus for clip in clips),
-        frozenset(clip.identity for clip in clips if clip.speaker),
+        frozenset(name for clip in clips if clip.speaker for name in _names(clip)),
         frozenset(clip.digest for clip in clips),
     )
 
@@ -126,8 +126,19 @@ def familiar(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
         clip.identity
         for seen in parts
         for clip in clips
-        if clip.identity in seen.speakers or clip.digest in seen.clips
+        if _names(clip) & seen.speakers or clip.digest in seen.clips
     }
+
+
+def namesakes(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
+    """The speakers' names that any of the parts has met in some corpus."""
+    met = {identity.partition("/")[2] for seen in parts for identity in seen.speakers}
+    return {clip.speaker for clip in clips} & met
+
+
+def _names(clip: Clip) -> set[str]:
+    """A speaker's, whether their table is given alone or with the rest of its study."""
+    return {clip.identity, f"{clip.corpus}/{clip.speaker}"}
 
 
 def _units(clips: Sequence[Clip], config: Config) -> list[str]:
@@ -137,7 +148,7 @@ def _units(clips: Sequence[Clip], config: Config) -> list[str]:
     for clip in clips:
         if not clip.columns.get("group"):
             raise UsageError(f'folds.by is "group", but {clip.path} has no `group`.')
-    groups = [f"{clip.corpus}/{clip.columns['group']}" for clip in clips]
+    groups = [f"{clip.study or clip.corpus}/{clip.columns['group']}" for clip in clips]
     _require_one_side(clips, groups, "group")
     return groups
 

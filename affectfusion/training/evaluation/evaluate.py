@@ -10,9 +10,10 @@ from affectfusion import __version__
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.headers import key
 from affectfusion.core.labels import in_order
+from affectfusion.core.notices import counted
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import Workers
-from affectfusion.corpora import listed, read_corpora
+from affectfusion.corpora import listed, read_corpora, tables_among
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.ratings import rating_names
 from affectfusion.model.folder import load_model, model_folder
@@ -21,7 +22,14 @@ from affectfusion.results.schema import SCALES
 from affectfusion.training.data import selection
 from affectfusion.training.data.cache import Cache
 from affectfusion.training.data.features import extract
-from affectfusion.training.data.folds import Fold, familiar, outer_folds, scheme, without_speakers
+from affectfusion.training.data.folds import (
+    Fold,
+    familiar,
+    namesakes,
+    outer_folds,
+    scheme,
+    without_speakers,
+)
 from affectfusion.training.evaluation.concordance import rating_figures
 from affectfusion.training.evaluation.metrics import FEWEST_SPEAKERS, figures
 from affectfusion.training.evaluation.outcomes import Outcome, outcomes_of
@@ -69,7 +77,7 @@ def evaluate(
     if not (config or model or set(names) <= set(SCALES)):
         config = "default"
     clips = selection.where(read_corpora(tables, names), where or {})
-    inputs = [*map(Path, tables), *(clip.path for clip in clips)]
+    inputs = [*tables_among(tables), *(clip.path for clip in clips)]
     claim = (
         evaluation_output(Path(output), overwrite, inputs).claimed() if output else nullcontext()
     )
@@ -176,6 +184,12 @@ def _test(
     contaminated = familiar([example.clip for example in examples], seen)
     protocol = {"model": model.identity, "config": model.config}
     labels, warnings = model.labels if classified else [], [*_other_units(selected, scales)]
+    strangers = [clip for clip in selected if clip.identity not in contaminated]
+    if folder != model_folder(None) and (names := namesakes(strangers, seen)):
+        warnings.append(
+            f"The model learned from {counted(len(names), 'speaker')} of the same name as here, "
+            f"such as {min(names)}. If they are the same people, the figures overstate how it does."
+        )
     return _Run(
         outcomes, labels, [*experts], selected, unreadable, contaminated, protocol, warnings
     )

@@ -1,0 +1,94 @@
+"""A study's methods paragraph, which says how each of its recordings was scored."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pandas import DataFrame
+
+from affectfusion import __version__
+from affectfusion.analysis import coupling
+from affectfusion.analysis.study import Findings
+from affectfusion.core.notices import counted
+from affectfusion.views.pages import page
+
+_About = Mapping[str, Any]
+
+
+def methods_of(findings: Findings) -> str:
+    """As Markdown. It holds none of the user's text, but for the names of labels."""
+    told = [about for about in findings.sidecars if "settings" in about]
+
+    def each(describe: Callable[[_About], str]) -> list[str]:
+        """Each way in which recordings were scored, with their number unless it is all."""
+        counts = Counter(filter(None, map(describe, told)))
+        return [
+            way if count == len(told) else f"{way} (in {counted(count, 'recording')})"
+            for way, count in counts.most_common()
+        ]
+
+    written = page(
+        "methods.md",
+        f=findings,
+        t=findings.tables,
+        told=told,
+        stated=lambda key: [*dict.fromkeys(about.get(key) for about in told)],
+        models=each(_model),
+        sources=each(_source),
+        particulars=[way for describe in _PARTICULARS for way in each(describe)],
+        labels=labels_of(findings.tables["people"]),
+        counted=counted,
+        coupling=coupling,
+        version=__version__,
+    )
+    paragraphs = (" ".join(part.split()) for part in written.split("\n\n"))
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def labels_of(people: DataFrame) -> Sequence[str]:
+    ours = list(people)[list(people).index("mostly") :]
+    return [name.removeprefix("share_") for name in ours if name.startswith("share_")]
+
+
+def _model(about: _About) -> str:
+    kind = "a model that was trained with it" if about.get("model_folder") else "its default model"
+    return f"{about.get('affectfusion')} ({kind}, {about.get('model')})"
+
+
+def _source(about: _About) -> str:
+    only = about["settings"].get("only")
+    both = "from the face and the voice, whose findings a learned classifier fuses"
+    return f"from the {only} alone" if only else both
+
+
+def _frame_rate(about: _About) -> str:
+    settings = about["settings"]
+    if settings.get("only") == "voice" or "fps" not in settings:
+        return ""
+    return f"The picture was analysed at {round(float(settings['fps']), 2):g} frames a second"
+
+
+def _rows(about: _About) -> str:
+    settings = about["settings"]
+    if settings.get("per") == "file":
+        return "Each person had one set of values for a recording"
+    if settings.get("per") == "frame" and settings.get("only") != "voice":
+        fused = "" if settings.get("only") else ", fused with those of the speech around it"
+        return f"Each frame of a face had its own values{fused}"
+    if settings.get("segments"):
+        return "Values were for intervals that we defined"
+    cut = "" if settings.get("only") == "face" else ", cut at pauses in speech"
+    grid = f", and laid on a grid of {settings['every']:g} s" if settings.get("every") else ""
+    return f"Values were for segments of up to 6 s{cut}{grid}"
+
+
+_PARTICULARS: list[Callable[[_About], str]] = [
+    _frame_rate,
+    _rows,
+    lambda about: (
+        "Each person had a sound channel of their own"
+        * (about["settings"].get("channels") == "split")
+    ),
+    lambda about: "The number of speakers was given" * bool(about["settings"].get("speakers")),
+    lambda about: "A personal profile was applied" * bool(about.get("profile")),
+]
