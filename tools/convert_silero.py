@@ -4,7 +4,7 @@ pip download --no-deps silero-vad==6.2.0
 python -m tools.convert_silero silero_vad-6.2.0-*.whl
 
 Silero's graph takes one tick at a time. This one has the same weights and takes any number in a
-row, each as its own context, mirrored, which is what our thresholds hold for.
+row. As there, each tick of 512 samples has the 64 before it as its context.
 """
 
 import sys
@@ -19,9 +19,9 @@ from onnx import numpy_helper
 FOLDER = Path(__file__).parents[1] / "weights" / "perception"
 GRAPH = """
 <ir_version: 9, opset_import: ["": 17]>
-silero (float[n, 512] ticks, float[1, 1, 128] h, float[1, 1, 128] c)
+silero (float[n, 576] ticks, float[1, 1, 128] h, float[1, 1, 128] c)
     => (float[n] speech, float[1, 1, 128] next_h, float[1, 1, 128] next_c)
-<int64[4] margins = {0, 64, 0, 64}, int64[3] column = {-1, 1, 128}, int64[1] flat = {-1},
+<int64[4] margins = {0, 0, 0, 64}, int64[3] column = {-1, 1, 128}, int64[1] flat = {-1},
  int64[2] rows = {-1, 256}, int64[3] frames = {-1, 4, 258}, int64[2] halves = {129, 129}> {
     padded = Pad <mode = "reflect"> (ticks, margins)
     windows = Gather <axis = 1> (padded, places)

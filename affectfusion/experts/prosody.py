@@ -8,6 +8,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.segments.records import Segment
+from affectfusion.voice.formants import wideband
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import levelled, mel_db, mfcc
 
@@ -31,7 +32,9 @@ class Prosody(StandardExpert):
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         assert segment.speech is not None
-        measures = prosody(segment.speech, pitch_ceiling_hz=self.pitch_ceiling_hz)
+        measures = prosody(
+            segment.speech, pitch_ceiling_hz=self.pitch_ceiling_hz, formants=wideband
+        )
         for name in ("pitch_hz", "pitch_peak_hz"):
             measures[name] = np.log(measures[name])
         decibels = mel_db(levelled(segment.speech))

@@ -1,6 +1,7 @@
 """A recording that is already in memory."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from functools import partial
 from itertools import count
@@ -20,6 +21,8 @@ from affectfusion.media.pictures import as_rgb
 from affectfusion.media.resampling import Chunk, resampled
 
 MAX_CHANNELS = 64
+# Up to so many arrays of one length in a list might be channels, as those of 7.1 are.
+_MOST_LISTED_CHANNELS = 8
 _RATES = (4_000, 768_000)
 _LONGEST_STEP_S, _LATEST_START_S = 10, 3600
 # Each integer type's silence, and its full scale.
@@ -30,15 +33,16 @@ class Arrays(Medium):
     """Sound, frames or both, which score as their file would. Both begin at time 0.
 
     `audio` has shape (samples,), (samples, channels) or (channels, samples), and holds integers
-    of up to 32 bits, or floats from -1 to 1. `frames` are RGB or grey arrays, or PIL images.
-    They come `fps` times a second, or at `times` in seconds. A generator of frames keeps
-    memory flat, and serves once. `name` is the results' `file`.
+    of up to 32 bits, or floats from -1 to 1. A list of arrays is chunks, one after another.
+    `frames` are RGB or grey arrays, or PIL images. They come `fps` times a second, or at `times` in
+    seconds. A generator of frames keeps memory flat, and serves once. `name` is the results'
+    `file`.
     """
 
     def __init__(
         self,
         *,
-        audio: ArrayLike | None = None,
+        audio: ArrayLike | Iterable[ArrayLike] | None = None,
         sample_rate: int | None = None,
         frames: Iterable[Any] | None = None,
         fps: float | None = None,
@@ -48,7 +52,7 @@ class Arrays(Medium):
         if audio is None and frames is None:
             raise UsageError("Arrays needs audio, frames or both.")
         self.name = str(name)
-        self._audio = None if audio is None else _checked_audio(np.asarray(audio))
+        self._audio = None if audio is None else _checked_audio(_joined(audio))
         self._rate = 0 if audio is None else _checked_rate(sample_rate)
         self._frames, self._spent = frames, False
         self._fps, self._times = fps, None if times is None else _checked_times(times)
@@ -123,6 +127,26 @@ def _checked_rate(rate: Any) -> int:
     if not (isinstance(rate, Real) and _RATES[0] <= float(rate) <= _RATES[1]):
         raise UsageError(f"audio needs its sample_rate in hertz, such as 48000, not {rate!r}.")
     return round(float(rate))
+
+
+def _joined(audio: Any) -> Array:
+    """Chunks as one array. Anything else, such as a list of samples, as NumPy reads it."""
+    chunks = list(audio) if isinstance(audio, Iterator | deque) else audio
+    if not (isinstance(chunks, list | tuple) and chunks and np.size(chunks[0]) > MAX_CHANNELS):
+        return np.asarray(chunks)
+    first, *_ = chunks = [np.asarray(chunk) for chunk in chunks]
+    alike = {chunk.shape for chunk in chunks} == {(len(first),)}
+    if alike and 1 < len(chunks) <= _MOST_LISTED_CHANNELS:
+        raise UsageError(
+            f"a list of {len(chunks)} arrays of one length may be channels or chunks. Give "
+            "np.stack(audio) for channels, or np.concatenate(audio) for chunks."
+        )
+    if len({chunk.dtype.kind == "f" or chunk.dtype for chunk in chunks}) > 1:
+        raise UsageError("the chunks of audio are of several types, with different full scales.")
+    try:
+        return np.concatenate(chunks, axis=int(np.argmax(first.shape)))
+    except ValueError as error:
+        raise UsageError("the chunks of audio differ in their number of channels.") from error
 
 
 def _checked_audio(audio: Array) -> Array:

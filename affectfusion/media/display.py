@@ -8,6 +8,7 @@ from av.video.reformatter import VideoReformatter
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
+from affectfusion.media.hdr import HLG, PQ, tone_mapped
 
 _UNSPECIFIED = 2
 
@@ -26,7 +27,9 @@ class Display:
             self._rotation, stored = frame.rotation, frame.side_data.get("DISPLAYMATRIX")
             matrix = np.frombuffer(bytes(stored), np.int32) if stored else np.eye(3)
             self._matrix = matrix.reshape(3, 3)[:2, :2].astype(float)
-        rgb = self._converted(frame, form)
+        transfer, rgb = frame.color_trc, self._converted(frame, form)
+        if transfer in (PQ, HLG):
+            rgb = tone_mapped(rgb, transfer)
         if form == "rgba":  # Whole pixels are turned much sooner than their bytes.
             return self._turned(rgb.view(np.uint32)).view(np.uint8)
         return self._turned(rgb)

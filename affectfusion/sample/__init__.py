@@ -34,15 +34,13 @@ def write_sample(path: Path) -> None:
 
 
 def _talking(portrait: Array, speech: Array) -> Iterator[Array]:
-    """The portrait swaying, with a jaw that drops as the speech gets louder."""
+    """The portrait swaying, with a jaw that drops as it speaks."""
     points = FaceTracker().update(0.0, portrait)[1].points
     size = head_size(points)
     mouth_x, mouth_y, _ = points[[UPPER_LIP_INNER, LOWER_LIP_INNER]].mean(axis=0)
     places = np.indices(portrait.shape[:2], np.float32)
     pivot = np.complex64(mouth_x + 1j * len(portrait))
-    step = SAMPLE_RATE // _FPS
-    loudness = speech[: len(speech) // step * step].reshape(-1, step).std(axis=1)
-    for index, level in enumerate(loudness / loudness.max()):
+    for index, level in enumerate(_openings(speech)):
         sway = np.complex64(np.exp(1j * math.radians(3 * math.sin(index / _FPS))))
         turned = (places[1] + 1j * places[0] - pivot) * sway + pivot
         across, down = (turned.real - mouth_x) / size, (turned.imag - mouth_y) / size
@@ -50,3 +48,14 @@ def _talking(portrait: Array, speech: Array) -> Iterator[Array]:
         frame = sampled(portrait, turned.real, turned.imag - size * np.clip(down, 0, drop))
         frame[(down > 0) & (down < drop) & (np.abs(across) < 0.33)] //= 3
         yield frame
+
+
+def _openings(speech: Array) -> Array:
+    """For each frame, how far the mouth is open, up to 1. An open mouth lets out the upper
+    formants, and moves a frame before it is heard."""
+    step = SAMPLE_RATE // _FPS
+    frames = speech[: len(speech) // step * step].reshape(-1, step) * np.hanning(step)
+    hertz = np.fft.rfftfreq(step, 1 / SAMPLE_RATE)
+    upper = np.fft.rfft(frames)[:, (hertz >= 1200) & (hertz < 3400)]
+    loudness = np.linalg.norm(upper, axis=1) ** 0.6
+    return np.roll(loudness / loudness.max(), -1)

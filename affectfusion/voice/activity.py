@@ -11,6 +11,8 @@ from affectfusion.media.events import SAMPLE_RATE
 
 TICK = 512
 TICK_S = TICK / SAMPLE_RATE
+# Silero hears each tick after this many samples of the one before.
+_CONTEXT = 64
 _ON, _OFF = 0.25, 0.1  # Lower than usual: sad speech is breathy.
 _SURE = 0.9
 _TARGET_PEAK = 0.4
@@ -45,6 +47,7 @@ class SpeechDetector:
         self._likely = False
         self._calling = 0
         self._before: Array | None = None
+        self._context = np.zeros((1, _CONTEXT), np.float32)
 
     def __call__(self, ticks: Array) -> list[Activity]:
         """`ticks` has the shape (n, `TICK`)."""
@@ -53,6 +56,8 @@ class SpeechDetector:
         for peak in peaks.tolist():
             self._peak = max(peak, self._peak * _PEAK_DECAY)
             gains += [min(_TARGET_PEAK / self._peak, _MAX_GAIN)] if peak else []
+        contexts = np.vstack([self._context, filtered[:, -_CONTEXT:]])
+        filtered, self._context = np.hstack([contexts[:-1], filtered]), contexts[-1:]
         # Silero never hears digital silence.
         probabilities = np.full(len(ticks), np.nan)
         if gains:

@@ -7,6 +7,7 @@ import parselmouth
 
 from affectfusion.core.arrays import Array, runs
 from affectfusion.media.events import SAMPLE_RATE
+from affectfusion.voice.formants import Method, by_voice
 
 MEASURES = (
     *("intensity_db", "intensity_mean_below_peak_db", "intensity_sd_db"),
@@ -21,7 +22,9 @@ _STEP_S = 0.02
 _SHORTEST = SAMPLE_RATE // 8
 
 
-def prosody(samples: Array, *, pitch_ceiling_hz: float = PITCH_CEILING_HZ) -> dict[str, float]:
+def prosody(
+    samples: Array, *, pitch_ceiling_hz: float = PITCH_CEILING_HZ, formants: Method = by_voice
+) -> dict[str, float]:
     """The `MEASURES` of a stretch of speech; NaN where nothing is voiced.
 
     Only `intensity_db` (of full scale) depends on the microphone's gain.
@@ -45,7 +48,7 @@ def prosody(samples: Array, *, pitch_ceiling_hz: float = PITCH_CEILING_HZ) -> di
         "periodicity": _mean(pitch.selected_array["strength"][voiced]),
         "speech_rate_hz": syllable_nuclei(level_db, voiced) / sound.duration,
         "voiced_run_s": _mean(np.array([stop - start for start, stop in runs(voiced)])) * _STEP_S,
-        **_formants(sound, times_s[voiced]),
+        **_formant_measures(formants(sound, times_s[voiced][::2], pitch_hz[voiced])),
     }
 
 
@@ -105,15 +108,12 @@ def _pitch_measures(times_s: Array, pitch_hz: Array) -> dict[str, float]:
     }
 
 
-def _formants(sound: parselmouth.Sound, times_s: Array) -> dict[str, float]:
-    # At the Nyquist frequency, Praat need not resample, which is most of its work here.
-    formants = sound.to_formant_burg(2 * _STEP_S, 7, SAMPLE_RATE / 2)
+def _formant_measures(formants_hz: Array) -> dict[str, float]:
     measures = {}
-    for number in (1, 2, 3):
-        hertz = np.array([formants.get_value_at_time(number, time_s) for time_s in times_s[::2]])
-        hertz = hertz[np.isfinite(hertz)]
-        measures[f"f{number}_hz"] = _mean(hertz)
-        measures[f"f{number}_sd_hz"] = float(hertz.std()) if len(hertz) else math.nan
+    for number, hertz in enumerate(formants_hz[:3], 1):
+        found = hertz[np.isfinite(hertz)]
+        measures[f"f{number}_hz"] = _mean(found)
+        measures[f"f{number}_sd_hz"] = float(found.std()) if len(found) else math.nan
     return measures
 
 

@@ -251,3 +251,8 @@ def test_render_tags_its_colours_and_keeps_them(recognizer, tmp_path):
     assert (frame.colorspace, frame.color_primaries, frame.color_trc, frame.color_range) == (1,) * 4
     shown = frame.to_ndarray(format="rgb24").astype(int)
     assert np.abs(shown - colours)[32, [8, 56]].max() <= 3
+
+
+def test_an_avif_picture_is_read(recognizer, tmp_path):
+    Image.open(PORTRAIT).save(tmp_path / "a.avif")
+    assert recognizer.score(tmp_path / "a.avif")[0].status == "face_only"

@@ -136,7 +136,10 @@ def test_split_channels_analyse_the_picture_once(recognizer, happy, monkeypatch)
         tracker.FaceTracker, "follow", lambda *given: seen.append(given[1]) or follow(*given)
     )
     stereo = Arrays(
-        frames=happy.frames, fps=30, audio=[0 * happy.sound, happy.sound], sample_rate=16_000
+        frames=happy.frames,
+        fps=30,
+        audio=np.stack([0 * happy.sound, happy.sound]),
+        sample_rate=16_000,
     )
     rows = recognizer.score(stereo, channels="split")
     assert [(row.person, row.status) for row in rows] == [

@@ -1,8 +1,14 @@
+from itertools import pairwise
+
 import librosa
 import numpy as np
+import parselmouth
 import pytest
 
+from affectfusion.core.graphs import Graph
+from affectfusion.media.recording import read_sound
 from affectfusion.sample import SPEECH
+from affectfusion.voice.activity import SpeechDetector
 from affectfusion.voice.prosody import MEASURES, prosody
 from affectfusion.voice.spectrum import mel_db, mfcc
 from tests.kit import take
@@ -42,3 +48,33 @@ def test_only_the_level_depends_on_gain():
 
 def test_a_whisper_has_no_pitch():
     assert np.isnan(prosody(np.random.default_rng(0).normal(size=3000))["pitch_hz"])
+
+
+@pytest.mark.parametrize(("actor", "ceiling_hz"), [("01", 5000), ("02", 5500), ("05", 5000)])
+def test_formants_are_those_of_praats_settings_for_the_voice(corpora, actor, ceiling_hz):
+    ours, praats = [], []
+    for clip in corpora.glob(f"ravdess/Actor_{actor}/01-01-01-*.mp4"):
+        speech = read_sound(clip)
+        sound = parselmouth.Sound(speech.astype(float), 16_000)
+        pitch, formants = sound.to_pitch(), sound.to_formant_burg(None, 5, ceiling_hz)
+        voiced_s = pitch.xs()[pitch.selected_array["frequency"] > 0]
+        hertz = [[formants.get_value_at_time(n, at_s) for n in (1, 2, 3)] for at_s in voiced_s]
+        praats.append(np.nanmean(hertz, axis=0))
+        ours.append([prosody(speech)[f"f{number}_hz"] for number in (1, 2, 3)])
+    assert np.mean(ours, axis=0) == pytest.approx(np.mean(praats, axis=0), rel=0.05)
+
+
+def test_silero_hears_each_tick_after_the_end_of_the_one_before(monkeypatch):
+    heard, run = [], Graph.run
+    monkeypatch.setattr(
+        Graph, "run", lambda graph, given: heard.extend(given["ticks"]) or run(graph, given)
+    )
+    ticks, detector = (
+        syllables(150, 300, 3)[:8192].astype(np.float32).reshape(-1, 512),
+        SpeechDetector(),
+    )
+    for some in (ticks[:5], ticks[5:6], ticks[6:]):
+        detector(some)
+    assert len(heard) == 16 and not heard[0][:64].any()
+    for before, tick in pairwise(heard):  # Each has its own gain.
+        assert len(tick) == 576 and np.corrcoef(before[-64:], tick[:64])[0, 1] > 0.999
