@@ -1,9 +1,11 @@
 """A camera, by number or stream URL, through FFmpeg."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -14,6 +16,7 @@ from affectfusion.media.events import Frame
 
 # Opening a stream includes watching its first seconds, to learn its format.
 _OPENING_S, _READING_S = 20.0, 3.0
+_POLL_S = 0.005
 # Each system's driver, and how it spells a camera.
 _DRIVER, _ADDRESS = {
     "darwin": ("avfoundation", "{number}:none"),
@@ -39,15 +42,28 @@ def open_camera(camera: int | str, clock: Callable[[], float]) -> Iterator[Itera
     def frames() -> Iterator[Frame]:
         with suppress(av.FFmpegError):
             for stream in container.streams.video[:1]:
-                for packet in container.demux(stream):
+                for packet in _packets(container, stream):
                     with suppress(av.InvalidDataError):  # A stream may be joined mid-picture.
                         for frame in stream.decode(packet):
-                            rgb = partial(frame.to_ndarray, format="rgb24")
+                            rgb: Callable[[], Any] = partial(frame.to_ndarray, format="rgb24")
                             yield Frame(clock(), 0.0, cache(rgb))
         raise MediaError(f"{name} stopped sending pictures")
 
     with container:
         yield frames()
+
+
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Any]:
+    """macOS's driver does not wait for a picture, but answers EAGAIN until it has one."""
+    last_s = time.monotonic()
+    while time.monotonic() - last_s < _READING_S:
+        try:
+            for packet in container.demux(stream):
+                yield packet
+                last_s = time.monotonic()
+            return
+        except BlockingIOError:
+            time.sleep(_POLL_S)
 
 
 def camera_names() -> dict[int, str]:

@@ -2,8 +2,8 @@
 
 import io
 import os
-import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,12 +28,27 @@ class OpenFile:
         self.name = printable(Path(name)) if isinstance(name, str | os.PathLike) else "file"
         if not getattr(file, "seekable", bool)():
             copy = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
-            shutil.copyfileobj(file, copy)
+            _copy_to_the_end(file, copy)
             file = copy
         self._file = file
 
     def open(self, mode: str = "rb") -> IO[bytes]:
         return io.BufferedReader(_Cursor(self._file, self.name))
+
+
+def _copy_to_the_end(pipe: IO[bytes], copy: IO[bytes]) -> None:
+    """A non-blocking pipe that is empty for now gives None or EAGAIN, and only at its end b""."""
+    while True:
+        try:
+            block = pipe.read(2**16)
+        except BlockingIOError:
+            block = None
+        if block is None:
+            time.sleep(0.005)
+        elif block:
+            copy.write(block)
+        else:
+            return
 
 
 class _Cursor(io.RawIOBase):

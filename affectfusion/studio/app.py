@@ -1,5 +1,6 @@
 """The studio's routes."""
 
+import mimetypes
 import secrets
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,7 @@ from affectfusion.views import scripts
 from affectfusion.views.colours import colours
 
 LARGEST_UPLOAD = 1_000_000_000
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
 def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> FastAPI:
@@ -56,6 +58,9 @@ def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> Fa
     app.include_router(_log_routes(workspace.live_folder))
     app.include_router(_file_routes(workspace, largest_upload))
     app.include_router(review_routes(workspace.files.review, in_studio=True))
+    # Windows takes these from its registry, where other programs leave wrong ones.
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/page", StaticFiles(directory=scripts.FOLDER))
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
