@@ -78,8 +78,9 @@ def main() -> None:
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     # A parent program may leave a pipe non-blocking, on which a write fails when it is full.
-    with suppress(AttributeError, OSError, ValueError):  # Windows has this only for pipes.
-        os.set_blocking(sys.stdout.fileno(), True)
+    if sys.platform != "win32":
+        with suppress(OSError, ValueError):  # It may be no file at all.
+            os.set_blocking(sys.stdout.fileno(), True)
     try:
         try:
             app(prog_name="affectfusion")

@@ -131,7 +131,7 @@ def test_a_bids_data_set_is_read_by_its_specification(tmp_path, caplog):
         tmp_path / "bids/participants.tsv", "participant_id\tage\nsub-01\t30\nsub-02\tn/a\n"
     )
     tables = affectfusion.analyse(results, events=who.parent, participants=who, measures="valence")
-    events = tables["events"].fillna("")
+    events = tables["events"].astype(object).fillna("")
     assert events[["participant", "age", "start", "end", "trial_type"]].to_numpy().tolist() == [
         ["sub-01", "30", -1.5, 2.5, "go"],
         ["sub-02", "", 7, 10, ""],
