@@ -13,6 +13,7 @@ from scipy.ndimage import uniform_filter1d
 
 from affectfusion.analysis.series import Series, each_series, measures_in
 from affectfusion.core.arrays import Array
+from affectfusion.core.errors import UsageError
 from affectfusion.people.names import name_order
 from affectfusion.results.schema import DETAILS
 
@@ -21,6 +22,7 @@ _PAIR = ["file", "person_a", "person_b"]
 _FRAME_S, LEAST_SHARED_S = 0.26, 5.0
 SURROGATES, PARTS = 499, 3
 WINDOW_S = 30.0
+_MOST_DAYS = 31
 
 
 class _Pair(NamedTuple):
@@ -89,6 +91,11 @@ def _pairs(rows: DataFrame, measures: Sequence[str], max_lag: float) -> Iterator
             starts, ends = (a.start[0], b.start[0]), (a.end[-1], b.end[-1])
             start_s = max(min(starts), max(starts) - max_lag)
             end_s = min(max(ends), min(ends) + max_lag)
+            if end_s - start_s > _MOST_DAYS * 86_400:
+                raise UsageError(
+                    f"{file}: persons {a.person} and {b.person} are there together for more than "
+                    f"the limit of {_MOST_DAYS} days. Are the results' times in seconds?"
+                )
             if end_s - start_s >= LEAST_SHARED_S:
                 edges = start_s + step_s * np.arange(int((end_s - start_s) / step_s + 1e-6) + 1)
                 grids = (_on_grid(a, edges), _on_grid(b, edges))

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_bytes, require_size
 
 WORKBOOKS = (".xlsx", ".xlsm")
+# openpyxl makes an object of each.
+_MOST_MERGED = 500_000
 Lines = list[list[str]]
 
 
@@ -25,9 +28,14 @@ def worksheets(path: Path, most_bytes: int) -> Iterator[tuple[str, Lines]]:
         try:
             with zipfile.ZipFile(content) as parts:
                 require_size(path, sum(part.file_size for part in parts.infolist()), most_bytes)
-                has_merges = any(b"mergeCell " in parts.read(name) for name in parts.namelist())
+                merged = sum(_merged_cells(parts.read(name)) for name in parts.namelist())
+            if merged > _MOST_MERGED:
+                raise UsageError(
+                    f"{path} has more than the limit of {_MOST_MERGED:,} merged cells. Unmerge "
+                    "whole rows and columns."
+                )
             sheets = _cells(content)
-            if has_merges:
+            if merged:
                 _fill_merged(sheets, content)
         except UsageError:
             raise
@@ -47,6 +55,14 @@ def _cells(content: IO[bytes]) -> dict[str, Lines]:
             sheet.reset_dimensions()  # Some programs state them wrongly.
             sheets[sheet.title] = [[_text(cell) for cell in row] for row in sheet.rows]
     return sheets
+
+
+def _merged_cells(part: bytes) -> int:
+    """How many cells a worksheet's XML merges."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    sizes = (CellRange(ref.decode()).size for ref in re.findall(rb'mergeCell ref="(.+?)"', part))
+    return sum(size["columns"] * size["rows"] for size in sizes)
 
 
 def _fill_merged(sheets: dict[str, Lines], content: IO[bytes]) -> None:

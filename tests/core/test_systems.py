@@ -13,8 +13,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import av
+import openpyxl
 import pytest
 from fastapi.testclient import TestClient
+from openpyxl.worksheet.cell_range import CellRange
 
 import affectfusion
 from affectfusion import AffectFusionError
@@ -57,6 +59,18 @@ def test_a_huge_input_is_refused_unread(tmp_path, arguments):
     status, printed, _ = attempt(tmp_path, arguments.split())
     (tmp_path / name).unlink()
     assert status == 2 and name in printed and ("limit" in printed or "not fit" in printed)
+
+
+def test_a_small_file_that_would_fill_the_memory_is_refused(tmp_path):
+    results = results_of(tmp_path / "r.csv", ("a.mp4", "1"), ("a.mp4", "2"))
+    book = openpyxl.Workbook()
+    book.active.merged_cells.ranges.add(CellRange("C1:XFD1048576"))
+    book.save(tmp_path / "e.xlsx")
+    with pytest.raises(AffectFusionError, match="limit of 500,000 merged cells"):
+        affectfusion.analyse(results, events=tmp_path / "e.xlsx")
+    results.write_text(results.read_text().replace(",29.9,30.0,", ",29.9,1e12,"))
+    with pytest.raises(AffectFusionError, match="limit of 31 days"):
+        affectfusion.analyse(results)
 
 
 def test_a_camera_that_answers_eagain_is_asked_again(sample, monkeypatch):
