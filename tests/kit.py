@@ -1,6 +1,7 @@
 """Taking real clips apart, and putting them together again as people's devices would."""
 
 import csv
+import os
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from affectfusion.media.recording import Recording
 from affectfusion.media.writing import AAC_OPTIONS
 
 ROOT = Path(__file__).parents[1]
-CORPORA = ROOT.parent / "shared" / "corpora"
+CORPORA = Path(os.environ.get("CORPORA") or ROOT.parent / "shared" / "corpora").absolute()
 COMMAND = [sys.executable, "-m", "affectfusion"]
 
 
