@@ -18,7 +18,7 @@ from affectfusion.analysis.reviewed import Reviewed, unapplied
 from affectfusion.analysis.series import WHO, each_series, measures_in
 from affectfusion.analysis.sheets.codes import read_codes
 from affectfusion.analysis.sheets.events import read_events
-from affectfusion.analysis.sheets.folders import each_once, events_files
+from affectfusion.analysis.sheets.folders import each_once
 from affectfusion.analysis.sheets.participants import read_participants
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import key
@@ -75,8 +75,8 @@ def study(
     codes: Sequence[Path],
     corrections: Sequence[Path],
     settings: Settings,
+    notes: list[str],
 ) -> Findings:
-    notes: list[str] = []
     pool = pooled(each_once(results), notes)
     reviewed = Reviewed.of(pool, each_once(corrections))
     rows, sidecars = reviewed.rows, [file.about for file in pool.files for _ in file.names]
@@ -97,8 +97,7 @@ def study(
             given, "left"
         )
     lengths_s = _lengths_s(pool)
-    sheets = events_files(events, [*results, *participants, *codes, *corrections], notes)
-    happened = _described(read_events(sheets, roster, lengths_s, settings.window, notes), about)
+    happened = _described(read_events(events, roster, lengths_s, settings.window, notes), about)
     coded, renaming = read_codes(
         each_once(codes), reviewed, roster, columns.labels, lengths_s, notes
     )

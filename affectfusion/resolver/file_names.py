@@ -18,7 +18,8 @@ from affectfusion.resolver.recordings import Recordings, parts_of
 _GENERIC = set(
     "event events trial trials stimulus stimuli onsets timing timings markers design list all "
     "code codes coding coded annotation annotations label labels rating ratings emotion emotions "
-    "segments intervals results corrections csv mp4 wav".split()
+    "segments intervals results corrections csv mp4 wav task study experiment session block phase "
+    "phases condition conditions shared common main bids my new".split()
 )
 # A number after one of these words belongs to it: `block_1` does not name the recording `1.mp4`.
 _PERSON_WORDS = "sub subj subject participant pp p s id".split()
@@ -115,6 +116,17 @@ class FileNames:
         shapes = [_shape(token) for token in tokens_of(PurePosixPath(name).stem)]
         return any(shapes) and all(shape in self._shapes for shape in shapes if shape)
 
+    def could_name_someone(self, word: str) -> bool:
+        """Tell whether a word is formed as this study's names are, as `carl` beside `ann.mp4`.
+
+        Where recordings and participants are all numbered, a plain word names none of them.
+        """
+        names = [*self._by_stem, *map(tokens_of, self._participants)]
+        plain_names = any(not any(map(_shape, tokens)) for tokens in names)
+        tokens = tokens_of(word)
+        is_plain = bool(tokens) and not any(map(_shape, tokens))
+        return plain_names and is_plain and not all(token in self._by_token for token in tokens)
+
     def _whole_stems(self, tokens: tuple[str, ...]) -> tuple[set[str] | None, set[int]]:
         """The recordings with the longest name that stands in these tokens, and where it does."""
         for length in range(len(tokens), 0, -1):
@@ -133,7 +145,7 @@ class FileNames:
         if token in self._by_token:
             owners = self._by_token[token]
             return owners if _shape(token) or len(owners) < len(self._order) else None
-        return set() if _shape(token) in self._shapes or _shape(token) == "sub#" else None
+        return set() if _shape(token) in self._shapes or _shape(token) in _PERSON_SHAPES else None
 
     def _in_folders(self, path: Path, chosen: set[str] | None) -> tuple[set[str] | None, Path]:
         """Narrow the choice to the recordings that lie beside the file, or that its folders name.

@@ -10,6 +10,7 @@ from pandas import DataFrame
 
 from affectfusion import __version__
 from affectfusion.analysis.events import FEWEST_PARTICIPANTS
+from affectfusion.analysis.sheets.folders import events_files
 from affectfusion.analysis.study import TABLES, Findings, Settings, study
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import counted, notify
@@ -52,10 +53,13 @@ def analyse(
     )
     about, folder = _paths(participants or ()), Path(output or "")
     files = [*(folder / f"{name}.csv" for name in TABLES), folder / "methods.md"]
+    # Folders are opened before the claim, so that no sheet in one can be taken for an output.
+    notes: list[str] = []
+    happened = events_files(happened, [*scored, *about, *coded, *tables], notes)
     inputs = [*scored, *happened, *coded, *tables, *about]
     claim = Output(folder / "report.html", "analyse", overwrite, inputs, files)
     with claim.claimed() if output else nullcontext():
-        findings = study(scored, about, happened, coded, tables, settings)
+        findings = study(scored, about, happened, coded, tables, settings, notes)
         for note in findings.notes:
             notify(note)
         if output:

@@ -67,6 +67,34 @@ def test_a_sheet_that_names_nobody_is_for_every_face(results, name):
     assert reached(results, written(results.parent / name, EVENT)) == everyone
 
 
+@pytest.mark.parametrize("name", ["carl_events.tsv", "events-Carl.csv", "p07_events.tsv"])
+@pytest.mark.parametrize("files", [["ann.mp4"], ["ann.mp4", "bo.mp4"]])
+def test_a_lone_sheet_of_someone_who_is_nowhere_reaches_nobody(tmp_path, name, files):
+    results = results_of(tmp_path / "r.csv", *((file, "1") for file in files))
+    with pytest.raises(AffectFusionError, match="for nobody"):
+        reached(results, written(tmp_path / name, EVENT))
+    assert len(reached(results, written(tmp_path / "task_events.tsv", EVENT))) == len(files)
+
+
+def test_someone_elses_textgrid_does_not_reach_the_only_recording(tmp_path):
+    results = results_of(tmp_path / "r.csv", ("ann.mp4", "1"))
+    grid = call("Create TextGrid", 0, 9, "cue", "cue")
+    call(grid, "Insert point", 1, 5, "beep")
+    for name in ("carl", "ann", "trials"):
+        grid.save(str(tmp_path / f"{name}.TextGrid"))
+    with pytest.raises(AffectFusionError, match='no recording or participant is called "carl"'):
+        reached(results, tmp_path / "carl.TextGrid")
+    for name in ("ann", "trials"):
+        assert reached(results, tmp_path / f"{name}.TextGrid") == [("ann", "1", 5)]
+
+
+def test_a_sheet_in_the_events_folder_is_never_replaced_by_a_table(results):
+    sheet = written(results.parent / "study/events.csv", EVENT)
+    with pytest.raises(AffectFusionError, match="is also an input"):
+        reached(results, sheet.parent, output=sheet.parent, overwrite=True)
+    assert sheet.read_text() == EVENT
+
+
 def test_a_textgrid_is_for_one_recording_and_its_points_are_moments(results):
     grid = call("Create TextGrid", 0, 9, "cue", "cue")
     call(grid, "Insert point", 1, 5, "beep")

@@ -18,12 +18,14 @@ from affectfusion.core.sheets import Row, read_rows
 from affectfusion.resolver.file_names import tokens_of, without_generic_words
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
-from affectfusion.results.tiers import SYMBOLIC, TIERED, read_tiers
+from affectfusion.results.tiers import SYMBOLIC, TIERED, linked_recordings, read_tiers
 
 _TIMES = ("start", "end", "duration")
 # An events sheet may call a column `video` or `image`, and mean the stimulus.
 _SURELY_THE_RECORDING = re.compile(r"(?i)file|path|recording")
 _BIDS_EVENTS = re.compile(r"((?:[a-z]+-[^\W_]+_)+)events\.tsv")
+# The usual names of one recording's events: `ann_events.tsv` and `events-ann.csv`.
+_ONE_RECORDINGS_EVENTS = re.compile(r"(?i).+[-_ .]events|events[-_ .].+")
 
 
 class _Event(NamedTuple):
@@ -82,6 +84,9 @@ def read_events(
 def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -> list[_Event]:
     """Each annotation that has times of its own, for each recording that the file is of."""
     events = []
+    named = roster.file_names.scope(path).named or linked_recordings(path, roster.recordings)
+    if not named and len(roster.people) == 1:
+        _refuse_a_strangers_name(path, roster)
     for file, media in recordings_annotated(path, roster).items():
         tiers = [t for t in read_tiers(path, media) if t.intervals and t.stereotype != SYMBOLIC]
         for tier, people in zip(
@@ -158,6 +163,18 @@ def _require_for_everyone(rows: Sequence[Row], siblings: Sequence[Path], roster:
     )
     if without_generic_words(path.stem) and any(roster.file_names.scope(o).named for o in alike):
         raise ForNobody(f"{path} is named as one recording's sheet is, and fits none of them.")
+    if _ONE_RECORDINGS_EVENTS.fullmatch(path.stem):
+        _refuse_a_strangers_name(path, roster)
+
+
+def _refuse_a_strangers_name(path: Path, roster: Roster) -> None:
+    """Refuse a file that is named as one person's is, after someone whom the study lacks."""
+    name = without_generic_words(path.stem)
+    if roster.file_names.could_name_someone(name):
+        raise ForNobody(
+            f'{path} is for nobody in the results: no recording or participant is called "{name}". '
+            f"Name it after its recording or, if it is for everyone, events{path.suffix}."
+        )
 
 
 def _end_s(row: Row, start_s: float, window_s: float) -> float:
