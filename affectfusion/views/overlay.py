@@ -19,6 +19,7 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 from affectfusion.views.drawing import MUTED, PANEL, Canvas, rgb
+from affectfusion.views.report import rows_to_show_with
 
 Box = tuple[int, ...]
 
@@ -37,7 +38,7 @@ def render(
     The boxes move with the faces where the timeline was scored with `follow_faces`.
     """
     recording, settings = Path(recording), timeline.about.get("settings", {})
-    timeline = timeline.select(file=recording) if len(timeline.files) > 1 else timeline
+    timeline = rows_to_show_with(timeline, recording)
     if audio:
         sound = separate_sound(recording, Path(audio))
     else:

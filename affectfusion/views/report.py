@@ -15,7 +15,7 @@ from affectfusion.media.paths import PICTURES, relative_url
 from affectfusion.media.playback import Playback, playback_of, write_copy
 from affectfusion.resolver import sounds
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.timeline import Timeline, recordings_of
+from affectfusion.results.timeline import Timeline, of_recording, recordings_of
 from affectfusion.views.contents import contents, segments_of
 from affectfusion.views.pages import page
 from affectfusion.views.scripts import bundle
@@ -36,12 +36,14 @@ def report(
     It links the `recording`, which by default is where it was scored. Only with `embed` does it
     hold any picture or sound.
     """
-    if recording and len(timeline.files) > 1:
-        timeline = timeline.select(file=recording)
+    if recording:
+        timeline = rows_to_show_with(timeline, Path(recording))
     if len(timeline.files) != 1:
         raise UsageError("a report is of one recording. Take one with select(file=...).")
     (scored,) = recordings_of(timeline)
     path, output = Path(recording or scored.path or scored.name), Path(output)
+    if not recording and scored.on_disk:  # Another file may have taken its place.
+        rows_to_show_with(timeline, path)
     with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claimed() as claimed:
         rows, playback = segments_of(timeline), guessed(path, timeline)
         with suppress(MediaError):
@@ -53,6 +55,20 @@ def report(
         if embed:
             media = {"embedded": _embedded(path, timeline), "type": playback.copy_type}
         claimed.write(text(report_page(timeline, rows, path.name, playback, media)))
+
+
+def rows_to_show_with(timeline: Timeline, recording: Path) -> Timeline:
+    """Select a recording's rows, and refuse a file whose content is not what was scored.
+
+    Results of one recording are taken on trust where there is nothing to compare: the file is not
+    at hand, or they were made from arrays or have lost their sidecar.
+    """
+    identities = list(recordings_of(timeline))
+    if len(identities) == 1 and not (identities[0].fingerprint and recording.is_file()):
+        return timeline
+    if recording.is_file():
+        return of_recording(timeline, recording)
+    return timeline.select(file=recording)
 
 
 def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:

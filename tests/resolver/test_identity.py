@@ -86,6 +86,20 @@ def test_results_that_moved_alone_find_their_recording_by_name_and_content(study
         assert f'"{link}"' in (study / "a.html").read_text()
 
 
+def test_rows_are_never_shown_with_another_recording(study):
+    rows, other = affectfusion.read(study / "p01/results.csv"), study / "p02/talk.wav"
+    with pytest.raises(AffectFusionError, match="its content differs"):
+        affectfusion.report(rows, study / "a.html", recording=other)
+    with pytest.raises(AffectFusionError, match="its content differs"):
+        affectfusion.render(other, rows, study / "a.mp4")
+    renamed = (study / "p01/talk.wav").rename(study / "renamed.wav")
+    shutil.copy(other, study / "p01/talk.wav")
+    with pytest.raises(AffectFusionError, match="its content differs"):
+        affectfusion.report(rows, study / "a.html")
+    affectfusion.report(rows, study / "a.html", recording=renamed)
+    assert '"./renamed.wav"' in (study / "a.html").read_text()
+
+
 def test_corrections_follow_a_renamed_recording_and_never_a_namesake(study, recognizer):
     table = study / "p01/results.corrections.csv"
     renamed = (study / "p01/talk.wav").rename(study / "ann.wav")
