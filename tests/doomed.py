@@ -10,7 +10,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         f"affectfusion.{name}"
-        for name in "cli scoring.recognizer training.evaluation.evaluate training.cues".split()
+        for name in "cli.app scoring.recognizer training.evaluation.evaluate training.cues".split()
     ]
 )
 _TOUCHES = ("open", "os.rename", "os.remove", "os.chmod")
@@ -38,7 +38,6 @@ def _run(folder, arguments, environment, log, touches, at, how, disk_bytes):
 
     os.chdir(folder)
     os.environ.update(environment)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv, sys.stdout = ["affectfusion", *arguments], log.open("w")
     os.dup2(sys.stdout.fileno(), 2)
     if disk_bytes:

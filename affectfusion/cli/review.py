@@ -27,29 +27,30 @@ def review(
     from affectfusion.review.app import create_app
     from affectfusion.review.opening import open_review, score_once, usual_results
     from affectfusion.serving.scratch import scratch_folder
-    from affectfusion.serving.server import listener_on, serve
+    from affectfusion.serving.server import open_listener, serve
 
     if not (results or path.exists()):
         raise UsageError(f"{path}: no such file or folder.")
-    saved = results or usual_results(path)
-    with listener_on(port) as listener, scratch_folder() as scratch:
+    results_path = results or usual_results(path)
+    with open_listener(port) as listener, scratch_folder() as scratch:
         if results:
             common.refuse_scoring(model=model, profile=profile, speakers=speakers)
         else:
             with common.progress_bar() as progress:
-                chosen = model or profile or speakers
+                has_options = bool(model or profile or speakers)
                 score_once(
-                    path, common.load(model, profile), speakers, progress, strict=bool(chosen)
+                    path, common.load(model, profile), speakers, progress, strict=has_options
                 )
-        opened = open_review(path, saved, corrections, scratch, blind=blind)
-        told = f"The results in {saved} stay as they are. Changes go to {opened.table}."
-        try:
-            serve(
-                create_app(opened),
-                listener,
-                lambda address: common.say(f"The review is at {address} (Ctrl-C ends it).\n{told}"),
-                browser=browser,
+        session = open_review(path, results_path, corrections, scratch, blind=blind)
+
+        def announce(address: str) -> None:
+            common.say(f"The review is at {address} (Ctrl-C ends it).")
+            common.say(
+                f"The results in {results_path} stay as they are. Changes go to {session.table}."
             )
+
+        try:
+            serve(create_app(session), listener, announce, browser=browser)
         finally:
-            for item in opened.items:
+            for item in session.items:
                 item.source.close()

@@ -24,22 +24,21 @@ def studio(
     from platformdirs import user_data_path
 
     from affectfusion.serving.scratch import scratch_folder
-    from affectfusion.serving.server import listener_on, serve
+    from affectfusion.serving.server import open_listener, serve
     from affectfusion.studio.app import create_app
     from affectfusion.studio.workspace import Workspace
 
     recognizer = common.load(model, profile if profile and profile.exists() else None)
-    # Not among the user's documents, which are often copied to a cloud.
+    # The default is not among the user's documents, because those are often synced to a cloud.
     folder = folder or user_data_path("affectfusion", appauthor=False) / "studio"
-    with listener_on(port) as listener, scratch_folder() as scratch:
+    with open_listener(port) as listener, scratch_folder() as scratch:
         workspace = Workspace(recognizer, folder, scratch, profile)
-        told = f"Results are kept in {workspace.folder}."
+
+        def announce(address: str) -> None:
+            common.say(f"The studio is at {address} (Ctrl-C ends it).")
+            common.say(f"Results are kept in {workspace.folder}.")
+
         try:
-            serve(
-                create_app(workspace),
-                listener,
-                lambda address: common.say(f"The studio is at {address} (Ctrl-C ends it).\n{told}"),
-                browser=browser,
-            )
+            serve(create_app(workspace), listener, announce, browser=browser)
         finally:
             workspace.files.end()

@@ -1,1 +1,1 @@
-"""What `studio` and `review` share as local web servers."""
+"""The local web server of `studio` and `review`: start-up, access control and temporary files."""

@@ -1,5 +1,9 @@
-"""Keeping others out. Any site that the user visits, and any other user of the machine, can send
-requests to loopback."""
+"""Access control for the local server, as ASGI middleware.
+
+Listening on loopback is not enough: any site that the user visits, and any other user of the
+machine, can send requests there. The `Host` check stops DNS rebinding, the `Origin` check stops
+cross-site request forgery, and a secret token in the path stops other users.
+"""
 
 import secrets
 import time
@@ -8,61 +12,96 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_HOSTS = ("127.0.0.1", "localhost")
-_HEADERS = {
+# The names that a request's Host header may have.
+_ALLOWED_HOSTS = ("127.0.0.1", "localhost")
+# The headers that are added to every HTTP response.
+_SECURITY_HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'; form-action 'none'; base-uri 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",  # Or the browser would keep recordings on its disk.
+    "Cache-Control": "no-store",  # Otherwise the browser would cache recordings on its disk.
 }
+# The answer to a request that arrives after its deadline.
 TOO_LATE = "This came too late, and nothing was changed."
 
 
 class Guard:
-    """Serves the app under /`token`/, to its own origin and host names only, on WebSockets too.
+    """Serve an application under `/<token>/`, and only to its own origin and host names.
 
-    The token is in the path, because a browser gives a cookie to every port of the machine. Any
-    user can see a command line, so a browser is started with a `ticket`, which works once.
+    The checks apply to WebSockets too. The token is in the path and not in a cookie, because a
+    browser sends a cookie to every port of the machine.
+
+    Parameters
+    ----------
+    app
+        The ASGI application to protect.
+    token
+        The secret that every path must start with.
+
+    Attributes
+    ----------
+    ticket
+        A single-use secret: `/<ticket>` redirects to `/<token>/`. A browser is started with it,
+        because other users can read a process's command line.
     """
 
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
         self.ticket = secrets.token_urlsafe()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_headers(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
-        elif not (answer := self._instead(scope)):
-            await self._app({**scope, "root_path": f"/{self._token}"}, receive, with_headers)
+            return
+        response = self._intercept(scope)
+        if response is None:
+            await self._app({**scope, "root_path": f"/{self._token}"}, receive, send_with_headers)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
-            await answer(scope, receive, with_headers)
+            await response(scope, receive, send_with_headers)
 
-    def _instead(self, scope: Scope) -> Response | None:
+    def _intercept(self, scope: Scope) -> Response | None:
+        """Return a refusal or a redirect, or None if the request may reach the application."""
         headers = Headers(scope=scope)
-        host, (given, slash, _) = headers.get("host", ""), scope["path"][1:].partition("/")
-        own_origin = headers.get("origin") in (None, f"http://{host}")
-        if host.partition(":")[0] not in _HOSTS or not own_origin:
+        host = headers.get("host", "")
+        host_name, _, _ = host.partition(":")
+        is_same_origin = headers.get("origin") in (None, f"http://{host}")
+        if host_name not in _ALLOWED_HOSTS or not is_same_origin:
             return JSONResponse({"detail": "This server answers only its own page."}, 403)
-        if _same(given, self.ticket) or (_same(given, self._token) and not slash):
+
+        credential, slash, _ = scope["path"][1:].partition("/")
+        has_token = _matches(credential, self._token)
+        if _matches(credential, self.ticket) or (has_token and not slash):
             self.ticket = secrets.token_urlsafe()
             return RedirectResponse(f"/{self._token}/")
-        if not _same(given, self._token):
+        if not has_token:
             return JSONResponse({"detail": "Open the whole address that the command printed."}, 403)
-        return JSONResponse({"detail": TOO_LATE}, 408) if is_late(headers.get("x-until")) else None
+        if is_late(headers.get("x-until")):
+            return JSONResponse({"detail": TOO_LATE}, 408)
+        return None
 
 
-def is_late(until_ms: object) -> bool:
-    """Past this time the page has told its user that a request failed, so it must not take effect,
-    as it would when a paused server goes on."""
-    return str(until_ms).isdecimal() and int(str(until_ms)) < 1000 * time.time()
+def is_late(deadline_ms: object) -> bool:
+    """Tell whether the deadline that a page sent with its request has passed.
+
+    After the deadline, the page has told its user that the request failed. So the request must
+    not take effect, as it otherwise would when a suspended server resumes.
+
+    Parameters
+    ----------
+    deadline_ms
+        Unix time in milliseconds. Anything but a whole number means that there is no deadline.
+    """
+    return str(deadline_ms).isdecimal() and int(str(deadline_ms)) < 1000 * time.time()
 
 
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+def _matches(credential: str, secret: str) -> bool:
+    """Compare in constant time."""
+    return secrets.compare_digest(credential.encode(errors="replace"), secret.encode())

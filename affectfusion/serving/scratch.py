@@ -1,4 +1,4 @@
-"""A private folder for uploads and playable copies, which no run leaves behind for long."""
+"""A private temporary folder for uploads and for playable copies of recordings."""
 
 import shutil
 import tempfile
@@ -8,28 +8,35 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+# The start of each such folder's name, by which a later run finds those of killed runs.
 _PREFIX = "affectfusion-media-"
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """It is erased afterwards. So, first, is that of any run that was killed."""
+    """Create a temporary folder that only this user can read, and erase it afterwards.
+
+    The folders that killed runs left behind are erased first.
+    """
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     try:
         with FileLock(folder / "lock"):
-            (media := folder / "media").mkdir()
-            _sweep(folder)
+            media = folder / "media"
+            media.mkdir()
+            _remove_abandoned(folder)
             yield media
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _sweep(own: Path) -> None:
-    for other in set(own.parent.glob(f"{_PREFIX}*")) - {own}:
+def _remove_abandoned(current: Path) -> None:
+    """Erase this user's other scratch folders whose process no longer holds their lock."""
+    for other in set(current.parent.glob(f"{_PREFIX}*")) - {current}:
         with suppress(OSError, Timeout):
-            ours = other.lstat().st_uid == own.stat().st_uid and not other.is_symlink()
-            # A run makes `media` only once it holds its lock, which the system frees at its death.
-            if ours and (other / "media").exists():
+            is_this_users = other.lstat().st_uid == current.stat().st_uid and not other.is_symlink()
+            # A run makes `media` only once it holds its lock, which the system releases when the
+            # run dies. A folder without `media` may therefore belong to a run that is starting.
+            if is_this_users and (other / "media").exists():
                 with FileLock(other / "lock", blocking=False):
                     shutil.rmtree(other / "media")
                 shutil.rmtree(other)
