@@ -1,4 +1,4 @@
-"""Scoring many files, side by side."""
+"""Scoring many files in parallel: in this process, in worker processes or on a cluster."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -23,6 +23,9 @@ from affectfusion.scoring.recording import INTERRUPTED, Interrupted, Scored, sco
 from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
 
+# For progress, a picture or a file that states no duration counts as this many seconds.
+_MIN_DURATION_S = 1.0
+
 
 class _Job(NamedTuple):
     path: Path
@@ -32,70 +35,111 @@ class _Job(NamedTuple):
 def score_files(
     files: Mapping[Path, SideInputs], task: Task, workers: Workers, progress: Progress = unreported
 ) -> Iterator[tuple[Path, Scored]]:
-    """Each file with its rows, as they finish. Progress counts seconds of recording."""
-    named = {file.absolute(): file for file in files}
-    lengths = {path: max(medium_of(path).stated_duration_s(), 1.0) for path in named}
-    total, done = sum(lengths.values()), 0.0
-    progress("Scoring", done, total)
+    """Score recordings in parallel. One that fails gets an error row, and the rest go on.
+
+    Parameters
+    ----------
+    files
+        Each recording with its side inputs.
+    task
+        The model, options and profile.
+    workers
+        Where the files are scored. With two local cores or more for each file, a long video is
+        itself spread over several.
+    progress
+        Is called with the seconds of recording that are done.
+
+    Yields
+    ------
+    file : Path
+        A key of `files`, in the order of finishing.
+    scored : Scored
+        Its rows. On Ctrl-C, the files under way are yielded with their rows so far (see
+        `was_interrupted`) before `KeyboardInterrupt` is raised.
+    """
+    # A worker may have another working directory, so it gets absolute paths.
+    files_by_path = {file.absolute(): file for file in files}
+    durations_s = {
+        path: max(medium_of(path).stated_duration_s(), _MIN_DURATION_S) for path in files_by_path
+    }
+    total_s, done_s = sum(durations_s.values()), 0.0
+    progress("Scoring", done_s, total_s)
+
+    def report_position(time_s: float) -> None:
+        progress("Scoring", min(done_s + time_s, total_s), total_s)
+
     spread = workers.count >= 2 * len(files) and not workers.cluster
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
-    work: Callable[[_Job], Scored] = _Errand.of(task, spread)
-    if here := workers.jobs == 1 and not workers.cluster:
-        work = partial(
-            _rows, task, spread, lambda s: progress("Scoring", min(done + s, total), total)
-        )
-    jobs = (_Job(path, files[file]) for path, file in named.items())
-    for (path, _), scored in workers.map(work, jobs):
-        rows, about = _failed(str(scored)) if isinstance(scored, WorkerDied) else scored
-        done += lengths[path]
-        file = printable(named[path])
-        yield named[path], Scored(Packed(replace(row, file=file) for row in rows), about)
-        progress("Scoring", done, total)
-        if rows[-1].error == INTERRUPTED and here:
+    in_this_process = workers.jobs == 1 and not workers.cluster
+    score: Callable[[_Job], Scored]
+    if in_this_process:
+        score = partial(_score_job, task, spread, report_position)
+    else:
+        score = _WorkerTask.from_task(task, spread)
+    jobs = (_Job(path, files[file]) for path, file in files_by_path.items())
+    for job, result in workers.map(score, jobs):
+        scored = _error_result(str(result)) if isinstance(result, WorkerDied) else result
+        done_s += durations_s[job.path]
+        file = files_by_path[job.path]
+        name = printable(file)
+        yield file, Scored(Packed(replace(row, file=name) for row in scored.rows), scored.about)
+        progress("Scoring", done_s, total_s)
+        if in_this_process and was_interrupted(scored):
             raise KeyboardInterrupt
 
 
-def _rows(task: Task, spread: bool, reached: Callable[[float], None], job: _Job) -> Scored:
+def was_interrupted(scored: Scored) -> bool:
+    """Return whether Ctrl-C ended a recording's scoring, which its last row then says."""
+    return scored.rows[-1].error == INTERRUPTED
+
+
+def _score_job(task: Task, spread: bool, on_progress: Callable[[float], None], job: _Job) -> Scored:
+    """Score one file, turning Ctrl-C and every error but the model's into rows."""
     try:
-        return score_recording(medium_of(job.path), task, job.sides, reached, spread=spread)
-    except Interrupted as stopped:
-        return Scored(Packed(stopped.rows), {})
+        return score_recording(medium_of(job.path), task, job.sides, on_progress, spread=spread)
+    except Interrupted as interruption:
+        return Scored(Packed(interruption.rows), {})
     except ModelError:
         raise
     except Exception as error:  # One odd file must not end a night's batch.
-        return _failed(f"scoring failed: {error!r}")
+        return _error_result(f"scoring failed: {error!r}")
 
 
-def _failed(cause: str) -> Scored:
-    return Scored(Packed([Prediction("", error=cause)]), {})
+def _error_result(message: str) -> Scored:
+    return Scored(Packed([Prediction("", error=message)]), {})
 
 
 @dataclass(frozen=True)
-class _Errand:
-    """A task as it travels to a worker, which loads the model itself, once."""
+class _WorkerTask:
+    """A `Task` in the form that is pickled to a worker, which loads the model itself, once."""
 
     folder: Path | None
     identity: str
-    own_experts: Mapping[str, type[Expert]]
+    custom_experts: Mapping[str, type[Expert]]
     options: Options
     profile: Profile | None
     spread: bool
 
     @classmethod
-    def of(cls, task: Task, spread: bool) -> "_Errand":
-        experts = task.model.experts
-        own = {name: type(one.expert) for name, one in experts.items() if name not in BUILT_IN}
-        return cls(task.model_folder, task.model.identity, own, task.options, task.profile, spread)
+    def from_task(cls, task: Task, spread: bool) -> "_WorkerTask":
+        """Replace the task's model by its folder, its identity and the user's expert classes."""
+        custom_experts = {
+            name: type(trained.expert)
+            for name, trained in task.model.experts.items()
+            if name not in BUILT_IN
+        }
+        identity = task.model.identity
+        return cls(task.model_folder, identity, custom_experts, task.options, task.profile, spread)
 
     def __call__(self, job: _Job) -> Scored:
-        for name, expert in self.own_experts.items():
+        for name, expert in self.custom_experts.items():
             register(name, expert)
-        task = Task(_model(self.folder, self.identity), self.options, self.profile)
-        return _rows(task, self.spread, lambda time_s: heed_parent(), job)
+        task = Task(_load_model_once(self.folder, self.identity), self.options, self.profile)
+        return _score_job(task, self.spread, lambda time_s: heed_parent(), job)
 
 
 @lru_cache(maxsize=2)
-def _model(folder: Path | None, identity: str) -> Model:
+def _load_model_once(folder: Path | None, identity: str) -> Model:
     model = load_model(model_folder(folder))
     if model.identity != identity:
         raise ModelError("a worker has another model. Install the same affectfusion everywhere.")

@@ -1,10 +1,11 @@
-"""A batch that writes its results as files finish, and continues after an interruption."""
+"""Scoring a batch into an output file, with checkpoints from which a rerun resumes."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from affectfusion import __version__
 from affectfusion.core.atomic import InUse, create_like, writing_to
@@ -21,14 +22,15 @@ from affectfusion.results.formats import Destination, destination, read_sidecar
 from affectfusion.results.guard import CorrectionsGuard
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.reading import migrated_corrections
-from affectfusion.scoring import journal as journals
-from affectfusion.scoring.batch import score_files
-from affectfusion.scoring.recording import INTERRUPTED, Scored
+from affectfusion.scoring.batch import score_files, was_interrupted
+from affectfusion.scoring.journal import FORMAT_VERSION, Journal
+from affectfusion.scoring.recording import Scored
 from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
 
-# Rewriting a long table after every file would take longer than scoring it.
-_SCORING_PER_WRITING = 20
+# Rewriting a long table after every file would take longer than scoring it. So a save is due only
+# after this many times the duration of the last one.
+_SAVE_INTERVAL_FACTOR = 20
 
 
 def score_into(
@@ -40,34 +42,67 @@ def score_into(
     *,
     overwrite: bool = False,
 ) -> list[Prediction]:
-    """Score `files` into `output`, in the order given. Returns the error rows."""
+    """Score `files` into `output`, which is rewritten as they finish.
+
+    Finished files also go into a `Journal` called ``OUTPUT.partial``, from which the same call
+    resumes after Ctrl-C or a kill. The journal is deleted when the batch is complete.
+
+    Parameters
+    ----------
+    output
+        Where the results go. Its suffix picks the format.
+    files
+        Each recording with its side inputs, in the order of the output's rows.
+    task
+        The model, options and profile.
+    workers
+        Where the files are scored.
+    progress
+        Is called with the seconds of recording that are done.
+    overwrite
+        Whether to replace an output that `score` did not write, or that was edited since.
+
+    Returns
+    -------
+    list of Prediction
+        The error rows.
+
+    Raises
+    ------
+    UsageError
+        If the output may not be replaced or cannot be written, or another run is writing it.
+    """
     options = task.options
-    sides = [path for path in (options.segments, options.audio, options.cues) if path]
-    sides += [path for side in sides for path in recordings_in(side)]
-    shared = key_of(journals.FORMAT_VERSION, __version__, task.about, list(map(_stamp, sides)))
-    keys = {file: key_of(shared, file, _stamp(file), files[file]) for file in files}
-    with destination(output, files, "score", overwrite=overwrite, inputs=sides) as claimed:
+    side_files = [path for path in (options.segments, options.audio, options.cues) if path]
+    for side_file in side_files.copy():
+        side_files += recordings_in(side_file)
+    task_key = key_of(FORMAT_VERSION, __version__, task.about, list(map(_stamp, side_files)))
+    keys = {file: key_of(task_key, file, _stamp(file), files[file]) for file in files}
+    with destination(output, files, "score", overwrite=overwrite, inputs=side_files) as claimed:
         _anchor_corrections(output)
         guard = CorrectionsGuard(output, Recordings.of_paths(files), overwrite=overwrite)
+        journal_path = output.with_name(f"{output.name}.partial")
         with writing_to(output):
-            if not (path := output.with_name(f"{output.name}.partial")).exists():
-                create_like(output, path)
-            journal = journals.Journal(path)
+            if not journal_path.exists():
+                create_like(output, journal_path)
+            journal = Journal(journal_path)
         batch = _Batch(output, keys, task, claimed, journal)
-        complete, next_save = False, 0.0
+        complete, next_save_s = False, 0.0
         try:
-            for file in (file for file in files if keys[file] in journal):
-                guard.check(printable(file), journal[keys[file]], task.columns.labels)
-            waiting = {file: files[file] for file in batch.waiting()}
-            for file, scored in score_files(waiting, task, workers, progress):
-                with writing_to(path):
+            for file, key in keys.items():
+                if key in journal:
+                    guard.check(printable(file), journal[key], task.columns.labels)
+            pending = {file: files[file] for file in batch.pending_files()}
+            for file, scored in score_files(pending, task, workers, progress):
+                with writing_to(journal_path):
                     batch.add(file, scored)
-                if not _interrupted(scored):
+                if not was_interrupted(scored):
                     guard.check(printable(file), scored.rows, task.columns.labels)
-                if (began := time.monotonic()) >= next_save:
-                    with suppress(InUse):  # Someone is looking at the rows so far.
+                now_s = time.monotonic()
+                if now_s >= next_save_s:
+                    with suppress(InUse):  # Someone has the rows so far open in a spreadsheet.
                         batch.save()
-                    next_save = began + _SCORING_PER_WRITING * (time.monotonic() - began)
+                    next_save_s = now_s + _SAVE_INTERVAL_FACTOR * (time.monotonic() - now_s)
             batch.save()
             complete = True
         except InUse as error:
@@ -78,22 +113,28 @@ def score_into(
             raise
         finally:
             journal.close(discard=complete)
-            for place in batch.kept():
-                notify(f"{place} is left as it was.")
-    return [row for scored in batch.failed.values() for row in scored.rows if row.error]
+            for path in batch.preserved_outputs():
+                notify(f"{path} is left as it was.")
+    return batch.error_rows()
 
 
 def _anchor_corrections(results: Path) -> None:
-    """Version 1 corrections mean people by their numbers in the results that are to be replaced,
-    so they are migrated while those are still there."""
-    table, about = table_beside(results), read_sidecar(results)
-    if table.exists() and about and numbered_as_in_version_1(about):
+    """Migrate version 1 corrections, before the results that they refer to are replaced.
+
+    Such corrections name people by their numbers in those results.
+    """
+    table, sidecar = table_beside(results), read_sidecar(results)
+    if table.exists() and sidecar and numbered_as_in_version_1(sidecar):
         with locked(table):
             write_corrections(table, migrated_corrections(table))
 
 
 class _Batch:
-    """Earlier results give way only to ones that are complete, and not all errors."""
+    """Which recordings are finished, and which output files are due to be rewritten.
+
+    A table holds all recordings, and an annotation format has an output file for each. An output
+    from an earlier run is replaced only by results that are complete, and not all errors.
+    """
 
     def __init__(
         self,
@@ -101,70 +142,89 @@ class _Batch:
         keys: dict[Path, str],
         task: Task,
         claimed: Destination,
-        journal: journals.Journal,
+        journal: Journal,
     ) -> None:
         self._keys, self._task, self._claimed, self._journal = keys, task, claimed, journal
-        self._key = key_of(list(keys.values()))[:12]
-        self._files: dict[Path, list[Path]] = defaultdict(list)
-        for file, place in claimed.places.items():
-            self._files[place].append(file)
+        self._batch_key = key_of(list(keys.values()))[:12]
+        self._files_by_output: dict[Path, list[Path]] = defaultdict(list)
+        for file, path in claimed.places.items():
+            self._files_by_output[path].append(file)
         # Failures stay out of the journal, so that a rerun tries them again.
-        self.failed: dict[Path, Scored] = {}
-        self._unsaved = {claimed.places[file] for file in keys if self._finished(file)}
-        continued = read_sidecar(output).get("unfinished") == self._key
-        self._earlier = {place for place in self._files if place.exists() and not continued}
+        self._failed: dict[Path, Scored] = {}
+        self._unsaved_outputs = {claimed.places[file] for file in keys if self._is_finished(file)}
+        resumed = read_sidecar(output).get("unfinished") == self._batch_key
+        self._earlier_outputs = {
+            path for path in self._files_by_output if path.exists() and not resumed
+        }
 
-    def waiting(self) -> list[Path]:
-        return [file for file in self._keys if not self._finished(file)]
+    def pending_files(self) -> list[Path]:
+        """Return the recordings that are still to be scored."""
+        return [file for file in self._keys if not self._is_finished(file)]
 
-    def kept(self) -> set[Path]:
-        return self._earlier & self._unsaved
+    def preserved_outputs(self) -> set[Path]:
+        """Return the earlier outputs that have new rows, but were not replaced by them."""
+        return self._earlier_outputs & self._unsaved_outputs
+
+    def error_rows(self) -> list[Prediction]:
+        """Return the rows with an error, of all recordings."""
+        errors: list[Prediction] = []
+        for scored in self._failed.values():
+            errors += (row for row in scored.rows if row.error)
+        return errors
 
     def add(self, file: Path, scored: Scored) -> None:
+        """Record a recording's result, for the next `save`."""
         if any(row.error for row in scored.rows):
-            self.failed[file] = scored
+            self._failed[file] = scored
         else:
-            self._journal.add(self._keys[file], *scored)
-        self._unsaved.add(self._claimed.places[file])
+            self._journal.add(self._keys[file], scored.rows, scored.about)
+        self._unsaved_outputs.add(self._claimed.places[file])
 
     def save(self) -> None:
-        ready = {p for p in self._unsaved if p not in self._earlier or self._worth_having(p)}
-        if not ready:
-            return
-        finished = sum(map(self._finished, self._keys))
-        about = {"files": len(self._keys), "finished": finished, "failed": len(self.failed)}
-        rest = {} if finished == len(self._keys) or self._earlier else {"unfinished": self._key}
-        rows = {place: self._rows(place) for place in ready}
-        recordings = {printable(file): scored.about for file, scored in self.failed.items()}
+        """Rewrite the sidecar and each output that has new rows and may be replaced."""
+        outputs = set(filter(self._may_replace, self._unsaved_outputs))
+        if outputs:
+            rows = {path: self._rows(path) for path in outputs}
+            self._claimed.write(rows, self._task.columns, self._sidecar())
+            self._unsaved_outputs -= outputs
+
+    def _sidecar(self) -> dict[str, Any]:
+        recordings = {printable(file): scored.about for file, scored in self._failed.items()}
         for file, key in self._keys.items():
             if key in self._journal:
                 recordings[printable(file)] = self._journal.about(key)
-        sidecar = {**self._task.about_with(recordings), **about, **rest}
-        self._claimed.write(rows, self._task.columns, sidecar)
-        self._unsaved -= ready
+        finished_count = sum(map(self._is_finished, self._keys))
+        sidecar = {
+            **self._task.about_with(recordings),
+            "files": len(self._keys),
+            "finished": finished_count,
+            "failed": len(self._failed),
+        }
+        if finished_count < len(self._keys) and not self._earlier_outputs:
+            sidecar["unfinished"] = self._batch_key
+        return sidecar
 
-    def _finished(self, file: Path) -> bool:
-        if file in self.failed:
-            return not _interrupted(self.failed[file])
+    def _is_finished(self, file: Path) -> bool:
+        if file in self._failed:
+            return not was_interrupted(self._failed[file])
         return self._keys[file] in self._journal
 
-    def _worth_having(self, place: Path) -> bool:
-        finished = all(map(self._finished, self._files[place]))
-        return finished and not all(row.error for row in self._rows(place))
+    def _may_replace(self, output: Path) -> bool:
+        if output not in self._earlier_outputs:
+            return True
+        finished = all(map(self._is_finished, self._files_by_output[output]))
+        return finished and not all(row.error for row in self._rows(output))
 
-    def _rows(self, place: Path) -> Iterator[Prediction]:
-        for file in self._files[place]:
-            if file in self.failed:
-                yield from self.failed[file].rows
-            elif self._finished(file):
+    def _rows(self, output: Path) -> Iterator[Prediction]:
+        for file in self._files_by_output[output]:
+            if file in self._failed:
+                yield from self._failed[file].rows
+            elif self._is_finished(file):
                 yield from self._journal[self._keys[file]]
 
 
-def _interrupted(scored: Scored) -> bool:
-    return any(row.error == INTERRUPTED for row in scored.rows)
-
-
 def _stamp(path: Path) -> tuple[int, int] | None:
+    """Return a file's size and modification time, or None if it cannot be found."""
     try:
         status = path.stat()
     except OSError:

@@ -1,4 +1,7 @@
-"""How a file's decoding and the search for faces run ahead of its scoring. No row depends on it."""
+"""Pipeline parallelism within one file: decoding and face analysis run ahead of scoring.
+
+The choice between one thread, several threads and a second process changes no row.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,60 +19,89 @@ from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
 from affectfusion.segments.face_pipeline import AnalysedFrame, FacePipeline
 
-# A shorter video is done before a process has paid for its start.
+# A video of up to this many seconds is done before a second process has paid for its start.
 _LONG_S = 20.0
-# A larger one's time goes into decoding, for which a thread does as well, in less memory.
+# With more pixels in a frame, the time goes into decoding. A thread then does as well as a second
+# process, in less memory.
 _LARGE_PIXELS = 1920 * 1200
-_RUN_PIXELS, _RUN_FACES, _RUN_EVENTS = 8e6, 40, 100
-# So many keep up with the one that cuts out the faces.
+# Events are prefetched in chunks. A chunk is full at this many pixels, faces or events.
+_CHUNK_PIXELS = 8e6
+_CHUNK_FACES = 40
+_CHUNK_EVENTS = 100
+# Threads that run the face mesh. This many keep up with the thread that crops the faces.
 _MESH_THREADS = 2
 
 
 def staged(source: Recording, pipeline: FacePipeline | None, *, spread: bool) -> Stage[Event]:
-    """The source's events, through the `pipeline` if there is one. With `spread`, a long video
-    takes more cores."""
+    """Decode a recording and analyse its faces, ahead of the caller.
+
+    Parameters
+    ----------
+    source
+        The recording.
+    pipeline
+        The face analysis to apply to the frames, or None to only decode. It is not applied to
+        frames that the user supplies as arrays.
+    spread
+        Whether a long video may take more threads, or a second process.
+
+    Yields
+    ------
+    Event
+        The source's frames and sound, in its order. Close the generator to stop the threads and
+        the process.
+    """
     file = source.medium
-    if not isinstance(file, MediaFile):  # A user's frames may all lie in one buffer.
+    if not isinstance(file, MediaFile):
+        # A user's frames may all share one buffer, so none may be read ahead.
         yield from source
         return
-    long = spread and source.picture and file.stated_duration_s() > _LONG_S
-    area = file.stated_area() if long else 0
-    apart = 0 < area <= _LARGE_PIXELS
-    if apart and pipeline and isinstance(path := file.content, Path) and _opens_anywhere(path):
-        # The sound is read here, so that the pipeline shares Python's lock with little else.
-        with closing(in_process(partial(_analyse, file, pipeline), _weight)) as analysed:
-            yield from in_turn(replace(source, medium=_AnalysedFile(path, analysed)), _weight)
-    elif pipeline:
-        with closing(_analysed(source, pipeline, spread=area > 0)) as events:
-            yield from in_turn(events, _weight)
+    may_spread = spread and source.picture and file.stated_duration_s() > _LONG_S
+    frame_pixels = file.stated_area() if may_spread else 0
+    use_threads = frame_pixels > 0
+    use_process = use_threads and frame_pixels <= _LARGE_PIXELS
+    path = file.content
+    if not pipeline:
+        yield from _prefetch(source, use_thread=use_threads)
+    elif use_process and isinstance(path, Path) and _opens_in_any_process(path):
+        # The sound is decoded in this process, so that the face pipeline shares its GIL with
+        # little else.
+        with closing(in_process(partial(_analyse_file, file, pipeline), _chunk_share)) as frames:
+            yield from in_turn(replace(source, medium=_AnalysedFile(path, frames)), _chunk_share)
     else:
-        yield from (on_thread if area else in_turn)(source, _weight)
+        with closing(_analyse_events(source, pipeline, use_threads=use_threads)) as events:
+            yield from in_turn(events, _chunk_share)
 
 
-def _analysed(source: Source, pipeline: FacePipeline, *, spread: bool) -> Stage[Event]:
+def _prefetch(events: Source, *, use_thread: bool) -> Stage[Event]:
+    return on_thread(events, _chunk_share) if use_thread else in_turn(events, _chunk_share)
+
+
+def _analyse_events(source: Source, pipeline: FacePipeline, *, use_threads: bool) -> Stage[Event]:
+    """Pass the source's events through the face pipeline."""
     with (
-        closing((on_thread if spread else in_turn)(pipeline.due(source), _weight)) as due,
+        closing(_prefetch(pipeline.due(source), use_thread=use_threads)) as events,
         ThreadPoolExecutor(_MESH_THREADS) as threads,
     ):
-        yield from pipeline.all(due, threads.map if spread else map)
+        yield from pipeline.all(events, threads.map if use_threads else map)
 
 
-def _opens_anywhere(path: Path) -> bool:
-    """To another process, a name such as /dev/stdin means something else."""
-    return not any(map(path.absolute().is_relative_to, ("/dev", "/proc")))
+def _opens_in_any_process(path: Path) -> bool:
+    """Return False for a name such as /dev/stdin, which means another file to another process."""
+    return not any(path.absolute().is_relative_to(folder) for folder in ("/dev", "/proc"))
 
 
-def _analyse(file: MediaFile, pipeline: FacePipeline) -> Iterator[Event | Fault]:
-    """The file's frames, analysed, and then its picture's faults."""
+def _analyse_file(file: MediaFile, pipeline: FacePipeline) -> Iterator[Event | Fault]:
+    """In the second process, yield the file's analysed frames, and then its decoding faults."""
     faults: list[Fault] = []
-    rival = Rivals()
-    frames = rival(file.read_frames(0.0, faults, pipeline.fps))
-    yield from rival(_analysed(frames, pipeline, spread=True))
+    balance = Rivals()
+    frames = balance(file.read_frames(0.0, faults, pipeline.fps))
+    yield from balance(_analyse_events(frames, pipeline, use_threads=True))
     yield from faults
 
 
 class _AnalysedFile(MediaFile):
-    """A file whose picture another process reads."""
+    """A file whose frames come from the second process, already analysed."""
 
     def __init__(self, path: Path, analysed: Iterator[Event | Fault]) -> None:
         super().__init__(path)
@@ -88,8 +120,8 @@ class _AnalysedFile(MediaFile):
             raise MediaError(str(error)) from None
 
 
-def _weight(event: Event | Fault) -> float:
-    """Its share of a run, by the memory that it takes."""
+def _chunk_share(event: Event | Fault) -> float:
+    """Return the fraction of a chunk that an event fills, by the memory that it takes."""
     faces = len(event.analysis.faces) if isinstance(event, AnalysedFrame) else 0
     pixels = event.area if isinstance(event, Frame) else 0
-    return max(pixels / _RUN_PIXELS, faces / _RUN_FACES, 1 / _RUN_EVENTS)
+    return max(pixels / _CHUNK_PIXELS, faces / _CHUNK_FACES, 1 / _CHUNK_EVENTS)
