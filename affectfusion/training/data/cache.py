@@ -1,13 +1,13 @@
 """The feature cache. A result is keyed by the clip's content and by the code that made it.
 
-Face crops and speech never reach it: a worker perceives a clip, measures it, and hands back
-only the measures. So a run leaves none behind, however it ends.
+Face crops and speech never reach the disk: a worker cuts a clip into segments, computes the
+measures, and returns only those. So a run leaves none behind, however it ends.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from affectfusion.core.errors import AffectFusionError, MediaError
 from affectfusion.core.keys import key_of
@@ -20,15 +20,31 @@ from affectfusion.training.data.fingerprints import fingerprint
 from affectfusion.training.data.perception import perceive
 from affectfusion.training.data.store import Store
 
-_BUNDLE = 32
-_Job = tuple[Clip, list[str]]
+# Clips that are sent to a worker together.
+_CLIPS_PER_BATCH = 32
+
+
+class _Job(NamedTuple):
+    """A clip, and the names of the measures that the cache lacks for it."""
+
+    clip: Clip
+    measure_names: list[str]
 
 
 @dataclass(frozen=True)
 class Measure:
-    """Something to compute from a clip's segments, which must have the tracks that it `needs`.
+    """Something to compute from a clip's segments, such as an expert's features.
 
-    `key` says all that `work` depends on. Unless it is `kept`, the result stays in memory.
+    Attributes
+    ----------
+    work
+        Computes the result from all segments of one clip. It is pickled to the workers.
+    needs
+        The names of the feature series that the segments must have, or "speech".
+    key
+        A value whose `repr` covers all that `work` depends on.
+    kept
+        Whether results are stored on disk. Otherwise they stay in memory.
     """
 
     work: Callable[[list[Segment]], Any]
@@ -38,15 +54,26 @@ class Measure:
 
 
 def engine_key(needs: Collection[str]) -> str:
-    """Names the engine with these tracks, whatever other tracks there are."""
-    tracks = [FACE_TRACKS[name] for name in sorted({*ALWAYS, *needs} - {"speech"})]
-    modules = [perceive.__module__, *(track.__module__ for track in tracks)]
-    code = fingerprint(*modules, without=["affectfusion.face.tracks"])
-    return key_of(code, [track.__qualname__ for track in tracks])
+    """Hash the code that makes segments with the feature series in `needs`.
+
+    The code of other feature series does not count, so adding one invalidates nothing.
+    """
+    extractors = [FACE_TRACKS[name] for name in sorted({*ALWAYS, *needs} - {"speech"})]
+    modules = [perceive.__module__, *(extractor.__module__ for extractor in extractors)]
+    code_hash = fingerprint(*modules, without=["affectfusion.face.tracks"])
+    return key_of(code_hash, [extractor.__qualname__ for extractor in extractors])
 
 
 class Cache:
-    """Computes what is missing, in parallel, and saves each result as it comes."""
+    """Measures of clips. Missing ones are computed in parallel, and saved as they arrive.
+
+    Parameters
+    ----------
+    workers
+        Where clips are decoded and measured.
+    progress
+        Is called with the number of clips that are done.
+    """
 
     def __init__(self, workers: Workers, progress: Progress = unreported) -> None:
         self._workers = workers
@@ -60,55 +87,85 @@ class Cache:
         measures: Mapping[str, Measure],
         wanted: Callable[[Clip, str], bool] = lambda clip, name: True,
     ) -> list[dict[str, Any] | AffectFusionError]:
-        """For each clip, the results of the `wanted` measures by name, or why it is unreadable."""
-        stems = {name: key_of(engine_key(one.needs), one.key) for name, one in measures.items()}
-        places: dict[str, Any] = {
-            name: self._disk if one.kept else self._memory for name, one in measures.items()
+        """Look up or compute the measures of each clip.
+
+        Parameters
+        ----------
+        clips
+            The clips. Those with the same content are decoded once.
+        measures
+            What to compute, by name.
+        wanted
+            Says whether a clip needs the measure of a given name.
+
+        Returns
+        -------
+        list
+            For each clip, its wanted results by name, or the error that makes it unreadable.
+        """
+        measure_keys = {
+            name: key_of(engine_key(measure.needs), measure.key)
+            for name, measure in measures.items()
+        }
+        stores: dict[str, Any] = {
+            name: self._disk if measure.kept else self._memory for name, measure in measures.items()
         }
 
-        def keys(clip: Clip) -> dict[str, str]:
-            own = (*clip.content, clip.cropped)
-            return {name: key_of(stems[name], own) for name in measures if wanted(clip, name)}
+        def result_keys(clip: Clip) -> dict[str, str]:
+            clip_key = (*clip.content, clip.cropped)
+            names = [name for name in measures if wanted(clip, name)]
+            return {name: key_of(measure_keys[name], clip_key) for name in names}
 
-        jobs: dict[object, _Job] = {}
+        jobs: dict[tuple[str, ...], _Job] = {}
         for clip in clips:
-            if missing := [name for name, key in keys(clip).items() if key not in places[name]]:
-                jobs[tuple(keys(clip).values())] = clip, missing
+            keys = result_keys(clip)
+            if missing := [name for name, key in keys.items() if key not in stores[name]]:
+                jobs[tuple(keys.values())] = _Job(clip, missing)
         errors = {}
-        for done, (clip, found) in enumerate(self._run(list(jobs.values()), measures), 1):
-            if isinstance(found, AffectFusionError):
-                errors[clip.content] = found
+        for done, (clip, results) in enumerate(self._compute(list(jobs.values()), measures), 1):
+            if isinstance(results, AffectFusionError):
+                errors[clip.content] = results
             else:
-                own = keys(clip)
-                for name, value in found.items():
-                    places[name][own[name]] = value
+                keys = result_keys(clip)
+                for name, value in results.items():
+                    stores[name][keys[name]] = value
             self._progress("Reading faces and speech", done, len(jobs))
-        return [
-            errors.get(clip.content)
-            or {name: places[name][key] for name, key in keys(clip).items()}
-            for clip in clips
-        ]
 
-    def _run(self, jobs: list[_Job], measures: Mapping[str, Measure]) -> Iterator[tuple[Clip, Any]]:
-        """Clips travel in bundles. Those of a worker that died go again, alone."""
-        for size in (_BUNDLE, 1):
-            bundles, jobs = [jobs[at : at + size] for at in range(0, len(jobs), size)], []
-            if not bundles:
+        def look_up(clip: Clip) -> dict[str, Any]:
+            return {name: stores[name][key] for name, key in result_keys(clip).items()}
+
+        return [errors.get(clip.content) or look_up(clip) for clip in clips]
+
+    def _compute(
+        self, jobs: list[_Job], measures: Mapping[str, Measure]
+    ) -> Iterator[tuple[Clip, Any]]:
+        """Yield each job's clip with its results or its error, as they finish.
+
+        The clips of a batch whose worker died are retried one by one, so that only the clip that
+        kills a worker is lost.
+        """
+        for size in (_CLIPS_PER_BATCH, 1):
+            if not jobs:
                 return
-            for bundle, results in self._workers.map(partial(_measured, measures), bundles):
+            batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+            retries: list[_Job] = []
+            for batch, results in self._workers.map(partial(_measure_batch, measures), batches):
                 if not isinstance(results, WorkerDied):
-                    yield from zip((clip for clip, _ in bundle), results, strict=True)
+                    yield from zip((job.clip for job in batch), results, strict=True)
                 elif size > 1:
-                    jobs += bundle
+                    retries += batch
                 else:
-                    yield bundle[0][0], results
+                    yield batch[0].clip, results
+            jobs = retries
 
 
-def _measured(measures: Mapping[str, Measure], jobs: list[_Job]) -> list[Any]:
+def _measure_batch(measures: Mapping[str, Measure], jobs: list[_Job]) -> list[Any]:
+    """In a worker, return each job's results by name, or its `MediaError`."""
     results: list[Any] = []
     for clip, names in jobs:
+        needs = set[str]().union(*(measures[name].needs for name in names))
         try:
-            segments = perceive(clip, {need for name in names for need in measures[name].needs})
+            segments = perceive(clip, needs)
             results.append({name: measures[name].work(segments) for name in names})
         except MediaError as error:
             results.append(error)
