@@ -1,5 +1,6 @@
-"""Saving a live session's rows as they come."""
+"""Writing a live session's rows to disk as they come, for the `live` command and the studio."""
 
+import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,33 +15,83 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file, write_csv, write_jsonl
 
 
+def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, restart: bool = False) -> None:
+    """Append rows to a log: all of them, or none if writing fails.
+
+    Parameters
+    ----------
+    path
+        A JSON Lines file if its suffix is ``.jsonl``, and else a CSV file, which gets its header
+        with its first rows. It is not held open between calls.
+    rows
+        At least one row of cells by column name.
+    restart
+        Whether to discard the file's content first.
+
+    Raises
+    ------
+    InUse
+        If another program keeps the file from being written.
+    UsageError
+        On any other failure, such as a full disk.
+    """
+    with writing_to(path):
+        file = text_file(path, "w" if restart else "a")
+        size = os.fstat(file.fileno()).st_size
+        try:
+            with file:
+                if path.suffix.lower() == ".jsonl":
+                    write_jsonl(file, rows)
+                else:
+                    write_csv(file, rows, None if size else rows[0].keys())
+        except OSError:
+            os.truncate(path, size)  # Half a row would spoil the table.
+            raise
+
+
 @contextmanager
 def live_log(
     path: Path | None, columns: Columns, *, overwrite: bool = False, inputs: Collection[Path] = ()
 ) -> Iterator[Callable[[Prediction], None]]:
-    """A function that appends each final prediction to the file, at once.
+    """Claim a file as the log of one live session.
 
-    While a spreadsheet keeps the file from being written, the rows wait. Any that still do at the
-    end go into a file beside it.
+    While a spreadsheet keeps the file from being written, the rows wait in memory. Any that still
+    wait at the end go into a second file beside it.
+
+    Parameters
+    ----------
+    path
+        A ``.csv`` or ``.jsonl`` file, or None to save nothing.
+    columns
+        The columns to write.
+    overwrite
+        Whether to replace an existing file. It keeps its content until the first row comes.
+    inputs
+        The session's input files, which are never replaced.
+
+    Yields
+    ------
+    callable
+        Writes a final prediction at once, and ignores a provisional one.
     """
     if path is None:
         yield lambda prediction: None
         return
     require_suffix(path, (".csv", ".jsonl"))
     refuse_inputs([path], inputs)
-    waiting: list[dict[str, Any]] = []
-    begun = False
+    pending: list[dict[str, Any]] = []
+    started = False
 
     def flush() -> None:
-        nonlocal begun
+        nonlocal started
         with suppress(InUse):
-            _write(path, waiting, begun=begun)
-            begun = True
-            waiting.clear()
+            append_rows(path, pending, restart=not started)
+            started = True
+            pending.clear()
 
     def append(prediction: Prediction) -> None:
         if prediction.final:
-            waiting.append(columns.row(prediction))
+            pending.append(columns.row(prediction))
             flush()
 
     with locked(path):
@@ -52,17 +103,9 @@ def live_log(
         try:
             yield append
         finally:
-            if waiting:
+            if pending:
                 flush()
-            if waiting:
-                rest = path.with_stem(f"{path.stem}-rest-{time.strftime('%Y%m%d-%H%M%S')}")
-                _write(rest, waiting, begun=False)
-                notify(f"{path} is open in another program, so its last rows are in {rest}.")
-
-
-def _write(path: Path, rows: Sequence[Mapping[str, Any]], *, begun: bool) -> None:
-    with writing_to(path), text_file(path, "a" if begun else "w") as file:
-        if path.suffix.lower() == ".jsonl":
-            write_jsonl(file, rows)
-        else:
-            write_csv(file, rows, None if begun else rows[0])
+            if pending:
+                rest_path = path.with_stem(f"{path.stem}-rest-{time.strftime('%Y%m%d-%H%M%S')}")
+                append_rows(rest_path, pending, restart=True)
+                notify(f"{path} is open in another program, so its last rows are in {rest_path}.")

@@ -1,4 +1,4 @@
-"""Live rows on disk, as they come: a table for each time that a page connects."""
+"""The studio's live logs: a table, with its corrections, for each time that a page connects."""
 
 import threading
 from collections import deque
@@ -17,15 +17,28 @@ from affectfusion.results.corrections import (
     times_of,
     write_corrections,
 )
+from affectfusion.results.live_log import append_rows
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.tables import text_file, write_csv
 
+# How many of the latest rows a new correction can apply to.
 _RECENT_ROWS = 200
 
 
 @dataclass(eq=False)
 class Mark:
-    """A stretch that was corrected, and the rows that it has turned out to be."""
+    """A correction that the user made during a live session.
+
+    Attributes
+    ----------
+    person
+        Whose expression was corrected.
+    start_s, end_s
+        The corrected interval, in seconds on the session's clock.
+    label
+        The right label.
+    rows
+        The final rows that the interval has matched so far.
+    """
 
     person: str
     start_s: float
@@ -34,95 +47,112 @@ class Mark:
     rows: list[Prediction] = field(default_factory=list)
 
     def covers(self, row: Prediction) -> bool:
-        """Whether it shares most of the shorter of the two."""
-        person, (start_s, end_s) = row.person, row.span
-        shared_s = min(end_s, self.end_s) - max(start_s, self.start_s)
-        return person == self.person and 2 * shared_s > min(
-            end_s - start_s, self.end_s - self.start_s
-        )
+        """Return whether `row` is this person's, and overlaps over half of the shorter interval."""
+        start_s, end_s = row.span
+        overlap_s = min(end_s, self.end_s) - max(start_s, self.start_s)
+        shorter_s = min(end_s - start_s, self.end_s - self.start_s)
+        return row.person == self.person and 2 * overlap_s > shorter_s
 
 
 class Log:
-    """Its file is made with its first row. What it fails to write is its `problem`, and is written
-    with the next row if it can be."""
+    """One session's rows and corrections, written as they come. Any thread may call it.
+
+    A failed write raises nothing, and is retried with the next row or correction.
+
+    Parameters
+    ----------
+    folder
+        Where the table is created, named by the time of its first row.
+    columns
+        The columns to write.
+
+    Attributes
+    ----------
+    path
+        The table, or None before the first row.
+    problem
+        Why the last write failed, or "" if it succeeded.
+    """
 
     def __init__(self, folder: Path, columns: Columns) -> None:
         self.path: Path | None = None
         self.problem = ""
         self._folder, self._columns, self._lock = folder, columns, threading.Lock()
         self._recent: deque[Prediction] = deque(maxlen=_RECENT_ROWS)
-        self._waiting: list[Prediction] = []
+        self._pending: list[Prediction] = []
         self._marks: list[Mark] = []
-        self._marked = False
+        self._corrections_changed = False
 
     def append(self, row: Prediction, now_s: float) -> None:
-        """`now_s` is the present on the rows' clock."""
-        began = datetime.now().astimezone() - timedelta(seconds=now_s - row.span[0])
-        row = replace(row, details={**row.details, "clock": began.isoformat("T", "milliseconds")})
+        """Write a final row with its wall-clock start. `now_s` is now, on the rows' clock."""
+        start_s, _ = row.span
+        start = datetime.now().astimezone() - timedelta(seconds=now_s - start_s)
+        row = replace(row, details={**row.details, "clock": start.isoformat("T", "milliseconds")})
         with self._lock:
             self._recent.append(row)
-            self._waiting.append(row)
-            for mark in (mark for mark in self._marks if mark.covers(row)):
-                mark.rows.append(row)
-                self._marked = True
-            self._write()
+            self._pending.append(row)
+            for mark in self._marks:
+                if mark.covers(row):
+                    mark.rows.append(row)
+                    self._corrections_changed = True
+            self._flush()
 
     def mark(self, mark: Mark) -> None:
-        """Its row may still be open."""
+        """Apply a correction to the recent rows that it covers, and to any that come later."""
         with self._lock:
             mark.rows += (row for row in self._recent if mark.covers(row))
             self._marks.append(mark)
-            self._marked = True
-            self._write()
+            self._corrections_changed = True
+            self._flush()
 
     def unmark(self, mark: Mark) -> None:
+        """Withdraw a correction."""
         with self._lock:
             self._marks.remove(mark)
-            self._marked = bool(self.path and self.path.exists())
-            self._write()
+            self._corrections_changed = bool(self.path and self.path.exists())
+            self._flush()
 
-    def _write(self) -> None:
+    def _flush(self) -> None:
         try:
             with writing_to(self.path or self._folder):
-                if self._waiting:
-                    self._write_rows()
-                if self._marked and self.path:
+                if self._pending:
+                    self._write_pending()
+                if self._corrections_changed and self.path:
                     write_corrections(table_beside(self.path), self._corrections(self.path))
-                    self._marked = False
+                    self._corrections_changed = False
             self.problem = ""
         except UsageError as error:
             self.problem = str(error)
 
-    def _write_rows(self) -> None:
+    def _write_pending(self) -> None:
+        """Append the pending rows, to a new table if there is none or the user deleted it."""
         if not (self.path and self.path.exists()):
-            self.path = _new_file(self._folder, datetime.now().strftime("%Y-%m-%d %H.%M.%S"))
-        size = self.path.stat().st_size
-        rows = [self._columns.row(replace(row, file=self.path.stem)) for row in self._waiting]
-        try:
-            with text_file(self.path, "a") as file:
-                write_csv(file, rows, None if size else rows[0])
-        except OSError:
-            with self.path.open("r+b") as cut:  # Half a row would spoil the table.
-                cut.truncate(size)
-            raise
-        self._waiting.clear()
+            self.path = _create_table(self._folder, datetime.now().strftime("%Y-%m-%d %H.%M.%S"))
+        rows = [self._columns.row(replace(row, file=self.path.stem)) for row in self._pending]
+        append_rows(self.path, rows)
+        self._pending.clear()
 
     def _corrections(self, path: Path) -> list[Correction]:
-        labels = {(r.person or "", times_of(r)): m.label for m in self._marks for r in m.rows}
-        name = path.with_suffix("")
+        """Return a correction for each marked row. Of several marks on a row, the last holds."""
+        labels = {}
+        for mark in self._marks:
+            for row in mark.rows:
+                labels[row.person or "", times_of(row)] = mark.label
+        recording = path.with_suffix("")
         return [
-            Correction(name, who, when, when, label, anchor=Anchor(when))
-            for (who, when), label in labels.items()
+            Correction(recording, person, interval, interval, label, anchor=Anchor(interval))
+            for (person, interval), label in labels.items()
         ]
 
 
 def logs_in(folder: Path) -> dict[str, Path]:
-    """By name, the newest first."""
+    """Return the live logs in `folder` by name, the newest first."""
     tables = sorted(folder.glob("[0-9]*.csv"), key=lambda path: path.stem, reverse=True)
     return {path.stem: path for path in tables if not path.stem.endswith(".corrections")}
 
 
-def _new_file(folder: Path, name: str) -> Path:
+def _create_table(folder: Path, name: str) -> Path:
+    """Create an empty file that only this user can read, numbering `name` if it is taken."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
     for number in count(1):
         path = folder / (f"{name} ({number}).csv" if number > 1 else f"{name}.csv")

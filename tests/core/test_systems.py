@@ -3,11 +3,12 @@
 import errno
 import mimetypes
 import os
+import resource
 import subprocess
 import sys
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,7 +24,7 @@ from affectfusion import AffectFusionError
 from affectfusion.core.outputs import locked
 from affectfusion.media import camera
 from affectfusion.media.microphone import open_microphone
-from affectfusion.results.live_log import live_log
+from affectfusion.results.live_log import append_rows, live_log
 from affectfusion.sample import PORTRAIT, SPEECH
 from affectfusion.studio.app import create_app
 from affectfusion.studio.workspace import Workspace
@@ -180,6 +181,18 @@ def test_a_live_log_that_is_open_in_excel_loses_no_rows(recognizer, tmp_path, in
             (in_excel.add if is_open else in_excel.discard)(path)
             append(rows[0])
     assert [len(read_csv(file)) for file in (path, *tmp_path.glob("log-rest-*"))] == [3, 1]
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+def test_a_full_disk_leaves_no_half_row_in_a_live_log(tmp_path, name):
+    append_rows(path := tmp_path / name, [{"label": "anger"}])
+    before = path.read_bytes()
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(AffectFusionError, match="cannot be written"), ExitStack() as limit:
+        limit.callback(resource.setrlimit, resource.RLIMIT_FSIZE, (soft, hard))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 3, hard))
+        append_rows(path, [{"label": "happiness"}])
+    assert path.read_bytes() == before
 
 
 def test_a_lock_from_another_host_is_kept_and_named(tmp_path):
