@@ -5,13 +5,13 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.alignment import face_box, frontal_mesh
 from affectfusion.face.cover import visible_sides
 from affectfusion.face.landmarks import NOSE_TIP
 from affectfusion.media.recording import Recording
 from affectfusion.people.tracker import FaceTracker
-from affectfusion.training.data.perception import perceive
 from benchmarks.common import CORPORA, print_table
 
 EXPECTED = {
@@ -27,7 +27,9 @@ clips = read_corpora(f"ravdess={CORPORA}/ravdess")
 labels, speakers = np.array([[clip.label, clip.speaker] for clip in clips]).T
 first = np.array([clip.columns["statement"] == "01" for clip in clips])
 measured = [
-    measures(np.concatenate([s.tracks["mesh"].values for s in perceive(clip, []) if s.has("mesh")]))
+    measures(
+        np.concatenate([s.tracks["mesh"].values for s in load_segments(clip, []) if s.has("mesh")])
+    )
     for clip in clips
 ]
 plain = np.array([intensities(own).mean(axis=0) for own in measured])

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import affectfusion
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.results.merging import merge
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.task import Task
-from affectfusion.training.data.perception import perceive
 from benchmarks.common import CORPORA, print_table, uar
 
 recognizer = affectfusion.load()
@@ -31,7 +31,9 @@ for actor in sorted({clip.speaker for clip in clips}):
         if clip.columns["statement"] == "01"
         and (clip.label == "neutral" or clip.path.name[15:17] == "01")
     ]
-    samples = [Sample.of(model, s, clip.label) for clip in lessons for s in perceive(clip, needs)]
+    samples = [
+        Sample.of(model, s, clip.label) for clip in lessons for s in load_segments(clip, needs)
+    ]
     profiles = {
         "no profile": None,
         "two neutral clips": Profile([s for s in samples if s.label == "neutral"]),
@@ -42,7 +44,7 @@ for actor in sorted({clip.speaker for clip in clips}):
     for clip in own:
         if clip.columns["statement"] == "02":
             truth.append(clip.label)
-            segments = perceive(clip, needs)
+            segments = load_segments(clip, needs)
             for name, profile in profiles.items():
                 scorer = Scorer(Task(model, Options(), profile), "")
                 found[name].append(merge([scorer.final(segment)[0] for segment in segments]))

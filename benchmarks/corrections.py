@@ -9,9 +9,9 @@ import numpy as np
 
 import affectfusion
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile, Sample
-from affectfusion.training.data.perception import perceive
 from benchmarks.common import CORPORA, print_table, uar
 
 BRANCHES = ("face and voice", "face alone", "voice alone")
@@ -39,7 +39,7 @@ found = defaultdict(list)
 every = [c for c in read_corpora(f"ravdess={CORPORA}/ravdess") if c.label != "calm"]
 for actor in sorted({clip.speaker for clip in every if int(clip.speaker) > 8}):
     own = [clip for clip in every if clip.speaker == actor]
-    truth, segments = np.array([c.label for c in own]), [perceive(c, needs) for c in own]
+    truth, segments = np.array([c.label for c in own]), [load_segments(c, needs) for c in own]
     clips = [
         [(s.duration_s, model.features(s, "face") | model.features(s, "voice")) for s in one]
         for one in segments

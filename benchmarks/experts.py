@@ -10,8 +10,8 @@ from affectfusion.core.labels import in_order
 from affectfusion.core.progress import unreported
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.training.data.folds import outer_folds
-from affectfusion.training.data.perception import perceive
 from affectfusion.training.fitting.heads import fit_expert
 from affectfusion.training.fitting.model import held_out_confidences
 from affectfusion.training.fitting.stacking import fit_stacker
@@ -74,7 +74,7 @@ def measure(corpus, *, with_body):
         return 1000 * (time.process_time() - began) / len(items)
 
     needs = {need for expert in experts.values() for need in expert.needs}
-    segments = [segment for clip in clips[:12] for segment in perceive(clip, needs)]
+    segments = [segment for clip in clips[:12] for segment in load_segments(clip, needs)]
     costs = {
         name: milliseconds(
             lambda s, m=fitted: m.confidences(
@@ -86,7 +86,8 @@ def measure(corpus, *, with_body):
     }
     if with_body:  # It alone needs a model of its own on every frame.
         plain, posed = (
-            milliseconds(lambda c, n=need: perceive(c, [n]), clips[:3]) for need in ("mesh", "body")
+            milliseconds(lambda c, n=need: load_segments(c, [n]), clips[:3])
+            for need in ("mesh", "body")
         )
         costs["body"] += posed - plain
     return {

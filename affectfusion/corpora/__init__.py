@@ -1,4 +1,8 @@
-"""One small reader for each corpus, all giving lists of `Clip`."""
+"""Corpus readers: one small module for each corpus, all returning the same manifest of `Clip`s.
+
+`read_corpora` lists the clips, and `loading.load_segments` decodes one. To add a corpus, write a
+module with a `read(folder)` and register it in `READERS`.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -6,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import key
 from affectfusion.core.notices import counted, notify
 from affectfusion.corpora import (
     crema_d,
@@ -20,8 +23,9 @@ from affectfusion.corpora import (
     table,
 )
 from affectfusion.corpora.clip import Clip, identified
-from affectfusion.corpora.ratings import mean_over_raters
+from affectfusion.corpora.ratings import mean_over_raters, select_ratings
 
+# The reader for each kind of corpus, as in `kind=folder`.
 READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
     "ravdess": ravdess.read,
     "crema-d": crema_d.read,
@@ -36,73 +40,88 @@ READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
 
 
 def listed(corpora: str | Path | Iterable[str | Path]) -> list[str]:
-    return [str(one) for one in ([corpora] if isinstance(corpora, str | Path) else corpora)]
+    """Turn one corpus argument, or several, into a list of strings."""
+    if isinstance(corpora, str | Path):
+        corpora = [corpora]
+    return [str(corpus) for corpus in corpora]
 
 
 def tables_among(corpora: Iterable[str]) -> list[Path]:
-    paths = (Path(way) for corpus in corpora for way in (corpus, corpus.partition("=")[2]))
+    """Return the files of the corpus arguments that are `table` or `name=table`."""
+    paths = []
+    for corpus in corpora:
+        _, _, location = corpus.partition("=")
+        paths += [Path(corpus), Path(location)]
     return [path for path in paths if path.is_file()]
 
 
 def read_corpora(
     corpora: str | Path | Iterable[str | Path], ratings: Sequence[str] = ()
 ) -> list[Clip]:
-    """The clips of each `kind=folder` or table, with those of their `ratings` that are asked for.
+    """List the clips of one or more corpora, without decoding them.
 
-    A table's corpus is named after its folder, and a speaker's name means one person in all such
-    tables. One that is given as `name=table` is a corpus with speakers of its own.
+    Parameters
+    ----------
+    corpora
+        Each is `kind=folder` with a kind from `READERS`, a table's path, or `name=table`. A plain
+        table's corpus is named after its folder, and a speaker's name means one person in all such
+        tables. A `name=table` is a corpus with speakers of its own.
+    ratings
+        The continuous ratings to read. Any others are dropped.
+
+    Returns
+    -------
+    list of Clip
+        With digests and canonical labels, and with ratings averaged over raters.
+
+    Raises
+    ------
+    UsageError
+        If a corpus is malformed or has no clips, or no clip has one of the `ratings`.
     """
     clips: list[Clip] = []
-    unnamed = set()
+    plain_tables = set()
     for corpus in listed(corpora):
-        name, found = _read(corpus, ratings)
-        if not found:
+        name, corpus_clips = _read_corpus(corpus, ratings)
+        if not corpus_clips:
             raise UsageError(f"{corpus}: no clips found. Are the files named as its makers did?")
-        clips += identified(replace(clip, corpus=name) for clip in found)
-        unnamed |= {name} if Path(corpus).is_file() else set()
-    clips = _with_studies(clips, unnamed)
-    for name in ratings:
-        if not any({name, key(name)} & clip.ratings.keys() for clip in clips):
-            others = ", ".join(sorted({one for c in clips for one in (*c.ratings, *c.columns)}))
-            raise UsageError(
-                f'no clip is rated for "{name}". There is: {others or "nothing else"}.'
-            )
-    asked = [
-        replace(
-            c, ratings={n: c.ratings[k] for n in ratings for k in (n, key(n)) if k in c.ratings}
+        clips += identified(replace(clip, corpus=name) for clip in corpus_clips)
+        if Path(corpus).is_file():
+            plain_tables.add(name)
+    clips = _link_shared_speakers(clips, plain_tables)
+    return mean_over_raters(select_ratings(clips, ratings))
+
+
+def _read_corpus(corpus: str, ratings: Sequence[str]) -> tuple[str, list[Clip]]:
+    """Parse one corpus argument, and return the corpus's name and its clips."""
+    if Path(corpus).is_file():
+        return Path(corpus).resolve().parent.name, list(table.read(Path(corpus), ratings))
+    kind, _, location = corpus.partition("=")
+    path = Path(location).expanduser()
+    if kind and kind not in READERS and path.is_file():
+        return kind, list(table.read(path, ratings))
+    if kind not in READERS or not location:
+        raise UsageError(
+            f'"{corpus}" is neither a table nor kind=folder. The kinds are: {", ".join(READERS)}.'
         )
-        for c in clips
-    ]
-    return mean_over_raters(asked)
+    if not path.is_dir():
+        raise UsageError(f'{corpus}: no folder "{path}".')
+    name = path.resolve().name if kind == "folders" else kind
+    return name, list(READERS[kind](path))
 
 
-def _with_studies(clips: list[Clip], corpora: Collection[str]) -> list[Clip]:
-    """Those of these `corpora` that share a speaker's name with another are one study."""
-    by_speaker = defaultdict(set)
+def _link_shared_speakers(clips: list[Clip], corpora: Collection[str]) -> list[Clip]:
+    """Give one `Clip.study` to all those `corpora` that share a speaker's name with another."""
+    corpora_by_speaker = defaultdict(set)
     for clip in clips:
         if clip.speaker and clip.corpus in corpora:
-            by_speaker[clip.speaker].add(clip.corpus)
-    shared = [names for names in by_speaker.values() if len(names) > 1]
-    if not (linked := sorted(set().union(*shared))):
+            corpora_by_speaker[clip.speaker].add(clip.corpus)
+    shared = [names for names in corpora_by_speaker.values() if len(names) > 1]
+    if not shared:
         return clips
+    linked = sorted(set().union(*shared))
     notify(
         f"The tables of {' and '.join(linked)} share the names of {counted(len(shared), 'speaker')}"
         ", each of whom is taken for one person. If they are not, give each table as NAME=TABLE."
     )
     return [replace(clip, study=linked[0]) if clip.corpus in linked else clip for clip in clips]
-
-
-def _read(corpus: str, ratings: Sequence[str]) -> tuple[str, list[Clip]]:
-    if Path(corpus).is_file():
-        return Path(corpus).resolve().parent.name, list(table.read(Path(corpus), ratings))
-    kind, _, location = corpus.partition("=")
-    if kind and kind not in READERS and Path(location).expanduser().is_file():
-        return kind, list(table.read(Path(location).expanduser(), ratings))
-    if kind not in READERS or not location:
-        raise UsageError(
-            f'"{corpus}" is neither a table nor kind=folder. The kinds are: {", ".join(READERS)}.'
-        )
-    folder = Path(location).expanduser()
-    if not folder.is_dir():
-        raise UsageError(f'{corpus}: no folder "{folder}".')
-    return folder.resolve().name if kind == "folders" else kind, list(READERS[kind](folder))

@@ -1,4 +1,4 @@
-"""The one manifest type that every reader gives."""
+"""The manifest entry that every corpus reader returns: one labelled clip."""
 
 import hashlib
 import math
@@ -11,9 +11,20 @@ from unicodedata import normalize
 
 from affectfusion.core.labels import canonical
 
+# A digest is this many hexadecimal digits of a SHA-256.
+_DIGEST_LENGTH = 16
+
 
 class Place(NamedTuple):
-    """Where a person's face is, if it is seen, and whether the speech is theirs."""
+    """How to find the person of a row that was labelled in `review`.
+
+    Attributes
+    ----------
+    box
+        Their face as (x, y, width, height) in pixels, or None if it is not visible.
+    heard
+        Whether the speech in the row's interval is theirs.
+    """
 
     box: tuple[int, ...] | None
     heard: bool
@@ -21,16 +32,43 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Clip:
-    """One example, with a label, continuous `ratings`, or both.
+    """One training example, with a class label, continuous ratings, or both.
 
-    `speaker` is empty where identities are unknown. `columns` holds whatever else the corpus
-    says, of which `fold`, `split` and `group` steer the evaluation. `votes` are raters' shares,
-    which fine-tuning learns in place of the label. `perceived` has the shares of raters who had
-    only the "face", only the "voice", or "both", and `intensities` how strong they found each
-    emotion, from 0 to 1. A `cropped` picture is known to be a face, even where no mesh fits it.
-    `pixels` is a square grey picture that has no file of its own. `person` is the number of the
-    face that is meant, or 0 for the most prominent; a row from `review` has its `place` instead.
-    Corpora whose tables share speakers have the same `study`.
+    Attributes
+    ----------
+    path
+        The recording or picture.
+    label
+        The class, or "" for a clip that has only ratings.
+    speaker
+        The speaker's name within `speaker_namespace`, or "" if it is unknown.
+    corpus
+        The name of the corpus, which `read_corpora` fills in.
+    start_s, end_s
+        The interval of the recording that the label describes, in seconds.
+    columns
+        The corpus's other metadata. `fold`, `split` and `group` steer the evaluation.
+    votes
+        Each class's share of the raters' votes. Fine-tuning learns these soft labels in place of
+        `label`.
+    perceived
+        Such shares by what the raters were shown: only the "face", only the "voice", or "both".
+    intensities
+        How strong those same raters found each emotion, from 0 to 1.
+    ratings
+        Continuous ratings by name, such as valence.
+    cropped
+        Whether the picture is known to be a face, even if no mesh fits it.
+    person
+        The number of the labelled face, counted from the left, or 0 for the most prominent.
+    place
+        Used instead of `person` for a row from `review`.
+    pixels
+        A square grey picture, a byte to a pixel, for a clip that has no file of its own.
+    digest
+        A hash of the file's bytes or of `pixels`, which `identified` fills in.
+    study
+        A name common to corpora whose tables share speakers, and otherwise "".
     """
 
     path: Path
@@ -52,42 +90,47 @@ class Clip:
     study: str = ""
 
     @property
+    def speaker_namespace(self) -> str:
+        """The study or corpus within which one speaker's or group's name has one meaning."""
+        return self.study or self.corpus
+
+    @property
     def identity(self) -> str:
-        """What must stay on one side of a split: the speaker, or failing that the content."""
-        return f"{self.study or self.corpus}/{self.speaker}" if self.speaker else self.digest
+        """What must stay on one side of a split: the speaker, or if unknown, the file."""
+        return f"{self.speaker_namespace}/{self.speaker}" if self.speaker else self.digest
 
     @property
     def content(self) -> tuple[str, float, float, Place | int]:
-        """Equal for clips that are the same face in the same stretch of the same bytes."""
+        """A key that is equal for clips of the same face, interval and file content."""
         return self.digest, self.start_s, self.end_s, self.place or self.person
 
 
 def identified(clips: Iterable[Clip]) -> list[Clip]:
-    """With their digests, and their labels in our spelling."""
-    of_file = cache(_digest)
+    """Fill in each clip's `digest`, and put its label in the canonical spelling."""
+    file_digest = cache(_file_digest)
     return [
         replace(
             clip,
             label=canonical(clip.label),
-            digest=_short(hashlib.sha256(clip.pixels)) if clip.pixels else of_file(clip.path),
+            digest=_bytes_digest(clip.pixels) if clip.pixels else file_digest(clip.path),
         )
         for clip in clips
     ]
 
 
 def speaker_name(name: str) -> str:
-    """One person typed as "Ann" and "ann", or 01, 1 and 1.0, must not pass for two."""
+    """Normalise a typed speaker's name, so that "Ann" equals "ann", and 01 equals 1 and 1.0."""
     return " ".join(normalize("NFKC", name).lower().split()).removesuffix(".0").lstrip("0") or "0"
 
 
-def _digest(path: Path) -> str:
-    """Names the content. An unreadable file is named by its path, and listed when it fails."""
+def _file_digest(path: Path) -> str:
+    """Hash a file's content. If it is unreadable, hash its path: loading will report the error."""
     try:
         with path.open("rb") as file:
-            return _short(hashlib.file_digest(file, "sha256"))
+            return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]
     except OSError:
-        return _short(hashlib.sha256(bytes(path)))
+        return _bytes_digest(bytes(path))
 
 
-def _short(summed: "hashlib._Hash") -> str:
-    return summed.hexdigest()[:16]
+def _bytes_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]

@@ -1,14 +1,14 @@
-"""CREMA-D (Cao et al., 2014). Actor 1001 and every eighth from 1004 are the test split."""
+"""Reader for CREMA-D (Cao et al., 2014), with its raters' votes and its actors' demographics."""
 
 import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
-from affectfusion.corpora.layout import takes
+from affectfusion.corpora.layout import find_takes
 
 Parsed = TypeVar("Parsed")
 
@@ -20,64 +20,85 @@ _EMOTIONS = {
     "NEU": "neutral",
     "SAD": "sadness",
 }
-_WORDS = {
+# How the table of votes spells each emotion in the heading of its mean intensity.
+_INTENSITY_HEADINGS = {
     "anger": "Anger",
     "disgust": "Disgust",
     "fear": "Fear",
     "happiness": "Happy",
     "sadness": "Sad",
 }
-# By the first digit of a row's id in the table of votes.
+# What the raters were shown, by the first digit of a row's id in the table of votes.
 _RATED_BY = {"1": "voice", "2": "face", "3": "both"}
-_NAME = (
+_PATH_PATTERN = (
     rf"(?P<actor>1\d\d\d)_(?P<sentence>\w\w\w)_(?P<emotion>{'|'.join(_EMOTIONS)})_(?P<level>\w)\w?"
 )
 
 
+class _Votes(NamedTuple):
+    """One row of the table of votes: each emotion's share, and its mean intensity from 0 to 1."""
+
+    file_stem: str
+    rated_by: str
+    shares: dict[str, float]
+    intensities: dict[str, float]
+
+
 def read(folder: Path) -> Iterator[Clip]:
-    actors = dict(_table(folder, "VideoDemographics.csv", _actor))
-    perceived: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
-    intensities: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
-    for clip, rated_by, shares, strengths in _table(folder, "tabulatedVotes.csv", _votes):
-        perceived[clip][rated_by], intensities[clip][rated_by] = shares, strengths
-    for path, name in takes(folder, _NAME):
-        actor = name["actor"]
+    """Yield a clip for each take, labelled with the emotion that the actor intended.
+
+    Actor 1001 and every eighth from 1004 are the test split. If the corpus's tables are in the
+    folder, clips also get demographics, votes, and the ratings `intensity_face`, `intensity_voice`
+    and `intensity_both`, which weigh each emotion's intensity by its share of the votes.
+    """
+    demographics = dict(_read_table(folder, "VideoDemographics.csv", _parse_actor))
+    votes_by_stem: dict[str, dict[str, _Votes]] = defaultdict(dict)
+    for row in _read_table(folder, "tabulatedVotes.csv", _parse_votes):
+        votes_by_stem[row.file_stem][row.rated_by] = row
+    for path, match in find_takes(folder, _PATH_PATTERN):
+        actor = match["actor"]
         split = "test" if actor == "1001" or int(actor) % 8 == 4 else "train"
-        columns = {"split": split, **actors.get(actor, {})}
+        rows = votes_by_stem[path.stem].values()
         yield Clip(
             path,
-            _EMOTIONS[name["emotion"].upper()],
+            _EMOTIONS[match["emotion"].upper()],
             actor,
-            columns=columns,
-            perceived=perceived[path.stem],
-            intensities=intensities[path.stem],
-            ratings={
-                f"intensity_{by}": sum(perceived[path.stem][by][e] * own[e] for e in own)
-                for by, own in intensities[path.stem].items()
-            },
+            columns={"split": split, **demographics.get(actor, {})},
+            perceived={row.rated_by: row.shares for row in rows},
+            intensities={row.rated_by: row.intensities for row in rows},
+            ratings={f"intensity_{row.rated_by}": _overall_intensity(row) for row in rows},
         )
 
 
-def _actor(row: dict[str, str]) -> tuple[str, dict[str, str]]:
-    stated = {name.lower(): row[name].lower() for name in ("Sex", "Race", "Ethnicity")}
-    return row["ActorID"], {**stated, "age": f"{row['Age'][0]}0s"}
+def _overall_intensity(votes: _Votes) -> float:
+    return sum(votes.shares[label] * intensity for label, intensity in votes.intensities.items())
 
 
-def _votes(row: dict[str, str]) -> tuple[str, str, dict[str, float], dict[str, float]]:
-    """The clip's name, what its raters had, each emotion's share of their votes, and its mean
-    intensity. For neutral they rated their confidence, so it has none."""
+def _parse_actor(row: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """Return an actor's id and demographics, with the age as a decade."""
+    columns = {name.lower(): row[name].lower() for name in ("Sex", "Race", "Ethnicity")}
+    return row["ActorID"], {**columns, "age": f"{row['Age'][0]}0s"}
+
+
+def _parse_votes(row: dict[str, str]) -> _Votes:
+    # Each emotion's votes are in the column named by its initial.
     shares = {
         label: int(row[code[0]]) / int(row["numResponses"]) for code, label in _EMOTIONS.items()
     }
-    strengths = {
+    # Neutral has no intensity, because for it the raters gave their confidence instead.
+    intensities = {
         label: float(row[f"mean{word}Resp"]) / 100
-        for label, word in _WORDS.items()
+        for label, word in _INTENSITY_HEADINGS.items()
         if shares[label]
     }
-    return row["fileName"], _RATED_BY[row[""][0]], shares, strengths
+    row_id = row[""]
+    return _Votes(row["fileName"], _RATED_BY[row_id[0]], shares, intensities)
 
 
-def _table(folder: Path, name: str, parse: Callable[[dict[str, str]], Parsed]) -> Iterator[Parsed]:
+def _read_table(
+    folder: Path, name: str, parse: Callable[[dict[str, str]], Parsed]
+) -> Iterator[Parsed]:
+    """Parse the rows of every table with this name below `folder`. There may be none."""
     for table in folder.rglob(name):
         try:
             yield from map(

@@ -1,4 +1,4 @@
-"""A folder for each class: `anger/clip.mp4`."""
+"""Reader for a corpus with one folder for each class, as in `anger/clip.mp4`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ from affectfusion.media.paths import recordings_in
 
 
 def read(folder: Path) -> Iterator[Clip]:
+    """Yield each recording in a subfolder, labelled with the top subfolder's name."""
     for path in recordings_in(folder):
         parts = path.relative_to(folder).parts
         if len(parts) > 1:

@@ -1,29 +1,43 @@
-"""What the readers share: finding files by the pattern of their names."""
+"""Find a corpus's files on disk: by the pattern of their names, or as a table spells them."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 from affectfusion.core.errors import UsageError
 from affectfusion.media.content import LFS_POINTER
 from affectfusion.media.paths import VIDEOS, recordings_in
 
 
-def takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
-    """Recordings whose path, with slashes and without its suffix, ends in `pattern`.
+def find_takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
+    """Find one file for each take, where a corpus may have a take in several formats.
 
-    Files that match with the same named groups are one take. Its video is preferred, and else
-    its lossless sound.
+    Parameters
+    ----------
+    folder
+        Searched at any depth.
+    pattern
+        A regular expression for the end of a path, written with slashes and without the suffix.
+        Case is ignored. Files whose named groups are all equal are the same take.
+
+    Returns
+    -------
+    iterator of (path, match)
+        In order of path. A take's video is preferred, and after that its lossless sound.
     """
-    found: dict[tuple[str, ...], tuple[Path, re.Match[str]]] = {}
-    for path in sorted(recordings_in(folder), key=_drawbacks):
+    takes: dict[tuple[str, ...], tuple[Path, re.Match[str]]] = {}
+    for path in sorted(recordings_in(folder), key=_format_rank):
         name = path.absolute().with_suffix("").as_posix()
         if match := re.search(f"/{pattern}$", name, re.IGNORECASE):
-            found.setdefault(tuple(match.groupdict("").values()), (path, match))
-    return iter(sorted(found.values(), key=lambda take: take[0]))
+            takes.setdefault(tuple(match.groupdict("").values()), (path, match))
+    matches = dict(takes.values())
+    return ((path, matches[path]) for path in sorted(matches))
 
 
-def _drawbacks(path: Path) -> tuple[bool, ...]:
+def _format_rank(path: Path) -> tuple[bool, ...]:
+    """Sort video before lossless sound before the rest, and empty files and LFS pointers last."""
     try:
         with path.open("rb") as file:
             absent = file.read(len(LFS_POINTER)) in (LFS_POINTER, b"")
@@ -33,8 +47,28 @@ def _drawbacks(path: Path) -> tuple[bool, ...]:
 
 
 def find_file(folder: Path, name: str) -> Path:
-    """A corpus's own table, wherever below the folder its makers put it."""
+    """Find a corpus's metadata file at any depth below `folder`, or raise `UsageError`."""
     path = next(folder.rglob(name), None)
     if path is None:
         raise UsageError(f"{folder}: no {name}. It comes with the corpus; put it in this folder.")
     return path
+
+
+def match_unicode_form(path: Path) -> Path:
+    """Spell a path in the Unicode normal form that each of its parts has on disk.
+
+    macOS writes é as e and an accent (NFD), other systems as one character (NFC), and Linux takes
+    those for different names. A path that exists as given, or in no form, is returned unchanged.
+    """
+    # Unlike `Path.exists`, this does not raise for a name that is too long.
+    exists = os.path.exists
+    if exists(path):
+        return path
+    on_disk = Path()
+    for part in path.parts:
+        spellings = [on_disk / part, *(on_disk / normalize(form, part) for form in ("NFC", "NFD"))]
+        existing = [spelling for spelling in spellings if exists(spelling)]
+        if not existing:
+            return path
+        on_disk = existing[0]
+    return on_disk

@@ -1,4 +1,4 @@
-"""One person's examples for a profile: recordings, tables, and folders of either."""
+"""List one person's examples for calibration, from recordings, tables, and folders of either."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -12,43 +12,69 @@ from affectfusion.media.paths import expand, files_in, recordings_in
 
 
 def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
-    """A recording is neutral, unless a table labels it or its folder is named after a label."""
-    clips: list[Clip] = []
+    """List the clips that a profile is to learn from.
+
+    Parameters
+    ----------
+    paths
+        Recordings, tables of labels, and folders. In a folder that holds such tables, only the
+        recordings that they list are used.
+    labels
+        The model's classes. A recording that no table lists is neutral, unless it was found by
+        searching a folder and its own folder is named after one of these.
+
+    Returns
+    -------
+    list of Clip
+        With digests and canonical labels, and without duplicates.
+    """
+    from_tables: list[Clip] = []
     loose: list[Clip] = []
     for path in paths:
         if path.suffix.lower() in SHEETS:
-            clips += table.read(path)
+            from_tables += table.read(path)
         elif not path.is_dir():
             loose.append(Clip(path, "neutral"))
-        elif labelled := [clip for file in files_in(path) for clip in _labelled_by(file)]:
-            clips += labelled
-            listed = {clip.path.resolve() for clip in labelled}
-            if rest := [file for file in recordings_in(path) if file.resolve() not in listed]:
-                left = counted(len(rest), "recording")
-                notify(f"Left out {left} that no table in {path} labels, such as {rest[0]}.")
+        elif folder_clips := _read_tables_in(path):
+            from_tables += folder_clips
+            _report_unlisted(path, folder_clips)
         else:
             for file in expand([path]):
-                named = canonical(file.absolute().parent.name)
-                loose.append(Clip(file, named if named in labels else "neutral"))
+                folder_label = canonical(file.absolute().parent.name)
+                loose.append(Clip(file, folder_label if folder_label in labels else "neutral"))
+    listed = {clip.path.resolve() for clip in from_tables}
+    clips = from_tables + [clip for clip in loose if clip.path.resolve() not in listed]
+    unique = {(clip.content, clip.label): clip for clip in identified(clips)}
+    return list(unique.values())
+
+
+def _read_tables_in(folder: Path) -> list[Clip]:
+    """Read every table of labels below a folder, skipping notes and our own results."""
+    clips: list[Clip] = []
+    for file in files_in(folder):
+        is_sheet = file.suffix.lower() in SHEETS and file.suffix.lower() != ".txt"
+        # Excel's lock files begin with "~$".
+        if not is_sheet or file.name.startswith((".", "~$")) or _is_results(file):
+            continue
+        try:
+            clips += table.read(file)
+        except NoHeader:
+            # A sheet without the columns is about something else, unless its name says otherwise.
+            if "label" in file.stem.lower():
+                raise
+    return clips
+
+
+def _report_unlisted(folder: Path, clips: list[Clip]) -> None:
+    """Tell the user of the folder's recordings that are not among its tables' `clips`."""
     listed = {clip.path.resolve() for clip in clips}
-    clips += (clip for clip in loose if clip.path.resolve() not in listed)
-    return list({(clip.content, clip.label): clip for clip in identified(clips)}.values())
-
-
-def _labelled_by(file: Path) -> list[Clip]:
-    """The clips of a table of labels. Notes, and our own results, label nothing."""
-    if file.suffix.lower() not in set(SHEETS) - {".txt"} or file.name.startswith((".", "~$")):
-        return []
-    if _is_results(file):
-        return []
-    try:
-        return list(table.read(file))
-    except NoHeader:
-        if "label" in file.stem.lower():
-            raise
-        return []
+    unlisted = [file for file in recordings_in(folder) if file.resolve() not in listed]
+    if unlisted:
+        count = counted(len(unlisted), "recording")
+        notify(f"Left out {count} that no table in {folder} labels, such as {unlisted[0]}.")
 
 
 def _is_results(file: Path) -> bool:
+    """Tell by its header whether `score` wrote this table."""
     with file.open("rb") as opened:
         return b"face_label" in opened.readline(2000)

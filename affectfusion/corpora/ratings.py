@@ -1,4 +1,4 @@
-"""Continuous ratings in a table."""
+"""Continuous ratings, such as valence: their names, their columns, and the mean over raters."""
 
 import re
 from collections import defaultdict
@@ -12,17 +12,41 @@ from affectfusion.corpora.clip import Clip
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import GROUPS, SCALES
 
-_ONE_RATER = r"[_.\- ]*\(?(r|rater|coder|judge|annotator)?[_ ]?\d+\)?|_(rater|coder|judge)_\w+"
+# What follows a rating's name in the heading of one rater's column: "_1", " (r2)", "_coder_ann".
+_RATER_SUFFIX = r"[_.\- ]*\(?(r|rater|coder|judge|annotator)?[_ ]?\d+\)?|_(rater|coder|judge)_\w+"
 
 
-def rating_names(given: str | Iterable[str]) -> list[str]:
-    """As typed, each of which is to be a column of the results."""
-    typed = (name.strip() for name in (given.split(",") if isinstance(given, str) else given))
-    names = list({key(n): key(n) if key(n) in SCALES else n for n in typed if n}.values())
+def rating_names(typed: str | Iterable[str]) -> list[str]:
+    """Parse the names of the ratings to learn, each of which becomes a column of the results.
+
+    Parameters
+    ----------
+    typed
+        The names, or one string of them with commas.
+
+    Returns
+    -------
+    list of str
+        Without duplicates, and spelled as typed unless they are among the built-in `SCALES`.
+
+    Raises
+    ------
+    UsageError
+        If a name would clash with another column of the results.
+    """
+    names_by_key = {}
+    for name in typed.split(",") if isinstance(typed, str) else typed:
+        name = name.strip()
+        if name:
+            names_by_key[key(name)] = key(name) if key(name) in SCALES else name
+    names = list(names_by_key.values())
+
     taken = {name.lower() for name in Columns((), extras=tuple(GROUPS)).declared}
-    of_branches = {f"{one}_{key(name)}" for name in (*names, *SCALES) for one in ("face", "voice")}
+    branch_columns: set[str] = set()
+    for branch in ("face", "voice"):
+        branch_columns.update(f"{branch}_{key(name)}" for name in (*names, *SCALES))
     for name in names:
-        clashes = {key(name), f"face_{key(name)}"} & taken or key(name) in of_branches
+        clashes = {key(name), f"face_{key(name)}"} & taken or key(name) in branch_columns
         if clashes or re.search(r"(^|_)p_|_embedding$", key(name)):
             raise UsageError(
                 f'the results have a column like "{name}" already. Give the rating another name, '
@@ -32,20 +56,49 @@ def rating_names(given: str | Iterable[str]) -> list[str]:
 
 
 def columns_of(name: str, headings: Mapping[str, Heading]) -> list[str]:
-    """The rating's own column, or else one for each rater, as `valence_1` and `valence_2`."""
-    spelled = {column: key(heading.spelled) for column, heading in headings.items()}
-    each = rf"{re.escape(key(name))}({_ONE_RATER})"
-    exact = [column for column, own in spelled.items() if own == key(name)]
-    return exact or [column for column, own in spelled.items() if re.fullmatch(each, own)]
+    """Find a rating's column among a table's `headings`, or else its raters', as `valence_1`."""
+    spellings = {column: key(heading.spelled) for column, heading in headings.items()}
+    exact = [column for column, spelling in spellings.items() if spelling == key(name)]
+    if exact:
+        return exact
+    pattern = rf"{re.escape(key(name))}({_RATER_SUFFIX})"
+    return [column for column, spelling in spellings.items() if re.fullmatch(pattern, spelling)]
+
+
+def select_ratings(clips: Sequence[Clip], names: Sequence[str]) -> list[Clip]:
+    """Keep only the ratings with these `names`. Raise `UsageError` for one that no clip has."""
+    for name in names:
+        if not any({name, key(name)} & clip.ratings.keys() for clip in clips):
+            available: set[str] = set()
+            for clip in clips:
+                available.update(clip.ratings, clip.columns)
+            others = ", ".join(sorted(available)) or "nothing else"
+            raise UsageError(f'no clip is rated for "{name}". There is: {others}.')
+    selected = []
+    for clip in clips:
+        ratings = {}
+        for name in names:
+            for spelling in (name, key(name)):
+                if spelling in clip.ratings:
+                    ratings[name] = clip.ratings[spelling]
+        selected.append(replace(clip, ratings=ratings))
+    return selected
 
 
 def mean_over_raters(clips: Sequence[Clip]) -> list[Clip]:
-    """Rows for the same stretch are several raters'. The first gets their mean and stands for all;
-    the others stay only for their labels."""
-    given: dict[object, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    """Average the ratings of clips with the same `content`, which are several raters' rows.
+
+    The first such clip gets the means. The others lose their ratings, and are kept only if they
+    have a label.
+    """
+    values: dict[object, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for clip in clips:
         for name, value in clip.ratings.items():
-            given[clip.content][name].append(value)
-    means = {at: {name: fmean(values) for name, values in own.items()} for at, own in given.items()}
-    merged = (replace(clip, ratings=means.pop(clip.content, {})) for clip in clips)
-    return [clip for clip in merged if clip.label or clip.ratings]
+            values[clip.content][name].append(value)
+    merged = []
+    for clip in clips:
+        values_by_name = values.pop(clip.content, {})
+        means = {name: fmean(ratings) for name, ratings in values_by_name.items()}
+        if clip.label or means:
+            merged.append(replace(clip, ratings=means))
+    return merged

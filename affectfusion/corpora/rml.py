@@ -1,10 +1,10 @@
-"""The RML Emotion Database (Wang and Guan, 2008): `s1/f1eng/an1.avi`, or `s1/an1.avi`."""
+"""Reader for the RML Emotion Database (Wang and Guan, 2008)."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from affectfusion.corpora.clip import Clip
-from affectfusion.corpora.layout import takes
+from affectfusion.corpora.layout import find_takes
 
 _EMOTIONS = {
     "an": "anger",
@@ -14,11 +14,12 @@ _EMOTIONS = {
     "sa": "sadness",
     "su": "surprise",
 }
-_NAME = (
+_PATH_PATTERN = (
     rf"(?P<speaker>s\d+)/(?:(?P<session>[^/]+)/)?(?P<emotion>{'|'.join(_EMOTIONS)})(?P<take>\d+)"
 )
 
 
 def read(folder: Path) -> Iterator[Clip]:
-    for path, name in takes(folder, _NAME):
-        yield Clip(path, _EMOTIONS[name["emotion"].lower()], name["speaker"].lower())
+    """Yield a clip for each file named like `s1/f1eng/an1.avi` or `s1/an1.avi`."""
+    for path, match in find_takes(folder, _PATH_PATTERN):
+        yield Clip(path, _EMOTIONS[match["emotion"].lower()], match["speaker"].lower())

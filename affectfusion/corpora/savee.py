@@ -1,10 +1,10 @@
-"""SAVEE (Haq and Jackson): `AudioVisualClip/DC/a01.avi`, `AudioData/DC/a01.wav` or `DC_a01.wav`."""
+"""Reader for SAVEE, the Surrey Audio-Visual Expressed Emotion database (Haq and Jackson)."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from affectfusion.corpora.clip import Clip
-from affectfusion.corpora.layout import takes
+from affectfusion.corpora.layout import find_takes
 
 _EMOTIONS = {
     "a": "anger",
@@ -15,9 +15,10 @@ _EMOTIONS = {
     "sa": "sadness",
     "su": "surprise",
 }
-_NAME = r"(?P<speaker>DC|JE|JK|KL)[/_](?P<emotion>sa|su|[adfhn])0?(?P<number>\d+)"
+_PATH_PATTERN = r"(?P<speaker>DC|JE|JK|KL)[/_](?P<emotion>sa|su|[adfhn])0?(?P<number>\d+)"
 
 
 def read(folder: Path) -> Iterator[Clip]:
-    for path, name in takes(folder, _NAME):
-        yield Clip(path, _EMOTIONS[name["emotion"].lower()], name["speaker"].upper())
+    """Yield a clip for each take named like `DC/a01.avi`, `DC/a01.wav` or `DC_a01.wav`."""
+    for path, match in find_takes(folder, _PATH_PATTERN):
+        yield Clip(path, _EMOTIONS[match["emotion"].lower()], match["speaker"].upper())

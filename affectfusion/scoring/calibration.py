@@ -1,24 +1,23 @@
-"""Making a profile from a person's recordings."""
+"""Calibration: make one person's profile from their neutral or labelled recordings."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.keys import key_of
 from affectfusion.core.sheets import SHEETS
 from affectfusion.corpora.clip import Clip
+from affectfusion.corpora.loading import load_segments
 from affectfusion.corpora.personal import read_examples
-from affectfusion.corpora.places import segments_at
-from affectfusion.media.recording import Recording
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile, Sample
-from affectfusion.segments.records import Span
-from affectfusion.segments.segmenter import Segmenter
+from affectfusion.segments.records import Segment
 
 
 def calibrate(
@@ -31,90 +30,123 @@ def calibrate(
     output: str | Path | None = None,
     overwrite: bool = False,
 ) -> Profile:
-    """A profile from recordings of one person being neutral, or tables of their labelled clips.
+    """Make a profile from recordings of one person being neutral, or tables of labelled clips.
 
-    `profile` is one to add to. `person` says whose face to take where several are in view.
-    With `output`, it is also saved.
+    Parameters
+    ----------
+    paths
+        Recordings, tables of labels or of corrections, or folders of these.
+    model
+        The model's folder; by default, the shipped model.
+    profile
+        An existing profile to add the examples to.
+    person
+        The face to take where several are in view, numbered from the left. For a table of
+        corrections, it is the person's number in the results.
+    history
+        Whether scoring is to use the person's recent predictions as a prior for the next.
+    output
+        Where to save the profile, if anywhere.
+    overwrite
+        Whether `output` may replace an unrelated file.
+
+    Returns
+    -------
+    Profile
+        A new profile, to be given to `Recognizer`.
+
+    Raises
+    ------
+    UsageError
+        If there is no clip, the clips are of several people, or the model lacks one of the labels.
+    MediaError
+        If a recording is unreadable, or the person is neither seen nor heard in it.
     """
-    loaded = load_model(model_folder(model))
-    start = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
-    start = start.fitted_to(loaded) if start else Profile()
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-    clips = _theirs(read_examples(given, loaded.labels), person)
-    _check(clips, loaded.labels)
-    taught = [(*clip.content, clip.label) for clip in clips]
-    inputs = key_of(loaded.identity, start.identity, taught, person, history)
-    made = replace(start, history=history or start.history, inputs=inputs)
-    files = [*given, *(clip.path for clip in clips)]
-    with made.output(Path(output), overwrite, files).claimed() if output else nullcontext():
-        tables = all(path.suffix.lower() in SHEETS for path in given)
-        fit, adding = (
-            Fit(loaded, start),
-            tables and bool(start.samples) and not start.outdated(loaded),
-        )
-        samples = [one for clip in clips for one in _lessons(fit, clip, person, adding=adding)]
-        made = replace(made.learning(samples), inputs=inputs)
+    loaded_model = load_model(model_folder(model))
+    initial = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
+    initial = initial.fitted_to(loaded_model) if initial else Profile()
+    input_paths = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    clips = _keep_one_reviewed_person(read_examples(input_paths, loaded_model.labels), person)
+    _check_clips(clips, loaded_model.labels)
+
+    clip_keys = [(*clip.content, clip.label) for clip in clips]
+    inputs_key = key_of(loaded_model.identity, initial.identity, clip_keys, person, history)
+    result = replace(initial, history=history or initial.history, inputs=inputs_key)
+    input_files = [*input_paths, *(clip.path for clip in clips)]
+    with result.output(Path(output), overwrite, input_files).claimed() if output else nullcontext():
+        fit = Fit(loaded_model, initial)
+        only_tables = all(path.suffix.lower() in SHEETS for path in input_paths)
+        adds_to_profile = only_tables and initial.samples and not initial.outdated(loaded_model)
+        samples: list[Sample] = []
+        for clip in clips:
+            for sample in _load_samples(loaded_model, clip, person):
+                # A clip that `review` labelled, or that a table adds to an existing profile, is
+                # stored as a correction if the model misreads it, and otherwise as an example.
+                if clip.place or adds_to_profile:
+                    sample = replace(sample, correction=fit.misreads(sample))
+                samples.append(sample)
+        result = replace(result.learning(samples), inputs=inputs_key)
         if output:
-            made.save(output, overwrite=overwrite)
-    return made
+            result.save(output, overwrite=overwrite)
+    return result
 
 
-def _check(clips: list[Clip], labels: Collection[str]) -> None:
+def _check_clips(clips: list[Clip], labels: Collection[str]) -> None:
+    """Refuse no clips at all, several speakers, or a label that the model lacks."""
     if not clips:
         raise UsageError("there is no recording to calibrate on.")
     if len({clip.speaker for clip in clips} - {""}) > 1:
         raise UsageError("the table names several speakers, and a profile is for one person.")
-    for label in {clip.label for clip in clips} - set(labels):
-        raise UsageError(f'the model has no label "{label}". It has: {", ".join(labels)}.')
+    if unknown := {clip.label for clip in clips} - set(labels):
+        raise UsageError(f'the model has no label "{min(unknown)}". It has: {", ".join(labels)}.')
 
 
-def _theirs(clips: list[Clip], person: int | None) -> list[Clip]:
-    """Of the rows from `review`, those of one person in each recording."""
-    people = defaultdict(set)
-    for clip in (clip for clip in clips if clip.place):
-        if not person or clip.columns["person"] == str(person):
-            people[clip.path].add(clip.speaker or clip.columns["person"])
-    for path in (path for path, own in people.items() if len(own) > 1):
-        raise UsageError(
-            f"the table labels several people in {path}. Say whose profile this is with --person."
-        )
-    return [
-        clip
-        for clip in clips
-        if not clip.place or (clip.speaker or clip.columns["person"]) in people[clip.path]
-    ]
+def _keep_one_reviewed_person(clips: list[Clip], person: int | None) -> list[Clip]:
+    """Drop the rows from `review` that are not of `person`. Other clips all stay."""
+
+    def name_of(clip: Clip) -> str:
+        return clip.speaker or clip.columns["person"]
+
+    names_by_path = defaultdict(set)
+    for clip in clips:
+        if clip.place and (not person or clip.columns["person"] == str(person)):
+            names_by_path[clip.path].add(name_of(clip))
+    for path, names in names_by_path.items():
+        if len(names) > 1:
+            raise UsageError(
+                f"the table labels several people in {path}. Say whose profile this is with "
+                "--person."
+            )
+    return [clip for clip in clips if not clip.place or name_of(clip) in names_by_path[clip.path]]
 
 
-def _lessons(fit: Fit, clip: Clip, person: int | None, *, adding: bool) -> list[Sample]:
-    """A misreading is a correction, where `review` labelled it or a table adds it to a profile."""
-    samples = _samples(fit.model, clip, person)
-    if not (clip.place or adding):
-        return samples
-    return [replace(one, correction=fit.misreads(one)) for one in samples]
-
-
-def _samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
-    if clip.place:
-        segments = segments_at(clip, clip.place, model.needs(["face", "voice"]))
-        samples = (Sample.of(model, segment, clip.label) for segment in segments)
-        return [one for one in samples if one.vectors]
-    source = Recording(clip.path, start_s=clip.start_s, end_s=clip.end_s)
-    segmenter = Segmenter(model.needs(["face", "voice"]), spans=[Span(clip.start_s, clip.end_s)])
+def _load_samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
+    """Summarise each of the person's segments in a clip from which any feature can be read."""
+    select_person = partial(_select_person, path=clip.path, person=person or clip.person)
     try:
-        named = segmenter.with_hindsight(source)
+        segments = load_segments(clip, model.needs(["face", "voice"]), select_person=select_person)
     except MediaError as error:
+        if clip.place:
+            raise
         raise MediaError(f"{clip.path}: {error}") from error
-    faces = {name for name, segment in named if segment.tracklet}
-    if len(faces) > 1 and not (person or clip.person):
+    samples = [Sample.of(model, segment, clip.label) for segment in segments]
+    samples = [sample for sample in samples if sample.vectors]
+    if not samples and not clip.place:
+        raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")
+    return samples
+
+
+def _select_person(
+    named_segments: list[tuple[str, Segment]], *, path: Path, person: int
+) -> list[Segment]:
+    """Select the segments of face number `person`; or, if that is 0, of the only face."""
+    visible_people = {name for name, segment in named_segments if segment.tracklet}
+    if not visible_people:
+        # A voice off screen is taken for the person's only in a recording without faces.
+        return [segment for _, segment in named_segments]
+    if len(visible_people) > 1 and not person:
         raise UsageError(
-            f"{clip.path} shows several people. Say whose profile this is with --person; "
+            f"{path} shows several people. Say whose profile this is with --person; "
             "faces are numbered from the left."
         )
-    # A voice off screen is the person's only in a recording without faces.
-    owner = str(person or clip.person or 1)
-    theirs = (segment for name, segment in named if not faces or name == owner)
-    samples = (Sample.of(model, segment, clip.label) for segment in theirs)
-    kept = [one for one in samples if one.vectors]
-    if not kept:
-        raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")
-    return kept
+    return [segment for name, segment in named_segments if name == str(person or 1)]

@@ -1,9 +1,11 @@
 from collections import Counter
+from unicodedata import normalize
 
 import pytest
 
 from affectfusion.core.errors import UsageError
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.personal import read_examples
 
 # Trees laid out as the makers describe theirs; the files need no content to be listed.
 LAYOUTS = {
@@ -55,10 +57,10 @@ def touch(folder, names):
 def test_the_makers_layouts(tmp_path, kind):
     touch(tmp_path, [*LAYOUTS[kind], "README.txt"])
     clips = read_corpora(f"{kind}={tmp_path}")
-    found = {
+    listed = {
         clip.path.relative_to(tmp_path).as_posix(): (clip.label, clip.speaker) for clip in clips
     }
-    assert found == {name: expected for name, expected in LAYOUTS[kind].items() if expected}
+    assert listed == {name: expected for name, expected in LAYOUTS[kind].items() if expected}
 
 
 def test_ferplus_takes_the_commonest_vote(tmp_path):
@@ -108,8 +110,28 @@ def test_the_real_copies(corpora):
 def test_tables_as_people_save_them(tmp_path, text):
     touch(tmp_path, ["clips/a.wav", "clips/b.wav"])
     (tmp_path / "t.csv").write_bytes(text.encode())
-    found = [(c.path.name, c.label, c.speaker, c.start_s) for c in read_corpora(tmp_path / "t.csv")]
-    assert found == [("a.wav", "anger", "ann", 1.5), ("b.wav", "happiness", "7", 0)]
+    rows = [(c.path.name, c.label, c.speaker, c.start_s) for c in read_corpora(tmp_path / "t.csv")]
+    assert rows == [("a.wav", "anger", "ann", 1.5), ("b.wav", "happiness", "7", 0)]
+
+
+@pytest.mark.parametrize(
+    ("in_table", "of_folder", "of_file"),
+    [("NFD", "NFC", "NFC"), ("NFC", "NFD", "NFD"), ("NFD", "NFD", "NFC")],
+)
+@pytest.mark.parametrize("read", [read_corpora, lambda table: read_examples([table.parent], [])])
+def test_a_path_is_found_in_either_unicode_form(tmp_path, read, in_table, of_folder, of_file):
+    name = f"{normalize(of_folder, 'José')}/{normalize(of_file, 'colère.wav')}"
+    touch(tmp_path, [name])
+    (tmp_path / "t.csv").write_text(f"file,label\n{normalize(in_table, name)},anger\n", "utf-8")
+    (clip,) = read(tmp_path / "t.csv")
+    assert clip.label == "anger" and clip.path.samefile(tmp_path / name)
+
+
+def test_a_path_that_exists_as_spelled_is_not_taken_for_its_other_form(tmp_path):
+    names = [normalize(form, "é.wav") for form in ("NFC", "NFD")]
+    touch(tmp_path, names)
+    (tmp_path / "t.csv").write_text(f"file,label\n{names[0]},anger\n{names[1]},fear\n", "utf-8")
+    assert [clip.path.name for clip in read_corpora(tmp_path / "t.csv")] == names
 
 
 @pytest.mark.parametrize(

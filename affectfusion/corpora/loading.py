@@ -1,0 +1,133 @@
+"""Load a labelled clip as segments, with the same engine that scoring uses.
+
+Training, evaluation, calibration and the benchmarks all call `load_segments`.
+"""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import numpy as np
+
+from affectfusion.core.arrays import Array
+from affectfusion.core.errors import MediaError
+from affectfusion.corpora.clip import Clip
+from affectfusion.face.alignment import CROP_SIZE
+from affectfusion.media.pictures import Picture, read_picture
+from affectfusion.media.pixels import grey, resized
+from affectfusion.media.recording import Recording
+from affectfusion.people.records import Track
+from affectfusion.people.tracklets import Person
+from affectfusion.segments.face_buffer import DEFAULT_FPS
+from affectfusion.segments.records import Segment, Span
+from affectfusion.segments.segmenter import Segmenter
+
+# Takes everybody's segments, each with its person's name, and returns one person's segments.
+PersonSelector = Callable[[list[tuple[str, Segment]]], list[Segment]]
+
+
+def load_segments(
+    clip: Clip, needs: Collection[str], *, select_person: PersonSelector | None = None
+) -> list[Segment]:
+    """Decode a clip, and return the segments of the person whom its label describes.
+
+    That person is found by the first of these that is given: `clip.place`, `select_person`,
+    the face number `clip.person`. Otherwise it is the most prominent face, which gets all the
+    speech.
+
+    Parameters
+    ----------
+    clip
+        The recording or picture, and the interval of it to read.
+    needs
+        The feature series to compute, as in `Expert.needs`.
+    select_person
+        Chooses the segments after identity assignment has named everybody in the clip.
+
+    Returns
+    -------
+    list of Segment
+        Empty if nobody is seen or heard.
+
+    Raises
+    ------
+    MediaError
+        If the file is unreadable, ends before the clip starts, or lacks the specified person.
+    """
+    box = clip.place.box if clip.place else None
+    source = Recording(
+        Picture(_pixels(clip)) if clip.pixels else clip.path,
+        picture=bool(box) or not clip.place,
+        sound=clip.place.heard if clip.place else True,
+        start_s=clip.start_s,
+        end_s=clip.end_s,
+        fps=DEFAULT_FPS,
+    )
+    # A reviewed row has one speaker, and giving them any name stops the speech being cut in turns.
+    span = Span(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
+    needs_identities = bool(box) if clip.place else bool(select_person or clip.person)
+    segmenter = Segmenter(needs, spans=[span], prominent=not needs_identities)
+
+    if box:
+        candidates = [segment for window in segmenter.windows(source) for segment in window]
+        return _segments_at_box(candidates, np.array(box), clip.start_s)
+    if not needs_identities:
+        segments = [segment for segment in segmenter.run(source) if segment.person]
+    elif select_person:
+        return select_person(segmenter.with_hindsight(source))
+    else:
+        segments = _segments_of_person(segmenter.with_hindsight(source), clip.person)
+    if clip.start_s and not clip.place and segmenter.end_s <= clip.start_s:
+        raise MediaError(f"the recording ends before {clip.start_s:g} s, where this row starts.")
+    return [_cropped_face_segment(clip, segments)] if clip.cropped else segments
+
+
+def _pixels(clip: Clip) -> Array:
+    """Return the square grey picture that a clip holds in place of a file."""
+    side = math.isqrt(len(clip.pixels))
+    return np.frombuffer(clip.pixels, np.uint8).reshape(side, side)
+
+
+def _segments_of_person(named_segments: list[tuple[str, Segment]], person: int) -> list[Segment]:
+    """Select the segments of the face with this number, counted from the left."""
+    segments = [segment for name, segment in named_segments if name == str(person)]
+    if not segments:
+        raise MediaError(f"there is no person {person} in this row's stretch.")
+    return segments
+
+
+def _segments_at_box(candidates: list[Segment], box: Array, start_s: float) -> list[Segment]:
+    """Select the candidates of the face nearest to `box`: (x, y, width, height) in pixels.
+
+    A reviewed row's person number cannot be used for this, because it was counted from the start
+    of the recording and only the row's interval is read here.
+    """
+    corner, size, height = box[:2], box[2:], box[3]
+
+    def distance_in_heights(segment: Segment) -> float:
+        boxes = segment.tracks["box"].values
+        centres = boxes[:, :2] + boxes[:, 2:] / 2
+        return float(np.median(np.linalg.norm(centres - corner - size / 2, axis=1)) / height)
+
+    # During a speaker turn each face is offered with the speech and without. Keep the first kind.
+    with_face = [
+        segment
+        for segment in candidates
+        if segment.has("box") and (segment.has("speech") or not segment.turn)
+    ]
+    nearest = min(with_face, key=distance_in_heights, default=None)
+    if not nearest or distance_in_heights(nearest) > 1:
+        raise MediaError(f"at {start_s:g} s there is no face where the correction has one.")
+    return [segment for segment in with_face if segment.person is nearest.person]
+
+
+def _cropped_face_segment(clip: Clip, segments: list[Segment]) -> Segment:
+    """Return the one segment of a picture that its corpus says is a face."""
+    if segments:
+        # Occlusion is ignored, because the corpus's raters could read the face despite it.
+        series = {name: values for name, values in segments[0].tracks.items() if name != "hidden"}
+        return replace(segments[0], tracks=series)
+    # No mesh fits, so the whole picture stands in for the aligned crop.
+    picture = _pixels(clip) if clip.pixels else grey(read_picture(clip.path))
+    crop = resized(picture, CROP_SIZE, CROP_SIZE)
+    return Segment(Person("1"), 0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])})
