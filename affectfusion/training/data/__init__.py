@@ -1,1 +1,1 @@
-"""From clips to features: selection, folds, augmentation and the cache."""
+"""The training data pipeline: clip selection, folds, augmentation and cached features."""

@@ -1,6 +1,7 @@
-"""Other rooms and microphones, so that a voice model does not learn its own.
+"""Audio data augmentation: reverberation, noise, speed perturbation, filtering and codecs.
 
-Acted and calm speech go through the same ones, or a home microphone would come to mean neutral.
+It stops a voice model from learning a corpus's room and microphone. Acted and calm speech are
+augmented alike, or else a home microphone would come to mean neutral.
 """
 
 import av
@@ -11,88 +12,132 @@ from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.training.data.sounds import Sounds, samples_of
 
-_SHORTEST = SAMPLE_RATE * 3 // 4
+# A random crop keeps at least this many samples, which is 0.75 s.
+_MIN_CROP_SAMPLES = SAMPLE_RATE * 3 // 4
+# Opus always decodes at this sample rate, in Hz.
+_OPUS_RATE = 48_000
 
 
 def another_recording(samples: Array, rng: np.random.Generator, sounds: Sounds) -> Array:
-    """The same speech cut otherwise, from a slightly different throat, in a random room and
-    channel. Where `sounds` lacks a kind, rooms and noise are synthetic."""
+    """Augment speech, as if it were recorded again by a similar speaker somewhere else.
+
+    Each of these is applied at random: cropping, speed perturbation, `in_another_room`, clipping
+    and a lossy codec. The peak level is then set to between -26 and 0 dB of full scale.
+
+    Parameters
+    ----------
+    samples : (n,) array
+        Mono speech at `SAMPLE_RATE`.
+    rng
+        The source of every random choice.
+    sounds
+        Recorded rooms, noise and music. Where a kind is missing, a synthetic one is used.
+
+    Returns
+    -------
+    (m,) float32 array
+        The augmented speech, whose length may differ.
+    """
     if rng.random() < 0.6:
-        samples = _part(samples, rng)
+        samples = _random_crop(samples, rng)
     if rng.random() < 0.6:
+        # Changing the speed by up to 10% shifts pitch and formants, as another vocal tract would.
         samples = signal.resample_poly(samples, 20, int(rng.integers(18, 23)))
     samples = in_another_room(samples, rng, sounds)
     if rng.random() < 0.15:
-        limit = np.abs(samples).max() * 10 ** (-rng.uniform(6, 28) / 20)
-        samples = samples.clip(-limit, limit)
+        clip_level = np.abs(samples).max() * _amplitude(-rng.uniform(6, 28))
+        samples = samples.clip(-clip_level, clip_level)
     samples = samples / (np.abs(samples).max() + 1e-9)
     if rng.random() < 0.3:
-        samples = _mu_law(samples) if rng.random() < 0.3 else _opus(samples, rng)
-    return (samples * 10 ** (rng.uniform(-26, 0) / 20)).astype(np.float32)
+        if rng.random() < 0.3:
+            samples = _mu_law_round_trip(samples)
+        else:
+            samples = _opus_round_trip(samples, rng)
+    return (samples * _amplitude(rng.uniform(-26, 0))).astype(np.float32)
 
 
 def in_another_room(samples: Array, rng: np.random.Generator, sounds: Sounds) -> Array:
-    """With echo and a background, through another microphone."""
+    """Add reverberation and background sound at random, and filter as a random microphone would.
+
+    The parameters are those of `another_recording`. Length and timing are kept.
+    """
     if rng.random() < 0.5:
-        samples = signal.fftconvolve(samples, _room(rng, sounds))[: len(samples)]
+        samples = signal.fftconvolve(samples, _room_impulse_response(rng, sounds))[: len(samples)]
     if rng.random() < 0.65:
         background = _background(len(samples), rng, sounds)
-        samples = samples + background * samples.std() * 10 ** (-rng.uniform(8, 32) / 20)
-    size = fft.next_fast_len(len(samples) + 512, real=True)
-    response = _microphone(fft.rfftfreq(size, 1 / SAMPLE_RATE), rng)
-    return fft.irfft(fft.rfft(samples, size) * response, size)[: len(samples)]
+        snr_db = rng.uniform(8, 32)
+        samples = samples + background * samples.std() * _amplitude(-snr_db)
+    fft_size = fft.next_fast_len(len(samples) + 512, real=True)
+    response = _microphone_response(fft.rfftfreq(fft_size, 1 / SAMPLE_RATE), rng)
+    return fft.irfft(fft.rfft(samples, fft_size) * response, fft_size)[: len(samples)]
 
 
-def _part(samples: Array, rng: np.random.Generator) -> Array:
-    """Without up to two fifths, taken from the two ends."""
-    length = max(round(len(samples) * rng.uniform(0.6, 1)), min(_SHORTEST, len(samples)))
-    return samples[rng.integers(len(samples) - length + 1) :][:length]
+def _amplitude(gain_db: float) -> float:
+    """Convert decibels to a factor of amplitude."""
+    return 10 ** (gain_db / 20)
 
 
-def _room(rng: np.random.Generator, sounds: Sounds) -> Array:
-    """An impulse response, from close to the speaker to the far end of a table."""
+def _random_crop(samples: Array, rng: np.random.Generator) -> Array:
+    """Cut off up to 40% of the samples, from the two ends."""
+    length = max(round(len(samples) * rng.uniform(0.6, 1)), min(_MIN_CROP_SAMPLES, len(samples)))
+    start = rng.integers(len(samples) - length + 1)
+    return samples[start : start + length]
+
+
+def _room_impulse_response(rng: np.random.Generator, sounds: Sounds) -> Array:
+    """Draw a room's impulse response, from close to the speaker to the far end of a table."""
     if sounds.rooms and rng.random() < 0.6:
         recorded = samples_of(sounds.rooms[rng.integers(len(sounds.rooms))])
-        echo = recorded[np.abs(recorded).argmax() :][:SAMPLE_RATE]
-        echo = signal.resample_poly(echo, int(rng.integers(14, 27)), 20)  # A room of another size.
+        reverb = recorded[np.abs(recorded).argmax() :][:SAMPLE_RATE]
+        # Stretching the response in time gives a room of another size.
+        reverb = signal.resample_poly(reverb, int(rng.integers(14, 27)), 20)
     else:
         time_s = np.arange(SAMPLE_RATE // 2) / SAMPLE_RATE
-        echo = rng.normal(size=len(time_s)) * 1000 ** (-time_s / rng.uniform(0.15, 0.8))
-    echo = echo * 10 ** (rng.uniform(-14, 6) / 20) / np.linalg.norm(echo)
-    return np.concatenate([[1.0], echo])
+        noise = rng.normal(size=len(time_s))
+        rt60_s = rng.uniform(0.15, 0.8)
+        reverb = noise * 1000 ** (-time_s / rt60_s)
+    reverb = reverb * _amplitude(rng.uniform(-14, 6)) / np.linalg.norm(reverb)
+    direct_sound = [1.0]
+    return np.concatenate([direct_sound, reverb])
 
 
 def _background(length: int, rng: np.random.Generator, sounds: Sounds) -> Array:
-    """Noise or music, with a deviation of 1 over the whole of its recording."""
-    if paths := ((), sounds.noise, sounds.music)[rng.integers(3)]:
-        whole = samples_of(paths[rng.integers(len(paths))])
-        # At another speed, so that a few pieces stand for many.
-        places = rng.integers(len(whole)) + np.arange(length) * rng.uniform(0.75, 1.3)
-        return np.interp(places % len(whole), np.arange(len(whole)), whole) / whole.std()
-    size = fft.next_fast_len(length, real=True)
-    tilt = np.maximum(fft.rfftfreq(size, 1 / SAMPLE_RATE), 50) ** -rng.choice([0, 0.5, 1])
-    noise = fft.irfft(fft.rfft(rng.normal(size=size)) * tilt, size)[:length]
+    """Draw synthetic noise, recorded noise or music, scaled so that its source has variance 1."""
+    paths = ((), sounds.noise, sounds.music)[rng.integers(3)]
+    if paths:
+        recorded = samples_of(paths[rng.integers(len(paths))])
+        # It is looped from a random start at a random speed, so that a few files stand for many.
+        positions = rng.integers(len(recorded)) + np.arange(length) * rng.uniform(0.75, 1.3)
+        looped = np.interp(positions % len(recorded), np.arange(len(recorded)), recorded)
+        return looped / recorded.std()
+    fft_size = fft.next_fast_len(length, real=True)
+    # The three exponents give white, pink and brown noise.
+    tilt = np.maximum(fft.rfftfreq(fft_size, 1 / SAMPLE_RATE), 50) ** -rng.choice([0, 0.5, 1])
+    noise = fft.irfft(fft.rfft(rng.normal(size=fft_size)) * tilt, fft_size)[:length]
     return noise / noise.std()
 
 
-def _microphone(hertz: Array, rng: np.random.Generator) -> Array:
-    """A smooth random frequency response, now and then within a telephone's band."""
+def _microphone_response(frequencies_hz: Array, rng: np.random.Generator) -> Array:
+    """Draw a smooth frequency response, which is sometimes limited to a telephone's band."""
     knots = np.log(np.geomspace(60, 8000, 7))
-    response = 10 ** (np.interp(np.log(hertz + 1), knots, rng.normal(0, 4, len(knots))) / 20)
+    gains_db = np.interp(np.log(frequencies_hz + 1), knots, rng.normal(0, 4, len(knots)))
+    response = 10 ** (gains_db / 20)
     if rng.random() < 0.2:
-        low, high = rng.uniform(100, 400), rng.choice([3400, 3400, 3800, 5500])
-        response /= np.sqrt((1 + (low / (hertz + 1)) ** 8) * (1 + (hertz / high) ** 60))
+        low_hz, high_hz = rng.uniform(100, 400), rng.choice([3400, 3400, 3800, 5500])
+        high_pass = 1 + (low_hz / (frequencies_hz + 1)) ** 8
+        low_pass = 1 + (frequencies_hz / high_hz) ** 60
+        response /= np.sqrt(high_pass * low_pass)
     return response
 
 
-def _mu_law(samples: Array) -> Array:
-    """Sound of at most full scale, through the telephone's 8-bit codec and back."""
+def _mu_law_round_trip(samples: Array) -> Array:
+    """Encode and decode samples within [-1, 1] by the telephone's 8-bit mu-law."""
     coded = np.round(127 * np.log1p(255 * np.abs(samples)) / np.log(256))
     return np.sign(samples) * (256 ** (coded / 127) - 1) / 255
 
 
-def _opus(samples: Array, rng: np.random.Generator) -> Array:
-    """Through a call's codec and back."""
+def _opus_round_trip(samples: Array, rng: np.random.Generator) -> Array:
+    """Encode and decode by Opus, at a random bit rate that is typical of a call."""
     encoder = av.AudioCodecContext.create("libopus", "w")
     encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE, "mono", "flt"
     encoder.bit_rate = int(rng.integers(8_000, 20_000))
@@ -102,5 +147,7 @@ def _opus(samples: Array, rng: np.random.Generator) -> Array:
     packets = [*encoder.encode(frame), *encoder.encode(None)]
     decoder = av.AudioCodecContext.create("opus", "r")
     decoder.extradata = encoder.extradata
-    decoded = [part.to_ndarray()[0] for packet in packets for part in decoder.decode(packet)]
-    return signal.resample_poly(np.concatenate(decoded), SAMPLE_RATE, 48_000)[: len(samples)]
+    decoded: list[Array] = []
+    for packet in packets:
+        decoded += [block.to_ndarray()[0] for block in decoder.decode(packet)]
+    return signal.resample_poly(np.concatenate(decoded), SAMPLE_RATE, _OPUS_RATE)[: len(samples)]

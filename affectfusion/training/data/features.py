@@ -1,4 +1,4 @@
-"""A corpus as features, ready for fitting."""
+"""Feature extraction for a corpus: every expert's features for every segment, via the cache."""
 
 import inspect
 import zlib
@@ -20,14 +20,25 @@ from affectfusion.training.data.cache import Cache, Measure
 from affectfusion.training.data.fingerprints import NoSource, fingerprint
 from affectfusion.training.data.sounds import Sounds
 
+# The cache's name for the segments' shares. The slash keeps it apart from any expert's name.
 _SHARES = "/shares"
-# These only fit heads, so no feature depends on them.
-_FITTING = tuple(f"affectfusion.estimators.{name}" for name in ("storing", "classifiers", "dense"))
+# These modules only fit heads, so a change in them must not invalidate cached features.
+_FITTING_MODULES = tuple(
+    f"affectfusion.estimators.{name}" for name in ("storing", "classifiers", "dense")
+)
 
 
 @dataclass(frozen=True)
 class SegmentFeatures:
-    """One segment of a clip: its share of the clip, and each expert's features or None."""
+    """The features of one segment of a clip.
+
+    Attributes
+    ----------
+    share
+        The segment's weight within its clip. A clip's shares sum to 1.
+    features
+        By expert, an array of shape (steps, features), or None if the expert abstained.
+    """
 
     share: float
     features: Mapping[str, Array | None]
@@ -35,7 +46,17 @@ class SegmentFeatures:
 
 @dataclass(frozen=True)
 class ClipFeatures:
-    """A clip's segments, and `copies` of its speech as other microphones might have heard it."""
+    """The features of one clip.
+
+    Attributes
+    ----------
+    clip
+        The clip, with its label.
+    segments
+        Its segments as recorded.
+    copies
+        The segments of all its augmented copies, with only the experts that read speech.
+    """
 
     clip: Clip
     segments: list[SegmentFeatures]
@@ -44,7 +65,17 @@ class ClipFeatures:
 
 @dataclass(frozen=True)
 class Copies:
-    """How many other recordings to make of a clip's speech, and with what."""
+    """How to augment the clips' speech.
+
+    Attributes
+    ----------
+    count
+        Gives the number of augmented copies to make of a clip.
+    sounds
+        The recorded rooms, noise and music to use.
+    seed
+        Seeds the augmentation, together with the copy's number and the speech itself.
+    """
 
     count: Callable[[Clip], int] = lambda clip: 0
     sounds: Sounds = field(default_factory=Sounds)
@@ -58,77 +89,109 @@ def extract(
     cache: Cache,
     copies: Copies | None = None,
 ) -> tuple[list[ClipFeatures], list[dict[str, str]]]:
-    """The clips that could be read, and the `file` and `error` of each other one."""
+    """Extract each expert's features from each clip, computing only what the cache lacks.
+
+    Parameters
+    ----------
+    clips
+        The clips to read.
+    experts, networks
+        The experts, and the networks that they use, by name.
+    cache
+        Holds earlier results, and runs the workers.
+    copies
+        The augmented copies to make; by default, none.
+
+    Returns
+    -------
+    examples
+        The features of the readable clips, in order.
+    failures
+        The `file` and `error` of each unreadable clip.
+
+    Raises
+    ------
+    UsageError
+        If no clip is readable.
+    """
     copies = copies or Copies()
-    measures = {_SHARES: Measure(_shares, (), _code(_shares, weight_of))}
-    origins = {}
+    measures = {_SHARES: Measure(_segment_shares, (), _code_key(_segment_shares, weight_of))}
+    # There is one measure for each expert and copy, where copy 0 is the clip as recorded.
+    expert_of, copy_of = {}, {}
     for copy in range(max(map(copies.count, clips)) + 1):
         for name, expert in experts.items():
             if not copy or "speech" in expert.needs:
-                origins[f"{name}/{copy}"] = name, copy
-                measures[f"{name}/{copy}"] = _measure(expert, networks, copies, copy)
+                measure = f"{name}/{copy}"
+                measures[measure] = _expert_measure(expert, networks, copies, copy)
+                expert_of[measure], copy_of[measure] = name, copy
 
-    def wanted(clip: Clip, measure: str) -> bool:
-        return measure == _SHARES or origins[measure][1] <= copies.count(clip)
+    def is_wanted(clip: Clip, measure: str) -> bool:
+        return measure == _SHARES or copy_of[measure] <= copies.count(clip)
 
     examples, failures = [], []
-    for clip, found in zip(clips, cache.measure(clips, measures, wanted), strict=True):
-        if isinstance(found, AffectFusionError):
-            failures.append({"file": str(clip.path), "error": str(found)})
+    for clip, results in zip(clips, cache.measure(clips, measures, is_wanted), strict=True):
+        if isinstance(results, AffectFusionError):
+            failures.append({"file": str(clip.path), "error": str(results)})
             continue
         example = ClipFeatures(clip, [], [])
         for copy in range(copies.count(clip) + 1):
-            own = {name: found[key] for key, (name, number) in origins.items() if number == copy}
-            (example.copies if copy else example.segments).extend(
-                SegmentFeatures(share, {name: steps[step] for name, steps in own.items()})
-                for step, share in enumerate(found[_SHARES])
-            )
+            copy_measures = [measure for measure in copy_of if copy_of[measure] == copy]
+            segments = example.copies if copy else example.segments
+            for index, share in enumerate(results[_SHARES]):
+                features = {expert_of[name]: results[name][index] for name in copy_measures}
+                segments.append(SegmentFeatures(share, features))
         examples.append(example)
     if not examples:
         raise UsageError("no clip could be read. {file}: {error}".format(**failures[0]))
     return examples, failures
 
 
-def _measure(expert: Expert, networks: Mapping[str, Network], copies: Copies, copy: int) -> Measure:
-    own = {name: network for name, network in networks.items() if name == expert.network}
-    variant = (copies.seed, copy) if copy else None
-    work = partial(_features, expert, own, variant, copies.sounds)
-    kinds = [kind for kind in type(expert).__mro__ if issubclass(kind, Expert)]
+def _expert_measure(
+    expert: Expert, networks: Mapping[str, Network], copies: Copies, copy: int
+) -> Measure:
+    """Describe one expert's extraction from one copy, with a key of all that it depends on."""
+    used_networks = {name: network for name, network in networks.items() if name == expert.network}
+    augmentation_seed = (copies.seed, copy) if copy else None
+    work = partial(_extract_segments, expert, used_networks, augmentation_seed, copies.sounds)
+    expert_classes = [base for base in type(expert).__mro__ if issubclass(base, Expert)]
     key: list[object] = [
-        [(kind.__module__, kind.__qualname__) for kind in kinds],
+        [(base.__module__, base.__qualname__) for base in expert_classes],
         [getattr(expert, setting) for setting in expert.extract_settings],
-        [network.signature for network in own.values()],
-        variant and (variant, copies.sounds.digests),
+        [network.signature for network in used_networks.values()],
+        (augmentation_seed, copies.sounds.digests) if copy else None,
     ]
+    augmenters = [another_recording] if copy else []
     try:
-        key.append(_code(_features, *kinds, *([another_recording] if copy else [])))
+        key.append(_code_key(_extract_segments, *expert_classes, *augmenters))
     except NoSource:
+        # A change in code without a source file would go unnoticed, so nothing goes to disk.
         return Measure(work, expert.needs, key, kept=False)
     return Measure(work, expert.needs, key, kept=not expert.pictorial)
 
 
-def _code(work: Callable[..., object], *used: Callable[..., object]) -> tuple[str, str]:
-    """Names a function of this module, and the functions and classes that it calls on."""
-    modules = {one.__module__ for one in used}
-    return inspect.getsource(work), fingerprint(*modules, without=_FITTING)
+def _code_key(work: Callable[..., object], *dependencies: Callable[..., object]) -> tuple[str, str]:
+    """Identify a function of this module by its source and by its dependencies' modules."""
+    modules = {dependency.__module__ for dependency in dependencies}
+    return inspect.getsource(work), fingerprint(*modules, without=_FITTING_MODULES)
 
 
-def _shares(segments: list[Segment]) -> list[float]:
+def _segment_shares(segments: list[Segment]) -> list[float]:
     weights = [weight_of(segment.duration_s) for segment in segments]
     return [weight / sum(weights) for weight in weights]
 
 
-def _features(
+def _extract_segments(
     expert: Expert,
     networks: Mapping[str, Network],
-    variant: tuple[int, int] | None,
+    augmentation_seed: tuple[int, int] | None,
     sounds: Sounds,
     segments: list[Segment],
 ) -> list[Array | None]:
-    found = []
+    features = []
     for segment in segments:
-        if variant and segment.speech is not None:
-            rng = np.random.default_rng([*variant, zlib.crc32(segment.speech.tobytes())])
+        if augmentation_seed and segment.speech is not None:
+            # Seeding by the speech gives all experts the same copy, on any worker and in any order.
+            rng = np.random.default_rng([*augmentation_seed, zlib.crc32(segment.speech.tobytes())])
             segment = replace(segment, speech=another_recording(segment.speech, rng, sounds))
-        found.append(expert.features(segment, networks))
-    return found
+        features.append(expert.features(segment, networks))
+    return features

@@ -1,4 +1,4 @@
-"""Splitting clips so that no speaker is on both sides."""
+"""Speaker-independent cross-validation folds, and checks against leakage between them."""
 
 import re
 import warnings
@@ -15,7 +15,7 @@ from affectfusion.training.config import Config
 
 
 class Fold(NamedTuple):
-    """Indices into the clips that were split."""
+    """One split, as indices into the clips: those to `train` on, and those to `test`."""
 
     name: str
     train: list[int]
@@ -23,7 +23,7 @@ class Fold(NamedTuple):
 
 
 def scheme(clips: Sequence[Clip], config: Config) -> str:
-    """`folds.by`, with "auto" resolved: the corpus's own folds where it has them."""
+    """Return `folds.by`. "auto" is "given" if every corpus has folds, and otherwise "speaker"."""
     if config.folds.by != "auto":
         return config.folds.by
     with_folds = {clip.corpus for clip in clips if clip.columns.get("fold")}
@@ -33,7 +33,21 @@ def scheme(clips: Sequence[Clip], config: Config) -> str:
 
 
 def outer_folds(clips: Sequence[Clip], config: Config) -> list[Fold]:
-    """The folds of an evaluation, or an explanation of why there can be none."""
+    """Split clips into the outer folds of a nested cross-validation, which give its figures.
+
+    Parameters
+    ----------
+    clips
+        The clips to split.
+    config
+        Its `folds` choose the scheme and the count, and its `seed` shuffles the speakers.
+
+    Raises
+    ------
+    UsageError
+        If there are too few speakers or groups, a speaker is in two folds, or a fold holds all
+        the clips of a class.
+    """
     by = scheme(clips, config)
     if by == "given":
         names = [clip.columns.get("fold", "") for clip in clips]
@@ -42,26 +56,26 @@ def outer_folds(clips: Sequence[Clip], config: Config) -> list[Fold]:
     elif by == "leave_one_out":
         names = [clip.identity for clip in clips]
     else:
-        units = _units(clips, config)
-        if len(set(units)) < config.folds.count:
+        groups = _group_keys(clips, config)
+        if len(set(groups)) < config.folds.count:
             raise UsageError(
-                f"{config.folds.count} folds need as many {by}s, and there are {len(set(units))}. "
+                f"{config.folds.count} folds need as many {by}s, and there are {len(set(groups))}. "
                 "Lower folds.count in the config."
             )
-        names = _deal(clips, units, config.folds.count, config.seed)
-    _require_one_side(clips, names, "fold")
-    folds = _folds(clips, names)
+        names = _stratified_fold_names(clips, groups, config.folds.count, config.seed)
+    _check_speakers_not_split(clips, names, "fold")
+    folds = _folds_from_names(clips, names)
     if not folds:
         raise UsageError('folds.by is "given", but no clip has a value in a `fold` column.')
     for fold in folds:
         training = [clips[index] for index in fold.train]
-        taught = {"", *(clip.label for clip in training)}
-        if lacking := {clips[index].label for index in fold.test} - taught:
+        training_labels = {"", *(clip.label for clip in training)}
+        if lacking := {clips[index].label for index in fold.test} - training_labels:
             raise UsageError(
                 f'fold {fold.name} has all the clips of "{min(lacking)}", so none is left to learn '
                 "from. List the classes that all folds share under `labels`, or use other folds."
             )
-        if len(set(_units(training, config))) < 2:
+        if len(set(_group_keys(training, config))) < 2:
             raise UsageError(
                 f"fold {fold.name} leaves fewer than two speakers or groups to train on, and the "
                 "stacker needs two. Add speakers, or use other folds."
@@ -70,31 +84,38 @@ def outer_folds(clips: Sequence[Clip], config: Config) -> list[Fold]:
 
 
 def inner_folds(clips: Sequence[Clip], config: Config) -> list[Fold]:
-    """The folds that give the stacker its confidences. Each of `unseen_corpora` is one."""
+    """Split training clips into the folds that give the stacker out-of-fold confidences.
+
+    Each corpus in `config.stacker.unseen_corpora` is a fold of its own. The other clips are split
+    by speaker or group into at most `config.stacker.folds`.
+    """
     names = [clip.corpus for clip in clips]
-    rest = [index for index, name in enumerate(names) if name not in config.stacker.unseen_corpora]
-    others = [clips[index] for index in rest]
-    units = _units(others, config)
-    dealt = _deal(others, units, min(config.stacker.folds, len(set(units))), config.seed)
-    for index, name in zip(rest, dealt, strict=True):
+    other_indices = [
+        index for index, name in enumerate(names) if name not in config.stacker.unseen_corpora
+    ]
+    others = [clips[index] for index in other_indices]
+    groups = _group_keys(others, config)
+    count = min(config.stacker.folds, len(set(groups)))
+    fold_names = _stratified_fold_names(others, groups, count, config.seed)
+    for index, name in zip(other_indices, fold_names, strict=True):
         names[index] = name
-    return _folds(clips, names)
+    return _folds_from_names(clips, names)
 
 
 def check_classes(clips: Sequence[Clip]) -> None:
-    """Refuse a corpus on which no head could be tested with a speaker it has not seen."""
+    """Raise `UsageError` unless there are two classes or more, each with two speakers or files."""
     people = defaultdict(set)
     for clip in clips:
         people[clip.label].add(clip.identity)
     if len(people) < 2:
         raise UsageError(f"training needs two classes or more, and there is only {list(people)}.")
-    for label, own in people.items():
-        if len(own) < 2 and re.fullmatch(r"[-+]?[\d.,]+", label):
+    for label, identities in people.items():
+        if len(identities) < 2 and re.fullmatch(r"[-+]?[\d.,]+", label):
             raise UsageError(
                 f'the class "{label}" has only one speaker or file. If these numbers are ratings, '
                 'call their column "valence" or the like, and name it with --ratings.'
             )
-        if len(own) < 2:
+        if len(identities) < 2:
             raise UsageError(
                 f'the class "{label}" has only one speaker or file, so it cannot be told from '
                 "that person. Add clips, merge it with `label_map`, or leave it out with `labels`."
@@ -102,6 +123,7 @@ def check_classes(clips: Sequence[Clip]) -> None:
 
 
 def check_rated(clips: Sequence[Clip], name: str) -> None:
+    """Raise `UsageError` unless the rating `name` varies, and covers two speakers or files."""
     rated = [clip for clip in clips if name in clip.ratings]
     if len({clip.identity for clip in rated}) < 2:
         raise UsageError(
@@ -113,73 +135,97 @@ def check_rated(clips: Sequence[Clip], name: str) -> None:
 
 
 def seen_in(clips: Sequence[Clip]) -> Seen:
+    """Record the corpora, speakers and files that a part of a model is trained on."""
+    speakers: set[str] = set()
+    for clip in clips:
+        if clip.speaker:
+            speakers |= _speaker_aliases(clip)
     return Seen(
         frozenset(clip.corpus for clip in clips),
-        frozenset(name for clip in clips if clip.speaker for name in _names(clip)),
+        frozenset(speakers),
         frozenset(clip.digest for clip in clips),
     )
 
 
 def familiar(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
-    """The identities that any of the parts has met, by name or in a clip under another name."""
-    return {
-        clip.identity
-        for seen in parts
-        for clip in clips
-        if _names(clip) & seen.speakers or clip.digest in seen.clips
-    }
+    """Find the clips' identities on which some part of a model was trained.
+
+    Parameters
+    ----------
+    clips
+        The clips to check for leakage.
+    parts
+        What each network or head was trained on.
+
+    Returns
+    -------
+    set of str
+        Values of `Clip.identity`. A match is by speaker, or by the same file under any name.
+    """
+    identities = set()
+    for part in parts:
+        for clip in clips:
+            if _speaker_aliases(clip) & part.speakers or clip.digest in part.clips:
+                identities.add(clip.identity)
+    return identities
 
 
 def namesakes(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
-    """The speakers' names that any of the parts has met in some corpus."""
-    met = {identity.partition("/")[2] for seen in parts for identity in seen.speakers}
-    return {clip.speaker for clip in clips} & met
+    """Find the clips' speaker names that any of the `parts` was trained on, in whatever corpus."""
+    trained_names: set[str] = set()
+    for part in parts:
+        trained_names.update(identity.partition("/")[2] for identity in part.speakers)
+    return {clip.speaker for clip in clips} & trained_names
 
 
-def _names(clip: Clip) -> set[str]:
-    """A speaker's, whether their table is given alone or with the rest of its study."""
+def _speaker_aliases(clip: Clip) -> set[str]:
+    """Return a speaker's identity both within their study and within their table alone."""
     return {clip.identity, f"{clip.corpus}/{clip.speaker}"}
 
 
-def _units(clips: Sequence[Clip], config: Config) -> list[str]:
-    """What each clip must stay together with."""
+def _group_keys(clips: Sequence[Clip], config: Config) -> list[str]:
+    """Return a key for each clip, such that clips with equal keys must share a fold."""
     if config.folds.by != "group":
         return [clip.identity for clip in clips]
     for clip in clips:
         if not clip.columns.get("group"):
             raise UsageError(f'folds.by is "group", but {clip.path} has no `group`.')
-    groups = [f"{clip.study or clip.corpus}/{clip.columns['group']}" for clip in clips]
-    _require_one_side(clips, groups, "group")
+    groups = [f"{clip.speaker_namespace}/{clip.columns['group']}" for clip in clips]
+    _check_speakers_not_split(clips, groups, "group")
     return groups
 
 
-def _deal(clips: Sequence[Clip], units: list[str], count: int, seed: int) -> list[str]:
-    """A fold's name for each clip, with the classes spread as evenly as the units allow."""
+def _stratified_fold_names(
+    clips: Sequence[Clip], groups: list[str], count: int, seed: int
+) -> list[str]:
+    """Name each clip's fold, spreading the classes as evenly as whole groups allow."""
     names = ["1"] * len(clips)
     if count > 1:
         labels = [clip.label for clip in clips]
         if max(map(labels.count, set(labels))) < count:
-            labels = [""] * len(clips)  # Too few clips to spread.
+            labels = [""] * len(clips)  # Every class is too small to stratify by.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
             splits = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-            for number, (_, test) in enumerate(splits.split(labels, labels, units), 1):
+            for number, (_, test) in enumerate(splits.split(labels, labels, groups), 1):
                 for index in test:
                     names[index] = str(number)
     return names
 
 
-def _folds(clips: Sequence[Clip], names: list[str]) -> list[Fold]:
-    """One fold for each name. Clips without one only train; a copy of a test clip never does."""
+def _folds_from_names(clips: Sequence[Clip], names: list[str]) -> list[Fold]:
+    """Make a fold for each name. Unnamed clips only train, and a test clip's duplicates do not."""
     folds = []
     for name in sorted(set(names) - {""}, key=lambda name: (len(name), name)):
-        test = [index for index, own in enumerate(names) if own == name]
-        tested = {clips[index].content for index in test}
-        folds.append(Fold(name, [i for i, c in enumerate(clips) if c.content not in tested], test))
+        test = [index for index, fold_name in enumerate(names) if fold_name == name]
+        test_content = {clips[index].content for index in test}
+        train = [index for index, clip in enumerate(clips) if clip.content not in test_content]
+        folds.append(Fold(name, train, test))
     return folds
 
 
-def _require_one_side(clips: Sequence[Clip], names: list[str], kind: str) -> None:
+def _check_speakers_not_split(clips: Sequence[Clip], names: list[str], kind: str) -> None:
+    """Refuse a speaker whose clips have two different `names` of folds or groups."""
     first: dict[str, str] = {}
     for clip, name in zip(clips, names, strict=True):
         if clip.speaker and first.setdefault(clip.identity, name) != name:
@@ -190,11 +236,11 @@ def _require_one_side(clips: Sequence[Clip], names: list[str], kind: str) -> Non
 
 
 def without_speakers(clips: Sequence[Clip]) -> str | None:
-    """A warning for clips that name no speaker."""
+    """Return a warning if some clips name no speaker, and otherwise None."""
     unnamed = [clip for clip in clips if not clip.speaker]
     if not unnamed:
         return None
-    others = ", ".join(sorted({name for clip in unnamed for name in clip.columns}))
+    others = ", ".join(sorted(set().union(*(clip.columns for clip in unnamed))))
     return (
         "Optimistic: clips without a speaker were split by file, so one person may be on both "
         "sides of a fold. Add a `speaker` column for results that hold on new people."

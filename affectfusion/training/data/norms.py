@@ -1,7 +1,7 @@
-"""Valence and arousal for clips that were rated only for their emotion.
+"""Derive valence and arousal from affective word norms, for clips rated only for emotion.
 
-A clip's value is the sum, over the emotions, of its share of the votes, their mean intensity, and
-that emotion word's norm. So nobody rated these clips on these scales.
+A clip's value is the sum, over the emotions, of the product of the emotion's share of the votes,
+its mean intensity, and its word's norm. Nobody rated these clips on these scales.
 """
 
 from collections.abc import Sequence
@@ -25,15 +25,17 @@ NORMS = {
     "surprise": (0.40, 0.67),
     "contempt": (-0.23, 0.31),
 }
-# An emotion at its word's norm is one of this rated intensity, which is CREMA-D's usual.
+# An emotion of this rated intensity (0 to 1) lies exactly at its norm. It is typical of CREMA-D.
 _USUAL_INTENSITY = 0.5
 
 
 def with_derived(clips: Sequence[Clip]) -> list[Clip]:
-    return [replace(clip, ratings={**_derived(clip), **clip.ratings}) for clip in clips]
+    """Add derived valence and arousal to the clips. A clip's real ratings take precedence."""
+    return [replace(clip, ratings={**_derive_ratings(clip), **clip.ratings}) for clip in clips]
 
 
-def _derived(clip: Clip) -> dict[str, float]:
+def _derive_ratings(clip: Clip) -> dict[str, float]:
+    """Compute a clip's valence and arousal, or nothing if a voted emotion has no norm."""
     if clip.cropped and not clip.votes:  # FER2013's single labels are too often wrong.
         return {}
     rated_by = "both" if clip.path.suffix.lower() in VIDEOS else "voice"
@@ -41,9 +43,9 @@ def _derived(clip: Clip) -> dict[str, float]:
     if any(share and label not in NORMS for label, share in shares.items()):
         return {}
     intensities = clip.intensities.get(rated_by, {})
-    parts = [
+    terms = [
         share * intensities.get(label, _USUAL_INTENSITY) / _USUAL_INTENSITY * np.array(NORMS[label])
         for label, share in shares.items()
         if share
     ]
-    return dict(zip(SCALES, np.sum(parts, axis=0).clip(-1, 1).tolist(), strict=True))
+    return dict(zip(SCALES, np.sum(terms, axis=0).clip(-1, 1).tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""Which of the corpora's clips a run uses, and under which labels."""
+"""Select the clips that a run uses, and map their labels, as a config or an option asks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,62 +12,94 @@ from affectfusion.corpora.clip import Clip
 def relabelled(
     clips: Sequence[Clip], label_map: Mapping[str, str], labels: Sequence[str]
 ) -> list[Clip]:
-    """The clips after `label_map`, without those outside `labels` (where any are given).
-    Those that have only ratings stay."""
-    mapping = _spelled(label_map)
+    """Rename the clips' classes, then keep only the wanted ones.
+
+    Parameters
+    ----------
+    clips
+        Those without a label, which have only ratings, are always kept.
+    label_map
+        New names by old name. It applies to the raters' votes too, and merged classes' votes add.
+    labels
+        The classes to keep, by their new names. If it is empty, all are kept.
+
+    Raises
+    ------
+    UsageError
+        If no clip is left.
+    """
+    mapping = _canonical_map(label_map)
     wanted = {canonical(label) for label in labels}
 
-    def mapped(votes: Mapping[str, float]) -> dict[str, float]:
+    def map_votes(votes: Mapping[str, float]) -> dict[str, float]:
         shares: dict[str, float] = defaultdict(float)
         for label, share in votes.items():
             shares[mapping.get(label, label)] += share
         return dict(shares)
 
-    # Several raters' mean is on one of their rows, whose label may not be wanted.
-    kept, means = [], {clip.content: clip.ratings for clip in clips if clip.ratings}
+    # Several raters' mean rating is held by only one of their rows. That row may be dropped for
+    # its label, so the mean moves to the first row that is kept.
+    mean_ratings = {clip.content: clip.ratings for clip in clips if clip.ratings}
+    selected = []
     for clip in clips:
         label = mapping.get(clip.label, clip.label)
-        if label in wanted or not (wanted and label):
-            perceived = {by: mapped(votes) for by, votes in clip.perceived.items()}
-            own = replace(clip, label=label, votes=mapped(clip.votes), perceived=perceived)
-            kept.append(replace(own, ratings=means.pop(clip.content, {})))
-    if not kept:
-        found = ", ".join(sorted({clip.label for clip in clips}))
-        raise UsageError(f"no clip has one of the labels {', '.join(labels)}. Found: {found}.")
-    return kept
+        if wanted and label and label not in wanted:
+            continue
+        selected.append(
+            replace(
+                clip,
+                label=label,
+                votes=map_votes(clip.votes),
+                perceived={shown: map_votes(votes) for shown, votes in clip.perceived.items()},
+                ratings=mean_ratings.pop(clip.content, {}),
+            )
+        )
+    if not selected:
+        present = ", ".join(sorted({clip.label for clip in clips}))
+        raise UsageError(f"no clip has one of the labels {', '.join(labels)}. Found: {present}.")
+    return selected
 
 
 def labelled(clips: Sequence[Clip]) -> list[Clip]:
+    """Keep the clips that have a class label, and not only ratings."""
     return [clip for clip in clips if clip.label]
 
 
 def left_out(
     clips: Sequence[Clip], selected: Sequence[Clip], label_map: Mapping[str, str]
 ) -> dict[str, int]:
-    """How many of each label are not among those `selected`. A file may hold many clips."""
-    mapping, kept = _spelled(label_map), {(clip.content, clip.label) for clip in selected}
-    labels = (c.label for c in clips if (c.content, mapping.get(c.label, c.label)) not in kept)
-    return dict(Counter(labels))
+    """Count, by original label, the `clips` that are missing from those `selected`.
+
+    The `selected` clips already have the labels that `label_map` gives.
+    """
+    mapping = _canonical_map(label_map)
+    selected_keys = {(clip.content, clip.label) for clip in selected}
+    counts = Counter(
+        clip.label
+        for clip in clips
+        if (clip.content, mapping.get(clip.label, clip.label)) not in selected_keys
+    )
+    return dict(counts)
 
 
 def without_splits(clips: Sequence[Clip], splits: Sequence[str]) -> list[Clip]:
-    """The clips outside `splits`, and without copies of what is in them."""
+    """Drop the clips whose `split` column is one of `splits`, and any duplicates of them."""
     skipped = {clip.content for clip in clips if clip.columns.get("split") in splits}
     return [clip for clip in clips if clip.content not in skipped]
 
 
 def where(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
-    """The clips whose columns have the given values."""
-    kept = list(clips)
+    """Keep the clips whose columns have all these values, or raise `UsageError` if none does."""
+    selected = list(clips)
     for column, value in conditions.items():
-        found = sorted({clip.columns[column] for clip in kept if column in clip.columns})
-        if value not in found:
+        present = sorted({clip.columns[column] for clip in selected if column in clip.columns})
+        if value not in present:
             raise UsageError(
-                f"no clip has {column}={value}. Found: {', '.join(found) or 'no such column'}."
+                f"no clip has {column}={value}. Found: {', '.join(present) or 'no such column'}."
             )
-        kept = [clip for clip in kept if clip.columns.get(column) == value]
-    return kept
+        selected = [clip for clip in selected if clip.columns.get(column) == value]
+    return selected
 
 
-def _spelled(label_map: Mapping[str, str]) -> dict[str, str]:
+def _canonical_map(label_map: Mapping[str, str]) -> dict[str, str]:
     return {canonical(old): canonical(new) for old, new in label_map.items()}

@@ -1,4 +1,4 @@
-"""Recorded rooms, noises and music, for speech to be heard through."""
+"""The recorded room impulse responses, noise and music that audio augmentation draws on."""
 
 import hashlib
 from collections.abc import Sequence
@@ -11,12 +11,13 @@ from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.media.paths import recordings_in
 from affectfusion.media.recording import read_sound
 
+# These are both the subfolders' names and the fields of `Sounds`.
 KINDS = ("rooms", "noise", "music")
 
 
 @dataclass(frozen=True)
 class Sounds:
-    """Files of each kind. `rooms` are impulse responses."""
+    """Sound files for augmentation, by kind. `rooms` are impulse responses."""
 
     rooms: tuple[Path, ...] = ()
     noise: tuple[Path, ...] = ()
@@ -24,19 +25,33 @@ class Sounds:
 
     @classmethod
     def within(cls, folder: Path, skip: Sequence[str] = ()) -> "Sounds":
-        """What the subfolders named after the `KINDS` hold, without names that match `skip`."""
-        found = [
-            tuple(path for path in recordings_in(folder / kind) if not any(map(path.match, skip)))
-            for kind in KINDS
-        ]
-        if not any(found):
+        """List the sound files in a folder, and decode each so that a bad one fails early.
+
+        Parameters
+        ----------
+        folder
+            Holds a subfolder for any of the `KINDS`.
+        skip
+            Glob patterns of files to leave out.
+
+        Raises
+        ------
+        UsageError
+            If there is no file, or one is unreadable or silent.
+        """
+        paths_by_kind = {}
+        for kind in KINDS:
+            paths = recordings_in(folder / kind)
+            paths_by_kind[kind] = tuple(path for path in paths if not any(map(path.match, skip)))
+            for path in paths_by_kind[kind]:
+                samples_of(path)
+        if not any(paths_by_kind.values()):
             raise UsageError(f"{folder} has no recordings in folders named {', '.join(KINDS)}.")
-        for path in (path for paths in found for path in paths):
-            samples_of(path)
-        return cls(*found)
+        return cls(**paths_by_kind)
 
     @cached_property
     def digests(self) -> list[list[str]]:
+        """The files' SHA-256 hashes by kind, for cache keys."""
         return [
             [hashlib.sha256(path.read_bytes()).hexdigest() for path in getattr(self, kind)]
             for kind in KINDS
@@ -45,6 +60,7 @@ class Sounds:
 
 @cache
 def samples_of(path: Path) -> Array:
+    """Decode a sound file to mono, once per process. Raise `UsageError` if it is bad or silent."""
     try:
         samples = read_sound(path)
     except MediaError as error:
