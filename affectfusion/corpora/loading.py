@@ -6,6 +6,7 @@ Training, evaluation, calibration and the benchmarks all call `load_segments`.
 import math
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def load_segments(
     segmenter = Segmenter(needs, spans=[span], prominent=not needs_identities)
 
     if box:
-        candidates = [segment for window in segmenter.windows(source) for segment in window]
+        candidates = list(chain.from_iterable(segmenter.windows(source)))
         return _segments_at_box(candidates, np.array(box), clip.start_s)
     if not needs_identities:
         segments = [segment for segment in segmenter.run(source) if segment.person]

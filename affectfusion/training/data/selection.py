@@ -68,9 +68,16 @@ def labelled(clips: Sequence[Clip]) -> list[Clip]:
 def left_out(
     clips: Sequence[Clip], selected: Sequence[Clip], label_map: Mapping[str, str]
 ) -> dict[str, int]:
-    """Count, by original label, the `clips` that are missing from those `selected`.
+    """Count, by original label, the clips that selection dropped.
 
-    The `selected` clips already have the labels that `label_map` gives.
+    Parameters
+    ----------
+    clips
+        All the clips, with their original labels.
+    selected
+        Those that were kept, with their new labels.
+    label_map
+        New labels by old label.
     """
     mapping = _canonical_map(label_map)
     selected_keys = {(clip.content, clip.label) for clip in selected}
