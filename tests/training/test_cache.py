@@ -8,8 +8,8 @@ import pytest
 
 import affectfusion
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.experts.classic.eigenfaces import Eigenfaces
-from affectfusion.training.data import perception
 from affectfusion.training.data.store import Store
 from tests.kit import COMMAND, table_of
 
@@ -29,7 +29,7 @@ def clips_read(work):
 def test_a_killed_run_leaves_no_picture_sound_or_half_model_and_resumes(
     small_corpus, folder, tmp_path
 ):
-    (segment,) = perception.perceive(read_corpora(small_corpus)[0], ["crop", "speech"])
+    (segment,) = load_segments(read_corpora(small_corpus)[0], ["crop", "speech"])
     thumbnail = Eigenfaces().features(segment, {})
     traces = [
         segment.speech[8000:8016],

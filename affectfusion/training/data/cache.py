@@ -14,10 +14,10 @@ from affectfusion.core.keys import key_of
 from affectfusion.core.progress import Progress, unreported
 from affectfusion.core.workers import WorkerDied, Workers
 from affectfusion.corpora.clip import Clip
+from affectfusion.corpora.loading import load_segments
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.segments.records import Segment
 from affectfusion.training.data.fingerprints import fingerprint
-from affectfusion.training.data.perception import perceive
 from affectfusion.training.data.store import Store
 
 # Clips that are sent to a worker together.
@@ -59,7 +59,7 @@ def engine_key(needs: Collection[str]) -> str:
     The code of other feature series does not count, so adding one invalidates nothing.
     """
     extractors = [FACE_TRACKS[name] for name in sorted({*ALWAYS, *needs} - {"speech"})]
-    modules = [perceive.__module__, *(extractor.__module__ for extractor in extractors)]
+    modules = [load_segments.__module__, *(extractor.__module__ for extractor in extractors)]
     code_hash = fingerprint(*modules, without=["affectfusion.face.tracks"])
     return key_of(code_hash, [extractor.__qualname__ for extractor in extractors])
 
@@ -165,7 +165,7 @@ def _measure_batch(measures: Mapping[str, Measure], jobs: list[_Job]) -> list[An
     for clip, names in jobs:
         needs = set[str]().union(*(measures[name].needs for name in names))
         try:
-            segments = perceive(clip, needs)
+            segments = load_segments(clip, needs)
             results.append({name: measures[name].work(segments) for name in names})
         except MediaError as error:
             results.append(error)
