@@ -49,10 +49,11 @@ def _animate(portrait: Array, speech: Array) -> Iterator[Array]:
     mouth_x, mouth_y, _ = landmarks[[UPPER_LIP_INNER, LOWER_LIP_INNER]].mean(axis=0)
     # Pixel positions are complex numbers, x + iy, so that a rotation is a multiplication.
     rows, columns = np.indices(portrait.shape[:2], np.float32)
+    positions = np.asarray(columns + 1j * rows)
     pivot = np.complex64(mouth_x + 1j * len(portrait))
     for index, opening in enumerate(_mouth_openings(speech)):
         rotation = np.complex64(np.exp(1j * math.radians(_SWAY_DEGREES * math.sin(index / _FPS))))
-        source = (columns + 1j * rows - pivot) * rotation + pivot
+        source = (positions - pivot) * rotation + pivot
         # These are each pixel's offsets from the mouth, in head sizes.
         across = (source.real - mouth_x) / size
         down = (source.imag - mouth_y) / size
