@@ -240,8 +240,11 @@ def test_train_teaches_new_classes_to_the_face_and_to_the_voice(model, stranger)
     trained = affectfusion.load(model)
     assert set(trained.labels) == set(MOODS)
     for mood, path in stranger.items():
-        (row,) = trained.score(path, per="file")
-        assert (row.label, row.face_label, row.voice_label) == (mood, mood, mood)
+        # These lips do not move, so the voice may be given to someone off screen.
+        rows = trained.score(path)
+        assert {row.label for row in rows} == {mood}
+        assert {row.face_label for row in rows if row.face} == {mood}
+        assert {row.voice_label for row in rows if row.voice} == {mood}
 
 
 def test_evaluate_cross_validates_by_speaker(corpus, tmp_path):
