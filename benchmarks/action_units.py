@@ -8,7 +8,7 @@ from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.alignment import face_box, frontal_mesh
-from affectfusion.face.cover import visible_sides
+from affectfusion.face.cover import OcclusionSettings, visible_sides
 from affectfusion.face.landmarks import NOSE_TIP
 from affectfusion.media.recording import Recording
 from affectfusion.people.tracker import FaceTracker
@@ -61,7 +61,7 @@ print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
 
 def units_of(frame, *, fill_in=True):
     for face in FaceTracker().update(0.0, frame).values():
-        sides = visible_sides(face) if fill_in else np.ones(2)
+        sides = visible_sides(face, OcclusionSettings()) if fill_in else np.ones(2)
         if not sides.any():
             break
         return intensities(measures(frontal_mesh(face.points)[None], sides[None]))[0]

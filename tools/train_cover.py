@@ -16,7 +16,7 @@ from torch import nn
 from affectfusion.core.shipped import PERCEPTION
 from affectfusion.face.alignment import CROP_SIZE, aligned_crop, crop_region
 from affectfusion.face.cover import PARTS
-from affectfusion.face.detector import detect_faces
+from affectfusion.face.detector import FaceDetectionSettings, detect_faces
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
 from affectfusion.face.mesh import find_mesh, region_around
 from affectfusion.face.regions import Region
@@ -34,7 +34,7 @@ def meshes(paths, step):
             rgb = frame.rgb()
             side = len(rgb)
             whole = [Region(side / 2, side / 2, 1.35 * side)]
-            for region in whole if side < CROP_SIZE else detect_faces(rgb):
+            for region in whole if side < CROP_SIZE else detect_faces(rgb, FaceDetectionSettings()):
                 if (mesh := fitted(rgb, region)) is not None:
                     yield rgb, mesh
 

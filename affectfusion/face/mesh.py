@@ -15,13 +15,14 @@ Each = Callable[..., Iterator[list[Array]]]
 _SIZE = 192
 
 
-def find_mesh(frame_rgb: Array, region: Region) -> Array | None:
-    """The (478, 3) mesh of the face in `region`, in pixels; None where there is no face."""
-    return next(find_meshes(frame_rgb, [region]))
+def find_mesh(frame_rgb: Array, region: Region, min_logit: float = 0.0) -> Array | None:
+    """The (478, 3) mesh of the face in `region`, in pixels; None where there is no face,
+    which is where the network's presence logit does not pass `min_logit`."""
+    return next(find_meshes(frame_rgb, [region], min_logit))
 
 
 def find_meshes(
-    frame_rgb: Array, regions: Sequence[Region], each: Each = map
+    frame_rgb: Array, regions: Sequence[Region], min_logit: float, each: Each = map
 ) -> Iterator[Array | None]:
     """`each` runs only the network, which lets go of Python's lock for all of its time. Threads
     that also cut out their faces would lose as much in waiting for it as they gain."""
@@ -29,7 +30,7 @@ def find_meshes(
     network = perception_graph("face_mesh.onnx").outputs
     answers = (each if len(regions) > 1 else map)(network, pictures)
     for region, (points, logit) in zip(regions, answers, strict=True):
-        yield None if logit <= 0 else _in_pixels(points, region)
+        yield None if logit <= min_logit else _in_pixels(points, region)
 
 
 def _in_pixels(points: Array, region: Region) -> Array:

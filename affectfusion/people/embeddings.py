@@ -12,20 +12,55 @@ from functools import cached_property
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.appearance import appearance_embedding, appearance_similarity
-from affectfusion.face.cover import hidden_parts
+from affectfusion.face.cover import OcclusionSettings, hidden_parts
 from affectfusion.face.observation import FaceObservation
 
-# The similarity at which two appearances are as likely one person's as two people's.
-_SAME_APPEARANCE = 0.0
-# A sample's weight falls to a third at this angle of the head, and to the least under a cover.
-_CLEAR_DEGREES, _LEAST_WEIGHT = 40, 0.1
-# Two voices are one if they are within this much as alike as each one's own turns are. Until those
-# show it, they are taken to be as alike as is usual, which counts for this many pairs of turns.
-_LEEWAY, _USUAL, _USUAL_PAIRS = 0.17, 0.58, 1.0
-# A turn of the first length is, squared, half as like its speaker as a long one. Beyond the second,
-# more of one turn adds little, since it is all in one mood.
-_HALF_HEARD_S, _WELL_HEARD_S = 0.35, 1.2
+
+@dataclass(frozen=True)
+class AppearanceSettings(StageSettings):
+    """How much each sample of a face counts in its tracklet's appearance embedding."""
+
+    sample_falloff_deg: float = setting(40.0, low=1, high=180)
+    """The angle of the head at which a sample's weight falls to about a third. Raising it lets
+    profiles count more."""
+    min_sample_weight: float = setting(0.1, low=0.01, high=1)
+    """The least weight of a turned face, and the factor for a covered one. Raising it lets both
+    count more."""
+
+
+@dataclass(frozen=True)
+class SpeakerEmbeddingSettings(StageSettings):
+    """How a turn's speaker embedding is made, and how two voices are compared."""
+
+    resemblyzer_share: float = setting(0.4, low=0, high=1)
+    """Resemblyzer's share in a similarity; the rest is our segmentation network's. Raising it tells
+    more strangers apart, and takes more shouts for someone else."""
+    speech_context_s: float = setting(0.3, low=0, high=0.5)
+    """The sound on either side of a window's speech that the speech networks also get. Raising it
+    gives them more context, and takes longer."""
+    min_unoverlapped_s: float = setting(1.0, low=0.032, high=10)
+    """Overlapped speech is left out of an embedding if this much, or half of the turn, remains.
+    Raising it leaves more overlap in."""
+    half_reliable_turn_s: float = setting(0.35, low=0, high=10)
+    """The length of a turn whose squared similarity to its speaker is half that of a long turn.
+    Raising it expects less similarity of short turns."""
+    full_weight_turn_s: float = setting(1.2, low=0.1, high=10)
+    """The length from which a turn has full weight in its voice; more of one turn is all in one
+    mood. Raising it lets short turns count less."""
+    same_voice_margin: float = setting(0.17, low=-1, high=1)
+    """Two voices are one if they are within this of being as similar as each one's own turns are.
+    Raising it finds fewer speakers."""
+    prior_turn_similarity: float = setting(0.58, low=0, high=1)
+    """The similarity of one speaker's turns that is assumed until their own turns show it. Raising
+    it finds more speakers."""
+    prior_turn_pairs: float = setting(1.0, low=0.01, high=100)
+    """The number of pairs of turns that this assumption counts for. Raising it adapts more slowly
+    to a speaker who varies."""
+    live_embedding_s: int = setting(2, low=1, high=6)
+    """The speech at an open segment's start from which live input guesses its speaker. Raising it
+    guesses better, and takes longer."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +72,18 @@ class Appearance:
     human: float = 0.0
 
     @classmethod
-    def of(cls, face: FaceObservation, human_log_odds: float) -> "Appearance":
+    def of(
+        cls,
+        face: FaceObservation,
+        human_log_odds: float,
+        settings: AppearanceSettings,
+        occlusion: OcclusionSettings,
+    ) -> "Appearance":
         """One sample, which counts for less where the face is turned away or covered."""
         yaw, pitch, _ = face.pose
-        weight = max(math.exp(-(yaw**2 + pitch**2) / _CLEAR_DEGREES**2), _LEAST_WEIGHT)
-        weight *= _LEAST_WEIGHT if hidden_parts(face).any() else 1
+        frontality = math.exp(-(yaw**2 + pitch**2) / settings.sample_falloff_deg**2)
+        weight = max(frontality, settings.min_sample_weight)
+        weight *= settings.min_sample_weight if hidden_parts(face, occlusion).any() else 1
         return cls(weight * appearance_embedding(face), weight, weight * human_log_odds)
 
     def __add__(self, other: "Appearance") -> "Appearance":
@@ -70,28 +112,30 @@ class Voice:
     seconds: float = 0.0
 
     @classmethod
-    def of(cls, embedding: Array, seconds: float) -> "Voice":
-        length = min(seconds / _WELL_HEARD_S, 1)
-        weight = length * (1 + _HALF_HEARD_S / seconds) ** -0.5
+    def of(cls, embedding: Array, seconds: float, settings: SpeakerEmbeddingSettings) -> "Voice":
+        length = min(seconds / settings.full_weight_turn_s, 1)
+        weight = length * (1 + settings.half_reliable_turn_s / seconds) ** -0.5
         return cls(length * embedding, weight, length**2, weight**2, seconds)
 
     def __add__(self, other: "Voice") -> "Voice":
         return Voice(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
-    @property
-    def steadiness(self) -> float:
+    def steadiness(self, settings: SpeakerEmbeddingSettings) -> float:
         """The mean similarity of its turns."""
         alike = (float(np.square(self.total).sum()) - self.lengths) / 2
         pairs = (self.weight**2 - self.weights) / 2
-        return (alike + _USUAL * _USUAL_PAIRS) / (pairs + _USUAL_PAIRS)
+        prior_pairs = settings.prior_turn_pairs
+        return (alike + settings.prior_turn_similarity * prior_pairs) / (pairs + prior_pairs)
 
 
 def appearance_evidence(first: Sequence[Appearance], second: Sequence[Appearance]) -> Array:
     """For each pair, above 0 where they are likelier one person. All must have been seen."""
-    return appearance_similarity(_means(first), _means(second)) - _SAME_APPEARANCE
+    return appearance_similarity(_means(first), _means(second))
 
 
-def voice_evidence(first: Sequence[Voice], second: Sequence[Voice]) -> Array:
+def voice_evidence(
+    first: Sequence[Voice], second: Sequence[Voice], settings: SpeakerEmbeddingSettings
+) -> Array:
     """Likewise, and 0 where one was never heard. Someone who has shouted and whispered is allowed
     more than a calm reader."""
     evidence = np.zeros((len(first), len(second)))
@@ -101,9 +145,10 @@ def voice_evidence(first: Sequence[Voice], second: Sequence[Voice]) -> Array:
     if rows and columns:
         ours, theirs = [first[row] for row in rows], [second[column] for column in columns]
         steadiness = np.add.outer(
-            *([voice.steadiness for voice in side] for side in (ours, theirs))
+            *([voice.steadiness(settings) for voice in side] for side in (ours, theirs))
         )
-        evidence[np.ix_(rows, columns)] = _means(ours) @ _means(theirs).T - steadiness / 2 + _LEEWAY
+        similarity = _means(ours) @ _means(theirs).T
+        evidence[np.ix_(rows, columns)] = similarity - steadiness / 2 + settings.same_voice_margin
     return evidence
 
 

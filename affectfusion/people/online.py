@@ -7,9 +7,9 @@ and does not change its mind about those that are in a finished segment.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from affectfusion.people.assignment import assign_voices, recording_offset
+from affectfusion.people.assignment import IdentitySettings, assign_voices, recording_offset
 from affectfusion.people.embeddings import Appearance
-from affectfusion.people.face_clustering import SAME_PLACE, face_evidence, match_threshold
+from affectfusion.people.face_clustering import face_evidence, match_threshold
 from affectfusion.people.names import face_number, voice_name
 from affectfusion.people.static_faces import MotionWindow
 from affectfusion.people.tracker import TrackletUpdate
@@ -18,11 +18,6 @@ from affectfusion.people.voice_clustering import VoiceCluster, same_speaker_evid
 
 # Memory must not grow with the recording, so an exhibit forgets its earliest visitors.
 _MOST_PEOPLE, _MOST_TRACKLETS, _MOST_VOICES = 200, 100, 30
-# After this many samples of its appearance, a tracklet keeps its person.
-_DECIDING_SAMPLES = 4
-# A match needs this much more evidence than with hindsight, since two people are easier to join
-# later than one is to part.
-_CAUTION = 0.03
 
 
 @dataclass
@@ -36,8 +31,8 @@ class _KnownVoice:
 class OnlineIdentities:
     """`speakers` is how many people are said to speak."""
 
-    def __init__(self, speakers: int | None = None) -> None:
-        self._speakers = speakers
+    def __init__(self, settings: IdentitySettings, speakers: int | None = None) -> None:
+        self._settings, self._speakers = settings, speakers
         self._people: list[Person] = []
         self._tracklets: dict[int, Tracklet] = {}
         self._voices: list[_KnownVoice] = []
@@ -66,7 +61,7 @@ class OnlineIdentities:
     def settle(self, tracklets: Collection[Tracklet]) -> None:
         """These are in a finished segment now, and stay who they are."""
         for tracklet in tracklets:
-            counts = tracklet.motion_window.counts
+            counts = tracklet.motion_window.counts(self._settings.static_faces)
             tracklet.person.motion += counts - tracklet.motion
             # A tracklet that has ended would otherwise keep its last meshes.
             tracklet.motion_window = MotionWindow(counts)
@@ -78,7 +73,10 @@ class OnlineIdentities:
 
     def is_picture(self, person: Person) -> bool:
         """A face that has never moved, where another has."""
-        return person.motion.static and any(other.motion.moves for other in self._people)
+        settings = self._settings.static_faces
+        return person.motion.is_static(settings) and any(
+            other.motion.moves(settings) for other in self._people
+        )
 
     def most_prominent(self, sizes: Mapping[Person, float]) -> Person | None:
         """The largest face. A picture counts only if there is no other."""
@@ -123,10 +121,14 @@ class OnlineIdentities:
 
     def _with_turn(self, turn: SpeakerTurn) -> tuple[list[_KnownVoice], int]:
         """The voices as they would be with this turn, and which of them it would be in."""
-        single = VoiceCluster.of(turn, self._turn_count, self.person_of)
+        settings = self._settings
+        single = VoiceCluster.of(turn, self._turn_count, self.person_of, settings.active_speaker)
         voices, clusters = list(self._voices), [known.cluster for known in self._voices]
         if clusters:
-            evidence = same_speaker_evidence(recording_offset([*clusters, single]))
+            offset = recording_offset([*clusters, single], settings.av_offset)
+            evidence = same_speaker_evidence(
+                offset, settings.voice_clustering, settings.speaker_embedding
+            )
             scores = evidence([single], clusters)[0]
             best, all_heard = int(scores.argmax()), self._speakers and len(voices) >= self._speakers
             if scores[best] > (-float("inf") if all_heard else 0):
@@ -138,7 +140,7 @@ class OnlineIdentities:
         number = face_number(voices[index].cluster.name)
         if number and (numbered := self.numbered(number)):
             return numbered
-        return assign_voices([known.cluster for known in voices])[index]
+        return assign_voices([known.cluster for known in voices], self._settings)[index]
 
     def _add_sample(
         self, tracklet: Tracklet, sample: Appearance, taken: Collection[Person]
@@ -146,7 +148,8 @@ class OnlineIdentities:
         tracklet.appearance += sample
         tracklet.person.appearance += sample
         tracklet.samples += 1
-        if tracklet.settled or tracklet.samples > _DECIDING_SAMPLES:
+        deciding_samples = self._settings.face_clustering.live_deciding_samples
+        if tracklet.settled or tracklet.samples > deciding_samples:
             return
         # Take the samples back from whom the earlier ones suggested, and choose again.
         earlier, predecessor = tracklet.person, self._tracklets.get(tracklet.predecessor or 0)
@@ -169,10 +172,10 @@ class OnlineIdentities:
         if not (seen := [person for person in people if person.seen]):
             return None
         appearances = [person.appearance for person in seen]
-        scores = (
-            face_evidence([appearance], appearances)[0] - match_threshold(appearances) - _CAUTION
-        )
-        scores += [SAME_PLACE * (person is in_place) for person in seen]
+        settings = self._settings.face_clustering
+        scores = face_evidence([appearance], appearances, settings)[0]
+        scores = scores - match_threshold(appearances, settings) - settings.live_match_margin
+        scores += [settings.same_place_bonus * (person is in_place) for person in seen]
         return seen[int(scores.argmax())] if scores.max() > 0 else None
 
     def _new_person(self, appearance: Appearance) -> Person:

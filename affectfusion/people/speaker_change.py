@@ -1,6 +1,7 @@
 """Speaker change detection within a few seconds: by the lips, and by the voice."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,21 +9,67 @@ from typing import NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array, runs, unit
-from affectfusion.people.active_speaker import readable_lips
-from affectfusion.people.embeddings import Voice, voice_evidence
-from affectfusion.people.lip_motion import frame_step_s, lip_activity
+from affectfusion.core.settings import StageSettings, setting
+from affectfusion.people.active_speaker import ActiveSpeakerSettings, readable_lips
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
+from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
 from affectfusion.people.records import Track
-from affectfusion.voice.activity import TICK_S
+from affectfusion.voice.activity import TICK_S, to_ticks
 
-# What a change of speaker must gain, in seconds of lips that plainly speak: in the middle of a
-# word, where the sound dips, and in a silence at a cut in the picture.
-_IN_A_WORD, _IN_A_DIP, _AT_A_CUT = 1.0, 0.25, 0.05
-_DIP = 0.1
-SHORTEST = round(0.25 / TICK_S)
-# What a change of voice must gain to be considered, in ticks that fit their turn better.
-_PRICE = 0.4
-# In ticks: a gap at which another voice may begin, and a pause after which another face may.
-GAP, _PAUSE = round(0.1 / TICK_S), round(0.4 / TICK_S)
+
+@dataclass(frozen=True)
+class SpeakerChangeSettings(StageSettings):
+    """Speaker change detection within a window. A plain change of voice always counts. A faint one
+    counts only without faces, and if the speaker embeddings differ too. Times are rounded to frames
+    of 32 ms."""
+
+    min_turn_s: float = setting(0.25, low=0.064, high=5)
+    """The least speech in a turn, and the shortest overlap. Raising it misses more short
+    replies."""
+    min_faint_turn_s: float = setting(0.9, low=0.064, high=5)
+    """The least speech on each side of a faint change, below which noise would decide. Raising it
+    finds fewer faint changes."""
+    min_break_s: float = setting(0.1, low=0.032, high=5)
+    """The gap in speech that is a break, at which another voice begins more easily. Raising it
+    finds fewer changes."""
+    min_face_pause_s: float = setting(0.4, low=0.032, high=5)
+    """The pause after which, while faces are in view, the speaker is chosen anew. Raising it gives
+    longer turns."""
+    change_penalty_frames: float = setting(0.4, low=0, high=100)
+    """What a change of voice must gain to be considered, in frames that fit their turn better.
+    Raising it considers fewer changes within unbroken speech."""
+    plain_similarity: float = setting(0.84, low=-1, high=1)
+    """The similarity of two long stretches' local embeddings below which the change is plain.
+    Raising it finds more changes."""
+    plain_break_bonus: float = setting(0.09, low=0, high=2)
+    """What is added to that threshold at a break. Raising it finds more changes at breaks."""
+    plain_chance_s: float = setting(0.075, low=0, high=2)
+    """Divided by each side's seconds of speech, this comes off that threshold, since short
+    stretches differ by chance. Raising it finds fewer short turns."""
+    faint_similarity: float = setting(0.96, low=-1, high=1)
+    """As `plain_similarity`, for a faint change. Raising it finds more changes."""
+    faint_break_bonus: float = setting(0.04, low=0, high=2)
+    """As `plain_break_bonus`, for a faint change. Raising it finds more changes at breaks."""
+    faint_chance_s: float = setting(0.03, low=0, high=2)
+    """As `plain_chance_s`, for a faint change. Raising it finds fewer short turns."""
+    max_faint_voice_evidence: float = setting(0.12, low=-2, high=2)
+    """A faint change is dropped if the evidence that its two sides are one voice is above this.
+    Raising it finds more changes between like voices, and cuts more sentences of one speaker in
+    two."""
+    switch_cost_in_word_s: float = setting(1.0, low=0, high=60)
+    """What a switch to another face's lips must gain in the middle of a word, in seconds of lips
+    that plainly speak. Raising it switches less often."""
+    switch_cost_in_dip_s: float = setting(0.25, low=0, high=60)
+    """The same where the sound dips, or at a shot boundary. Raising it switches less often."""
+    switch_cost_at_cut_s: float = setting(0.05, low=0, high=60)
+    """The same at a shot boundary with a dip nearby. Raising it lets more voices run on across
+    cuts."""
+    dip_level_share: float = setting(0.1, low=0.001, high=1)
+    """The share of loud speech's level below which the sound dips. Raising it makes switches
+    cheaper in more places."""
+    dip_reach_s: float = setting(0.192, low=0.032, high=2)
+    """How near to a shot boundary that dip must be. Raising it makes switches cheaper at more
+    cuts."""
 
 
 class ChangeThreshold(NamedTuple):
@@ -32,14 +79,6 @@ class ChangeThreshold(NamedTuple):
     similarity: float
     at_a_break: float
     by_chance: float
-
-
-_PLAIN, _FAINT = ChangeThreshold(0.84, 0.09, 0.075), ChangeThreshold(0.96, 0.04, 0.03)
-# A faint change is dropped if the `voice_evidence` of its two sides is above this. Raising it
-# finds more changes between like voices, and cuts more sentences of one speaker in two.
-_ONE_VOICE = 0.12
-# Each side of a faint change needs this many ticks of speech, or noise would decide.
-_SHORTEST_FAINT = round(0.9 / TICK_S)
 
 
 class Cause(Enum):
@@ -52,7 +91,12 @@ class Cause(Enum):
 
 
 def speaker_changes(
-    local: Array, activity: Array, spoken: Array, loudness: Array, shots: Sequence[int]
+    local: Array,
+    activity: Array,
+    spoken: Array,
+    loudness: Array,
+    shots: Sequence[int],
+    settings: SpeakerChangeSettings,
 ) -> dict[int, Cause]:
     """Find where the speaker may change within a window.
 
@@ -72,32 +116,46 @@ def speaker_changes(
     dict
         Each such tick, with its cause.
     """
+    min_turn, min_faint_turn = to_ticks(settings.min_turn_s), to_ticks(settings.min_faint_turn_s)
+    min_break, min_pause = to_ticks(settings.min_break_s), to_ticks(settings.min_face_pause_s)
+    plain = ChangeThreshold(
+        settings.plain_similarity, settings.plain_break_bonus, settings.plain_chance_s
+    )
+    faint = ChangeThreshold(
+        settings.faint_similarity, settings.faint_break_bonus, settings.faint_chance_s
+    )
     faces = activity.shape[1]
-    path = speaking_faces(activity, spoken, loudness, shots) if faces > 1 else np.zeros(1)
+    path = speaking_faces(activity, spoken, loudness, shots, settings) if faces > 1 else np.zeros(1)
     of_lips = (1 + np.flatnonzero(np.diff(path))).tolist()
     gaps = sorted(runs(~spoken), key=lambda gap: gap[0] - gap[1])
-    breaks = [(start + stop) // 2 for start, stop in gaps if stop - start >= GAP]
-    pauses = [(start + stop) // 2 for start, stop in gaps if faces and stop - start >= _PAUSE]
+    breaks = [(start + stop) // 2 for start, stop in gaps if stop - start >= min_break]
+    pauses = [(start + stop) // 2 for start, stop in gaps if faces and stop - start >= min_pause]
     proposed = {
-        Cause.PLAIN_VOICE: voice_changes(local, spoken, [*shots, *breaks, *of_lips], _PLAIN),
+        Cause.PLAIN_VOICE: voice_changes(
+            local, spoken, [*shots, *breaks, *of_lips], plain, settings
+        ),
         Cause.FACES: [*of_lips, *pauses],
         # Beside faces, shorter turns would cost more evidence of the lips than they gain.
-        Cause.FAINT_VOICE: [] if faces else voice_changes(local, spoken, breaks, _FAINT),
+        Cause.FAINT_VOICE: [] if faces else voice_changes(local, spoken, breaks, faint, settings),
     }
     said = np.append(0, spoken.cumsum())
     changes: dict[int, Cause] = {}
     for cause, ticks in proposed.items():
         for tick in ticks:
-            edge = next((shot for shot in shots if abs(said[shot] - said[tick]) < SHORTEST), tick)
+            edge = next((shot for shot in shots if abs(said[shot] - said[tick]) < min_turn), tick)
             others = (0, len(spoken), *changes)
-            least = _SHORTEST_FAINT if cause is Cause.FAINT_VOICE else SHORTEST
+            least = min_faint_turn if cause is Cause.FAINT_VOICE else min_turn
             if all(abs(said[edge] - said[other]) >= least for other in others):
                 changes[edge] = cause
     return changes
 
 
 def confirmed_stretches(
-    changes: Mapping[int, Cause], length: int, voice_of: Callable[[int, int], Voice]
+    changes: Mapping[int, Cause],
+    length: int,
+    voice_of: Callable[[int, int], Voice],
+    settings: SpeakerChangeSettings,
+    speaker_embedding: SpeakerEmbeddingSettings,
 ) -> list[tuple[int, int, Voice]]:
     """Divide `length` ticks at the changes, into starts, stops and voices. A faint change stays
     only if the speaker embeddings of its two sides differ too."""
@@ -105,38 +163,54 @@ def confirmed_stretches(
     voices = [voice_of(start, stop) for start, stop in pairwise(edges)]
     while True:
         alike = {
-            index: voice_evidence([voices[index - 1]], [voices[index]]).item()
+            index: voice_evidence([voices[index - 1]], [voices[index]], speaker_embedding).item()
             for index, edge in enumerate(edges)
             if changes.get(edge) is Cause.FAINT_VOICE
         }
-        if max(alike.values(), default=-np.inf) <= _ONE_VOICE:
+        if max(alike.values(), default=-np.inf) <= settings.max_faint_voice_evidence:
             return list(zip(edges, edges[1:], voices, strict=False))
         index = max(alike, key=alike.__getitem__)
         del edges[index]
         voices[index - 1] += voices.pop(index)
 
 
-def lip_activities(faces: Sequence[Mapping[str, Track]], ticks_s: Array) -> Array:
+def lip_activities(
+    faces: Sequence[Mapping[str, Track]],
+    ticks_s: Array,
+    active_speaker: ActiveSpeakerSettings,
+    lip_motion: LipMotionSettings,
+) -> Array:
     """Each face's `lip_activity` at these times, as (ticks, faces); 0 where no lips show."""
     activity = np.zeros((len(ticks_s), len(faces)))
     for column, tracks in enumerate(faces):
-        if lips := readable_lips(tracks):
+        if lips := readable_lips(tracks, active_speaker):
             mesh, step_s = lips.mesh, frame_step_s(lips.mesh)
             seen = np.abs(ticks_s[:, None] - step_s / 2 - mesh.times_s).min(axis=1) <= step_s
-            activity[:, column] = seen * np.interp(ticks_s, mesh.times_s, lip_activity(mesh))
+            activity[:, column] = seen * np.interp(
+                ticks_s, mesh.times_s, lip_activity(mesh, lip_motion)
+            )
     return activity
 
 
-def speaking_faces(activity: Array, spoken: Array, loudness: Array, shots: Sequence[int]) -> Array:
+def speaking_faces(
+    activity: Array,
+    spoken: Array,
+    loudness: Array,
+    shots: Sequence[int],
+    settings: SpeakerChangeSettings,
+) -> Array:
     """For each tick the likeliest face, by Viterbi's algorithm. A face that is out of the picture
     has no evidence against it, so a speaker keeps the voice during a cutaway to a listener."""
     gains = activity * spoken[:, None] * TICK_S
     level = np.convolve(loudness, np.ones(3) / 3, "same")[: len(spoken)]
-    depth = np.minimum(level / (_DIP * np.quantile(loudness[spoken], 0.9) + 1e-9), 3) / 3
-    prices = _IN_A_DIP + (_IN_A_WORD - _IN_A_DIP) * depth
+    dip_level = settings.dip_level_share * np.quantile(loudness[spoken], 0.9)
+    depth = np.minimum(level / (dip_level + 1e-9), 3) / 3
+    in_word, in_dip = settings.switch_cost_in_word_s, settings.switch_cost_in_dip_s
+    prices = in_dip + (in_word - in_dip) * depth
+    reach = to_ticks(settings.dip_reach_s)
     for shot in shots:
-        quiet = depth[max(shot - 6, 0) : shot + 6].min() < 1 / 3
-        prices[shot] = _AT_A_CUT if quiet else _IN_A_DIP
+        quiet = depth[max(shot - reach, 0) : shot + reach].min() < 1 / 3
+        prices[shot] = settings.switch_cost_at_cut_s if quiet else in_dip
     faces = np.arange(gains.shape[1])
     totals, came_from = np.zeros(len(faces)), []
     for gain, price in zip(gains, prices, strict=True):
@@ -150,7 +224,11 @@ def speaking_faces(activity: Array, spoken: Array, loudness: Array, shots: Seque
 
 
 def voice_changes(
-    local: Array, spoken: Array, breaks: Sequence[int], threshold: ChangeThreshold
+    local: Array,
+    spoken: Array,
+    breaks: Sequence[int],
+    threshold: ChangeThreshold,
+    settings: SpeakerChangeSettings,
 ) -> list[int]:
     """The ticks at which another voice begins. It takes less at one of the `breaks`.
 
@@ -158,8 +236,10 @@ def voice_changes(
     """
     sums = np.vstack([np.zeros(local.shape[1]), (local * spoken[:, None]).cumsum(axis=0)])
     said, edges = np.append(0, spoken.cumsum()), [0, len(spoken)]
-    for edge in [*breaks, *_steady_stretches(sums, spoken)]:
-        if all(abs(said[edge] - said[other]) >= SHORTEST for other in edges):
+    min_turn = to_ticks(settings.min_turn_s)
+    steady = _steady_stretches(sums, spoken, min_turn, settings.change_penalty_frames)
+    for edge in [*breaks, *steady]:
+        if all(abs(said[edge] - said[other]) >= min_turn for other in edges):
             edges.append(edge)
     edges.sort()
     while len(edges) > 2:
@@ -173,7 +253,7 @@ def voice_changes(
     return edges[1:-1]
 
 
-def _steady_stretches(sums: Array, spoken: Array) -> list[int]:
+def _steady_stretches(sums: Array, spoken: Array, min_turn: int, penalty: float) -> list[int]:
     """The best division of the speech into stretches that each point one way."""
     ticks = np.flatnonzero(spoken)
     at = np.vstack([sums[ticks], sums[-1]])
@@ -181,8 +261,8 @@ def _steady_stretches(sums: Array, spoken: Array) -> list[int]:
     fits = np.sqrt(np.maximum(squares[:, None] + squares - 2 * at @ at.T, 0))
     best, came_from = np.full(len(at), -np.inf), np.zeros(len(at), int)
     best[0] = 0
-    for stop in range(SHORTEST, len(at)):
-        totals = (best + fits[stop])[: stop - SHORTEST + 1] - _PRICE
+    for stop in range(min_turn, len(at)):
+        totals = (best + fits[stop])[: stop - min_turn + 1] - penalty
         best[stop], came_from[stop] = totals.max(), totals.argmax()
     path = [len(ticks)]
     while path[0]:

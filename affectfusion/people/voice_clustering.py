@@ -8,30 +8,58 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.active_speaker import (
+    ActiveSpeakerSettings,
     LipEvidence,
     offset_log_likelihood,
     speaking_log_odds,
     summed_lips,
 )
 from affectfusion.people.clustering import Evidence
-from affectfusion.people.embeddings import Voice, voice_evidence
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.people.tracklets import SpeakerTurn, Tracklet
 
 # Whatever stands for a face: a face cluster's name, or a live person.
 Face = Any
-# From `voice_evidence` to log odds. Two people in one room often sound a little alike, so moderate
-# likeness counts for little.
-_LOG_ODDS_BY_EVIDENCE = {-1.0: -20.0, 0.0: 0.0, 0.3: 1.5, 1.0: 20.0}
-# The log odds for a voice of this many seconds are halved.
-_HALF_TRUSTED_S = 0.7
-# A voice that was hardly heard is likelier known than new. This is added to its evidence, and
-# halves at the second number of seconds.
-_BENEFIT_OF_DOUBT, _HALVING_S = 0.14, 1.5
-# Log odds for a turn that continues another, which halve likewise.
-_CONTINUITY, _CONTINUITY_HALVING_S = 6.0, 1.0
-# The log odds for two voices whose lips agree perfectly, and the least for two whose lips disagree.
-_SAME_LIPS, _OTHER_LIPS = 0.7, -12.0
+
+
+@dataclass(frozen=True)
+class VoiceClusteringSettings(StageSettings):
+    """Which turns are one speaker's (diarization). The evidence of two voices' similarity becomes
+    log odds by a line with a knee, since two people in one room often sound a little alike."""
+
+    min_merge_log_odds: float = setting(0.0, low=-50, high=50)
+    """The log odds that two clusters of turns need to be merged. Raising it finds more speakers."""
+    knee_evidence: float = setting(0.3, low=0.01, high=0.99)
+    """The evidence up to which similarity counts for little. Raising it finds more speakers."""
+    knee_log_odds: float = setting(1.5, low=0, high=50)
+    """The log odds at that knee. Raising it lets moderate similarity outweigh the lips more
+    often."""
+    max_voice_log_odds: float = setting(20.0, low=0, high=100)
+    """The log odds, for or against, at an evidence of 1 or -1. Raising it lets sound outweigh the
+    lips and continuity."""
+    half_trusted_voice_s: float = setting(0.7, low=0, high=30)
+    """The length of speech whose log odds by sound are halved. Raising it trusts the sound of short
+    turns less."""
+    brief_voice_bonus: float = setting(0.14, low=0, high=2)
+    """The evidence added for a voice that was hardly heard, which is likelier known than new.
+    Raising it finds fewer speakers."""
+    brief_voice_s: float = setting(1.5, low=0.01, high=60)
+    """The length of speech at which that bonus is halved. Raising it gives the bonus to more
+    voices."""
+    continuity_log_odds: float = setting(6.0, low=0, high=50)
+    """The log odds added for a very short turn that continues another without a pause or change of
+    voice. Raising it splits fewer sentences between speakers."""
+    continuity_half_s: float = setting(1.0, low=0.01, high=60)
+    """The length of speech at which those log odds are halved. Raising it joins longer turns to
+    their neighbours."""
+    same_lips_log_odds: float = setting(0.7, low=0, high=20)
+    """The log odds added for two voices that surely belong to the same face. Raising it joins more
+    turns by their lips."""
+    other_lips_log_odds: float = setting(-12.0, low=-50, high=0)
+    """The lowest log odds for two voices whose lips disagree. Raising it lets like voices overrule
+    the lips."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +72,22 @@ class VoiceCluster:
     voice: Voice
     lips: Mapping[Face, LipEvidence]
     name: str | None
+    active_speaker: ActiveSpeakerSettings
 
     @classmethod
     def of(
-        cls, turn: SpeakerTurn, place: int, face_of: Callable[[Tracklet], Face | None]
+        cls,
+        turn: SpeakerTurn,
+        place: int,
+        face_of: Callable[[Tracklet], Face | None],
+        active_speaker: ActiveSpeakerSettings,
     ) -> "VoiceCluster":
         faces = [(face_of(tracklet), evidence) for tracklet, evidence in turn.lips.items()]
         lips = summed_lips((face, evidence) for face, evidence in faces if face)
         continued = [place - 1] if turn.continues else []
-        return cls(frozenset([place]), frozenset(continued), turn.voice, lips, turn.name)
+        return cls(
+            frozenset([place]), frozenset(continued), turn.voice, lips, turn.name, active_speaker
+        )
 
     def __add__(self, other: "VoiceCluster") -> "VoiceCluster":
         return replace(
@@ -77,19 +112,33 @@ class VoiceCluster:
     @cached_property
     def _log_odds_by_offset(self) -> dict[Face, Array]:
         return {
-            face: speaking_log_odds(seen, self.voice.seconds) for face, seen in self.lips.items()
+            face: speaking_log_odds(seen, self.voice.seconds, self.active_speaker)
+            for face, seen in self.lips.items()
         }
 
 
-def voice_log_odds(first: Sequence[Voice], second: Sequence[Voice]) -> Array:
+def voice_log_odds(
+    first: Sequence[Voice],
+    second: Sequence[Voice],
+    settings: VoiceClusteringSettings,
+    speaker_embedding: SpeakerEmbeddingSettings,
+) -> Array:
     """For each pair, the log odds of being one speaker's, by their sound alone."""
     shorter_s = np.minimum.outer(*([voice.seconds for voice in side] for side in (first, second)))
-    evidence = voice_evidence(first, second) + _BENEFIT_OF_DOUBT / (1 + shorter_s / _HALVING_S)
-    log_odds = np.interp(evidence, [*_LOG_ODDS_BY_EVIDENCE], [*_LOG_ODDS_BY_EVIDENCE.values()])
-    return log_odds / (1 + np.square(_HALF_TRUSTED_S / shorter_s))
+    bonus = settings.brief_voice_bonus / (1 + shorter_s / settings.brief_voice_s)
+    evidence = voice_evidence(first, second, speaker_embedding) + bonus
+    limit = settings.max_voice_log_odds
+    log_odds = np.interp(
+        evidence, [-1, 0, settings.knee_evidence, 1], [-limit, 0, settings.knee_log_odds, limit]
+    )
+    return log_odds / (1 + np.square(settings.half_trusted_voice_s / shorter_s))
 
 
-def same_speaker_evidence(offset_log_posterior: Array) -> Evidence[VoiceCluster]:
+def same_speaker_evidence(
+    offset_log_posterior: Array,
+    settings: VoiceClusteringSettings,
+    speaker_embedding: SpeakerEmbeddingSettings,
+) -> Evidence[VoiceCluster]:
     """The log odds that two clusters are one speaker's, as `agglomerate` takes them.
 
     Lips count by the probability that both clusters belong to the same face, or both to none. So an
@@ -100,22 +149,28 @@ def same_speaker_evidence(offset_log_posterior: Array) -> Evidence[VoiceCluster]
 
     def evidence(first: Sequence[VoiceCluster], second: Sequence[VoiceCluster]) -> Array:
         shorter_s = np.minimum.outer(*([c.voice.seconds for c in side] for side in (first, second)))
-        by_sound = voice_log_odds([c.voice for c in first], [c.voice for c in second])
+        by_sound = voice_log_odds(
+            [c.voice for c in first], [c.voice for c in second], settings, speaker_embedding
+        )
         adjacent = [
             [bool(a.continues & b.turns or b.continues & a.turns) for b in second] for a in first
         ]
-        by_time = np.multiply(adjacent, _CONTINUITY / (1 + shorter_s / _CONTINUITY_HALVING_S))
-        by_lips = _by_lips([*map(face_log_odds, first)], [*map(face_log_odds, second)])
+        continuity = settings.continuity_log_odds / (1 + shorter_s / settings.continuity_half_s)
+        by_time = np.multiply(adjacent, continuity)
+        by_lips = _by_lips([*map(face_log_odds, first)], [*map(face_log_odds, second)], settings)
         ours, theirs = (np.array([c.name or "" for c in side]) for side in (first, second))
         by_name = np.where(ours[:, None] == theirs, np.inf, -np.inf)
         unnamed = (ours == "")[:, None] & (theirs == "")
-        return np.where(unnamed, by_sound + by_time + by_lips, by_name)
+        log_odds = by_sound + by_time + by_lips
+        return np.where(unnamed, log_odds - settings.min_merge_log_odds, by_name)
 
     return evidence
 
 
 def _by_lips(
-    first: Sequence[Mapping[Face, float]], second: Sequence[Mapping[Face, float]]
+    first: Sequence[Mapping[Face, float]],
+    second: Sequence[Mapping[Face, float]],
+    settings: VoiceClusteringSettings,
 ) -> Array:
     """The log Bayes factor for one owner against two. A face that was out of view during one of the
     two is as likely its speaker as someone off screen is."""
@@ -130,6 +185,8 @@ def _by_lips(
     (our_offscreen, ours, our_unseen), (their_offscreen, theirs, their_unseen) = map(
         posteriors, (first, second)
     )
-    factor = our_offscreen @ their_offscreen.T + np.exp(_SAME_LIPS) * ours @ theirs.T
+    factor = (
+        our_offscreen @ their_offscreen.T + np.exp(settings.same_lips_log_odds) * ours @ theirs.T
+    )
     factor += ours @ their_unseen.T + our_unseen @ theirs.T
-    return np.log(factor + np.exp(_OTHER_LIPS))
+    return np.log(factor + np.exp(settings.other_lips_log_odds))

@@ -4,13 +4,39 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
 from affectfusion.segments.records import clipped, total_s
 
-# Less speech than this, beside its speaker's face, makes no row of its own.
-_LEAST_SPEECH_S = 0.2
-# A stretch without anybody gets a row of its own if it is longer than this.
-_EMPTY_S = 1.5
+
+@dataclass(frozen=True)
+class AttributionSettings(StageSettings):
+    """Which stretches of a window become whose rows."""
+
+    max_bridged_s: float = setting(0.5, low=0, high=10)
+    """A face that is lost for no longer than this counts as seen. Raising it breaks fewer rows
+    where a face is lost."""
+    max_bridged_share: float = setting(0.25, low=0, high=10)
+    """Such a loss must also be within this share of the time in which the face shows. Raising it
+    bridges more losses of briefly seen faces."""
+    min_seen_speech_s: float = setting(0.2, low=0.01, high=10)
+    """A face can get a turn's voice if it shows during this much of the speech, or during half of
+    it. Raising it fuses fewer briefly seen faces with their voice."""
+    max_unseen_speech_s: float = setting(1.0, low=0, high=10)
+    """A lone face that speaks keeps its row for up to this long while it is heard but not seen.
+    Raising it gives fewer rows of the voice alone."""
+    min_voice_row_s: float = setting(0.2, low=0.01, high=10)
+    """The speech, outside its speaker's face's rows, that gets a row of its own. Raising it drops
+    more scraps of speech."""
+    voice_margin_s: float = setting(0.5, low=0, high=10)
+    """How far the row of a voice without a face reaches into the silence around its words. Raising
+    it makes such rows longer."""
+    voice_sliver_s: float = setting(0.15, low=0, high=10)
+    """Such a row also takes the rest of its turn, if that is shorter than this. Raising it leaves
+    fewer gaps between rows."""
+    min_empty_row_s: float = setting(1.5, low=0, high=10)
+    """A stretch without anybody gets a row of its own if it is longer than this. Raising it gives
+    fewer empty rows."""
 
 
 class Candidate(Protocol):
@@ -46,6 +72,7 @@ def attribute(
     candidates: Sequence[_Candidate],
     person_of: Callable[[Tracklet], _Person | None],
     speaker_of: Callable[[SpeakerTurn], _Person | None],
+    settings: AttributionSettings | None = None,
 ) -> list[Attributed[_Candidate, _Person]]:
     """Choose a window's segments.
 
@@ -65,6 +92,7 @@ def attribute(
     list
         In the order of their starts.
     """
+    settings = settings or AttributionSettings()
     window, *others = candidates
     chosen: list[Attributed[_Candidate, _Person]] = []
     for face in others:
@@ -80,10 +108,12 @@ def attribute(
             seen = any(part.candidate.turn is voice.turn for part in theirs)
             for gap in gaps(voice.start_s, voice.end_s, _times(theirs)):
                 heard_s = total_s(clipped(voice.spoken, *gap))
-                if heard_s >= _LEAST_SPEECH_S or (heard_s and not seen):
+                if heard_s >= settings.min_voice_row_s or (heard_s and not seen):
                     chosen.append(Attributed(voice, speaker, *gap))
     whole = window.start_s, window.end_s
-    empty = [gap for gap in gaps(*whole, _times(chosen)) if gap[1] - gap[0] > _EMPTY_S]
+    empty = [
+        gap for gap in gaps(*whole, _times(chosen)) if gap[1] - gap[0] > settings.min_empty_row_s
+    ]
     chosen += [Attributed(window, None, *gap) for gap in (empty if chosen else [whole])]
     return sorted(chosen, key=lambda part: part.start_s)
 

@@ -8,8 +8,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S, SAMPLE_RATE, Sound
 from affectfusion.segments.utterances import spoken_ticks
-from affectfusion.voice.activity import TICK, TICK_S, Activity, SpeechDetector
-from affectfusion.voice.speech_check import is_speech
+from affectfusion.voice.activity import TICK, TICK_S, Activity, SpeechDetector, VadSettings
+from affectfusion.voice.speech_check import speech_log_odds
 
 _JITTER = round(JITTER_S * SAMPLE_RATE)
 _LONG_SILENCE = 16
@@ -24,10 +24,6 @@ class Speech(NamedTuple):
     spoken: Array
 
 
-def tick_at(time_s: float) -> int:
-    return round(time_s / TICK_S)
-
-
 def in_seconds(first: int, ticks: Iterable[tuple[int, int]]) -> tuple[tuple[float, float], ...]:
     """Of (start, stop) pairs that count from tick `first`."""
     return tuple(((first + start) * TICK_S, (first + stop) * TICK_S) for start, stop in ticks)
@@ -36,8 +32,8 @@ def in_seconds(first: int, ticks: Iterable[tuple[int, int]]) -> tuple[tuple[floa
 class AudioBuffer:
     """Sound cut into ticks, each with what the detector made of it. Gaps become silence."""
 
-    def __init__(self, first_tick: int = 0) -> None:
-        self._detector = SpeechDetector()
+    def __init__(self, settings: VadSettings, first_tick: int = 0) -> None:
+        self._settings, self._detector = settings, SpeechDetector(settings)
         self._first = first_tick
         self._ticks: list[Array] = []
         self._activity: list[Activity] = []
@@ -97,11 +93,12 @@ class AudioBuffer:
 
         def check(first: int, last: int) -> bool:
             if (key := (start + first, start + last)) not in self._checked:
-                self._checked[key] = is_speech(samples(first, last))
+                log_odds = speech_log_odds(samples(first, last))
+                self._checked[key] = log_odds > self._settings.min_speech_check_log_odds
             return self._checked[key]
 
         likely, sure, call, loudness = map(np.array, zip(*part, strict=True))
-        spoken, first = spoken_ticks(likely, sure, call, loudness, check)
+        spoken, first = spoken_ticks(likely, sure, call, loudness, check, self._settings)
         if not spoken.any():
             return None
         last = int(np.flatnonzero(spoken)[-1]) + 1

@@ -11,25 +11,20 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.people.tracklets import Person, Tracklet
+from affectfusion.segments.attribution import AttributionSettings
 from affectfusion.segments.changes import divided
 from affectfusion.segments.face_buffer import FaceBuffer, Tracks
 from affectfusion.segments.records import Segment, total_s
+from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.turns import Turn
-
-# A face that is lost for no longer than this counts as seen, if it is not also this share of the
-# time in which it shows.
-_BRIDGED_S, _BRIDGED_SHARE = 0.5, 0.25
-# A face gets a turn's voice if it shows during this much of the speech, or during half of it.
-_LEAST_SPEECH_S = 0.2
-# A lone face that speaks keeps its row while it is heard but not seen, for up to this long.
-_UNSEEN_S = 1.0
-# A voice without a face reaches this far into the silence before and after its words, and
-# takes what is left of its turn too, if that is a sliver.
-_MARGIN_S, _SLIVER_S = 0.5, 0.15
 
 
 def candidates(
-    window: Segment, turns: Sequence[Turn], faces: FaceBuffer, until_s: float
+    window: Segment,
+    turns: Sequence[Turn],
+    faces: FaceBuffer,
+    until_s: float,
+    settings: EngineSettings,
 ) -> list[Segment]:
     """All of a window's candidates, of which `attribute` chooses.
 
@@ -57,14 +52,17 @@ def candidates(
         seen = [
             piece
             for segment in _of_faces(part, in_view, faces)
-            for piece in _while_seen(segment, frames_s, faces.frame_s)
+            for piece in _while_seen(segment, frames_s, faces.frame_s, settings.attribution)
         ]
         if not turn:
-            found += [expression for face in seen for expression in divided(face)]
+            for face in seen:
+                found += divided(face, settings.expression_change)
             continue
-        voice = _voice_alone(part, turn, seen)
+        voice = _voice_alone(part, turn, seen, settings.attribution)
         for face in seen:
-            found += _with_and_without_speech(face, turn, voice if len(seen) == 1 else face)
+            found += _with_and_without_speech(
+                face, turn, voice if len(seen) == 1 else face, settings
+            )
         found.append(voice)
     return found
 
@@ -91,12 +89,15 @@ def _of_faces(
         )
 
 
-def _while_seen(segment: Segment, frames_s: Array, frame_s: float) -> Iterator[Segment]:
+def _while_seen(
+    segment: Segment, frames_s: Array, frame_s: float, settings: AttributionSettings
+) -> Iterator[Segment]:
     """The stretches of a segment in which its face shows. A frame lasts until the next one."""
     seen_s = segment.tracks["box"].times_s
     ends_s = np.append(frames_s, np.inf)[np.searchsorted(frames_s, seen_s) + 1]
-    ends_s = np.minimum(ends_s, seen_s + max(2 * frame_s, _BRIDGED_S))
-    bridged_s = max(min(_BRIDGED_S, _BRIDGED_SHARE * (ends_s - seen_s).sum()), 1.01 * frame_s)
+    ends_s = np.minimum(ends_s, seen_s + max(2 * frame_s, settings.max_bridged_s))
+    share_s = settings.max_bridged_share * (ends_s - seen_s).sum()
+    bridged_s = max(min(settings.max_bridged_s, share_s), 1.01 * frame_s)
     breaks = 1 + np.flatnonzero(seen_s[1:] - ends_s[:-1] > bridged_s)
     for frames in np.split(np.arange(len(seen_s)), breaks):
         start_s, end_s = float(seen_s[frames[0]]), float(ends_s[frames[-1]])
@@ -107,26 +108,31 @@ def _while_seen(segment: Segment, frames_s: Array, frame_s: float) -> Iterator[S
         yield replace(piece, start_s=start_s, end_s=end_s, last=segment.last and to_the_end)
 
 
-def _with_and_without_speech(face: Segment, turn: Turn, heard: Segment) -> Iterator[Segment]:
+def _with_and_without_speech(
+    face: Segment, turn: Turn, heard: Segment, settings: EngineSettings
+) -> Iterator[Segment]:
     """Both ways for each expression, with the one that is believed so far last. With the speech,
     the face also takes a short stretch before and after it in which the voice is `heard`."""
     speaking = _with_speech(face, turn)
-    if speaking.spoken_s < min(_LEAST_SPEECH_S, total_s(turn.spoken) / 2):
-        yield from divided(face)
+    if speaking.spoken_s < min(settings.attribution.min_seen_speech_s, total_s(turn.spoken) / 2):
+        yield from divided(face, settings.expression_change)
         return
+    max_unseen_s = settings.attribution.max_unseen_speech_s
     speaks = turn.evidence.speaker is face.person
-    for part in divided(speaking if speaks else face):
+    for part in divided(speaking if speaks else face, settings.expression_change):
         silent = replace(part, speech=None, spoken=(), overlapped=(), turn=turn.evidence)
         speaking = _with_speech(part, turn)
-        if part.start_s == face.start_s and 0 < face.start_s - heard.start_s < _UNSEEN_S:
+        if part.start_s == face.start_s and 0 < face.start_s - heard.start_s < max_unseen_s:
             speaking = replace(speaking, start_s=heard.start_s)
-        if part.end_s == face.end_s and 0 < heard.end_s - face.end_s < _UNSEEN_S:
+        if part.end_s == face.end_s and 0 < heard.end_s - face.end_s < max_unseen_s:
             speaking = replace(speaking, end_s=heard.end_s, last=heard.last)
         doubted, believed = (silent, speaking) if speaks else (speaking, silent)
         yield from (replace(doubted, alternative=True), believed)
 
 
-def _voice_alone(part: Segment, turn: Turn, faces: Sequence[Segment]) -> Segment:
+def _voice_alone(
+    part: Segment, turn: Turn, faces: Sequence[Segment], settings: AttributionSettings
+) -> Segment:
     """While its speaker is in view, it stands for someone else, who has no profile."""
     speaker = turn.evidence.speaker
     company = tuple(
@@ -134,9 +140,10 @@ def _voice_alone(part: Segment, turn: Turn, faces: Sequence[Segment]) -> Segment
     )
     in_view = speaker in company
     person = Person("") if in_view else speaker
-    start_s, end_s = turn.evidence.start_s - _MARGIN_S, turn.evidence.end_s + _MARGIN_S
-    start_s = part.start_s if start_s < part.start_s + _SLIVER_S else start_s
-    end_s = part.end_s if end_s > part.end_s - _SLIVER_S else end_s
+    margin_s, sliver_s = settings.voice_margin_s, settings.voice_sliver_s
+    start_s, end_s = turn.evidence.start_s - margin_s, turn.evidence.end_s + margin_s
+    start_s = part.start_s if start_s < part.start_s + sliver_s else start_s
+    end_s = part.end_s if end_s > part.end_s - sliver_s else end_s
     voice = replace(_with_speech(part, turn), start_s=start_s, end_s=end_s)
     return replace(voice, person=person, company=company, alternative=in_view)
 

@@ -1,12 +1,13 @@
 """Letting a clear change of expression begin a segment."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.action_units import UNITS, activations, measures
 from affectfusion.segments.records import Segment
 
@@ -16,24 +17,54 @@ _SILENT_UNITS = [*_UNITS, "AU10", "AU26"]
 
 
 class _Rule(NamedTuple):
-    """The shortest expression, in time and in frames, and the least step in intensity."""
+    """The shortest expression, in time and in frames, and the least step, in intensity and as a
+    multiple of the movement on either side."""
 
     seconds: float
     frames: int
     step: float
+    step_ratio: float
 
 
-_SILENT, _SPEAKING = _Rule(0.4, 3, 1.5), _Rule(0.8, 6, 2.0)
-# A step must also be this many times the movement on either side of it.
-_CLEAR = 2.5
+@dataclass(frozen=True)
+class ExpressionChangeSettings(StageSettings):
+    """When a change of expression begins a new segment. Steps are in action unit intensity, which
+    runs from 0 to 5."""
+
+    silent_min_step: float = setting(1.5, low=0.1, high=100)
+    """The step in an action unit that divides a silent face's segment. Raising it gives fewer rows;
+    100 divides none."""
+    silent_min_hold_s: float = setting(0.4, low=0, high=10)
+    """How long a silent face must hold each expression. Raising it ignores more brief
+    expressions."""
+    silent_min_hold_frames: int = setting(3, low=1, high=100)
+    """The same in analysed frames. Raising it ignores more brief expressions at low frame rates."""
+    speaking_min_step: float = setting(2.0, low=0.1, high=100)
+    """The step that divides a speaking face's segment. Raising it gives fewer rows; 100 divides
+    none."""
+    speaking_min_hold_s: float = setting(0.8, low=0, high=10)
+    """How long a speaking face must hold each expression. Raising it ignores more brief
+    expressions."""
+    speaking_min_hold_frames: int = setting(6, low=1, high=100)
+    """The same in analysed frames. Raising it ignores more brief expressions at low frame rates."""
+    min_step_ratio: float = setting(2.5, low=0, high=100)
+    """How many times the deviation on either side of it a step must also be. Raising it divides
+    fewer restless faces."""
 
 
-def divided(segment: Segment) -> list[Segment]:
+def divided(segment: Segment, settings: ExpressionChangeSettings) -> list[Segment]:
     """The segment, or its parts between changes that are large, clear and held."""
     mesh = segment.uncovered().tracks.get("mesh")
-    if mesh is None or len(mesh.times_s) < 2 * _SILENT.frames:
+    min_frames = min(settings.silent_min_hold_frames, settings.speaking_min_hold_frames)
+    if mesh is None or len(mesh.times_s) < 2 * min_frames:
         return [segment]
-    names, rule = (_UNITS, _SPEAKING) if segment.speaking else (_SILENT_UNITS, _SILENT)
+    if segment.speaking:
+        names, min_step = _UNITS, settings.speaking_min_step
+        hold = settings.speaking_min_hold_s, settings.speaking_min_hold_frames
+    else:
+        names, min_step = _SILENT_UNITS, settings.silent_min_step
+        hold = settings.silent_min_hold_s, settings.silent_min_hold_frames
+    rule = _Rule(*hold, min_step, settings.min_step_ratio)
     units = activations(measures(mesh.values))[:, [list(UNITS).index(name) for name in names]]
     edges_s = np.append(mesh.times_s, 2 * mesh.times_s[-1] - mesh.times_s[-2])
     cuts_s = [float(edges_s[frame]) for frame in _changes(units, edges_s, rule)]
@@ -65,7 +96,7 @@ def _changes(units: Array, edges_s: Array, rule: _Rule) -> list[int]:
     frames, total, squares = np.moveaxis(np.array([inside, sums[-1] - inside]), 2, 0)
     steps = np.abs(np.subtract(*(total / frames)))
     movement = np.sqrt(np.maximum(squares / frames - np.square(total / frames), 0)).max(axis=0)
-    clear = steps >= np.maximum(rule.step, _CLEAR * movement)
+    clear = steps >= np.maximum(rule.step, rule.step_ratio * movement)
     if not clear.any():
         return []
     best = (np.square(steps) * frames.prod(axis=0) * clear).max(axis=1).argmax()

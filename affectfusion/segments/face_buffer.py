@@ -14,6 +14,7 @@ from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Tracklet
 from affectfusion.segments.face_pipeline import AnalysedFrame, FacePipeline
+from affectfusion.segments.settings import EngineSettings
 
 DEFAULT_FPS = 10.0
 Tracks = dict[str, Track]
@@ -34,8 +35,11 @@ class FaceBuffer:
     the newest analysed frame lasts.
     """
 
-    def __init__(self, needs: Collection[str], fps: float, identities: OnlineIdentities) -> None:
-        self.identities, self.pipeline = identities, FacePipeline(needs, fps)
+    def __init__(
+        self, needs: Collection[str], fps: float, speakers: int | None, settings: EngineSettings
+    ) -> None:
+        self.identities = OnlineIdentities(settings, speakers)
+        self.pipeline = FacePipeline(needs, fps, settings)
         self.faults: list[Fault] = []
         self.in_view: dict[str, Array] = {}
         self.frame_s = 1 / fps

@@ -10,7 +10,7 @@ from affectfusion.face.mesh import Each
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.media.events import Event, Frame, Source, slot_of
 from affectfusion.people.face_search import CROWDED
-from affectfusion.people.tracker import FaceTracker, TrackletUpdate
+from affectfusion.people.tracker import FacePipelineSettings, FaceTracker, TrackletUpdate
 
 
 class MeasuredFace(NamedTuple):
@@ -37,9 +37,10 @@ class AnalysedFrame(Frame):
 class FacePipeline:
     """Detects, tracks and measures the faces in `fps` frames a second."""
 
-    def __init__(self, needs: Collection[str], fps: float) -> None:
-        self.fps = fps
-        self._names, self._tracker = sorted({*ALWAYS, *needs} - {"speech"}), FaceTracker()
+    def __init__(self, needs: Collection[str], fps: float, settings: FacePipelineSettings) -> None:
+        self.fps, self._occlusion = fps, settings.occlusion
+        self._names = sorted({*ALWAYS, *needs} - {"speech"})
+        self._tracker = FaceTracker(settings)
 
     def __call__(self, frame: Frame, each: Each = map) -> FrameAnalysis:
         try:
@@ -49,7 +50,7 @@ class FacePipeline:
             faces, problem = {}, str(error)
         measured = {
             number: MeasuredFace(
-                update, face.points, {n: FACE_TRACKS[n](face) for n in self._names}
+                update, face.points, {n: FACE_TRACKS[n](face, self._occlusion) for n in self._names}
             )
             for number, (face, update) in faces.items()
         }

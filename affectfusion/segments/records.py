@@ -8,15 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.face.cover import OcclusionSettings
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.people.lip_motion import lips_move
+from affectfusion.people.lip_motion import LipMotionSettings, lips_move
 from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Person, SpeakerTurn, Stretches, Tracklet
-
-# Where a face shows in fewer of its frames, those are likelier a cover that went unnoticed.
-_LEAST_UNCOVERED = 0.3
-# A face that is less high than this, in pixels, is not read. benchmarks/small_faces.py says why.
-SMALLEST_FACE = 32
 
 
 class Span(NamedTuple):
@@ -40,6 +36,8 @@ class Segment:
     `spoken` is when the words came, and `overlapped` when someone else's did too. The `tracklet`
     that it shows and the `turn` that it lies in decide at the end whose it was. The face may so far
     seem a `picture`. An `alternative` is a candidate that is not believed so far.
+
+    `occlusion` and `lip_motion` are the engine's settings, which `uncovered` and `speaking` follow.
     """
 
     person: Person | None
@@ -59,6 +57,8 @@ class Segment:
     turn: SpeakerTurn | None = None
     picture: bool = False
     alternative: bool = False
+    occlusion: OcclusionSettings = field(default_factory=OcclusionSettings)
+    lip_motion: LipMotionSettings = field(default_factory=LipMotionSettings)
 
     @property
     def duration_s(self) -> float:
@@ -85,7 +85,7 @@ class Segment:
     @property
     def speaking(self) -> bool:
         """By the voice or, since there may be no sound, by the lips."""
-        return self.has("speech") or lips_move(self.tracks["mesh"])
+        return self.has("speech") or lips_move(self.tracks["mesh"], self.lip_motion)
 
     def has(self, need: str) -> bool:
         """Whether a track, or "speech", is there."""
@@ -104,10 +104,10 @@ class Segment:
         seen_s, hidden = self.tracks["hidden"]
         sides = hidden.sum(axis=1) == 0
         shows = sides.any(axis=1) if one_side else sides.all(axis=1)
-        shows &= self.tracks["box"].values[:, 3] >= SMALLEST_FACE
+        shows &= self.tracks["box"].values[:, 3] >= self.occlusion.min_face_height_px
         if shows.all():
             return self
-        kept_s = seen_s[shows & (shows.mean() >= _LEAST_UNCOVERED)]
+        kept_s = seen_s[shows & (shows.mean() >= self.occlusion.min_unoccluded_share)]
         return self._with_frames(lambda times_s: np.isin(times_s, kept_s))
 
     def _with_frames(self, chosen: Callable[[Array], Array]) -> "Segment":

@@ -8,24 +8,18 @@ from typing import Any
 from affectfusion.media.events import Event, Frame, Source, drained
 from affectfusion.people.assignment import assign_identities
 from affectfusion.people.names import OFFSCREEN
-from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.tracklets import Person
 from affectfusion.segments.attribution import Attributed, attribute, tracklets_and_turns
-from affectfusion.segments.audio_buffer import AudioBuffer, Speech, tick_at
+from affectfusion.segments.audio_buffer import AudioBuffer, Speech
 from affectfusion.segments.candidates import candidates
 from affectfusion.segments.changes import divided
 from affectfusion.segments.cuts import next_cut
 from affectfusion.segments.face_buffer import DEFAULT_FPS, FaceBuffer
 from affectfusion.segments.records import Segment, Span
+from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.turns import TurnTaking
-from affectfusion.voice.activity import TICK_S
+from affectfusion.voice.activity import TICK_S, to_ticks
 
-# Sound that has not come this long after the picture is taken to be missing.
-_SOUND_PATIENCE_S = 0.5
-_LONGEST_GAP_S, _LONGEST_FRAME_S = 10.0, 3.0
-# A cut in a silence moves this far to meet one in the picture.
-_SNAP_S = 1.0
-_SLIVER_S = 0.4
 # The candidates for the segments between two cuts.
 Window = list[Segment]
 
@@ -53,6 +47,7 @@ class Segmenter:
     def __init__(
         self,
         needs: Collection[str],
+        settings: EngineSettings | None = None,
         *,
         fps: float = DEFAULT_FPS,
         spans: Iterable[Span] = (Span(),),
@@ -62,7 +57,8 @@ class Segmenter:
         faces: FaceBuffer | None = None,
         metadata: Mapping[str, str] | None = None,
     ) -> None:
-        self.faces = faces or FaceBuffer(needs, fps, OnlineIdentities(speakers))
+        self.settings = settings = settings or EngineSettings()
+        self.faces = faces or FaceBuffer(needs, fps, speakers, settings)
         self.faces.forget_before(0, self)
         self.end_s = 0.0
         self._prominent, self._speaker, self._metadata = prominent, speaker, metadata or {}
@@ -70,8 +66,8 @@ class Segmenter:
         self._upcoming = next(self._spans, None)
         self._open: list[_Open] = []
         self._tick = 0
-        self._audio = AudioBuffer()
-        self._turn_taking = TurnTaking(self.faces, self._audio)
+        self._audio = AudioBuffer(settings.vad)
+        self._turn_taking = TurnTaking(self.faces, self._audio, settings)
 
     def windows(self, source: Source) -> Iterator[Window]:
         """All of a source's windows. One that is damaged gives what it has, then its error."""
@@ -84,11 +80,14 @@ class Segmenter:
     def with_hindsight(self, source: Source) -> list[tuple[str, Segment]]:
         """All of a short source's people's segments, each with its person's final name."""
         windows = list(self.windows(source))
-        identities = assign_identities(*tracklets_and_turns(windows), duration_s=self.end_s)
+        tracklets, turns = tracklets_and_turns(windows)
+        identities = assign_identities(tracklets, turns, self.settings, duration_s=self.end_s)
         return [
             (part.person, _cut_down(part))
             for window in windows
-            for part in attribute(window, identities.faces.get, identities.speakers.get)
+            for part in attribute(
+                window, identities.faces.get, identities.speakers.get, self.settings.attribution
+            )
             if part.person
         ]
 
@@ -96,12 +95,17 @@ class Segmenter:
         """A window's segments, by what is known so far of who is who."""
         if self._prominent:
             return window
-        parts = attribute(window, self.faces.identities.person_of, lambda turn: turn.speaker)
+        parts = attribute(
+            window,
+            self.faces.identities.person_of,
+            lambda turn: turn.speaker,
+            self.settings.attribution,
+        )
         return [replace(_cut_down(part), person=part.person) for part in parts]
 
     def push(self, event: Event) -> Iterator[Window]:
         """Take one event, and yield the windows that it completes."""
-        if event.time_s > self.end_s + _LONGEST_GAP_S:
+        if event.time_s > self.end_s + self.settings.segmentation.max_recording_gap_s:
             yield from self._skip_to(event.time_s)
         yield from self._advance(event.time_s)
         lasts_s = event.duration_s
@@ -109,7 +113,7 @@ class Segmenter:
             self._audio.add(event)
         else:
             # The frame before a pause in the recording is said to last all through it.
-            lasts_s = min(lasts_s, _LONGEST_FRAME_S)
+            lasts_s = min(lasts_s, self.settings.segmentation.max_frame_s)
             if self._open or (self._upcoming and event.time_s > self._upcoming.start_s - 1):
                 self.faces.add(event)
         self.end_s = max(self.end_s, round(event.time_s + lasts_s, 9))
@@ -121,7 +125,7 @@ class Segmenter:
     def finish(self) -> Iterator[Window]:
         """Close what is open, at the end of the source."""
         self._audio.flush()
-        self._audio.pad_to(tick_at(self.end_s))
+        self._audio.pad_to(to_ticks(self.end_s))
         yield from self._advance(self.end_s)
         self._open_spans(max(self.end_s - 1e-3, 0))
         yield from self._rest(final=True)
@@ -140,7 +144,7 @@ class Segmenter:
         yield from self.finish() if self.end_s else ()
         self._open.clear()
         self._tick = int(time_s / TICK_S)
-        self._audio = self._turn_taking.audio = AudioBuffer(self._tick)
+        self._audio = self._turn_taking.audio = AudioBuffer(self.settings.vad, self._tick)
         self._open_spans(start_s := self._tick * TICK_S)
         spans += [one.span for one in self._open]
         self._open = [_Open(span, start_s) for span in spans if span.end_s > time_s]
@@ -149,7 +153,7 @@ class Segmenter:
         """Decide tick by tick, so that the cuts do not depend on how the source is chunked."""
         while (self._tick + 1) * TICK_S <= time_s:
             now_s = (self._tick + 1) * TICK_S
-            if now_s < time_s - _SOUND_PATIENCE_S:
+            if now_s < time_s - self.settings.segmentation.max_audio_wait_s:
                 self._audio.pad_to(self._tick + 1)
             if self._audio.end_tick <= self._tick:
                 return
@@ -158,7 +162,7 @@ class Segmenter:
             for current in list(self._open):
                 yield from self._cut(current, now_s)
             keep_s = min((current.start_s for current in self._open), default=now_s) - 2 * TICK_S
-            self._audio.forget_before(tick_at(keep_s))
+            self._audio.forget_before(to_ticks(keep_s))
             self.faces.forget_before(keep_s, self)
 
     def _open_spans(self, until_s: float) -> None:
@@ -171,19 +175,21 @@ class Segmenter:
             yield self._window(current, current.span.end_s)
             self._open.remove(current)
             return
-        first = tick_at(current.start_s)
+        first = to_ticks(current.start_s)
         speaking, loudness = self._audio.activity(first, self._tick)
-        if (length := next_cut(speaking, loudness)) is None:
+        settings = self.settings.segmentation
+        if (length := next_cut(speaking, loudness, settings)) is None:
             return
         end_s = (first + length) * TICK_S
-        shots_s = (
-            []
-            if self._prominent
-            else self.faces.cuts(max(end_s - _SNAP_S, current.start_s + _SLIVER_S), now_s)
+        earliest_s = max(
+            end_s - settings.shot_snap_s, current.start_s + settings.min_snapped_window_s
         )
-        for shot_s in sorted(shots_s, key=lambda shot_s: abs(shot_s - end_s))[:1]:
-            between = speaking[slice(*sorted((length, tick_at(shot_s) - first)))]
-            end_s = shot_s if shot_s < end_s + _SNAP_S and between.sum() < 6 else end_s
+        if not self._prominent and (shots_s := self.faces.cuts(earliest_s, now_s)):
+            shot_s = min(shots_s, key=lambda time_s: abs(time_s - end_s))
+            between = speaking[slice(*sorted((length, to_ticks(shot_s) - first)))]
+            in_silence = between.sum() < to_ticks(settings.max_snapped_speech_s)
+            if in_silence and shot_s < end_s + settings.shot_snap_s:
+                end_s = shot_s
         yield self._window(current, end_s)
         current.start_s = end_s
 
@@ -196,18 +202,28 @@ class Segmenter:
         if final:
             self.faces.identities.settle(self.faces.tracklets(start_s, until_s))
         speech = self._audio.speech(
-            tick_at(start_s), self._audio.end_tick if until_s > end_s else tick_at(end_s)
+            to_ticks(start_s), self._audio.end_tick if until_s > end_s else to_ticks(end_s)
         )
         last = closing or end_s >= span.end_s
-        whole = Segment(None, start_s, end_s, metadata=self._metadata, span=span, last=last)
+        whole = Segment(
+            None,
+            start_s,
+            end_s,
+            metadata=self._metadata,
+            span=span,
+            last=last,
+            occlusion=self.settings.occlusion,
+            lip_motion=self.settings.lip_motion,
+        )
         if self._prominent:
-            return divided(self._of_the_prominent(whole, speech, until_s))
+            segment = self._of_the_prominent(whole, speech, until_s)
+            return divided(segment, self.settings.expression_change)
         turns = []
         if speech and final:
             turns = self._turn_taking.turns(start_s, until_s, speech, self._speaker or span.speaker)
         elif speech:
             turns = [self._turn_taking.so_far(start_s, speech)]
-        return candidates(whole, turns, self.faces, until_s)
+        return candidates(whole, turns, self.faces, until_s, self.settings)
 
     def _of_the_prominent(self, whole: Segment, speech: Speech | None, until_s: float) -> Segment:
         if speech:

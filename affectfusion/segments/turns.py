@@ -8,27 +8,22 @@ import numpy as np
 from affectfusion.core.arrays import Array, joined_runs
 from affectfusion.people.active_speaker import LipEvidence, lip_evidence, seconds_in_view
 from affectfusion.people.embeddings import Voice
-from affectfusion.people.overlap import LEAST_UNEXPLAINED_S
 from affectfusion.people.records import Track
 from affectfusion.people.speaker_change import (
-    GAP,
     Cause,
     confirmed_stretches,
     lip_activities,
     speaker_changes,
 )
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
-from affectfusion.segments.audio_buffer import AudioBuffer, Speech, in_seconds, tick_at
+from affectfusion.segments.audio_buffer import AudioBuffer, Speech, in_seconds
 from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.records import clipped, total_s
+from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.speech_analysis import SpeechAnalysis
-from affectfusion.segments.utterances import LEAD_IN
-from affectfusion.voice.activity import TICK_S
+from affectfusion.voice.activity import TICK_S, VadSettings, to_ticks
 
-# In ticks: the longest pause that counts as speech, and a second.
-_BREATH, _SECOND = tick_at(0.75), tick_at(1.0)
-# The detector notices speech this many ticks late.
-_ONSET = 2
+_SECOND = to_ticks(1.0)
 
 
 @dataclass(frozen=True)
@@ -39,22 +34,25 @@ class Turn:
     end_s: float
     speech: Speech
     evidence: SpeakerTurn
+    vad: VadSettings
 
     @cached_property
     def spoken(self) -> Stretches:
         """When the words came. A breath is part of them, also the half of one that a cut leaves."""
+        breath, delay = to_ticks(self.vad.max_breath_s), to_ticks(self.vad.onset_delay_s)
         spoken = self.speech.spoken.copy()
         first, last = np.flatnonzero(spoken)[[0, -1]]
-        spoken[0] |= first <= _BREATH / 2 and self.start_s > 0
-        spoken[-1] |= len(spoken) - last <= _BREATH / 2
-        stretches = [(max(start - _ONSET, 0), stop) for start, stop in joined_runs(spoken, _BREATH)]
-        return in_seconds(tick_at(self.start_s), stretches)
+        spoken[0] |= first <= breath / 2 and self.start_s > 0
+        spoken[-1] |= len(spoken) - last <= breath / 2
+        stretches = [(max(start - delay, 0), stop) for start, stop in joined_runs(spoken, breath)]
+        return in_seconds(to_ticks(self.start_s), stretches)
 
 
 class TurnTaking:
     """Finds the turns in one soundtrack, window by window."""
 
-    def __init__(self, faces: FaceBuffer, audio: AudioBuffer) -> None:
+    def __init__(self, faces: FaceBuffer, audio: AudioBuffer, settings: EngineSettings) -> None:
+        self._settings = settings
         self._faces, self._identities, self.audio = faces, faces.identities, audio
         self._last: SpeakerTurn | None = None
         self._several_voices, self._overlapped_s = False, 0.0
@@ -66,15 +64,23 @@ class TurnTaking:
         `end_s` may be infinite, for all that there is. Speech whose speaker has a `name` is one
         turn.
         """
-        first, spoken = tick_at(start_s), speech.spoken
-        analysis = SpeechAnalysis(self.audio, first, spoken)
-        shots_s = {tick_at(shot_s) - first: shot_s for shot_s in self._faces.cuts(start_s, end_s)}
+        first, spoken = to_ticks(start_s), speech.spoken
+        settings = self._settings
+        analysis = SpeechAnalysis(self.audio, first, spoken, settings)
+        shots_s = {to_ticks(shot_s) - first: shot_s for shot_s in self._faces.cuts(start_s, end_s)}
         shots = [tick for tick in shots_s if 0 < tick < len(spoken)]
         changes = {} if name else self._changes(start_s, end_s, spoken, analysis.local, shots)
         edges_s = {tick: shots_s.get(tick, (first + tick) * TICK_S) for tick in changes}
         edges_s |= {0: start_s, len(spoken): end_s}
         turns: list[Turn] = []
-        for start, stop, voice in confirmed_stretches(changes, len(spoken), analysis.voice):
+        stretches = confirmed_stretches(
+            changes,
+            len(spoken),
+            analysis.voice,
+            settings.speaker_change,
+            settings.speaker_embedding,
+        )
+        for start, stop, voice in stretches:
             times_s = edges_s[start], edges_s[stop]
             turn = self._turn(*times_s, spoken[start:stop], voice, analysis.articulation)
             evidence = turn.evidence
@@ -88,7 +94,7 @@ class TurnTaking:
             turns.append(turn)
             self._last = turn.evidence
         self._overlapped_s += total_s(analysis.overlapped)
-        if not self._several_voices and self._overlapped_s < LEAST_UNEXPLAINED_S:
+        if not self._several_voices and self._overlapped_s < settings.overlap.min_unexplained_s:
             # So little overlap beside the only voice is likelier its own echo than someone else.
             for turn in turns:
                 turn.evidence.overlapped = ()
@@ -97,11 +103,14 @@ class TurnTaking:
     def so_far(self, start_s: float, speech: Speech) -> Turn:
         """The open window as one turn, with its likeliest speaker. Live input asks five times a
         second, so the lips are judged by their motion, and the voice by its first second or two."""
-        first, spoken = tick_at(start_s), speech.spoken
-        seconds = min(int(spoken.sum()) // _SECOND, 2)
+        first, spoken = to_ticks(start_s), speech.spoken
+        max_seconds = self._settings.speaker_embedding.live_embedding_s
+        seconds = min(int(spoken.sum()) // _SECOND, max_seconds)
         if self._opening[0] != (first, seconds) or not self._opening[1].seconds:
             opening = spoken & (spoken.cumsum() <= max(seconds, 1) * _SECOND)
-            voice = SpeechAnalysis(self.audio, first, opening).voice(0, len(opening))
+            voice = SpeechAnalysis(self.audio, first, opening, self._settings).voice(
+                0, len(opening)
+            )
             self._opening = (first, seconds), voice
         voice = replace(self._opening[1], seconds=float(spoken.sum() * TICK_S))
         turn = self._turn(start_s, np.inf, spoken, voice, None)
@@ -111,22 +120,26 @@ class TurnTaking:
     def _changes(
         self, start_s: float, end_s: float, spoken: Array, local: Array, shots: list[int]
     ) -> dict[int, Cause]:
-        first, faces = tick_at(start_s), self._faces.between(start_s, end_s)
-        activity = lip_activities([*faces.values()], _middles_s(first, len(spoken)))
+        first, faces = to_ticks(start_s), self._faces.between(start_s, end_s)
+        settings, ticks_s = self._settings, _middles_s(first, len(spoken))
+        activity = lip_activities(
+            [*faces.values()], ticks_s, settings.active_speaker, settings.lip_motion
+        )
         loudness = self.audio.activity(first, first + len(spoken))[1]
-        return speaker_changes(local, activity, spoken, loudness, shots)
+        return speaker_changes(local, activity, spoken, loudness, shots, settings.speaker_change)
 
     def _turn(
         self, start_s: float, end_s: float, spoken: Array, voice: Voice, heard: Track | None
     ) -> Turn:
-        first = tick_at(start_s)
+        first = to_ticks(start_s)
         ticks = Track(_middles_s(first, len(spoken)), spoken)
         said = np.flatnonzero(spoken)
         first_word_s, last_word_s = (first + said[0]) * TICK_S, (first + said[-1] + 1) * TICK_S
-        unbroken = bool(self._last and abs(first_word_s - self._last.end_s) < GAP * TICK_S)
+        min_break_s = to_ticks(self._settings.speaker_change.min_break_s) * TICK_S
+        unbroken = bool(self._last and abs(first_word_s - self._last.end_s) < min_break_s)
         lips = self._lips(start_s, end_s, ticks, heard)
         evidence = SpeakerTurn(first_word_s, last_word_s, voice, lips, continues=unbroken)
-        return Turn(start_s, end_s, self._speech(first, spoken), evidence)
+        return Turn(start_s, end_s, self._speech(first, spoken), evidence, self._settings.vad)
 
     def _lips(
         self, start_s: float, end_s: float, ticks: Track, heard: Track | None
@@ -137,8 +150,9 @@ class TurnTaking:
             return {}
         boxes = [tracks["box"] for tracks in faces.values()]
         shares_s = seconds_in_view(boxes, frames_s, ticks.times_s[ticks.values], TICK_S)
+        active_speaker, lip_motion = self._settings.active_speaker, self._settings.lip_motion
         return {
-            tracklet: lip_evidence(tracks, ticks, heard, float(share_s))
+            tracklet: lip_evidence(tracks, ticks, heard, float(share_s), active_speaker, lip_motion)
             for (tracklet, tracks), share_s in zip(faces.items(), shares_s, strict=True)
             if share_s
         }
@@ -150,12 +164,14 @@ class TurnTaking:
 
     def _joined(self, earlier: Turn, later: Turn) -> Turn:
         spoken = np.concatenate([earlier.speech.spoken, later.speech.spoken])
-        speech = self._speech(tick_at(earlier.start_s), spoken)
-        return Turn(earlier.start_s, later.end_s, speech, earlier.evidence + later.evidence)
+        speech = self._speech(to_ticks(earlier.start_s), spoken)
+        evidence = earlier.evidence + later.evidence
+        return replace(earlier, end_s=later.end_s, speech=speech, evidence=evidence)
 
     def _speech(self, first: int, spoken: Array) -> Speech:
         ticks = np.flatnonzero(spoken)
-        start, stop = first + max(ticks[0] - LEAD_IN, 0), first + ticks[-1] + 1
+        lead_in = to_ticks(self._settings.vad.lead_in_s)
+        start, stop = first + max(ticks[0] - lead_in, 0), first + ticks[-1] + 1
         return Speech(np.trim_zeros(self.audio.samples(start, stop)), start * TICK_S, spoken)
 
 

@@ -5,37 +5,39 @@ from collections.abc import Callable
 import numpy as np
 
 from affectfusion.core.arrays import Array, joined_runs, runs
-
-_SHORTEST = 6
-# Silero starts a little late, and stops late too. A call starts with its first vowel.
-LEAD_IN, _CALL_LEAD_IN = 4, 2
-_PAUSE = 12
-_SURE = 9
-_LOUD = 0.35
+from affectfusion.voice.activity import VadSettings, to_ticks
 
 
 def spoken_ticks(
-    likely: Array, sure: Array, call: Array, loudness: Array, check: Callable[[int, int], bool]
+    likely: Array,
+    sure: Array,
+    call: Array,
+    loudness: Array,
+    check: Callable[[int, int], bool],
+    settings: VadSettings,
 ) -> tuple[Array, int]:
     """For each tick whether it is speech, and the tick from which that speech is to be heard.
 
     The arrays are the fields of `Activity`. Ticks with no pause between them stand or fall
     together: by Silero where it is sure for long enough, and otherwise by `check(start, stop)`.
     """
+    lead_in, call_lead_in = to_ticks(settings.lead_in_s), to_ticks(settings.call_lead_in_s)
+    min_sure, min_speech = to_ticks(settings.min_sure_s), to_ticks(settings.min_speech_s)
     call = call.copy()
     for start, stop in runs(call):
         # The detector could not know that something much louder was to come.
-        call[start:stop] = loudness[start:stop].max() >= _LOUD * loudness.max()
+        peak = loudness[start:stop].max()
+        call[start:stop] = peak >= settings.min_call_share_of_window * loudness.max()
     spoken, opening = likely | call, np.zeros(len(likely), bool)
-    for flags, lead in ((likely, LEAD_IN), (call, _CALL_LEAD_IN)):
+    for flags, lead in ((likely, lead_in), (call, call_lead_in)):
         for start, _ in runs(flags):
             opening[max(start - lead, 0)] = True
     heard_from = []
-    for start, stop in joined_runs(spoken, _PAUSE):
-        earliest = max(start - LEAD_IN, 0)
+    for start, stop in joined_runs(spoken, to_ticks(settings.max_utterance_pause_s)):
+        earliest = max(start - max(lead_in, call_lead_in), 0)
         first = earliest + int(opening[earliest:].argmax())
-        if sure[start:stop].sum() >= _SURE or (
-            spoken[start:stop].sum() >= _SHORTEST and check(first, stop)
+        if sure[start:stop].sum() >= min_sure or (
+            spoken[start:stop].sum() >= min_speech and check(first, stop)
         ):
             heard_from.append(first)
         else:

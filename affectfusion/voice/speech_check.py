@@ -10,10 +10,10 @@ from affectfusion.core.shipped import PERCEPTION, perception_graph
 from affectfusion.voice.encoding import encoded
 
 
-def is_speech(samples: Array) -> bool:
+def speech_log_odds(samples: Array) -> float:
     """A logistic regression on `summary`, fitted by tools/train_speech_check.py."""
     weights = _weights()
-    return bool(summary(samples) @ weights[:-1] + weights[-1] > 0)
+    return float(summary(samples) @ weights[:-1] + weights[-1])
 
 
 def summary(samples: Array) -> Array:

@@ -5,7 +5,7 @@ import pytest
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.alignment import frontal_mesh
 from affectfusion.face.average import AVERAGE_MESH
-from affectfusion.face.cover import visible_sides
+from affectfusion.face.cover import OcclusionSettings, visible_sides
 from affectfusion.face.gaze import eye_direction
 from affectfusion.face.landmarks import IRISES, NOSE_TIP
 from affectfusion.people.tracker import FaceTracker
@@ -13,7 +13,9 @@ from affectfusion.people.tracker import FaceTracker
 
 def units_of(frame):
     (face,) = FaceTracker().update(0.0, np.ascontiguousarray(frame)).values()
-    values = intensities(measures(frontal_mesh(face.points)[None], visible_sides(face)[None]))
+    values = intensities(
+        measures(frontal_mesh(face.points)[None], visible_sides(face, OcclusionSettings())[None])
+    )
     return dict(zip(UNITS, values[0], strict=True))
 
 
@@ -38,7 +40,7 @@ def test_units_ignore_tilt_mirroring_and_size(happy, change):
 def test_a_covered_side_is_noticed_and_named(recognizer, other, tmp_path, side):
     frame = other.frames[40].copy()
     (face,) = FaceTracker().update(0.0, frame).values()
-    assert visible_sides(face).all()
+    assert visible_sides(face, OcclusionSettings()).all()
     nose = int(face.points[NOSE_TIP, 0])
     frame[
         60:320, slice(nose - 100, nose - 15) if side == "left" else slice(nose + 15, nose + 100)

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from affectfusion.core.errors import MediaError
 from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
-from affectfusion.face.detector import detect_faces
+from affectfusion.face.detector import FaceDetectionSettings, detect_faces
 from affectfusion.face.keyframes import key_frames
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
@@ -81,6 +81,6 @@ def test_the_converted_networks_give_what_mediapipe_gives():
     """The stored values are from MediaPipe 0.10.21's own runtime."""
     portrait = read_picture(PORTRAIT)
     stored = np.load(Path(__file__).with_name("mediapipe_portrait.npz"))
-    (region,) = detect_faces(portrait)
+    (region,) = detect_faces(portrait, FaceDetectionSettings())
     assert region == pytest.approx(tuple(stored["region"]), abs=0.01)
     assert find_mesh(portrait, Region(*stored["region"])) == pytest.approx(stored["mesh"], abs=0.01)

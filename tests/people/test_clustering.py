@@ -15,7 +15,9 @@ from affectfusion.people.lip_sync import OFFSETS_S
 from affectfusion.people.overlap import second_speakers
 from affectfusion.people.tracker import TrackletUpdate
 from affectfusion.people.tracklets import SpeakerTurn
+from affectfusion.segments.settings import EngineSettings
 
+SETTINGS = EngineSettings()
 rng = np.random.default_rng(0)
 FACES, VOICES = rng.normal(size=(3, _TEXTURE_WIDTH)), rng.normal(size=(3, 384))
 
@@ -29,7 +31,9 @@ def appearance(person, noise=0.7):
 
 
 def turn(index, person, lips=None, **fields):
-    voice = Voice.of(unit(VOICES[person] + 0.6 * rng.normal(size=384)), 2.0)
+    voice = Voice.of(
+        unit(VOICES[person] + 0.6 * rng.normal(size=384)), 2.0, SETTINGS.speaker_embedding
+    )
     return SpeakerTurn(3 * index, 3 * index + 2, voice, lips or {}, **fields)
 
 
@@ -44,38 +48,43 @@ def lips(motion, synchrony):
 def test_a_long_film_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
     monkeypatch.setattr(clustering, "_BLOCK", 40)
     monkeypatch.setattr(online, "_MOST_TRACKLETS", 5)
-    live, tracklets = online.OnlineIdentities(), []
+    live, tracklets = online.OnlineIdentities(SETTINGS), []
     for number in range(1, 151):
         tracklets += live.see({number: TrackletUpdate(appearance((number - 1) % 3))}, 1.0)
-    faces = assign_identities(tracklets, [], duration_s=150).faces
+    faces = assign_identities(tracklets, [], SETTINGS, duration_s=150).faces
     assert [faces[t] for t in tracklets] == [t.person.name for t in tracklets] == [*"123"] * 50
 
 
 def test_a_long_talk_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
     monkeypatch.setattr(clustering, "_BLOCK", 40)
-    live, turns = online.OnlineIdentities(), [turn(index, index % 3) for index in range(150)]
+    live, turns = (
+        online.OnlineIdentities(SETTINGS),
+        [turn(index, index % 3) for index in range(150)],
+    )
     for spoken in turns:
         live.hear(spoken)
-    speakers = assign_identities([], turns, duration_s=450).speakers
+    speakers = assign_identities([], turns, SETTINGS, duration_s=450).speakers
     names = ["offscreen", "offscreen-2", "offscreen-3"] * 50
     assert [speakers[t] for t in turns] == [t.speaker.name for t in turns] == names
 
 
 @given(st.lists(st.sets(st.integers(1, 6), min_size=1), min_size=1, max_size=8))
 def test_two_faces_in_one_frame_are_two_people_however_alike(frames):
-    live = online.OnlineIdentities()
+    live = online.OnlineIdentities(SETTINGS)
     seen = [
         live.see({number: TrackletUpdate(appearance(0)) for number in frame}, 1.0)
         for frame in frames
     ]
-    faces = assign_identities(list({t for frame in seen for t in frame}), [], duration_s=8).faces
+    faces = assign_identities(
+        list({t for frame in seen for t in frame}), [], SETTINGS, duration_s=8
+    ).faces
     assert all(len({faces[t] for t in frame}) == len(frame) for frame in seen)
     assert set(faces.values()) == {str(n + 1) for n in range(len(set(faces.values())))}
 
 
 @pytest.fixture
 def face():
-    return online.OnlineIdentities().see({1: TrackletUpdate(appearance(0))}, 30.0)[0]
+    return online.OnlineIdentities(SETTINGS).see({1: TrackletUpdate(appearance(0))}, 30.0)[0]
 
 
 def test_a_voice_is_decided_on_all_its_turns(face):
@@ -88,7 +97,7 @@ def test_a_voice_is_decided_on_all_its_turns(face):
         for n, seen in enumerate([(-5, 0), (4, 0.3), (-5, 0)])
     ]
     identities = assign_identities(
-        [face], sorted(own + others, key=lambda t: t.start_s), duration_s=30
+        [face], sorted(own + others, key=lambda t: t.start_s), SETTINGS, duration_s=30
     )
     assert [identities.speakers[t] for t in own + others] == ["1"] * 3 + ["offscreen"] * 3
     assert identities.av_offset_s == pytest.approx(0.2)
@@ -96,5 +105,7 @@ def test_a_voice_is_decided_on_all_its_turns(face):
 
 def test_overlap_goes_to_the_nearest_other_speaker():
     turns = [turn(0, 0), turn(1, 1), turn(2, 2, overlapped=((6.0, 7.0),))]
-    identities = assign_identities([], turns, duration_s=9)
-    assert second_speakers(turns, identities, all_known=False) == [("offscreen-2", 6.0, 7.0)]
+    identities = assign_identities([], turns, SETTINGS, duration_s=9)
+    assert second_speakers(turns, identities, SETTINGS.overlap, all_known=False) == [
+        ("offscreen-2", 6.0, 7.0)
+    ]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from affectfusion.media.pictures import read_picture
-from affectfusion.people.shots import Change, ShotDetector
+from affectfusion.people.shots import Change, ShotDetectionSettings, ShotDetector
 from affectfusion.people.tracker import FaceTracker
 from tests import scenes
 from tests.kit import film
@@ -28,7 +28,7 @@ def dissolved(first, second, count):
 
 
 def boundaries(frames):
-    detector = ShotDetector()
+    detector = ShotDetector(ShotDetectionSettings())
     changes = [detector(index / 10, frame) for index, frame in enumerate(frames)]
     return [(index, change) for index, change in enumerate(changes) if change >= Change.CUT]
 

@@ -9,7 +9,7 @@ import pytest
 from affectfusion import AffectFusionError, Arrays
 from affectfusion.core.arrays import unit
 from affectfusion.media.recording import Recording, read_sound
-from affectfusion.people.embeddings import Voice, voice_evidence
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.results.rttm import read_rttm
 from affectfusion.segments.records import total_s
 from affectfusion.voice.segmentation import segment_speakers
@@ -103,7 +103,9 @@ def test_live_names_a_new_voice_before_its_turn_ends(recognizer, line):
 
 def test_a_speaker_embedding_ignores_the_gain_and_takes_any_length(line):
     def embedded(samples):
-        return speaker_embedding(samples, segment_speakers(samples).speaker)
+        return speaker_embedding(
+            samples, segment_speakers(samples).speaker, SpeakerEmbeddingSettings().resemblyzer_share
+        )
 
     samples = read_sound(line(1004, 0)[0])
     assert embedded(samples) @ embedded(samples / 50) > 0.999
@@ -113,9 +115,10 @@ def test_a_speaker_embedding_ignores_the_gain_and_takes_any_length(line):
 
 def test_the_order_of_turns_does_not_change_a_voice():
     rng = np.random.default_rng(0)
-    turns = [Voice.of(unit(rng.normal(1, 1, 16)), rng.uniform(0.3, 6)) for _ in range(9)]
+    settings = SpeakerEmbeddingSettings()
+    turns = [Voice.of(unit(rng.normal(1, 1, 16)), rng.uniform(0.3, 6), settings) for _ in range(9)]
     sums = [sum(order, Voice()) for order in (turns[1:], turns[:0:-1])]
-    assert np.ptp(voice_evidence(sums, turns[:1])) < 1e-9
+    assert np.ptp(voice_evidence(sums, turns[:1], settings)) < 1e-9
 
 
 @pytest.mark.parametrize("channels", ["mix", "split"])

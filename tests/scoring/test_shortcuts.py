@@ -26,6 +26,7 @@ from affectfusion.sample import SPEECH
 from affectfusion.scoring import stages
 from affectfusion.segments.audio_buffer import AudioBuffer
 from affectfusion.segments.face_pipeline import FacePipeline
+from affectfusion.segments.settings import EngineSettings
 
 
 def analysed(path, **options):
@@ -110,7 +111,7 @@ def test_more_cores_give_each_of_several_faces_the_same_rows(
 
 def test_only_frames_that_are_watched_keep_their_pictures(sample):
     frames = list(Recording(sample, sound=False))
-    due = list(FacePipeline([], fps=5).due(frames))
+    due = list(FacePipeline([], 5, EngineSettings()).due(frames))
     assert [frame.time_s for frame in due] == [frame.time_s for frame in frames]
     slots = [slot_of(frame.time_s, 5) for frame in due if frame.padded]
     assert slots == list(range(slots[-1] + 1)) and len(slots) < len(frames)
@@ -191,7 +192,7 @@ def test_what_is_heard_does_not_depend_on_how_sound_is_cut_up(size, jump_s):
     speech = read_sound(SPEECH)[:32_000]
 
     def heard(step):
-        soundtrack = AudioBuffer()
+        soundtrack = AudioBuffer(EngineSettings().vad)
         for start_s, part in ((0, speech[:16_000]), (1 + jump_s, speech[16_000:])):
             for at in range(0, len(part), step):
                 soundtrack.add(Sound(start_s + at / 16_000, part[at : at + step]))

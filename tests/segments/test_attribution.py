@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectfusion.segments.attribution import attribute, tracklets_and_turns
+from affectfusion.segments.attribution import AttributionSettings, attribute, tracklets_and_turns
 from affectfusion.segments.segmenter import Segmenter
 from tests.kit import film, take
 
@@ -33,7 +33,11 @@ def test_any_attribution_gives_one_segment_at_a_time(windows, data):
         taken = {name for other, name in faces.items() if other.number in tracklet.seen_with}
         faces[tracklet] = data.draw(st.sampled_from([None, *sorted({"1", "2", "3"} - taken)]))
     speakers = {turn: data.draw(st.sampled_from(["1", "2", "offscreen"])) for turn in turns}
-    parts = [part for window in windows for part in attribute(window, faces.get, speakers.get)]
+    parts = [
+        part
+        for window in windows
+        for part in attribute(window, faces.get, speakers.get, AttributionSettings())
+    ]
 
     for person in ("1", "2", "3", "offscreen"):
         theirs = [part for part in parts if part.person == person]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from affectfusion.media.events import Sound
 from affectfusion.sample import SPEECH
-from affectfusion.segments.cuts import next_cut
+from affectfusion.segments.cuts import SegmentationSettings, next_cut
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.activity import TICK_S
 from tests.kit import difference, film, sound_only, still, take
@@ -16,7 +16,7 @@ def test_segments_last_from_half_a_second_to_six(lengths):
     speaking = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
     start = 0
     for now in range(1, len(speaking) + 1):
-        if cut := next_cut(speaking[start:now], np.ones(now - start)):
+        if cut := next_cut(speaking[start:now], np.ones(now - start), SegmentationSettings()):
             assert 0.5 <= cut * TICK_S <= 6.05 and start + cut <= now
             start += cut
         assert (now - start) * TICK_S <= 6.05

@@ -8,7 +8,7 @@ import pytest
 from affectfusion.core.graphs import Graph
 from affectfusion.media.recording import read_sound
 from affectfusion.sample import SPEECH
-from affectfusion.voice.activity import SpeechDetector
+from affectfusion.voice.activity import SpeechDetector, VadSettings
 from affectfusion.voice.prosody import MEASURES, prosody
 from affectfusion.voice.spectrum import mel_db, mfcc
 from tests.kit import take
@@ -71,7 +71,7 @@ def test_silero_hears_each_tick_after_the_end_of_the_one_before(monkeypatch):
     )
     ticks, detector = (
         syllables(150, 300, 3)[:8192].astype(np.float32).reshape(-1, 512),
-        SpeechDetector(),
+        SpeechDetector(VadSettings()),
     )
     for some in (ticks[:5], ticks[5:6], ticks[6:]):
         detector(some)

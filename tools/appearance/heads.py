@@ -49,7 +49,7 @@ def tracklet(path, step=8):
     """The head in every `step`th frame of a clip of one person."""
     for frame in islice(Recording(path, sound=False), 0, None, step):
         rgb = frame.rgb()
-        for region in detector.detect_faces(rgb)[:1]:
+        for region in detector.detect_faces(rgb, detector.FaceDetectionSettings())[:1]:
             if (mesh := fitted_mesh(rgb, region)) is not None:
                 yield stored_head(rgb, mesh)
 
@@ -64,7 +64,7 @@ def non_faces(folder, rng):
         height, width = rgb.shape[:2]
         weight = 8.0 if path.parent.name in ANIMALS else 1.0
         with mock.patch.object(detector, "_LEAST_SCORE", 0.2):
-            regions = detector.detect_faces(rgb)[:3]
+            regions = detector.detect_faces(rgb, detector.FaceDetectionSettings())[:3]
         for region in regions:
             mesh = fitted_mesh(rgb, region)
             yield cut_out(rgb, region._replace(side=1.1 * region.side), SIZE), 3 * weight
