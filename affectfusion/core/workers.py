@@ -1,4 +1,4 @@
-"""Running one function over many inputs: here, in worker processes, or on a Dask cluster."""
+"""A parallel map: in this process, in loky's worker processes, or on a Dask cluster."""
 
 import os
 import signal
@@ -20,17 +20,23 @@ from loky.process_executor import TerminatedWorkerError
 from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.extras import require
 
-# Jobs run side by side, so threads within one would only fight. And loky would take a long
-# recording after a short one for a leak.
-ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-_LAST_WORDS_S = 2.0
-_stopping = threading.Event()
+# The environment variables of every worker process.
+ENVIRONMENT = {
+    # Jobs run in parallel already, so threads within a job would only compete for the cores.
+    "OPENBLAS_NUM_THREADS": "1",
+    # loky would take the memory of a long recording after a short one for a leak.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
+# Seconds that a worker has to return its partial result, once the parent has stopped.
+_GRACE_PERIOD_S = 2.0
+# In a worker, this is set once the parent has been interrupted or has ended.
+_parent_stopped = threading.Event()
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
 class WorkerDied(AffectFusionError):
-    """Stands in for the result of a job whose process ended."""
+    """The result of a job whose process ended, as when the system killed it for its memory."""
 
     def __str__(self) -> str:
         return "the worker process died on this file, perhaps for lack of memory."
@@ -38,9 +44,15 @@ class WorkerDied(AffectFusionError):
 
 @dataclass(frozen=True)
 class Workers:
-    """Where work runs: in this process with one job, in `jobs` processes, or at `cluster`.
+    """Where jobs run.
 
-    With `jobs` None there is a process for each core.
+    Attributes
+    ----------
+    jobs
+        The number of worker processes, or None for one on each core. With 1, jobs run in this
+        process.
+    cluster
+        The address of a Dask scheduler. If it is given, jobs run there instead.
     """
 
     jobs: int | None = 1
@@ -52,34 +64,58 @@ class Workers:
 
     @property
     def count(self) -> int:
+        """The number of jobs that run at once on this machine."""
         return self.jobs or cpu_count()
 
     def map(
         self, function: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result | WorkerDied]]:
-        """Each job with its result, as they finish. Jobs are drawn only as workers need them."""
+        """Apply `function` to each job.
+
+        Parameters
+        ----------
+        function
+            It is sent to the workers with cloudpickle. An exception from it ends the map.
+        jobs
+            Its arguments, which are consumed only as workers become free.
+
+        Yields
+        ------
+        job
+            The jobs, in the order of finishing.
+        result
+            What `function` returned, or a `WorkerDied`, after which the other jobs go on. On
+            Ctrl-C, what local workers return within a grace period is still yielded.
+        """
         if self.cluster:
-            return _on_cluster(function, iter(jobs), self.cluster)
+            return _map_on_cluster(function, iter(jobs), self.cluster)
         if self.count > 1:
-            return _in_processes(function, iter(jobs), self.count)
+            return _map_in_processes(function, iter(jobs), self.count)
         return ((job, function(job)) for job in jobs)
 
 
 def heed_parent() -> None:
-    """Ctrl-C, for a long job in a worker. It then has a moment to hand in what it has."""
-    if _stopping.is_set():
+    """Raise `KeyboardInterrupt` in a worker whose parent has been interrupted or has ended.
+
+    Workers ignore Ctrl-C, so a long job calls this now and then. It then has a grace period in
+    which to return its partial result.
+    """
+    if _parent_stopped.is_set():
         raise KeyboardInterrupt
 
 
-def _in_processes(
+def _map_in_processes(
     function: Callable[[Job], Result], jobs: Iterator[Job], count: int
 ) -> Iterator[tuple[Job, Result | WorkerDied]]:
-    lifeline, held_end = Pipe(duplex=False)
+    # Nothing is sent through this pipe. Workers wait for it to close, which even a kill does.
+    worker_end, parent_end = Pipe(duplex=False)
 
     def new_pool() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, initializer=_follow, initargs=[lifeline], env=ENVIRONMENT)
+        return ProcessPoolExecutor(
+            1, initializer=_init_worker, initargs=[worker_end], env=ENVIRONMENT
+        )
 
-    # A pool for each worker, because a death breaks a whole pool and hides whose job it was.
+    # Each worker has its own pool, because a death breaks a whole pool and hides whose job it was.
     idle = deque(new_pool() for _ in range(count))
     busy: dict[Future[Result], tuple[ProcessPoolExecutor, Job]] = {}
     try:
@@ -88,7 +124,7 @@ def _in_processes(
                 pool = idle.popleft()
                 try:
                     future = pool.submit(function, job)
-                except TerminatedWorkerError:
+                except TerminatedWorkerError:  # This pool's worker has died.
                     pool = new_pool()
                     future = pool.submit(function, job)
                 busy[future] = pool, job
@@ -100,57 +136,59 @@ def _in_processes(
                 died = isinstance(future.exception(), TerminatedWorkerError)
                 yield job, WorkerDied() if died else future.result()
     except KeyboardInterrupt:
-        held_end.close()
-        for future in wait(busy, _LAST_WORDS_S).done:
+        parent_end.close()
+        for future in wait(busy, _GRACE_PERIOD_S).done:
             if not future.exception():
-                yield busy[future][1], future.result()
+                _, job = busy[future]
+                yield job, future.result()
         raise
     finally:
         for pool in [*idle, *(pool for pool, _ in busy.values())]:
             pool.shutdown(kill_workers=True)
-        held_end.close()
+        parent_end.close()
 
 
-def _follow(lifeline: Any) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+def _init_worker(worker_end: Any) -> None:
+    """Make this worker ignore Ctrl-C, and exit once the parent's end of the pipe has closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def end_with_it() -> None:
-        wait_for([lifeline])
-        _stopping.set()
-        time.sleep(_LAST_WORDS_S)
+    def exit_with_parent() -> None:
+        wait_for([worker_end])
+        _parent_stopped.set()
+        time.sleep(_GRACE_PERIOD_S)
         os._exit(1)
 
-    threading.Thread(target=end_with_it, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _on_cluster(
+def _map_on_cluster(
     function: Callable[[Job], Result], jobs: Iterator[Job], address: str
 ) -> Iterator[tuple[Job, Result | WorkerDied]]:
     require("distributed", extra="cluster", purpose="a cluster")
     from distributed import Client, KilledWorker, as_completed
 
     # Dask would send a user's own expert by a name that its workers cannot import.
-    packed = cloudpickle.dumps(function)
+    pickled_function = cloudpickle.dumps(function)
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
         running: dict[Any, Job] = {}
-        finished = as_completed(loop=client.loop)
+        completed = as_completed(loop=client.loop)
         while True:
-            room = 2 * max(sum(client.nthreads().values()), 1) - len(running)
-            for job in islice(jobs, max(room, 0)):
-                future = client.submit(_unpacked, packed, job, pure=False)
+            # Two jobs for each thread keep the cluster busy while results travel.
+            free_slots = 2 * max(sum(client.nthreads().values()), 1) - len(running)
+            for job in islice(jobs, max(free_slots, 0)):
+                future = client.submit(_call_pickled, pickled_function, job, pure=False)
                 running[future] = job
-                finished.add(future)
+                completed.add(future)
             if not running:
                 return
-            future = next(finished)
+            future = next(completed)
             died = isinstance(future.exception(), KilledWorker)
             yield running.pop(future), WorkerDied() if died else future.result()
 
 
-def _unpacked(function: bytes, job: object) -> Any:
+def _call_pickled(function: bytes, job: object) -> Any:
     return cloudpickle.loads(function)(job)
