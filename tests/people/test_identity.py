@@ -9,9 +9,9 @@ import pytest
 import affectfusion
 from affectfusion import AffectFusionError, Arrays
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.media.recording import Recording
 from affectfusion.people import tracker
-from affectfusion.training.data.perception import perceive
 from tests import scenes
 from tests.kit import film, still, table_of, take
 
@@ -111,7 +111,8 @@ def test_a_tables_person_picks_the_face(dyad, tmp_path):
     columns = ("file", "label", "speaker", "person")
     rows = [(dyad, "happy", "Ana", 1), (dyad, "neutral", "Bo", 2)]
     left, right = (
-        perceive(clip, [])[0] for clip in read_corpora(table_of(tmp_path / "t.csv", rows, columns))
+        load_segments(clip, [])[0]
+        for clip in read_corpora(table_of(tmp_path / "t.csv", rows, columns))
     )
     assert left.tracks["box"].values[0, 0] < 480 < right.tracks["box"].values[0, 0]
     assert left.has("speech") and not right.has("speech")
