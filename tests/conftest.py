@@ -81,7 +81,7 @@ def corpora():
         what = "corpora" if missing == CORPUS_FOLDERS else ", ".join(missing)
         _skip_for_lack_of(
             f"{what} in {CORPORA}",
-            "Get them as docs/development.md#the-corpora says, and set CORPORA to their folder.",
+            "See docs/development.md#the-corpora for the sources. Set CORPORA to their folder.",
         )
     return CORPORA
 
