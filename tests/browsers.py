@@ -1,4 +1,4 @@
-"""Real browsers, and the commands that serve them pages."""
+"""Test helpers that run `review` and `studio` as processes, and drive their pages in Chromium."""
 
 import os
 import re
@@ -14,19 +14,28 @@ from playwright.sync_api import expect, sync_playwright
 from tests.kit import COMMAND
 
 expect.set_options(timeout=40_000)
+# The default size of the browser's window, in pixels.
 WIDE = {"width": 1280, "height": 800}
-# Whatever is wider than the window, or than a box that cuts it off and cannot be scrolled.
-CUT_OFF = """() => [...document.querySelectorAll("body *")].filter((one) => {
-  if (!one.checkVisibility() || one.closest(".lanes, #frame, svg *")) return false;
-  const { left, right } = one.getBoundingClientRect();
-  const hides = getComputedStyle(one).overflowX === "hidden";
-  const clipped = hides && one.scrollWidth > one.clientWidth + 1;
+# A script that lists the elements that reach beyond the window, or that clip their own content.
+CUT_OFF = """() => [...document.querySelectorAll("body *")].filter((element) => {
+  if (!element.checkVisibility() || element.closest(".lanes, #frame, svg *")) return false;
+  const { left, right } = element.getBoundingClientRect();
+  const hides = getComputedStyle(element).overflowX === "hidden";
+  const clipped = hides && element.scrollWidth > element.clientWidth + 1;
   return left < 0 || right > innerWidth + 0.5 || clipped;
-}).map((one) => one.outerHTML.slice(0, 80))"""
+}).map((element) => element.outerHTML.slice(0, 80))"""
 
 
 class Server:
-    """Its temporary files go to `scratch`. It starts again on the same port."""
+    """A running `review` or `studio` command.
+
+    Attributes
+    ----------
+    url
+        The page's address, with its access token.
+    scratch
+        The folder that the command takes for the system's temporary folder.
+    """
 
     def __init__(self, arguments, folder):
         self.arguments, self.folder, self.port = arguments, folder, 0
@@ -35,6 +44,7 @@ class Server:
         self.start()
 
     def start(self):
+        """Start the command and wait for its address. A restart takes the same port."""
         self.process = subprocess.Popen(
             [*COMMAND, *map(str, self.arguments), "--no-browser", "--port", str(self.port)],
             stderr=subprocess.PIPE,
@@ -42,22 +52,36 @@ class Server:
             cwd=self.folder,
             env={**os.environ, "TMPDIR": str(self.scratch)},
         )
-        told = (re.search(r"http://127.0.0.1:(\d+)/\S+", line) for line in self.process.stderr)
-        self.url, self.port = next(filter(None, told)).group(0, 1)
+        messages = []
+        for line in self.process.stderr:
+            if address := re.search(r"http://127.0.0.1:(\d+)/\S+", line):
+                self.url, self.port = address.group(0, 1)
+                return
+            messages.append(line)
+        raise AssertionError(f"the command printed no address:\n{''.join(messages)}")
 
     def stop(self, how=signal.SIGINT):
+        """Send a signal, wait for the command to end, and check that it printed no traceback."""
         self.process.send_signal(signal.SIGCONT)
         self.process.send_signal(how)
-        assert "Traceback" not in self.process.communicate(timeout=60)[1]
+        _, messages = self.process.communicate(timeout=60)
+        assert "Traceback" not in messages, messages
 
     def media(self):
+        """List the uploads and playable copies that are now in `scratch`."""
         return list(self.scratch.glob("*/media/*"))
 
 
 @pytest.fixture
 def serve(tmp_path):
+    """A function that starts a `Server`. Each is stopped afterwards, and must leave no media."""
     servers = []
-    yield lambda *arguments: servers.append(Server(arguments, tmp_path)) or servers[-1]
+
+    def start(*arguments):
+        servers.append(Server(arguments, tmp_path))
+        return servers[-1]
+
+    yield start
     for server in servers:
         if server.process.poll() is None:
             server.stop()
@@ -72,7 +96,10 @@ def playwright():
 
 @pytest.fixture
 def open_page(playwright, require):
-    """A page that may neither fail nor ask another machine for anything."""
+    """A function that opens a page in Chromium.
+
+    The test fails afterwards if the page raised an error, or sent a request to another machine.
+    """
     browsers, requests, errors = [], [], []
 
     def open_page(address, flags=(), script=None):
@@ -98,15 +125,20 @@ def open_page(playwright, require):
 
 
 def fits(page, *widths):
+    """Assert that nothing on the page is cut off at each of the window's `widths`, in pixels."""
     for width in widths or (390, 900, 1280):
         page.set_viewport_size({**WIDE, "width": width})
         page.wait_for_timeout(100)
-        assert not (found := page.evaluate(CUT_OFF)), (width, found)
+        cut_off = page.evaluate(CUT_OFF)
+        assert not cut_off, (width, cut_off)
     return True
 
 
 def soon(check):
-    """`expect`, for any browser. A page that is loading may fail the check."""
+    """Poll `check` for up to 40 s and return whether it held, as `expect` does, in any browser.
+
+    Exceptions are ignored until the last try, because a page that is loading may cause them.
+    """
     for _ in range(400):
         with suppress(Exception):
             if check():
@@ -116,11 +148,12 @@ def soon(check):
 
 
 def played(page, until_s):
+    """Wait until the video has played past `until_s` seconds."""
     return soon(lambda: page.evaluate("document.querySelector('video').currentTime") > until_s)
 
 
 def drop(page, *paths):
-    """From the desktop, by Chromium's own means, so that a folder is a folder."""
+    """Drop files or folders on the page, by the DevTools protocol, which keeps folders whole."""
     session = page.context.new_cdp_session(page)
     data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
     for kind in ("dragEnter", "dragOver", "drop"):
@@ -128,6 +161,7 @@ def drop(page, *paths):
 
 
 def downloaded(page, link, folder):
+    """Click a link, save its download in `folder`, and return the file's path."""
     with page.expect_download() as download:
         link.click()
     download.value.save_as(path := folder / download.value.suggested_filename)

@@ -1,4 +1,4 @@
-"""Taking real clips apart, and putting them together again as people's devices would."""
+"""Test helpers: edit decoded clips and encode them as users' devices would, and run commands."""
 
 import csv
 import os
@@ -19,13 +19,25 @@ from affectfusion.media.recording import Recording
 from affectfusion.media.writing import AAC_OPTIONS
 
 ROOT = Path(__file__).parents[1]
+# The folder of real recordings; see docs/development.md.
 CORPORA = Path(os.environ.get("CORPORA") or ROOT.parent / "shared" / "corpora").absolute()
+# The command line's start, for the Python that runs the tests.
 COMMAND = [sys.executable, "-m", "affectfusion"]
 
 
 @dataclass(frozen=True, repr=False)
 class Take:
-    """Frames with their times, and 16 kHz sound of shape (samples,) or (channels, samples)."""
+    """A decoded clip in memory. Its editing methods return a new one.
+
+    Attributes
+    ----------
+    frames : list of (height, width, 3) arrays
+        The RGB pictures.
+    times
+        Each frame's presentation time, in seconds.
+    sound : (samples,) or (channels, samples) array, or None
+        The audio at 16 kHz.
+    """
 
     frames: list
     times: list
@@ -36,37 +48,44 @@ class Take:
 
     @property
     def seconds(self):
+        """The duration, in which the last frame lasts 1/30 s."""
         return self.times[-1] + 1 / 30 if self.frames else self.sound.shape[-1] / SAMPLE_RATE
 
     def each(self, change):
+        """Apply `change` to every frame."""
         return replace(self, frames=[change(frame) for frame in self.frames])
 
     def silent(self):
+        """Remove the sound."""
         return replace(self, sound=None)
 
     def heard(self, sound):
+        """Replace the sound."""
         return replace(self, sound=sound)
 
     def until(self, seconds):
+        """Keep the first `seconds`."""
         count = int(np.searchsorted(self.times, seconds))
         sound = self._full_sound()[: round(min(seconds, self.seconds) * SAMPLE_RATE)]
         return Take(self.frames[:count], self.times[:count], sound)
 
     def then(self, other):
+        """Append another take of the same size."""
         times = [*self.times, *(self.seconds + time for time in other.times)]
         sound = np.concatenate([self._full_sound(), other._full_sound()])
         return Take(self.frames + other.frames, times, sound)
 
     def beside(self, other):
-        """Both pictures side by side, with this one's sound. The other loops if it is shorter."""
+        """Put another take's picture on the right, looped if it is shorter, and keep this sound."""
         loop = other.frames + other.frames[::-1]
-        frames = [np.hstack([own, loop[i % len(loop)]]) for i, own in enumerate(self.frames)]
+        frames = [np.hstack([frame, loop[i % len(loop)]]) for i, frame in enumerate(self.frames)]
         return replace(self, frames=frames)
 
     def events(self):
-        """A source, without a file in between."""
+        """List the `Frame` and `Sound` events in time order, as a file's decoder gives them."""
         events = [
-            Frame(t, 1 / 30, lambda f=f: f) for t, f in zip(self.times, self.frames, strict=True)
+            Frame(time_s, 1 / 30, lambda picture=picture: picture)
+            for time_s, picture in zip(self.times, self.frames, strict=True)
         ]
         if self.sound is not None:
             starts = range(0, len(self.sound), 400)
@@ -74,6 +93,19 @@ class Take:
         return sorted(events, key=lambda event: event.time_s)
 
     def save(self, path, *, rate=16_000, layout="mono", sound_at=0.0, rotation=0, options=None):
+        """Encode the take with the codecs that suit the path's suffix, and return the path.
+
+        Parameters
+        ----------
+        rate, layout
+            The audio stream's sample rate in hertz, and its channel layout.
+        sound_at
+            When the audio stream starts, in seconds.
+        rotation
+            The display rotation to store, in degrees. The pixels are not turned.
+        options
+            Options for the muxer.
+        """
         codecs = {".webm": ("libvpx", "libopus"), ".wav": ("", "pcm_s16le"), ".mp3": ("", "mp3")}
         video_codec, audio_codec = codecs.get(path.suffix.lower(), ("libx264", "aac"))
         with av.open(str(path), "w", options=options or {}) as file:
@@ -105,6 +137,7 @@ class Take:
         return path
 
     def _full_sound(self):
+        """The sound, cut or padded with silence to the take's duration."""
         full = np.zeros(round(self.seconds * SAMPLE_RATE), np.float32)
         if self.sound is not None:
             full[: len(self.sound)] = self.sound[: len(full)]
@@ -113,6 +146,7 @@ class Take:
 
 @cache
 def take(path, height=None):
+    """Decode a file into a `Take`, scaled to `height` pixels if given. The result is cached."""
     events = list(Recording(path))
     frames = [event for event in events if isinstance(event, Frame)]
     sounds = [event.samples for event in events if isinstance(event, Sound)]
@@ -124,35 +158,41 @@ def take(path, height=None):
 
 
 def film(frames, fps=30):
+    """Make a silent take from pictures."""
     frames = list(frames)
     return Take(frames, [index / fps for index in range(len(frames))], None)
 
 
 def still(picture, seconds):
+    """Make a silent take that holds one picture."""
     return film([picture] * round(30 * seconds))
 
 
 def sound_only(samples):
+    """Make a take without a picture from 16 kHz samples."""
     return Take([], [], samples)
 
 
 def run(*arguments, **options):
+    """Run an `affectfusion` command and capture its output. `options` go to `subprocess.run`."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
     )
 
 
 def read_csv(path):
+    """Read a table as a list of dictionaries of strings."""
     return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
 def difference(first, second):
-    """The total variation between two sets of probabilities: 0 is equal, 1 is disjoint."""
+    """Return the total variation distance of two distributions: 0 if equal, 1 if disjoint."""
     assert first and first.keys() == second.keys()
     return sum(abs(first[label] - second[label]) for label in first) / 2
 
 
 def table_of(path, clips, columns=("file", "label", "speaker")):
+    """Write a CSV table with a row for each of `clips`, and return its path."""
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([columns, *clips])
     return path
