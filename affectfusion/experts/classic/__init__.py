@@ -1,1 +1,4 @@
-"""Fourteen published methods, which the default model does without."""
+"""Fourteen experts that follow published methods. The default model uses none of them.
+
+They follow summaries of the papers and are not replications. `docs/experts.md` compares them.
+"""

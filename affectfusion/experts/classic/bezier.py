@@ -1,4 +1,7 @@
-"""`bezier`: curves through the facial features, with action-unit measurements."""
+"""The `bezier` expert: Bézier curves fitted to the facial features, with action-unit measures.
+
+The choice of cubic curves, and of their control points as the features, is ours.
+"""
 
 from dataclasses import dataclass
 from math import comb
@@ -15,18 +18,19 @@ from affectfusion.segments.records import Segment
 
 
 def _halves(ring: list[int]) -> list[list[int]]:
+    """Split a closed contour of landmarks into two arcs that share their end points."""
     middle = len(ring) // 2
     return [ring[: middle + 1], [*ring[middle:], ring[0]]]
 
 
+# The landmarks along each curve: the brows, and the upper and lower edge of each eye and lip.
 _CURVES = [
     at.LEFT_BROW,
     at.RIGHT_BROW,
-    *(
-        half
-        for ring in (at.LEFT_EYE, at.RIGHT_EYE, at.OUTER_LIPS, at.INNER_LIPS)
-        for half in _halves(ring)
-    ),
+    *_halves(at.LEFT_EYE),
+    *_halves(at.RIGHT_EYE),
+    *_halves(at.OUTER_LIPS),
+    *_halves(at.INNER_LIPS),
 ]
 
 
@@ -39,13 +43,26 @@ class Bezier(FrameExpert):
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = segment.tracks["mesh"].values
-        even = proportioned(meshes)
-        curves = [control_points(even[:, curve, :2]).reshape(len(even), -1) for curve in _CURVES]
+        shapes = proportioned(meshes)
+        curves = [
+            control_points(shapes[:, curve, :2]).reshape(len(shapes), -1) for curve in _CURVES
+        ]
         return np.hstack([*curves, measures(meshes)])
 
 
 def control_points(points: Array) -> Array:
-    """The (..., 4, 2) cubic nearest to (..., n, 2) points at equal steps along it."""
+    """Fit cubic Bézier curves by least squares.
+
+    Parameters
+    ----------
+    points : (..., n, 2) array
+        Points that are taken to lie at equal steps of the curve's parameter.
+
+    Returns
+    -------
+    (..., 4, 2) array
+        Each curve's control points.
+    """
     t = np.linspace(0, 1, points.shape[-2])
-    basis = np.column_stack([comb(3, k) * t**k * (1 - t) ** (3 - k) for k in range(4)])
-    return np.linalg.pinv(basis) @ points
+    bernstein_basis = np.column_stack([comb(3, k) * t**k * (1 - t) ** (3 - k) for k in range(4)])
+    return np.linalg.pinv(bernstein_basis) @ points

@@ -1,4 +1,7 @@
-"""`body`: upper-body gesture, joined with the face, after Shan."""
+"""The `body` expert: upper-body gesture, fused with the face at the feature level (Shan).
+
+Canonical correlation analysis (CCA) projects both into a shared space before classification.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,16 +17,24 @@ from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.geometry import distances
 from affectfusion.segments.records import Segment
 
+# The joints are sampled at this interval, in seconds.
 _STEP_S = 0.2
-# Mean, deviation and speed of nine joints' three values come first, then the face.
-_GESTURE = 3 * 9 * 3
+# A frame has three values for each of nine joints.
+_JOINT_VALUES = 9 * 3
+# The features begin with these values' mean, deviation and speed. The face's follow.
+_GESTURE_WIDTH = 3 * _JOINT_VALUES
 
 
 @dataclass(frozen=True)
 class Body(Expert):
     """Upper-body posture and movement, in a space shared with the face by CCA.
 
-    Without `with_face`, the gesture is classified alone.
+    Attributes
+    ----------
+    with_face
+        If false, the gesture is classified alone.
+    components
+        The number of canonical pairs that are kept.
     """
 
     with_face: bool = True
@@ -32,7 +43,7 @@ class Body(Expert):
     needs = ("body", "mesh")
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        joints = segment.tracks["body"].every(_STEP_S).reshape(-1, 27)
+        joints = segment.tracks["body"].every(_STEP_S).reshape(-1, _JOINT_VALUES)
         speed = np.abs(np.diff(joints, axis=0, prepend=joints[:1])).mean(axis=0) / _STEP_S
         face = distances(segment.tracks["mesh"].values).mean(axis=0)
         return np.concatenate([joints.mean(axis=0), joints.std(axis=0), speed, face])[None]
@@ -40,12 +51,12 @@ class Body(Expert):
     def fit(self, examples: TrainingSet) -> Head:
         table, _ = examples.steps()
         mean, scale = table.mean(axis=0), table.std(axis=0) + 1e-3
-        even = (table - mean) / scale
-        axes = np.eye(table.shape[1])[:, :_GESTURE]
+        z_scores = (table - mean) / scale
+        axes = np.eye(table.shape[1])[:, :_GESTURE_WIDTH]
         if self.with_face:
-            body, face = cca(even[:, :_GESTURE], even[:, _GESTURE:], self.components)
-            axes = block_diag(body, face)
-        rows = list((even @ axes)[:, None])
+            gesture, face = z_scores[:, :_GESTURE_WIDTH], z_scores[:, _GESTURE_WIDTH:]
+            axes = block_diag(*cca(gesture, face, self.components))
+        rows = list((z_scores @ axes)[:, None])
         graph = examples.teach(standardised("logistic", 0.1, examples.seed), rows)
         return Head({"classifier": graph}, {"mean": mean, "axes": axes / scale[:, None]})
 

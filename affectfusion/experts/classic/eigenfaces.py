@@ -1,4 +1,8 @@
-"""`eigenfaces`: what `fisherfaces` is without Fisher's discriminant."""
+"""The `eigenfaces` expert: PCA of face thumbnails, and a nearest-neighbour classifier.
+
+Eigenfaces are due to Turk and Pentland (1991). Their use for expression, with the distance from
+the neutral face as a further feature, follows Singla and Bansal.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,10 +18,19 @@ from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import thumbnails
 from affectfusion.segments.records import Segment
 
+# A thumbnail's side, in pixels.
+_SIDE = 32
+
 
 @dataclass(frozen=True)
 class Eigenfaces(Expert):
-    """Nearest neighbour among the key frames' principal components."""
+    """Nearest neighbour among the key frames' principal components.
+
+    Attributes
+    ----------
+    components
+        The greatest number of principal components that are kept.
+    """
 
     components: int = 80
     modality = "face"
@@ -25,12 +38,26 @@ class Eigenfaces(Expert):
     pictorial = True
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        return thumbnails(key_crops(segment, 4), 32).reshape(-1, 32 * 32)
+        return thumbnails(key_crops(segment, 4), _SIDE).reshape(-1, _SIDE * _SIDE)
 
     def axes(self, faces: Array, classes: Array, seed: int) -> Array:
-        """The (pixels, n) projection of centred faces."""
+        """Learn the linear projection under which faces are compared.
+
+        Parameters
+        ----------
+        faces : (n, pixels) array
+            Thumbnails, less the mean neutral face.
+        classes : (n,) array
+            Each one's class, which only `Fisherfaces` uses.
+        seed
+            Seeds the randomised PCA.
+
+        Returns
+        -------
+        (pixels, dimensions) array
+        """
         count = min(self.components, len(faces) // 2, faces.shape[1])
-        # Whitened, or lighting and identity would fill the distances.
+        # The components are whitened, or else lighting and identity would dominate the distances.
         pca = PCA(count, random_state=seed).fit(faces)
         return pca.components_.T / np.sqrt(pca.explained_variance_ + 1e-6)
 
@@ -39,18 +66,18 @@ class Eigenfaces(Expert):
         neutral = faces[np.array(examples.labels)[classes] == "neutral"]
         origin = (neutral if len(neutral) else faces).mean(axis=0)
         axes = self.axes(faces - origin, classes, examples.seed)
-        gallery = _placed(faces, origin, axes)
+        gallery = _project(faces, origin, axes)
         return Head(arrays={"origin": origin, "axes": axes, "gallery": gallery, "classes": classes})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
-        own = head.arrays
-        distances = cdist(_placed(features, own["origin"], own["axes"]), own["gallery"])
-        classes = range(own["classes"].max() + 1)
-        nearest = np.column_stack([distances[:, own["classes"] == k].min(axis=1) for k in classes])
-        return pooled(softmax(-nearest))
+        arrays = head.arrays
+        distances = cdist(_project(features, arrays["origin"], arrays["axes"]), arrays["gallery"])
+        classes = range(arrays["classes"].max() + 1)
+        nearest_by_class = [distances[:, arrays["classes"] == k].min(axis=1) for k in classes]
+        return pooled(softmax(-np.column_stack(nearest_by_class)))
 
 
-def _placed(faces: Array, origin: Array, axes: Array) -> Array:
-    """The projections, and one more coordinate: the distance from the neutral face."""
+def _project(faces: Array, origin: Array, axes: Array) -> Array:
+    """Project faces, and append each one's distance from the neutral face as a coordinate."""
     points = (faces - origin) @ axes
     return np.column_stack([points, np.linalg.norm(points, axis=1)]).astype(np.float32)

@@ -1,4 +1,8 @@
-"""`face_parts_cca`, after Shan."""
+"""The `face_parts_cca` expert: correlations between the eyes and the mouth (Shan).
+
+It uses the matrix form of canonical correlation analysis (MCCA), which projects an image region's
+rows and columns and does not flatten it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,13 +18,21 @@ from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import thumbnails
 from affectfusion.segments.records import Segment
 
+# A thumbnail's side, in pixels.
 _SIDE = 48
+# Each region as an index into thumbnails of shape (n, rows, columns).
 _PARTS = {"eyes": np.s_[:, 4:24, 6:42], "mouth": np.s_[:, 26:46, 6:42]}
 
 
 @dataclass(frozen=True)
 class FacePartsCca(Expert):
-    """What the eyes' and the mouth's regions have in common, by matrix CCA."""
+    """What the eyes' and the mouth's regions have in common, by matrix CCA.
+
+    Attributes
+    ----------
+    components
+        The number of canonical pairs that are kept for the rows, and for the columns.
+    """
 
     components: int = 12
     modality = "face"
@@ -33,22 +45,25 @@ class FacePartsCca(Expert):
     def fit(self, examples: TrainingSet) -> Head:
         faces, _ = examples.steps()
         arrays = {"mean": faces.mean(axis=0)}
-        eyes, mouth = _parts(faces - arrays["mean"])
-        for name, sides in zip(_PARTS, matrix_cca(eyes, mouth, self.components), strict=True):
-            arrays[f"{name}_left"], arrays[f"{name}_right"] = sides
-        rows = list(_projected(faces, arrays)[:, None])
+        eyes, mouth = _cut_regions(faces - arrays["mean"])
+        for name, projections in zip(_PARTS, matrix_cca(eyes, mouth, self.components), strict=True):
+            arrays[f"{name}_left"], arrays[f"{name}_right"] = projections
+        rows = list(_project(faces, arrays)[:, None])
         graph = examples.teach(standardised("logistic", 0.003, examples.seed), rows)
         return Head({"classifier": graph}, arrays)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
-        return head.graphs["classifier"](_projected(features, head.arrays))[0]
+        return head.graphs["classifier"](_project(features, head.arrays))[0]
 
 
-def _parts(faces: Array) -> list[Array]:
-    return [faces.reshape(-1, _SIDE, _SIDE)[place] for place in _PARTS.values()]
+def _cut_regions(faces: Array) -> list[Array]:
+    return [faces.reshape(-1, _SIDE, _SIDE)[region] for region in _PARTS.values()]
 
 
-def _projected(faces: Array, arrays: Mapping[str, Array]) -> Array:
-    parts = zip(_PARTS, _parts(faces - arrays["mean"]), strict=True)
-    shared = [arrays[f"{name}_left"].T @ part @ arrays[f"{name}_right"] for name, part in parts]
-    return np.hstack([part.reshape(len(faces), -1) for part in shared])
+def _project(faces: Array, arrays: Mapping[str, Array]) -> Array:
+    """Project each face's two regions on their canonical axes, and flatten them into one row."""
+    columns = []
+    for name, region in zip(_PARTS, _cut_regions(faces - arrays["mean"]), strict=True):
+        variates = arrays[f"{name}_left"].T @ region @ arrays[f"{name}_right"]
+        columns.append(variates.reshape(len(faces), -1))
+    return np.hstack(columns)

@@ -1,4 +1,8 @@
-"""`face_states`, after Martis and Balasubramani."""
+"""The `face_states` expert: emotion from discrete states of the face (Martis and Balasubramani).
+
+The states, such as "mouth open" or "brows low", are thresholds on action-unit intensities. A
+logistic regression classifies the share of frames in each.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +17,17 @@ from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.states import STATES, face_states
 from affectfusion.segments.records import Segment
 
-_EVERY_STATE = [(part, state) for part, (rules, _) in STATES.items() for state, _, _ in rules]
+
+def _non_default_states() -> list[tuple[str, str]]:
+    """List every (part, state) that has a rule. A part's default state follows from the rest."""
+    pairs = []
+    for part, (rules, _default) in STATES.items():
+        pairs += [(part, state) for state, _units, _threshold in rules]
+    return pairs
+
+
+# There is one feature for each of these, in this order.
+_EVERY_STATE = _non_default_states()
 
 
 @dataclass(frozen=True)
@@ -27,7 +41,7 @@ class FaceStates(Expert):
         names = [f"{unit}_r" for unit in UNITS]
         frames = intensities(measures(segment.tracks["mesh"].values))
         states = [face_states(dict(zip(names, units, strict=True))) for units in frames]
-        flags = [[own[part] == state for part, state in _EVERY_STATE] for own in states]
+        flags = [[frame[part] == state for part, state in _EVERY_STATE] for frame in states]
         return np.mean(flags, axis=0, keepdims=True)
 
     def estimator(self, seed: int) -> Any:

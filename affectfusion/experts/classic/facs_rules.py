@@ -1,4 +1,7 @@
-"""`facs_rules`, after Agarkar et al."""
+"""The `facs_rules` expert: logical rules over FACS action units (Agarkar et al.).
+
+The rules are evaluated in fuzzy logic, and a logistic regression weighs their mean truth values.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +15,9 @@ from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.segments.records import Segment
 
-# Every group must hold, and a group holds where any of its units is active.
+# Action-unit intensities run from 0 to this.
+_MAX_INTENSITY = 5
+# A rule is true if all its groups are, and a group is true if any of its units is active.
 RULES = {
     "happiness": [["AU12"], ["AU06", "AU07"]],
     "sadness": [["AU01", "AU04", "AU43"], ["AU15", "AU17"]],
@@ -39,11 +44,21 @@ class FacsRules(Expert):
 
 
 def rule_truths(units: Array) -> Array:
-    """How true each rule is, (frames, rules), from (frames, units) intensities."""
-    active = dict(zip(UNITS, np.sqrt(units.T / 5), strict=True))
-    return np.column_stack(
-        [
-            np.min([np.max([active[unit] for unit in group], axis=0) for group in rule], axis=0)
-            for rule in RULES.values()
-        ]
-    )
+    """Evaluate the `RULES` in fuzzy logic, with the maximum for "or" and the minimum for "and".
+
+    Parameters
+    ----------
+    units : (frames, units) array
+        Action-unit intensities from 0 to 5, in the order of `UNITS`.
+
+    Returns
+    -------
+    (frames, rules) array
+        Truth values from 0 to 1.
+    """
+    activation = dict(zip(UNITS, np.sqrt(units.T / _MAX_INTENSITY), strict=True))
+    truths = []
+    for rule in RULES.values():
+        group_truths = [np.max([activation[unit] for unit in group], axis=0) for group in rule]
+        truths.append(np.min(group_truths, axis=0))
+    return np.column_stack(truths)

@@ -1,4 +1,8 @@
-"""`fisherfaces`, after Singla and Bansal."""
+"""The `fisherfaces` expert: PCA followed by linear discriminant analysis (LDA).
+
+Fisherfaces are due to Belhumeur, Hespanha and Kriegman (1997). Their use for expression follows
+Singla and Bansal.
+"""
 
 from dataclasses import dataclass
 

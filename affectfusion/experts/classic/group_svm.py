@@ -1,4 +1,7 @@
-"""`group_svm`, after Agarkar et al. The user supplies the group; it is never inferred."""
+"""The `group_svm` expert: one multi-class SVM for each population (Agarkar et al.).
+
+The user supplies each person's group. It is never inferred.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,12 +16,21 @@ from affectfusion.experts.base import Expert, Head, TrainingSet, statistics
 from affectfusion.face.geometry import angles, distances
 from affectfusion.segments.records import Segment
 
-_FEWEST_PER_CLASS = 4
+# A group gets its own SVM only if it has at least this many segments of every class.
+_MIN_PER_CLASS = 4
 
 
 @dataclass(frozen=True)
 class GroupSvm(Expert):
-    """One SVM on face geometry for each value of `column`, and a pooled one for the rest."""
+    """One SVM on face geometry for each value of `column`, and a pooled one for the rest.
+
+    Attributes
+    ----------
+    column
+        The corpus's column that names each clip's group.
+    c
+        The SVMs' penalty C. Raising it regularises less.
+    """
 
     column: str = "group"
     c: float = 1.0
@@ -31,12 +43,12 @@ class GroupSvm(Expert):
 
     def fit(self, examples: TrainingSet) -> Head:
         groups = np.array([self._graph_name(metadata) for metadata in examples.metadata])
-        graphs = {"pooled": self._svm(examples, np.arange(len(groups)))}
+        graphs = {"pooled": self._fit_svm(examples, np.arange(len(groups)))}
         for name in sorted(set(groups.tolist()) - {"pooled"}):
-            own = np.flatnonzero(groups == name)
-            counts = np.bincount(examples.classes[own], minlength=len(examples.labels))
-            if counts.min() >= _FEWEST_PER_CLASS:
-                graphs[name] = self._svm(examples, own)
+            indices = np.flatnonzero(groups == name)
+            counts = np.bincount(examples.classes[indices], minlength=len(examples.labels))
+            if counts.min() >= _MIN_PER_CLASS:
+                graphs[name] = self._fit_svm(examples, indices)
         return Head(graphs)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
@@ -47,13 +59,14 @@ class GroupSvm(Expert):
         group = metadata.get(self.column, metadata.get("group", "")).strip().lower()
         return f"group {group}" if group else "pooled"
 
-    def _svm(self, examples: TrainingSet, own: Array) -> Graph:
-        part = replace(
+    def _fit_svm(self, examples: TrainingSet, indices: Array) -> Graph:
+        """Fit an SVM on the examples at these indices."""
+        subset = replace(
             examples,
-            classes=examples.classes[own],
-            weights=examples.weights[own],
-            offered=examples.offered[own],
+            classes=examples.classes[indices],
+            weights=examples.weights[indices],
+            offered=examples.offered[indices],
             speakers=(),
         )
-        rows = [examples.features[index] for index in own]
-        return part.teach(standardised("svm", self.c, examples.seed), rows)
+        rows = [examples.features[index] for index in indices]
+        return subset.teach(standardised("svm", self.c, examples.seed), rows)

@@ -1,4 +1,8 @@
-"""`hmm`: one hidden Markov model for each emotion, trained by Baum-Welch."""
+"""The `hmm` expert: one discrete hidden Markov model (HMM) for each emotion.
+
+Landmark distances are vector-quantised into symbols by k-means. Each HMM is trained by Baum-Welch,
+and a segment is scored by the forward algorithm, as in Rabiner's tutorial (1989).
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -15,15 +19,25 @@ from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.geometry import distances
 from affectfusion.segments.records import Segment
 
-# hmmlearn warns whenever smoothing lowers the likelihood, which is what smoothing is for.
+# hmmlearn warns whenever a step lowers the likelihood, which our smoothing priors may well do.
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-# Start (states), transitions (states, states) and emissions (states, symbols).
+# A symbol is emitted at this interval, in seconds.
+_STEP_S = 1 / 3
+# HMM probabilities: initial (states,), transition (states, states), emission (states, symbols).
 Chain = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
 class Hmm(Expert):
-    """Landmark distances as symbols over time, in hidden Markov models (Baum-Welch)."""
+    """Landmark distances as symbols over time, in hidden Markov models (Baum-Welch).
+
+    Attributes
+    ----------
+    states
+        The number of hidden states in each emotion's model.
+    symbols
+        The greatest size of the codebook.
+    """
 
     states: int = 3
     symbols: int = 48
@@ -31,18 +45,34 @@ class Hmm(Expert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        return distances(segment.tracks["mesh"].every(1 / 3))
+        return distances(segment.tracks["mesh"].every(_STEP_S))
 
     def check_trainable(self) -> None:
         require("hmmlearn", extra="hmm", purpose="training the hmm expert")
 
     def chain(self, sequences: Sequence[Array], symbols: int, seed: int) -> Chain:
+        """Fit one emotion's HMM.
+
+        Parameters
+        ----------
+        sequences
+            For each of that emotion's segments, its symbols as an integer array of shape (steps,).
+        symbols
+            The size of the codebook.
+        seed
+            Seeds the initial parameters.
+
+        Returns
+        -------
+        tuple of arrays
+            The initial, transition and emission probabilities.
+        """
         from hmmlearn.hmm import CategoricalHMM
 
         model = CategoricalHMM(
             self.states,
-            2.0,
-            2.0,
+            startprob_prior=2.0,
+            transmat_prior=2.0,
             emissionprob_prior=1.5,
             n_features=symbols,
             n_iter=20,
@@ -53,43 +83,62 @@ class Hmm(Expert):
 
     def fit(self, examples: TrainingSet) -> Head:
         frames, _ = examples.steps()
-        scale, symbols = frames.std(axis=0) + 1e-6, min(self.symbols, len(frames) // 2)
+        scale = frames.std(axis=0) + 1e-6
+        symbols = min(self.symbols, len(frames) // 2)
         codebook = KMeans(symbols, random_state=examples.seed).fit(frames / scale).cluster_centers_
-        sequences = [vq(features / scale, codebook)[0] for features in examples.features]
-        chains = [
-            self.chain(
-                [sequences[i] for i in np.flatnonzero(examples.classes == k)],
-                symbols,
-                examples.seed,
-            )
-            for k in range(len(examples.labels))
-        ]
-        start, moves, emits = map(np.array, zip(*chains, strict=True))
+        sequences = [_quantise(features / scale, codebook) for features in examples.features]
+        models = []
+        for class_index in range(len(examples.labels)):
+            members = np.flatnonzero(examples.classes == class_index)
+            models.append(self.chain([sequences[i] for i in members], symbols, examples.seed))
+        initial, transitions, emissions = map(np.array, zip(*models, strict=True))
         arrays = {
             "scale": scale,
             "codebook": codebook,
-            "start": start,
-            "moves": moves,
-            "emits": emits,
+            "start": initial,
+            "moves": transitions,
+            "emits": emissions,
         }
         return Head(arrays=arrays)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
-        own = head.arrays
-        sequence = vq(features / own["scale"], own["codebook"])[0]
-        logs = log_likelihood((own["start"], own["moves"], own["emits"]), [sequence])
-        return softmax(logs / np.sqrt(len(sequence)))  # Steps are far from independent.
+        arrays = head.arrays
+        sequence = _quantise(features / arrays["scale"], arrays["codebook"])
+        scores = log_likelihood((arrays["start"], arrays["moves"], arrays["emits"]), [sequence])
+        # The likelihoods are tempered, because successive steps are far from independent.
+        return softmax(scores / np.sqrt(len(sequence)))
 
 
-def log_likelihood(chains: Chain, sequences: Sequence[Array]) -> Array:
-    """The forward algorithm for many models at once, along the arrays' first axis."""
-    start, moves, emits = chains
+def _quantise(frames: Array, codebook: Array) -> Array:
+    """Return the index of each frame's nearest code vector."""
+    symbols, _distances = vq(frames, codebook)
+    return symbols
+
+
+def log_likelihood(models: Chain, sequences: Sequence[Array]) -> Array:
+    """Score sequences under many HMMs at once, by the scaled forward algorithm.
+
+    Parameters
+    ----------
+    models
+        The initial, transition and emission probabilities, each with a first axis of models.
+    sequences
+        Integer arrays of symbols, which may differ in length.
+
+    Returns
+    -------
+    (models,) array
+        Each model's log-likelihood, summed over the sequences.
+    """
+    initial, transitions, emissions = models
     lengths = np.array(list(map(len, sequences)))
-    padded = np.array([np.pad(own, (0, lengths.max() - len(own))) for own in sequences])
-    belief, total = start[:, None, :], np.zeros(len(start))
+    padded = np.array([np.pad(row, (0, lengths.max() - len(row))) for row in sequences])
+    # The forward variable has the shape (models, sequences, states).
+    alpha = initial[:, None, :]
+    total = np.zeros(len(initial))
     for step, symbols in enumerate(padded.T):
-        belief = belief * emits[:, :, symbols].transpose(0, 2, 1)
-        chance = belief.sum(axis=2, keepdims=True)
-        total += np.log(chance[:, lengths > step, 0]).sum(axis=1)
-        belief = belief / chance @ moves
+        alpha = alpha * emissions[:, :, symbols].transpose(0, 2, 1)
+        step_likelihood = alpha.sum(axis=2, keepdims=True)
+        total += np.log(step_likelihood[:, lengths > step, 0]).sum(axis=1)
+        alpha = alpha / step_likelihood @ transitions
     return total

@@ -1,4 +1,7 @@
-"""`hmm_evolution`: the same models as `hmm`, found by differential evolution."""
+"""The `hmm_evolution` expert: the models of `hmm`, trained without Baum-Welch.
+
+Their likelihood is maximised by differential evolution (Storn and Price, 1997).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,41 +12,48 @@ from scipy.optimize import differential_evolution
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.experts.classic.hmm import Chain, Hmm, log_likelihood
 
+# The number of candidate models in each generation.
 _POPULATION = 20
-_REACH = 3.0
+# Each gene, which is a logit, stays within this distance of zero.
+_GENE_BOUND = 3.0
 
 
 @dataclass(frozen=True)
 class HmmEvolution(Hmm):
-    """The hidden Markov models of `hmm`, trained by differential evolution."""
+    """The hidden Markov models of `hmm`, trained by differential evolution.
+
+    Attributes
+    ----------
+    generations
+        The number of generations for which the population evolves.
+    """
 
     generations: int = 60
 
     def check_trainable(self) -> None:
-        """Unlike Baum-Welch, it needs no extra."""
+        """Accept always, because unlike Baum-Welch this needs no optional package."""
 
     def chain(self, sequences: Sequence[Array], symbols: int, seed: int) -> Chain:
         states = self.states
-        usual = np.log(np.bincount(np.concatenate(sequences), minlength=symbols) + 0.5)
+        log_counts = np.log(np.bincount(np.concatenate(sequences), minlength=symbols) + 0.5)
 
-        def chains(genes: Array) -> Chain:
-            """Genes are logits, about staying in a state and the symbols' overall frequencies."""
-            table = genes.T.reshape(-1, states, 1 + states + symbols)
-            moves = table[:, :, 1 : 1 + states] + 2 * np.eye(states)
-            return (
-                softmax(table[:, :, 0]),
-                softmax(moves),
-                softmax(table[:, :, 1 + states :] + usual),
-            )
+        def decode(genes: Array) -> Chain:
+            """Turn genes of shape (genes,) or (genes, candidates) into a stack of HMMs."""
+            logits = genes.T.reshape(-1, states, 1 + states + symbols)
+            # With all genes zero, a model tends to stay in its state, and emits each symbol as
+            # often as it occurs in the sequences.
+            initial = softmax(logits[:, :, 0])
+            transitions = softmax(logits[:, :, 1 : 1 + states] + 2 * np.eye(states))
+            emissions = softmax(logits[:, :, 1 + states :] + log_counts)
+            return initial, transitions, emissions
 
-        size = states * (1 + states + symbols)
+        gene_count = states * (1 + states + symbols)
+        population = np.random.default_rng(seed).normal(0, 1, (_POPULATION, gene_count))
         best = differential_evolution(
-            lambda genes: -log_likelihood(chains(genes), sequences),
-            [(-_REACH, _REACH)] * size,
+            lambda genes: -log_likelihood(decode(genes), sequences),
+            [(-_GENE_BOUND, _GENE_BOUND)] * gene_count,
             maxiter=self.generations,
-            init=np.random.default_rng(seed)
-            .normal(0, 1, (_POPULATION, size))
-            .clip(-_REACH, _REACH),
+            init=population.clip(-_GENE_BOUND, _GENE_BOUND),
             mutation=0.5,
             recombination=0.3,
             tol=0,
@@ -52,5 +62,5 @@ class HmmEvolution(Hmm):
             vectorized=True,
             seed=seed,
         )
-        start, moves, emits = chains(best.x)
-        return start[0], moves[0], emits[0]
+        initial, transitions, emissions = (stack[0] for stack in decode(best.x))
+        return initial, transitions, emissions

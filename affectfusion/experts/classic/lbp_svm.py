@@ -1,4 +1,8 @@
-"""`lbp_svm`, after Shan."""
+"""The `lbp_svm` expert: histograms of local binary patterns (LBP), in an SVM (Shan).
+
+The histograms' bins are selected by conditional mutual information maximisation (CMIM; Fleuret,
+2004).
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +21,15 @@ from affectfusion.segments.records import Segment
 
 @dataclass(frozen=True)
 class LbpSvm(Expert):
-    """Local binary patterns, chosen by conditional mutual information, in an SVM."""
+    """Local binary patterns, chosen by conditional mutual information, in an SVM.
+
+    Attributes
+    ----------
+    bins
+        The number of histogram bins that are selected.
+    c
+        The SVM's penalty C. Raising it regularises less.
+    """
 
     bins: int = 200
     c: float = 3.0
@@ -39,23 +51,50 @@ class LbpSvm(Expert):
 
 
 def informative(flags: Array, classes: Array, count: int) -> Array:
-    """Pick columns one by one: the one that says most about the class, given any picked so far."""
-    values, members = flags.astype(np.float32), np.eye(classes.max() + 1, dtype=np.float32)[classes]
+    """Select binary features greedily, by conditional mutual information maximisation.
 
-    def information(part: Array) -> Array:
-        """Each column's mutual information with the class within `part`, times its size."""
-        total = (members * part[:, None]).sum(axis=0)[:, None]
-        on = (members * part[:, None]).T @ values
-        return _entropy(total) - _entropy(on) - _entropy(total - on)
+    Each step picks the feature whose information about the class is highest in the worst case:
+    given whichever single feature, of those already picked, makes it most redundant.
 
-    scores, chosen = information(np.ones(len(values), np.float32)), []
+    Parameters
+    ----------
+    flags : (examples, features) boolean array
+        The features.
+    classes : (examples,) integer array
+        Each example's class.
+    count
+        The number of features to select.
+
+    Returns
+    -------
+    (count,) integer array
+        The features' indices, in the order in which they were picked.
+    """
+    values = flags.astype(np.float32)
+    one_hot = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+
+    def information(mask: Array) -> Array:
+        """Return each feature's mutual information with the class in a subset, times its size."""
+        members = one_hot * mask[:, None]
+        totals = members.sum(axis=0)[:, None]
+        positives = members.T @ values
+        return (
+            _scaled_entropy(totals)
+            - _scaled_entropy(positives)
+            - _scaled_entropy(totals - positives)
+        )
+
+    scores = information(np.ones(len(values), np.float32))
+    selected = []
     for _ in range(min(count, values.shape[1])):
-        chosen.append(best := int(scores.argmax()))
-        scores = np.minimum(scores, information(values[:, best]) + information(1 - values[:, best]))
+        best = int(scores.argmax())
+        selected.append(best)
+        given_best = information(values[:, best]) + information(1 - values[:, best])
+        scores = np.minimum(scores, given_best)
         scores[best] = -np.inf
-    return np.array(chosen)
+    return np.array(selected)
 
 
-def _entropy(counts: Array) -> Array:
-    """Of each column of counts, times its sum."""
+def _scaled_entropy(counts: Array) -> Array:
+    """Return the entropy of each column of counts, times the column's sum."""
     return entr(counts).sum(axis=0) - entr(counts.sum(axis=0))

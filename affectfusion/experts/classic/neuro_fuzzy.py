@@ -1,4 +1,8 @@
-"""`neuro_fuzzy`, after Agarkar et al."""
+"""The `neuro_fuzzy` expert: a two-stage neuro-fuzzy classifier (Agarkar et al.).
+
+A small network for each part of the face gives that part's fuzzy membership of each class, and a
+logistic regression combines the memberships.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,14 +21,25 @@ from affectfusion.face import landmarks as at
 from affectfusion.face.average import proportioned
 from affectfusion.segments.records import Segment
 
+# The landmarks of each part of the face.
 PARTS = {
     "brows": at.LEFT_BROW + at.RIGHT_BROW,
     "eyes": at.LEFT_EYE + at.RIGHT_EYE,
     "nose": [*at.NOSE, *at.CHEEKS],
     "mouth": at.OUTER_LIPS + at.INNER_LIPS,
 }
-_ENDS = np.cumsum([2 * len(points) for points in PARTS.values()])
-_COLUMNS = dict(zip(PARTS, map(slice, [0, *_ENDS], _ENDS), strict=True))
+
+
+def _part_columns() -> dict[str, slice]:
+    """Locate each part within the features, which have an x and a y for each landmark."""
+    columns, start = {}, 0
+    for part, points in PARTS.items():
+        columns[part] = slice(start, start + 2 * len(points))
+        start += 2 * len(points)
+    return columns
+
+
+_COLUMNS = _part_columns()
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,8 @@ class NeuroFuzzy(Expert):
             )
             rows = [features[:, columns] for features in examples.features]
             graphs[part] = examples.teach(make_pipeline(StandardScaler(), network), rows)
-        rows = list(memberships(graphs, examples.steps()[0])[:, None])
+        table, _ = examples.steps()
+        rows = list(memberships(graphs, table)[:, None])
         graphs["joint"] = examples.teach(standardised("logistic", 0.01, examples.seed), rows)
         return Head(graphs)
 
@@ -55,5 +71,17 @@ class NeuroFuzzy(Expert):
 
 
 def memberships(graphs: Mapping[str, Graph], features: Array) -> Array:
-    """How far each part belongs to each class, of shape (rows, parts * classes)."""
+    """Compute each face part's membership of each class.
+
+    Parameters
+    ----------
+    graphs
+        Each part's fitted network, by the names in `PARTS`.
+    features : (rows, features) array
+        Landmark coordinates, as `NeuroFuzzy.extract` gives them.
+
+    Returns
+    -------
+    (rows, parts * classes) array
+    """
     return np.hstack([graphs[part](features[:, columns]) for part, columns in _COLUMNS.items()])

@@ -1,4 +1,8 @@
-"""`procrustes_mlp`, after Silva, Sobral and Vieira."""
+"""The `procrustes_mlp` expert: aligned landmarks in a perceptron (Silva, Sobral and Vieira).
+
+Generalised Procrustes analysis removes position, scale, rotation and reflection. The multilayer
+perceptron has one sigmoid hidden layer, and is trained by Polak-Ribière conjugate gradient.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,26 +19,36 @@ from affectfusion.segments.records import Segment
 
 # Four points in each of five regions: the brows, the eyes and the mouth.
 _POINTS = [
-    *(brow[index] for brow in (at.LEFT_BROW, at.RIGHT_BROW) for index in (0, 1, 3, 4)),
+    *(at.LEFT_BROW[index] for index in (0, 1, 3, 4)),
+    *(at.RIGHT_BROW[index] for index in (0, 1, 3, 4)),
     *at.LEFT_EYE[::2],
     *at.RIGHT_EYE[::2],
     *at.OUTER_LIPS[::3],
 ]
+# The factor of the L2 penalty on the network's weights.
+_WEIGHT_DECAY = 1e-3
 
 
 @dataclass(frozen=True)
 class ProcrustesMlp(Expert):
-    """20 landmarks, Procrustes-aligned, in a small network trained by conjugate gradient."""
+    """20 landmarks, Procrustes-aligned, in a small network trained by conjugate gradient.
+
+    Attributes
+    ----------
+    hidden
+        The number of hidden units.
+    """
 
     hidden: int = 16
     modality = "face"
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        return segment.tracks["mesh"].every(0.5)[:, _POINTS, :2].reshape(-1, 40)
+        return segment.tracks["mesh"].every(0.5)[:, _POINTS, :2].reshape(-1, 2 * len(_POINTS))
 
     def fit(self, examples: TrainingSet) -> Head:
         shapes, classes = examples.steps()
+        # Generalised Procrustes analysis aligns all shapes to their mean, and averages again.
         mean = shapes[0]
         for _ in range(5):
             mean = aligned(shapes, mean).mean(axis=0)
@@ -44,13 +58,27 @@ class ProcrustesMlp(Expert):
         return Head(arrays={"mean": mean, "scale": scale, "first": first, "second": second})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
-        own = head.arrays
-        inputs = (aligned(features, own["mean"]) - own["mean"]) / own["scale"]
-        return pooled(_forward(_with_bias(inputs), own["first"], own["second"])[1])
+        arrays = head.arrays
+        inputs = (aligned(features, arrays["mean"]) - arrays["mean"]) / arrays["scale"]
+        _, confidences = _forward(_with_bias(inputs), arrays["first"], arrays["second"])
+        return pooled(confidences)
 
 
 def aligned(shapes: Array, target: Array) -> Array:
-    """(n, 40) shapes without position and size, turned or reflected onto `target`."""
+    """Align shapes to a target, by the orthogonal Procrustes solution.
+
+    Parameters
+    ----------
+    shapes : (n, 2 * points) array
+        Each shape's x and y coordinates, interleaved.
+    target : (2 * points,) array
+        The shape to rotate or reflect them onto.
+
+    Returns
+    -------
+    (n, 2 * points) array
+        The shapes, also centred and scaled to unit norm.
+    """
     points = shapes.reshape(len(shapes), -1, 2)
     points = points - points.mean(axis=1, keepdims=True)
     points = points / np.linalg.norm(points, axis=(1, 2), keepdims=True)
@@ -63,26 +91,36 @@ def _with_bias(values: Array) -> Array:
 
 
 def _forward(inputs: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    """Return the hidden activations and the class probabilities, for the two layers' weights."""
     hidden = _with_bias(expit(inputs @ first))
     return hidden, softmax(hidden @ second)
 
 
 def _train(inputs: Array, classes: Array, hidden: int, seed: int) -> tuple[Array, Array]:
-    """SciPy's conjugate gradient is Polak and Ribière's."""
-    inputs, wanted = _with_bias(inputs), np.eye(classes.max() + 1)[classes]
-    split, decay = inputs.shape[1] * hidden, 1e-3
+    """Return the two layers' weights that minimise cross-entropy with an L2 penalty."""
+    inputs = _with_bias(inputs)
+    targets = np.eye(classes.max() + 1)[classes]
+    first_size = inputs.shape[1] * hidden
+    second_size = (hidden + 1) * targets.shape[1]
 
-    def layers(flat: Array) -> tuple[Array, Array]:
-        return flat[:split].reshape(-1, hidden), flat[split:].reshape(hidden + 1, -1)
+    def unflatten(weights: Array) -> tuple[Array, Array]:
+        first, second = weights[:first_size], weights[first_size:]
+        return first.reshape(-1, hidden), second.reshape(hidden + 1, -1)
 
-    def loss(flat: Array) -> tuple[float, Array]:
-        first, second = layers(flat)
-        inner, outputs = _forward(inputs, first, second)
-        error = (outputs - wanted) / len(inputs)
-        back = (error @ second.T * inner * (1 - inner))[:, :-1]
-        gradient = np.concatenate([(inputs.T @ back).ravel(), (inner.T @ error).ravel()])
-        value = -np.log((outputs * wanted).sum(axis=1)).mean() + decay * flat @ flat / 2
-        return value, gradient + decay * flat
+    def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+        first, second = unflatten(weights)
+        activations, outputs = _forward(inputs, first, second)
+        output_error = (outputs - targets) / len(inputs)
+        # Backpropagation drops the last column, which is the hidden layer's constant bias unit.
+        hidden_error = (output_error @ second.T * activations * (1 - activations))[:, :-1]
+        gradient = np.concatenate(
+            [(inputs.T @ hidden_error).ravel(), (activations.T @ output_error).ravel()]
+        )
+        cross_entropy = -np.log((outputs * targets).sum(axis=1)).mean()
+        penalty = _WEIGHT_DECAY * weights @ weights / 2
+        return cross_entropy + penalty, gradient + _WEIGHT_DECAY * weights
 
-    start = np.random.default_rng(seed).normal(0, 0.2, split + (hidden + 1) * wanted.shape[1])
-    return layers(minimize(loss, start, jac=True, method="CG", options={"maxiter": 60}).x)
+    initial = np.random.default_rng(seed).normal(0, 0.2, first_size + second_size)
+    # SciPy's "CG" is the Polak-Ribière variant of conjugate gradient.
+    result = minimize(loss_and_gradient, initial, jac=True, method="CG", options={"maxiter": 60})
+    return unflatten(result.x)
