@@ -1,1 +1,1 @@
-"""Fine-tuning the two networks. The only importer of torch."""
+"""Fine-tuning and ONNX export of the face and voice networks. No other package imports torch."""

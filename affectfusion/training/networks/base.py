@@ -1,4 +1,4 @@
-"""What the fine-tuning loop asks of a network."""
+"""The interface that fine-tuning and export need of a network, and its pretrained weights."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,22 +14,57 @@ from affectfusion.core.errors import UsageError
 
 
 class Backbone(nn.Module, ABC):
-    """A pretrained backbone. `forward` is what gets exported; `embed` is what is trained."""
+    """A pretrained network. `forward` is what gets exported, and `embed` is what gets trained.
+
+    Attributes
+    ----------
+    width
+        The size of the embeddings that `embed` returns.
+    free_axis
+        The names of the exported input's dynamic axes, by position.
+    """
 
     width: int
-    # The name of the exported input's free axis, by position.
     free_axis: dict[int, str]
 
     @abstractmethod
     def embed(self, batch: Sequence[Array], progress: float, rng: np.random.Generator) -> Tensor:
-        """Augmented embeddings of shape (batch, width), `progress` (0 to 1) into training."""
+        """Augment a training batch, and embed it.
+
+        Parameters
+        ----------
+        batch
+            For each example, its face crops or its speech.
+        progress
+            The share of training that is done, from 0 up to but excluding 1.
+        rng
+            The source of random choices, besides torch's global generator.
+
+        Returns
+        -------
+        (batch, width) tensor
+        """
 
     @abstractmethod
-    def example_input(self) -> Tensor: ...
+    def example_input(self) -> Tensor:
+        """Return an input to `forward`, with which the export traces the network."""
 
 
 def hub_weights(repository: str, prefix: str = "") -> dict[str, Tensor]:
-    """The weights whose names begin with `prefix`, without it."""
+    """Load a model's weights from the Hugging Face Hub, or from its local cache.
+
+    Parameters
+    ----------
+    repository
+        A repository with a `model.safetensors`, such as "openai/whisper-tiny".
+    prefix
+        Only the tensors whose names begin with this are returned, with it removed.
+
+    Raises
+    ------
+    UsageError
+        If the file cannot be fetched.
+    """
     try:
         path = hf_hub_download(repository, "model.safetensors")
     except (OSError, ValueError, HfHubHTTPError) as error:

@@ -1,4 +1,4 @@
-"""A trained network as quantised ONNX."""
+"""Export a trained network to ONNX, with post-training int8 quantisation."""
 
 import logging
 import tempfile
@@ -14,41 +14,51 @@ from onnxruntime.quantization import quantize_dynamic
 
 from affectfusion.training.networks.base import Backbone
 
+# Convolution kernels with fewer weights than this stay in float.
+_MIN_QUANTISED_WEIGHTS = 20_000
+
 
 def export(network: Backbone) -> bytes:
-    """A network with one input, as `quantised` gives it."""
+    """Export a backbone by `quantised`, with its one input named "input"."""
     return quantised(network, {"input": (network.example_input(), network.free_axis)})
 
 
 def quantised(
     network: torch.nn.Module, inputs: Mapping[str, tuple[torch.Tensor, dict[int, str]]]
 ) -> bytes:
-    """`inputs` has an example of each, by name, with the names of its free axes.
+    """Export any network as a serialised ONNX model, with dynamic quantisation.
 
     Matrix products and LSTMs run in int8. Convolutions store int8 weights and run in float,
-    which at this size is both quicker and closer than integer convolution.
+    which at this size is both faster and more accurate than integer convolution.
+
+    Parameters
+    ----------
+    network
+        It is put in evaluation mode. Its one output is named "output".
+    inputs
+        By each input's name, an example tensor and the names of its dynamic axes by position.
     """
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        full, small = Path(folder, "full.onnx"), Path(folder, "small.onnx")
+        float_path, int8_path = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         torch.onnx.export(
             network.eval(),
             tuple(example for example, _ in inputs.values()),
-            full,
+            float_path,
             input_names=list(inputs),
             output_names=["output"],
             dynamic_axes={name: axes for name, (_, axes) in inputs.items()},
             opset_version=17,
             dynamo=False,
         )
-        # A first LSTM may hear raw power, whose range no byte can hold.
-        lstms = [node.name for node in onnx.load(full).graph.node if node.op_type == "LSTM"]
+        # The first LSTM stays in float: its input may be raw power, whose range int8 cannot hold.
+        lstms = [node.name for node in onnx.load(float_path).graph.node if node.op_type == "LSTM"]
         logging.disable(logging.WARNING)
         try:
-            # Seven bits, because processors without VNNI saturate on eight.
+            # `reduce_range` gives 7-bit weights, because processors without VNNI saturate on 8.
             quantize_dynamic(
-                full,
-                small,
+                float_path,
+                int8_path,
                 ["MatMul", "LSTM"],
                 per_channel=True,
                 reduce_range=True,
@@ -56,21 +66,21 @@ def quantised(
             )
         finally:
             logging.disable(logging.NOTSET)
-        model = onnx.load(small)
-    _shrink_convolutions(model.graph)
+        model = onnx.load(int8_path)
+    _quantise_convolution_weights(model.graph)
     return model.SerializeToString()
 
 
-def _shrink_convolutions(graph: onnx.GraphProto) -> None:
-    """Store large kernels as int8 and a scale for each filter; loading multiplies them out."""
+def _quantise_convolution_weights(graph: onnx.GraphProto) -> None:
+    """Store large kernels as int8 with a scale for each filter, to be dequantised on loading."""
     kernels = {node.input[1] for node in graph.node if node.op_type == "Conv"}
     for tensor in [tensor for tensor in graph.initializer if tensor.name in kernels]:
         name, weights = tensor.name, numpy_helper.to_array(tensor)
-        if weights.size < 20_000:
+        if weights.size < _MIN_QUANTISED_WEIGHTS:
             continue
         scale = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True) / 127 + 1e-12
-        whole = np.round(weights / scale).astype(np.int8)
-        tensor.CopyFrom(numpy_helper.from_array(whole, f"{name}.int8"))
+        int8_weights = np.round(weights / scale).astype(np.int8)
+        tensor.CopyFrom(numpy_helper.from_array(int8_weights, f"{name}.int8"))
         graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
         graph.node.insert(0, helper.make_node("Mul", [f"{name}.float", f"{name}.scale"], [name]))
         cast = helper.make_node(

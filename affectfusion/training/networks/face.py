@@ -1,4 +1,7 @@
-"""The key-frame CNN: MobileNetV3-Large (Howard et al., 2019) on aligned grey crops."""
+"""The key-frame CNN: MobileNetV3-Large (Howard et al., 2019) on aligned grey crops.
+
+The network is built from the names and shapes of its pretrained weights, which are timm's.
+"""
 
 from collections.abc import Sequence
 
@@ -11,29 +14,35 @@ from affectfusion.core.arrays import Array
 from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.training.networks.base import Backbone, hub_weights
 
-_FIRST_OF_HALF_SIZE = {"blocks.1.0", "blocks.2.0", "blocks.3.0", "blocks.5.0"}
-# Small pictures first: they teach most of it at half the cost.
-_SIZES = (64, 64, 80, 96, 96)
+# These blocks have stride 2, and so halve the resolution.
+_STRIDED_BLOCKS = {"blocks.1.0", "blocks.2.0", "blocks.3.0", "blocks.5.0"}
+# Progressive resizing: the input's side in pixels in each fifth of training. Small pictures teach
+# most of the task at half the cost. The exported network uses the last size.
+_INPUT_SIZES = (64, 64, 80, 96, 96)
 
 
-class _Block(nn.Module):
+class _InvertedResidual(nn.Module):
     """An inverted residual block, with the shapes of its pretrained `weights`."""
 
     def __init__(self, name: str, weights: dict[str, Tensor]) -> None:
         super().__init__()
         activation = nn.Hardswish if name >= "blocks.3" else nn.ReLU
-        stride = 2 if name in _FIRST_OF_HALF_SIZE else 1
+        stride = 2 if name in _STRIDED_BLOCKS else 1
 
-        def unit(conv: str, norm: str, stride: int = 1) -> list[nn.Module]:
+        def conv_norm(conv: str, norm: str, stride: int = 1) -> list[nn.Module]:
             return _conv_norm(weights, f"{name}.{conv}", f"{name}.{norm}", stride)
 
         if f"{name}.conv_pwl.weight" in weights:
-            widen = [*unit("conv_pw", "bn1"), activation(inplace=True)]
-            mix, narrow = unit("conv_dw", "bn2", stride), unit("conv_pwl", "bn3")
-        else:
-            widen, mix, narrow = [], unit("conv_dw", "bn1"), unit("conv_pw", "bn2")
-        self.body = nn.Sequential(*widen, *mix, activation(inplace=True))
-        self.narrow = nn.Sequential(*narrow)
+            expand = [*conv_norm("conv_pw", "bn1"), activation(inplace=True)]
+            depthwise = conv_norm("conv_dw", "bn2", stride)
+            project = conv_norm("conv_pwl", "bn3")
+        else:  # The very first block has no expansion.
+            expand = []
+            depthwise = conv_norm("conv_dw", "bn1")
+            project = conv_norm("conv_pw", "bn2")
+        self.body = nn.Sequential(*expand, *depthwise, activation(inplace=True))
+        self.narrow = nn.Sequential(*project)
+        # The gate is squeeze-and-excitation, which only some blocks have.
         self.gate = None
         if f"{name}.se.conv_reduce.weight" in weights:
             self.gate = nn.Sequential(
@@ -47,13 +56,19 @@ class _Block(nn.Module):
         self.residual = not name.endswith(".0") or name == "blocks.0.0"
 
     def forward(self, pictures: Tensor) -> Tensor:
-        wide = self.body(pictures)
-        narrow = self.narrow(wide * self.gate(wide) if self.gate else wide)
-        return pictures + narrow if self.residual else narrow
+        expanded = self.body(pictures)
+        projected = self.narrow(expanded * self.gate(expanded) if self.gate else expanded)
+        return pictures + projected if self.residual else projected
 
 
 class FaceNetwork(Backbone):
-    """Crops of shape (n, 96, 96), 0 to 255, to embeddings of shape (n, 960)."""
+    """Embed grey crops of shape (n, 96, 96), from 0 to 255, as vectors of shape (n, 960).
+
+    Parameters
+    ----------
+    repository
+        The Hugging Face repository with the pretrained weights.
+    """
 
     width = 960
     free_axis = {0: "crops"}
@@ -61,16 +76,20 @@ class FaceNetwork(Backbone):
     def __init__(self, repository: str) -> None:
         super().__init__()
         weights = hub_weights(repository)
+        # Summing the first kernels over red, green and blue adapts them to grey input.
         weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
-        names = sorted(key[:10] for key in weights if key.endswith("conv_dw.weight"))
+        names = sorted(
+            key.removesuffix(".conv_dw.weight") for key in weights if key.endswith("conv_dw.weight")
+        )
         self.layers = nn.Sequential(
             *_conv_norm(weights, "conv_stem", "bn1", stride=2),
             nn.Hardswish(),
-            *(_Block(name, weights) for name in names),
+            *(_InvertedResidual(name, weights) for name in names),
             *_conv_norm(weights, "blocks.6.0.conv", "blocks.6.0.bn1"),
             nn.Hardswish(),
         )
-        # Training the stem and the depthwise kernels would take a third of a CPU's time.
+        # The stem, the first block and all depthwise kernels are frozen. Training them would take
+        # a third of the time on a CPU.
         self.layers[:4].requires_grad_(False)
         for name, parameter in self.named_parameters():
             if parameter.dim() == 4 and parameter.shape[1] == 1 and "gate" not in name:
@@ -78,51 +97,56 @@ class FaceNetwork(Backbone):
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, crops: Tensor) -> Tensor:
-        return self._at_size(crops, _SIZES[-1])
+        return self._embed_at_size(crops, _INPUT_SIZES[-1])
 
-    def _at_size(self, crops: Tensor, size: int) -> Tensor:
-        # FER2013 has 48 pixels a side, so finer detail would only tell cameras apart.
+    def _embed_at_size(self, crops: Tensor, size: int) -> Tensor:
+        # The crop is halved to FER2013's 48 pixels, since finer detail would only identify cameras.
         small = functional.avg_pool2d(crops[:, None], 2)
-        # The middle sets the contrast, which keeps the background out of it.
+        # Brightness and contrast are measured in the middle, so that the background has no effect.
         middle = small[..., 8:42, 12:36]
         mean = middle.mean((2, 3), keepdim=True)
-        spread = ((middle - mean) ** 2).mean((2, 3), keepdim=True).sqrt()
-        even = (0.7 * (small - mean) / (spread + 2)).clamp(-2.5, 2.5)
-        pictures = functional.interpolate(even, (size, size), mode="bilinear")
+        deviation = ((middle - mean) ** 2).mean((2, 3), keepdim=True).sqrt()
+        normalised = (0.7 * (small - mean) / (deviation + 2)).clamp(-2.5, 2.5)
+        pictures = functional.interpolate(normalised, (size, size), mode="bilinear")
         return self.layers(pictures).mean((2, 3))
 
     def embed(self, batch: Sequence[Array], progress: float, rng: np.random.Generator) -> Tensor:
         crops = np.array([frames[rng.integers(len(frames))] for frames in batch], np.float32)
-        tensor = _disturbed(torch.from_numpy(crops).to(next(self.parameters()).device))
-        return self._at_size(tensor, _SIZES[int(progress * len(_SIZES))])
+        tensor = _augment(torch.from_numpy(crops).to(next(self.parameters()).device))
+        return self._embed_at_size(tensor, _INPUT_SIZES[int(progress * len(_INPUT_SIZES))])
 
     def example_input(self) -> Tensor:
         return torch.zeros(2, CROP_SIZE, CROP_SIZE)
 
 
-def _disturbed(crops: Tensor) -> Tensor:
-    """Mirrored, shifted, stretched, relit and partly covered at random."""
+def _augment(crops: Tensor) -> Tensor:
+    """Mirror, shift, stretch, relight and partly erase each of (n, side, side) crops at random."""
     count = len(crops)
 
-    def about(*shape: int) -> Tensor:
+    def uniform(*shape: int) -> Tensor:
+        """Draw values between -1 and 1, of this shape for each crop."""
         return torch.rand(count, *shape, device=crops.device) * 2 - 1
 
-    warp = torch.eye(2, 3, device=crops.device) * (1 + 0.07 * about(1, 1)) + 0.07 * about(2, 3)
-    warp[:, :, 0] *= about(1).sign()
+    warp = torch.eye(2, 3, device=crops.device) * (1 + 0.07 * uniform(1, 1)) + 0.07 * uniform(2, 3)
+    warp[:, :, 0] *= uniform(1).sign()
     grid = functional.affine_grid(warp, [count, 1, CROP_SIZE, CROP_SIZE], align_corners=False)
     moved = functional.grid_sample(crops[:, None], grid, padding_mode="border", align_corners=False)
-    light = functional.interpolate(0.25 * about(1, 3, 3), CROP_SIZE, mode="bilinear").exp()
-    lit = 255 * (moved / 255) ** (0.4 * about(1, 1, 1)).exp() * light
+    light = functional.interpolate(0.25 * uniform(1, 3, 3), CROP_SIZE, mode="bilinear").exp()
+    gamma = (0.4 * uniform(1, 1, 1)).exp()
+    lit = 255 * (moved / 255) ** gamma * light
     # A patch whose centre falls outside the crop covers little or nothing.
-    covered = ((grid - 1.7 * about(1, 1, 2)).abs() < 0.3 + 0.15 * about(1, 1, 2)).all(dim=-1)
-    return torch.where(covered, 128 + 127 * about(1, 1), lit[:, 0])
+    covered = ((grid - 1.7 * uniform(1, 1, 2)).abs() < 0.3 + 0.15 * uniform(1, 1, 2)).all(dim=-1)
+    return torch.where(covered, 128 + 127 * uniform(1, 1), lit[:, 0])
 
 
 def _conv(weights: dict[str, Tensor], name: str, stride: int = 1) -> nn.Conv2d:
+    """Build the convolution called `name`, and load its pretrained weights."""
     outputs, inputs, kernel, _ = weights[f"{name}.weight"].shape
     groups = outputs if name.endswith("conv_dw") else 1
     bias = f"{name}.bias" in weights
-    conv = nn.Conv2d(inputs * groups, outputs, kernel, stride, kernel // 2, 1, groups, bias)
+    conv = nn.Conv2d(
+        inputs * groups, outputs, kernel, stride, padding=kernel // 2, groups=groups, bias=bias
+    )
     conv.load_state_dict({key: weights[f"{name}.{key}"] for key in conv.state_dict()})
     return conv
 
@@ -130,6 +154,7 @@ def _conv(weights: dict[str, Tensor], name: str, stride: int = 1) -> nn.Conv2d:
 def _conv_norm(
     weights: dict[str, Tensor], conv: str, norm: str, stride: int = 1
 ) -> list[nn.Module]:
+    """Build a pretrained convolution and the batch normalisation that follows it."""
     layer = nn.BatchNorm2d(len(weights[f"{norm}.weight"]))
     layer.load_state_dict({key: weights[f"{norm}.{key}"] for key in layer.state_dict()})
     return [_conv(weights, conv, stride), layer]

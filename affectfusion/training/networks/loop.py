@@ -1,4 +1,4 @@
-"""The fine-tuning loop, which a kill interrupts for a few minutes' work at most."""
+"""The fine-tuning loop. It saves checkpoints, so a killed run loses a few minutes at most."""
 
 import math
 from collections.abc import Callable
@@ -13,13 +13,15 @@ from affectfusion.core.arrays import Array
 from affectfusion.training.config import Finetune
 from affectfusion.training.networks.base import Backbone
 
+# A checkpoint is saved after this many steps.
 _CHECKPOINT_EVERY = 300
-_SMOOTHING = 0.05
+# Label smoothing spreads this share of each target evenly over the classes.
+_LABEL_SMOOTHING = 0.05
 
 
 def finetune(
     network: Backbone,
-    material: list[Array],
+    examples: list[Array],
     targets: Array,
     settings: Finetune,
     *,
@@ -27,11 +29,27 @@ def finetune(
     checkpoint: Path,
     report: Callable[[int, int], None],
 ) -> None:
-    """Train `network` in place, on a GPU where there is one.
+    """Train a network in place, by cross-entropy on soft labels, on a GPU if there is one.
 
-    `targets` has shape (examples, corpora, classes), with zeros where a corpus does not have
-    the example. Each corpus gets an output layer of its own, so that neither its room nor its
-    raters' habits need be learned by the network.
+    Each corpus gets an output layer of its own, so that the network need learn neither a corpus's
+    room nor its raters' habits. These layers are discarded afterwards.
+
+    Parameters
+    ----------
+    network
+        The pretrained network. It ends up on the CPU, in evaluation mode.
+    examples
+        Each example's face crops or speech.
+    targets : (examples, corpora, classes) array
+        Shares of votes, with zeros where a corpus does not have the example.
+    settings
+        The learning rate, epochs, batch size and final `blend`.
+    seed
+        Seeds the initialisation, the batches and the augmentation.
+    checkpoint
+        The file to save progress to, and to resume from if it exists.
+    report
+        Called after each step with the number of steps done, and their total.
     """
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(seed)
@@ -43,53 +61,60 @@ def finetune(
         {"params": output.parameters(), "lr": 1e-3},
     ]
     optimizer = torch.optim.AdamW(groups, settings.learning_rate, weight_decay=0.05, fused=True)
-    batches = _batches(material, targets, settings, np.random.default_rng(seed))
+    batches = _plan_batches(examples, targets, settings, np.random.default_rng(seed))
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: _rate(step / max(len(batches), 1))
+        optimizer, lambda step: _learning_rate_factor(step / max(len(batches), 1))
     )
-    parts: tuple[Any, ...] = (model, optimizer, schedule)
+    stateful: tuple[Any, ...] = (model, optimizer, schedule)
     if checkpoint.exists():
-        for part, state in zip(parts, torch.load(checkpoint, device), strict=True):
+        for part, state in zip(stateful, torch.load(checkpoint, device), strict=True):
             part.load_state_dict(state)
 
     for step in range(schedule.last_epoch, len(batches)):
-        # Seeded by step, so that a resumed run equals an unbroken one.
+        # Each step is seeded by its number, so that a resumed run equals an unbroken one.
         rng = np.random.default_rng([seed, step])
         torch.manual_seed(int(rng.integers(2**31)))
-        wanted = torch.from_numpy(targets[batches[step]]).to(device)
-        wanted = (1 - _SMOOTHING) * wanted + _SMOOTHING * wanted.mean(dim=2, keepdim=True)
-        embedded = network.embed([material[i] for i in batches[step]], step / len(batches), rng)
-        loss = -(wanted * output(embedded).view_as(wanted).log_softmax(dim=2)).sum() / wanted.sum()
+        batch = batches[step]
+        target = torch.from_numpy(targets[batch]).to(device)
+        uniform = target.mean(dim=2, keepdim=True)
+        target = (1 - _LABEL_SMOOTHING) * target + _LABEL_SMOOTHING * uniform
+        embeddings = network.embed([examples[i] for i in batch], step / len(batches), rng)
+        log_probabilities = output(embeddings).view_as(target).log_softmax(dim=2)
+        loss = -(target * log_probabilities).sum() / target.sum()
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         optimizer.step()
         schedule.step()
         if (step + 1) % _CHECKPOINT_EVERY == 0 or step + 1 == len(batches):
-            torch.save([part.state_dict() for part in parts], checkpoint.with_suffix(".part"))
+            torch.save([part.state_dict() for part in stateful], checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
         report(step + 1, len(batches))
-    # Part of the way back to where it began, a network holds up better in other rooms.
+    # Interpolating back towards the pretrained weights makes the network more robust to other
+    # rooms, as in WiSE-FT (Wortsman et al., 2022).
     for parameter, before in zip(network.cpu().eval().parameters(), pretrained, strict=True):
         parameter.data.lerp_(before, settings.blend)
 
 
-def _rate(progress: float) -> float:
-    """A short warm-up, then a cosine down to nothing."""
+def _learning_rate_factor(progress: float) -> float:
+    """Schedule a short linear warm-up, then a cosine decay to zero."""
     return min(0.02 + progress / 0.04, (1 + math.cos(math.pi * progress)) / 2)
 
 
-def _batches(
-    material: list[Array], targets: Array, settings: Finetune, rng: np.random.Generator
+def _plan_batches(
+    examples: list[Array], targets: Array, settings: Finetune, rng: np.random.Generator
 ) -> list[Array]:
-    """Every step's examples: of similar length, and with rare classes drawn more often."""
+    """List each step's example indices, bucketed by length and oversampling rare classes."""
     classes = targets.sum(axis=1).argmax(axis=1)
-    draws = np.bincount(classes)[classes] ** -0.35
-    draws /= draws.mean()
-    lengths = np.array([len(example) for example in material])
+    expected_draws = np.bincount(classes)[classes] ** -0.35
+    expected_draws /= expected_draws.mean()
+    lengths = np.array([len(example) for example in examples])
     batches: list[Array] = []
     for _ in range(settings.epochs):
-        drawn = np.repeat(np.arange(len(draws)), (draws + rng.random(len(draws))).astype(int))
+        # Stochastic rounding turns the expected numbers of draws into whole ones.
+        repeats = (expected_draws + rng.random(len(examples))).astype(int)
+        drawn = np.repeat(np.arange(len(examples)), repeats)
+        # The lengths are jittered, so that each epoch has other batches.
         drawn = drawn[np.argsort(lengths[drawn] * rng.uniform(0.85, 1.15, len(drawn)))]
         epoch = np.array_split(drawn, math.ceil(len(drawn) / settings.batch_size))
         batches += [epoch[index] for index in rng.permutation(len(epoch))]

@@ -17,20 +17,24 @@ from affectfusion.training.data.sounds import Sounds
 from affectfusion.training.networks.base import Backbone, hub_weights
 from affectfusion.voice.spectrum import BANDS, whisper_input
 
-_HEAD_WIDTH = 64  # In every size of Whisper.
-_POSITIONS = 500  # Ten seconds, of Whisper's thirty: no segment is longer.
-# Training sees a random part of the time steps, which regularises it and saves that much work.
-_KEPT = 0.6
+# The width of an attention head, which is the same in every size of Whisper.
+_HEAD_WIDTH = 64
+# The number of positional embeddings kept: 10 s of Whisper's 30 s, since no segment is longer.
+_POSITIONS = 500
+# Training sees this share of the time steps, drawn at random, which regularises and saves work.
+_STEP_KEEP_RATE = 0.6
+# The probability that a training example is augmented.
+_AUGMENT_RATE = 0.8
 
 
-class _Layer(nn.Module):
-    """A transformer layer, named as the pretrained weights are."""
+class _EncoderLayer(nn.Module):
+    """A pre-norm transformer encoder layer, with its parts named as in the pretrained weights."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.self_attn = nn.ModuleDict(
             {
-                f"{name}_proj": nn.Linear(width, width, name != "k")
+                f"{name}_proj": nn.Linear(width, width, bias=name != "k")
                 for name in ("q", "k", "v", "out")
             }
         )
@@ -44,14 +48,32 @@ class _Layer(nn.Module):
         query, key, value = (
             self.self_attn[f"{name}_proj"](normed).reshape(shape).transpose(1, 2) for name in "qkv"
         )
-        mixed = functional.scaled_dot_product_attention(query, key, value)
-        steps = steps + self.self_attn["out_proj"](mixed.transpose(1, 2).flatten(2))
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        steps = steps + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
         return steps + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(steps))))
 
 
 class VoiceNetwork(Backbone):
-    """Log-mel input of shape (1, 80, frames) to the normalised steps of each of `layers`, which
-    count from 1: (layers, frames / 2, width). Later layers are cut off."""
+    """A truncated Whisper encoder.
+
+    It maps a log-mel spectrogram of shape (1, 80, frames) to the layer-normalised hidden states of
+    the chosen layers, of shape (layers, frames / 2, hidden size). For training, `embed` pools the
+    last chosen layer's mean and standard deviation over time.
+
+    Parameters
+    ----------
+    repository
+        The Hugging Face repository with the pretrained weights.
+    layers
+        The layers to output, counted from 1. Those after the last are cut off.
+    sounds
+        The rooms, noise and music with which `embed` augments speech.
+
+    Raises
+    ------
+    UsageError
+        If the repository is no Whisper with 80 mel bands, or lacks one of the layers.
+    """
 
     free_axis = {2: "frames"}
 
@@ -63,45 +85,52 @@ class VoiceNetwork(Backbone):
         if f"layers.{max(layers) - 1}.fc1.weight" not in weights:
             raise UsageError(f"{repository} has no layer {max(layers)}.")
         size = len(weights["conv1.weight"])
-        self.width, self._kept, self._sounds = 2 * size, layers, sounds
+        self.width = 2 * size
+        self._output_layers = layers
+        self._sounds = sounds
         self.conv1 = nn.Conv1d(BANDS, size, 3, padding=1)
         self.conv2 = nn.Conv1d(size, size, 3, stride=2, padding=1)
         self.embed_positions = nn.Embedding(_POSITIONS, size)
-        self.layers = nn.ModuleList(_Layer(size) for _ in range(max(layers)))
+        self.layers = nn.ModuleList(_EncoderLayer(size) for _ in range(max(layers)))
         weights["embed_positions.weight"] = weights["embed_positions.weight"][:_POSITIONS]
         self.load_state_dict({key: weights[key] for key in self.state_dict()})
         for part in (self.conv1, self.conv2, self.embed_positions):
             part.requires_grad_(False)
 
     def forward(self, mel: Tensor) -> Tensor:
-        return torch.cat(self._outputs(self._steps(mel)))
+        return torch.cat(self._hidden_states(self._embed_frames(mel)))
 
     def embed(self, batch: Sequence[Array], progress: float, rng: np.random.Generator) -> Tensor:
         device = self.conv1.weight.device
-        heard = [
-            another_recording(one, rng, self._sounds) if rng.random() < 0.8 else one
-            for one in batch
+        augmented = [
+            another_recording(speech, rng, self._sounds) if rng.random() < _AUGMENT_RATE else speech
+            for speech in batch
         ]
-        steps = [
-            self._steps(torch.from_numpy(whisper_input(one))[None].to(device))[0] for one in heard
-        ]
-        lengths = [len(one) for one in steps]
-        count = min(*lengths, round(_KEPT * float(np.mean(lengths))))
-        last = self._outputs(torch.stack([one[torch.randperm(len(one))[:count]] for one in steps]))
-        variance, mean = torch.var_mean(last[-1], dim=1, correction=0)
+        sequences = []
+        for speech in augmented:
+            mel = torch.from_numpy(whisper_input(speech))[None].to(device)
+            sequences.append(self._embed_frames(mel)[0])
+        # Drawing equally many steps from each sequence makes a batch that needs no padding.
+        lengths = [len(steps) for steps in sequences]
+        count = min(*lengths, round(_STEP_KEEP_RATE * float(np.mean(lengths))))
+        sampled = torch.stack([steps[torch.randperm(len(steps))[:count]] for steps in sequences])
+        last_layer = self._hidden_states(sampled)[-1]
+        variance, mean = torch.var_mean(last_layer, dim=1, correction=0)
         return torch.cat([mean, (variance + 1e-5).sqrt()], dim=1)
 
     def example_input(self) -> Tensor:
         return torch.zeros(1, BANDS, 200)
 
-    def _steps(self, mel: Tensor) -> Tensor:
+    def _embed_frames(self, mel: Tensor) -> Tensor:
+        """Apply the convolutional front end, and add the positional embeddings."""
         steps = functional.gelu(self.conv2(functional.gelu(self.conv1(mel)))).transpose(1, 2)
         return steps + self.embed_positions.weight[: steps.shape[1]]
 
-    def _outputs(self, steps: Tensor) -> list[Tensor]:
+    def _hidden_states(self, steps: Tensor) -> list[Tensor]:
+        """Run the transformer layers, and return the chosen ones' normalised outputs."""
         outputs = []
         for number, layer in enumerate(self.layers, 1):
             steps = layer(steps)
-            if number in self._kept:
+            if number in self._output_layers:
                 outputs.append(functional.layer_norm(steps, (self.width // 2,)))
         return outputs
