@@ -1,4 +1,7 @@
-"""Action units on RAVDESS: do they separate their emotions, and do they stay put?"""
+"""Measure on RAVDESS how well action units separate emotions (AUC), and how stable they are.
+
+Stability is their change when a frame is tilted, mirrored, halved or partly occluded.
+"""
 
 import cv2
 import numpy as np
@@ -14,6 +17,7 @@ from affectfusion.media.recording import Recording
 from affectfusion.people.tracker import FaceTracker
 from benchmarks.common import CORPORA, print_table
 
+# The action units that are expected in each emotion.
 EXPECTED = {
     "happiness": "AU06 AU12",
     "anger": "AU04 AU05 AU07 AU23",
@@ -25,26 +29,31 @@ EXPECTED = {
 
 clips = read_corpora(f"ravdess={CORPORA}/ravdess")
 labels, speakers = np.array([[clip.label, clip.speaker] for clip in clips]).T
-first = np.array([clip.columns["statement"] == "01" for clip in clips])
+is_first_statement = np.array([clip.columns["statement"] == "01" for clip in clips])
 measured = [
     measures(
         np.concatenate([s.tracks["mesh"].values for s in load_segments(clip, []) if s.has("mesh")])
     )
     for clip in clips
 ]
-plain = np.array([intensities(own).mean(axis=0) for own in measured])
+uncalibrated = np.array([intensities(values).mean(axis=0) for values in measured])
 neutral = {
-    who: np.mean(
+    speaker: np.mean(
         [
             measured[i].mean(0)
-            for i in np.flatnonzero(first & (speakers == who) & (labels == "neutral"))
+            for i in np.flatnonzero(
+                is_first_statement & (speakers == speaker) & (labels == "neutral")
+            )
         ],
         0,
     )
-    for who in set(speakers)
+    for speaker in set(speakers)
 }
-personal = np.array(
-    [intensities(own, neutral[who]).mean(0) for own, who in zip(measured, speakers, strict=True)]
+calibrated = np.array(
+    [
+        intensities(values, neutral[speaker]).mean(0)
+        for values, speaker in zip(measured, speakers, strict=True)
+    ]
 )
 rows = []
 for emotion, units in EXPECTED.items():
@@ -53,13 +62,14 @@ for emotion, units in EXPECTED.items():
         column = list(UNITS).index(unit)
         scores = [
             float(roc_auc_score(labels[used] == emotion, values[used, column]))
-            for values, used in ((plain, pair), (personal, pair & ~first))
+            for values, used in ((uncalibrated, pair), (calibrated, pair & ~is_first_statement))
         ]
         rows.append((emotion, unit, *scores))
 print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
 
 
 def units_of(frame, *, fill_in=True):
+    """Return the action units' intensities in a frame, or NaN if no face is readable."""
     for face in FaceTracker().update(0.0, frame).values():
         sides = visible_sides(face, OcclusionSettings()) if fill_in else np.ones(2)
         if not sides.any():
@@ -68,8 +78,8 @@ def units_of(frame, *, fill_in=True):
     return np.full(len(UNITS), np.nan)
 
 
-moves = {name: [] for name in ("tilted 30°", "mirrored", "half size")}
-covered = []
+changes = {name: [] for name in ("tilted 30°", "mirrored", "half size")}
+occlusion_errors = []
 for index, clip in enumerate(clips[::11]):
     frame = np.pad(
         list(Recording(clip.path, sound=False))[5].rgb(), [(60, 60), (60, 60), (0, 0)], "edge"
@@ -81,8 +91,8 @@ for index, clip in enumerate(clips[::11]):
         frame[:, ::-1].copy(),
         cv2.resize(frame, (side // 2, side // 2), interpolation=cv2.INTER_AREA),
     ]
-    for own, picture in zip(moves.values(), changed, strict=True):
-        own.append(np.where(clean >= 1, np.abs(units_of(picture) - clean), np.nan))
+    for differences, picture in zip(changes.values(), changed, strict=True):
+        differences.append(np.where(clean >= 1, np.abs(units_of(picture) - clean), np.nan))
     (face,) = FaceTracker().update(0.0, frame).values()
     points = face.points
     _, top, width, height = face_box(points).astype(int)
@@ -92,15 +102,23 @@ for index, clip in enumerate(clips[::11]):
         (90, 90, 90),
         (20, 20, 20),
     ][index % 3]
-    covered.append([np.abs(units_of(frame, fill_in=f) - clean).mean() for f in (True, False)])
+    occlusion_errors.append(
+        [np.abs(units_of(frame, fill_in=f) - clean).mean() for f in (True, False)]
+    )
 rows = []
-for name, own in moves.items():
-    each = np.ma.masked_invalid(own).mean(axis=0)
-    rows.append((name, float(np.nanmean(own)), f"{each.max():.2f} ({list(UNITS)[each.argmax()]})"))
-print_table([f"{len(covered)} frames", "mean move of active units", "worst unit"], rows)
-with_fill, without = np.nanmean(covered, axis=0)
-found = np.isfinite(covered)[:, 0].sum()
+for name, differences in changes.items():
+    mean_by_unit = np.ma.masked_invalid(differences).mean(axis=0)
+    rows.append(
+        (
+            name,
+            float(np.nanmean(differences)),
+            f"{mean_by_unit.max():.2f} ({list(UNITS)[mean_by_unit.argmax()]})",
+        )
+    )
+print_table([f"{len(occlusion_errors)} frames", "mean move of active units", "worst unit"], rows)
+with_fill, without = np.nanmean(occlusion_errors, axis=0)
+detected_count = np.isfinite(occlusion_errors)[:, 0].sum()
 print(
-    f"One side covered ({found} faces still found): "
+    f"One side covered ({detected_count} faces still found): "
     f"off by {with_fill:.2f} with fill-in, {without:.2f} without."
 )

@@ -1,4 +1,4 @@
-"""`analyse` on a hundred thousand and a million rows, and how often synchrony is found by chance.
+"""Measure `analyse`'s time and memory on large tables, and the false positive rate of synchrony.
 
 python -m benchmarks.analysis [size] [chance]
 """
@@ -20,7 +20,10 @@ from tests.studies import LABELS, rows_of, wandering
 
 
 def dyads(folder, count, step):
-    """Ten minutes each, with twenty events and two coders. Frames have their action units."""
+    """Write results, events and codes for `count` ten-minute dyads, with rows of `step` seconds.
+
+    Each has twenty events and two coders. Rows shorter than a second also get action units.
+    """
     rng, files = np.random.default_rng(0), [f"dyad{index}.mp4" for index in range(count)]
     units = [f"{unit}_r" for unit in UNITS]
     for index, file in enumerate(files):
@@ -47,6 +50,7 @@ def dyads(folder, count, step):
 
 
 def size():
+    """Print `analyse`'s wall time and peak memory for a hundred thousand and a million rows."""
     rows = []
     for count, step in ((9, 0.1), (90, 0.1), (250, 3), (2500, 3)):
         with tempfile.TemporaryDirectory() as folder:
@@ -68,6 +72,7 @@ def size():
 
 
 def chance(count=400):
+    """Print how often `count` pairs of independent series get a synchrony p under 0.05."""
     rng, rows = np.random.default_rng(1), []
     for name, seconds, memory, shape in (
         ("quick", 60, 0.8, None),
@@ -78,11 +83,11 @@ def chance(count=400):
     ):
         series = (wandering(rng, 10 * seconds, memory) for _ in range(2 * count))
         tables = [
-            rows_of(shape(one) if shape else one, f"{index // 2}.mp4", str(1 + index % 2))
-            for index, one in enumerate(series)
+            rows_of(shape(values) if shape else values, f"{index // 2}.mp4", str(1 + index % 2))
+            for index, values in enumerate(series)
         ]
-        found = analysis.synchrony(pandas.concat(tables), measures=["valence"])
-        rows.append((name, seconds, float((found.p.dropna() < 0.05).mean())))
+        synchrony = analysis.synchrony(pandas.concat(tables), measures=["valence"])
+        rows.append((name, seconds, float((synchrony.p.dropna() < 0.05).mean())))
     print_table([f"{count} independent pairs", "seconds", "p under 0.05"], rows)
 
 

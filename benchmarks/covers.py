@@ -1,4 +1,4 @@
-"""The London faces as they are, covered, and overturned."""
+"""Measure robustness to occlusion and to rotation by quarter turns, on the London faces."""
 
 import tempfile
 from pathlib import Path
@@ -29,6 +29,7 @@ pictures = [read_picture(clip.path) for clip in clips]
 
 
 def covered(picture, shares, colour):
+    """Draw a rectangle over the face, with corners given as `shares` of its box."""
     (face,) = FaceTracker().update(0.0, picture).values()
     points = face.points
     left, top, width, height = face_box(points)
@@ -45,11 +46,13 @@ with tempfile.TemporaryDirectory() as folder:
 
     upright = [label(picture) for picture in pictures]
     print(f"Uncovered: {sum(map(bool, upright))} of {len(upright)} faces are read.")
-    neutral = [one for one, clip in zip(pictures, clips, strict=True) if clip.label == "neutral"]
+    neutral = [
+        picture for picture, clip in zip(pictures, clips, strict=True) if clip.label == "neutral"
+    ]
     rows = []
     for name, cover in COVERS.items():
-        found = [label(covered(picture, *cover)) for picture in neutral]
-        unread, right = (found.count(one) / len(found) for one in (None, "neutral"))
+        labels = [label(covered(picture, *cover)) for picture in neutral]
+        unread, right = (labels.count(outcome) / len(labels) for outcome in (None, "neutral"))
         rows.append((name, unread, unread + right))
     print_table([f"{len(neutral)} neutral faces", "unread", "unread or neutral"], rows)
     rows = [

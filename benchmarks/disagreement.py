@@ -1,4 +1,7 @@
-"""A face that is happiness alone, with a calm voice from Common Voice: does it stay happiness?"""
+"""Measure how often a face that reads as happiness still does when fused with a calm voice.
+
+The faces are RAVDESS's and the voices Common Voice's.
+"""
 
 import itertools
 import tempfile

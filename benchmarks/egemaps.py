@@ -1,7 +1,7 @@
-"""The usual peer for the voice: openSMILE's eGeMAPS with an SVM, trained on the default model's
-speech and given the same tests. It needs `pip install opensmile`, which is for research only.
+"""Measure the usual voice baseline: openSMILE's eGeMAPS features with an SVM.
 
-Both hear the speech that we find. The SVM gets no augmented copies.
+It is trained on the default model's speech, without augmentation, and given the same tests. Both
+get the speech that our VAD finds. It needs `pip install opensmile`, which is for research only.
 """
 
 import numpy as np
@@ -22,16 +22,18 @@ smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.
 
 
 def speech_in(path):
+    """Return the samples of each segment with speech that our VAD finds in a file."""
     segments = Segmenter([], prominent=True).run(Recording(path, picture=False))
     return [segment.speech for segment in segments if segment.has("speech")]
 
 
 def features(speech):
+    """Compute the eGeMAPS functionals of 16 kHz speech."""
     return np.nan_to_num(smile(speech, SAMPLE_RATE).ravel())
 
 
-def heard(*names, split=None):
-    """Each clip that has speech, with its features."""
+def clip_features(*names, split=None):
+    """Yield each clip of the named corpora that has speech, with its features."""
     tables = {name: CORPORA / name / "labels.csv" for name in names}
     clips = read_corpora([t if t.exists() else f"{n}={t.parent}" for n, t in tables.items()])
     for clip in clips:
@@ -41,9 +43,9 @@ def heard(*names, split=None):
 
 
 clips, table = zip(
-    *heard("crema-d", "emodb", "javanese", "librispeech", "speechocean"), strict=True
+    *clip_features("crema-d", "emodb", "javanese", "librispeech", "speechocean"), strict=True
 )
-peer = GridSearchCV(
+baseline = GridSearchCV(
     make_pipeline(StandardScaler(), SVC(class_weight="balanced")),
     {"svc__C": [0.3, 1, 3, 10]},
     scoring="balanced_accuracy",
@@ -51,10 +53,10 @@ peer = GridSearchCV(
 ).fit(table, [clip.label for clip in clips], groups=[clip.identity for clip in clips])
 rows = []
 for name, split in (("ravdess", None), ("emovo", None), ("crema-d", "test")):
-    tested, table = zip(*heard(name, split=split), strict=True)
-    rows.append((f"{name}, UAR", uar([clip.label for clip in tested], peer.predict(table))))
+    tested, table = zip(*clip_features(name, split=split), strict=True)
+    rows.append((f"{name}, UAR", uar([clip.label for clip in tested], baseline.predict(table))))
 for name in ("common-voice", "ami"):
-    parts = [one for path in (CORPORA / name).rglob("*.opus") for one in speech_in(path)]
-    neutral = peer.predict([*map(features, parts)]) == "neutral"
+    parts = [speech for path in (CORPORA / name).rglob("*.opus") for speech in speech_in(path)]
+    neutral = baseline.predict([*map(features, parts)]) == "neutral"
     rows.append((f"{name}, neutral", float(np.average(neutral, weights=[*map(len, parts)]))))
-print_table([f"{len(clips)} training clips, {peer.best_params_}", "eGeMAPS and SVM"], rows)
+print_table([f"{len(clips)} training clips, {baseline.best_params_}", "eGeMAPS and SVM"], rows)

@@ -1,4 +1,6 @@
-"""Who is who, on recordings composed from the corpora, and on real meetings.
+"""Measure face re-identification, diarization and active speaker detection.
+
+The recordings are composed from the corpora, but for the real meetings of `ami`.
 
 python -m benchmarks.identity [films] [actors] [voices] [overlaps] [dialogues] [ami] [--development]
 
@@ -19,7 +21,8 @@ from benchmarks.common import CORPORA, print_table
 from tests import scenes
 
 DEVELOPMENT = "--development" in sys.argv
-# By a speaker's number, whether they are for development and for the test. No network heard them.
+# For each corpus, a function from a speaker's number to (is for development, is for the test).
+# No network was trained on either kind of speaker.
 USES = {
     "ravdess": lambda number: (number <= 8, number > 8),
     "javanese": lambda number: (number <= 3, number > 3),
@@ -34,18 +37,18 @@ recognizer = affectfusion.load()
 
 
 def people_of(name, label=None):
-    """Each speaker's files."""
+    """Return each usable speaker's files in a corpus, with only one label if it is given."""
     table = CORPORA / name / "labels.csv"
-    found = defaultdict(list)
+    paths_by_speaker = defaultdict(list)
     for clip in read_corpora(table if table.exists() else f"{name}={CORPORA / name}"):
         usable = name not in USES or USES[name](int(clip.speaker))[not DEVELOPMENT]
         if usable and label in (None, clip.label) and clip.path.stem != SILENT_CLIP:
-            found[clip.speaker].append(clip.path)
-    return found
+            paths_by_speaker[clip.speaker].append(clip.path)
+    return paths_by_speaker
 
 
 def voices_of(name, label=None):
-    """Readers have one or two long clips, which make turns of about three seconds."""
+    """Return each speaker's turns. A reader's long clips are cut into turns of about 3 s."""
     people = people_of(name, label)
     if name in ACTED:
         return people
@@ -54,30 +57,34 @@ def voices_of(name, label=None):
         for samples in map(read_sound, paths):
             speech = samples[slice(*scenes.speech_in(samples))]
             parts[who] += np.array_split(speech, max(round(len(speech) / 48_000), 1))
-    return {who: own for who, own in parts.items() if len(own) > 1}
+    return {who: turns for who, turns in parts.items() if len(turns) > 1}
 
 
 def drawn(people, count, turns, rng):
-    """So many turns of so many people, each a clip in any emotion."""
-    cast = [str(one) for one in rng.choice(sorted(people), count, replace=False)]
-    left = {w: [people[w][i] for i in rng.permutation(len(people[w]))] * turns for w in cast}
-    return [(left[who].pop(), who) for who in scenes.order(cast, turns, rng)]
+    """Draw `turns` turns of `count` people, as (clip, who), in any emotion."""
+    cast = [str(name) for name in rng.choice(sorted(people), count, replace=False)]
+    unused = {w: [people[w][i] for i in rng.permutation(len(people[w]))] * turns for w in cast}
+    return [(unused[who].pop(), who) for who in scenes.order(cast, turns, rng)]
 
 
 def films(count=60):
+    """Print how well two to four people are told apart by face across cuts."""
     people, rng, results = people_of("ravdess"), np.random.default_rng(0), []
     for index in range(count):
         cast = 2 + index % 3
         film = scenes.cut_film(drawn(people, cast, 2 * cast + 2, rng), rng)
-        seen = [row for row in recognizer.score(film.recording) if row.face]
-        right_number = len({row.person for row in seen}) == cast
-        results.append((right_number, scenes.share_right(film.truth, seen)))
+        face_rows = [row for row in recognizer.score(film.recording) if row.face]
+        right_number = len({row.person for row in face_rows}) == cast
+        results.append((right_number, scenes.share_right(film.truth, face_rows)))
     header = ["films", "right number of people", "face time on the right one"]
     print_table(header, [(count, *np.mean(results, axis=0))])
 
 
 def actors(count=10):
-    """RAVDESS actors 1 to 12 one after another, in the same place, whatever --development says."""
+    """Print how well RAVDESS actors 1 to 12 are told apart, shown in turn in the same place.
+
+    --development changes nothing here.
+    """
     rng, rows = np.random.default_rng(0), []
     for name, pattern, clips in (("neutral", "01-01-01-*", 1), ("any", "*", 1), ("any", "*", 3)):
         takes = {
@@ -88,9 +95,9 @@ def actors(count=10):
             film = scenes.one_after_another(
                 [(path, n) for n in takes for path in rng.choice(takes[n], clips)]
             )
-            seen = [row for row in recognizer.score(film.recording) if row.face]
+            face_rows = [row for row in recognizer.score(film.recording) if row.face]
             results.append(
-                (len({row.person for row in seen}), scenes.share_right(film.truth, seen))
+                (len({row.person for row in face_rows}), scenes.share_right(film.truth, face_rows))
             )
         people, right = np.transpose(results)
         rows.append(
@@ -100,7 +107,7 @@ def actors(count=10):
 
 
 def conversations(people, count, rng):
-    """Four turns for each person, or as many as a reader has. No sound comes twice."""
+    """Yield talks with four turns a person, or as many as a reader has. No sound comes twice."""
     for index in range(count):
         turns = drawn(people, cast := 2 + index % 3, 4 * cast, rng)
         turns = list({id(sound): (sound, who) for sound, who in turns}.values())
@@ -108,12 +115,15 @@ def conversations(people, count, rng):
 
 
 def monologues(people, rng):
+    """Yield for each speaker a recording of up to twenty of their clips."""
     for who, paths in people.items():
         turns = [(path, who) for path in rng.permutation(paths)[:20]]
         yield scenes.conversation(turns, rng.uniform(0, 0.5, len(turns)))
 
 
 def voices(count=96):
+    """Print the share of speech that diarization gives to the right person, by sound alone."""
+
     def right(talk, **options):
         rows = recognizer.score(talk.recording, **options)
         return scenes.share_right(talk.truth, [row for row in rows if row.voice])
@@ -121,19 +131,19 @@ def voices(count=96):
     rows = []
     for name, label in [*((name, None) for name in (*CALM, *ACTED)), ("ravdess", "neutral")]:
         people, rng = voices_of(name, label), np.random.default_rng(0)
-        found = [
+        shares = [
             (right(talk), right(talk, speakers=len({who for *_, who in talk.truth})))
             for talk in conversations(people, count, rng)
         ]
         acted = name in ACTED and not label
         alone = np.mean([right(talk) for talk in monologues(people, rng)]) if acted else ""
-        rows.append((f"{name} {label or ''}", *np.mean(found, axis=0), alone))
+        rows.append((f"{name} {label or ''}", *np.mean(shares, axis=0), alone))
     header = ["speech on the right person", "with --speakers", "one actor on one person"]
     print_table([f"{count} conversations", *header], rows)
 
 
 def overlaps(count=20):
-    """Pairs of turns of which the second begins a second early, or just after the first."""
+    """Print how often overlap is marked when a turn begins 1 s early, or just after the last."""
     rows = []
     for name in (*CALM, *ACTED):
         people, rng, marked = voices_of(name), np.random.default_rng(0), []
@@ -141,12 +151,13 @@ def overlaps(count=20):
             turns = drawn(people, 2, 2, rng)
             talks = (scenes.conversation(turns, [gap_s, 0]) for gap_s in (-1, 0.1))
             scored = (recognizer.score(talk.recording).overall for talk in talks)
-            marked.append([bool(one.details.get("overlap_s")) for one in scored])
+            marked.append([bool(row.details.get("overlap_s")) for row in scored])
         rows.append((name, *np.mean(marked, axis=0)))
     print_table([f"{count} pairs of turns", "marked, of those that overlap", "of others"], rows)
 
 
 def dialogues(count=20):
+    """Print the share of speech that goes to the right one of two faces side by side."""
     rows = []
     for name, mouthing in (("rests", False), ("mouths other words", True)):
         people, rng, results = people_of("javanese"), np.random.default_rng(0), []
@@ -159,6 +170,7 @@ def dialogues(count=20):
 
 
 def ami():
+    """Print the diarization error rate on the AMI excerpts, and how well overlap is marked."""
     from pyannote.core import Annotation, Segment, Timeline
     from pyannote.metrics.diarization import DiarizationErrorRate
 
@@ -172,13 +184,13 @@ def ami():
     errors, marks = defaultdict(DiarizationErrorRate), []
     for path in sorted(CORPORA.glob("ami/*.opus")):
         true, rows = annotation(s for name, s in truth if name == path.stem), recognizer.score(path)
-        ours = [(*when, row.person) for row in rows for when in row.spoken]
-        read = [(*when, row.person) for row in rows if row.voice for when in row.spoken]
+        our_turns = [(*when, row.person) for row in rows for when in row.spoken]
+        labelled_turns = [(*when, row.person) for row in rows if row.voice for when in row.spoken]
         for name, turns in {
-            "ours": ours,
-            "only the rows with an emotion": read,
-            "our speech, all to one speaker": [(*one[:2], "") for one in ours],
-            "the true speech, all to one speaker": [(*one, "") for one in true.itersegments()],
+            "ours": our_turns,
+            "only the rows with an emotion": labelled_turns,
+            "our speech, all to one speaker": [(*turn[:2], "") for turn in our_turns],
+            "the true speech, all to one speaker": [(*turn, "") for turn in true.itersegments()],
         }.items():
             errors[name](true, annotation(turns), uem=whole)
         for row in (row for row in rows if row.voice):
@@ -189,7 +201,8 @@ def ami():
     print_table(["AMI, no collar", "diarisation error", *parts], rows)
     true, marked = np.transpose(marks)
     rows = [
-        (name, int(own.sum()), marked[own].mean()) for name, own in (("yes", true), ("no", ~true))
+        (name, int(selected.sum()), marked[selected].mean())
+        for name, selected in (("yes", true), ("no", ~true))
     ]
     print_table(["overlap", "rows", "marked"], rows)
 

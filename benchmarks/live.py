@@ -1,4 +1,4 @@
-"""A 720p replay in the real window: display rate, update rate, delay and memory, by quarter.
+"""Measure display rate, update rate, latency and memory of a 720p replay in the real window.
 
 xvfb-run -s "-screen 0 1280x720x24" python -m benchmarks.live [MINUTES]
 """
@@ -29,7 +29,7 @@ with tempfile.TemporaryDirectory() as folder:
         if frame and (not frames or frame.time_s != frames[-1]):
             frames.append(frame.time_s)
         if scene.person and (not updates or scene.time_s != updates[-1][0]):
-            # From the capture of the newest frame behind a prediction to its being on screen.
+            # The delay runs from the capture of a prediction's newest frame until it is shown.
             delay = feed.clock() - newest[scene.time_s]
             updates.append((scene.time_s, delay, process.memory_info().rss / 1e6))
 
@@ -37,12 +37,12 @@ with tempfile.TemporaryDirectory() as folder:
     analysis = Analysis(recognizer.task(), feed, lambda prediction: None)
     provisional = analysis.stream.scorer.provisional
 
-    def noted(segment):
+    def record_newest_frame(segment):
         if segment.has("box"):
             newest[segment.end_s] = segment.tracks["box"].times_s[-1]
         return provisional(segment)
 
-    analysis.stream.scorer.provisional = noted
+    analysis.stream.scorer.provisional = record_newest_frame
     with analysis:
         window.show(
             analysis, Painter(recognizer.labels, Wording.read(), mirrored=False), shown=shown

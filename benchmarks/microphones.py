@@ -1,4 +1,4 @@
-"""The default model's voice on the CREMA-D test actors, through other microphones."""
+"""Measure the voice branch on CREMA-D's test actors, under simulated recording conditions."""
 
 import numpy as np
 from scipy import signal
@@ -29,15 +29,22 @@ sounds = [read_sound(clip.path) for clip in clips]
 
 
 def label_of(samples):
+    """Return the voice branch's label for 16 kHz samples."""
     scorer = Scorer(recognizer.task(only="voice"), "")
     segments = scorer.segmenter().run([Sound(0.0, samples.astype(np.float32))])
     return merge([row for segment in segments for row in scorer.final(segment)]).label
 
 
-found = {name: [label_of(change(x)) for x in sounds] for name, change in CONDITIONS.items()}
+labels_by_condition = {
+    name: [label_of(change(x)) for x in sounds] for name, change in CONDITIONS.items()
+}
 truth = [clip.label for clip in clips]
 rows = [
-    (name, uar(truth, own), float(np.mean(np.array(own) == np.array(found["clean"]))))
-    for name, own in found.items()
+    (
+        name,
+        uar(truth, labels),
+        float(np.mean(np.array(labels) == np.array(labels_by_condition["clean"]))),
+    )
+    for name, labels in labels_by_condition.items()
 ]
 print_table([f"{len(clips)} clips", "UAR", "same label as clean"], rows)

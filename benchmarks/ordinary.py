@@ -1,4 +1,4 @@
-"""The default model on speech that nobody acted, and on sounds that are no speech."""
+"""Measure the default model on speech that nobody acted, and on sounds that are not speech."""
 
 from collections import Counter
 
@@ -17,8 +17,10 @@ for corpus in ("common-voice", "ami"):
 print_table(["share of labelled time", "seconds", *recognizer.labels], rows)
 
 screams = sorted(CORPORA.glob("ravdess/*/01-01-06-02-*-?[02468].mp4"))
-heard = sum(any(row.voice for row in recognizer.score(clip, only="voice")) for clip in screams)
-print(f"Women's strong fear in RAVDESS: {heard} of {len(screams)} clips get a voice.")
+voiced_count = sum(
+    any(row.voice for row in recognizer.score(clip, only="voice")) for clip in screams
+)
+print(f"Women's strong fear in RAVDESS: {voiced_count} of {len(screams)} clips get a voice.")
 labelled = [row.file for row in recognizer.score(CORPORA / "sounds") if row.label]
 babies = sum("baby-cry" in file for file in labelled)
 print(f"Sounds with a label: {babies} rows of crying babies, and {len(labelled) - babies} others.")

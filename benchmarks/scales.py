@@ -1,4 +1,4 @@
-"""The default model's valence and arousal, on people whom no part of it has seen.
+"""Measure the default model's valence and arousal, on people whom no part of it has seen.
 
 python -m benchmarks.scales [smiles] [acted] [calm] [intensity]
 """
@@ -21,13 +21,16 @@ recognizer = affectfusion.load()
 
 
 def scored(clips, **options):
-    """A row for each clip, for its first person."""
+    """Score the clips, and return a table with each one's true label and first person's row."""
     rows = recognizer.score_many([clip.path for clip in clips], per="file", **options).to_pandas()
-    about = ({"file": str(c.path), "true": c.label, "who": c.speaker, **c.columns} for c in clips)
-    return pandas.DataFrame(about).merge(rows.drop_duplicates("file"), on="file")
+    annotations = (
+        {"file": str(c.path), "true": c.label, "who": c.speaker, **c.columns} for c in clips
+    )
+    return pandas.DataFrame(annotations).merge(rows.drop_duplicates("file"), on="file")
 
 
 def smiles():
+    """Print how often a London face has a higher valence when smiling than when neutral."""
     faces = scored(read_corpora(CORPORA / "london/labels.csv")).set_index("who")
     smiling, neutral = (faces[faces.true == label] for label in ("happiness", "neutral"))
     higher = (smiling.valence - neutral.valence > 0).reindex(smiling.index)
@@ -39,14 +42,16 @@ def smiles():
 
 
 def calm():
+    """Print the median valence and arousal of Common Voice's readers."""
     rows = scored(read_corpora(CORPORA / "common-voice/labels.csv"))
     medians = [("Common Voice", rows.valence.median(), rows.arousal.median())]
     print_table(["median", "valence", "arousal"], medians)
 
 
 def acted():
+    """Print how well the scales order RAVDESS's emotions and intensities, as AUCs."""
     wanted = ("anger", "fear", "happiness", "sadness", "calm")
-    clips = [one for one in read_corpora(f"ravdess={CORPORA}/ravdess") if one.label in wanted]
+    clips = [clip for clip in read_corpora(f"ravdess={CORPORA}/ravdess") if clip.label in wanted]
     rows = scored(clips, extras="branches")
     rows[["classes_valence", "classes_arousal"]] = rows[
         [f"p_{label}" for label in recognizer.labels]
@@ -55,7 +60,7 @@ def acted():
     def auc(chosen, higher, column):
         return roc_auc_score(higher[chosen], rows[column][chosen].fillna(0))
 
-    strong, found = rows.intensity == "strong", []
+    strong, aucs = rows.intensity == "strong", []
     for prefix in ("", "face_", "voice_", "classes_"):
         within = [auc(rows.true == label, strong, f"{prefix}arousal") for label in wanted[:3]]
         between = [
@@ -66,25 +71,28 @@ def acted():
                 ("happiness", "sadness", "valence"),
             )
         ]
-        found.append((prefix[:-1] or "fused", float(np.mean(within)), *between))
+        aucs.append((prefix[:-1] or "fused", float(np.mean(within)), *between))
     header = ["strong above normal", "anger above calm", "happiness above anger", "above sadness"]
-    print_table(["RAVDESS, AUC", *header], found)
+    print_table(["RAVDESS, AUC", *header], aucs)
 
 
 def intensity():
-    """Cross-validated among CREMA-D's test actors, beside a line through the speech's level."""
+    """Print the CCC of intensity on CREMA-D's test actors, beside a regression on loudness."""
     name, corpus = "intensity_voice", f"crema-d={CORPORA}/crema-d"
     metrics = affectfusion.evaluate(corpus, ratings=name, where={"split": "test"}, jobs=None)
-    clips = [one for one in read_corpora(corpus, [name]) if one.columns["split"] == "test"]
-    truth, people = np.array([one.ratings[name] for one in clips]), [one.speaker for one in clips]
+    clips = [clip for clip in read_corpora(corpus, [name]) if clip.columns["split"] == "test"]
+    truth, people = (
+        np.array([clip.ratings[name] for clip in clips]),
+        [clip.speaker for clip in clips],
+    )
     level = scored(clips, only="voice", extras="quality")[["speech_level_db"]]
     level, folds = level.fillna(level.mean()), LeaveOneGroupOut()
-    guessed = cross_val_predict(LinearRegression(), level, truth, groups=people, cv=folds)
-    found = {"voice": metrics["ratings"][name]["voice"]}
-    found["loudness"] = agreement(truth, guessed, people, seed=0)
+    predicted = cross_val_predict(LinearRegression(), level, truth, groups=people, cv=folds)
+    agreements = {"voice": metrics["ratings"][name]["voice"]}
+    agreements["loudness"] = agreement(truth, predicted, people, seed=0)
     rows = [
-        (part, own["ccc"], *own["ccc_interval"], own["pearson"], own["mae"])
-        for part, own in found.items()
+        (part, figures["ccc"], *figures["ccc_interval"], figures["pearson"], figures["mae"])
+        for part, figures in agreements.items()
     ]
     print_table(["CREMA-D's intensity", "CCC", "from", "to", "r", "error"], rows)
 

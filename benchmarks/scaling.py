@@ -1,4 +1,4 @@
-"""Whole commands: a cold start, two jobs against one, and a long recording against a short one.
+"""Time whole commands: a cold start, two jobs against one, and long recordings against short.
 
 python -m benchmarks.scaling [start] [batch] [cores] [length] [--old PYTHON_WITH_ANOTHER_RELEASE]
 """
@@ -22,45 +22,58 @@ from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped
 
 
 def score(*arguments, python=sys.executable):
-    """Wall seconds, and the peak of the megabytes of all its processes: with the libraries that
-    they share counted in each, and counted once. With -P, each Python imports its own release."""
-    began, peak, once = time.monotonic(), 0, 0
+    """Run `score`, and return its wall seconds and two peaks of its processes' memory, in MB.
+
+    The first peak counts shared libraries in every process, and the second counts them once.
+    """
+    began, peak, peak_unshared = time.monotonic(), 0, 0
+    # With -P, each Python imports its own release, and not the one in the working directory.
     command = [python, "-P", "-m", "affectfusion", "score", *arguments]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            used = [one.memory_info() for one in [process, *process.children(recursive=True)]]
-            total, shared = sum(one.rss for one in used), [one.shared for one in used]
-            peak, once = max(peak, total), max(once, total - sum(shared) + max(shared))
+            used = [member.memory_info() for member in [process, *process.children(recursive=True)]]
+            total, shared = sum(usage.rss for usage in used), [usage.shared for usage in used]
+            peak, peak_unshared = (
+                max(peak, total),
+                max(peak_unshared, total - sum(shared) + max(shared)),
+            )
             process.wait(0.5)
     assert process.returncode == 0
-    return time.monotonic() - began, peak / 1e6, once / 1e6
+    return time.monotonic() - began, peak / 1e6, peak_unshared / 1e6
 
 
 def start(folder):
-    pythons = [sys.executable, *filter(None, [given.old])]
+    """Print the median time to score one short clip in a new process."""
+    pythons = [sys.executable, *filter(None, [options.old])]
     rounds = [[score(CLIP_720P, python=python)[0] for python in pythons] for _ in range(7)]
-    seconds = [f"{np.median(own):.2f} s" for own in zip(*rounds, strict=True)]
+    seconds = [f"{np.median(times_s):.2f} s" for times_s in zip(*rounds, strict=True)]
     print("One 3-second 720p clip from a cold process:", ", the other release ".join(seconds))
 
 
 def _against_one_job(name, files, folder):
-    """In three pairs of runs, since a machine's pace drifts."""
+    """Compare two jobs with one, in three pairs of runs, because a machine's speed drifts."""
     runs = np.array(
         [[score(*files, "--jobs", n, "-o", folder / f"{n}.csv") for n in "12"] for _ in range(3)]
     )
     seconds, megabytes = runs[..., 0], runs[..., 1].max(axis=0)
-    (one, two), ratios = np.median(seconds, axis=0), np.sort(seconds[:, 1] / seconds[:, 0])
+    (one_job_s, two_jobs_s), ratios = (
+        np.median(seconds, axis=0),
+        np.sort(seconds[:, 1] / seconds[:, 0]),
+    )
     same = (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes()
-    print(f"{name}: {one:.1f} s and {megabytes[0]:.0f} MB,", end=" ")
-    print(f"and with two jobs {two:.1f} s and {megabytes[1]:.0f} MB.", end=" ")
+    print(f"{name}: {one_job_s:.1f} s and {megabytes[0]:.0f} MB,", end=" ")
+    print(f"and with two jobs {two_jobs_s:.1f} s and {megabytes[1]:.0f} MB.", end=" ")
     print(f"Ratios {ratios.round(3)}. Same rows: {same}", flush=True)
 
 
 def _call(path):
-    """Half a minute of four people at 1080p, with a meeting's sound."""
+    """Write half a minute of four people at 1080p, with a meeting's sound."""
     clips = [sorted((CORPORA / "javanese").glob(f"0{n}-*.mp4")) for n in (1, 2, 4, 5)]
-    tiles = [(frame for clip in own for frame in Recording(clip, sound=False)) for own in clips]
+    tiles = [
+        (frame for clip in actor_clips for frame in Recording(clip, sound=False))
+        for actor_clips in clips
+    ]
     encoding = {"preset": "veryfast", "bf": "3"}
     with VideoWriter(path, CORPORA / "ami/trn03.opus", encoding=encoding) as writer:
         for index, *frames in zip(range(900), *tiles, strict=False):
@@ -70,12 +83,14 @@ def _call(path):
 
 
 def batch(folder):
+    """Compare two jobs with one on a batch of four files."""
     first = looped(CLIP_720P, 60, folder / "0.mp4")
     files = [first, *(shutil.copy(first, folder / f"{n}.mp4") for n in range(1, 4))]
     _against_one_job("Four files of a minute", files, folder)
 
 
 def cores(folder):
+    """Compare two jobs with one on single long files."""
     for name, clip in (("720p", CLIP_720P), ("480x360", CLIP_360P)):
         video = looped(clip, 600, folder / clip.name)
         _against_one_job(f"Ten minutes of {name}", [video], folder)
@@ -84,6 +99,7 @@ def cores(folder):
 
 
 def length(folder):
+    """Print time and memory for recordings whose lengths differ tenfold."""
     for clip, minutes, per in (
         (CLIP_360P, 60, "segment"),
         (CLIP_360P, 60, "frame"),
@@ -100,7 +116,7 @@ parts = {part.__name__: part for part in (start, batch, cores, length)}
 parser = argparse.ArgumentParser()
 parser.add_argument("parts", nargs="*")
 parser.add_argument("--old")
-given = parser.parse_args()
-for name in given.parts or parts:
+options = parser.parse_args()
+for name in options.parts or parts:
     with tempfile.TemporaryDirectory() as temporary:
         parts[name](Path(temporary))

@@ -1,4 +1,4 @@
-"""What the speed-ups cost, on 30 fps clips: the default against every frame, searched afresh.
+"""Measure the accuracy that the speed-ups cost, against detecting faces in every frame at 30 fps.
 
 The shipped heads have seen these people, so only the difference means anything.
 """
@@ -16,8 +16,12 @@ face_search._SEARCH_UNCHANGED_EVERY_S = 0
 slow = [recognizer.score(clip.path, fps=30).overall for clip in clips]
 truth = [clip.label for clip in clips]
 rows = [
-    (name, uar(truth, [one.label for one in own]), uar(truth, [one.face_label for one in own]))
-    for name, own in (("default", quick), ("every frame", slow))
+    (
+        name,
+        uar(truth, [row.label for row in predictions]),
+        uar(truth, [row.face_label for row in predictions]),
+    )
+    for name, predictions in (("default", quick), ("every frame", slow))
 ]
 print_table([f"{len(clips)} clips, UAR", "fused", "face"], rows)
 print(f"Same label: {np.mean([a.label == b.label for a, b in zip(quick, slow, strict=True)]):.3f}")

@@ -1,4 +1,4 @@
-"""How small a face can be and still be read: the face branch on clips that are scaled down.
+"""Measure how small a face can be and still be read, on clips that are scaled down.
 
 It takes RAVDESS actors 1 to 8, and lifts the limit that this measures.
 """
@@ -12,6 +12,7 @@ from affectfusion.segments import records
 from benchmarks.common import CORPORA, print_table, uar
 from tests.kit import take
 
+# The faces' heights to try, in pixels.
 HEIGHTS = (96, 64, 48, 40, 32, 28, 24, 20, 16)
 records.SMALLEST_FACE = 0
 recognizer = affectfusion.load()
@@ -20,6 +21,7 @@ clips = [clip for clip in clips if int(clip.speaker) <= 8 and clip.label in reco
 
 
 def face_in(frames):
+    """Score frames at 3 fps, and return the overall row."""
     return recognizer.score(affectfusion.Arrays(frames=frames, fps=3)).overall
 
 
@@ -32,8 +34,10 @@ for clip in clips:
     labels.append([row.label or "" for row in (whole, *smaller)])
 
 rows, labels = [], np.array(labels).T
-for height, found in zip(("about 200", *HEIGHTS), labels, strict=True):
-    read = found != ""
+for height, predicted in zip(("about 200", *HEIGHTS), labels, strict=True):
+    read = predicted != ""
     truth = np.array([clip.label for clip in clips])[read]
-    rows.append((height, read.mean(), uar(truth, found[read]), (found == labels[0])[read].mean()))
+    rows.append(
+        (height, read.mean(), uar(truth, predicted[read]), (predicted == labels[0])[read].mean())
+    )
 print_table([f"{len(clips)} clips; face height, px", "read", "UAR", "same label as in full"], rows)

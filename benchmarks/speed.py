@@ -1,4 +1,4 @@
-"""CPU time for a minute of recording once loaded, beside bare decoding, in one run.
+"""Measure the CPU time for a minute of recording once loaded, beside that of bare decoding.
 
 python -m benchmarks.speed [--old PYTHON_WITH_ANOTHER_RELEASE] [--fer PYTHON_WITH_FER]
 """
@@ -18,18 +18,22 @@ from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
 from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped, print_table
 
+# How long each process runs before the next one's turn, in seconds.
 TURN_S = 0.2
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 parser = argparse.ArgumentParser()
 parser.add_argument("--old")
 parser.add_argument("--fer")
-given = parser.parse_args()
+options = parser.parse_args()
 
 
 def cpu_s(*commands):
-    """What each script prints at its end. Once loaded they take short turns on one core, so that
-    all meet the machine in the same state. One after another, they would differ by a tenth."""
+    """Run timing scripts side by side, and return the CPU seconds that they print at their end.
+
+    Once loaded they take short turns on one core, so that all meet the machine in the same state.
+    Run one after another, they would differ by a tenth.
+    """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     processes = []
     for python, script, *arguments in commands:
@@ -45,10 +49,11 @@ def cpu_s(*commands):
                 process.wait(TURN_S)
                 continue
             process.suspend()
-    return [float(word) for one in processes for word in one.stdout.readlines()[-1].split()]
+    return [float(word) for process in processes for word in process.stdout.readlines()[-1].split()]
 
 
 def enlarged(clip, path):
+    """Re-encode a clip at 1080p."""
     with VideoWriter(path, clip, encoding={"b": "12M", "bf": "2"}) as writer:
         for frame in Recording(clip, sound=False):
             writer.add(frame.time_s, resized(frame.rgb(), 1920, 1080))
@@ -65,15 +70,19 @@ with tempfile.TemporaryDirectory() as temporary:
     }
     for name, clip in {**clips, "sound alone": CORPORA / "ami/trn03.opus"}.items():
         video = looped(clip, 60, folder / f"long{clip.suffix}") if name in clips else clip
-        ours, files = (sys.executable, "timed.py"), (clip, video)
-        runs = {"affectfusion": (*ours, "score", *files), "decoding": (*ours, "decode", *files)}
-        if given.old:
-            runs["other release"] = given.old, "timed.py", "score", *files
-        whole = name in ("720p", "480x360")
-        if whole:
-            runs |= {"--with aus": (*ours, "aus", *files), "--fps 30": (*ours, "30", *files)}
-        own = columns[name] = dict(zip(runs, cpu_s(*runs.values()), strict=True))
-        if whole and given.fer:
-            own["fer, every frame"], own["fer, 10 fps"] = cpu_s((given.fer, "fer_time.py", video))
-rows = [(what, *(own.get(what, "") for own in columns.values())) for what in columns["720p"]]
+        timer, files = (sys.executable, "timed.py"), (clip, video)
+        runs = {"affectfusion": (*timer, "score", *files), "decoding": (*timer, "decode", *files)}
+        if options.old:
+            runs["other release"] = options.old, "timed.py", "score", *files
+        all_variants = name in ("720p", "480x360")
+        if all_variants:
+            runs |= {"--with aus": (*timer, "aus", *files), "--fps 30": (*timer, "30", *files)}
+        seconds = columns[name] = dict(zip(runs, cpu_s(*runs.values()), strict=True))
+        if all_variants and options.fer:
+            seconds["fer, every frame"], seconds["fer, 10 fps"] = cpu_s(
+                (options.fer, "fer_time.py", video)
+            )
+rows = [
+    (what, *(seconds.get(what, "") for seconds in columns.values())) for what in columns["720p"]
+]
 print_table(["CPU seconds a minute", *columns], rows)

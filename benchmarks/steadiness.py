@@ -1,4 +1,4 @@
-"""Does a finding on EMOVO depend on where a recording is cut, or on music behind it?"""
+"""Measure on EMOVO whether labels change with where a clip is cut, or with music behind it."""
 
 import tempfile
 from pathlib import Path
@@ -12,12 +12,14 @@ from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.media.recording import read_sound
 from benchmarks.common import CORPORA, print_table
 
+# How much is cut off a clip, in samples.
 TRIM = round(0.3 * SAMPLE_RATE)
 MUSIC = read_sound(CORPORA / "sounds/music/tchaikovsky.opus")
 rng = np.random.default_rng(0)
 
 
 def with_music(speech):
+    """Add a random stretch of music, 15 dB below the speech."""
     music = MUSIC[rng.integers(len(MUSIC) - len(speech)) :][: len(speech)]
     return speech + music * speech.std() / music.std() * 10 ** (-15 / 20)
 
@@ -45,6 +47,8 @@ with tempfile.TemporaryDirectory() as folder:
 
     moves = []
     for clip in clips[::4]:
-        whole, steps = (score(clip, **own).overall.probabilities for own in ({}, {"every": 0.5}))
+        whole, steps = (
+            score(clip, **options).overall.probabilities for options in ({}, {"every": 0.5})
+        )
         moves += [abs(whole[label] - steps[label]) for label in whole]
     print(f"With --every 0.5, a mean probability moves by at most {max(moves):.3f}.")

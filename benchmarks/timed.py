@@ -1,5 +1,9 @@
-"""Run by speed.py with any release: WORK on a short CLIP to load it all, then on a RECORDING.
-Prints the CPU seconds for a minute of that."""
+"""Print the CPU seconds that WORK takes for a minute of RECORDING. speed.py runs this.
+
+python timed.py WORK CLIP RECORDING
+
+The short CLIP is done first and not timed, so that everything is loaded. Any release can run it.
+"""
 
 import sys
 import time
@@ -13,7 +17,7 @@ recognizer = affectfusion.load()
 
 
 def decode(path):
-    """The picture to BGR, or where there is none, the sound."""
+    """Decode the video to BGR, or the audio if there is no video."""
     with av.open(path) as container:
         stream = (container.streams.video or container.streams.audio)[0]
         stream.thread_count, reformatter = 1, av.video.reformatter.VideoReformatter()
