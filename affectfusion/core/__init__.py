@@ -1,1 +1,1 @@
-"""What every part needs, and which knows nothing of faces or voices."""
+"""General utilities that every package needs, and that know nothing of faces or voices."""

@@ -9,30 +9,57 @@ Array = NDArray[Any]
 
 
 def softmax(logits: Array) -> Array:
-    """Probabilities along the last axis. SciPy has this, but scoring is spared its import."""
-    scaled = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return scaled / scaled.sum(axis=-1, keepdims=True)
+    """Turn logits into probabilities along the last axis.
+
+    SciPy has this too, but its import would slow the start of scoring.
+    """
+    exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return exponentials / exponentials.sum(axis=-1, keepdims=True)
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:
-    """The (start, stop) indices of each stretch of true values."""
-    framed = np.zeros(len(flags) + 2, bool)
-    framed[1:-1] = flags
-    edges = (framed[1:] != framed[:-1]).nonzero()[0].tolist()
+    """Find the runs of consecutive true values.
+
+    Parameters
+    ----------
+    flags : (n,) array
+
+    Returns
+    -------
+    list of (start, stop)
+        Each run is ``flags[start:stop]``.
+    """
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def joined_runs(flags: Array, gap: int) -> list[tuple[int, int]]:
-    """The `runs`, with those that are less than `gap` apart as one."""
-    joined: list[tuple[int, int]] = []
+    """Find the runs of true values, bridging short gaps.
+
+    Parameters
+    ----------
+    flags : (n,) array
+    gap
+        Runs with fewer false values than this between them become one.
+
+    Returns
+    -------
+    list of (start, stop)
+        As from `runs`.
+    """
+    merged: list[tuple[int, int]] = []
     for start, stop in runs(flags):
-        if joined and start - joined[-1][1] < gap:
-            joined[-1] = joined[-1][0], stop
-        else:
-            joined.append((start, stop))
-    return joined
+        if merged:
+            previous_start, previous_stop = merged[-1]
+            if start - previous_stop < gap:
+                merged[-1] = previous_start, stop
+                continue
+        merged.append((start, stop))
+    return merged
 
 
 def unit(vectors: Array) -> Array:
-    """At length 1 along the last axis. Zeros stay zeros."""
+    """Scale vectors to an L2 norm of 1 along the last axis. A zero vector stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Atomic writes: a file is either replaced whole or left untouched."""
 
 import os
 import secrets
@@ -16,9 +16,24 @@ class InUse(UsageError):
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block succeeds.
+    """Replace a file atomically, by writing a draft beside it and renaming that.
 
-    A link stays a link, and a private file private.
+    Parameters
+    ----------
+    path
+        The file to create or replace. If it is a symbolic link, its target is replaced. Its
+        permissions are kept, and missing folders are created.
+
+    Yields
+    ------
+    Path
+        The draft, an empty hidden file with the same suffix. It takes the place of `path` if the
+        block succeeds, and is deleted otherwise.
+
+    Raises
+    ------
+    UsageError
+        As from `writing_to`.
     """
     target = path.resolve()
     draft = target.with_name(f".{secrets.randbelow(10**9)}.{path.name}")
@@ -39,7 +54,15 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """A full disk, or any other failure to write, as an error of ours."""
+    """Turn an `OSError` in the block into an error for the user, which names `path`.
+
+    Raises
+    ------
+    InUse
+        If permission to write an existing file is denied.
+    UsageError
+        On any other failure, such as a full disk.
+    """
     try:
         yield
     except OSError as error:
@@ -51,12 +74,16 @@ def writing_to(path: Path) -> Iterator[None]:
         raise UsageError(problem) from error
 
 
-def create_like(model: Path, path: Path) -> None:
-    """Create a file that nobody can read who cannot read `model`, if that exists."""
-    if not model.exists():
+def create_like(template: Path, path: Path) -> None:
+    """Create `path` with the group and permissions of `template`, if that exists.
+
+    The owner can always read and write it. If the group cannot be set, it gets no access, so
+    nobody can read `path` who cannot read `template`.
+    """
+    if not template.exists():
         path.touch()
         return
-    status = model.stat()
+    status = template.stat()
     path.touch(0o600)
     mode = status.st_mode & 0o666 | 0o600
     if path.stat().st_gid != status.st_gid:

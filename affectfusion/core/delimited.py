@@ -1,42 +1,60 @@
-"""Splitting CSV and its kin into records, so that a stray quote swallows no rows."""
+"""Splitting CSV and TSV text into records, so that a stray quote swallows no rows."""
 
 import csv
 import io
 from collections.abc import Iterator, Sequence
 
+# Each record's line number, from 1, and its cells.
 Records = Iterator[tuple[int, list[str]]]
 
 
-def records(text: str, separator: str) -> Records:
-    """Each record's line number and cells.
+def split_records(text: str, separator: str) -> Records:
+    """Split delimited text into records.
 
     A quoted cell may hold line breaks, as RFC 4180 has it. A quote that does not close such a cell
     is text, as it is in the many tab-separated files that know no quoting.
+
+    Parameters
+    ----------
+    text
+        The whole file.
+    separator
+        The character between cells.
+
+    Yields
+    ------
+    line_number : int
+        The record's first line, counted from 1.
+    cells : list of str
+        Its cells, unquoted.
     """
-    lines, done = list(io.StringIO(text, newline="")), 0
-    while done < len(lines):
+    lines, position = list(io.StringIO(text, newline="")), 0
+    while position < len(lines):
         try:
-            for length, cells in _well_quoted(lines, done, separator):
-                yield done + 1, cells
-                done += length
+            for line_count, cells in _read_strictly(lines, position, separator):
+                yield position + 1, cells
+                position += line_count
         except csv.Error:
-            yield done + 1, _alone(lines[done], separator)
-            done += 1
+            yield position + 1, _split_line(lines[position], separator)
+            position += 1
 
 
-def _well_quoted(lines: Sequence[str], first: int, separator: str) -> Records:
-    """Each record's count of lines and its cells, until one raises `csv.Error`."""
+def _read_strictly(
+    lines: Sequence[str], first: int, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record's count of lines and its cells, raising `csv.Error` at a stray quote."""
     rest = (lines[index] for index in range(first, len(lines)))
     reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-    read = 0
+    lines_read = 0
     for cells in reader:
-        length, read = reader.line_num - read, reader.line_num
-        if length > 1 and any("\t" in cell and separator == "\t" for cell in cells):
+        line_count, lines_read = reader.line_num - lines_read, reader.line_num
+        if line_count > 1 and any("\t" in cell and separator == "\t" for cell in cells):
             raise csv.Error("two stray quotes enclose rows")
-        yield length, cells
+        yield line_count, cells
 
 
-def _alone(line: str, separator: str) -> list[str]:
+def _split_line(line: str, separator: str) -> list[str]:
+    """Split one line that has a stray quote. Quotes count only if they pair up, and not in TSV."""
     line = line.rstrip("\r\n")
     if separator != "\t" and line.count('"') % 2 == 0 and len(line) < csv.field_size_limit():
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))

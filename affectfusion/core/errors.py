@@ -1,8 +1,8 @@
-"""The one family of exceptions. A message names the thing, the cause and the way out."""
+"""The package's exceptions. A message names the thing, the cause and the way out."""
 
 
 class AffectFusionError(Exception):
-    """Anything that the user can put right."""
+    """The base class of all errors that the user can put right."""
 
 
 class UsageError(AffectFusionError):

@@ -12,10 +12,16 @@ from affectfusion.core.errors import ModelError
 
 
 class Graph:
-    """An ONNX graph. One with a single float input is a function that gives its last output.
+    """An ONNX graph, which ONNX Runtime loads on first use and runs on one thread.
 
-    Give the path of a file that will not change, and its content is not kept in memory. With
-    `keeps_buffers` a graph is quicker, but holds on to the most memory that it ever used.
+    Parameters
+    ----------
+    source
+        The serialised graph, or the path of a file that will not change. With a path, the
+        content is not kept in memory.
+    keeps_buffers
+        Whether to use ONNX Runtime's memory arena. The graph is then faster, but holds on to the
+        most memory that it ever used.
     """
 
     def __init__(self, source: bytes | Path, *, keeps_buffers: bool = False) -> None:
@@ -23,26 +29,31 @@ class Graph:
 
     @property
     def content(self) -> bytes:
+        """The serialised graph."""
         return self._source.read_bytes() if isinstance(self._source, Path) else self._source
 
     def __call__(self, values: Array) -> Array:
+        """Run a graph with a single float input, and return its last output."""
         return self.outputs(values)[-1]
 
     def outputs(self, values: Array) -> list[Array]:
+        """Run a graph with a single float input, and return all its outputs."""
         return self.run({self._session.get_inputs()[0].name: np.asarray(values, np.float32)})
 
     def run(self, inputs: dict[str, Array]) -> list[Array]:
+        """Run the graph on named inputs, and return all its outputs."""
         return self._session.run(None, inputs)
 
     def load(self) -> None:
-        """Do now what the first call would."""
+        """Create the inference session now, so that the first call is not delayed by it."""
         _ = self._session
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, (self.content,)
+        return _unpickle_graph, (self.content,)
 
     @cached_property
     def digest(self) -> str:
+        """The SHA-256 checksum of the content, in hexadecimal."""
         return hashlib.sha256(self.content).hexdigest()
 
     @cached_property
@@ -50,10 +61,10 @@ class Graph:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        # Files run side by side, one to a core; threads within a graph would only fight.
+        # Files are scored in parallel, one to a core, so more threads would only compete.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = options.enable_mem_pattern = self._keeps_buffers
-        options.log_severity_level = 3
+        options.log_severity_level = 3  # Only errors are logged.
         try:
             return onnxruntime.InferenceSession(self._source, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
@@ -61,6 +72,6 @@ class Graph:
 
 
 @lru_cache(maxsize=4)
-def _shared(content: bytes) -> Graph:
-    """A worker gets the same network with every job, and should load it once."""
+def _unpickle_graph(content: bytes) -> Graph:
+    """Reuse a recent equal graph, since a worker is sent the same network with every job."""
     return Graph(content)

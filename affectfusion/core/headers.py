@@ -1,45 +1,82 @@
-"""What a sheet's headings mean: `Participant ID` is the speaker, and `Onset (ms)` the start."""
+"""Recognising a sheet's columns by their headings, however people word them.
+
+A *role* is what a column means to us: ``Participant ID`` has the role "speaker", and
+``Onset (ms)`` the role "start".
+"""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-# For each role its words, the likelier first, and the words that may stand beside them.
-_NAMING = "id name code number no nr"
-_TIMING = "time times t timestamp at in clip segment utterance hh mm ss s sec secs second seconds"
-# These name someone only beside a word of `_NAMING`. Alone, they may hold yes and no.
+
+class _Vocabulary(NamedTuple):
+    """The words of a role's headings, separated by spaces.
+
+    A heading needs one of the `keywords`, of which the likelier come first. Its other words must
+    be `qualifiers`.
+    """
+
+    keywords: str
+    qualifiers: str
+
+
+_ID_WORDS = "id name code number no nr"
+_TIME_WORDS = (
+    "time times t timestamp at in clip segment utterance hh mm ss s sec secs second seconds"
+)
+# These identify someone only beside another word, as in "Child ID". A column that is called just
+# "Child" may hold yes and no.
 _KINDS_OF_PEOPLE = "child patient client infant student pupil respondent"
-_PARTICIPANT = (
+_PARTICIPANT_WORDS = (
     "participant participantid subject subjectid subj sub subid pid childid patientid "
     f"{_KINDS_OF_PEOPLE} person"
 )
+# The words for someone who annotates recordings.
 CODER_WORDS = ("coder", "rater", "annotator", "observer", "judge")
-_ROLES = {
-    "file": (
+# Roles are assigned in this order.
+_VOCABULARIES = {
+    "file": _Vocabulary(
         "file filename filepath path recording video audio wav clip image",
-        f"{_NAMING} file path video audio wav clip image full",
+        f"{_ID_WORDS} file path video audio wav clip image full",
     ),
-    "label": ("label emotion class category", f"{_NAMING} label emotion true"),
-    "speaker": (f"speaker speakerid spk actor actorid {_PARTICIPANT} talker", _NAMING),
-    "start": ("start starttime begin beginning onset tmin from", _TIMING),
-    "end": ("end endtime stop offset finish tmax to", _TIMING),
-    "duration": ("duration dur", _TIMING),
-    # In a study's sheets, a speaker or an actor may be the stimulus's.
-    "participant": (_PARTICIPANT, _NAMING),
-    "coder": (" ".join([*CODER_WORDS, "coderid raterid coded rated"]), f"{_NAMING} by initials"),
+    "label": _Vocabulary("label emotion class category", f"{_ID_WORDS} label emotion true"),
+    "speaker": _Vocabulary(
+        f"speaker speakerid spk actor actorid {_PARTICIPANT_WORDS} talker", _ID_WORDS
+    ),
+    "start": _Vocabulary("start starttime begin beginning onset tmin from", _TIME_WORDS),
+    "end": _Vocabulary("end endtime stop offset finish tmax to", _TIME_WORDS),
+    "duration": _Vocabulary("duration dur", _TIME_WORDS),
+    # In a study's sheets, a speaker or an actor may belong to the stimulus, so those are left out.
+    "participant": _Vocabulary(_PARTICIPANT_WORDS, _ID_WORDS),
+    "coder": _Vocabulary(
+        " ".join([*CODER_WORDS, "coderid raterid coded rated"]), f"{_ID_WORDS} by initials"
+    ),
 }
+# The roles that are looked for by default.
 ROLES = ("file", "label", "speaker", "start", "end", "duration")
-_TIMES = ("start", "end", "duration")
+# The roles whose headings may name a unit.
+_TIME_ROLES = ("start", "end", "duration")
+# The seconds in each unit that a heading may name.
 _UNITS_S = {
     **dict.fromkeys("ms msec millis millisecond milliseconds".split(), 0.001),
     **dict.fromkeys("min mins minute minutes".split(), 60.0),
 }
-# With one of these, a heading such as `Start date` or `stop_signal_delay` is no time of ours.
-_OTHER_THINGS = set("date day month year age delay signal latency rt".split())
+# With one of these, a heading such as "Start date" or "stop_signal_delay" is no recording time.
+_UNRELATED_WORDS = set("date day month year age delay signal latency rt".split())
 
 
 class Heading(NamedTuple):
-    """A column's `name` for us, how the sheet `spelled` it, and the seconds in its unit."""
+    """A column's heading.
+
+    Attributes
+    ----------
+    name
+        The column's role if it has one, and else the `key` of its heading.
+    spelled
+        The heading as the sheet has it.
+    unit_s
+        The seconds in the column's unit of time.
+    """
 
     name: str
     spelled: str
@@ -47,57 +84,81 @@ class Heading(NamedTuple):
 
 
 def key(name: str) -> str:
-    """The same for `Rated Joy` and `rated_joy`."""
+    """Normalise a column's name, so that ``Rated Joy`` becomes ``rated_joy``."""
     return "_".join(name.lower().split())
 
 
-def plain(line: Sequence[str]) -> list[Heading]:
-    return [Heading(key(cell), cell.strip()) for cell in line]
+def parse_header(line: Sequence[str], roles: Collection[str] = ROLES) -> list[Heading]:
+    """Give each role to the heading that fits it best.
 
+    Parameters
+    ----------
+    line
+        The cells of the header row.
+    roles
+        The roles to look for.
 
-def understood(line: Sequence[str], roles: Collection[str] = ROLES) -> list[Heading]:
-    """Each of the `roles` goes to the heading that fits it best. Others keep their own names."""
-    headings = plain(line)
+    Returns
+    -------
+    list of Heading
+        One for each cell. Those without a role keep their own names.
+    """
+    headings = [Heading(key(cell), cell.strip()) for cell in line]
     if {"onset", "duration"} <= {heading.name for heading in headings}:
-        # These are BIDS's times, and any other column, such as `stop`, is the user's own.
+        # These are the times of a BIDS events file, in which a column such as "stop" is the user's.
         roles = set(roles) - {"end"}
-    for role in (role for role in _ROLES if role in roles):
-        if role in (heading.name for heading in headings):
+    for role in _VOCABULARIES:
+        if role not in roles or any(heading.name == role for heading in headings):
             continue
-        free = [heading for heading in headings if heading.name not in roles]
-        if best := heading_for(role, free):
-            words = _words(best.spelled)
-            # ELAN's "ss.msec" is seconds with a fraction.
-            units = [_UNITS_S[word] for word in words if word in _UNITS_S and "ss" not in words]
-            headings[headings.index(best)] = Heading(role, best.spelled, *units[:1])
+        unassigned = [heading for heading in headings if heading.name not in roles]
+        if best := heading_for(role, unassigned):
+            headings[headings.index(best)] = Heading(role, best.spelled, _unit_s(best.spelled))
     return headings
 
 
 def heading_for(role: str, headings: Iterable[Heading]) -> Heading | None:
-    """The one that fits the role best, if any does."""
-    naming, beside = (words.split() for words in _ROLES[role])
-    allowed = {*naming, *beside, *(_UNITS_S if role in _TIMES else ())}
+    """Find the heading that fits `role` best: by its likeliest keyword, then by the fewest words.
+
+    Returns None if no heading fits.
+    """
+    keywords = _VOCABULARIES[role].keywords.split()
+    allowed = {*keywords, *_VOCABULARIES[role].qualifiers.split()}
+    if role in _TIME_ROLES:
+        allowed.update(_UNITS_S)
     ranks = {}
     for heading in headings:
         words = _words(heading.spelled)
-        named = [naming.index(word) for word in words if word in naming]
-        if named and allowed.issuperset(words) and " ".join(words) not in _KINDS_OF_PEOPLE.split():
-            ranks[heading] = min(named), len(words)
+        keyword_ranks = [keywords.index(word) for word in words if word in keywords]
+        only_a_kind_of_person = " ".join(words) in _KINDS_OF_PEOPLE.split()
+        if keyword_ranks and allowed.issuperset(words) and not only_a_kind_of_person:
+            ranks[heading] = min(keyword_ranks), len(words)
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
-def unclear_time(headings: Sequence[Heading]) -> str | None:
-    """A heading such as `Start frame`, where no other gives that time."""
+def find_ambiguous_time(headings: Sequence[Heading]) -> str | None:
+    """Find a heading such as ``Start frame``, which may be a missing time in an unknown unit."""
     names = {heading.name for heading in headings}
-    names |= {"end"} if {"start", "duration"} <= names else set()
-    for role in sorted({"start", "end"} - names, reverse=True):
+    if {"start", "duration"} <= names:
+        names.add("end")
+    for role in ("start", "end"):
+        if role in names:
+            continue
+        keywords = set(_VOCABULARIES[role].keywords.split()) - {"from", "to"}
         for heading in headings:
             words = set(_words(heading.spelled))
-            naming = set(_ROLES[role][0].split()) - {"from", "to"}
-            if words & naming and not words & _OTHER_THINGS:
+            if words & keywords and not words & _UNRELATED_WORDS:
                 return heading.spelled
     return None
 
 
+def _unit_s(heading: str) -> float:
+    """Return the seconds in the unit that a heading names, or 1 if it names none."""
+    words = _words(heading)
+    if "ss" in words:  # ELAN's "ss.msec" is seconds with a fraction.
+        return 1.0
+    return next((_UNITS_S[word] for word in words if word in _UNITS_S), 1.0)
+
+
 def _words(heading: str) -> list[str]:
+    """Split a heading into lower-case words, at punctuation and within camelCase."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())

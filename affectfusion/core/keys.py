@@ -1,8 +1,8 @@
-"""Naming work already done, so that it is found again."""
+"""Cache keys, by which earlier results are found again."""
 
 import hashlib
 
 
 def key_of(*parts: object) -> str:
-    """A short name for values whose `repr` says all about them."""
+    """Hash values into 32 hexadecimal digits. Each must have a complete and stable `repr`."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -1,4 +1,9 @@
-"""Keywords that several functions share, declared once as a `TypedDict`."""
+"""Keyword arguments that several functions share, declared once as a `TypedDict`.
+
+They are not checked by pydantic, which scoring does not import otherwise. Importing it and building
+the validator takes 0.08 s and 7 MB, where a short clip takes 1 s from a cold start. Its strict
+mode, which is needed to refuse "10" as a number, also refuses NumPy's integers.
+"""
 
 import difflib
 import inspect
@@ -10,49 +15,80 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 from affectfusion.core.errors import UsageError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_ANY_SUCH = {float: Real, int: Integral}
+# For these annotations any such number will do, such as NumPy's, or an int for a float.
+_NUMBER_TYPES = {float: Real, int: Integral}
 
 
 def spelled_out(keywords: type, defaults: object) -> Callable[[Function], Function]:
-    """Show `help` and notebooks each keyword in place of `**options`, as type checkers see them."""
+    """Make a decorator that lists each keyword in a function's signature, in place of `**options`.
+
+    `help` and notebooks then show the keywords as type checkers see them. Calls are unaffected.
+
+    Parameters
+    ----------
+    keywords
+        A `TypedDict` of the keywords.
+    defaults
+        An object with each keyword's default as an attribute.
+    """
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
-        *own, rest = signature.parameters.values()
+        *named, _options = signature.parameters.values()
         shared = [
-            inspect.Parameter(n, rest.KEYWORD_ONLY, default=getattr(defaults, n), annotation=hint)
-            for n, hint in keywords.__annotations__.items()
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=getattr(defaults, name),
+                annotation=hint,
+            )
+            for name, hint in keywords.__annotations__.items()
         ]
-        vars(function)["__signature__"] = signature.replace(parameters=[*own, *shared])
+        vars(function)["__signature__"] = signature.replace(parameters=[*named, *shared])
         return function
 
     return decorate
 
 
-def check_keywords(given: Mapping[str, Any], keywords: type) -> None:
-    """Pydantic could do this, but its import would add a tenth to a short clip's time."""
+def check_keywords(arguments: Mapping[str, Any], keywords: type) -> None:
+    """Check the names and types of keyword arguments.
+
+    Parameters
+    ----------
+    arguments
+        What the caller passed. The items of a collection are not checked.
+    keywords
+        A `TypedDict` of the keywords that are allowed.
+
+    Raises
+    ------
+    UsageError
+        For an unknown name, with the nearest known one, or for a value of the wrong type.
+    """
     hints = keywords.__annotations__
-    for name, value in given.items():
+    for name, value in arguments.items():
         if name not in hints:
-            close = difflib.get_close_matches(name, hints, 1)
-            way_out = f'Did you mean "{close[0]}"?' if close else f"There are: {', '.join(hints)}."
+            nearest = difflib.get_close_matches(name, hints, 1)
+            way_out = (
+                f'Did you mean "{nearest[0]}"?' if nearest else f"There are: {', '.join(hints)}."
+            )
             raise UsageError(f'no option is called "{name}". {way_out}')
-        union = get_origin(hints[name]) in (Union, UnionType)
-        kinds = get_args(hints[name]) if union else [hints[name]]
-        if not any(_is(value, kind) for kind in kinds):
-            wanted = " or ".join(_in_words(kind) for kind in kinds if kind is not NoneType)
+        is_union = get_origin(hints[name]) in (Union, UnionType)
+        alternatives = get_args(hints[name]) if is_union else [hints[name]]
+        if not any(_matches(value, hint) for hint in alternatives):
+            wanted = " or ".join(_describe(hint) for hint in alternatives if hint is not NoneType)
             raise UsageError(f"{name} cannot be {value!r}. It takes {wanted}.")
 
 
-def _is(value: Any, kind: Any) -> bool:
-    if get_origin(kind) is Literal:
-        return isinstance(value, str) and value in get_args(kind)
-    if isinstance(value, bool):
-        return kind is bool
-    return isinstance(value, _ANY_SUCH.get(kind) or get_origin(kind) or kind)
+def _matches(value: Any, hint: Any) -> bool:
+    if get_origin(hint) is Literal:
+        return isinstance(value, str) and value in get_args(hint)
+    if isinstance(value, bool):  # Python would take True for the number 1.
+        return hint is bool
+    return isinstance(value, _NUMBER_TYPES.get(hint) or get_origin(hint) or hint)
 
 
-def _in_words(kind: Any) -> str:
-    if get_origin(kind) is Literal:
-        return " or ".join(f'"{word}"' for word in get_args(kind))
-    return kind.__name__
+def _describe(hint: Any) -> str:
+    if get_origin(hint) is Literal:
+        return " or ".join(f'"{word}"' for word in get_args(hint))
+    return hint.__name__

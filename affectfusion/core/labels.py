@@ -3,36 +3,41 @@
 import re
 from unicodedata import normalize
 
+# The default model's classes: neutral and Ekman's six basic emotions, in the order of the columns.
 DEFAULT_LABELS = ("neutral", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 
-_SPELLINGS = {
-    "neutral": "neu neutrality",
-    "happiness": "happy hap joy joyful",
-    "sadness": "sad",
-    "anger": "angry ang",
-    "fear": "fearful afraid scared",
-    "disgust": "disgusted",
-    "surprise": "surprised",
-    "contempt": "contemptuous",
-    "boredom": "bored",
+# Each canonical label's synonyms.
+_SYNONYMS = {
+    "neutral": ("neu", "neutrality"),
+    "happiness": ("happy", "hap", "joy", "joyful"),
+    "sadness": ("sad",),
+    "anger": ("angry", "ang"),
+    "fear": ("fearful", "afraid", "scared"),
+    "disgust": ("disgusted",),
+    "surprise": ("surprised",),
+    "contempt": ("contemptuous",),
+    "boredom": ("bored",),
 }
-_CANONICAL = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 
 
 def canonical(label: str) -> str:
-    """`Angry` and `anger` are one label. Any other word is kept, in lower case."""
+    """Normalise a label, so that ``Angry`` becomes ``anger``. Others are only lower-cased."""
     word = " ".join(normalize("NFKC", label).split()).lower().rstrip(".")
-    return _CANONICAL.get(word, word)
+    return next((name for name, synonyms in _SYNONYMS.items() if word in synonyms), word)
 
 
 def is_several(label: str) -> bool:
-    """As `anger;surprise` and `happy/sad` are. `happy/excited` may be one class's name."""
-    emotions = {canonical(part) for part in re.split(r"[,/+&]| and | or ", label)} & {*_SPELLINGS}
-    return len(emotions) > 1 or bool(re.search(r"\S\s*[;|]\s*\S", label))
+    """Return whether a cell holds several labels, as ``anger;surprise`` and ``happy/sad`` do.
+
+    A semicolon or a bar always separates labels. Other separators do so only between two known
+    emotions, since ``happy/excited`` may be one class's name.
+    """
+    parts = {canonical(part) for part in re.split(r"[,/+&]| and | or ", label)}
+    known_emotions = parts & _SYNONYMS.keys()
+    return len(known_emotions) > 1 or bool(re.search(r"\S\s*[;|]\s*\S", label))
 
 
 def in_order(labels: set[str]) -> list[str]:
-    """The default emotions in their usual order, then the rest by name."""
-    return [label for label in DEFAULT_LABELS if label in labels] + sorted(
-        labels - set(DEFAULT_LABELS)
-    )
+    """Sort labels: the default emotions in their usual order, and then the rest by name."""
+    defaults = [label for label in DEFAULT_LABELS if label in labels]
+    return defaults + sorted(labels - set(DEFAULT_LABELS))

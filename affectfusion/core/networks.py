@@ -8,16 +8,29 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.graphs import Graph
 
-_REMEMBERED = 128
+# How many face crops a caching network keeps the outputs of.
+_CACHED_CROPS = 128
 
 
 @dataclass(frozen=True)
 class Network:
-    """`backbone` names what it was made from, and `layers` which of that one's layers it gives.
+    """A feature extractor: an ONNX graph, and a description of its input and output.
 
-    Its `input` is aligned grey crops, (n, 96, 96); Whisper's log-mel spectrum, (1, 80, frames);
-    or a 16 kHz waveform with a deviation of 1, (1, samples). Its `output` is either `steps`,
-    (layers, steps, width), which are still to be summed up over time, or a `summary`.
+    Attributes
+    ----------
+    graph
+        The graph that calling the network runs.
+    backbone
+        The name of the architecture or pretrained model that it was made from.
+    input
+        "crops" is aligned grey face crops, (n, 96, 96). "log_mel" is Whisper's log-mel
+        spectrogram, (1, 80, frames). "waveform" is 16 kHz audio with a standard deviation of 1,
+        (1, samples).
+    output
+        "steps" is hidden states, (layers, steps, width), which are still to be pooled over time.
+        "summary" is features that need no pooling.
+    layers
+        The backbone's layers that the output comes from.
     """
 
     graph: Graph
@@ -31,26 +44,31 @@ class Network:
 
     @property
     def signature(self) -> tuple[str, ...]:
-        """Equal for networks that give the same features."""
+        """A value that is equal for networks that give the same features."""
         return self.graph.digest, self.input, self.output
 
     def remembering(self) -> "Network":
-        """One that does not read the same crop twice, for a segment that is still growing.
+        """Return a network that caches its output for recent crops, for a segment that still grows.
 
-        A crop's result may depend a little on its batch, so this is not for final rows.
+        A crop's output may depend a little on its batch, so this is not for final rows. A voice
+        network is returned as it is.
         """
-        return _Remembering(**vars(self)) if self.input == "crops" else self
+        return _CachingNetwork(**vars(self)) if self.input == "crops" else self
 
 
 @dataclass(frozen=True)
-class _Remembering(Network):
-    known: dict[bytes, Array] = field(default_factory=dict, compare=False)
+class _CachingNetwork(Network):
+    """A face network with a first-in, first-out cache of outputs, by the crops' bytes."""
+
+    cache: dict[bytes, Array] = field(default_factory=dict, compare=False)
 
     def __call__(self, values: Array) -> Array:
-        crops = [crop.tobytes() for crop in values]
-        if new := [index for index, crop in enumerate(crops) if crop not in self.known]:
-            self.known.update(zip((crops[i] for i in new), self.graph(values[new]), strict=True))
-        found = np.array([self.known[crop] for crop in crops])
-        for oldest in list(self.known)[:-_REMEMBERED]:
-            del self.known[oldest]
-        return found
+        keys = [crop.tobytes() for crop in values]
+        missing = [index for index, key in enumerate(keys) if key not in self.cache]
+        if missing:
+            for index, output in zip(missing, self.graph(values[missing]), strict=True):
+                self.cache[keys[index]] = output
+        outputs = np.array([self.cache[key] for key in keys])
+        for oldest in list(self.cache)[:-_CACHED_CROPS]:
+            del self.cache[oldest]
+        return outputs

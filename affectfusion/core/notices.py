@@ -1,16 +1,19 @@
-"""What a user should hear of, though nothing failed."""
+"""Warnings for the user, and helpers for wording messages."""
 
 import logging
 from collections.abc import Iterable
 
-# Unless a program sets logging up otherwise, Python prints this on standard error.
+# Logs a warning. Unless a program configures logging, Python prints it on standard error.
 notify = logging.getLogger("affectfusion").warning
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    """Format a count with its noun, which must have a regular plural: "1 row", "2 rows"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def listed(names: Iterable[str], most: int = 5) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")
+def listed(names: Iterable[str], limit: int = 5) -> str:
+    """Join the first `limit` names with commas, and count the rest: "a, b and 3 more"."""
+    names = list(names)
+    text = ", ".join(names[:limit])
+    return f"{text} and {len(names) - limit} more" if len(names) > limit else text

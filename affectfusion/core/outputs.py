@@ -1,9 +1,14 @@
-"""The one rule for what a command may replace: its own earlier work, unedited."""
+"""Overwrite protection and locking for output files.
+
+Unless the user says otherwise, a command replaces only its own earlier output, and only if nobody
+has edited that. It recognises such a file by its seal (see `seals`).
+"""
 
 import os
 import re
 import shutil
 import socket
+import stat
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,18 +17,31 @@ from pathlib import Path
 
 from affectfusion.core.atomic import replacing, writing_to
 from affectfusion.core.errors import UsageError
-from affectfusion.core.seals import digest, seal, seal_of, vouch_for
+from affectfusion.core.seals import Seal, digest, seal, seal_of, set_companion_checksums
 
+# A function that writes content to the path that it is given.
 Writer = Callable[[Path], object]
-_held: set[tuple[int, Path]] = set()
+# The thread and the file of each lock in this process, so that a thread can take its lock again.
+_held_locks: set[tuple[int, Path]] = set()
 
 
 @dataclass(frozen=True)
 class Output:
-    """A sealed file, and the `companions` that it vouches for.
+    """A command's output: one sealed file, and any others that its seal vouches for.
 
-    `author` is the command. Where only identical inputs may replace the file, a colon and their key
-    follow. Even with `overwrite`, none of `inputs` is replaced.
+    Attributes
+    ----------
+    path
+        The sealed file.
+    author
+        The command's name. If only a run on identical inputs may replace the file, a colon and a
+        hash of those inputs follow.
+    overwrite
+        Whether to replace files that are edited, write-protected or someone else's.
+    inputs
+        Files that are never replaced, even with `overwrite`.
+    companions
+        The other files that will be written, which have no seal of their own.
     """
 
     path: Path
@@ -34,81 +52,126 @@ class Output:
 
     @contextmanager
     def claimed(self) -> Iterator["Output"]:
-        """Refuse now what writing would refuse after the work, and keep other runs off."""
+        """Lock the output for the block, after refusing now what `write` would refuse later.
+
+        Drafts that a killed run left behind are deleted.
+
+        Raises
+        ------
+        UsageError
+            If a file may not be replaced or cannot be written, or another run has the lock.
+        """
         self.check([*self.companions, self.path])
         for path in [*self.companions, self.path]:
             if os.access(path, os.W_OK):
                 with writing_to(path):  # Windows refuses this while Excel has the file open.
                     path.open("r+b").close()
         with locked(self.path):
-            _drop_drafts({self.path, *self.companions})
+            _delete_drafts({self.path, *self.companions})
             yield self
 
     def check(self, paths: Iterable[Path]) -> None:
+        """Raise a `UsageError` if any of `paths` exists and may not be replaced."""
         existing = [path for path in paths if path.exists()]
         refuse_inputs(existing, self.inputs)
-        found = seal_of(self.path) if existing and not self.overwrite else None
-        ours = found if found and found.author == self.author else None
-        for path in () if self.overwrite else existing:
-            if not path.stat().st_mode & 0o200:
+        if self.overwrite or not existing:
+            return
+        earlier = seal_of(self.path)
+        command, _, inputs_key = self.author.partition(":")
+        for path in existing:
+            if not path.stat().st_mode & stat.S_IWUSR:
                 raise refusal(path, "is write-protected")
-            if path.stat().st_size and not self._replaceable(path, ours and ours.vouches):
-                command, _, key = self.author.partition(":")
-                if key and found and found.author.partition(":")[0] == command:
-                    raise refusal(path, "was made from other inputs, or added to since")
-                raise refusal(path, f"exists, and is not as `{command}` wrote it")
+            if not path.stat().st_size or self._wrote(path, earlier):
+                continue
+            if inputs_key and earlier and earlier.author.partition(":")[0] == command:
+                raise refusal(path, "was made from other inputs, or added to since")
+            raise refusal(path, f"exists, and is not as `{command}` wrote it")
 
     def write(self, writer: Writer, companions: Mapping[Path, Writer] | None = None) -> None:
-        """Each writer fills the path that it is given. However this ends, each file is whole, and
-        a rerun may replace it."""
+        """Write the files atomically, and seal the main one.
+
+        However the process ends, each file is whole, and a rerun may replace it.
+
+        Parameters
+        ----------
+        writer
+            Writes the main file's content, to a draft.
+        companions
+            The writer of each companion that is to be replaced.
+
+        Raises
+        ------
+        UsageError
+            As from `claimed`.
+        """
         companions = companions or {}
-        with locked(self.path), replacing(self.path) as own, ExitStack() as others:
-            drafts = {path: others.enter_context(replacing(path)) for path in companions}
+        # On leaving this block the companions are replaced first, and the main file last.
+        with locked(self.path), replacing(self.path) as main_draft, ExitStack() as stack:
+            drafts = {path: stack.enter_context(replacing(path)) for path in companions}
             for path, draft in drafts.items():
                 with writing_to(path):
                     companions[path](draft)
-            writer(own)
+            writer(main_draft)
             self.check([*companions, self.path])  # Someone may have edited one in the meantime.
-            earlier = seal_of(self.path) if companions else None
-            kept = earlier.vouches if earlier and earlier.author == self.author else frozenset()
-            fresh = {digest(draft) for draft in drafts.values()}
-            # Several files of one batch may be equal, so only a lone file's digest can go.
-            gone = {digest(path) for path in companions if path.exists()}
-            seal(own, self.author, (kept - gone if self._lone(companions) else kept) | fresh)
             if companions:
-                with replacing(self.path) as interim:
-                    shutil.copyfile(self.path if kept else own, interim)
-                    vouch_for(interim, kept | fresh)
+                self._seal_with_companions(main_draft, drafts)
+            else:
+                seal(main_draft, self.author)
 
-    def _lone(self, companions: Collection[Path]) -> bool:
-        return all(path.parent == self.path.parent for path in companions)
+    def _seal_with_companions(self, main_draft: Path, drafts: Mapping[Path, Path]) -> None:
+        """Seal the main draft, and make the main file vouch for both old and new companions.
 
-    def _replaceable(self, path: Path, vouches: Collection[str] | None) -> bool:
-        """`vouches` is None unless the sealed file is this author's."""
-        return vouches is not None and (path == self.path or digest(path) in vouches)
+        A kill between the replacements then leaves no companion that a rerun would refuse.
+        """
+        earlier = seal_of(self.path)
+        old_checksums: frozenset[str] = frozenset()
+        if earlier and earlier.author == self.author:
+            old_checksums = earlier.companion_checksums
+        new_checksums = {digest(draft) for draft in drafts.values()}
+        # In a batch's own folder, several files may be equal. So a replaced file's checksum is
+        # dropped only if the companions lie beside the main file.
+        still_valid = old_checksums
+        if all(path.parent == self.path.parent for path in drafts):
+            still_valid = old_checksums - {digest(path) for path in drafts if path.exists()}
+        seal(main_draft, self.author, still_valid | new_checksums)
+        with replacing(self.path) as interim:
+            shutil.copyfile(self.path if old_checksums else main_draft, interim)
+            set_companion_checksums(interim, old_checksums | new_checksums)
+
+    def _wrote(self, path: Path, earlier: Seal | None) -> bool:
+        """Return whether the main file's seal shows `path` to be as this author wrote it."""
+        if not earlier or earlier.author != self.author:
+            return False
+        return path == self.path or digest(path) in earlier.companion_checksums
 
 
 def text(content: str) -> Writer:
+    """Make a `Writer` of `content` as UTF-8, escaping what cannot be encoded."""
     return lambda path: path.write_bytes(content.encode("utf-8", "backslashreplace"))
 
 
 def require_suffix(path: Path, suffixes: Collection[str]) -> None:
+    """Raise a `UsageError` unless the suffix of `path`, in lower case, is among `suffixes`."""
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"{path}: the suffix picks the format. Use {', '.join(suffixes)}.")
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
-    """Also where an output is a folder or a device."""
+    """Raise a `UsageError` if an output is an input under any name, a folder or a device."""
     existing = [path for path in outputs if path.exists()]
-    taken = {_inode(path) for path in inputs if os.path.exists(path)} if existing else ()  # noqa: PTH110
+    if not existing:
+        return
+    # Unlike `Path.exists`, this does not raise for a name that is too long or not accessible.
+    input_inodes = {_inode(path) for path in inputs if os.path.exists(path)}  # noqa: PTH110
     for path in existing:
         if not path.is_file():
             raise UsageError(f"{path} is a folder or a device. Name a file.")
-        if _inode(path) in taken:
+        if _inode(path) in input_inodes:
             raise UsageError(f"{path} is also an input, and would be lost. Choose another name.")
 
 
 def refusal(path: Path, problem: str) -> UsageError:
+    """Make the error for a file that needs --overwrite. `problem` is a phrase: "exists"."""
     return UsageError(
         f"{path} {problem}. Choose another name, or replace it with --overwrite (in Python, "
         "overwrite=True)."
@@ -117,12 +180,21 @@ def refusal(path: Path, problem: str) -> UsageError:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Only one run at a time writes here. The lock of one that was killed is taken over, but
-    only on its own host: elsewhere nobody can tell whether it still runs."""
+    """Hold a lock file beside `path`, so that only one run at a time writes it.
+
+    The lock is reentrant within a thread. That of a killed run is taken over, but only on its own
+    host, since elsewhere nobody can tell whether it still runs.
+
+    Raises
+    ------
+    UsageError
+        If another run or thread has the lock, or the folder cannot be written.
+    """
     from filelock import SoftFileLock, Timeout
 
     target = path.resolve()
-    if (holder := (threading.get_ident(), target)) in _held:
+    holder = threading.get_ident(), target
+    if holder in _held_locks:
         yield
         return
     lock = SoftFileLock(target.with_name(f".{target.name}.lock"), timeout=0.3)
@@ -131,22 +203,24 @@ def locked(path: Path) -> Iterator[None]:
         try:
             lock.acquire()
         except Timeout as error:
+            on_host = _describe_host(Path(lock.lock_file))
             raise UsageError(
-                f"another run{_elsewhere(Path(lock.lock_file))} is writing {path}. Wait for it, or "
+                f"another run{on_host} is writing {path}. Wait for it, or "
                 f"choose another name. If there is none, delete {lock.lock_file}."
             ) from error
-    _held.add(holder)
+    _held_locks.add(holder)
     try:
         yield
     finally:
-        _held.discard(holder)
+        _held_locks.discard(holder)
         lock.release()
 
 
-def _elsewhere(lock_file: Path) -> str:
-    """filelock writes the process's number, and then its host's name."""
-    with suppress(OSError, ValueError, IndexError):
-        if (host := lock_file.read_text("utf-8").splitlines()[1]) != socket.gethostname():
+def _describe_host(lock_file: Path) -> str:
+    """Return " on HOST" for a lock from another host, and else nothing."""
+    with suppress(OSError, ValueError):
+        _process_id, host, *_ = lock_file.read_text("utf-8").splitlines()
+        if host != socket.gethostname():
             return f" on {host}"
     return ""
 
@@ -156,10 +230,10 @@ def _inode(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _drop_drafts(paths: Collection[Path]) -> None:
-    """Those that a killed run left."""
+def _delete_drafts(paths: Collection[Path]) -> None:
+    """Delete the drafts of `paths` that `replacing` left behind in a killed run."""
     for folder in {path.parent for path in paths}:
         for draft in folder.glob(".*"):
-            named = re.fullmatch(r"\.\d+\.(.+)", draft.name)
-            if named and folder / named[1] in paths:
+            match = re.fullmatch(r"\.\d+\.(?P<name>.+)", draft.name)
+            if match and folder / match["name"] in paths:
                 draft.unlink(missing_ok=True)

@@ -1,10 +1,10 @@
-"""How long work tells its caller where it is. Library code never prints."""
+"""The callback by which long work reports its progress, since library code never prints."""
 
 from collections.abc import Callable
 
-# Called with what is being done, how much is done, and how much there is.
+# It is called with the task's name, the amount that is done, and the total amount.
 Progress = Callable[[str, float, float], None]
 
 
 def unreported(task: str, done: float, total: float) -> None:
-    """The default `Progress`."""
+    """Ignore progress. This is the default `Progress`."""

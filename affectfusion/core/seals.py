@@ -1,7 +1,8 @@
-"""A mark at a file's end, by which a command knows its own work, unedited.
+"""Seals: a checksum at a file's end, by which a command recognises its own unedited output.
 
-It reads `affectfusion-seal-1 AUTHOR DIGEST... OWN`. `OWN` is the digest of all that comes before
-the mark. The others vouch for files that have no room for one, as a sidecar for its table.
+A seal reads ``affectfusion-seal-1 AUTHOR COMPANION... CHECKSUM``. ``CHECKSUM`` covers all that
+comes before the seal. Each ``COMPANION`` is the checksum of a file that has no room for a seal,
+as a table has none and so is vouched for by its sidecar. A seal detects accidents, not forgery.
 """
 
 import hashlib
@@ -10,61 +11,98 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-_MARK = b"affectfusion-seal-1 "
-_WORDS = re.compile(rb"(\S+) ((?:[0-9a-f]{16} )*)([0-9a-f]{16})[^\w]*")
-_TAIL = 2**24
+_MARKER = b"affectfusion-seal-1 "
+# What follows the marker, up to the punctuation that closes a comment or a JSON object.
+_FIELDS = re.compile(
+    rb"(?P<author>\S+) (?P<companions>(?:[0-9a-f]{16} )*)(?P<checksum>[0-9a-f]{16})[^\w]*"
+)
+# Hexadecimal digits in a checksum.
+_CHECKSUM_DIGITS = 16
+# A seal is looked for in this many bytes at a file's end.
+_TAIL_BYTES = 2**24
+# Files are hashed in blocks of this many bytes.
+_BLOCK_BYTES = 2**20
+# Bytes of an MP4 box's size and type.
+_MP4_BOX_HEADER_BYTES = 8
 
 
 class Seal(NamedTuple):
+    """What an intact seal says.
+
+    Attributes
+    ----------
+    author
+        The command that wrote the file, as in `Output`.
+    companion_checksums
+        The checksums of the other files that it vouches for.
+    """
+
     author: str
-    vouches: frozenset[str]
+    companion_checksums: frozenset[str]
 
 
 def digest(path: Path, length: int | None = None) -> str:
-    """Of the file's content, or of its first `length` bytes."""
-    summed, left = hashlib.sha256(), path.stat().st_size if length is None else length
+    """Return the shortened SHA-256 checksum of a file, or of its first `length` bytes."""
+    sha256 = hashlib.sha256()
+    remaining = path.stat().st_size if length is None else length
     with path.open("rb") as file:
-        while block := file.read(min(left, 2**20)):
-            summed.update(block)
-            left -= len(block)
-    return summed.hexdigest()[:16]
+        while block := file.read(min(remaining, _BLOCK_BYTES)):
+            sha256.update(block)
+            remaining -= len(block)
+    return sha256.hexdigest()[:_CHECKSUM_DIGITS]
 
 
-def seal(path: Path, author: str, vouches: Collection[str] = ()) -> None:
-    """Add the mark, in a form that readers of this kind of file pass over."""
-    words = _MARK + " ".join([author, *sorted(vouches), ""]).encode()
-    before, after = b"", b""
+def seal(path: Path, author: str, companion_checksums: Collection[str] = ()) -> None:
+    """Append a seal to a file, in a form that readers of its format ignore.
+
+    Parameters
+    ----------
+    path
+        The file. The seal is a comment in HTML, a last key in a JSON object and a "free" box in
+        MP4. To any other file it is appended as it is.
+    author
+        The command that wrote the file, without spaces.
+    companion_checksums
+        The `digest` of each other file to vouch for.
+    """
+    fields = _MARKER + " ".join([author, *sorted(companion_checksums), ""]).encode()
+    opening, closing = b"", b""
     if path.suffix.lower() == ".html":
-        before, after = b"\n<!-- ", b" -->\n"
+        opening, closing = b"\n<!-- ", b" -->\n"
     elif path.suffix.lower() == ".json":
         path.write_bytes(path.read_bytes().rstrip().removesuffix(b"}").rstrip())
-        before, after = b',\n "seal": "', b'"\n}\n'
+        opening, closing = b',\n "seal": "', b'"\n}\n'
     elif path.suffix.lower() == ".mp4":
-        before = (8 + len(words) + 16).to_bytes(4) + b"free"
+        box_bytes = _MP4_BOX_HEADER_BYTES + len(fields) + _CHECKSUM_DIGITS
+        opening = box_bytes.to_bytes(4) + b"free"
     with path.open("ab") as file:
-        file.write(before)
+        file.write(opening)
         file.flush()
-        file.write(words + digest(path).encode() + after)
+        file.write(fields + digest(path).encode() + closing)
 
 
-def vouch_for(path: Path, vouches: Collection[str]) -> None:
-    """Change what a sealed page or JSON file vouches for."""
-    body, mark, rest = path.read_bytes().rpartition(_MARK)
-    found = _WORDS.fullmatch(rest)
-    assert found
-    listed = "".join(f"{one} " for one in sorted(vouches)).encode()
-    path.write_bytes(body + mark + rest[: found.start(2)] + listed + rest[found.end(2) :])
+def set_companion_checksums(path: Path, checksums: Collection[str]) -> None:
+    """Change which files a sealed HTML or JSON file vouches for. Its seal stays intact."""
+    body, marker, fields = path.read_bytes().rpartition(_MARKER)
+    match = _FIELDS.fullmatch(fields)
+    assert match
+    start, end = match.span("companions")
+    companions = "".join(f"{checksum} " for checksum in sorted(checksums)).encode()
+    path.write_bytes(body + marker + fields[:start] + companions + fields[end:])
 
 
 def seal_of(path: Path) -> Seal | None:
-    """None for a file that is missing, is not ours, or was changed since we wrote it."""
+    """Read a file's seal. Return None if the file is missing, has none, or was changed since."""
     try:
         with path.open("rb") as file:
-            start = file.seek(max(path.stat().st_size - _TAIL, 0))
-            body, mark, rest = file.read().rpartition(_MARK)
-        found = _WORDS.fullmatch(rest)
-        if not (mark and found and found[3].decode() == digest(path, start + len(body))):
+            tail_start = file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+            body, marker, fields = file.read().rpartition(_MARKER)
+        match = _FIELDS.fullmatch(fields)
+        if not (marker and match):
+            return None
+        if match["checksum"].decode() != digest(path, tail_start + len(body)):
             return None
     except OSError:
         return None
-    return Seal(found[1].decode(errors="replace"), frozenset(found[2].decode().split()))
+    author = match["author"].decode(errors="replace")
+    return Seal(author, frozenset(match["companions"].decode().split()))

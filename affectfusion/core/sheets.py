@@ -1,4 +1,4 @@
-"""Reading the tables that people keep in spreadsheets."""
+"""Reading the tables that people keep in spreadsheets: CSV, TSV and Excel workbooks."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -6,27 +6,49 @@ from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from affectfusion.core.delimited import Records, records
+from affectfusion.core.delimited import Records, split_records
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import ROLES, Heading, unclear_time, understood
-from affectfusion.core.limits import MOST_BYTES, read_text
-from affectfusion.core.workbooks import WORKBOOKS, worksheets
+from affectfusion.core.headers import ROLES, Heading, find_ambiguous_time, parse_header
+from affectfusion.core.limits import MAX_BYTES, read_text
+from affectfusion.core.workbooks import WORKBOOKS, read_worksheets
 
-_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS, *_OTHER_WORKBOOKS)
-_HEADER_WITHIN = 100
+# The suffixes of workbooks that are refused, with advice on how to save them.
+_UNREADABLE_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+# The suffixes of the files that count as sheets.
+SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS, *_UNREADABLE_WORKBOOKS)
+# The last line on which a header is looked for.
+_MAX_HEADER_LINE = 100
+# A pattern for an unsigned number, with a decimal point or comma.
 _DECIMAL = r"(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?"
+# How people, R, SPSS and spreadsheets write a missing value, in lower case.
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", ".", "#null!")
-_SAVE_AS = 'In Excel, choose File, Save As, and the type "CSV UTF-8" or "Excel Workbook (.xlsx)".'
+# The name of a text file's only sheet.
+_TEXT_FILE = ""
+# What the user is told to do with a file that is not UTF-8.
+_ENCODING_ADVICE = (
+    'In Excel, choose File, Save As, and the type "CSV UTF-8" or "Excel Workbook (.xlsx)".'
+)
 
 
 class NoHeader(UsageError):
-    """The sheet is about something else."""
+    """A sheet has no header with the required columns, so it may be about something else."""
 
 
 @dataclass(frozen=True)
 class Row:
-    """One line's cells by column name, and where it stands, for messages."""
+    """One row of a sheet. Its methods parse cells, and raise errors that name the file and row.
+
+    Attributes
+    ----------
+    table
+        The sheet's file.
+    number
+        The row's line in the file, counted from 1.
+    cells
+        The text of each cell, by `Heading.name`.
+    headings
+        Each column's heading, by the same names.
+    """
 
     table: Path
     number: int
@@ -34,9 +56,11 @@ class Row:
     headings: Mapping[str, Heading]
 
     def error(self, problem: str) -> UsageError:
+        """Make an error that names this row."""
         return UsageError(f"{self.table}, row {self.number}: {problem}")
 
     def required(self, column: str) -> str:
+        """Return a cell's text, or raise a `UsageError` if it is empty."""
         if not self.cells.get(column):
             name = self.headings[column].spelled if column in self.headings else column
             raise self.error(
@@ -46,22 +70,34 @@ class Row:
         return self.cells[column]
 
     def given(self, column: str) -> str:
-        """The cell, or nothing where it says that there is no value."""
+        """Return a cell's text, or "" if it is absent or marks a missing value, as "NA" does."""
         cell = self.cells.get(column, "")
         return "" if cell.lower() in MISSING else cell
 
     def label(self) -> str:
-        """As `given`, but `none` may be a class."""
+        """Return the label, or "" if it is missing. "none" is kept, since it may be a class."""
         cell = self.cells.get("label", "")
         return cell if cell.lower() == "none" else self.given("label")
 
     def seconds(self, column: str, default: float | None = None, *, signed: bool = False) -> float:
-        """A time typed as 75.5, 75,5, 1:15.5 or 0:01:15.5, or in the unit of its heading."""
+        """Parse a time such as 75.5, 75,5, 1:15.5 or 0:01:15.5, into seconds.
+
+        Parameters
+        ----------
+        column
+            The column's name. A time without a colon is in the unit of its heading.
+        default
+            The result for an empty cell. With None, an empty cell is an error.
+        signed
+            Whether a negative time is allowed.
+        """
         if default is not None and not self.cells.get(column):
             return default
         text, sign = self.required(column), 1
-        if signed and (negative := re.fullmatch("'?[-\N{MINUS SIGN}](.*)", text)):
-            text, sign = negative[1], -1
+        # An apostrophe before the minus keeps a spreadsheet from taking the cell for a formula.
+        negative = re.fullmatch("'?[-\N{MINUS SIGN}](?P<magnitude>.*)", text)
+        if signed and negative:
+            text, sign = negative["magnitude"], -1
         if not re.fullmatch(rf"(\d+:){{0,2}}{_DECIMAL}", text):
             raise self.error(f'the {column} "{text}" is not a time. Use seconds or h:mm:ss.')
         unit_s = 1.0 if ":" in text else self.headings[column].unit_s
@@ -71,7 +107,7 @@ class Row:
         return sign * unit_s * sum(float(part) * 60**place for place, part in enumerate(parts))
 
     def value(self, column: str) -> float | None:
-        """None for a cell that is empty, or says so as R, SPSS and spreadsheets do."""
+        """Parse a number, with a decimal point or comma. Return None for a missing value."""
         text = self.cells[column].removeprefix("'").replace("\N{MINUS SIGN}", "-")
         if text.lower() in MISSING:
             return None
@@ -82,7 +118,20 @@ class Row:
     def interval(
         self, start_s: float | None = None, end_s: float | None = None, *, signed: bool = False
     ) -> tuple[float, float]:
-        """From `start`, and `end` or `duration`, with the given defaults for empty cells."""
+        """Parse the row's interval, from its "start" and its "end" or "duration".
+
+        Parameters
+        ----------
+        start_s, end_s
+            The defaults for empty cells, in seconds. With None, an empty cell is an error.
+        signed
+            Whether a negative start is allowed.
+
+        Returns
+        -------
+        start_s, end_s : float
+            Seconds. An end that is not after the start is an error.
+        """
         start_s = self.seconds("start", start_s, signed=signed)
         if "end" not in self.cells and self.cells.get("start") and self.cells.get("duration"):
             end_s = start_s + self.seconds("duration")
@@ -92,7 +141,7 @@ class Row:
         return start_s, end_s
 
     def path(self) -> Path:
-        """The `file` column, which is relative to the table's folder."""
+        """Return the path in the "file" column, which is relative to the table's folder."""
         return self.table.parent / self.required("file").replace("\\", "/")
 
 
@@ -101,67 +150,107 @@ def read_rows(
     required: Collection[str],
     *,
     roles: Collection[str] = ROLES,
-    most_bytes: int = MOST_BYTES,
+    most_bytes: int = MAX_BYTES,
 ) -> list[Row]:
-    """The rows below the first line that names every `required` column. Blank rows are skipped.
+    """Read the rows below the first line that names every required column.
 
-    Only for the `roles` may one heading stand for another.
+    The separator of a text file is detected. Blank rows and repeats of the header are skipped.
+
+    Parameters
+    ----------
+    table
+        A UTF-8 text file, or a workbook in which exactly one visible sheet has such a line.
+    required
+        The names of the columns. A "duration" column satisfies "end".
+    roles
+        The columns that may also be headed by a synonym (see `headers`).
+    most_bytes
+        The limit on the file's size.
+
+    Raises
+    ------
+    NoHeader
+        If no line near the top has the required columns.
+    UsageError
+        If the file cannot be read, or its columns are ambiguous.
     """
-    found: dict[str, list[Row]] = {}
-    fullest: list[str] = []
-    for sheet, lines in _readings(table, most_bytes):
+    rows_by_sheet: dict[str, list[Row]] = {}
+    fullest_line: list[str] = []  # The likeliest header, which an error shows.
+    for sheet, lines in _candidate_sheets(table, most_bytes):
         for number, line in lines:
-            headings = understood(line, roles)
-            names = {heading.name for heading in headings}
-            if set(required) <= names | ({"end"} if "duration" in names else set()):
-                if "start" in roles and (unclear := unclear_time(headings)):
-                    raise UsageError(
-                        f'{table}: the column "{unclear}" may be a time, but in no unit that is '
-                        'known. Call it "start" or "end" if it is seconds, and else something else.'
-                    )
-                found[sheet] = _rows(table, headings, lines)
-            fullest = max(fullest, [cell.strip() for cell in line if cell.strip()], key=len)
-            if number >= _HEADER_WITHIN:
+            headings = parse_header(line, roles)
+            if _has_columns(headings, required):
+                if "start" in roles:
+                    _refuse_ambiguous_time(table, headings)
+                rows_by_sheet[sheet] = _parse_rows(table, headings, lines)
                 break
-        if "" in found:
+            filled_cells = [cell.strip() for cell in line if cell.strip()]
+            fullest_line = max(fullest_line, filled_cells, key=len)
+            if number >= _MAX_HEADER_LINE:
+                break
+        if _TEXT_FILE in rows_by_sheet:  # The first separator that fits is the right one.
             break
-    if len(found) > 1:
-        raise UsageError(f"{table}: the sheets {' and '.join(found)} both fit. Hide all but one.")
-    if not found:
-        seen = f" It has: {', '.join(fullest)[:200]}." if fullest else ""
-        raise NoHeader(f"{table}: no header row with the columns {', '.join(required)}.{seen}")
-    return found.popitem()[1]
+    if len(rows_by_sheet) > 1:
+        names = " and ".join(rows_by_sheet)
+        raise UsageError(f"{table}: the sheets {names} both fit. Hide all but one.")
+    if not rows_by_sheet:
+        hint = f" It has: {', '.join(fullest_line)[:200]}." if fullest_line else ""
+        raise NoHeader(f"{table}: no header row with the columns {', '.join(required)}.{hint}")
+    (rows,) = rows_by_sheet.values()
+    return rows
 
 
 def folded(cell: str) -> str:
-    """The same for `Control`, `control ` and `control.`, which someone typed for one thing."""
+    """Normalise typed text for comparison, so that "Control", "control " and "control." match."""
     return " ".join(normalize("NFKC", cell).split()).casefold().rstrip(".")
 
 
-def _readings(table: Path, most_bytes: int) -> Iterator[tuple[str, Records]]:
-    """Each sheet of a workbook; or, without a name, a text split by each usual separator."""
-    if table.suffix.lower() in _OTHER_WORKBOOKS:
+def _has_columns(headings: Iterable[Heading], required: Collection[str]) -> bool:
+    names = {heading.name for heading in headings}
+    if "duration" in names:
+        names.add("end")
+    return names.issuperset(required)
+
+
+def _refuse_ambiguous_time(table: Path, headings: list[Heading]) -> None:
+    if heading := find_ambiguous_time(headings):
+        raise UsageError(
+            f'{table}: the column "{heading}" may be a time, but in no unit that is '
+            'known. Call it "start" or "end" if it is seconds, and else something else.'
+        )
+
+
+def _candidate_sheets(table: Path, max_bytes: int) -> Iterator[tuple[str, Records]]:
+    """Yield each sheet of a workbook by name, or a text file split by each usual separator."""
+    if table.suffix.lower() in _UNREADABLE_WORKBOOKS:
         raise UsageError(f'{table} cannot be read. Save it as .xlsx, or as "CSV UTF-8".')
     if table.suffix.lower() in WORKBOOKS:
-        yield from ((name, enumerate(lines, 1)) for name, lines in worksheets(table, most_bytes))
+        for name, lines in read_worksheets(table, max_bytes):
+            yield name, enumerate(lines, 1)
     else:
-        text = read_text(table, most_bytes, advice=_SAVE_AS)
-        yield from (("", records(text, separator)) for separator in ",;\t|")
+        text = read_text(table, max_bytes, advice=_ENCODING_ADVICE)
+        for separator in ",;\t|":
+            yield _TEXT_FILE, split_records(text, separator)
 
 
-def _rows(table: Path, header: list[Heading], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:
+def _parse_rows(
+    table: Path, header: list[Heading], lines: Iterable[tuple[int, list[str]]]
+) -> list[Row]:
     names = [heading.name for heading in header]
-    if twice := {name for name in names if name and names.count(name) > 1}:
-        raise UsageError(f'{table}: two columns are called "{min(twice)}". Rename one.')
+    if duplicates := {name for name in names if name and names.count(name) > 1}:
+        raise UsageError(f'{table}: two columns are called "{min(duplicates)}". Rename one.')
     headings = {heading.name: heading for heading in header if heading.name}
     rows = []
     for number, line in lines:
         cells = [cell.rstrip("\0").strip() for cell in line] + [""] * (len(names) - len(line))
-        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-        row = Row(table, number, named, headings)
+        cells_by_name = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        row = Row(table, number, cells_by_name, headings)
         if any(cells[len(names) :]) and table.suffix.lower() not in WORKBOOKS:
             raise row.error("more cells than the header has. Quote any cell with a separator.")
-        repeated = all(named[name].lower() == one.spelled.lower() for name, one in headings.items())
-        if any(named.values()) and not repeated:
+        repeats_header = all(
+            cells_by_name[name].lower() == heading.spelled.lower()
+            for name, heading in headings.items()
+        )
+        if any(cells_by_name.values()) and not repeats_header:
             rows.append(row)
     return rows

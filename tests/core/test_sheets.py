@@ -91,9 +91,9 @@ def test_what_cannot_be_read_says_how_to_save_it(tmp_path, name, encoding, words
 
 
 def test_evaluate_counts_all_that_it_leaves_out(ravdess_clips, tmp_path):
-    (one, *_), (two, *_) = ravdess_clips[2], ravdess_clips[10]
-    rows = [(one, "happy", 1, 0, 3), (one, "bored", 1, 1, 2), (two, "happy", 2, 0, 3)]
-    rows += [(two, "bored", 2, 0, 3), (two, "happy", 2, 50, 60)]
+    (first, *_), (second, *_) = ravdess_clips[2], ravdess_clips[10]
+    rows = [(first, "happy", 1, 0, 3), (first, "bored", 1, 1, 2), (second, "happy", 2, 0, 3)]
+    rows += [(second, "bored", 2, 0, 3), (second, "happy", 2, 50, 60)]
     table = table_of(tmp_path / "t.csv", rows, ("file", "label", "speaker", "start", "end"))
     metrics = affectfusion.evaluate(table)
     assert (metrics["clips"], metrics["left_out"]) == (2, {"boredom": 2})
@@ -104,8 +104,8 @@ def test_evaluate_counts_all_that_it_leaves_out(ravdess_clips, tmp_path):
 def test_train_warns_of_clips_without_a_speaker(ravdess_clips, tmp_path):
     table = table_of(tmp_path / "t.csv", ravdess_clips[:16], ("file", "label", "Who"))
     (tmp_path / "c.toml").write_text("[experts.geometry]")
-    said = run("train", table, "--config", "c.toml", "-o", "m", "--jobs", 1, cwd=tmp_path).stderr
-    assert "without a speaker" in said and "taken for one: who" in said
+    stderr = run("train", table, "--config", "c.toml", "-o", "m", "--jobs", 1, cwd=tmp_path).stderr
+    assert "without a speaker" in stderr and "taken for one: who" in stderr
 
 
 def test_calibrate_takes_a_folders_labels(recognizer, tmp_path, caplog):
@@ -128,7 +128,7 @@ def test_calibrate_takes_a_folders_labels(recognizer, tmp_path, caplog):
 def test_fer2013_as_it_is_downloaded(corpora, tmp_path):
     faces = sorted(corpora.glob("ravdess/Actor_0[12]/01-01-03-02-01-01-*.mp4"))
     pictures = [resized(grey(take(face).frames[5]), 48, 48) for face in faces]
-    lines = [(3, " ".join(map(str, one.ravel())), "PrivateTest") for one in pictures]
+    lines = [(3, " ".join(map(str, picture.ravel())), "PrivateTest") for picture in pictures]
     table_of(tmp_path / "fer2013.csv", lines, ("emotion", "pixels", "Usage"))
     metrics = affectfusion.evaluate(f"fer2013={tmp_path}", where={"split": "test"})
     assert (metrics["clips"], metrics["fused"]["accuracy"]) == (2, 1)
