@@ -19,7 +19,7 @@ from affectfusion.scoring.task import Task
 from benchmarks.common import CORPORA, print_table, uar
 
 recognizer = affectfusion.load()
-model, needs = recognizer.model, recognizer.model.needs(["face", "voice"])
+model, needs = recognizer.model, recognizer.model.needs()
 clips = [c for c in read_corpora(f"ravdess={CORPORA}/ravdess") if c.label != "calm"]
 truth, found = [], defaultdict(list)
 for actor in sorted({clip.speaker for clip in clips}):

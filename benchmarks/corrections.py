@@ -16,7 +16,7 @@ from benchmarks.common import CORPORA, print_table, uar
 
 BRANCHES = ("face and voice", "face alone", "voice alone")
 model = affectfusion.load().model
-needs = model.needs(["face", "voice"])
+needs = model.needs()
 
 
 def labels_with(profile, clips):
@@ -40,10 +40,7 @@ every = [c for c in read_corpora(f"ravdess={CORPORA}/ravdess") if c.label != "ca
 for actor in sorted({clip.speaker for clip in every if int(clip.speaker) > 8}):
     own = [clip for clip in every if clip.speaker == actor]
     truth, segments = np.array([c.label for c in own]), [load_segments(c, needs) for c in own]
-    clips = [
-        [(s.duration_s, model.features(s, "face") | model.features(s, "voice")) for s in one]
-        for one in segments
-    ]
+    clips = [[(s.duration_s, model.features(s)) for s in one] for one in segments]
     before = labels_with(Profile(), clips)
     smile = np.flatnonzero((before == "happiness").all(axis=0) & (truth == "happiness"))[:1]
     for index in [*np.flatnonzero(before[0] != truth), *smile]:

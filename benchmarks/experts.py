@@ -32,7 +32,7 @@ def measure(corpus, *, with_body):
     clips, _ = study.readable()
     networks = study.networks(clips)
     examples, labels = study.examples(clips, networks), in_order({clip.label for clip in clips})
-    is_face = np.array([expert.modality == "face" for expert in experts.values()])
+    modalities = [expert.modality for expert in experts.values()]
     truth, alone, fused = [], {name: [] for name in experts}, {name: [] for name in experts}
 
     def label_of(probabilities, example):
@@ -62,7 +62,9 @@ def measure(corpus, *, with_body):
         truth += [example.clip.label for example in test]
         for column, name in enumerate(experts):
             used = sorted({*DEFAULT, column})
-            stacker = fit_stacker("logistic", inner[:, used], classes, is_face[used])
+            stacker = fit_stacker(
+                "logistic", inner[:, used], classes, [modalities[i] for i in used]
+            )
             for example, confidences in zip(test, outer, strict=True):
                 alone[name].append(label_of(confidences[:, column], example))
                 fused[name].append(label_of(stacker(confidences[:, used]), example))

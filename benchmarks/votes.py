@@ -27,7 +27,7 @@ votes = np.stack([face, voice], axis=1)
 for kind in ("sum", "product", "logistic", "forest"):
     fused = np.zeros_like(face)
     for train, test in GroupKFold(5).split(votes, groups=names.str[:4]):
-        stacker = fit_stacker(kind, votes[train], truth[train], np.array([True, False]))
+        stacker = fit_stacker(kind, votes[train], truth[train], ["face", "voice"])
         fused[test] = stacker(votes[test])
     rows.append((f"stacker: {kind}", accuracy(fused)))
 print_table([f"{len(truth)} clips, five folds by actor", "accuracy"], rows)

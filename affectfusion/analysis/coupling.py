@@ -15,6 +15,7 @@ from affectfusion.analysis.series import Series, each_series, measures_in
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.people.names import name_order
+from affectfusion.results.columns import Columns
 from affectfusion.results.schema import DETAILS
 
 _PAIR = ["file", "person_a", "person_b"]
@@ -79,6 +80,8 @@ def _pairs(rows: DataFrame, measures: Sequence[str], max_lag: float) -> Iterator
     """Those who were there at about the same time."""
     faces = [f"face_{name}" if f"face_{name}" in rows else name for name in measures]
     columns = list(dict.fromkeys([*measures, *faces]))
+    prefixes = tuple(branch.prefix for branch in Columns.of_header(list(rows)).branches)
+    of_all_branches = [n for n in measures if n not in DETAILS and not n.startswith(prefixes)]
     together = rows.label.notna() & (rows.groupby("file").person.transform("nunique") > 1)
     every = each_series(rows, columns, together.to_numpy())
     for file, cast in groupby(every, lambda series: series.file):
@@ -86,7 +89,8 @@ def _pairs(rows: DataFrame, measures: Sequence[str], max_lag: float) -> Iterator
         row_s = float(np.median(np.concatenate([one.end - one.start for one in people])))
         step_s = round(float(np.clip(row_s / 2, 0.1, 1)), 3)
         held = max(round(min(one.held_s for one in people) / step_s), 1) // 2 * 2 + 1
-        people = [_without_turns(one, columns, measures, row_s < _FRAME_S) for one in people]
+        fused = of_all_branches if row_s < _FRAME_S else []
+        people = [_without_turns(series, columns, measures, fused) for series in people]
         for a, b in combinations(people, 2):
             starts, ends = (a.start[0], b.start[0]), (a.end[-1], b.end[-1])
             start_s = max(min(starts), max(starts) - max_lag)
@@ -103,13 +107,14 @@ def _pairs(rows: DataFrame, measures: Sequence[str], max_lag: float) -> Iterator
 
 
 def _without_turns(
-    series: Series, columns: list[str], measures: Sequence[str], frames: bool
+    series: Series, columns: list[str], measures: Sequence[str], fused_frames: Collection[str]
 ) -> Series:
     """Less what taking turns alone would make two people share.
 
     Speaking shifts most measures, so speaking and listening are centred apart. A turn's frames all
     hold one value of the voice, which is left out: by taking the face's own measure, or else by
-    centring each turn.
+    centring each turn. `fused_frames` are the measures that this concerns: the fused ones, where
+    the rows are frames.
     """
     state = series.voice_label != ""
     turn = np.append(True, series.voice_label[1:] != series.voice_label[:-1]).cumsum() * state
@@ -119,7 +124,7 @@ def _without_turns(
         [],
     )
     for name in measures:
-        fused = frames and name not in DETAILS and not name.startswith(("face_", "voice_"))
+        fused = name in fused_frames
         if fused and f"face_{name}" in columns:
             found.append(by_state[:, columns.index(f"face_{name}")])
         else:

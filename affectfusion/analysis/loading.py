@@ -18,14 +18,13 @@ import pandas
 from pandas import DataFrame
 
 from affectfusion.analysis.series import WHO
+from affectfusion.core.branches import load_branches
 from affectfusion.core.limits import require_room
 from affectfusion.results.columns import Columns
-from affectfusion.results.prediction import LABELLED
 from affectfusion.results.reading import parquet_batches, read
 from affectfusion.results.schema import DETAILS, PROBABILITY, WORD
 from affectfusion.results.tables import as_written
 
-_WORDS = ["file", "person", *LABELLED, "error"]
 _CHUNK = 20_000
 # The table takes at least so many times the memory of its file.
 _GROWTH = 1.5
@@ -35,37 +34,43 @@ def load_results(path: Path, about: Mapping[str, Any]) -> DataFrame:
     """One file's rows. `about` is its sidecar."""
     with suppress(ValueError, KeyError, TypeError, OSError, StopIteration):  # `read` says why.
         require_room(path, _GROWTH)
-        return as_measures(_as_saved(path), about)
+        return as_measures(_as_saved(path, about), about)
     return as_measures(read(path).to_pandas(), about)
 
 
 def as_measures(rows: DataFrame, about: Mapping[str, Any]) -> DataFrame:
     """The columns that an analysis needs, as numbers and as text."""
-    declared = Columns.of_header(list(rows), about.get("ratings", ())).declared
+    branches = load_branches(about)
+    declared = Columns.of_header(list(rows), about.get("ratings", ()), branches).declared
     numbers = {name: rows[name].astype(float) for name in rows if declared[name].type is float}
     # A column that someone added is a measure if it is numbers that change within a person. Those
     # that came with the user's intervals are text.
-    carried = [name for name in Columns.of_header(list(rows)).carried if name not in numbers]
+    columns = Columns.of_header(list(rows), branches=branches)
+    carried = [name for name in columns.carried if name not in numbers]
     for name in carried:
         if name not in about.get("carried", ()) and (rows.groupby(WHO)[name].nunique() > 1).any():
             with suppress(ValueError, TypeError):
                 numbers[name] = rows[name].astype(float)
-    worded = (*_WORDS, *carried, *(["corrected"] if "corrected" in rows else []))
+    worded = (*_text_columns(columns), *carried, *(["corrected"] if "corrected" in rows else []))
     words = {name: rows[name].astype("str").where(rows[name].notna()) for name in worded}
     return DataFrame(words | numbers)
 
 
-def _as_saved(path: Path) -> DataFrame:
+def _text_columns(columns: Columns) -> list[str]:
+    return ["file", "person", *columns.label_columns, "error"]
+
+
+def _as_saved(path: Path, about: Mapping[str, Any]) -> DataFrame:
     """Raises where there is any doubt."""
     chunks = _CHUNKS[path.suffix.lower()](path)
-    rows = pandas.concat(map(_checked, chunks), ignore_index=True)
+    rows = pandas.concat((_checked(chunk, about) for chunk in chunks), ignore_index=True)
     if rows.empty:
         raise ValueError(path)
     return rows
 
 
-def _checked(rows: DataFrame) -> DataFrame:
-    columns = Columns.of_header(list(rows))
+def _checked(rows: DataFrame, about: Mapping[str, Any]) -> DataFrame:
+    columns = Columns.of_header(list(rows), branches=load_branches(about))
     declared = columns.declared
     rows = rows[rows.final.astype(str) == "True"] if "final" in rows else rows
     numbers = rows[[name for name in rows if declared[name].type is float]].astype(float)
@@ -73,7 +78,10 @@ def _checked(rows: DataFrame) -> DataFrame:
     timed = (numbers.start >= 0) & (numbers.end >= numbers.start)
     if not (
         columns.labels
-        and all(set(rows[name].dropna().unique()) <= set(columns.labels) for name in LABELLED)
+        and all(
+            set(rows[name].dropna().unique()) <= set(columns.labels)
+            for name in columns.label_columns
+        )
         and rows.label.notna().equals(chances.notna().iloc[:, 0])
         and not (np.isinf(numbers).any(axis=None) or ((chances < 0) | (chances > 1)).any(axis=None))
         and (rows.file.notna() & (timed | rows.error.notna())).all()
@@ -83,7 +91,7 @@ def _checked(rows: DataFrame) -> DataFrame:
         and not any(re.search(r"^Unnamed: |\.\d+$", name) for name in columns.carried)
     ):
         raise ValueError("not as `score` wrote it")
-    return pandas.concat([rows[[*_WORDS, *columns.carried]], numbers], axis=1)
+    return pandas.concat([rows[[*_text_columns(columns), *columns.carried]], numbers], axis=1)
 
 
 def _csv(path: Path) -> Iterator[DataFrame]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from affectfusion.analysis.sheets.codes import read_codes
 from affectfusion.analysis.sheets.events import read_events
 from affectfusion.analysis.sheets.folders import each_once
 from affectfusion.analysis.sheets.participants import read_participants
+from affectfusion.core.branches import load_branches, reads_picture
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import key
 from affectfusion.core.notices import listed
@@ -176,7 +177,10 @@ def _held(measures: Sequence[str], sidecars: Sequence[Mapping[str, Any]]) -> lis
     if any(own.get("every") for own in settings):
         return [name for name in measures if name not in GROUPS["aus"]]
     by_frame = any(own.get("per") == "frame" for own in settings)
-    return [n for n in measures if by_frame and (n in GROUPS["prosody"] or n.startswith("voice_"))]
+    # A branch that reads only the sound gives one value for a whole segment.
+    branches = chain.from_iterable(map(load_branches, sidecars))
+    prefixes = tuple({branch.prefix for branch in branches if not reads_picture(branch.needs)})
+    return [n for n in measures if by_frame and (n in GROUPS["prosody"] or n.startswith(prefixes))]
 
 
 def _conditions(events: DataFrame, by: str | None) -> str | None:

@@ -48,18 +48,20 @@ def evaluate(
 
 
 def _summary(metrics: dict[str, Any]) -> str:
+    from affectfusion.core.branches import load_branches
     from affectfusion.training.evaluation.report import by_part
 
+    branches = load_branches(metrics)
     lines = [f"{metrics['clips']} clips{' (CONTAMINATED)' * metrics['contaminated']}"]
     if left_out := ", ".join(f"{n} {label}" for label, n in metrics["left_out"].items()):
         lines.append(f"Left out: {left_out}")
     if "fused" in metrics:
         lines.append(f"{'':16}accuracy     UAR  coverage")
-        for name, own in by_part(metrics).items():
+        for name, own in by_part(metrics, branches).items():
             lines.append(f"{name:16}{own['accuracy']:8.3f}{own['uar']:8.3f}{own['coverage']:10.3f}")
     for rating, figures in metrics["ratings"].items():
         lines.append(f"{rating:16}     CCC       r     error  coverage")
-        for name, own in by_part(figures).items():
+        for name, own in by_part(figures, branches).items():
             if own["ccc"] is not None:
                 agreement = f"{own['ccc']:8.3f}{own['pearson']:8.3f}{own['mae']:10.3f}"
                 lines.append(f"{name:16}{agreement}{own['coverage']:10.3f}")

@@ -12,4 +12,4 @@ def experts(expert: common.ExpertFiles = None) -> None:
     for name in expert_names():
         kind = expert_class(name)
         summary = (kind.__doc__ or "").partition("\n")[0]
-        typer.echo(f"{name:16}{kind.modality:7}{summary}")
+        typer.echo(f"{name:16}{kind.modality:6} {summary}")

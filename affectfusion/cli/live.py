@@ -63,7 +63,12 @@ def live(
         metadata=metadata,
     )
     columns, out = task.live_columns, common.data_out()
-    painter = Painter(recognizer.labels, Wording.read(wording), mirrored=fullscreen)
+    painter = Painter(
+        recognizer.labels,
+        Wording.read(wording),
+        mirrored=fullscreen,
+        branches=recognizer.model.branches,
+    )
     if not no_window:
         window.require_screen()
     feed = (

@@ -19,7 +19,9 @@ def score(
         Option("--output", "-o", help=".csv, .jsonl, .parquet, .eaf, .TextGrid, .vtt or .rttm."),
     ] = None,
     per: Annotated[Literal["segment", "file", "frame"], Option(help="What a row is.")] = "segment",
-    only: Annotated[Literal["face", "voice"] | None, Option(help="Use one branch.")] = None,
+    only: Annotated[
+        str | None, Option(metavar="BRANCH", help="Use one branch: face, voice or your own.")
+    ] = None,
     extras: common.Extras = None,
     every: Annotated[float | None, Option(metavar="SECONDS", help="Rows on a fixed grid.")] = None,
     segments: Annotated[

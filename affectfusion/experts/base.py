@@ -1,18 +1,17 @@
 """The one interface that every method stands behind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
+from affectfusion.core.branches import Branch, branch_named, with_built_in
 from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
 from affectfusion.segments.records import Segment
-
-Modality = Literal["face", "voice"]
 
 
 @dataclass(frozen=True)
@@ -66,12 +65,16 @@ class Head:
 class Expert(ABC):
     """A method of reading emotion from a segment. Its fields are its keys in a config.
 
-    A new one needs `modality`, `needs`, `extract` and `estimator`. It overrides `fit` and
-    `predict` instead where what it learns is no classifier of rows.
+    A new one needs `modality` (or `branch`), `needs`, `extract` and `estimator`. It overrides `fit`
+    and `predict` instead where what it learns is no classifier of rows.
     """
 
-    modality: ClassVar[Modality]
-    # Names from `FACE_TRACKS`, or "speech". Without all of them, the expert abstains.
+    # The name of its branch: "face", "voice", or another plain name, which makes a new branch.
+    modality: ClassVar[str]
+    # Its branch. A subclass gives either this or `modality`, and the other one follows.
+    branch: ClassVar[Branch]
+    # Names from `FACE_TRACKS`, or "speech"; by default, those that its branch needs. Without all
+    # of them, the expert abstains.
     needs: ClassVar[tuple[str, ...]]
     # The model's network that `extract` is handed: "face", "voice" or none.
     network: ClassVar[str | None] = None
@@ -83,6 +86,15 @@ class Expert(ABC):
     extract_settings: ClassVar[tuple[str, ...]] = ()
     # Raise it when the features' meaning changes: stored heads and profiles then no longer fit.
     version: ClassVar[int] = 1
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Complete `modality`, `branch` and `needs` from those that the subclass gives."""
+        super().__init_subclass__(**options)
+        declared = vars(cls).get("branch", vars(cls).get("modality"))
+        if declared is not None:
+            cls.branch = declared if isinstance(declared, Branch) else branch_named(declared)
+            cls.modality = cls.branch.name
+            cls.needs = getattr(cls, "needs", cls.branch.needs)
 
     def check_trainable(self) -> None:  # noqa: B027
         """Raise `UsageError`, before the long work, if fitting needs what is not installed."""
@@ -125,6 +137,22 @@ class Expert(ABC):
             return None
         found = self.extract(segment, networks[self.network] if self.network else None)
         return None if found is None else np.asarray(found, np.float32)
+
+
+def branches_of(experts: Collection[Expert]) -> tuple[Branch, ...]:
+    """List the built-in branches, and then those that these experts add.
+
+    An added branch needs all that its experts need. Where one expert declares a `Branch` and
+    another only names it, the declaration holds.
+    """
+    branches = []
+    for name in {expert.modality for expert in experts}:
+        members = [expert for expert in experts if expert.modality == name]
+        default = branch_named(name)
+        branch = next((expert.branch for expert in members if expert.branch != default), default)
+        needs = set().union(*(expert.needs for expert in members))
+        branches.append(replace(branch, needs=tuple(sorted(needs))))
+    return with_built_in(branches)
 
 
 def pooled(confidences: Array, *, weights: Array | None = None) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import BUILT_IN_BRANCHES, FUSED, Branch
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S, Scene
 from affectfusion.live.wording import Wording
@@ -17,6 +18,8 @@ from affectfusion.views.drawing import INK, MUTED, PANEL, TROUGH, Canvas, rgb
 WIDTH, HEIGHT = 1280, 720
 _PICTURE = (24, 56, 800, 500)
 _SIDE_X = 856
+# The width in pixels that the branches' columns of bars share, with a gap after each.
+_BRANCHES_WIDTH = 168
 _TIMELINE = (24, 604, 1032, 92)
 _PLANE = (1112, 552, 144)
 _WARNING = "#f0c419"
@@ -26,7 +29,15 @@ _MESH, _AXIS = "#8be9fd", "#46506a"
 class Painter:
     """The panels are drawn, and the picture is scaled, only when they change."""
 
-    def __init__(self, labels: Sequence[str], wording: Wording, *, mirrored: bool) -> None:
+    def __init__(
+        self,
+        labels: Sequence[str],
+        wording: Wording,
+        *,
+        mirrored: bool,
+        branches: Sequence[Branch] = BUILT_IN_BRANCHES,
+    ) -> None:
+        self._branches = branches
         self._palette, self._wording, self._mirrored = colours(labels), wording, mirrored
         self._blank = np.full((HEIGHT, WIDTH, 3), rgb(PANEL), np.uint8)
         Canvas(self._blank).text("●", 24, 14, 20, "#ff5a5a")
@@ -97,9 +108,14 @@ class Painter:
                 104,
                 colour=colour,
             )
-        for name, x, width in (("face", 112, 74), ("voice", 196, 74), ("fused", 286, 114)):
-            self._fitted(canvas, text[name], _SIDE_X + x, 186, 16, width)
-            canvas.bars(getattr(scene, name), self._palette, _SIDE_X + x, 212, width, row)
+        pitch = _BRANCHES_WIDTH // len(self._branches)
+        columns = [
+            (branch.name, scene.branches.get(branch.name, {}), 112 + index * pitch, pitch - 10)
+            for index, branch in enumerate(self._branches)
+        ]
+        for name, probabilities, x, width in [*columns, (FUSED, scene.fused, 286, 114)]:
+            self._fitted(canvas, self._wording.heading(name), _SIDE_X + x, 186, 16, width)
+            canvas.bars(probabilities, self._palette, _SIDE_X + x, 212, width, row)
         notes = [f"{word(name)}: {word(value)}" for name, value in scene.notes.items()]
         lines = [
             "  ".join(scene.units),

@@ -1,7 +1,7 @@
 """What the window and the page show: one subject, steadied, with their recent past."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -27,6 +27,7 @@ _TRAIL = 25
 class Scene:
     """One consistent state. `person` is None when idle, and `label` when the evidence is weak.
 
+    `branches` holds each branch's probabilities, by its name.
     `history` holds times and fused probabilities. `notes` are states, cue and the like.
     `trail` is the last few seconds' valence and arousal, from -1 to 1, with the newest last.
     """
@@ -35,8 +36,7 @@ class Scene:
     person: str | None = None
     label: str | None = None
     fused: Probabilities = field(default_factory=dict)
-    face: Probabilities = field(default_factory=dict)
-    voice: Probabilities = field(default_factory=dict)
+    branches: Mapping[str, Probabilities] = field(default_factory=dict)
     history: Sequence[tuple[float, Probabilities]] = ()
     units: Sequence[str] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +65,8 @@ class View:
 
     def _begin(self, person: str | None) -> None:
         self._person, self._seen_s, self._has_face = person, -math.inf, False
-        self._smoothers = Smoother(), Smoother(), Smoother()
+        self._fused = Smoother()
+        self._branches: dict[str, Smoother] = defaultdict(Smoother)
         self._place = Smoother()
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
         self._history: deque[tuple[float, Probabilities]] = deque()
@@ -81,10 +82,10 @@ class View:
         if subject.person != self._person:
             self._begin(subject.person)
         self._seen_s, self._has_face = now_s, bool(subject.face)
-        fused, face, voice = self._smoothers
+        fused = self._fused
         fused.update(now_s, subject.probabilities)
-        face.update(now_s, subject.face)
-        voice.update(now_s, subject.voice)
+        for name in {*self._branches, *subject.branches}:
+            self._branches[name].update(now_s, subject.branches.get(name, {}))
         self._history.append((now_s, fused.probabilities))
         while self._history[0][0] < now_s - HISTORY_S:
             self._history.popleft()
@@ -108,8 +109,7 @@ class View:
             subject.person,
             fused.label if sure else None,
             fused.probabilities,
-            face.probabilities,
-            voice.probabilities,
+            {name: smoother.probabilities for name, smoother in self._branches.items()},
             tuple(self._history),
             active_units(subject.details),
             {name: word for name, word in notes.items() if word},
@@ -130,5 +130,5 @@ class View:
         return max(
             faces,
             key=size,
-            default=next((one for one in current if one.voice and not one.face), None),
+            default=next((one for one in current if one.branches and not one.face), None),
         )

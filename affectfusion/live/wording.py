@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import ImageFont
 
+from affectfusion.core.branches import BUILT_IN_BRANCHES, FUSED
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_text
 from affectfusion.views.drawing import DEFAULT_FONT
@@ -22,6 +23,12 @@ class Wording:
 
     def word(self, english: str) -> str:
         return self.words.get(english, english.replace("_", " "))
+
+    def heading(self, name: str) -> str:
+        """Give the heading of the fused bars, or a branch's. An added branch is one of `words`."""
+        if name in (FUSED, *(branch.name for branch in BUILT_IN_BRANCHES)):
+            return self.text[name]
+        return self.word(name).capitalize()
 
     @classmethod
     def read(cls, path: Path | None = None) -> "Wording":

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import ModelError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.networks import Network
 from affectfusion.core.outputs import Output, text
 from affectfusion.core.shipped import WEIGHTS
-from affectfusion.experts import expert_class
-from affectfusion.model.branches import Branches
+from affectfusion.experts import Expert, expert_class
+from affectfusion.model.branch_stacker import BranchStacker
 from affectfusion.model.migrations import current_manifest
 from affectfusion.model.model import FittedExpert, Model, Seen
 from affectfusion.model.parts import MANIFEST, PART, Parts, digest_of
@@ -50,6 +51,7 @@ def save_model(model: Model, output: Output) -> None:
         "experts": {
             name: {
                 "version": fitted.expert.version,
+                **_branch_entry(fitted.expert),
                 "settings": asdict(fitted.expert),
                 "labels": [model.labels[index] for index in fitted.classes],
                 **({"width": fitted.width} if fitted.spread is None else {}),
@@ -69,7 +71,7 @@ def save_model(model: Model, output: Output) -> None:
             "kind": model.stacker.kind,
             "graph": model.stacker.graph and parts.write_graph("stacker", model.stacker.graph),
             "branches": model.stacker.branches
-            and parts.write_arrays("stacker", model.stacker.branches._asdict()),
+            and parts.write_arrays("stacker", model.stacker.branches.to_arrays()),
         },
         "scales": {name: parts.write_scale(scale) for name, scale in model.scales.items()},
         "config": model.config,
@@ -87,6 +89,11 @@ def save_model(model: Model, output: Output) -> None:
     for path in folder.iterdir():
         if PART.fullmatch(path.name) and path.name not in parts.written:
             path.unlink()
+
+
+def _branch_entry(expert: Expert) -> dict[str, str]:
+    """Name an added branch in the manifest, so that loading notices if the expert has left it."""
+    return {} if expert.branch in BUILT_IN_BRANCHES else {"branch": expert.modality}
 
 
 def load_model(folder: Path, *, with_seen: bool = False) -> Model:
@@ -122,6 +129,11 @@ def _model(manifest: dict[str, Any], parts: Parts, with_seen: bool) -> Model:
             ) from error
         if expert.version != entry["version"]:
             raise ModelError(f'{parts.folder} was trained with another version of "{name}".')
+        if entry.get("branch", expert.modality) != expert.modality:
+            raise ModelError(
+                f'{parts.folder} was trained with "{name}" in the branch "{entry["branch"]}", '
+                f'not "{expert.modality}". Change it back, or train again.'
+            )
         spread = entry["spread"] and parts.read_arrays(entry["spread"])["spread"]
         experts[name] = FittedExpert(
             expert,
@@ -157,7 +169,8 @@ def _model(manifest: dict[str, Any], parts: Parts, with_seen: bool) -> Model:
         Stacker(
             stacker["kind"],
             stacker["graph"] and parts.read_graph(stacker["graph"]),
-            stacker["branches"] and Branches(**parts.read_arrays(stacker["branches"])),
+            stacker["branches"]
+            and BranchStacker.from_arrays(parts.read_arrays(stacker["branches"])),
         ),
         seen,
         manifest["config"],

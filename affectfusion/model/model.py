@@ -1,6 +1,6 @@
 """A trained model: experts with their heads, two networks, the stacker, and any scales."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import FUSED, Branch, branch_masks
 from affectfusion.core.keys import key_of
 from affectfusion.core.networks import Network
 from affectfusion.experts import Expert, Head
-from affectfusion.experts.base import pooled
+from affectfusion.experts.base import branches_of, pooled
 from affectfusion.model.scales import Scale
 from affectfusion.model.stacker import Stacker
 from affectfusion.segments.records import Segment
@@ -83,9 +84,21 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.identity} of {', '.join(self.experts)}>"
 
-    @property
-    def is_face(self) -> Array:
-        return np.array([fitted.expert.modality == "face" for fitted in self.experts.values()])
+    @cached_property
+    def branches(self) -> tuple[Branch, ...]:
+        """Face and voice, even if it has no expert for one, and the branches that experts add."""
+        return branches_of([fitted.expert for fitted in self.experts.values()])
+
+    @cached_property
+    def result_names(self) -> list[str]:
+        """The name of each row that `fuse` gives: "fused", and then each branch's."""
+        return [FUSED, *(branch.name for branch in self.branches)]
+
+    def experts_in(self, branch: str | None = None) -> list[str]:
+        """List the experts of the branch with this name, or else all, branch by branch."""
+        if branch is None:
+            return [name for each in self.branches for name in self.experts_in(each.name)]
+        return [name for name, fitted in self.experts.items() if fitted.expert.modality == branch]
 
     @cached_property
     def extractors(self) -> dict[str, str]:
@@ -97,18 +110,21 @@ class Model:
             names[name] = f"{name}#{key[:12]}"
         return names
 
-    def needs(self, modalities: Collection[str]) -> set[str]:
-        experts = [fitted.expert for fitted in self.experts.values()]
-        return {
-            need for expert in experts if expert.modality in modalities for need in expert.needs
-        }
+    def needs(self, branches: Collection[str] | None = None) -> set[str]:
+        """Collect the parts of a segment that the named branches' experts read, or else all's."""
+        needs: set[str] = set()
+        for fitted in self.experts.values():
+            if branches is None or fitted.expert.modality in branches:
+                needs.update(fitted.expert.needs)
+        return needs
 
-    def features(self, segment: Segment, modality: str) -> dict[str, Array | None]:
-        """What each expert of one branch extracts."""
+    def features(
+        self, segment: Segment, experts: Iterable[str] | None = None
+    ) -> dict[str, Array | None]:
+        """Extract the features of the named experts, or else of all; None for one that abstains."""
         return {
-            name: fitted.expert.features(segment, self.networks)
-            for name, fitted in self.experts.items()
-            if fitted.expert.modality == modality
+            name: self.experts[name].expert.features(segment, self.networks)
+            for name in (self.experts_in() if experts is None else experts)
         }
 
     def confidences(
@@ -131,17 +147,53 @@ class Model:
         )
 
     def fuse(self, confidences: Array) -> Array:
-        """The fused, face and voice probabilities, (3, labels). A branch is the stacker without
-        the other's experts."""
-        kept = np.array([np.ones_like(self.is_face), self.is_face, ~self.is_face])
-        return self.stacker(np.where(kept[:, :, None], confidences, np.nan))
+        """Fuse all experts' confidences, and each branch's alone.
+
+        Parameters
+        ----------
+        confidences : (experts, labels) array
+            NaN is missing evidence.
+
+        Returns
+        -------
+        (1 + branches, labels) array
+            Probabilities, with rows as in `result_names`. A branch's are the stacker's without the
+            other branches' experts, and are NaN if all its own experts abstained.
+        """
+        return self.stacker(np.where(self._result_masks[:, :, None], confidences, np.nan))
 
     def rate(
         self, features: Mapping[str, Array | None], baselines: Mapping[str, Array] | None = None
-    ) -> dict[str, Array]:
-        """Each scale's fused, face and voice value. `baselines` are by extractor."""
-        given = baselines or {}
-        own = {
-            name: given[made_by] for name, made_by in self.extractors.items() if made_by in given
+    ) -> dict[str, dict[str, float]]:
+        """Rate a segment on each scale, from all experts and from each branch alone.
+
+        Parameters
+        ----------
+        features
+            By expert.
+        baselines
+            The person's neutral features, by extractor.
+
+        Returns
+        -------
+        dict
+            For each of `result_names`, the value on each scale for which it has evidence.
+        """
+        baselines = baselines or {}
+        by_expert = {
+            name: baselines[extractor]
+            for name, extractor in self.extractors.items()
+            if extractor in baselines
         }
-        return {name: scale(features, own) for name, scale in self.scales.items()}
+        ratings: dict[str, dict[str, float]] = {name: {} for name in self.result_names}
+        for scale_name, scale in self.scales.items():
+            for name, value in zip(scale.result_names, scale(features, by_expert), strict=True):
+                if np.isfinite(value):
+                    ratings[name][scale_name] = float(value)
+        return ratings
+
+    @cached_property
+    def _result_masks(self) -> Array:
+        """The experts behind each of `result_names`, as a (1 + branches, experts) bool array."""
+        masks = branch_masks([fitted.expert.modality for fitted in self.experts.values()])
+        return np.vstack([masks.any(axis=0), masks])

@@ -7,11 +7,13 @@ likeliest true one, given whichever readings there are.
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import FUSED, branch_masks, branch_names
 
 
 class ScaleHead(NamedTuple):
@@ -40,11 +42,22 @@ class Scale:
     limits: tuple[float, float]
     zero: float | None = None
 
+    @cached_property
+    def result_names(self) -> list[str]:
+        """The name of each value that a call gives: "fused", and then each branch's."""
+        return [FUSED, *branch_names(head.modality for head in self.heads.values())]
+
+    @cached_property
+    def _branch_masks(self) -> Array:
+        return branch_masks([head.modality for head in self.heads.values()])
+
     def __call__(
         self, features: Mapping[str, Array | None], baselines: Mapping[str, Array] | None = None
     ) -> Array:
-        """The fused, face and voice values; NaN without evidence. A person's neutral features, by
-        expert, set their own zero."""
+        """Rate the features, for each of `result_names`; NaN without evidence.
+
+        `baselines` are a person's neutral features, by expert, which set that person's zero.
+        """
         own = baselines if baselines and self.zero is not None else {}
         origin = self.zero if own and self.zero is not None else self.centre
         readings = np.full(len(self.heads), np.nan)
@@ -54,9 +67,8 @@ class Scale:
                 at_origin = head(own[name]) if name in own else expected
                 readings[index] = head(found.mean(axis=0)) - at_origin
         present = np.isfinite(readings)
-        is_face = np.array([head.modality == "face" for head in self.heads.values()])
-        branches = (present, present & is_face, present & ~is_face)
-        return np.clip([origin + self._fused(readings, kept) for kept in branches], *self.limits)
+        masks = (present, *(present & self._branch_masks))
+        return np.clip([origin + self._fused(readings, mask) for mask in masks], *self.limits)
 
     def of(self, experts: Collection[str]) -> "Scale":
         """With only these experts' heads."""

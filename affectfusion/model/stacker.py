@@ -10,7 +10,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.graphs import Graph
-from affectfusion.model.branches import Branches
+from affectfusion.model.branch_stacker import BranchStacker
 
 # No expert may veto a class outright.
 _FLOOR = 0.05
@@ -33,7 +33,7 @@ class Stacker:
 
     kind: str
     graph: Graph | None = None
-    branches: Branches | None = None
+    branches: BranchStacker | None = None
 
     def __call__(self, confidences: Array) -> Array:
         """Probabilities of shape (examples, classes); NaN where every expert is absent."""

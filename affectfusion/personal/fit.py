@@ -26,7 +26,7 @@ class Fit:
     def read(
         self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
     ) -> tuple[Array, Array]:
-        """The experts' confidences, and the fused, face and voice probabilities."""
+        """Give the experts' confidences, and the probabilities as `Model.fuse` arranges them."""
         confidences, reading = self._uncorrected(features, metadata)
         shift = self._corrections(summaries(self.model, features), reading)
         return confidences, softmax(np.log(reading + 1e-9) + shift)
@@ -43,11 +43,10 @@ class Fit:
     ) -> tuple[Array, Array]:
         model, vectors = self.model, summaries(self.model, features)
         confidences = model.confidences(features, metadata, self.profile.baselines)
-        face, voice = (
-            self._likeness(
-                {n: v for n, v in vectors.items() if model.experts[n].expert.modality == modality}
-            )
-            for modality in ("face", "voice")
-        )
-        shift = np.array([face + voice, face, voice])
+        branch_shifts = []
+        for branch in model.branches:
+            members = model.experts_in(branch.name)
+            branch_vectors = {name: vector for name, vector in vectors.items() if name in members}
+            branch_shifts.append(self._likeness(branch_vectors))
+        shift = np.array([sum(branch_shifts), *branch_shifts])
         return confidences, softmax(np.log(model.fuse(confidences) + 1e-9) + shift)

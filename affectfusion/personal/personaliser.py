@@ -55,7 +55,7 @@ class Personaliser:
         return segment.person is (self.owner or False)
 
     def read(self, segment: Segment, features: Mapping[str, Array | None]) -> tuple[Array, Array]:
-        """The experts' confidences, and the fused, face and voice probabilities."""
+        """Give the experts' confidences, and the probabilities as `Model.fuse` arranges them."""
         model, fit = self._model, self._fit
         if not (fit and self.owns(segment)):
             confidences = model.confidences(features, segment.metadata)

@@ -47,7 +47,7 @@ class Sample:
 
     @classmethod
     def of(cls, model: Model, segment: Segment, label: str, correction: bool = False) -> "Sample":
-        features = {**model.features(segment, "face"), **model.features(segment, "voice")}
+        features = model.features(segment)
         vectors = {model.extractors[name]: v for name, v in summaries(model, features).items()}
         if mesh := segment.uncovered().tracks.get("mesh"):
             vectors[_FACE] = measures(mesh.values).mean(axis=0)

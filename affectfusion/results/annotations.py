@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import category
 
+from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import MediaError
 from affectfusion.face.action_units import active_units
 from affectfusion.face.states import STATES
@@ -22,8 +23,12 @@ from affectfusion.results.tiers import Interval
 
 _UNFIT = ("Cc", "Cs", "Cn", "Zl", "Zp")
 _DESCRIBED = (*STATES, "compound", "cue", "reason")
-KINDS = ("emotion", "face", "voice", "action units", *_DESCRIBED, "error", "events")
-OUR_TIER = re.compile(rf"(?P<person>.+?) (?P<kind>{'|'.join(KINDS)})( \d+)?")
+_BUILT_IN_KINDS = tuple(branch.name for branch in BUILT_IN_BRANCHES)
+# The kind of a branch's tier. An added branch's ends in "branch", so that it can be told from a
+# tier of the user's when the file is read again.
+BRANCH_KIND = re.compile("|".join([*_BUILT_IN_KINDS, r"\w+ branch"]))
+_KINDS = ("emotion", BRANCH_KIND.pattern, "action units", *_DESCRIBED, "error", "events")
+OUR_TIER = re.compile(rf"(?P<person>.+?) (?P<kind>{'|'.join(_KINDS)})( \d+)?")
 
 
 def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[Interval]]:
@@ -33,8 +38,7 @@ def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[Inter
     for one in predictions:
         words = {
             "emotion": one.label,
-            "face": one.face_label,
-            "voice": one.voice_label,
+            **{_branch_kind(name): label for name, label in one.branch_labels.items()},
             "action units": " ".join(active_units(one.details)),
             **{name: one.details.get(name) for name in _DESCRIBED},
             "error": one.error,
@@ -100,6 +104,10 @@ def write_webvtt(path: Path, predictions: Sequence[Prediction]) -> None:
             times = f"{_clock(start)} --> {_clock(max(end, start + 0.001))}"
             cues.append(f"{times}\n<v {person}>{person}: {label} ({one.confidence:.0%})")
     path.write_text("\n\n".join(cues) + "\n", "utf-8")
+
+
+def _branch_kind(name: str) -> str:
+    return name if name in _BUILT_IN_KINDS else f"{name} branch"
 
 
 def _one_line(text: str) -> str:

@@ -5,9 +5,10 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from affectfusion.results.prediction import LABELLED, Prediction, likeliest
+from affectfusion.results.prediction import Prediction, label_cells, with_stated_labels
 from affectfusion.results.schema import DETAILS, Merge
 from affectfusion.segments.records import Span, clipped
 
@@ -39,31 +40,32 @@ def merge(predictions: Sequence[Prediction]) -> Prediction:
     def mean(values: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
         return by(Merge.MEAN, values)
 
-    names = dict.fromkeys(name for one in predictions for name in one.experts)
+    def mean_by_name(groups: Sequence[Mapping[str, Mapping[str, float]]]) -> dict[str, Any]:
+        names = dict.fromkeys(chain.from_iterable(groups))
+        return {name: mean(group.get(name, {}) for group in groups) for name in names}
+
     box = mean(dict(enumerate(one.box or ())) for one in predictions)
     merged = replace(
         predictions[0],
         start=min(one.span[0] for one in predictions),
         end=max(one.span[1] for one in predictions),
         probabilities=mean(one.probabilities for one in predictions),
-        face=mean(one.face for one in predictions),
-        voice=mean(one.voice for one in predictions),
-        experts={name: mean(one.experts.get(name, {}) for one in predictions) for name in names},
+        branches=mean_by_name([row.branches for row in predictions]),
+        experts=mean_by_name([row.experts for row in predictions]),
         box=tuple(round(value) for value in box.values()) or None,
         events=tuple(dict.fromkeys(event for one in predictions for event in one.events)),
         spoken=tuple(stretch for one in predictions for stretch in one.spoken),
         moves=tuple(move for one in predictions for move in one.moves),
         embeddings=mean(one.embeddings for one in predictions),
         ratings=mean(one.ratings for one in predictions),
-        face_ratings=mean(one.face_ratings for one in predictions),
-        voice_ratings=mean(one.voice_ratings for one in predictions),
+        branch_ratings=mean_by_name([row.branch_ratings for row in predictions]),
         carried=by(Merge.LONGEST, (one.carried for one in predictions)),
     )
     # Where a table states labels that its probabilities do not tell, the longest one holds.
-    told = {name for one in predictions for name in one.stated}
-    labels = by(Merge.LONGEST, ({n: getattr(one, n) for n in told} for one in predictions))
-    stated = {n: v for n, v in labels.items() if v != likeliest(getattr(merged, LABELLED[n]))}
-    label = stated.get("label") or likeliest(merged.probabilities)
+    stated_columns = set().union(*(row.stated for row in predictions))
+    labels = by(Merge.LONGEST, map(label_cells, predictions)) if stated_columns else {}
+    merged = with_stated_labels(merged, {column: labels[column] for column in stated_columns})
+    label = merged.label
     details = gathered(
         {
             name: value
@@ -73,7 +75,7 @@ def merge(predictions: Sequence[Prediction]) -> Prediction:
         for one in predictions
     )
     combined = {name: _RULES[DETAILS[name].merge](own) for name, own in details.items()}
-    return replace(merged, details=combined, stated=stated)
+    return replace(merged, details=combined)
 
 
 def per_person(predictions: Iterable[Prediction]) -> list[Prediction]:

@@ -7,15 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import FACE, VOICE, branch_names
 from affectfusion.core.errors import UsageError
 from affectfusion.results.schema import DETAILS
 
 Probabilities = Mapping[str, float]
 Moves = tuple[tuple[float, ...], ...]
-# Each column with a label, and the field whose likeliest label it is.
-LABELLED = {"label": "probabilities", "face_label": "face", "voice_label": "voice"}
-# Each field with ratings, by what stands before a rating's name in its column.
-RATED = {"": "ratings", "face_": "face_ratings", "voice_": "voice_ratings"}
 
 
 class Gesture(NamedTuple):
@@ -30,8 +27,9 @@ class Gesture(NamedTuple):
 class Prediction:
     """What one person expressed from `start` to `end`, in seconds.
 
-    `probabilities` is the fused result, and `face`, `voice` and `experts` are its parts; each
-    is empty where there was nothing to read. `ratings` are the fused values on continuous scales.
+    `probabilities` is the fused result, which is empty where there was nothing to read. `branches`
+    and `experts` hold the probabilities of each one that did not abstain, by its name. `ratings`
+    are the fused values on continuous scales, and `branch_ratings` each branch's own.
     `box` is the face's x, y, width and height in pixels, and `moves` has a time and such a box for
     each marked move. `spoken` is when the words came.
     `details` and `embeddings` hold the further columns.
@@ -46,8 +44,7 @@ class Prediction:
     start: float | None = None
     end: float | None = None
     probabilities: Probabilities = field(default_factory=dict)
-    face: Probabilities = field(default_factory=dict)
-    voice: Probabilities = field(default_factory=dict)
+    branches: Mapping[str, Probabilities] = field(default_factory=dict)
     experts: Mapping[str, Probabilities] = field(default_factory=dict)
     box: tuple[int, ...] | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -59,8 +56,7 @@ class Prediction:
     stated: Mapping[str, str] = field(default_factory=dict, repr=False)
     carried: Mapping[str, str] = field(default_factory=dict, repr=False)
     ratings: Mapping[str, float] = field(default_factory=dict)
-    face_ratings: Mapping[str, float] = field(default_factory=dict, repr=False)
-    voice_ratings: Mapping[str, float] = field(default_factory=dict, repr=False)
+    branch_ratings: Mapping[str, Mapping[str, float]] = field(default_factory=dict, repr=False)
     moves: Moves = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -84,12 +80,48 @@ class Prediction:
         return self.ratings.get("arousal")
 
     @property
+    def branch_labels(self) -> dict[str, str]:
+        """The label that each branch gives alone, for those that did not abstain."""
+        stated = {
+            column.removesuffix("_label"): label
+            for column, label in self.stated.items()
+            if column != "label"
+        }
+        labels = {
+            name: stated.get(name) or likeliest(self.branches.get(name, {}))
+            for name in branch_names([*self.branches, *stated])
+        }
+        return {name: label for name, label in labels.items() if label}
+
+    @property
+    def face(self) -> Probabilities:
+        """The face branch's probabilities, which are empty if it abstained."""
+        return self.branches.get(FACE.name, {})
+
+    @property
+    def voice(self) -> Probabilities:
+        """The voice branch's probabilities, which are empty if it abstained."""
+        return self.branches.get(VOICE.name, {})
+
+    @property
     def face_label(self) -> str | None:
-        return self.stated.get("face_label") or likeliest(self.face)
+        """The label that the face gives alone."""
+        return self.stated.get(FACE.label_column) or likeliest(self.face)
 
     @property
     def voice_label(self) -> str | None:
-        return self.stated.get("voice_label") or likeliest(self.voice)
+        """The label that the voice gives alone."""
+        return self.stated.get(VOICE.label_column) or likeliest(self.voice)
+
+    @property
+    def face_ratings(self) -> Mapping[str, float]:
+        """The ratings that the face gives alone."""
+        return self.branch_ratings.get(FACE.name, {})
+
+    @property
+    def voice_ratings(self) -> Mapping[str, float]:
+        """The ratings that the voice gives alone."""
+        return self.branch_ratings.get(VOICE.name, {})
 
     @property
     def span(self) -> tuple[float, float]:
@@ -98,16 +130,26 @@ class Prediction:
 
     @property
     def status(self) -> str:
+        """What was read: "ok" for several branches, "NAME_only" for one, "no_signal" or "error"."""
         if self.error:
             return "error"
-        if self.face_label:
-            return "ok" if self.voice_label else "face_only"
-        return "voice_only" if self.voice_label else "no_signal"
+        names = list(self.branch_labels)
+        if len(names) > 1:
+            return "ok"
+        return f"{names[0]}_only" if names else "no_signal"
 
     def voice_alone(self) -> "Prediction":
-        """With the voice's findings as the fused ones, and no face."""
-        faceless = replace(self, face={}, face_ratings={}, box=None, events=(), moves=())
-        return replace(faceless, probabilities=self.voice, ratings=self.voice_ratings)
+        """Return this row with the voice's results as the fused ones, and no other branch."""
+        return replace(
+            self,
+            probabilities=self.voice,
+            ratings=self.voice_ratings,
+            branches={VOICE.name: self.voice} if self.voice else {},
+            branch_ratings={VOICE.name: self.voice_ratings} if self.voice_ratings else {},
+            box=None,
+            events=(),
+            moves=(),
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The fields, unrounded, as `json` can write them."""
@@ -123,6 +165,21 @@ class Prediction:
             "embeddings": {k: np.array(v, np.float32) for k, v in fields["embeddings"].items()},
         }
         return cls(**{**fields, **restored})
+
+
+def label_cells(prediction: Prediction) -> dict[str, str | None]:
+    """Give the fused label and those of the branches that have one, by their columns' names."""
+    by_column = {f"{name}_label": label for name, label in prediction.branch_labels.items()}
+    return {"label": prediction.label, **by_column}
+
+
+def with_stated_labels(prediction: Prediction, cells: Mapping[str, str]) -> Prediction:
+    """Give a row these labels, by column. Those that its probabilities do not tell are `stated`."""
+    if prediction.stated:
+        prediction = replace(prediction, stated={})
+    derived = label_cells(prediction)
+    stated = {column: label for column, label in cells.items() if label != derived.get(column)}
+    return replace(prediction, stated=stated) if stated else prediction
 
 
 def moves_in(boxes: Iterable[tuple[float, Sequence[float]]]) -> Moves:

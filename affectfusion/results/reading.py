@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from affectfusion.core.branches import load_branches
 from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
 from affectfusion.core.limits import require_room, room
@@ -18,7 +19,7 @@ from affectfusion.results.columns import Columns
 from affectfusion.results.correcting import corrected, fitted
 from affectfusion.results.corrections import Correction, read_corrections, table_beside
 from affectfusion.results.formats import read_sidecar
-from affectfusion.results.prediction import LABELLED, Prediction
+from affectfusion.results.prediction import Prediction
 from affectfusion.results.reach import by_file
 from affectfusion.results.schema import GROUPS, PROBABILITY, SCALES
 from affectfusion.results.tables import as_whole, as_written
@@ -82,7 +83,7 @@ def _read(path: Path) -> Timeline:
         if not (first := next(rows, None)):
             raise UsageError(f"{path} has no rows.")
         about = read_sidecar(path)
-        columns = Columns.of_header(list(first[1]), about.get("ratings", ()))
+        columns = Columns.of_header(list(first[1]), about.get("ratings", ()), load_branches(about))
         if not (columns.labels and first[1].keys() >= set(_REQUIRED)):
             raise UsageError(
                 f"{path} holds no results, which have the columns {', '.join(_REQUIRED)} "
@@ -113,7 +114,7 @@ def _prediction(cells: Mapping[str, Any], columns: Columns, where: str) -> Predi
                 raise ValueError(cell)
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f'{where}: the {name} cannot be "{str(cell)[:40]}".') from error
-    for name in LABELLED.keys() & values.keys():
+    for name in values.keys() & columns.label_columns:
         label = values[name] if values[name] in columns.labels else canonical(values[name])
         if label not in columns.labels:
             raise UsageError(f'{where}: "{label}" is none of {", ".join(columns.labels)}.')

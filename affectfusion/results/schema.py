@@ -35,8 +35,9 @@ def _means(unit: str, names: str) -> dict[str, Column]:
     return _each(names, Column(float, Merge.MEAN, unit))
 
 
-# For the columns that are named after a model's labels and experts, and for the user's own.
+# For the columns named after a model's labels, branches and experts, and for the user's own.
 PROBABILITY = Column(float, Merge.MEAN, "0–1")
+LABEL = Column(str, Merge.DERIVED)
 EMBEDDING = Column(list, Merge.MEAN)
 WORD = Column(str, Merge.LONGEST)
 RATING = Column(float, Merge.MEAN)
@@ -47,12 +48,11 @@ BEFORE_PROBABILITIES = {
     **_each("file person", Column(str, Merge.FIRST)),
     "start": Column(float, Merge.FIRST, "s"),
     "end": Column(float, Merge.LAST, "s"),
-    "label": Column(str, Merge.DERIVED),
+    "label": LABEL,
     "confidence": Column(float, Merge.DERIVED, "0–1"),
 }
 BOX = _each("face_x face_y face_w face_h", Column(int, Merge.MEAN, "px"))
-AFTER_PROBABILITIES = {
-    **_each("face_label voice_label", Column(str, Merge.DERIVED)),
+AFTER_BRANCH_LABELS = {
     **BOX,
     "status": Column(str, Merge.DERIVED),
     "error": Column(str, Merge.FIRST),

@@ -124,7 +124,7 @@ def _load_samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
     """Summarise each of the person's segments in a clip from which any feature can be read."""
     select_person = partial(_select_person, path=clip.path, person=person or clip.person)
     try:
-        segments = load_segments(clip, model.needs(["face", "voice"]), select_person=select_person)
+        segments = load_segments(clip, model.needs(), select_person=select_person)
     except MediaError as error:
         if clip.place:
             raise

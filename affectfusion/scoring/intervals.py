@@ -13,7 +13,7 @@ from affectfusion.core.sheets import Row, folded, read_rows
 from affectfusion.media.paths import printable
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.recordings import Recordings
-from affectfusion.results.annotations import OUR_TIER
+from affectfusion.results.annotations import BRANCH_KIND, OUR_TIER
 from affectfusion.results.columns import Columns
 from affectfusion.results.rttm import read_rttm, recording_id
 from affectfusion.results.subtitles import SUBTITLES, read_subtitles
@@ -136,7 +136,7 @@ def carried_names(columns: Iterable[str], ours: Columns) -> tuple[str, ...]:
 
 
 def _is_carried(name: str, ours: Columns) -> bool:
-    return name in Columns.of_header([*ours.declared, name], ours.ratings).carried
+    return name in Columns.of_header([*ours.declared, name], ours.ratings, ours.branches).carried
 
 
 def _from_tiers(tiers: list[Tier]) -> list[Interval]:
@@ -147,7 +147,7 @@ def _from_tiers(tiers: list[Tier]) -> list[Interval]:
     timed = [tier for tier in tiers if tier.stereotype in ("", INCLUDED_IN)]
     named = [(OUR_TIER.fullmatch(tier.name), tier) for tier in timed]
     kinds = {(name["person"], name["kind"]) for name, _ in named if name}
-    ours = {who for who, _ in kinds if kinds & {(who, "face"), (who, "voice"), (who, "error")}}
+    ours = {who for who, kind in kinds if kind == "error" or BRANCH_KIND.fullmatch(kind)}
     spans, spoken, seen = [], [], []
     for name, tier in named:
         times = [(start_s, end_s) for start_s, end_s, _ in tier.intervals if end_s > start_s]

@@ -18,7 +18,7 @@ class Keywords(TypedDict, total=False):
     """The command line's options by the same names; `extras` is `--with`."""
 
     per: Literal["segment", "file", "frame"]
-    only: Literal["face", "voice"] | None
+    only: str | None
     fps: float
     extras: str | Collection[str]
     every: float | None
@@ -77,11 +77,3 @@ class Options:
             raise UsageError(f"every sets the rows' times, and so does per {self.per}. Give one.")
         if self.speakers and self.channels == "split":
             raise UsageError("with split channels, each is one speaker. Leave speakers out.")
-        if self.only == "face" and (self.audio or self.track or self.channels == "split"):
-            raise UsageError(
-                "audio, track and split channels are for the voice, which only face leaves out."
-            )
-
-    @property
-    def modalities(self) -> tuple[str, ...]:
-        return (self.only,) if self.only else ("face", "voice")

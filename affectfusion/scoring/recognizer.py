@@ -146,11 +146,19 @@ class Recognizer:
         """This model and profile with the options, which are checked against it."""
         check_keywords(options, Keywords)
         chosen = Options(**cast(dict[str, Any], options))
-        if not self.model.needs(chosen.modalities):
-            raise UsageError(f"this model has no {chosen.only} expert.")
-        if not self.model.needs(["face"]):
-            chosen = replace(chosen, only="voice")
-        return Task(self.model, chosen, self.profile)
+        task = Task(self.model, chosen, self.profile)
+        if not task.branches:
+            names = ", ".join(branch.name for branch in Task(self.model, Options()).branches)
+            raise UsageError(f"this model has no {chosen.only} expert. Its branches are: {names}.")
+        if not task.reads_sound and (chosen.audio or chosen.track or chosen.channels == "split"):
+            raise UsageError(
+                f"audio, track and split channels are for the voice, which only {chosen.only} "
+                "leaves out."
+            )
+        if len(task.branches) == 1 and not task.reads_picture:
+            # The sidecar is to say that the picture was not analysed.
+            return replace(task, options=replace(chosen, only=task.branches[0].name))
+        return task
 
 
 def load(

@@ -14,7 +14,6 @@ from affectfusion.media.recording import Recording
 from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.hindsight import Found
-from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.passes import ByChannel, Mixed
 from affectfusion.scoring.rows import rows_of
@@ -68,7 +67,7 @@ def score_recording(
         if problem := sides.problem or _far_past_the_end(medium, [span for span, _ in given]):
             raise MediaError(problem)
         spans = list(dict.fromkeys(span for span, _ in given)) or [Span()]
-        source = _source(medium, options, sides.sound, max(span.end_s for span in spans))
+        source = _source(medium, task, sides.sound, max(span.end_s for span in spans))
         count = source.channel_count() if source.split else 0
         reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
         # Between the user's intervals, nothing is looked at.
@@ -117,18 +116,19 @@ def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:
         )
 
 
-def _source(medium: Medium, options: Options, sound: Path | None, end_s: float) -> Recording:
+def _source(medium: Medium, task: Task, sound: Path | None, end_s: float) -> Recording:
+    options = task.options
     source = Recording(
         medium,
-        picture=options.only != "voice",
-        sound=options.only != "face",
+        picture=task.reads_picture,
+        sound=task.reads_sound,
         sound_path=sound,
         track=options.track,
         split=options.channels == "split",
         end_s=end_s,
         fps=options.fps,
     )
-    chosen = options.track or options.channels == "split" or options.only == "face"
+    chosen = options.track or options.channels == "split" or not task.reads_sound
     if not chosen and len(tracks := source.tracks()) > 1:
         notify(
             f"{medium.name} has {len(tracks)} sound tracks, and number {next(iter(tracks))} is "

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import FUSED, VOICE, reads_picture, reads_sound
 from affectfusion.descriptions.describer import Describer, Evidence
 from affectfusion.model.model import Model
 from affectfusion.people.tracklets import Person
@@ -28,7 +30,7 @@ _Features = dict[str, Array | None]
 
 
 class _Voice(NamedTuple):
-    """The voice experts' features, and the prosody where it is to be shown."""
+    """The features of the experts that read only speech, and the prosody if it is to be shown."""
 
     features: _Features
     measures: dict[str, float]
@@ -44,6 +46,20 @@ class Scorer:
         self._model, self._options, self._file = model, options, file
         networks = {name: network.remembering() for name, network in model.networks.items()}
         self._hurried = replace(model, networks=networks)
+        self._branches = [branch.name for branch in task.branches]
+        # Candidates share their pictures or their speech, so the features of an expert that reads
+        # only one of the two are computed once. The other experts run on each candidate.
+        self._picture_experts: list[str] = []
+        self._sound_experts: list[str] = []
+        self._other_experts: list[str] = []
+        for name in chain.from_iterable(map(model.experts_in, self._branches)):
+            needs = model.experts[name].expert.needs
+            if not reads_sound(needs):
+                self._picture_experts.append(name)
+            elif not reads_picture(needs):
+                self._sound_experts.append(name)
+            else:
+                self._other_experts.append(name)
         self._frame_lasts_s = max(0.5, 1.5 / options.fps)
         self._describer = Describer(model, options.cues) if "aus" in options.extras else None
         self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
@@ -61,7 +77,7 @@ class Scorer:
         """The engine, computing only the tracks that the model and the extras need. It may share
         another one's `faces`, and have one `speaker` for all its sound."""
         options = self._options
-        needs = self._model.needs(options.modalities)
+        needs = self._model.needs(self._branches)
         if self._describer:
             needs.update(self._describer.needs)
         segmenter = Segmenter(
@@ -129,12 +145,13 @@ class Scorer:
     def _hear(self, segment: Segment) -> _Voice:
         speech = segment.speech
         if speech is None:
-            return _Voice(self._model.features(segment, "voice"), {})
+            return _Voice(self._model.features(segment, self._sound_experts), {})
         # The parts of a divided segment have the same speech.
         if speech is not self._last_heard[0]:
             wanted = "prosody" in self._options.extras or self._describer
             voice = _Voice(
-                self._model.features(segment, "voice"), prosody(speech) if wanted else {}
+                self._model.features(segment, self._sound_experts),
+                prosody(speech) if wanted else {},
             )
             self._last_heard = speech, voice
         return self._last_heard[1]
@@ -143,7 +160,7 @@ class Scorer:
         """A face's candidates with and without the speech have the same features."""
         known, times = self._last_seen[1], (segment.start_s, segment.end_s)
         if times not in known:
-            known[times] = self._model.features(segment, "face")
+            known[times] = self._model.features(segment, self._picture_experts)
         return known[times]
 
     def _predict(self, segment: Segment, voice: _Voice, *, final: bool) -> Prediction:
@@ -173,19 +190,30 @@ class Scorer:
 
         A scrap of a sentence or an expression, read alone, would say something else.
         """
+        faceless = None
         for index, part in enumerate(on_grid(segment, step_s, self._frame_lasts_s)):
-            row = replace(whole, start=part.start_s, end=part.end_s, box=None, events=())
             if part.has("box"):
-                row = replace(row, box=_box(part))
+                row = replace(whole, box=_box(part))
             else:
-                experts = {name: own for name, own in row.experts.items() if name in voice.features}
-                row = replace(row.voice_alone(), experts=experts)
-                row = replace(row, embeddings=self._embeddings(voice.features))
+                row = faceless = faceless or self._without_face(segment, voice, whole)
+            row = replace(row, start=part.start_s, end=part.end_s, events=())
             row = replace(row, details=self._measures(part, voice), spoken=part.within(part.spoken))
             if self._describer and (part.has("box") or part.has("speech")):
                 profile = self.personal.profile_of(segment)
                 row = self._describer.describe_step(row, part, whole, profile, first=not index)
             yield row
+
+    def _without_face(self, segment: Segment, voice: _Voice, whole: Prediction) -> Prediction:
+        """The segment's result from the experts that need no face, for steps that show none."""
+        others = self._model.features(replace(segment, tracks={}), self._other_experts)
+        features = {**voice.features, **others}
+        present = [name for name, values in features.items() if values is not None]
+        if set(present) <= set(self._model.experts_in(VOICE.name)):
+            # The whole segment's row has this result already.
+            experts = {name: p for name, p in whole.experts.items() if name in features}
+            embeddings = self._embeddings(features)
+            return replace(whole.voice_alone(), experts=experts, embeddings=embeddings)
+        return replace(self._fuse(segment, voice, features)[0], box=None)
 
     def _measures(self, segment: Segment, voice: _Voice) -> dict[str, float]:
         extras = self._options.extras
@@ -198,29 +226,38 @@ class Scorer:
         return found
 
     def _read(self, segment: Segment, voice: _Voice, model: Model) -> tuple[Prediction, Evidence]:
-        face = self._see(segment) if model is self._model else model.features(segment, "face")
-        features = {**face, **voice.features}
-        confidences, fused = self.personal.read(segment, features)
+        if model is self._model:
+            face = self._see(segment)
+        else:
+            face = model.features(segment, self._picture_experts)
+        others = model.features(segment, self._other_experts)
+        return self._fuse(segment, voice, {**face, **voice.features, **others})
+
+    def _fuse(
+        self, segment: Segment, voice: _Voice, features: _Features
+    ) -> tuple[Prediction, Evidence]:
+        """Classify and rate the experts' features: by all experts, and by each branch alone."""
+        model = self._model
+        confidences, probabilities = self.personal.read(segment, features)
         experts = zip(model.experts, map(self._named, confidences), strict=True)
+        posteriors = dict(zip(model.result_names, map(self._named, probabilities), strict=True))
         profile = self.personal.profile_of(segment)
-        rated = model.rate(features, profile.baselines if profile else None)
-        ratings = [_finite({name: own[part] for name, own in rated.items()}) for part in range(3)]
+        ratings = model.rate(features, profile.baselines if profile else None)
+        fused, fused_ratings = posteriors.pop(FUSED), ratings.pop(FUSED)
         prediction = Prediction(
             self._file,
             segment.person.name if segment.person else None,
             segment.start_s,
             segment.end_s,
-            probabilities=self._named(fused[0]),
-            face=self._named(fused[1]),
-            voice=self._named(fused[2]),
+            probabilities=fused,
+            branches={name: values for name, values in posteriors.items() if values},
             experts={name: own for name, own in experts if own},
             box=_box(segment) if segment.has("box") else None,
             details=self._measures(segment, voice),
             embeddings=self._embeddings(features),
             spoken=segment.within(segment.spoken),
-            ratings=ratings[0],
-            face_ratings=ratings[1],
-            voice_ratings=ratings[2],
+            ratings=fused_ratings,
+            branch_ratings={name: values for name, values in ratings.items() if values},
         )
         return prediction, Evidence(segment, confidences, voice.measures, profile)
 

@@ -7,6 +7,7 @@ from os import PathLike
 
 import numpy as np
 
+from affectfusion.core.branches import VOICE
 from affectfusion.core.errors import UsageError
 from affectfusion.core.shipped import perception_graphs
 from affectfusion.media.events import Event, Frame, Source, drained
@@ -38,7 +39,7 @@ class Stream:
         self._name = getattr(source, "name", "live")
         self.scorer = Scorer(task, self._name)
         self.segmenter = self.scorer.segmenter()
-        self._source, self._only = source, options.only
+        self._source, self._task = source, task
         self._closed: deque[Segment] = deque()
         self._slot = 0
         _warm_up(task.model)
@@ -47,7 +48,7 @@ class Stream:
         return drained(self._source, self.push, self.finish)
 
     def push(self, event: Event) -> Iterator[Prediction]:
-        if self._only == ("voice" if isinstance(event, Frame) else "face"):
+        if not (self._task.reads_picture if isinstance(event, Frame) else self._task.reads_sound):
             return
         self.scorer.listen()
         for segment in self._believed(self.segmenter.push(event)):
@@ -98,6 +99,6 @@ class Stream:
 def _warm_up(model: Model) -> None:
     """Load everything now, which would otherwise hold up the first seconds."""
     noise = np.random.default_rng(0).normal(0, 0.1, 8192).astype(np.float32)
-    model.features(Segment(None, 0.0, 0.5, speech=noise), "voice")
+    model.features(Segment(None, 0.0, 0.5, speech=noise), model.experts_in(VOICE.name))
     for graph in (*perception_graphs(), *(one.graph for one in model.networks.values())):
         graph.load()

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from affectfusion.core.branches import Branch, reads_picture, reads_sound, stored_branches
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
@@ -22,6 +23,25 @@ class Task:
     profile: Profile | None = None
 
     @cached_property
+    def branches(self) -> list[Branch]:
+        """The branches that are scored: those that have experts, or the one that `only` names."""
+        return [
+            branch
+            for branch in self.model.branches
+            if self.model.experts_in(branch.name) and self.options.only in (None, branch.name)
+        ]
+
+    @cached_property
+    def reads_picture(self) -> bool:
+        """Whether the picture is analysed."""
+        return any(reads_picture(branch.needs) for branch in self.branches)
+
+    @cached_property
+    def reads_sound(self) -> bool:
+        """Whether the sound is analysed. Without `only` it always is, since it cuts segments."""
+        return not self.options.only or any(reads_sound(branch.needs) for branch in self.branches)
+
+    @cached_property
     def intervals(self) -> Intervals | None:
         return Intervals(self.options.segments) if self.options.segments else None
 
@@ -30,7 +50,13 @@ class Task:
         wanted = {"speaker": self.options.segments, "profiled": self.profile, "overlap": True}
         extras = (*self.options.extras, *(name for name, asked in wanted.items() if asked))
         model = self.model
-        ours = Columns(tuple(model.labels), tuple(model.experts), extras, (), tuple(model.scales))
+        ours = Columns(
+            tuple(model.labels),
+            tuple(model.experts),
+            extras,
+            ratings=tuple(model.scales),
+            branches=model.branches,
+        )
         given = self.intervals.columns if self.intervals else []
         return replace(ours, carried=carried_names(given, ours))
 
@@ -47,6 +73,7 @@ class Task:
             "model_folder": self.model_folder and str(self.model_folder),
             "profile": self.profile and self.profile.identity,
             "ratings": {name: list(scale.limits) for name, scale in self.model.scales.items()},
+            **stored_branches(self.model.branches),
             "settings": json.loads(json.dumps(vars(self.options), default=str)),
         }
 

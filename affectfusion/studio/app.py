@@ -38,6 +38,7 @@ def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> Fa
     def about() -> dict[str, Any]:
         return {
             "colours": list(colours(workspace.recognizer.labels).items()),
+            "branches": [branch.name for branch in workspace.recognizer.model.branches],
             "outlines": OUTLINES,
             "historySeconds": HISTORY_S,
             "largestUpload": largest_upload,

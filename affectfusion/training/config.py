@@ -21,7 +21,6 @@ from pydantic import (
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_text
 from affectfusion.core.shipped import CONFIGS
-from affectfusion.experts.base import Modality
 
 
 class _Section(BaseModel):
@@ -40,7 +39,7 @@ class Stacking(_Section):
     folds: int = Field(default=4, ge=2)
     unseen_corpora: list[str] = []
     pairs: NonNegativeInt = 0
-    temperature: dict[Modality, PositiveFloat] = {}
+    temperature: dict[str, PositiveFloat] = {}
     calm: float = Field(default=0.0, ge=0, lt=1)
 
 
@@ -95,11 +94,11 @@ class Config(_Section):
     sounds: SoundsSpec | None = None
     networks: dict[Literal["voice"], VoiceSpec] = {}
     experts: dict[str, dict[str, Any]] = Field(min_length=1)
-    stand_ins: dict[Modality, dict[str, list[str]]] = {}
+    stand_ins: dict[str, dict[str, list[str]]] = {}
     stacker: Stacking = Stacking()
     ratings: Ratings = Ratings()
     folds: Folds = Folds()
-    finetune: dict[Modality, Finetune] = {}
+    finetune: dict[Literal["face", "voice"], Finetune] = {}
 
 
 def load_config(source: str | Path) -> Config:

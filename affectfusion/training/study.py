@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import UsageError
 from affectfusion.core.extras import require
 from affectfusion.core.keys import key_of
@@ -15,10 +16,13 @@ from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert, expert_class, expert_names
+from affectfusion.experts.base import branches_of
+from affectfusion.face.tracks import FACE_TRACKS
 from affectfusion.model.folder import load_model
 from affectfusion.model.model import Seen
 from affectfusion.model.scales import Scale
-from affectfusion.results.schema import SCALES
+from affectfusion.results.columns import Columns
+from affectfusion.results.schema import GROUPS, SCALES
 from affectfusion.training.config import beside, explain, load_config, suggestion
 from affectfusion.training.data.cache import Cache
 from affectfusion.training.data.features import ClipFeatures, Copies, extract
@@ -51,13 +55,16 @@ class Study:
         experts = {
             name: _expert(name, settings, config) for name, settings in self.config.experts.items()
         }
-        for expert in experts.values():
+        for name, expert in experts.items():
+            _check_needs(name, expert)
             expert.check_trainable()
         kept = without_splits(clips, self.config.skip_splits)
         self.clips = relabelled(kept, self.config.label_map, self.config.labels)
         derive = self.config.ratings.derive
         self.clips = with_derived(self.clips) if derive else self.clips
         self.ratings = list(dict.fromkeys([*(SCALES if derive else ()), *ratings]))
+        self.branches = branches_of(experts.values())
+        self._check_branches(config)
         self.alone = self.config.ratings.alone or not labelled(self.clips)
         if self.alone:
             self.clips = [clip for clip in self.clips if clip.ratings]
@@ -150,6 +157,35 @@ class Study:
         )
         return extract(clips, experts, networks.by_name, self.cache, copies)
 
+    def _check_branches(self, source: str | Path) -> None:
+        """Refuse a branch whose columns would collide, and settings for one that is not there."""
+        config, names = self.config, [branch.name for branch in self.branches]
+        settings: dict[str, Collection[str]] = {
+            "stand_ins": config.stand_ins,
+            "stacker.temperature": config.stacker.temperature,
+        }
+        for section, by_branch in settings.items():
+            for name in by_branch:
+                if name not in names:
+                    raise UsageError(
+                        f'{source}: {section}: no branch "{name}".{suggestion(name, names)}'
+                    )
+        ratings = tuple(dict.fromkeys([*SCALES, *self.ratings]))
+        taken = set(Columns((), extras=("branches", *GROUPS), ratings=ratings).declared)
+        for branch in self.branches[len(BUILT_IN_BRANCHES) :]:
+            if branch.name in config.experts:
+                raise UsageError(
+                    f'{source}: "{branch.name}" names both an expert and a branch, which would '
+                    f"share the columns {branch.prefix}p_<label>. Rename one of them."
+                )
+            columns = {branch.label_column, *(branch.prefix + rating for rating in ratings)}
+            if collisions := columns & taken:
+                raise UsageError(
+                    f'{source}: the branch "{branch.name}" needs the column "{min(collisions)}", '
+                    "which the results have already. Rename the branch or the rating."
+                )
+            taken |= columns
+
     def _check(self, source: str | Path) -> None:
         config, corpora = self.config, {clip.corpus for clip in self.clips}
         named = [name for part in config.finetune.values() for name in part.corpora]
@@ -191,6 +227,14 @@ class Study:
             by_name["voice"] = own_encoder(path, spec) if spec.is_file else whisper(spec)
             seen["voice"] = Seen()
         return Networks(by_name, seen)
+
+
+def _check_needs(name: str, expert: Expert) -> None:
+    parts = [*FACE_TRACKS, "speech"]
+    for need in expert.needs:
+        if need not in parts:
+            hint = suggestion(need, parts)
+            raise UsageError(f'the expert "{name}" needs "{need}", which no segment has.{hint}')
 
 
 def _expert(name: str, settings: dict[str, Any], config: str | Path) -> Expert:

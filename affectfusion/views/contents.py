@@ -39,6 +39,7 @@ def contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> 
     return {
         "seconds": max((one.span[1] for one in timeline), default=0.0),
         "labels": list(colours(labels).items()),
+        "branches": [branch.name for branch in timeline.columns.branches],
         "scales": [] if blind else list(timeline.limits.items()),
         "errors": [one.error for one in timeline if one.error],
         "rows": [_placed(one) | ({} if blind else _findings(one, timeline)) for one in rows],
@@ -98,8 +99,7 @@ def _findings(row: Prediction, timeline: Timeline) -> dict[str, Any]:
     chances = row.probabilities
     return verdict(row) | {
         "chances": [round(chances.get(one, 0), 3) for one in timeline.columns.labels if chances],
-        "face": row.face_label,
-        "voice": row.voice_label,
+        "branches": row.branch_labels,
         "ratings": [_rounded(row.ratings.get(name)) for name in timeline.columns.ratings],
         "why": " ".join(_sentences(row.details)),
         "events": [(_event(kind), round(start, 2)) for kind, start, _ in row.events],

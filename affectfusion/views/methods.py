@@ -9,6 +9,7 @@ from pandas import DataFrame
 from affectfusion import __version__
 from affectfusion.analysis import coupling
 from affectfusion.analysis.study import Findings
+from affectfusion.core.branches import Branch, load_branches, reads_picture, reads_sound
 from affectfusion.core.notices import counted
 from affectfusion.views.pages import page
 
@@ -55,15 +56,29 @@ def _model(about: _About) -> str:
     return f"{about.get('affectfusion')} ({kind}, {about.get('model')})"
 
 
-def _source(about: _About) -> str:
+def _scored_branches(about: _About) -> list[Branch]:
     only = about["settings"].get("only")
-    both = "from the face and the voice, whose findings a learned classifier fuses"
-    return f"from the {only} alone" if only else both
+    return [branch for branch in load_branches(about) if only in (None, branch.name)]
+
+
+def _had_picture(about: _About) -> bool:
+    return any(reads_picture(branch.needs) for branch in _scored_branches(about))
+
+
+def _had_sound(about: _About) -> bool:
+    return any(reads_sound(branch.needs) for branch in _scored_branches(about))
+
+
+def _source(about: _About) -> str:
+    if only := about["settings"].get("only"):
+        return f"from the {only} alone"
+    *others, last = (f"the {branch.name}" for branch in _scored_branches(about))
+    return f"from {', '.join(others)} and {last}, whose findings a learned classifier fuses"
 
 
 def _frame_rate(about: _About) -> str:
     settings = about["settings"]
-    if settings.get("only") == "voice" or "fps" not in settings:
+    if not _had_picture(about) or "fps" not in settings:
         return ""
     return f"The picture was analysed at {round(float(settings['fps']), 2):g} frames a second"
 
@@ -72,12 +87,12 @@ def _rows(about: _About) -> str:
     settings = about["settings"]
     if settings.get("per") == "file":
         return "Each person had one set of values for a recording"
-    if settings.get("per") == "frame" and settings.get("only") != "voice":
+    if settings.get("per") == "frame" and _had_picture(about):
         fused = "" if settings.get("only") else ", fused with those of the speech around it"
         return f"Each frame of a face had its own values{fused}"
     if settings.get("segments"):
         return "Values were for intervals that we defined"
-    cut = "" if settings.get("only") == "face" else ", cut at pauses in speech"
+    cut = ", cut at pauses in speech" if _had_sound(about) else ""
     grid = f", and laid on a grid of {settings['every']:g} s" if settings.get("every") else ""
     return f"Values were for segments of up to 6 s{cut}{grid}"
 

@@ -17,7 +17,8 @@ def readable(timeline: Timeline) -> Iterator[RenderableType]:
     """A table for each file. Extra columns follow their row as lines of text."""
     palette = colours(timeline.columns.labels)
     ratings = timeline.columns.ratings
-    headings = ("person", "start", "end", "label", "conf.", *ratings, "face", "voice", "status")
+    branches = [branch.name for branch in timeline.columns.branches]
+    headings = ("person", "start", "end", "label", "conf.", *ratings, *branches, "status")
     for file, rows in timeline.files.items():
         columns = (Column(_text(name)) for name in headings)
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
@@ -29,8 +30,7 @@ def readable(timeline: Timeline) -> Iterator[RenderableType]:
                 _text(one.label, palette.get(one.label or "", "")),
                 "" if one.confidence is None else f"{one.confidence:.2f}",
                 *(f"{one.ratings[name]:+z.2f}" if name in one.ratings else "" for name in ratings),
-                one.face_label,
-                one.voice_label,
+                *map(one.branch_labels.get, branches),
                 one.status,
             )
             table.add_row(*(cell if isinstance(cell, Text) else _text(cell) for cell in cells))
@@ -45,7 +45,7 @@ def readable(timeline: Timeline) -> Iterator[RenderableType]:
 
 
 def _extras(prediction: Prediction, columns: Columns) -> str:
-    shown = {*Columns(columns.labels, ratings=columns.ratings).declared}
+    shown = {*Columns(columns.labels, ratings=columns.ratings, branches=columns.branches).declared}
     shown |= set() if prediction.details.get("overlap_s") else {"overlap_s"}
     return ", ".join(
         f"{name}={_brief(value)}"

@@ -64,7 +64,14 @@ def test_ctrl_c_keeps_the_output(sample, tmp_path):
 def seen(view, time_s, *people):
     rows = [
         Prediction(
-            "", str(n), 0, time_s, {"a": p, "b": 0.3}, {"a": p}, box=(0, 0, size, size), final=False
+            "",
+            str(n),
+            0,
+            time_s,
+            {"a": p, "b": 0.3},
+            {"face": {"a": p}},
+            box=(0, 0, size, size),
+            final=False,
         )
         for n, size, p in people
     ]

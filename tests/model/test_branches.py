@@ -55,7 +55,7 @@ def held_out(seed):
 
 def fitted(confidences, clips, **stacker):
     config = Config(experts={"any": {}}, stacker={"kind": "branches", **stacker})
-    return fit_branches(confidences, clips, np.array([True, False]), LABELS, config)
+    return fit_branches(confidences, clips, ["face", "voice"], LABELS, config)
 
 
 @pytest.mark.parametrize("share", [0.7, 0.97])

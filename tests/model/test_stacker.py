@@ -11,7 +11,7 @@ from affectfusion.live.smoothing import Smoother
 from affectfusion.model.stacker import Stacker
 from affectfusion.training.fitting.stacking import fit_stacker, paired
 
-IS_FACE = np.array([True, False, False])
+MODALITIES = ["face", "voice", "voice"]
 
 
 def votes(seed, count=600):
@@ -24,7 +24,7 @@ def votes(seed, count=600):
 
 @pytest.mark.parametrize("kind", ["logistic", "weighted_product", "forest", "svm"])
 def test_a_learned_stacker_beats_the_product_and_takes_any_subset(kind):
-    stacker, (test, truth) = fit_stacker(kind, *votes(0), IS_FACE), votes(1)
+    stacker, (test, truth) = fit_stacker(kind, *votes(0), MODALITIES), votes(1)
     accuracy = lambda fused: np.mean(fused.argmax(axis=1) == truth)  # noqa: E731
     assert accuracy(stacker(test)) > accuracy(Stacker("product")(test)) + 0.1
     test[:, 0] = np.nan
@@ -87,8 +87,8 @@ def test_the_stacker_does_not_learn_a_class_from_the_room_that_alone_has_it():
     confidences[:, 2] = np.where(
         (rooms == "hall")[:, None], [0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]
     )
-    pairs, wanted, offered = paired(confidences, classes, list(rooms), IS_FACE, 4000, 0)
-    stacker = fit_stacker("logistic", pairs, wanted, IS_FACE, offered=offered)
+    pairs, wanted, offered = paired(confidences, classes, list(rooms), MODALITIES, 4000, 0)
+    stacker = fit_stacker("logistic", pairs, wanted, MODALITIES, offered=offered)
     only_the_room = np.array([[[0.25] * 4, [0.25] * 4, [0.7, 0.1, 0.1, 0.1]]])
     assert stacker(only_the_room)[0] == pytest.approx([0.25] * 4, abs=0.05)
 

@@ -12,8 +12,6 @@ from affectfusion.sample import PORTRAIT, SPEECH
 from affectfusion.training.data.perception import perceive
 from tests.kit import difference, run, table_of
 
-BOTH = ("face", "voice")
-
 
 @pytest.fixture(scope="module")
 def clip(corpora):
@@ -104,8 +102,8 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
     fits = Fit(model, Profile()), Fit(model, affectfusion.calibrate(table))
 
     def labels(path):
-        segment = max(perceive(Clip(path, ""), model.needs(BOTH)), key=lambda one: one.speech_s)
-        features = model.features(segment, "face") | model.features(segment, "voice")
+        segment = max(perceive(Clip(path, ""), model.needs()), key=lambda one: one.speech_s)
+        features = model.features(segment)
         return [model.labels[fit.read(features, {})[1][0].argmax()] for fit in fits]
 
     before, after = labels(folder / "01-01-04-01-02-02-02.mp4")

@@ -89,7 +89,7 @@ def face(person, seat, start=0.0, end=3.0):
 
 
 def voice(person):
-    return Prediction("a.mp4", person, 0.0, 3.0, voice={"neutral": 1.0})
+    return Prediction("a.mp4", person, 0.0, 3.0, branches={"voice": {"neutral": 1.0}})
 
 
 @given(st.permutations("1234"), st.sets(st.integers(0, 3), max_size=2), st.floats(0, 1))

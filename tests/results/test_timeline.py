@@ -17,7 +17,7 @@ COLUMNS = Columns(("neutral", "anger"), extras=("aus", "quality"))
 
 def row(file, person, start, end, anger, **fields):
     shares = {"neutral": 1 - anger, "anger": anger}
-    return Prediction(file, person, start, end, shares, shares, **fields)
+    return Prediction(file, person, start, end, shares, {"face": shares}, **fields)
 
 
 def test_person_1_of_two_recordings_is_never_pooled():

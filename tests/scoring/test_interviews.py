@@ -157,7 +157,7 @@ def test_textgrids_as_praat_writes_them(tmp_path, form):
 @given(name=st.text(min_size=1) | st.sampled_from(["Ana\nLee", "A\x00\x1b", '"A" <&>', "\ufffe"]))
 def test_any_name_leaves_annotations_readable(tmp_path_factory, suffix, name):
     shares = {"anger": 1.0}
-    row = Prediction("a.wav", name, 1.0, 2.0, shares, voice=shares)
+    row = Prediction("a.wav", name, 1.0, 2.0, shares, {"voice": shares})
     Timeline([row], Columns(("anger",))).save(path := tmp_path_factory.mktemp("a") / f"a{suffix}")
     (span,) = spans_in(path)
     assert span[:2] == (1, 2) and (not name.isalnum() or span.speaker == name)

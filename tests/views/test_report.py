@@ -99,7 +99,9 @@ def test_a_picture_has_no_time_and_a_sound_file_no_screen(open_page, recognizer,
 
 def test_two_hours_make_a_small_page_in_which_names_stay_text(open_page, timeline, tmp_path):
     name = '</script><img src=x onerror="throw 1">' * 2
-    split = replace(timeline[0], face={"anger": 1.0}, voice={"fear": 1.0}, file=name)
+    split = replace(
+        timeline[0], branches={"face": {"anger": 1.0}, "voice": {"fear": 1.0}}, file=name
+    )
     rows = [
         replace(split, person=person, start=s, end=s + 3.59998, events=(Gesture("nod", s, s + 1),))
         for s in np.arange(0, 7200, 3.6).tolist()

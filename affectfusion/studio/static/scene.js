@@ -1,15 +1,16 @@
 // Drawing what the studio says: label, bars, mesh, timeline and the plane of valence and arousal.
 export const $ = (id) => document.getElementById(id);
-const BRANCHES = ["face", "voice", "fused"];
-export const NOBODY = { person: null, fused: {}, face: {}, voice: {}, history: [], marks: [], trail: [], units: [], notes: {}, reason: "" };
+export const NOBODY = { person: null, fused: {}, branches: {}, history: [], marks: [], trail: [], units: [], notes: {}, reason: "" };
 
 export function sceneDrawer(about) {
   const colours = new Map(about.colours), rows = new Map();
+  const headings = [...about.branches, "fused"].map((name) => name[0].toUpperCase() + name.slice(1));
+  $("bar-headings").append(...headings.map((textContent) => Object.assign(document.createElement("th"), { scope: "col", textContent })));
   for (const [label, colour] of colours) {
     const row = $("bars").insertRow();
     row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: label }));
     row.style.setProperty("--colour", colour);
-    BRANCHES.forEach(() => row.insertCell());
+    headings.forEach(() => row.insertCell());
     rows.set(label, row);
   }
   return (scene) => {
@@ -22,10 +23,11 @@ export function sceneDrawer(about) {
       ? "Your profile is applied to this person. If that is not you, switch it off."
       : "This seems to be someone else, so the profile is not applied.";
     $("idle").hidden = Boolean(scene.person);
+    const columns = [...about.branches.map((name) => scene.branches[name] ?? {}), scene.fused];
     for (const [label, row] of rows) {
       row.classList.toggle("leading", label === scene.label);
-      BRANCHES.forEach((branch, index) => {
-        const share = scene[branch][label], cell = row.cells[index + 1];
+      columns.forEach((probabilities, index) => {
+        const share = probabilities[label], cell = row.cells[index + 1];
         cell.textContent = share === undefined ? "–" : `${Math.round(100 * share)}%`;
         cell.style.setProperty("--share", `${100 * (share ?? 0)}%`);
       });

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import FUSED
 from affectfusion.training.evaluation.metrics import drawn_anew, interval
-from affectfusion.training.evaluation.outcomes import BRANCHES, Outcome
+from affectfusion.training.evaluation.outcomes import Outcome
 
 _FIGURES = ("ccc", "pearson", "mae")
 
 
 def rating_figures(
-    name: str, outcomes: Sequence[Outcome], experts: Sequence[str], seed: int
+    name: str,
+    outcomes: Sequence[Outcome],
+    branches: Sequence[str],
+    experts: Sequence[str],
+    seed: int,
 ) -> dict[str, Any]:
     rated = [one for one in outcomes if name in one.clip.ratings]
     truth = np.array([one.clip.ratings[name] for one in rated])
@@ -22,10 +27,10 @@ def rating_figures(
         part: agreement(
             truth, np.array([one.ratings[name].get(part, np.nan) for one in rated]), people, seed
         )
-        for part in (*BRANCHES, *experts)
+        for part in (FUSED, *branches, *experts)
     }
-    branches = {part: each.pop(part) for part in BRANCHES}
-    return {"clips": len(rated), **branches, "experts": each}
+    results = {part: each.pop(part) for part in (FUSED, *branches)}
+    return {"clips": len(rated), **results, "experts": each}
 
 
 def agreement(truth: Array, guessed: Array, people: Sequence[str], seed: int) -> dict[str, Any]:

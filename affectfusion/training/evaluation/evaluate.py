@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion import __version__
+from affectfusion.core.branches import Branch, stored_branches
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.headers import key
 from affectfusion.core.labels import in_order
@@ -44,6 +45,7 @@ FORMAT_VERSION = 1
 class _Run:
     outcomes: list[Outcome]
     labels: list[str]
+    branches: Sequence[Branch]
     experts: list[str]
     selected: list[Clip]
     unreadable: list[dict[str, str]]
@@ -100,6 +102,7 @@ def _metrics(
     config = run.protocol["config"]
     mapping, seed = config.get("label_map", {}), config.get("seed", 0)
     labelled = [one for one in run.outcomes if one.clip.label in run.labels]
+    branches = [branch.name for branch in run.branches]
     rated = dict.fromkeys(
         name for one in run.outcomes for name in one.ratings if name in one.clip.ratings
     )
@@ -110,6 +113,7 @@ def _metrics(
         "corpora": sorted({clip.corpus for clip in tested}),
         "where": dict(where),
         "labels": run.labels,
+        **stored_branches(run.branches),
         "clips": len(tested),
         "speakers": len({clip.identity for clip in tested if clip.speaker}),
         "contaminated": bool(run.contaminated),
@@ -117,8 +121,10 @@ def _metrics(
             *run.warnings,
             *_warnings(tested, run.contaminated, cross_validated=cross_validated),
         ],
-        **(figures(labelled, run.labels, run.experts, seed) if labelled else {}),
-        "ratings": {name: rating_figures(name, run.outcomes, run.experts, seed) for name in rated},
+        **(figures(labelled, run.labels, branches, run.experts, seed) if labelled else {}),
+        "ratings": {
+            name: rating_figures(name, run.outcomes, branches, run.experts, seed) for name in rated
+        },
         "left_out": selection.left_out(clips, run.selected, mapping),
         "unreadable": run.unreadable,
         **run.protocol,
@@ -157,7 +163,16 @@ def _cross_validate(study: Study, progress: Progress) -> _Run:
     resolved["experts"] = {name: vars(expert) for name, expert in study.experts.items()}
     resolved["folds"]["by"] = scheme(clips, config)
     protocol = {"model": None, "config": resolved}
-    return _Run(outcomes, labels, [*study.experts], study.clips, unreadable, contaminated, protocol)
+    return _Run(
+        outcomes,
+        labels,
+        study.branches,
+        [*study.experts],
+        study.clips,
+        unreadable,
+        contaminated,
+        protocol,
+    )
 
 
 def _test(
@@ -191,7 +206,15 @@ def _test(
             f"such as {min(names)}. If they are the same people, the figures overstate how it does."
         )
     return _Run(
-        outcomes, labels, [*experts], selected, unreadable, contaminated, protocol, warnings
+        outcomes,
+        labels,
+        model.branches,
+        [*experts],
+        selected,
+        unreadable,
+        contaminated,
+        protocol,
+        warnings,
     )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score
 
 from affectfusion.core.arrays import Array
-from affectfusion.training.evaluation.outcomes import BRANCHES, Outcome
+from affectfusion.core.branches import FUSED
+from affectfusion.training.evaluation.outcomes import Outcome
 
 # Drawing anew from fewer speakers shows next to nothing of how new ones would differ.
 FEWEST_SPEAKERS = 5
@@ -19,11 +20,16 @@ _ABSTAINED = -1
 
 
 def figures(
-    outcomes: Sequence[Outcome], labels: list[str], experts: Sequence[str], seed: int
+    outcomes: Sequence[Outcome],
+    labels: list[str],
+    branches: Sequence[str],
+    experts: Sequence[str],
+    seed: int,
 ) -> dict[str, Any]:
     """Everything measured, as metrics.json holds it."""
+    results = [FUSED, *branches]
     truth = np.array([labels.index(outcome.clip.label) for outcome in outcomes])
-    guesses = {name: _guesses(outcomes, name) for name in [*BRANCHES, *experts]}
+    guesses = {name: _guesses(outcomes, name) for name in [*results, *experts]}
     hits = {name: guessed == truth for name, (guessed, _) in guesses.items()}
     resampled = _resampled(hits, truth, [outcome.clip.identity for outcome in outcomes], seed)
     each = {
@@ -35,24 +41,24 @@ def figures(
         }
         for name, (guessed, confidence) in guesses.items()
     }
-    better = max(("face", "voice"), key=lambda name: each[name]["uar"])
+    better = max(branches, key=lambda name: each[name]["uar"])
     gain: dict[str, Any] = {"over": better}
     for row, measure in enumerate(("accuracy", "uar")):
-        gain[measure] = each["fused"][measure] - each[better][measure]
-        gain[f"{measure}_interval"] = interval(resampled["fused"][row] - resampled[better][row])
+        gain[measure] = each[FUSED][measure] - each[better][measure]
+        gain[f"{measure}_interval"] = interval(resampled[FUSED][row] - resampled[better][row])
 
     def parts(values: list[str]) -> dict[str, Any]:
         column = np.array(values)
         return {
             value: {
                 "clips": int((column == value).sum()),
-                **{n: _scores(hits[n][column == value], truth[column == value]) for n in BRANCHES},
+                **{n: _scores(hits[n][column == value], truth[column == value]) for n in results},
             }
             for value in sorted(set(values) - {""}, key=lambda value: (len(value), value))
         }
 
     return {
-        **{name: each[name] for name in BRANCHES},
+        **{name: each[name] for name in results},
         "experts": {name: each[name] for name in experts},
         "fusion_gain": gain,
         "folds": parts([outcome.fold for outcome in outcomes]),

@@ -11,8 +11,6 @@ from affectfusion.model.model import Model
 from affectfusion.model.scales import Scale
 from affectfusion.training.data.features import ClipFeatures
 
-BRANCHES = ("fused", "face", "voice")
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -46,17 +44,17 @@ def outcomes_of(
 
 def _probabilities(model: Model, example: ClipFeatures, labels: list[str]) -> dict[str, Array]:
     columns = [labels.index(label) for label in model.labels]
-    totals = np.zeros((len(BRANCHES) + len(model.experts), len(labels)))
+    totals = np.zeros((len(model.result_names) + len(model.experts), len(labels)))
     for segment in example.segments:
         confidences = model.confidences(segment.features, example.clip.columns)
         rows = np.vstack([model.fuse(confidences), confidences])
         totals[:, columns] += segment.share * np.nan_to_num(rows)
-    names = [*BRANCHES, *model.experts]
+    names = [*model.result_names, *model.experts]
     return {name: row / row.sum() for name, row in zip(names, totals, strict=True) if row.any()}
 
 
 def _values(scale: Scale, example: ClipFeatures) -> dict[str, float]:
-    names = [*BRANCHES, *scale.heads]
+    names = [*scale.result_names, *scale.heads]
     totals, shares = np.zeros((2, len(names)))
     for segment in example.segments:
         alone = [scale({name: segment.features.get(name)})[0] for name in scale.heads]

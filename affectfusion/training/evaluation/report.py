@@ -6,9 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from affectfusion.core.branches import FUSED, Branch, load_branches
 from affectfusion.core.outputs import Output, text
 from affectfusion.results.tables import text_file, write_csv
-from affectfusion.training.evaluation.outcomes import BRANCHES, Outcome
+from affectfusion.training.evaluation.outcomes import Outcome
 from affectfusion.views.pages import page
 
 
@@ -18,8 +19,9 @@ def evaluation_output(folder: Path, overwrite: bool, inputs: Collection[Path]) -
 
 
 def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence[Outcome]) -> None:
-    results = by_part(metrics) if "fused" in metrics else {}
-    ratings = {name: by_part(own) for name, own in metrics["ratings"].items()}
+    branches = load_branches(metrics)
+    results = by_part(metrics, branches) if FUSED in metrics else {}
+    ratings = {name: by_part(own, branches) for name, own in metrics["ratings"].items()}
     rows = [_row(one, metrics["labels"], list(results)) | _rated(one, ratings) for one in outcomes]
 
     def table(path: Path) -> None:
@@ -30,28 +32,30 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
     report = page(
         "evaluation.html",
         m=metrics,
+        branches=branches,
         results=results,
         ratings=ratings,
         config=config,
-        points={name: _points(name, outcomes) for name in ratings},
+        points={name: _points(name, outcomes, branches) for name in ratings},
     )
     writers = (table, text(json.dumps(metrics, indent=1) + "\n"))
     output.write(text(report), dict(zip(output.companions, writers, strict=True)))
 
 
-def by_part(figures: Mapping[str, Any]) -> dict[str, Any]:
-    """The branches' and the experts' figures, side by side."""
-    return {**{name: figures[name] for name in BRANCHES}, **figures["experts"]}
+def by_part(figures: Mapping[str, Any], branches: Sequence[Branch]) -> dict[str, Any]:
+    """List the fused, the branches' and the experts' figures side by side, by name."""
+    names = [FUSED, *(branch.name for branch in branches)]
+    return {**{name: figures[name] for name in names}, **figures["experts"]}
 
 
-def _points(name: str, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _points(name: str, outcomes: Sequence[Outcome], branches: Sequence[Branch]) -> dict[str, Any]:
     """For a scatter plot of each branch: the range of both axes, and up to 1,500 pairs."""
     rated = [one for one in outcomes if name in one.clip.ratings]
     pairs = {
         part: [
             (o.clip.ratings[name], o.ratings[name][part]) for o in rated if part in o.ratings[name]
         ]
-        for part in BRANCHES
+        for part in (FUSED, *(branch.name for branch in branches))
     }
     values = [value for own in pairs.values() for pair in own for value in pair] or [0.0]
     shown = {part: own[:: math.ceil(len(own) / 1500)] for part, own in pairs.items() if own}
@@ -64,12 +68,12 @@ def _rated(outcome: Outcome, ratings: Mapping[str, Collection[str]]) -> dict[str
         row[f"rated_{name}"] = outcome.clip.ratings.get(name)
         for part in parts:
             value = outcome.ratings[name].get(part)
-            row[name if part == "fused" else f"{part}_{name}"] = value and round(value, 6)
+            row[name if part == FUSED else f"{part}_{name}"] = value and round(value, 6)
     return row
 
 
 def _row(outcome: Outcome, labels: list[str], names: list[str]) -> dict[str, Any]:
-    clip, fused = outcome.clip, outcome.probabilities.get("fused")
+    clip, fused = outcome.clip, outcome.probabilities.get(FUSED)
     row: dict[str, Any] = {
         "file": str(clip.path),
         "start": clip.start_s,
@@ -82,7 +86,7 @@ def _row(outcome: Outcome, labels: list[str], names: list[str]) -> dict[str, Any
     }
     for name in names:
         found = outcome.probabilities.get(name)
-        prefix = "" if name == "fused" else f"{name}_"
+        prefix = "" if name == FUSED else f"{name}_"
         for index, label in enumerate(labels):
             row[f"{prefix}p_{label}"] = None if found is None else round(float(found[index]), 6)
     return row

@@ -1,4 +1,4 @@
-"""Fitting the `branches` stacker, for which no corpus needs to have both a face and a voice."""
+"""Fitting the `branches` stacker, for which no corpus needs to have more than one branch."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,63 +7,105 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import FACE, VOICE, branch_masks, branch_names
 from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.estimators.dense import RULED_OUT
-from affectfusion.experts.base import Modality
-from affectfusion.model.branches import Branches
+from affectfusion.model.branch_stacker import BranchStacker, Join, join_posteriors
 from affectfusion.model.stacker import Stacker, evidence, spoke
 from affectfusion.training.config import Config
 from affectfusion.training.fitting.heads import calm_corpora, class_weights
 from affectfusion.training.fitting.stacking import linear_pool
 
-_MODALITIES: tuple[Modality, ...] = ("face", "voice")
 _PAIRS = 20_000
 _LEAST_SUPPORT = 0.01
 # Tiny pictures say little of a face expert's worth on video, where the mesh is far better. So
 # each keeps at least this exponent.
 _LEAST_FACE_TRUST = 0.55
+# How often each earlier branch is missing from the pairs on which a further one is fitted.
+_MISSING_SHARE = 0.25
 
 
 def fit_branches(
-    confidences: Array, clips: Sequence[Clip], is_face: Array, labels: list[str], config: Config
+    confidences: Array,
+    clips: Sequence[Clip],
+    modalities: Sequence[str],
+    labels: list[str],
+    config: Config,
 ) -> Stacker:
-    """Learn from held-out (segments, experts, labels) confidences, and each segment's clip."""
-    if "neutral" not in labels or is_face.all() or not is_face.any():
-        raise UsageError('the "branches" stacker needs faces, voices and the label "neutral".')
+    """Fit each branch's pooling of its experts, and then the joins, one after the other.
+
+    A join is fitted with the earlier ones fixed, so a further branch changes nothing about how the
+    earlier branches are fused.
+
+    Parameters
+    ----------
+    confidences : (segments, experts, labels) array
+        Out-of-fold confidences, with NaN for missing evidence.
+    clips
+        Each segment's clip.
+    modalities
+        The name of each expert's branch.
+    labels
+        The model's labels.
+    config
+        Gives the stand-ins, the temperatures, the share of calm speech and the seed.
+
+    Raises
+    ------
+    UsageError
+        Without two branches, or without the label "neutral".
+    """
+    all_masks = dict(zip(branch_names(modalities), branch_masks(modalities), strict=True))
+    masks = {name: mask for name, mask in all_masks.items() if mask.any()}
+    if "neutral" not in labels or len(masks) < 2:
+        raise UsageError(
+            'the "branches" stacker needs the label "neutral" and two branches, such as faces and '
+            "voices."
+        )
+    neutral = labels.index("neutral")
     logs, present = evidence(confidences), spoke(confidences)
     # A talking face looks more neutral than a picture, and only such a face meets a voice.
-    talks = (present @ is_face) & (present @ ~is_face)
-    rows: list[Array] = []
-    talking, weights = [], []
-    for modality, own in zip(_MODALITIES, (is_face, ~is_face), strict=True):
-        speaking = present[:, own].sum(axis=1)
-        rows.append(np.flatnonzero(speaking == speaking.max()))
-        talking.append(talks[rows[-1]] & (modality == "face"))
-        stand_ins = config.stand_ins.get(modality, {})
-        own_clips = [clips[row] for row in rows[-1]]
-        table = _branch(logs[rows[-1]] * own[:, None], own_clips, talking[-1], labels, stand_ins)
-        weights.append(table / config.stacker.temperature.get(modality, 1.0))
-    same = np.array([np.eye(len(labels))] * 2)
-    branches = Branches(is_face, np.array(weights), same, np.ones(2), np.zeros(len(labels)))
+    talks = (present @ all_masks[FACE.name]) & (present @ all_masks[VOICE.name])
+    rows: dict[str, Array] = {}
+    talking, weights = {}, []
+    for name, mask in masks.items():
+        # A branch learns from the segments in which the most of its experts are present.
+        expert_counts = present[:, mask].sum(axis=1)
+        rows[name] = np.flatnonzero(expert_counts == expert_counts.max())
+        talking[name] = talks[rows[name]] & (name == FACE.name)
+        table = _branch(
+            logs[rows[name]] * mask[:, None],
+            [clips[row] for row in rows[name]],
+            talking[name],
+            labels,
+            config.stand_ins.get(name, {}),
+        )
+        weights.append(table / config.stacker.temperature.get(name, 1.0))
+    names, stacker = list(masks), BranchStacker(np.array([*masks.values()]), np.array(weights))
 
     calm = calm_corpora(clips)
-    if config.stacker.calm and (heard := [row for row in rows[1] if clips[row].corpus in calm]):
-        neutral, logits = labels.index("neutral"), np.log(branches.views(logs[heard])[1])
+    calm_rows = [row for row in rows.get(VOICE.name, []) if clips[row].corpus in calm]
+    if config.stacker.calm and calm_rows:
+        voice = names.index(VOICE.name)
+        logits = np.log(stacker.posteriors(logs[calm_rows])[voice])
         lacking = np.delete(logits, neutral, axis=1).max(axis=1) - logits[:, neutral]
-        branches.weights[1, -1, neutral] += np.quantile(lacking, config.stacker.calm)
+        stacker.weights[voice, -1, neutral] += np.quantile(lacking, config.stacker.calm)
 
-    views = branches.views(logs)
     pools = [
-        _Pool(view[own], [clips[row] for row in own], labels, own_talking)
-        for view, own, own_talking in zip(views, rows, talking, strict=True)
+        _Pool(posteriors[rows[name]], [clips[row] for row in rows[name]], labels, talking[name])
+        for name, posteriors in zip(names, stacker.posteriors(logs), strict=True)
     ]
+    stand_ins = [config.stand_ins.get(name, {}) for name in names]
     rng = np.random.default_rng(config.seed)
-    verdicts = _verdicts(clips, labels, rng)
-    pairs, wanted = _pairs(pools, verdicts, rng)
-    branches = _joining(branches, pairs, wanted, labels, config)
-    _believe_faces(branches, pairs, verdicts, labels.index("neutral"))
-    return Stacker("branches", branches=branches)
+    verdicts = _verdicts(clips, names[:2], labels, rng)
+    pairs, wanted = _pairs(pools[:2], verdicts, rng)
+    joins = [_fit_join(pairs, wanted, labels, stand_ins[:2])]
+    _believe_faces(joins[0], pairs, verdicts, neutral)
+    for index in range(2, len(names)):
+        pairs, wanted = _further_pairs(pools[:index], joins, pools[index], rng)
+        joins.append(_fit_join(pairs, wanted, labels, [{}, stand_ins[index]]))
+    return Stacker("branches", branches=stacker._replace(joins=tuple(joins)))
 
 
 def _branch(
@@ -121,12 +163,14 @@ class _Pool:
         return self._views[drawn]
 
 
-def _verdicts(clips: Sequence[Clip], labels: list[str], rng: np.random.Generator) -> Array:
-    """For each clip that people rated: the class that it got by face, by voice and by both."""
+def _verdicts(
+    clips: Sequence[Clip], branches: Sequence[str], labels: list[str], rng: np.random.Generator
+) -> Array:
+    """For each clip that people rated: the class that it got by two branches, and by both."""
     rated = {clip.content: clip.perceived for clip in clips if clip.perceived}.values()
     votes = np.array(
         [
-            [[own.get(by, {}).get(k, 0.0) for k in labels] for by in (*_MODALITIES, "both")]
+            [[own.get(by, {}).get(k, 0.0) for k in labels] for by in (*branches, "both")]
             for own in rated
         ]
     ).reshape(-1, 3, len(labels))
@@ -145,11 +189,32 @@ def _pairs(pools: list[_Pool], verdicts: Array, rng: np.random.Generator) -> tup
     if len(verdicts):
         chances = 1 / np.bincount(verdicts[:, 2])[verdicts[:, 2]]
         chosen = np.vstack([chosen, rng.choice(verdicts, _PAIRS, p=chances / chances.sum())])
-    face, voice, together = chosen.T
-    return np.array([pools[0].draw(face, rng), pools[1].draw(voice, rng)]), together
+    first, second, together = chosen.T
+    return np.array([pools[0].draw(first, rng), pools[1].draw(second, rng)]), together
 
 
-def _believe_faces(branches: Branches, pairs: Array, verdicts: Array, neutral: int) -> None:
+def _further_pairs(
+    earlier: list[_Pool], joins: Sequence[Join], further: _Pool, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Pair the earlier branches' fused posteriors with a further branch's, of the same class.
+
+    Returns the pairs, of shape (2, pairs, classes), and the class of each.
+    """
+    classes = rng.choice(np.flatnonzero(further.has), _PAIRS)
+    present = np.array([pool.has[classes] for pool in earlier])
+    present &= rng.random(present.shape) > _MISSING_SHARE
+    usable = present.any(axis=0)
+    classes, present = classes[usable], present[:, usable]
+    if not len(classes):
+        raise UsageError('the "branches" stacker needs labels that its branches have in common.')
+    posteriors = np.ones((*present.shape, len(further.has)))
+    for index, pool in enumerate(earlier):
+        posteriors[index, present[index]] = pool.draw(classes[present[index]], rng)
+    fused = join_posteriors(joins, posteriors, present)
+    return np.array([fused, further.draw(classes, rng)]), classes
+
+
+def _believe_faces(join: Join, pairs: Array, verdicts: Array, neutral: int) -> None:
     """Raise a calm voice's support for each emotion, until a face that shows it prevails as often
     as it does with people. The likeliest fit serves plain faces, and loses a faint smile."""
     seen, heard = pairs.argmax(axis=2)
@@ -157,30 +222,30 @@ def _believe_faces(branches: Branches, pairs: Array, verdicts: Array, neutral: i
     for shown in set(calm[:, 0]) & set(seen[heard == neutral]) - {neutral}:
         with_people = np.mean(calm[calm[:, 0] == shown, 2] == shown)
         own = pairs[:, (seen == shown) & (heard == neutral)]
-        while branches.support[1, neutral, shown] < 1 and (
-            np.mean(branches.joined(own).argmax(axis=1) == shown) < with_people
+        while join.support[1, neutral, shown] < 1 and (
+            np.mean(join.logits(own).argmax(axis=1) == shown) < with_people
         ):
-            branches.support[1, neutral, shown] += 0.01
+            join.support[1, neutral, shown] += 0.01
 
 
-def _joining(
-    branches: Branches, pairs: Array, wanted: Array, labels: list[str], config: Config
-) -> Branches:
+def _fit_join(
+    pairs: Array, wanted: Array, labels: list[str], stand_ins: Sequence[Mapping[str, list[str]]]
+) -> Join:
     """The support, exponents and neutral bias under which `wanted` is likeliest."""
     count, neutral = len(labels), labels.index("neutral")
     emotions = np.arange(count) != neutral
 
-    def with_values(values: Array) -> Branches:
+    def with_values(values: Array) -> Join:
         leaks, exponents, bias = values[: 2 * count].reshape(2, count), values[-3:-1], values[-1]
         support = np.array([np.eye(count)] * 2) + _LEAST_SUPPORT
         support[:, neutral] += leaks * emotions
-        for own, modality in zip(support, _MODALITIES, strict=True):
-            for label, others in config.stand_ins.get(modality, {}).items():
-                own[:, labels.index(label)] = own[:, [*map(labels.index, others)]].mean(axis=1)
-        return branches._replace(support=support, exponents=exponents, bias=bias * ~emotions)
+        for side, side_stand_ins in zip(support, stand_ins, strict=True):
+            for label, others in side_stand_ins.items():
+                side[:, labels.index(label)] = side[:, [*map(labels.index, others)]].mean(axis=1)
+        return Join(support, exponents, bias * ~emotions)
 
     def loss(values: Array) -> float:
-        logs = log_softmax(with_values(values).joined(pairs), axis=1)
+        logs = log_softmax(with_values(values).logits(pairs), axis=1)
         return -logs[np.arange(len(wanted)), wanted].mean()
 
     start = np.r_[np.full(2 * count, 0.1), 1, 1, 0]

@@ -54,22 +54,22 @@ def fit_model(
     owners = [example.clip for example in examples for _ in example.segments]
     classes = np.array([labels.index(clip.label) for clip in owners])
     metrics = {"held_out_uar": _uar_of_each(experts, confidences, classes)}
-    is_face = np.array([expert.modality == "face" for expert in experts.values()])
+    modalities = [expert.modality for expert in experts.values()]
     if config.stacker.kind == "branches":
-        stacker = fit_branches(confidences, owners, is_face, labels, config)
+        stacker = fit_branches(confidences, owners, modalities, labels, config)
     else:
         shares = np.array([segment.share for example in examples for segment in example.segments])
         shares, offered = class_weights(owners, shares, labels, balance=config.balance)
         if count := config.stacker.pairs:
             corpora = [clip.corpus for clip in owners]
-            made = paired(confidences, classes, corpora, is_face, count, config.seed)
+            made = paired(confidences, classes, corpora, modalities, count, config.seed)
             confidences, classes, offered = made
             shares = np.ones(len(classes))
         stacker = fit_stacker(
             config.stacker.kind,
             confidences,
             classes,
-            is_face,
+            modalities,
             weights=shares,
             offered=offered,
             seed=config.seed,

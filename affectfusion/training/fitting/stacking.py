@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.branches import branch_masks
 from affectfusion.core.errors import UsageError
 from affectfusion.estimators.classifiers import classifier
 from affectfusion.estimators.dense import RULED_OUT
@@ -19,19 +20,25 @@ from affectfusion.model.stacker import Stacker, evidence
 
 _DROPPED_SHARE = 0.25
 _CORRECTION_C = 0.01
+# The share of an example's weight that goes to its copy with all experts.
+_WHOLE_SHARE = 0.55
+# The share that its copies with whole branches missing have between them.
+_MISSING_BRANCH_SHARE = 0.3
+# The share of its copy with experts dropped at random.
+_MISSING_EXPERTS_SHARE = 0.15
 
 
 def fit_stacker(
     kind: str,
     confidences: Array,
     classes: Array,
-    is_face: Array,
+    modalities: Sequence[str],
     *,
     weights: Array | None = None,
     offered: Array | None = None,
     seed: int = 0,
 ) -> Stacker:
-    """Learn from (examples, experts, classes) confidences. `is_face` marks the face experts.
+    """Learn from (examples, experts, classes) confidences. `modalities` name each one's branch.
 
     `offered` says which classes each example's corpus has. The linear kinds compare only those,
     or they would learn a class that one corpus alone has as that corpus's room.
@@ -39,7 +46,8 @@ def fit_stacker(
     if kind in ("sum", "product"):
         return Stacker(kind)
     weights = np.ones(len(classes)) if weights is None else weights
-    confidences, owner, share = _with_absences(confidences, is_face, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    confidences, owner, share = _with_absences(confidences, branch_masks(modalities), rng)
     classes, weights, logs = classes[owner], weights[owner] * share, evidence(confidences)
     flat = logs.reshape(len(logs), -1)
     if kind in ("forest", "svm"):
@@ -74,17 +82,17 @@ def paired(
     confidences: Array,
     classes: Array,
     corpora: Sequence[str],
-    is_face: Array,
+    modalities: Sequence[str],
     count: int,
     seed: int,
 ) -> tuple[Array, Array, Array]:
-    """About `count` examples made of a face and a voice with the same label, for corpora that
-    have only one of the two: their confidences, classes, and the classes offered to each.
+    """About `count` examples made of one segment for each branch, all with the same label, for
+    corpora that lack some branch: their confidences, classes, and the classes offered to each.
 
-    Every face corpus meets every voice corpus, evenly over the classes that both have.
+    Each branch's corpora meet all those of the others, evenly over the classes that they share.
     """
     rng = np.random.default_rng(seed)
-    branches = [branch for branch in map(np.flatnonzero, (is_face, ~is_face)) if len(branch)]
+    branches = [np.flatnonzero(mask) for mask in branch_masks(modalities) if mask.any()]
     pools = []
     for branch in branches:
         present = np.isfinite(confidences[:, branch]).any(axis=2).sum(axis=1)
@@ -110,19 +118,24 @@ def paired(
 
 
 def _with_absences(
-    confidences: Array, is_face: Array, rng: np.random.Generator
+    confidences: Array, masks: Array, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
-    """Each example whole, as face alone, as voice alone, and with experts dropped at random.
+    """Copy each example: whole, with each branch alone or missing, and with experts dropped.
 
-    Returns the copies, the example that each came from, and its share of that one's weight.
+    `masks` mark each branch's experts. Returns the copies, the example that each came from, and
+    its share of that one's weight.
     """
     shape = confidences.shape[:2]
+    # Of two branches, leaving one out is the same as keeping the other alone.
+    subsets = [*masks, *~masks] if len(masks) > 2 else [*masks]
     at_random = rng.random(shape) > _DROPPED_SHARE
-    kept = np.concatenate([np.broadcast_to(k, shape) for k in (True, is_face, ~is_face, at_random)])
-    owner = np.tile(np.arange(shape[0]), 4)
+    kept = np.concatenate([np.broadcast_to(mask, shape) for mask in (True, *subsets, at_random)])
+    subset_shares = [_MISSING_BRANCH_SHARE / len(subsets)] * len(subsets)
+    shares = [_WHOLE_SHARE, *subset_shares, _MISSING_EXPERTS_SHARE]
+    owner = np.tile(np.arange(shape[0]), len(shares))
     copies = np.where(kept[:, :, None], confidences[owner], np.nan)
     useful = np.isfinite(copies).any(axis=(1, 2))
-    return copies[useful], owner[useful], np.repeat([0.55, 0.15, 0.15, 0.15], shape[0])[useful]
+    return copies[useful], owner[useful], np.repeat(shares, shape[0])[useful]
 
 
 def _trust(logs: Array, classes: Array, weights: Array, barred: Array) -> Array:

@@ -1,5 +1,6 @@
 // The chosen segment: what was read, and in a review, the means to change it.
 import { html, nothing } from "lit-html";
+import { branchVerdicts } from "story";
 import { clock, percent, signed, verdict } from "words";
 
 export function inspector(page) {
@@ -7,7 +8,7 @@ export function inspector(page) {
   if (!row) return html`<section id="inspector"><p class="muted">${story.rows.length ? "Nobody is read at this moment." : ""}</p></section>`;
   const { scored } = row, changed = story.state.changes[row.index];
   const parts = [
-    ...["face", "voice"].filter((name) => row[name]).map((name) => `${name}: ${row[name]}`),
+    ...branchVerdicts(row, story.data.branches),
     ...story.data.scales.flatMap(([name], index) => (row.ratings[index] === null ? [] : `${name} ${signed(row.ratings[index])}`)),
   ];
   return html`<section id="inspector" aria-label="The chosen segment">

@@ -1,15 +1,15 @@
 // Drawing a person's rows on a canvas, which stays quick however many there are.
-import { disagrees } from "story";
 import { eventSign, verdict } from "words";
 
 const GAP = 2, INK = "#1d2330", TROUGH = "#eef0f4", RULE = "#c3c9d4";
 
 // Each has a `name`, a `top` and a `height`, and `draw`s one row from `left` for `width` pixels.
 export function lanesOf(story, person) {
-  const has = (name) => person.rows.some((row) => row[name]);
-  const branches = has("face") && has("voice") ? ["face", "voice"] : [];
+  const present = story.data.branches.filter((name) => person.rows.some((row) => Object.hasOwn(row.branches, name)));
+  // A branch that is alone would only repeat the fused label.
+  const branches = present.length > 1 ? present : [];
   const lanes = [
-    { name: "label", height: 28, draw: (...at) => labelled(story, ...at) },
+    { name: "label", fused: true, height: 28, draw: (...at) => labelled(story, ...at) },
     ...branches.map((name) => ({ name, height: 15, draw: (...at) => branch(story, name, ...at) })),
     ...story.data.scales.map(([name, limits], index) => ({ name, height: 20, ruled: true, draw: (...at) => rated(index, limits, ...at) })),
     ...(person.rows.some((row) => row.events?.length) ? [{ name: "events", height: 13, draw: events }] : []),
@@ -25,7 +25,7 @@ export function drawPerson(canvas, story, person, view) {
     fill(pen, TROUGH, 0, lane.top, width, lane.height);
     if (lane.ruled) fill(pen, RULE, 0, lane.top + lane.height / 2, width, 1);
     for (const row of shown) {
-      if (row.mark === "unusable" && lane.name !== "label") continue;
+      if (row.mark === "unusable" && !lane.fused) continue;
       const left = Math.max(x(row.start), 0), length = Math.min(x(row.end), width) - left;
       lane.draw(pen, row, left, length > 4 ? length - 1 : length, lane, x);
     }
@@ -52,11 +52,13 @@ function labelled(story, pen, row, left, width, { top, height }) {
   write(pen, [words, short, ...cut, row.mark ? short[0] : ""], left, width, top + 12, "600 12px");
 }
 
-function branch(story, name, pen, row, left, width, { top, height }) {
-  if (!row[name]) return;
-  fill(pen, `${story.colours.get(row[name])}70`, left, top, width, height);
-  const sign = name === "voice" && disagrees(row) ? "≠ " : "";
-  write(pen, [sign + row[name], sign + row[name].slice(0, 3), row[name].slice(0, 2)], left, width, top + 8, "11px");
+// A label that differs from that of the row's first branch is marked.
+function branch(story, name, pen, { branches }, left, width, { top, height }) {
+  if (!Object.hasOwn(branches, name)) return;
+  const label = branches[name], first = story.data.branches.find((other) => Object.hasOwn(branches, other));
+  fill(pen, `${story.colours.get(label)}70`, left, top, width, height);
+  const sign = label === branches[first] ? "" : "≠ ";
+  write(pen, [sign + label, sign + label.slice(0, 3), label.slice(0, 2)], left, width, top + 8, "11px");
 }
 
 function rated(index, [low, high], pen, { ratings }, left, width, { top, height }) {

@@ -1,16 +1,19 @@
 // The strongest moments, the disagreements and all segments, a page at a time.
 import { html, nothing } from "lit-html";
+import { branchVerdicts } from "story";
 import { clock, counted, verdict } from "words";
 
 const PAGE = 25;
 const pages = new Map();
 
 export function lists(page) {
-  const { strongest, disagreements, rows } = page.story, said = rows.filter((row) => row.face && row.voice);
+  const { strongest, disagreements, rows, branchesInWords } = page.story;
+  const comparable = rows.filter((row) => Object.keys(row.branches).length > 1);
+  const subject = branchesInWords[0].toUpperCase() + branchesInWords.slice(1);
   if (!rows.length) return nothing;
   return html`<section id="lists" aria-label="Lists">
     ${strongest.length ? list(page, "strongest", "Strongest moments", strongest) : nothing}
-    ${disagreements.length ? list(page, "disagreements", `Face and voice disagree in ${disagreements.length} of ${said.length}`, disagreements) : nothing}
+    ${disagreements.length ? list(page, "disagreements", `${subject} disagree in ${disagreements.length} of ${comparable.length}`, disagreements) : nothing}
     ${list(page, "all", `All segments (${rows.length})`, rows)}
   </section>`;
 }
@@ -31,6 +34,6 @@ function line(page, row, parts) {
   return html`<button aria-current=${row === page.row} @click=${() => page.play(row)}>
     ${player.still ? nothing : html`<time>${clock(row.start)}</time>`}<span class="who">${story.titles.get(row.person)}</span>
     <span><i class="swatch" style="background: ${story.colours.get(row.label) ?? "transparent"}"></i>${verdict(row)}
-      ${parts ? html`<small>face: ${row.face}, voice: ${row.voice}</small>` : nothing}</span>
+      ${parts ? html`<small>${branchVerdicts(row, story.data.branches).join(", ")}</small>` : nothing}</span>
   </button>`;
 }

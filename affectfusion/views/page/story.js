@@ -6,6 +6,8 @@ export class Story {
     this.data = data;
     this.colours = new Map(data.labels);
     this.labels = [...this.colours.keys()];
+    // The branches' names in a phrase, as in "face and voice".
+    this.branchesInWords = new Intl.ListFormat("en-GB").format(data.branches);
     this.take(data.review?.state ?? { changes: {}, people: data.people });
   }
 
@@ -15,7 +17,7 @@ export class Story {
     this.rows = this.data.rows.map((scored, index) => {
       const row = { ...scored, ...state.changes[index], index, scored };
       const models = row.label && row.mark !== "relabelled";
-      return { ...row, confidence: models ? row.chances?.[this.labels.indexOf(row.label)] : undefined };
+      return { branches: {}, ...row, confidence: models ? row.chances?.[this.labels.indexOf(row.label)] : undefined };
     });
     const byPerson = Map.groupBy(this.rows, (row) => row.person);
     this.people = state.people.map((person) => ({ ...person, rows: byPerson.get(person.name) }));
@@ -31,7 +33,11 @@ export class Story {
   }
 }
 
-export const disagrees = ({ face, voice }) => Boolean(face && voice && face !== voice);
+// A row's `branches` map the name of each branch that did not abstain to the label that it gives alone.
+const disagrees = ({ branches }) => new Set(Object.values(branches)).size > 1;
+
+// Each branch with its label, as in "face: anger".
+export const branchVerdicts = ({ branches }, names) => names.filter((name) => Object.hasOwn(branches, name)).map((name) => `${name}: ${branches[name]}`);
 
 // The face's x, y, width and height, in pixels.
 export const boxAt = ({ moves }, time) => (moves.findLast(([since]) => since <= time) ?? moves[0])?.slice(1);

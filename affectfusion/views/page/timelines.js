@@ -100,7 +100,7 @@ function key({ story, editor }) {
   const marks = editor || story.rows.some((row) => row.mark) ? ["relabelled", "confirmed", "moved", "unusable"] : [];
   return html`<p id="key" class="muted">
     ${story.data.labels.map(([label, colour]) => html`<span><i class="swatch" style="background: ${colour}"></i>${label}</span> `)}
-    ${story.data.blind ? nothing : [["≠", "face and voice disagree"], ...signs, ...marks.map((mark) => [MARKS[mark], mark])]
+    ${story.data.blind ? nothing : [["≠", `${story.branchesInWords} disagree`], ...signs, ...marks.map((mark) => [MARKS[mark], mark])]
       .map(([sign, words]) => html`<span><b>${sign}</b> ${words}</span> `)}
   </p>`;
 }
