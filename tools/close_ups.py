@@ -1,7 +1,8 @@
-"""MediaPipe's face mesh, whose close-ups of the lips, eyes and irises are run as one network.
+"""Convert MediaPipe's attention face mesh, running its five close-ups as one grouped network.
 
-They have the same layers, and are so small that calling a layer costs more than its arithmetic.
-So their channels lie side by side here, and a tensor is a tuple of the original's.
+The close-ups of the lips, eyes and irises have the same layers, and are so small that calling a
+layer costs more than its arithmetic. So their channels are concatenated, and a tensor here is named
+by a tuple of the original tensors' indices.
 """
 
 import numpy as np
@@ -9,11 +10,15 @@ from onnx import TensorProto
 
 from tools.tflite_onnx import Converter
 
+# The number of points of the largest close-up, to which the others are padded.
 MOST_POINTS = 80
+# The side of a close-up, in samples.
 _SIDE = 16
 
 
 class SideBySide(Converter):
+    """A `Converter` that merges the close-ups' layers into grouped convolutions."""
+
     def __init__(self, content, add):
         super().__init__(content, add)
         for tensor, step in self._steps.items():
@@ -26,20 +31,25 @@ class SideBySide(Converter):
         self._values[kernel] = self._values[kernel].astype(np.float32) / 255
 
     def outputs(self):
-        """The coarse points, (468, 3); the close-ups' points, (5, `MOST_POINTS`, 2), each padded
-        with others; and the logit of a face."""
+        """Add the network's nodes, and return the names of its three outputs.
+
+        They are the coarse points, (468, 3); the close-ups' points, (5, `MOST_POINTS`, 2), each
+        padded with repeats; and the logit of a face.
+        """
         add, (coarse, *close_ups, logit) = self._add, self._graph.outputs
         coarse = add("Reshape", self._joined((self._steps[coarse].inputs[0],)), [-1, 3])
         frames = self._outputs_of("Landmarks2TransformMatrix")
         steps, corner = self._frames(add("Gather", coarse, [0, 1], axis=1), frames)
         views = self._outputs_of("TransformTensorBilinear")
-        self._values[views] = self._viewed((self._steps[views[0]].inputs[0],), steps, corner)
-        mappings = [self._steps[self._steps[one].inputs[0]] for one in close_ups]
-        lasts = tuple(self._steps[one.inputs[0]].inputs[0] for one in mappings)
+        self._values[views] = self._sample_close_ups(
+            (self._steps[views[0]].inputs[0],), steps, corner
+        )
+        mappings = [self._steps[self._steps[index].inputs[0]] for index in close_ups]
+        lasts = tuple(self._steps[mapping.inputs[0]].inputs[0] for mapping in mappings)
         for weights in (tensor for last in lasts for tensor in self._steps[last].inputs[1:]):
-            own = self._values[weights]
-            self._values[weights] = np.resize(own, (2 * MOST_POINTS, *own.shape[1:]))
-        which = [frames.index(self._steps[one.inputs[1]].inputs[0]) for one in mappings]
+            values = self._values[weights]
+            self._values[weights] = np.resize(values, (2 * MOST_POINTS, *values.shape[1:]))
+        which = [frames.index(self._steps[mapping.inputs[1]].inputs[0]) for mapping in mappings]
         points = add("Reshape", self._joined(lasts), [-1, MOST_POINTS, 2])
         points = add("MatMul", points, add("Gather", steps, which))
         points = add("Add", points, add("Mul", add("Gather", corner, which), 4.0))
@@ -48,7 +58,7 @@ class SideBySide(Converter):
     def PAD(self, options, shape, x, amounts, *, groups):
         if groups > 1:
             return super().PAD(options, shape, x, amounts, groups=groups)
-        # The large maps double their channels, and get the zeros sooner like this.
+        # The large maps double their channels, for which concatenating zeros is faster.
         channels, value = self._shape(x)[3], self._values[x]
         zeros = self._add("Conv", value, np.zeros((channels, 1, 1, 1)), group=channels)
         return self._add("Concat", value, zeros, axis=1)
@@ -57,24 +67,27 @@ class SideBySide(Converter):
         return tuple(tensor for tensor, step in self._steps.items() if step.name == name)
 
     def _joined(self, tensors):
+        """Return the value with these tensors' channels concatenated, adding nodes as needed."""
         if tensors in self._values:
             return self._values[tensors]
         distinct, shape = tuple(sorted(set(tensors))), self._shape(tensors)
         if len(distinct) < len(tensors):  # An eye's outline and its iris begin as one.
             channels = np.arange(self._shape(distinct)[3]).reshape(len(distinct), -1)
-            wanted = channels[[distinct.index(one) for one in tensors]].ravel()
-            value = self._quick(self._add("Gather", self._joined(distinct), wanted, axis=1), shape)
+            wanted = channels[[distinct.index(index) for index in tensors]].ravel()
+            value = self._restore_layout(
+                self._add("Gather", self._joined(distinct), wanted, axis=1), shape
+            )
         else:
             name, options, _ = self._steps[tensors[0]]
-            inputs = list(zip(*(self._steps[one].inputs for one in tensors), strict=True))
-            for own in inputs:
-                if own[0] not in self._values:
-                    self._joined(own)
+            inputs = list(zip(*(self._steps[index].inputs for index in tensors), strict=True))
+            for operands in inputs:
+                if operands[0] not in self._values:
+                    self._joined(operands)
                 elif name == "PAD":
-                    self._values[own] = self._values[own[0]]
+                    self._values[operands] = self._values[operands[0]]
                 else:
-                    parts = [self._values[one] for one in own]
-                    self._values[own] = np.concatenate(parts, 0 if name == "CONV_2D" else -1)
+                    parts = [self._values[index] for index in operands]
+                    self._values[operands] = np.concatenate(parts, 0 if name == "CONV_2D" else -1)
             groups = {"groups": len(tensors)} if name in ("CONV_2D", "PAD") else {}
             value = getattr(self, name)(options, shape, *inputs, **groups)
         return self._values.setdefault(tensors, value)
@@ -84,30 +97,33 @@ class SideBySide(Converter):
         return [*others, channels * len(tensors)]
 
     def _frames(self, points, matrices):
-        """Each close-up is the turned box around some of the points, in a map of a quarter's size.
-        Gives the steps along its rows and columns, (3, 2, 2), and its corner, (3, 1, 2)."""
-        add, options = self._add, [self._steps[one].options for one in matrices]
+        """Compute each close-up's sampling frame: the rotated box around some of the points.
+
+        Returns the steps along its rows and columns, (3, 2, 2), and its corner, (3, 1, 2), in a
+        feature map of a quarter of the picture's size.
+        """
+        add, options = self._add, [self._steps[index].options for index in matrices]
         points = add("Mul", points, 0.25)
         left, right = (
-            add("Gather", points, [own[f"{side}_rotation_idx"] for own in options])
+            add("Gather", points, [crop[f"{side}_rotation_idx"] for crop in options])
             for side in ("left", "right")
         )
         across = add("LpNormalization", add("Sub", right, left), axis=1)
         axes = add("Reshape", add("MatMul", across, [[1.0, 0, 0, 1], [0, 1, -1, 0]]), [-1, 2, 2])
-        subsets = [np.resize(own["subset_idxs"], MOST_POINTS) for own in options]
+        subsets = [np.resize(crop["subset_idxs"], MOST_POINTS) for crop in options]
         turned = add(
             "MatMul", axes, add("Transpose", add("Gather", points, subsets), perm=[0, 2, 1])
         )
         low, high = (add(end, turned, axes=[2]) for end in ("ReduceMin", "ReduceMax"))
-        scales = np.array([[[own["scale_x"]], [own["scale_y"]]] for own in options])
+        scales = np.array([[[crop["scale_x"]], [crop["scale_y"]]] for crop in options])
         sides = add("Mul", add("Sub", high, low), scales)
         starts = add(
             "Reshape", add("Mul", add("Sub", add("Add", low, high), sides), 0.5), [-1, 1, 2]
         )
         return add("Mul", add("Mul", sides, 1 / _SIDE), axes), add("MatMul", starts, axes)
 
-    def _viewed(self, x, steps, corner):
-        """The close-ups of the map `x`. They are zero wherever they reach beyond it."""
+    def _sample_close_ups(self, x, steps, corner):
+        """Sample the close-ups bilinearly from the map `x`, with zeros outside it."""
         # By hand, because GridSample works out each place again for every channel. The places are
         # the last axis throughout, since ONNX Runtime is slow on a short one.
         add, (_, height, width, channels) = self._add, self._shape(x)
@@ -130,11 +146,13 @@ class SideBySide(Converter):
         weights = add("Unsqueeze", add("Mul", add("Mul", across, down), inside), [2])
         self._joined(x)
         pixels = add("Reshape", self._channels_last(x), [-1, channels])
-        found = add("Gather", pixels, add("Cast", indices, to=TensorProto.INT64))
-        mixed = add("MatMul", np.ones((1, 4)), add("Flatten", add("Mul", found, weights)))
+        neighbours = add("Gather", pixels, add("Cast", indices, to=TensorProto.INT64))
+        mixed = add("MatMul", np.ones((1, 4)), add("Flatten", add("Mul", neighbours, weights)))
         shape = [1, _SIDE, _SIDE, 3 * channels]
-        return self._quick(self._channels_first(add("Reshape", mixed, shape), shape), shape)
+        return self._restore_layout(
+            self._channels_first(add("Reshape", mixed, shape), shape), shape
+        )
 
-    def _quick(self, value, shape):
-        """Back in the memory layout of ONNX Runtime's convolutions."""
+    def _restore_layout(self, value, shape):
+        """Add an identity convolution, which restores ONNX Runtime's fast memory layout."""
         return self._add("Conv", value, np.ones((shape[3], 1, 1, 1)), group=shape[3])

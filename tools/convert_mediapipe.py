@@ -17,7 +17,12 @@ from tools.tflite_onnx import Builder, Converter
 
 FOLDER = Path(__file__).parents[1] / "weights" / "perception"
 PICTURE = [1, 192, 192, 3]
-COARSE, POINTS, EYE_OUTLINE = 468, 478, 16
+# The number of mesh points without the irises.
+COARSE = 468
+# The number of mesh points with the irises.
+POINTS = 478
+# How many of the first points of each of `EYES` form the eye's outline.
+EYE_OUTLINE = 16
 
 
 def _numbers(text):
@@ -47,25 +52,27 @@ EYES = [
 
 
 def detector(content):
-    """For each cell of a 48x48 grid: a box and six key points, and the logit of a face."""
+    """Convert the detector: a box, six key points and a face logit for each of 48x48 cells."""
     add = Builder()
     boxes, logits = Converter(content, add).outputs()
     shapes = {"boxes": (boxes, [48 * 48, 16]), "logits": (logits, [48 * 48])}
-    outputs = {name: (add("Reshape", own, shape), shape) for name, (own, shape) in shapes.items()}
+    outputs = {
+        name: (add("Reshape", value, shape), shape) for name, (value, shape) in shapes.items()
+    }
     return add.model(PICTURE, outputs)
 
 
 def mesh(content):
-    """The 478 refined points in pixels, and the logit of there being a face."""
+    """Convert the face mesh: 478 refined points in pixels, and the logit of there being a face."""
     add = Builder()
     coarse, close_ups, logit = SideBySide(content, add).outputs()
     xy, depth = (add("Gather", coarse, columns, axis=1) for columns in ([0, 1], [2]))
-    # Of all the coarse and close-up points in a row, each point takes its last version.
+    # The coarse and close-up points are concatenated, and each point takes its last version.
     last = {point: point for point in range(COARSE)}
-    for index, own in enumerate([LIPS, *EYES, *np.arange(COARSE, POINTS).reshape(2, -1)]):
-        last |= {point: row for row, point in enumerate(own, COARSE + index * MOST_POINTS)}
-    every = add("Concat", xy, add("Reshape", close_ups, [-1, 2]), axis=0)
-    xy = add("Gather", every, [last[point] for point in range(POINTS)])
+    for index, refined in enumerate([LIPS, *EYES, *np.arange(COARSE, POINTS).reshape(2, -1)]):
+        last |= {point: row for row, point in enumerate(refined, COARSE + index * MOST_POINTS)}
+    all_points = add("Concat", xy, add("Reshape", close_ups, [-1, 2]), axis=0)
+    xy = add("Gather", all_points, [last[point] for point in range(POINTS)])
     # An iris lies as deep as its eye's outline, on average.
     outlines = np.repeat([eye[:EYE_OUTLINE] for eye in EYES], (POINTS - COARSE) // 2, axis=0)
     irises = add("ReduceMean", add("Gather", depth, outlines), axes=[1], keepdims=0)
@@ -75,12 +82,17 @@ def mesh(content):
 
 
 def pose(content):
-    """For 39 points: x, y and z in pixels, and the logits of being visible and in the picture.
-    Then the chance of there being a body. The mask and the heat maps are left out."""
+    """Convert the body pose network, without its mask and heat maps.
+
+    It gives, for 39 points, x, y and z in pixels and the logits of being visible and in the
+    picture; and the probability of there being a body.
+    """
     add = Builder()
     points, chance, *_ = Converter(content, add).outputs()
     shapes = {"points": (points, [39, 5]), "chance": (chance, [1])}
-    outputs = {name: (add("Reshape", own, shape), shape) for name, (own, shape) in shapes.items()}
+    outputs = {
+        name: (add("Reshape", value, shape), shape) for name, (value, shape) in shapes.items()
+    }
     return Extractor(add.model([1, 256, 256, 3], outputs)).extract_model(["picture"], [*outputs])
 
 

@@ -1,10 +1,10 @@
-"""Make weights/perception's voice-activity detector from Silero's own wheel.
+"""Make weights/perception's voice activity detector (VAD) from Silero's own wheel.
 
 pip download --no-deps silero-vad==6.2.0
 python -m tools.convert_silero silero_vad-6.2.0-*.whl
 
-Silero's graph takes one tick at a time. This one has the same weights and takes any number in a
-row. As there, each tick of 512 samples has the 64 before it as its context.
+Silero's graph takes one VAD frame (`ticks` below) at a time. This one has the same weights and
+takes any number in a row. As there, each frame of 512 samples has the 64 before it as context.
 """
 
 import sys
@@ -52,7 +52,7 @@ silero (float[n, 576] ticks, float[1, 1, 128] h, float[1, 1, 128] c)
 
 
 def dense(kernel, bias, steps, stride):
-    """A convolution over so few `steps` as one matrix, with time before channels."""
+    """Express a convolution over `steps` time steps as one matrix, with time before channels."""
     outputs = range(0, steps, stride)
     matrix = np.zeros((steps + 2, kernel.shape[1], len(outputs), len(kernel)), np.float32)
     for place, start in enumerate(outputs):
@@ -60,26 +60,29 @@ def dense(kernel, bias, steps, stride):
     return matrix[1:-1].reshape(steps * kernel.shape[1], -1), np.tile(bias, len(outputs))
 
 
-def converted(content):
+def convert(content):
+    """Fill `GRAPH` with the weights of Silero's ONNX file, and return it serialised."""
     stored = onnx.load_from_string(content).graph.initializer
-    own = {one.name.removeprefix("model."): numpy_helper.to_array(one) for one in stored}
+    weights = {
+        tensor.name.removeprefix("model."): numpy_helper.to_array(tensor) for tensor in stored
+    }
 
     def gates(name):
-        """From PyTorch's order to ONNX's."""
-        parts = np.split(own[f"decoder.rnn.{name}"], 4)
+        """Reorder an LSTM parameter's gates from PyTorch's order to ONNX's."""
+        parts = np.split(weights[f"decoder.rnn.{name}"], 4)
         return np.concatenate([parts[index] for index in (0, 3, 1, 2)])[None]
 
     arrays = {
         "places": np.arange(256) + 128 * np.arange(4)[:, None],
-        "basis": own["stft.forward_basis_buffer"][:, 0].T,
+        "basis": weights["stft.forward_basis_buffer"][:, 0].T,
         "w": gates("weight_ih"),
         "r": gates("weight_hh"),
         "b": np.hstack([gates("bias_ih"), gates("bias_hh")]),
-        "weights": own["decoder.decoder.2.weight"][0],
-        "bias": own["decoder.decoder.2.bias"],
+        "weights": weights["decoder.decoder.2.weight"][0],
+        "bias": weights["decoder.decoder.2.bias"],
     }
     for index, shape in enumerate([(4, 1), (4, 2), (2, 2), (1, 1)]):
-        layer = (own[f"encoder.{index}.reparam_conv.{part}"] for part in ("weight", "bias"))
+        layer = (weights[f"encoder.{index}.reparam_conv.{part}"] for part in ("weight", "bias"))
         arrays[f"w{index}"], arrays[f"b{index}"] = dense(*layer, *shape)
     model = onnx.parser.parse_model(GRAPH)
     model.graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in arrays.items())
@@ -88,7 +91,7 @@ def converted(content):
 
 
 with ZipFile(sys.argv[1]) as wheel:
-    graph = converted(wheel.read("silero_vad/data/silero_vad_16k_op15.onnx"))
+    graph = convert(wheel.read("silero_vad/data/silero_vad_16k_op15.onnx"))
     (FOLDER / "silero_vad.onnx").write_bytes(graph)
     licence = wheel.read("silero_vad-6.2.0.dist-info/licenses/LICENSE")
     (FOLDER / "LICENSE.silero").write_bytes(licence)

@@ -1,4 +1,4 @@
-"""Drawing masks, dark glasses, hands and other things over an aligned face."""
+"""Synthetic occlusions for training: masks, glasses, hands and objects over an aligned face."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,10 @@ EYES = (at.LEFT_EYE, at.RIGHT_EYE)
 
 
 def covered(picture, points, other, rng):
-    """The picture with something over it, and that thing's opacity. `other` lends a texture."""
+    """Draw a random occluder over a grey crop, and return the result and the occluder's opacity.
+
+    `points` are the landmarks in the crop's pixels, and `other` is a crop that may lend a texture.
+    """
     draw = rng.choice([_mask, _glasses, _hand, _thing, _frames], p=[0.22, 0.16, 0.2, 0.34, 0.08])
     opacity = np.zeros(SHAPE, np.float32)
     skin = float(np.median(picture[35:60, 25:70]))

@@ -21,13 +21,15 @@ from affectfusion.training.data.sounds import Sounds
 from affectfusion.voice.spectrum import whisper_input
 from affectfusion.voice.speech_encoder import STEP_S, encoder_steps
 
+# The number of canonical components that are kept.
 COMPONENTS = 4
-# Added to each side's covariance, as shares of its mean variance.
-SPEECH_RIDGE, LIPS_RIDGE = 0.5, 0.15
+# The ridge that is added to each side's covariance, as a share of its mean variance.
+SPEECH_RIDGE = 0.5
+LIPS_RIDGE = 0.15
 
 
 def lips_in(path):
-    """The times of the frames with a face, and its `lip_shape` in them."""
+    """Return the times of the frames with a face, in seconds, and its `lip_shape` in them."""
     tracker, times_s, meshes = FaceTracker(), [], []
     for frame in Recording(path, sound=False):
         for face in list(tracker.update(frame.time_s, frame.rgb()).values())[:1]:
@@ -37,21 +39,26 @@ def lips_in(path):
 
 
 def examples(path, rng, sounds):
-    """Speech and lips frame by frame, each at one level, so that every clip counts alike."""
+    """Yield a clip's (speech, lips) features by frame, as it is and in another room.
+
+    Each is scaled to unit variance, so that every clip counts alike.
+    """
     (times_s, lips), samples = lips_in(path), read_sound(path)
-    for heard in (samples, in_another_room(samples, rng, sounds)):
-        context = speech_context(encoder_steps(whisper_input(heard)))
+    for audio in (samples, in_another_room(samples, rng, sounds)):
+        context = speech_context(encoder_steps(whisper_input(audio)))
         speech = context.take(np.rint(times_s / STEP_S).astype(int), axis=0, mode="clip")
         sides = (quick_part(times_s, side) for side in (speech, lips))
         yield [(side / side.std()).astype(np.float32) for side in sides]
 
 
 def whitening(values, ridge):
+    """Return the matrix that whitens `values`, with a ridge as a share of their mean variance."""
     variances, axes = linalg.eigh(values.T @ values / len(values))
     return axes / np.sqrt(variances + ridge * variances.mean())
 
 
 def main(corpora, grid):
+    """Fit a regularised canonical correlation analysis (CCA) of speech and lips, and save it."""
     rng = np.random.default_rng(0)
     sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*"])
     paths = [*sorted(corpora.glob("javanese/*.mp4")), *sorted(grid.glob("*.mpg"))[::3]]

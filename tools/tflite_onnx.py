@@ -1,7 +1,7 @@
-"""A TensorFlow Lite network as ONNX, for the operators that MediaPipe's networks use.
+"""Convert a TensorFlow Lite network to ONNX, for the operators that MediaPipe's networks use.
 
-TensorFlow Lite keeps channels last and ONNX first, so four-dimensional values are held
-channels first here, and turned back wherever an operator counts on their order.
+TensorFlow Lite keeps channels last and ONNX first, so four-dimensional values are held channels
+first here, and transposed back wherever an operator depends on their order.
 """
 
 from collections import namedtuple
@@ -18,7 +18,9 @@ _TYPES = {
     schema.TensorType.FLOAT16: np.float16,
     schema.TensorType.INT32: np.int32,
 }
-_FIRST, _LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+# The permutations of axes to channels first (NCHW) and to channels last (NHWC).
+_FIRST = [0, 3, 1, 2]
+_LAST = [0, 2, 3, 1]
 Step = namedtuple("Step", "name options inputs")
 
 
@@ -29,7 +31,8 @@ class Builder:
         self._nodes, self._constants = [], []
 
     def __call__(self, operator, *inputs, **attributes):
-        names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
+        """Add a node, and return the name of its output."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"v{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
@@ -37,7 +40,7 @@ class Builder:
     def _constant(self, values):
         values = np.asarray(values)
         name = f"c{len(self._constants)}"
-        if values.dtype == np.float16:  # Stored as its makers did, and widened on loading.
+        if values.dtype == np.float16:  # It stays half precision, and is cast on loading.
             self._constants.append(numpy_helper.from_array(values, name))
             return self("Cast", name, to=TensorProto.FLOAT)
         kind = np.float32 if values.dtype.kind == "f" else np.int64
@@ -45,8 +48,10 @@ class Builder:
         return name
 
     def model(self, input_shape, outputs):
-        """`outputs` gives each output's value and shape by its name."""
-        ends = [helper.make_node("Identity", [own], [name]) for name, (own, _) in outputs.items()]
+        """Return the checked model. `outputs` maps each output's name to its value and shape."""
+        ends = [
+            helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()
+        ]
         graph = helper.make_graph(
             self._nodes + ends,
             "network",
@@ -74,10 +79,12 @@ class Converter:
             stored = self._model.buffers[tensor.buffer].data
             if stored is not None and len(stored):
                 self._values[index] = _dense(tensor, np.frombuffer(stored, _TYPES[tensor.type]))
-        self._steps = {one.outputs[0]: self._step(one) for one in self._graph.operators}
+        self._steps = {
+            operator.outputs[0]: self._step(operator) for operator in self._graph.operators
+        }
 
     def outputs(self):
-        """The network's outputs in its own order, from the input "picture"."""
+        """Add the nodes from the input "picture", and return the outputs in the network's order."""
         (picture,) = self._graph.inputs
         self._values[picture] = self._add("Transpose", "picture", perm=_FIRST)
         for result, (name, options, inputs) in self._steps.items():
@@ -127,7 +134,7 @@ class Converter:
         *others, (before, _) = self._values[amounts]
         if np.any(others):
             return self._add("Pad", self._values[x], self._values[amounts][_FIRST].T.ravel())
-        # More channels, as a convolution, for the same reason as in PRELU.
+        # Channels are padded by a convolution, to keep the fast memory layout, as in PRELU.
         spread = np.eye(shape[3] // groups, self._shape(x)[3] // groups, -before, np.float16)
         kernel = np.tile(spread, (groups, 1))[..., None, None]
         return self._add("Conv", self._values[x], kernel, group=groups)

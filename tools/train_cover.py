@@ -1,4 +1,4 @@
-"""Train weights/perception/face_cover.onnx, which tells a hidden or overturned face.
+"""Train weights/perception/face_cover.onnx, which detects occluded and upside-down faces.
 
 It learns from FER2013's training pictures and the Javanese clips, with things drawn over them.
 Needs the `train` extra: python -m tools.train_cover FER_FOLDER JAVANESE_FOLDER
@@ -23,12 +23,20 @@ from affectfusion.face.regions import Region
 from affectfusion.media.recording import Recording
 from tools.covers import covered
 
-PICTURES, STEPS, BATCH = 9000, 5000, 64
-# A part counts as hidden above the second share of its points, and as neither in between.
-SHOWS, HIDDEN = 0.3, 0.65
+# The number of FER2013 pictures that are used.
+PICTURES = 9000
+# The number of training steps.
+STEPS = 5000
+# The number of crops in a batch.
+BATCH = 64
+# A part counts as visible if less than this share of its landmarks is occluded.
+SHOWS = 0.3
+# A part counts as occluded above this share. In between, it has no target.
+HIDDEN = 0.65
 
 
 def meshes(paths, step):
+    """Yield (picture, mesh) for each face in every `step`th frame of the files."""
     for path in paths:
         for frame in islice(Recording(path, sound=False), 0, None, step):
             rgb = frame.rgb()
@@ -40,23 +48,25 @@ def meshes(paths, step):
 
 
 def fitted(rgb, region):
+    """Fit the mesh in a region, and again around the first fit. Return None if no face is there."""
     first = find_mesh(rgb, region)
     return None if first is None else find_mesh(rgb, region_around(first))
 
 
 def in_crop(rgb, mesh):
-    """The aligned crop, and the mesh in that crop's pixels."""
+    """Return the aligned crop, and the mesh in that crop's pixels."""
     into = cv2.invertAffineTransform(crop_region(mesh).matrix(CROP_SIZE))
     return aligned_crop(rgb, mesh), mesh[:, :2] @ into[:, :2].T + into[:, 2]
 
 
 def faces(paths, step=1):
+    """Return a (crop, landmarks) for each correctly fitted face."""
     return [in_crop(rgb, mesh) for rgb, mesh in meshes(paths, step)]
 
 
 def misfits(paths, step=1):
-    """Crops under meshes that were fitted the wrong way up: a forehead makes a fair chin."""
-    rng, found = np.random.default_rng(0), []
+    """Return crops under meshes that were fitted upside down, taking a forehead for a chin."""
+    rng, crops = np.random.default_rng(0), []
     for rgb, mesh in meshes(paths, step):
         right = region_around(mesh)
         for turn in rng.normal([np.pi, np.pi * rng.choice([0.5, 1, 1.5])], 0.3):
@@ -65,15 +75,19 @@ def misfits(paths, step=1):
             )
             wrong = fitted(rgb, start)
             if wrong is not None and np.cos(region_around(wrong).angle - right.angle) < 0.7:
-                found.append(in_crop(rgb, wrong))
+                crops.append(in_crop(rgb, wrong))
         # The likeliest misfit keeps the eyes where they are.
         eyes = mesh[[*LEFT_EYE, *RIGHT_EYE]].mean(axis=0)
-        found.append(in_crop(rgb, (mesh - eyes) * [-1, -1, 1] * rng.uniform(0.85, 1.25) + eyes))
-    return found
+        crops.append(in_crop(rgb, (mesh - eyes) * [-1, -1, 1] * rng.uniform(0.85, 1.25) + eyes))
+    return crops
 
 
 def example(pools, rng):
-    """A crop, and for each of `PARTS` and for being overturned: 1, 0, or NaN for neither."""
+    """Draw an augmented crop and its targets.
+
+    There is a target for each of `PARTS` being occluded, and one for the face not being upright.
+    Each is 1, 0, or NaN where the loss should ignore it.
+    """
 
     def any_of(kind):
         pool = pools[kind][int(rng.random() < (0.15 if kind == "faces" else 0.4))]
@@ -88,7 +102,7 @@ def example(pools, rng):
         shares = np.array([(opacity[y[part], x[part]] > 0.5).mean() for part in PARTS.values()])
     hidden = np.where(shares > HIDDEN, 1, np.where(shares < SHOWS, 0, np.nan))
     turns = rng.choice(4, p=[0.91, 0.03, 0.03, 0.03]) * (not misfit)
-    # A mesh sits less well on a covered face, and anywhere on an overturned one.
+    # A mesh sits less well on a covered face, and anywhere on one that is not upright.
     slip = 3 if turns else 1.5 if np.nansum(hidden) else 1
     middle = (CROP_SIZE / 2, CROP_SIZE / 2)
     move = cv2.getRotationMatrix2D(
@@ -103,6 +117,7 @@ def example(pools, rng):
 
 
 def another_camera(picture, rng):
+    """Augment a crop with random blur, uneven light, gamma, gain and noise."""
     if rng.random() < 0.3:
         picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 2.5))
     light = cv2.resize(np.exp(rng.normal(0, 0.25, (2, 3))), picture.shape)
@@ -112,6 +127,8 @@ def another_camera(picture, rng):
 
 
 class Cover(nn.Module):
+    """A small CNN from grey crops, (n, side, side), to the logits of `example`'s targets."""
+
     def __init__(self):
         super().__init__()
         layers = []
@@ -129,6 +146,7 @@ class Cover(nn.Module):
 
 
 def train(pools):
+    """Train the network on the pools of `faces` and `misfits`, and export it."""
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     network = Cover()
@@ -137,7 +155,7 @@ def train(pools):
     for step in range(STEPS):
         batch = zip(*(example(pools, rng) for _ in range(BATCH)), strict=True)
         crops, wanted = (torch.from_numpy(np.array(part, np.float32)) for part in batch)
-        # Some of FER2013's faces are behind real hands, so a "shows" is not quite believed.
+        # Some of FER2013's faces are behind real hands, so the loss allows for label noise.
         hidden = 0.01 + 0.985 * network(crops).sigmoid()
         known = wanted.isfinite()
         loss = nn.functional.binary_cross_entropy(hidden[known], wanted[known])

@@ -17,8 +17,14 @@ from affectfusion.training.networks.base import hub_weights
 from affectfusion.training.networks.export import export
 from tools.appearance import heads
 
-BACKBONE, SIZE = "timm/resnet18.a1_in1k", 64
-STEPS, HALF_BATCH = 2500, 48
+# The pretrained weights, on the Hugging Face Hub.
+BACKBONE = "timm/resnet18.a1_in1k"
+# The side of the network's input, in pixels.
+SIZE = 64
+# The number of training steps.
+STEPS = 2500
+# The number of faces in a batch, and also of non-faces.
+HALF_BATCH = 48
 
 
 class _Block(nn.Module):
@@ -41,8 +47,10 @@ class _Block(nn.Module):
 
 
 class HumanFace(nn.Module):
-    """The first five blocks of ResNet-18 (He et al., 2016). Head crops (n, 3, side, side), from 0
-    to 1, to the log odds that each shows a human face."""
+    """Map head crops, (n, 3, side, side) from 0 to 1, to the logit that each is a human face.
+
+    It has the first five blocks of ResNet-18 (He et al., 2016).
+    """
 
     free_axis = {0: "crops", 2: "height", 3: "width"}
 
@@ -71,9 +79,11 @@ class HumanFace(nn.Module):
         return torch.zeros(1, 3, 80, 80)
 
 
-def filmed_again(pictures, clutter):
-    """Stored heads moved, partly covered, relit, and half of them small. `clutter` has as many
-    other pictures, to cover them with."""
+def augment(pictures, clutter):
+    """Augment stored heads: move, partly occlude and relight them, and shrink half of them.
+
+    `clutter` has as many other pictures, which serve as backgrounds and occluders.
+    """
     count = len(pictures)
 
     def normal(deviation, *shape):
@@ -96,7 +106,7 @@ def filmed_again(pictures, clutter):
     )
     backdrop = torch.lerp(clutter, clutter[..., 8:9, 8:9], chance(0.4)).flip(0)
     crops = torch.lerp(crops, backdrop, (10 * (beyond - 0.9)).sigmoid() * chance(0.6))
-    # A mask, a hand or a microphone, mostly low on the face.
+    # This occluder stands for a mask, a hand or a microphone, so it is mostly low on the face.
     centres = normal(0.3, 1, 1, 2) + torch.tensor([0, 0.55])
     reach = ((grid - centres) / (0.25 + 0.35 * torch.rand(count, 1, 1, 2))).norm(dim=3)[:, None]
     skin = crops[..., 28:40, 24:40].mean((2, 3), True) * (0.6 + clutter.mean(1, True))
@@ -118,8 +128,11 @@ def filmed_again(pictures, clutter):
 
 
 def train(portraits, filmed, non_faces, weights):
-    """A sixth of the faces are `filmed` ones, so that FairFace's look is no clue. Each of the
-    `non_faces` is drawn in proportion to its `weights`."""
+    """Train the network, and export it.
+
+    A sixth of the faces are `filmed` ones, so that FairFace's look is no shortcut. Each of the
+    `non_faces` is drawn in proportion to its `weights`.
+    """
     torch.manual_seed(0)
     np.random.seed(0)
     network, chances = HumanFace(), torch.tensor(weights)
@@ -133,10 +146,10 @@ def train(portraits, filmed, non_faces, weights):
             for pool, n in zip((portraits, filmed), counts, strict=True)
         ]
         batch = np.concatenate([*faces, things])
-        crops = filmed_again(*(torch.from_numpy(batch).permute(0, 3, 1, 2) / 255).chunk(2))
+        crops = augment(*(torch.from_numpy(batch).permute(0, 3, 1, 2) / 255).chunk(2))
         with torch.autocast("cpu", torch.bfloat16):
             of_faces, of_things = network(crops).float().chunk(2)
-        # A few of the non-faces are bystanders' faces, so that label is not quite believed.
+        # A few of the non-faces are bystanders' faces, so the loss allows for label noise.
         likelihoods = 0.03 + 0.97 * (-of_things).sigmoid()
         loss = -3 * functional.logsigmoid(of_faces).mean() - likelihoods.log().mean()
         optimiser.zero_grad()
@@ -149,12 +162,14 @@ def train(portraits, filmed, non_faces, weights):
 
 
 def filmed_faces(corpora, caltech):
-    """From the Javanese clips, and from the people in Caltech-101 itself."""
-    found = [
+    """Return head crops from the Javanese clips, and of the people in Caltech-101 itself."""
+    stored_heads = [
         head for path in sorted(corpora.glob("javanese/*.mp4")) for head in heads.tracklet(path, 40)
     ]
-    found += [head for path in sorted(caltech.glob("Faces/*.jpg")) for head in heads.tracklet(path)]
-    return np.array([picture for picture, _ in found])
+    stored_heads += [
+        head for path in sorted(caltech.glob("Faces/*.jpg")) for head in heads.tracklet(path)
+    ]
+    return np.array([picture for picture, _ in stored_heads])
 
 
 if __name__ == "__main__":

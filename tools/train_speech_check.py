@@ -23,13 +23,16 @@ from affectfusion.training.networks.export import export
 from affectfusion.training.networks.voice import VoiceNetwork
 from affectfusion.voice import speech_check
 
-EXAMPLES, FOLDS = 4000, 5
-# The threshold passes this share of held-out scraps of speech.
+# The number of excerpts drawn of speech, and also of other sounds.
+EXAMPLES = 4000
+# The number of cross-validation folds.
+FOLDS = 5
+# The threshold passes this share of held-out excerpts of speech.
 PASSED = 0.98
 
 
-def scrap(samples, rng, sounds, speeds):
-    """Up to a few seconds around a loud moment, at another speed and in another room."""
+def random_excerpt(samples, rng, sounds, speeds):
+    """Cut up to a few seconds around a loud moment, at another speed and mostly in another room."""
     level = np.abs(samples[: len(samples) // 160 * 160]).reshape(-1, 160).mean(axis=1)
     middle = 160 * rng.choice(np.flatnonzero(level >= rng.uniform(0.1, 0.7) * level.max()))
     speed = np.exp(rng.uniform(*np.log(speeds)))
@@ -43,7 +46,7 @@ def scrap(samples, rng, sounds, speeds):
 
 
 def tones(rng):
-    """Beeps, ringing and hum."""
+    """Synthesise 3 s of beeps, ringing or hum."""
     time_s = np.arange(3 * SAMPLE_RATE) / SAMPLE_RATE
     glide = np.exp(rng.choice([0, 0, 0.3]) * np.sin(rng.uniform(1, 20) * time_s))
     phase = 2 * np.pi * np.cumsum(glide) * np.exp(rng.uniform(4, 7.5)) / SAMPLE_RATE
@@ -52,7 +55,7 @@ def tones(rng):
 
 
 def examples(corpora):
-    """Summaries, whether each is speech, and its fold."""
+    """Return the excerpts' features, whether each is speech, and its cross-validation fold."""
     rng = np.random.default_rng(0)
     sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*", "baby-cry*"])
     # No recorded sound is anything's background, or it would cross the folds.
@@ -66,7 +69,7 @@ def examples(corpora):
         [clip for clip in clips if clip.corpus == name]
         for name in sorted({c.corpus for c in clips})
     ]
-    # Silero's doubts are mostly about raised voices, so those count double, and are raised more.
+    # Silero is least sure of raised voices, so those are drawn more often, and sped up more.
     raised = [clip for clip in clips if clip.path.stem[-6:] in ("ANG_HI", "FEA_HI", "HAP_HI")]
     pools += [raised, [clip for clip in clips if clip.label in ("anger", "fear")]]
     vocal = [path for path in sounds.noise if path.name.startswith(("person", "dog"))]
@@ -76,20 +79,22 @@ def examples(corpora):
         clip = pool[rng.integers(len(pool))]
         speeds = (0.9, 1.7) if clip.label in ("anger", "fear", "happiness") else (0.85, 1.2)
         if (speech := read_sound(clip.path)).any():
-            heard = scrap(speech, rng, rooms, speeds)
-            rows.append((speech_check.summary(heard), True, fold_of(clip.identity)))
+            excerpt = random_excerpt(speech, rng, rooms, speeds)
+            rows.append((speech_check.summary(excerpt), True, fold_of(clip.identity)))
         paths = (sounds.noise, vocal, sounds.music, ())[rng.choice(4, p=[0.45, 0.35, 0.15, 0.05])]
         path = paths[rng.integers(len(paths))] if paths else None
-        heard = scrap(samples_of(path) if path else tones(rng), rng, rooms, (0.65, 1.5))
-        rows.append((speech_check.summary(heard), False, fold_of(path.name) if path else -1))
+        excerpt = random_excerpt(samples_of(path) if path else tones(rng), rng, rooms, (0.65, 1.5))
+        rows.append((speech_check.summary(excerpt), False, fold_of(path.name) if path else -1))
     return map(np.array, zip(*rows, strict=True))
 
 
 def fold_of(name):
+    """Assign a speaker or file to a fold by a hash of its name."""
     return zlib.crc32(name.encode()) % FOLDS
 
 
-def fitted(table, is_speech):
+def fit_classifier(table, is_speech):
+    """Fit a logistic regression, and return its weights for raw features with the bias last."""
     mean, spread = table.mean(axis=0), table.std(axis=0)
     model = LogisticRegression(C=0.01, max_iter=300).fit((table - mean) / spread, is_speech)
     slopes = model.coef_[0] / spread
@@ -97,25 +102,28 @@ def fitted(table, is_speech):
 
 
 def main(corpora):
+    """Export the speech encoder, fit the speech classifier, and print its held-out false alarms."""
     network = VoiceNetwork("openai/whisper-tiny", [2], Sounds())
     (PERCEPTION / "speech_encoder.onnx").write_bytes(export(network))
     table, is_speech, folds = examples(corpora)
-    each = np.array([fitted(table[folds != k], is_speech[folds != k]) for k in range(FOLDS)])
-    held_out = (table * each[folds, :-1]).sum(axis=1) + each[folds, -1]
-    shift = np.eye(each.shape[1], dtype=np.float32)[-1] * np.quantile(
+    fold_weights = np.array(
+        [fit_classifier(table[folds != k], is_speech[folds != k]) for k in range(FOLDS)]
+    )
+    held_out = (table * fold_weights[folds, :-1]).sum(axis=1) + fold_weights[folds, -1]
+    shift = np.eye(fold_weights.shape[1], dtype=np.float32)[-1] * np.quantile(
         held_out[is_speech], 1 - PASSED
     )
-    np.save(PERCEPTION / "speech_check.npy", fitted(table, is_speech) - shift)
+    np.save(PERCEPTION / "speech_check.npy", fit_classifier(table, is_speech) - shift)
 
     labelled = []
     for path in sorted(
         path for kind in ("noise", "music") for path in corpora.glob(f"sounds/{kind}/*")
     ):
         with mock.patch.object(
-            speech_check, "_weights", lambda p=path: each[fold_of(p.name)] - shift
+            speech_check, "_weights", lambda p=path: fold_weights[fold_of(p.name)] - shift
         ):
             labelled += [
-                path.stem for one in Segmenter([]).run(Recording(path)) if one.has("speech")
+                path.stem for segment in Segmenter([]).run(Recording(path)) if segment.has("speech")
             ]
     others = [name for name in labelled if not name.startswith("baby-cry")]
     print(

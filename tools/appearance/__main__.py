@@ -18,25 +18,27 @@ from tools.appearance.network import AppearanceNetwork, fit_convolutions, fit_pr
 from tools.appearance.textures import Faces, Nuisances, half_face_layout
 
 EMOTIONS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear")
+# The number of contrastive training steps.
 STEPS = 800
 
 
 def expressive_faces(corpora, fer):
-    """FER+'s training faces with the rarer emotions and an eighth of the rest, and their votes."""
+    """Load FER+'s training faces with the rarer emotions and an eighth of the rest, with votes."""
     with (corpora / "ferplus/fer2013new.csv").open() as file:
         rows = [
             row for row in csv.DictReader(file) if row["Usage"] == "Training" and row["Image name"]
         ]
-    found = []
+    examples = []
     for index, row in enumerate(rows):
         votes = [float(row[emotion]) for emotion in EMOTIONS]
         if sum(votes[2:]) > 6 or index % 8 == 0:
             path = (fer / "FER2013Train" / row["Image name"]).with_suffix(".jpg")
-            found += [(head, votes) for head in heads.portraits([path], 1.35)]
-    return Faces.of(head for head, _ in found), torch.tensor([votes for _, votes in found])
+            examples += [(head, votes) for head in heads.portraits([path], 1.35)]
+    return Faces.of(head for head, _ in examples), torch.tensor([votes for _, votes in examples])
 
 
 def filmed_people(corpora, grid):
+    """Load one `Faces` for each Javanese actor, and one for the GRID talker."""
     clips = sorted(corpora.glob("javanese/*.mp4"))
     people = [list(paths) for _, paths in groupby(clips, lambda path: path.name[:2])]
     people.append(sorted(grid.glob("*.mpg"))[::25])
@@ -44,6 +46,7 @@ def filmed_people(corpora, grid):
 
 
 def main(corpora, fairface, fer, grid):
+    """Write the unwrapping layout, then train and export the appearance embedding network."""
     torch.manual_seed(0)
     np.savez_compressed(PERCEPTION / "unwrapping.npz", **half_face_layout()._asdict())
     portraits = Faces.of(heads.portraits(sorted(fairface.glob("*.jpg")), 1.15))

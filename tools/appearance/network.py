@@ -1,4 +1,4 @@
-"""The appearance network, and its two stages of training."""
+"""The appearance embedding network for re-identification, and its two stages of training."""
 
 import torch
 from scipy import linalg
@@ -8,15 +8,21 @@ from torch.nn import functional
 from affectfusion.face.unwrapping import layout
 from tools.appearance.textures import SHAPE
 
-WIDTH, PAIRS = 256, 192
-TEMPERATURE, DECORRELATION = 0.15, 0.3
+# The number of dimensions of each path's embedding.
+WIDTH = 256
+# The number of positive pairs in a batch.
+PAIRS = 192
+# The contrastive loss's softmax temperature.
+TEMPERATURE = 0.15
+# The weight of the penalty on correlated outputs.
+DECORRELATION = 0.3
 
 
 class AppearanceNetwork(nn.Module):
-    """Half faces (n, 3, 48, 24) to embeddings (n, WIDTH).
+    """Map half-face textures, (n, 3, 48, 24), to embeddings, (n, 2 * WIDTH).
 
-    It joins two paths. Convolutions bear another pose best, and the texture itself keeps the fine
-    detail that separates lookalikes. Each ends in a whitening projection.
+    It concatenates two paths. Convolutional features are the more robust to pose, and the raw
+    texture keeps the fine detail that separates lookalikes. Each ends in a whitening projection.
     """
 
     free_axis = {0: "faces"}
@@ -34,12 +40,14 @@ class AppearanceNetwork(nn.Module):
         return torch.cat([functional.normalize(project(path)) for project, path in paths], 1)
 
     def features(self, textures):
+        """Return the two paths' features before projection: convolutional, and raw texture."""
         bounded = self.bounded(textures)
         maps = functional.avg_pool2d(self.convolutions(bounded), 2)
         tints = 1.5 * functional.avg_pool2d(bounded[:, 1:], 2)
         return maps.flatten(1), torch.cat([bounded[:, 0].flatten(1), tints.flatten(1)], 1)
 
     def bounded(self, textures):
+        """Squash the textures into -1 to 1, and zero what lies outside the face."""
         return ((textures / 1.5).tanh() * self.inside).contiguous(memory_format=torch.channels_last)
 
     def example_input(self):
@@ -47,9 +55,12 @@ class AppearanceNetwork(nn.Module):
 
 
 def fit_convolutions(network, faces, nuisances, steps):
-    """By InfoNCE (Chen et al., 2020). Without the penalty on correlated outputs, it makes do with
-    a dozen coarse features. The head's layers are dropped afterwards: they learn what the two
-    halves of one photograph share besides the person, such as the expression."""
+    """Train the convolutions with a contrastive loss, InfoNCE, as in SimCLR (Chen et al., 2020).
+
+    Without the penalty on correlated outputs, the network learns only a dozen coarse features. The
+    projection head is dropped afterwards, because it learns what the two halves of one photograph
+    share besides the person, such as the expression.
+    """
     head = nn.Sequential(
         *(_block(48, 96, 3, 2), _block(96, 64, 3, 1), nn.Flatten(), nn.Dropout(0.1)),
         *(nn.Linear(64 * 12 * 6, WIDTH), nn.BatchNorm1d(WIDTH, affine=False)),
@@ -75,8 +86,11 @@ def fit_convolutions(network, faces, nuisances, steps):
 
 @torch.no_grad()
 def fit_projections(network, faces, nuisances):
-    """The directions in which people differ most against how one person varies (linear
-    discriminant analysis), each scaled to a variance of one."""
+    """Fit each path's projection by linear discriminant analysis.
+
+    It keeps the directions in which people differ most, relative to how one person varies, each
+    scaled to a variance of one.
+    """
     features = network.eval().features
     between = zip(*map(features, faces.visible().split(500)), strict=True)
     pairs = [list(map(features, nuisances.pairs(faces, 500))) for _ in range(40)]

@@ -1,4 +1,4 @@
-"""Unwrapped faces, and the changes that leave them the same person's."""
+"""Face textures unwrapped through the mesh, and identity-preserving augmentations of them."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,15 @@ from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.unwrapping import Layout, half_faces, layout, visible_half
 
+# A half-face texture's height and width, in pixels.
 SHAPE = (48, 24)
-# From the temple to the chin. Beside these points the background shows.
+# The landmarks of the face's outline from temple to chin. The background shows beside them.
 OUTLINE = [67, 103, 54, 21, 162, 127, 234, 93, 132, 58, 172, 136, 150, 149, 176, 148]
 GRID = functional.affine_grid(torch.eye(2, 3)[None], [1, 1, *SHAPE], align_corners=True)[0]
 
 
 def half_face_layout():
+    """Locate each texture pixel in a triangle of the average mesh, by barycentric coordinates."""
     flat = AVERAGE_MESH[:468, :2]
     triangles = Delaunay(flat)
     grid = np.stack(
@@ -29,9 +31,9 @@ def half_face_layout():
     inside = (triangles.find_simplex(grid) >= 0) & clear
     containing = triangles.find_simplex(grid[inside])
     maps = triangles.transform[containing]
-    shares = np.einsum("nij,nj->ni", maps[:, :2], grid[inside] - maps[:, 2])
-    shares = np.column_stack([shares, 1 - shares.sum(axis=1)]).astype(np.float32)
-    return Layout(inside, triangles.simplices[containing].astype(np.int16), shares)
+    barycentric = np.einsum("nij,nj->ni", maps[:, :2], grid[inside] - maps[:, 2])
+    barycentric = np.column_stack([barycentric, 1 - barycentric.sum(axis=1)]).astype(np.float32)
+    return Layout(inside, triangles.simplices[containing].astype(np.int16), barycentric)
 
 
 class Faces(NamedTuple):
@@ -43,6 +45,7 @@ class Faces(NamedTuple):
 
     @classmethod
     def of(cls, heads):
+        """Unwrap and measure (picture, mesh) pairs from `heads.stored_head`."""
         rows = []
         for picture, mesh in heads:
             mesh = mesh.astype(np.float32)
@@ -54,28 +57,31 @@ class Faces(NamedTuple):
         )
 
     def visible(self):
+        """Return the texture of each face's visible half."""
         return torch.from_numpy(visible_half(self.halves.numpy(), self.poses[:, 0].numpy()))
 
     def clearest(self):
-        """The third or so that are nearly frontal, sharp, evenly lit and uncovered. Among the
-        others, the easiest differences to learn are those of the photographs."""
+        """Select the third or so of the faces that are frontal, sharp, evenly lit and unoccluded.
+
+        Among the others, the easiest differences to learn are those of the photographs.
+        """
         textures = self.visible().clamp(-4, 4)
-        light, usual = textures[:, :1], textures.mean(0)
+        light, mean_texture = textures[:, :1], textures.mean(0)
         interior = functional.avg_pool2d(
             torch.tensor(layout().inside)[None].float(), 3, 1, 1
         ).floor()
         detail = (light - functional.avg_pool2d(light, 3, 1, 1)) * interior
         sharpness = detail.flatten(1).std(1) / light.flatten(1).std(1)
-        evenness = -functional.avg_pool2d(textures - usual, 6).flatten(1).std(1)
-        likeness = functional.cosine_similarity(light.flatten(1), usual[:1].flatten(1))
-        kept = self.poses[:, 0].abs() < 28
+        evenness = -functional.avg_pool2d(textures - mean_texture, 6).flatten(1).std(1)
+        likeness = functional.cosine_similarity(light.flatten(1), mean_texture[:1].flatten(1))
+        selected = self.poses[:, 0].abs() < 28
         for quality, worst in ((sharpness, 0.35), (evenness, 0.35), (likeness, 0.25)):
-            kept &= quality > quality.nanquantile(worst)
-        return Faces(*(part[kept] for part in self))
+            selected &= quality > quality.nanquantile(worst)
+        return Faces(*(part[selected] for part in self))
 
 
 class Nuisances:
-    """Makes another shot of a face by adding what changes within real people's textures.
+    """Augment a face into another shot of it, by adding variation measured within real people.
 
     `portraits` show what pose and light do; `expressive` faces with their emotions' `votes`, what
     expression does; and `tracklets`, one `Faces` for each filmed person, what talking does.
@@ -89,16 +95,19 @@ class Nuisances:
         sides = functional.avg_pool2d(portraits.halves[:, 0] - portraits.halves[:, 1], 2)
         # Each kind of change, with how strongly it is added.
         self.changes = [
-            (_predicted(portraits, torch.column_stack([*poses, portraits.units])), 0.8),
-            (_predicted(expressive, torch.column_stack([votes, expressive.units])), 3.0),
+            (_explained_variation(portraits, torch.column_stack([*poses, portraits.units])), 0.8),
+            (_explained_variation(expressive, torch.column_stack([votes, expressive.units])), 3.0),
             (torch.cat([frames - frames.mean(0) for frames in textures]), 1.5),
             (_full_size(sides.clamp(-4, 4)), 0.3),
         ]
         self.strangers = portraits.halves[:, 0]
 
     def pairs(self, faces, count):
-        """Two shots of each of `count` faces, one mostly from its left half and one from its right:
-        those were really seen from two angles, in two lights."""
+        """Make two augmented views of each of `count` random faces, as positive pairs.
+
+        One view comes mostly from the left half and one from the right, because the halves were
+        really seen from two angles, in two lights.
+        """
         chosen = torch.randint(len(faces.halves), (count,))
         left, right = faces.halves[chosen].unbind(1)
         yaw = faces.poses[chosen, 0].view(-1, 1, 1, 1)
@@ -112,17 +121,17 @@ class Nuisances:
         textures = textures * (0.15 * _normal(count)).exp()
         textures[:, 1:] *= (0.25 * _normal(count)).exp() * _chance(0.96, count)
         for changes, strength in self.changes:
-            textures += strength * _normal(count) * _any(changes, count)
+            textures += strength * _normal(count) * _sample_rows(changes, count)
         textures[:, :1] += _uniform(count) * _full_size(torch.randn(count, 1, 4, 2))
         mouth = _ellipse(torch.tensor([1, 0.68]), torch.tensor([0.9, 0.17])) * _chance(0.5, count)
-        textures = torch.lerp(textures, _any(self.strangers, count), mouth)
+        textures = torch.lerp(textures, _sample_rows(self.strangers, count), mouth)
         centres, radii = torch.rand(2, count, 1, 1, 2)
         cover = _ellipse(2.6 * centres - 1.3, radii * torch.tensor([1.2, 0.6]) + 0.2)
         thing = 0.7 * _full_size(torch.randn(count, 3, 5, 3)) + 1.3 * torch.randn(count, 3, 1, 1)
-        return _filmed(torch.lerp(textures, thing, cover[:, None] * _chance(0.2, count)))
+        return _degrade(torch.lerp(textures, thing, cover[:, None] * _chance(0.2, count)))
 
 
-def _predicted(faces, causes):
+def _explained_variation(faces, causes):
     """The part of each face's texture that a ridge regression on `causes` explains."""
     causes = (causes - causes.mean(0)) / causes.std(0).clamp(1e-3)
     textures = faces.visible().clamp(-4, 4).flatten(1)
@@ -133,8 +142,8 @@ def _predicted(faces, causes):
     return (causes @ effects).view(-1, 3, *SHAPE)
 
 
-def _filmed(textures):
-    """Under a mesh that sits a little off, a third of them small, with coarse colour and grain."""
+def _degrade(textures):
+    """Simulate a camera and mesh: misalignment, low resolution for a third, chroma blur, noise."""
     count = len(textures)
     slip = _full_size(torch.randn(count, 2, 5, 3)).permute(0, 2, 3, 1) * torch.tensor([0.07, 0.035])
     places = GRID + slip * _uniform(count)
@@ -158,7 +167,7 @@ def _full_size(pictures):
     return functional.interpolate(pictures, SHAPE, mode="bilinear")
 
 
-def _any(rows, count):
+def _sample_rows(rows, count):
     return rows[torch.randint(len(rows), (count,))]
 
 

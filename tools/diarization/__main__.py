@@ -19,10 +19,12 @@ from tools.diarization.segmentation import SegmentationNetwork
 from tools.diarization.speech import simulator_of
 from tools.diarization.training import Meetings, fit
 
+# The number of training steps.
 STEPS = 20_000
 
 
 def save_speaker_encoder(simulator, wheel):
+    """Export Resemblyzer's encoder, whitened on simulated turns, with its licence."""
     with zipfile.ZipFile(wheel) as package:
         stored = io.BytesIO(package.read("resemblyzer/pretrained.pt"))
         licence = package.read("Resemblyzer-0.1.4.dist-info/LICENSE")
@@ -33,11 +35,13 @@ def save_speaker_encoder(simulator, wheel):
 
 
 def save_segmentation(network, meetings):
+    """Export the trained segmentation network, whitened and quantised."""
     exported = ExportedSegmentation(network, meetings)
     (PERCEPTION / "speaker_segmentation.onnx").write_bytes(quantised(exported, exported.inputs))
 
 
 def main(corpora, dev_clean, wheel):
+    """Export the speaker encoder, then train and export the segmentation network."""
     meetings, network = Meetings(simulator_of(corpora, dev_clean)), SegmentationNetwork()
     save_speaker_encoder(meetings.simulator, wheel)
     fit(

@@ -1,5 +1,7 @@
-"""The two halves of a speaker embedding, as they are exported: whitened, so that the directions in
-which one speaker varies count for less."""
+"""The two networks whose outputs form a speaker embedding, in the form that is exported.
+
+Both are whitened, so that the directions in which one speaker varies count for less.
+"""
 
 import librosa
 import torch
@@ -20,7 +22,7 @@ class SpeakerEncoder(nn.Module):
         super().__init__()
         self.lstm, self.linear = nn.LSTM(40, 256, 3, batch_first=True), nn.Linear(256, 256)
         self.load_state_dict({name: pretrained[name] for name in self.state_dict()})
-        # It hears the power in 40 bands, at a slightly lower level than ours.
+        # The encoder expects the power in 40 mel bands, at a slightly lower level than ours.
         its_bank = torch.from_numpy(librosa.filters.mel(sr=16_000, n_fft=400, n_mels=40))
         self.bands = 0.8 * torch.linalg.lstsq(BANK.T, its_bank.T).solution.T[..., None]
         self.whitening = nn.Identity()
@@ -36,13 +38,14 @@ class SpeakerEncoder(nn.Module):
 
     @torch.no_grad()
     def whiten(self, simulator):
+        """Fit the whitening layer on simulated turns."""
         batches = [simulator.turns(100, 40) for _ in range(60)]
         embeddings = torch.cat([self(mel) for mel, _ in batches])
         self.whitening = _whitening(embeddings, torch.cat([speakers for _, speakers in batches]), 0)
 
 
 class ExportedSegmentation(nn.Module):
-    """For one stretch of sound: the fields of `affectfusion.voice.segmentation.Segmentation`."""
+    """Give the fields of `affectfusion.voice.segmentation.Segmentation` for one excerpt."""
 
     inputs = {
         "mel": (torch.zeros(1, 80, 200), {2: "frames"}),
@@ -54,11 +57,11 @@ class ExportedSegmentation(nn.Module):
         super().__init__()
         self.network = network.eval()
         embeddings, speakers = [], []
-        for mel, encoded, heard, people in (meetings.new(24) for _ in range(120)):
-            means, _, long = turn_means(network(mel, encoded.float())[..., :SPEAKER], heard)
+        for mel, encoded, activity, people in (meetings.new(24) for _ in range(120)):
+            means, _, long = turn_means(network(mel, encoded.float())[..., :SPEAKER], activity)
             embeddings.append(network.centring(means))
             speakers.append(people[long])
-        # Here a few directions would drown the rest, so those are shrunk too.
+        # A few directions of high total variance would dominate, so those are shrunk too.
         self.whitening = _whitening(torch.cat(embeddings), torch.cat(speakers), 0.5)
 
     def forward(self, mel, encoded):

@@ -3,15 +3,24 @@
 import torch
 from torch import nn
 
-SPEAKER, LOCAL, ENCODED = 128, 32, 384
+# The number of dimensions of the speaker embedding.
+SPEAKER = 128
+# The number of dimensions of the local embedding.
+LOCAL = 32
+# The number of dimensions of Whisper's encoding.
+ENCODED = 384
+# The widths of the network's four outputs, in order.
 OUTPUTS = [SPEAKER, LOCAL, 1, 1]
 
 
 class SegmentationNetwork(nn.Module):
-    """From a log-mel spectrum (n, 80, frames) and Whisper's steps for it (n, frames / 2, 384) to
-    four things for each 40 ms, side by side: a vector whose mean over a turn is a speaker
-    embedding; a local embedding, which is compared only within the same stretch of sound; the log
-    odds that anyone speaks, which only help it learn; and those that two people speak at once."""
+    """Predict speaker embeddings, speech and overlap for every 40 ms.
+
+    The inputs are a log-mel spectrogram, (n, 80, frames), and Whisper's encoding of it, (n, frames
+    / 2, 384). The output concatenates four things: a vector whose mean over a turn is a speaker
+    embedding; a local embedding, which is compared only within the same stretch of sound; the logit
+    that anyone speaks, which is only an auxiliary target; and the logit of overlap.
+    """
 
     def __init__(self, width=192):
         super().__init__()
@@ -34,7 +43,7 @@ class SegmentationNetwork(nn.Module):
             _block(nn.Conv1d(3 * width, 512, 1), nn.BatchNorm1d(512)),
             nn.Conv1d(512, sum(OUTPUTS), 1),
         )
-        # For a turn's mean. Without it all voices end up pointing one way.
+        # This centres a turn's mean vector. Without it, all embeddings collapse to one direction.
         self.centring = nn.BatchNorm1d(SPEAKER, affine=False)
 
     def forward(self, mel, encoded):

@@ -9,17 +9,25 @@ from torch.nn import functional
 
 from affectfusion.voice import spectrum
 
-RATE, STEP = 16_000, 4 * spectrum.HOP
-# A meeting fills one Fourier transform, so that each speaker's room is one multiplication.
-LENGTH, STEPS = 2**16, 100
-TURNS, SEATS = 6, 3
-# At another speed a voice is another person's, which makes five speakers of each.
+# The sample rate, in hertz.
+RATE = 16_000
+# The network's time step of 40 ms, in samples.
+STEP = 4 * spectrum.HOP
+# A meeting's samples. They fill one FFT, so that convolving with a room is one multiplication.
+LENGTH = 2**16
+# The number of steps of a meeting that the network gets.
+STEPS = 100
+# The number of turns in a meeting.
+TURNS = 6
+# The largest number of speakers in a meeting.
+SEATS = 3
+# Speed perturbation, in 25ths. Each speed counts as another speaker, which makes five of each.
 SPEEDS = (25, 23, 27, 21, 29)
 BANK = torch.from_numpy(spectrum._BANK)
 
 
 def trimmed(samples):
-    """From the first sound to the last, at one level."""
+    """Trim the silence at both ends and normalise the level. Return None if too little is left."""
     level = samples[: len(samples) // STEP * STEP].reshape(-1, STEP).std(axis=1)
     floor = np.quantile(level, 0.1)
     loud = np.flatnonzero(level > floor + 0.07 * (level.max() - floor))
@@ -29,20 +37,20 @@ def trimmed(samples):
 
 
 def whispered(samples):
-    """Noise under the speech's own spectral envelope, less its lowest part."""
+    """Simulate a whisper: noise shaped by the speech's cepstral envelope, with the bass cut."""
     window = torch.hann_window(512)
-    heard = torch.stft(samples, 512, 128, window=window, return_complex=True).abs()
-    cepstrum = torch.fft.irfft((heard + 1e-4).log(), dim=0)
+    magnitudes = torch.stft(samples, 512, 128, window=window, return_complex=True).abs()
+    cepstrum = torch.fft.irfft((magnitudes + 1e-4).log(), dim=0)
     cepstrum[30:-29] = 0
     envelope = torch.fft.rfft(cepstrum, dim=0).real.exp()
     envelope *= torch.linspace(0, 8, 257).clamp(0.1, 1)[:, None] ** 2
     noise = torch.stft(torch.randn_like(samples), 512, 128, window=window, return_complex=True)
-    made = torch.istft(envelope * noise, 512, 128, window=window, length=len(samples))
-    return made * samples.std() / made.std()
+    whisper = torch.istft(envelope * noise, 512, 128, window=window, length=len(samples))
+    return whisper * samples.std() / whisper.std()
 
 
 def log_mel(samples):
-    """`whisper_input`, for a batch."""
+    """Compute `spectrum.whisper_input` for a batch, (n, samples), in torch."""
     samples = samples - samples.mean(1, keepdim=True)
     samples = 0.05 * samples / samples.std(1, keepdim=True).clamp(1e-9)
     window = torch.hann_window(spectrum.WINDOW)
@@ -52,7 +60,11 @@ def log_mel(samples):
 
 
 class Simulator:
-    """`clips` are (samples, corpus, speaker). `shares` says how often each corpus is drawn."""
+    """Draw random meetings and single turns from a pool of speech.
+
+    `clips` are (samples, corpus, speaker), and `shares` says how often each corpus is drawn.
+    `rooms` are impulse responses, and `noises` are recordings of background sound.
+    """
 
     def __init__(self, clips, shares, rooms, noises, seed=0):
         self.rng = np.random.default_rng(seed)
@@ -62,8 +74,8 @@ class Simulator:
             if (samples := trimmed(samples)) is None:
                 continue
             for speed in SPEEDS:
-                own = torch.tensor(resample_poly(samples, 25, speed), dtype=torch.float32)
-                forms = [own]
+                resampled = torch.tensor(resample_poly(samples, 25, speed), dtype=torch.float32)
+                forms = [resampled]
                 forms += [whispered(forms[0])] if self.rng.random() < 0.06 else []
                 for form in forms:
                     self.takes[corpus, speaker, speed].append((at, len(form)))
@@ -80,7 +92,7 @@ class Simulator:
         self.channels = _channels(rooms)
 
     def meetings(self, count):
-        """Spectra, when each turn is heard (count, TURNS, STEPS), and whose it is."""
+        """Return log-mel spectrograms, each turn's activity (count, TURNS, STEPS), and speakers."""
         plans = [self._plan() for _ in range(count)]
         seats = torch.zeros(count, SEATS, LENGTH)
         for tracks, plan in zip(seats, plans, strict=True):
@@ -95,7 +107,7 @@ class Simulator:
         return log_mel(sound), (within >= 0) & (within < length[..., None]), speaker
 
     def turns(self, count, steps):
-        """Spectra of one voice each, and whose it is. A short take is repeated."""
+        """Return spectrograms of one voice each, and their speakers. A short take is repeated."""
         people = [self._one_of(self._cast()) for _ in range(count)]
         takes = torch.tensor([self._one_of(self.takes[person]) for person in people])
         source, whole = takes[:, :1], takes[:, 1:]
@@ -112,11 +124,13 @@ class Simulator:
         return some[self.rng.integers(len(some))]
 
     def _plan(self):
-        """Each turn's place in `speech`, its start and length, its speaker and their seat."""
+        """Draw each turn's offset in `speech`, start, length, speaker and seat."""
         rng, cast = self.rng, self._cast()
         people = [self._one_of(cast) for _ in range(rng.choice([1, 2, 2, 2, 3]))]
-        # Mostly at one speed, since people who sound alike are the ones to learn from.
-        people = [(*one[:2], people[0][2]) if rng.random() < 0.7 else one for one in people]
+        # Speakers mostly share one speed, because similar voices are the most useful examples.
+        people = [
+            (*person[:2], people[0][2]) if rng.random() < 0.7 else person for person in people
+        ]
         plan, busy_until = [], np.zeros(SEATS, int)
         for _ in range(TURNS):
             seat = people.index(self._one_of(people))
@@ -136,8 +150,11 @@ class Simulator:
         return plan
 
     def _recorded(self, seats, *, calm=False):
-        """In half of the meetings everyone has a distance and a microphone of their own. A `calm`
-        one has no bursts of noise."""
+        """Mix the seats' tracks through rooms and microphones, and add noise.
+
+        In half of the meetings every seat has its own distance and microphone. A `calm` recording
+        has no bursts of noise.
+        """
         count = len(seats)
         apart = torch.rand(count, 1) < 0.5
         channels = torch.randint(len(self.channels), (count, SEATS))

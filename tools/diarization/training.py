@@ -1,4 +1,4 @@
-"""What the segmentation network learns from simulated meetings."""
+"""The training loop and losses of the speaker segmentation network."""
 
 import torch
 from torch import nn
@@ -8,32 +8,40 @@ from affectfusion.training.data.sounds import Sounds
 from affectfusion.training.networks.voice import VoiceNetwork
 from tools.diarization.segmentation import OUTPUTS, SPEAKER
 
-BATCH, REMEMBERED = 24, 6000
+# The number of meetings in a batch.
+BATCH = 24
+# The number of meetings that the replay buffer keeps.
+BUFFER_SIZE = 6000
 
 
 class Meetings:
-    """Simulating and encoding a meeting costs more than learning from it, so each batch has half
-    new meetings and half earlier ones."""
+    """A source of training batches, with a replay buffer.
+
+    Simulating and encoding a meeting costs more than learning from it, so each batch has half new
+    meetings and half earlier ones.
+    """
 
     def __init__(self, simulator):
         self.simulator, self.earlier = simulator, []
         self.encoder = VoiceNetwork("openai/whisper-tiny", [2], Sounds()).eval()
 
     def new(self, count):
-        """Spectra, Whisper's steps, when each turn is heard, and whose it is."""
-        mel, heard, speakers = self.simulator.meetings(count)
+        """Simulate meetings: spectrograms, Whisper's encodings, turns' activity, and speakers."""
+        mel, activity, speakers = self.simulator.meetings(count)
         mel = mel + 0.12 * torch.randn(count, 1, 1)  # Rumble and loud neighbours shift the level.
         with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
-            return mel, self.encoder(mel).bfloat16(), heard, speakers
+            return mel, self.encoder(mel).bfloat16(), activity, speakers
 
     def draw(self):
+        """Return the next batch, in the form that `new` gives."""
         new = list(zip(*self.new(BATCH // 2), strict=True))
-        self.earlier = [*self.earlier, *new][-REMEMBERED:]
+        self.earlier = [*self.earlier, *new][-BUFFER_SIZE:]
         again = [self.earlier[index] for index in torch.randint(len(self.earlier), (BATCH // 2,))]
         return map(torch.stack, zip(*new, *again, strict=True))
 
 
 def fit(network, meetings, steps, report):
+    """Train the network for `steps` batches, and call `report(step, losses)` after each."""
     centres = nn.Parameter(0.05 * torch.randn(len(meetings.simulator.numbers), SPEAKER))
     optimiser = torch.optim.AdamW([*network.parameters(), centres], weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, steps, pct_start=0.08)
@@ -49,29 +57,35 @@ def fit(network, meetings, steps, report):
         report(step, [loss.item() for loss in losses])
 
 
-def turn_means(vectors, heard):
-    """The mean over each turn's steps without overlap, how many those are, and which turns have
-    enough of them."""
-    alone = (heard & (heard.sum(1) == 1)[:, None]).float()
+def turn_means(vectors, activity):
+    """Average the vectors over each turn's steps without overlap.
+
+    Returns the means and step counts of the turns that have enough such steps, and a mask of those
+    turns.
+    """
+    alone = (activity & (activity.sum(1) == 1)[:, None]).float()
     lengths = alone.sum(2)
     long = lengths >= 6
     return (alone @ vectors)[long] / lengths[long, None], lengths[long], long
 
 
-def _losses(network, mel, encoded, heard, speakers, centres, margin):
-    """For naming each turn's speaker, with an additive margin (Wang et al., 2018); for saying
-    whether two steps are one person's; for noticing two people at once; and for noticing speech."""
+def _losses(network, mel, encoded, activity, speakers, centres, margin):
+    """Return the four weighted losses.
+
+    They are for classifying each turn's speaker, by additive margin softmax (Wang et al., 2018);
+    for telling whether two steps have one speaker; for overlap; and for voice activity.
+    """
     with torch.autocast("cpu", torch.bfloat16):
         outputs = network(_masked(mel), encoded)
     voice, local, speech, overlap = outputs.float().split(OUTPUTS, dim=2)
-    means, lengths, long = turn_means(voice, heard)
+    means, lengths, long = turn_means(voice, activity)
     cosines = functional.normalize(network.centring(means)) @ functional.normalize(centres).T
     logits = 24 * (cosines - margin * functional.one_hot(speakers[long], len(centres)))
     weights = (lengths / 30).clamp(max=1)
     named = functional.cross_entropy(logits, speakers[long], reduction="none") @ weights
 
-    voices = heard.sum(1)
-    who, counted = (heard * speakers[..., None]).sum(1), (voices == 1).float()
+    voices = activity.sum(1)
+    who, counted = (activity * speakers[..., None]).sum(1), (voices == 1).float()
     local = functional.normalize(local, dim=2)
     same, pairs = who[:, :, None] == who[:, None], counted[:, :, None] * counted[:, None]
     nearness = 10 * (local @ local.transpose(1, 2) - 0.5)
@@ -85,7 +99,7 @@ def _losses(network, mel, encoded, heard, speakers, centres, margin):
 
 
 def _masked(mel):
-    """A few bands of each example are hidden."""
+    """Mask a few adjacent mel bands of each example, as SpecAugment does."""
     low = torch.randint(80, (len(mel), 1, 1))
     bands = torch.arange(80)[:, None] - low
     hidden = (bands >= 0) & (bands < torch.randint_like(low, 8))
