@@ -1,4 +1,4 @@
-"""Whose codes a file holds, where only its name and folder tell."""
+"""Name the coder of a file of codes that has no coder column, from its name and folder."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -6,46 +6,80 @@ from pathlib import Path
 
 from affectfusion.core.sheets import folded
 from affectfusion.media.paths import shared_parts
-from affectfusion.resolver.file_names import FileNames, Scope, without_generic_words
+from affectfusion.resolver.file_names import FileNameMatch, FileNames
 from affectfusion.resolver.people import Who
+from affectfusion.resolver.tokens import strip_generic_words
 
 
 def coders_by_file_name(
-    coded: Mapping[Path, Collection[Who]], file_names: FileNames
+    people_by_path: Mapping[Path, Collection[Who]], matcher: FileNames
 ) -> dict[Path, str]:
-    """What each file's name says besides the recording's, or else its folder's name.
+    """Name each file's coder by what its name says besides the recording, or else by its folder.
 
-    `coded` has the people whom each file codes. Files of one name in several folders are several
-    coders' if that name is only a word such as `codes`, or if they code the same person.
+    Files of one name in several folders are different coders' if that name is only a generic word
+    such as `codes`, or if two of the folders code the same person.
+
+    Parameters
+    ----------
+    people_by_path
+        The people whom each file codes.
+    matcher
+        Tells which words of a file's name stand for recordings.
+
+    Returns
+    -------
+    dict
+        The coder's name for each file.
+
+    Examples
+    --------
+    With the recordings `p01.mp4` and `p02.mp4`:
+
+    ==============================================  ====================
+    Files                                           Coders
+    ==============================================  ====================
+    `p01-anna.csv`, `p02_codes_anna.csv`            anna
+    `p01/anna.csv`, `p02/anna.csv`                  anna
+    `anna/p01.csv`, `ben/p01/codes.csv`             anna and ben
+    `a/final.csv`, `b/final.csv`, both coding p01   a/final and b/final
+    ==============================================  ====================
     """
-    scopes = {path: file_names.scope(path) for path in coded}
-    for paths in _namesakes(scopes):
-        # A coder's folder `a` only seems to name `a.mp4`, if other recordings are coded in it.
-        if any({who.file for who in coded[p]} - set(scopes[p].recordings) for p in paths):
+    matches = {path: matcher.scope(path) for path in people_by_path}
+
+    def codes_other_recordings(path: Path) -> bool:
+        return any(who.file not in matches[path].recordings for who in people_by_path[path])
+
+    # A coder may be called as a recording is. If `a/codes.csv` codes more than `a.mp4`, then `a` is
+    # the coder, and no word is taken for a recording in this file's path or in its group's.
+    for paths in _group_by_remainder(matches):
+        if any(map(codes_other_recordings, paths)):
             for path in paths:
-                scopes[path] = scopes[path]._replace(rest=path.stem, folder=path.parent.resolve())
+                folder = path.parent.resolve()
+                matches[path] = matches[path]._replace(remainder=path.stem, folder=folder)
+
     coders = {}
-    for paths in _namesakes(scopes):
-        folders = {scopes[path].folder for path in paths}
+    for paths in _group_by_remainder(matches):
+        folders = {matches[path].folder for path in paths}
         folders_by_person = defaultdict(set)
         for path in paths:
-            for who in coded[path]:
-                folders_by_person[who].add(scopes[path].folder)
-        coded_twice = any(len(own) > 1 for own in folders_by_person.values())
-        common = shared_parts(folder.parts for folder in folders)
+            for who in people_by_path[path]:
+                folders_by_person[who].add(matches[path].folder)
+        coded_twice = any(len(coded_in) > 1 for coded_in in folders_by_person.values())
+        common_depth = shared_parts(folder.parts for folder in folders)
         for path in paths:
-            rest, folder = scopes[path].rest, scopes[path].folder
-            name = without_generic_words(rest)
+            remainder, folder = matches[path].remainder, matches[path].folder
+            name = strip_generic_words(remainder)
             if len(folders) > 1 and (coded_twice or not name):
-                below = folder.parts[common:] or folder.parts[-1:]
-                coders[path] = "/".join(filter(None, [*below, name]))
+                distinct_parts = folder.parts[common_depth:] or folder.parts[-1:]
+                coders[path] = "/".join([*distinct_parts, name] if name else distinct_parts)
             else:
-                coders[path] = name or rest or folder.name
+                coders[path] = name or remainder or folder.name
     return coders
 
 
-def _namesakes(scopes: Mapping[Path, Scope]) -> Iterable[list[Path]]:
+def _group_by_remainder(matches: Mapping[Path, FileNameMatch]) -> Iterable[list[Path]]:
+    """Group the files whose names are equal apart from recordings, generic words and case."""
     groups = defaultdict(list)
-    for path, scope in scopes.items():
-        groups[folded(without_generic_words(scope.rest))].append(path)
+    for path, match in matches.items():
+        groups[folded(strip_generic_words(match.remainder))].append(path)
     return groups.values()

@@ -1,7 +1,6 @@
-"""Whom a side file is for, by its own name and folder, as `p01_events.tsv` is for `p01.mp4`."""
+"""Match a side file to recordings by its name and folder, as `p01_events.tsv` to `p01.mp4`."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
@@ -9,216 +8,283 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from unicodedata import normalize
 
-from affectfusion.core.headers import CODER_WORDS
 from affectfusion.media.paths import is_recording, shared_parts
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import Recordings, parts_of
-
-# Words that say what kind of file it is, and not whose.
-_GENERIC = set(
-    "event events trial trials stimulus stimuli onsets timing timings markers design list all "
-    "code codes coding coded annotation annotations label labels rating ratings emotion emotions "
-    "segments intervals results corrections csv mp4 wav task study experiment session block phase "
-    "phases condition conditions shared common main bids my new".split()
+from affectfusion.resolver.tokens import (
+    GENERIC_WORDS,
+    PERSON_ID_PATTERNS,
+    PERSON_PREFIXES,
+    TOKEN,
+    collapse_separators,
+    id_pattern,
+    normalise_token,
+    tokenize,
 )
-# A number after one of these words belongs to it: `block_1` does not name the recording `1.mp4`.
-_PERSON_WORDS = "sub subj subject participant pp p s id".split()
-_PERSON_SHAPES = [f"{word}#" for word in _PERSON_WORDS]
-_COUNTED = [*_PERSON_WORDS, *CODER_WORDS, *"ses session run block day wave part take dyad".split()]
-_TOKEN = re.compile(
-    rf"(?i)(?<![^\W_])(?:(?:sub|ses|task|acq|run)-[^\W_]+|(?:{'|'.join(_COUNTED)})[-_ ]\d+"
-    r"|[^\W_]+)(?![^\W_])"
-)
-# So many of the folders that a file lies in may tell whose it is.
-_FOLDERS = 3
+
+# How many of a file's nearest folders are searched for names.
+_MAX_FOLDERS = 3
 
 
-class Scope(NamedTuple):
-    """The `recordings` that a file is for: all of them, unless it is `named` after some, or after
-    one that is not there. It may be named after a `participant`. `rest` is what else its name says,
-    and `folder` the nearest one that names no recording."""
+class FileNameMatch(NamedTuple):
+    """What a side file's name and folder say about whom it is for.
+
+    Attributes
+    ----------
+    recordings
+        The names of the matching recordings. These are all recordings if the file is named after
+        none, and none if it is named after a recording that the study lacks.
+    named
+        Whether the file or its folder is named after a recording or a participant, present or not.
+    participant
+        The participant ID in the file's name, as a normalised token, or "".
+    remainder
+        The file's stem without the words that name recordings: `anna` for `p01-anna.csv`.
+    folder
+        The nearest folder that is not one recording's: `anna` for `anna/p01/codes.csv`.
+    """
 
     recordings: list[str]
     named: bool
     participant: str
-    rest: str
+    remainder: str
     folder: Path
 
 
 class FileNames:
-    """`participants` has the recordings of each, by the `token_of` their ID."""
+    """Matches file names, folder names and IDs to recordings, by the tokens that they share.
+
+    In the private methods, a set of candidates is None where nothing has named a recording, and
+    empty where the recording that was named is absent. The first means everyone, the second nobody.
+
+    Parameters
+    ----------
+    recordings
+        All recordings of the study or batch.
+    participants
+        For each participant ID, as `normalise_token` gives it, the names of their recordings.
+    """
 
     def __init__(
         self, recordings: Recordings, participants: Mapping[str, Collection[str]] | None = None
     ) -> None:
-        self._order = {identity.name: place for place, identity in enumerate(recordings)}
-        self._participants = participants or {}
+        self._order = {identity.name: index for index, identity in enumerate(recordings)}
+        self._by_participant = participants or {}
+        # Inverted indexes, which give the names of the recordings that have a whole stem, that
+        # have a token in their stem or nearest folders, and that lie anywhere below a folder.
         self._by_stem: dict[tuple[str, ...], set[str]] = defaultdict(set)
         self._by_token: dict[str, set[str]] = defaultdict(set)
         self._by_folder: dict[Path, set[str]] = defaultdict(set)
-        places = {identity.name: _parts_to_the_end(identity) for identity in recordings}
-        common = shared_parts(parts[:-1] for parts in places.values())
+        paths = {identity.name: _parts_from_root(identity) for identity in recordings}
+        # Of the folders that all recordings share, only the deepest contributes tokens.
+        first_part = max(shared_parts(parts[:-1] for parts in paths.values()) - 1, 0)
         for identity in recordings:
-            *folders, last = places[identity.name][max(common - 1, 0) :][-_FOLDERS - 1 :]
-            stem = tokens_of(PurePosixPath(last).stem)
+            *folders, file_name = paths[identity.name][first_part:]
+            stem = tokenize(PurePosixPath(file_name).stem)
             self._by_stem[stem].add(identity.name)
-            for token in (*stem, *tokens_of("/".join(folders))):
+            for token in (*stem, *tokenize("/".join(folders[-_MAX_FOLDERS:]))):
                 self._by_token[token].add(identity.name)
             if identity.path:
-                nearest = identity.path.parent.resolve()
-                for folder in (nearest, *nearest.parents):
+                parent = identity.path.parent.resolve()
+                for folder in (parent, *parent.parents):
                     self._by_folder[folder].add(identity.name)
-        self._shapes = {_shape(token) for token in (*self._by_token, *self._participants)} - {""}
-        self._stems_in = cache(_stems_in)
+        known_tokens = [*self._by_token, *self._by_participant]
+        self._id_patterns = {id_pattern(token) for token in known_tokens} - {""}
+        self._media_stems = cache(_list_media_stems)
 
-    def scope(self, path: Path) -> Scope:
-        """A recording's whole name counts first, then words that tell recordings apart, and then
-        the file's folders."""
+    def scope(self, path: Path) -> FileNameMatch:
+        """Find the recordings that a side file is for.
+
+        The candidates are narrowed in three steps: by a recording's whole stem within the file's
+        name, by single tokens that tell recordings apart, and by the file's folders.
+
+        Examples
+        --------
+        With the recordings `p01.mp4` and `p02.mp4`:
+
+        ===================  =======  ==============================================
+        File                 Matches  Why
+        ===================  =======  ==============================================
+        `events-P2.csv`      p02      `P2` and `p02` are the same token.
+        `p02/events.csv`     p02      Its folder names the recording.
+        `block_2.csv`        both     Nothing names a recording.
+        `p07_events.tsv`     neither  `p07` has the pattern of the recordings' IDs.
+        `carl_events.tsv`    neither  Only if an unscored `carl.mp4` lies beside it.
+        ===================  =======  ==============================================
+        """
         stem = normalize("NFC", path.stem)
-        matches = list(_TOKEN.finditer(stem))
-        tokens = tuple(token_of(match[0]) for match in matches)
-        chosen, naming = self._whole_stems(tokens)
+        words = list(TOKEN.finditer(stem))
+        tokens = tuple(normalise_token(word.group()) for word in words)
+        candidates, used_positions = self._match_whole_stems(tokens)
         participant = ""
-        for place, token in enumerate(tokens):
-            participant = token if token in self._participants else participant
-            if place not in naming and (owners := self._owners(token)) is not None:
-                narrowed = owners if chosen is None else chosen & owners
-                if narrowed or not naming or _shape(token):
-                    chosen, naming = narrowed, naming | {place}
-        chosen, folder = self._in_folders(path, chosen)
-        if chosen is None and self._names_an_unscored_file(path, tokens):
-            chosen = set()
-        rest = stem
-        for place in sorted(naming, reverse=True):
-            rest = rest[: matches[place].start()] + rest[matches[place].end() :]
-        names = sorted(self._order if chosen is None else chosen, key=self._order.__getitem__)
-        return Scope(names, chosen is not None, participant, _tidied(rest), folder)
+        for position, token in enumerate(tokens):
+            if token in self._by_participant:
+                participant = token
+            if position in used_positions:
+                continue
+            token_matches = self._match_token(token)
+            if token_matches is None:
+                continue
+            narrowed = token_matches if candidates is None else candidates & token_matches
+            # A plain word that contradicts the earlier tokens is ignored. An ID is not ignored.
+            if narrowed or not used_positions or id_pattern(token):
+                candidates = narrowed
+                used_positions.add(position)
+        candidates, folder = self._narrow_by_folders(path, candidates)
+        if candidates is None and self._names_unscored_file(path, tokens):
+            candidates = set()
+        remainder = stem
+        for position in sorted(used_positions, reverse=True):
+            start, end = words[position].span()
+            remainder = remainder[:start] + remainder[end:]
+        return FileNameMatch(
+            recordings=self._in_order(self._order if candidates is None else candidates),
+            named=candidates is not None,
+            participant=participant,
+            remainder=collapse_separators(remainder),
+            folder=folder,
+        )
 
-    def of_participant(self, participant: str) -> list[str]:
-        """The recordings that have this ID in their name or folder. 7 stands for `p07`, too."""
-        tokens = tokens_of(participant)
+    def match_participant(self, participant: str) -> list[str]:
+        """Find the recordings that have a participant's ID in their name or folder.
+
+        The ID `7` also matches `p07.mp4` and `sub-07/video.mp4`. It matches `7.mp4`, but not
+        `ann_7.mp4`, where the number may as well count sessions.
+        """
+        tokens = tokenize(participant)
         if len(tokens) == 1 and tokens[0] not in self._by_token:
-            prefixed = (word + tokens[0] for word in _PERSON_WORDS)
+            prefixed = (prefix + tokens[0] for prefix in PERSON_PREFIXES)
             tokens = tuple(token for token in prefixed if token in self._by_token)
-        if len(tokens) == 1 and tokens[0].isdecimal():  # It might as well count sittings.
-            return sorted(self._by_stem.get(tokens, ()), key=self._order.__getitem__)
-        owners = [self._by_token.get(token, set()) for token in tokens] or [set()]
-        return sorted(set.intersection(*owners), key=self._order.__getitem__)
+        if not tokens:
+            return []
+        if len(tokens) == 1 and tokens[0].isdecimal():
+            return self._in_order(self._by_stem.get(tokens, ()))
+        matches = [self._by_token.get(token, set()) for token in tokens]
+        return self._in_order(set.intersection(*matches))
 
-    def is_a_recording(self, name: str) -> bool:
-        """Whether it is one's name, or an ID that stands in one's name."""
-        tokens = tokens_of(name)
-        an_id = len(tokens) == 1 and _shape(tokens[0]) in _PERSON_SHAPES
-        return tokens in self._by_stem or (an_id and tokens[0] in self._by_token)
+    def is_recording_name(self, name: str) -> bool:
+        """Tell whether a name is a recording's stem, or an ID such as `p01` in `p01_talk.mp4`."""
+        tokens = tokenize(name)
+        is_person_id = len(tokens) == 1 and id_pattern(tokens[0]) in PERSON_ID_PATTERNS
+        return tokens in self._by_stem or (is_person_id and tokens[0] in self._by_token)
 
-    def resembles_a_recording(self, name: str) -> bool:
-        """Whether it is formed as the recordings' names are, as `p07.mp4` beside `p01.mp4`."""
-        shapes = [_shape(token) for token in tokens_of(PurePosixPath(name).stem)]
-        return any(shapes) and all(shape in self._shapes for shape in shapes if shape)
+    def resembles_recording_name(self, name: str) -> bool:
+        """Tell whether a name has the ID patterns of this study, as `p07.mp4` beside `p01.mp4`."""
+        patterns = {id_pattern(token) for token in tokenize(PurePosixPath(name).stem)} - {""}
+        return bool(patterns) and patterns <= self._id_patterns
 
     def could_name_someone(self, word: str) -> bool:
-        """Tell whether a word is formed as this study's names are, as `carl` beside `ann.mp4`.
+        """Tell whether a word could be an absent person's name, as `carl` beside `ann.mp4`.
 
         Where recordings and participants are all numbered, a plain word names none of them.
         """
-        names = [*self._by_stem, *map(tokens_of, self._participants)]
-        plain_names = any(not any(map(_shape, tokens)) for tokens in names)
-        tokens = tokens_of(word)
-        is_plain = bool(tokens) and not any(map(_shape, tokens))
-        return plain_names and is_plain and not all(token in self._by_token for token in tokens)
+        names = [*self._by_stem, *map(tokenize, self._by_participant)]
+        study_has_plain_names = any(not _has_id(tokens) for tokens in names)
+        tokens = tokenize(word)
+        is_unknown = any(token not in self._by_token for token in tokens)
+        return study_has_plain_names and is_unknown and not _has_id(tokens)
 
-    def _whole_stems(self, tokens: tuple[str, ...]) -> tuple[set[str] | None, set[int]]:
-        """The recordings with the longest name that stands in these tokens, and where it does."""
+    def _in_order(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=self._order.__getitem__)
+
+    def _is_every_recording(self, names: Collection[str]) -> bool:
+        return len(names) == len(self._order)
+
+    def _match_whole_stems(self, tokens: tuple[str, ...]) -> tuple[set[str] | None, set[int]]:
+        """Find the recordings with the longest stem within the tokens, and the positions it takes.
+
+        So `ann_home_events` matches `ann_home.mp4` and not `ann.mp4`, at positions 0 and 1.
+        """
         for length in range(len(tokens), 0, -1):
-            places = range(len(tokens) - length + 1)
-            if starts := [at for at in places if tokens[at : at + length] in self._by_stem]:
-                names = set().union(*(self._by_stem[tokens[at : at + length]] for at in starts))
-                return names, {at + step for at in starts for step in range(length)}
+            names: set[str] = set()
+            positions: set[int] = set()
+            for start in range(len(tokens) - length + 1):
+                stem = tokens[start : start + length]
+                if stem in self._by_stem:
+                    names |= self._by_stem[stem]
+                    positions.update(range(start, start + length))
+            if positions:
+                return names, positions
         return None, set()
 
-    def _owners(self, token: str) -> set[str] | None:
-        """None if the token names nobody, and no recordings if it names someone who is absent."""
-        if token in _GENERIC:
+    def _match_token(self, token: str) -> set[str] | None:
+        """Find the candidates that one token names."""
+        if token in GENERIC_WORDS:
             return None
-        if token in self._participants:
-            return set(self._participants[token])
+        if token in self._by_participant:
+            return set(self._by_participant[token])
+        pattern = id_pattern(token)
         if token in self._by_token:
-            owners = self._by_token[token]
-            return owners if _shape(token) or len(owners) < len(self._order) else None
-        return set() if _shape(token) in self._shapes or _shape(token) in _PERSON_SHAPES else None
+            names = self._by_token[token]
+            # A plain word that every recording has, such as `video`, tells none of them apart.
+            return names if pattern or not self._is_every_recording(names) else None
+        is_absent_id = pattern in self._id_patterns or pattern in PERSON_ID_PATTERNS
+        return set() if is_absent_id else None
 
-    def _in_folders(self, path: Path, chosen: set[str] | None) -> tuple[set[str] | None, Path]:
-        """Narrow the choice to the recordings that lie beside the file, or that its folders name.
-
-        Also gives the nearest folder that stands for no recording.
-        """
-        own = plain = path.parent.resolve()
-        for folder in [own, *own.parents][:_FOLDERS]:
-            inside, owners = self._by_folder.get(folder, set()), self._folder_owners(folder.name)
-            if len(inside) == len(self._order):  # The study's folder, or its only recording's.
-                numbered = owners is not None and _shape(token_of(folder.name))
-                return chosen, folder.parent if numbered and folder == plain else plain
-            if inside and (folder == own or owners is not None):
-                owners = inside
-            if owners is not None:
-                plain = folder.parent if folder == plain else plain
-                narrowed = owners if chosen is None else chosen & owners
-                # Where the file's name has chosen, a folder that disagrees may be a coder's.
-                if narrowed or chosen is None or len(chosen) == len(self._order):
-                    chosen = narrowed
-        return chosen, plain
-
-    def _folder_owners(self, name: str) -> set[str] | None:
-        """As `_owners`. Only a folder's whole name counts."""
-        tokens = tokens_of(name)
+    def _match_folder_name(self, name: str) -> set[str] | None:
+        """Find the candidates that a folder names. Its whole name must be a stem or one token."""
+        tokens = tokenize(name)
         if tokens in self._by_stem:
             return self._by_stem[tokens]
-        return self._owners(tokens[0]) if len(tokens) == 1 else None
+        return self._match_token(tokens[0]) if len(tokens) == 1 else None
 
-    def _names_an_unscored_file(self, path: Path, tokens: Iterable[str]) -> bool:
-        """As `carl_events.tsv` does, where a `carl.mp4` lies beside it or among the recordings."""
-        everyone = [
-            folder for folder, names in self._by_folder.items() if len(names) == len(self._order)
-        ]
-        folders = {path.parent, *everyone[:1]}
-        words = set(tokens) - _GENERIC
-        return any(
-            stem and words.issuperset(stem) for folder in folders for stem in self._stems_in(folder)
-        )
+    def _narrow_by_folders(
+        self, path: Path, candidates: set[str] | None
+    ) -> tuple[set[str] | None, Path]:
+        """Narrow the candidates to those that lie beside the file, or that its folders name.
+
+        The second result is `FileNameMatch.folder`.
+        """
+        parent = unnamed_folder = path.parent.resolve()
+        for folder in [parent, *parent.parents][:_MAX_FOLDERS]:
+            contained = self._by_folder.get(folder, set())
+            matches = self._match_folder_name(folder.name)
+            if self._is_every_recording(contained):
+                # This is the study's folder or, if it is named by an ID, its only recording's.
+                is_id = matches is not None and id_pattern(normalise_token(folder.name))
+                if is_id and folder == unnamed_folder:
+                    unnamed_folder = folder.parent
+                break
+            if contained and (folder == parent or matches is not None):
+                matches = contained
+            if matches is None:
+                continue
+            if folder == unnamed_folder:
+                unnamed_folder = folder.parent
+            narrowed = matches if candidates is None else candidates & matches
+            # A folder that contradicts the file's name is ignored, since it may be a coder's.
+            if narrowed or candidates is None or self._is_every_recording(candidates):
+                candidates = narrowed
+        return candidates, unnamed_folder
+
+    def _names_unscored_file(self, path: Path, tokens: Iterable[str]) -> bool:
+        """Tell whether the tokens name a media file beside the side file or in the study's folder.
+
+        This is asked only where they name no recording, so such a file was not scored.
+        """
+        folders = {path.parent}
+        # The index lists deeper folders first, so this finds the deepest that holds all recordings.
+        for folder, names in self._by_folder.items():
+            if self._is_every_recording(names):
+                folders.add(folder)
+                break
+        words = set(tokens) - GENERIC_WORDS
+        for folder in folders:
+            if any(stem and words.issuperset(stem) for stem in self._media_stems(folder)):
+                return True
+        return False
 
 
-def tokens_of(name: str) -> tuple[str, ...]:
-    return tuple(map(token_of, _TOKEN.findall(normalize("NFC", name))))
+def _has_id(tokens: Iterable[str]) -> bool:
+    return any(map(id_pattern, tokens))
 
 
-def token_of(word: str) -> str:
-    """The same for `Sub-01`, `sub01` and `sub_1`. A BIDS label in letters keeps its hyphen."""
-    word = re.sub(r"[-_ ](?=\d)", "", normalize("NFKC", word).casefold().strip())
-    return re.sub(r"(?<!\d)0+(?=\d)", "", word.removesuffix(".0"))
-
-
-def without_generic_words(name: str) -> str:
-    """`anna` for `codes_anna`, and nothing for a name that says only what kind of file it is."""
-    return _tidied(_TOKEN.sub(lambda word: "" if token_of(word[0]) in _GENERIC else word[0], name))
-
-
-def _tidied(name: str) -> str:
-    """Without the separators that words which were taken out have left."""
-    return re.sub(r"([-_. ])[-_. ]+", r"\1", name).strip("-_. ")
-
-
-def _shape(token: str) -> str:
-    """What `p1` and `p27` share, or `task-a` and `task-b`. It is empty for a plain word."""
-    if token.isdecimal():
-        return "##" if len(token) < 4 else "#" * len(token)
-    shape = re.sub(r"-.*|\d+", "#", token)
-    return shape if "#" in shape else ""
-
-
-def _parts_to_the_end(identity: RecordingIdentity) -> tuple[str, ...]:
+def _parts_from_root(identity: RecordingIdentity) -> tuple[str, ...]:
+    """Split a recording's path, or else its name, into normalised parts with the file's last."""
     return parts_of(str(identity.path or identity.name))[::-1] or ("",)
 
 
-def _stems_in(folder: Path) -> list[tuple[str, ...]]:
+def _list_media_stems(folder: Path) -> list[tuple[str, ...]]:
+    """Tokenize the stem of each media file in a folder."""
     names = os.listdir(folder) if os.access(folder, os.R_OK) else []  # noqa: PTH208
-    return [tokens_of(Path(name).stem) for name in names if is_recording(Path(name))]
+    return [tokenize(Path(name).stem) for name in names if is_recording(Path(name))]

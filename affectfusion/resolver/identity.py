@@ -1,4 +1,4 @@
-"""What is known of a recording, and how a sidecar keeps that."""
+"""What identifies a recording (name, path and fingerprint), and how a sidecar stores it."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -10,16 +10,27 @@ from typing import Any
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.paths import way_to
 
-# A sidecar has these from its own folder, so that they hold when a study is moved or copied.
-_PATHS = ("path", "sound")
+# The keys of a sidecar's entry for a recording that hold paths. They are stored relative to the
+# sidecar, so that they stay valid when a study is moved or copied.
+_PATH_KEYS = ("path", "sound")
 
 
 @dataclass(frozen=True)
 class RecordingIdentity:
-    """A recording under its `name` in the results' `file` column.
+    """What is known of one recording. Any attribute but the name may be unknown, and so empty.
 
-    `path` is where it lay, and `fingerprint` its content, when it was scored. `duration_s` is its
-    length, and `sound` its separately recorded sound. Any of these may be unknown.
+    Attributes
+    ----------
+    name
+        Its value in the results' `file` column.
+    path
+        Where it was when it was scored.
+    fingerprint
+        The hash of its content when it was scored.
+    duration_s
+        Its length in seconds.
+    sound
+        The separately recorded audio file that it was scored with.
     """
 
     name: str
@@ -29,47 +40,64 @@ class RecordingIdentity:
     sound: Path | None = None
 
     @classmethod
-    def of(cls, name: str, about: Mapping[str, Any], *folders: Path) -> "RecordingIdentity":
-        """From the results' sidecar. Where that does not lead to a file, the name is tried from
-        these `folders`, and then from the working directory."""
-        stored = about.get("recordings", {}).get(name, {})
-        path, sound = (Path(stored[key]) if stored.get(key) else None for key in _PATHS)
-        content = stored.get("fingerprint", "")
-        if not (path and os.path.isfile(path)):  # noqa: PTH113 (never raises)
-            by_name = filter(
-                os.path.isfile, ((folder / name).absolute() for folder in (*folders, Path()))
-            )
-            path = next(
-                (own for own in by_name if not content or fingerprint(own) == content), path
-            )
-        return cls(name, path, content, stored.get("duration_s", 0.0), sound)
+    def of(cls, name: str, sidecar: Mapping[str, Any], *folders: Path) -> "RecordingIdentity":
+        """Read a recording's identity from the sidecar of its results.
+
+        Parameters
+        ----------
+        name
+            Its value in the results' `file` column.
+        sidecar
+            The sidecar's content, with absolute paths.
+        *folders
+            If the stored path leads to no file, the name is tried relative to these, and then to
+            the working directory. A file there must have the stored fingerprint, if there is one.
+        """
+        entry = sidecar.get("recordings", {}).get(name, {})
+        path, sound = (Path(entry[key]) if entry.get(key) else None for key in _PATH_KEYS)
+        content_hash = entry.get("fingerprint", "")
+        if not (path and is_file(path)):
+            for folder in (*folders, Path()):
+                candidate = (folder / name).absolute()
+                if is_file(candidate) and (
+                    not content_hash or fingerprint(candidate) == content_hash
+                ):
+                    path = candidate
+                    break
+        return cls(name, path, content_hash, entry.get("duration_s", 0.0), sound)
 
     @cached_property
     def on_disk(self) -> bool:
-        return bool(self.path and os.path.isfile(self.path))  # noqa: PTH113 (never raises)
+        """Whether there is a file at its path."""
+        return bool(self.path and is_file(self.path))
 
     @cached_property
     def content(self) -> str:
-        """Its fingerprint, or without one, that of the file that is there now."""
+        """The stored fingerprint, or else that of the file now at its path. It may be empty."""
         return self.fingerprint or (fingerprint(self.path) if self.path else "")
 
 
-def with_relative_paths(about: Mapping[str, Any], sidecar: Path) -> dict[str, Any]:
-    """What is to be stored in this sidecar."""
-    return _with_paths(about, lambda path: way_to(Path(path), sidecar))
+def is_file(path: Path) -> bool:
+    """Tell whether a file is there. `Path.is_file` may raise, as for a name that is too long."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
-def with_absolute_paths(about: Mapping[str, Any], sidecar: Path) -> dict[str, Any]:
-    """The reverse of `with_relative_paths`."""
-    folder = sidecar.parent.resolve()
-    return _with_paths(about, lambda way: os.path.normpath(folder / way))
+def with_relative_paths(sidecar: Mapping[str, Any], sidecar_path: Path) -> dict[str, Any]:
+    """Make the recordings' paths relative to the sidecar's folder, as they are stored."""
+    return _convert_paths(sidecar, lambda path: way_to(Path(path), sidecar_path))
 
 
-def _with_paths(about: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    if "recordings" not in about:
-        return dict(about)
-    recordings = {
-        name: {**stored, **{key: change(stored[key]) for key in _PATHS if stored.get(key)}}
-        for name, stored in about["recordings"].items()
-    }
-    return {**about, "recordings": recordings}
+def with_absolute_paths(sidecar: Mapping[str, Any], sidecar_path: Path) -> dict[str, Any]:
+    """Make the recordings' stored paths absolute, which reverses `with_relative_paths`."""
+    folder = sidecar_path.parent.resolve()
+    return _convert_paths(sidecar, lambda path: os.path.normpath(folder / path))
+
+
+def _convert_paths(sidecar: Mapping[str, Any], convert: Callable[[str], str]) -> dict[str, Any]:
+    if "recordings" not in sidecar:
+        return dict(sidecar)
+    recordings = {}
+    for name, entry in sidecar["recordings"].items():
+        paths = {key: convert(entry[key]) for key in _PATH_KEYS if entry.get(key)}
+        recordings[name] = {**entry, **paths}
+    return {**sidecar, "recordings": recordings}

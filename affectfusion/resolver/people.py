@@ -1,4 +1,8 @@
-"""Whom a sheet's row means: by their name in the results, or as a participant."""
+"""Match a name or a participant ID to the people in a study's results.
+
+A *person* is a value of the results' `person` column within one recording. A *participant* is an ID
+from the user's sheets, and may be a person in several recordings.
+"""
 
 import re
 from collections import defaultdict
@@ -7,112 +11,160 @@ from functools import cached_property
 from typing import NamedTuple
 
 from affectfusion.people.names import OFFSCREEN, in_words
-from affectfusion.resolver.file_names import FileNames, token_of
+from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.tokens import normalise_token
+
+# The spellings of a face's number, such as `Person 1`, `person_01` and a spreadsheet's `1.0`.
+_FACE_NUMBER = re.compile(r"(?i)^(?:person)?[ _]*0*(?P<number>\d+)(?:[.,]0)?$")
 
 
 class Who(NamedTuple):
+    """One person in one recording, by the results' `file` and `person` columns."""
+
     file: str
     person: str
 
 
 class Roster:
-    """Who is in which recording.
+    """The people in each recording of a study, and which participants they are.
 
     Parameters
     ----------
     recordings
-        All of a study's.
+        All recordings of the study.
     people
-        For each recording, the names in its `person` column.
-    seen
-        Those of them whose face was read.
+        For each recording's name, the values of its `person` column.
+    with_face
+        Those people whose face was scored.
+
+    Attributes
+    ----------
+    renamed
+        The new name of each person who was renamed in `review`, so that a sheet may still call them
+        by their number. The caller fills it.
+    participant_ids
+        The participant ID of each person who has one.
     """
 
     def __init__(
-        self, recordings: Recordings, people: Mapping[str, Sequence[str]], seen: Collection[Who]
+        self,
+        recordings: Recordings,
+        people: Mapping[str, Sequence[str]],
+        with_face: Collection[Who],
     ) -> None:
-        self.recordings, self.people, self._seen = recordings, people, seen
-        # Someone who was renamed in `review` still answers to their number.
+        self.recordings = recordings
+        self.people = people
         self.renamed: dict[Who, str] = {}
-        self.participant_of: dict[Who, str] = {}
-        self._listed: set[Who] = set()
-        self._by_participant: dict[str, list[Who]] = defaultdict(list)
+        self.participant_ids: dict[Who, str] = {}
+        self._with_face = with_face
+        self._in_participants_sheet: set[Who] = set()
+        self._by_id_token: dict[str, list[Who]] = defaultdict(list)
 
-    def enrol(self, people: Mapping[Who, str]) -> None:
-        """Note who has a row among the participants, with their ID if it has one."""
-        self._listed |= people.keys()
-        for who, participant in people.items():
-            if participant and who not in self.participant_of:
-                self.participant_of[who] = participant
-                self._by_participant[token_of(participant)].append(who)
-        vars(self).pop("file_names", None)
+    def add_participants(self, ids: Mapping[Who, str]) -> None:
+        """Register the people who have a row in a participants sheet, each with their ID or ""."""
+        self._in_participants_sheet |= ids.keys()
+        for who, participant in ids.items():
+            if participant and who not in self.participant_ids:
+                self.participant_ids[who] = participant
+                self._by_id_token[normalise_token(participant)].append(who)
+        # The cached matcher does not know the new IDs, so it is rebuilt on its next use.
+        vars(self).pop("file_name_matcher", None)
 
     @cached_property
-    def file_names(self) -> FileNames:
-        files = {key: {who.file for who in own} for key, own in self._by_participant.items()}
-        return FileNames(self.recordings, files)
+    def file_name_matcher(self) -> FileNames:
+        """The matcher of file names to this study's recordings and participants."""
+        files_by_id = {
+            token: {who.file for who in people} for token, people in self._by_id_token.items()
+        }
+        return FileNames(self.recordings, files_by_id)
 
-    def person(self, file: str, name: str) -> str | None:
-        """By their name in the results, as `1` or `Person 1`, or as a participant."""
+    def match_person(self, file: str, name: str) -> str | None:
+        """Find the person whom a name means in one recording. None unless exactly one matches.
+
+        The name is tried as it stands in the results, then as a participant ID, and then in other
+        spellings: `Person 1`, `01` and `1.0` match person `1`, even after `review` has renamed
+        them, and `Voice 1` matches `offscreen`.
+        """
         people = self.people[file]
         if name in people:
             return name
-        enrolled = [who.person for who in self._enrolled(name) if who.file == file]
-        if len(enrolled) == 1:
-            return enrolled[0]
-        plain = re.sub(r"(?i)^(person)?[ _]*0*(\d+)([.,]0)?$", r"\2", name)
-        plain = self.renamed.get(Who(file, plain), plain).casefold()
-        alike = [own for own in people if plain in (own.casefold(), in_words(own).casefold())]
-        return alike[0] if len(alike) == 1 else None
+        by_id = [who.person for who in self._people_with_id(name) if who.file == file]
+        if len(by_id) == 1:
+            return by_id[0]
+        short_name = _FACE_NUMBER.sub(r"\g<number>", name)
+        wanted = self.renamed.get(Who(file, short_name), short_name).casefold()
+        matches = [
+            person
+            for person in people
+            if wanted in (person.casefold(), in_words(person).casefold())
+        ]
+        return matches[0] if len(matches) == 1 else None
+
+    def match_participant(self, name: str) -> dict[str, list[str]]:
+        """Find a participant's recordings, and in each the people who may be that participant.
+
+        The first of these that matches decides: an ID from a participants sheet; a person's name in
+        the results, such as one given in `review`; an ID in the recordings' own names.
+        """
+        candidates = defaultdict(list)
+        for who in self._people_with_id(name) or self._by_given_name.get(normalise_token(name), []):
+            candidates[who.file].append(who.person)
+        if not candidates:
+            for file in self.file_name_matcher.match_participant(name):
+                candidates[file] = self.subjects_without_id(file)
+        return {file: people for file, people in candidates.items() if people}
+
+    def is_known_name(self, name: str) -> bool:
+        """Tell whether a name is a participant's ID or a recording's name.
+
+        A bare number never counts, since it might be anything.
+        """
+        is_known = self._people_with_id(name) or self.file_name_matcher.is_recording_name(name)
+        return bool(is_known) and not normalise_token(name).isdecimal()
 
     def subjects(self, file: str) -> list[str]:
-        """Whom a row is for that names the recording and nobody in it.
+        """List the people whom a row is for if it names a recording but nobody in it.
 
-        Those are the people who have a row among the participants, or else the faces. A voice off
-        screen, such as an interviewer's, is one only where nobody is seen.
+        They are those who have a row in a participants sheet, or else the `default_subjects`.
         """
-        listed = [person for person in self.people[file] if (file, person) in self._listed]
-        return listed or self.likely_subjects(file)
+        in_sheet = [
+            person for person in self.people[file] if (file, person) in self._in_participants_sheet
+        ]
+        return in_sheet or self.default_subjects(file)
 
-    def likely_subjects(self, file: str) -> list[str]:
-        """The `subjects` by the results alone."""
+    def default_subjects(self, file: str) -> list[str]:
+        """List a recording's subjects by the results alone, which are usually its faces.
+
+        Without faces they are the named speakers. A voice off screen, such as an interviewer's,
+        is a subject only where there is nobody else.
+        """
         named = [person for person in self.people[file] if not person.startswith(OFFSCREEN)]
-        seen = [person for person in named if (file, person) in self._seen]
-        return seen or named or list(self.people[file])
+        faces = [person for person in named if (file, person) in self._with_face]
+        return faces or named or list(self.people[file])
 
-    def knows(self, name: str) -> bool:
-        """Whether it is a participant's ID or a recording's name. A number might be anything."""
-        known = self._enrolled(name) or self.file_names.is_a_recording(name)
-        return bool(known) and not token_of(name).isdecimal()
+    def subjects_without_id(self, file: str) -> list[str]:
+        """List a recording's subjects who have no participant ID."""
+        return [name for name in self.subjects(file) if (file, name) not in self.participant_ids]
 
-    def participant(self, name: str) -> dict[str, list[str]]:
-        """A participant's recordings, each with who they may be in it. Without a row among the
-        participants, they are known by a name from `review`, or by the recordings' names."""
-        places = defaultdict(list)
-        for who in self._enrolled(name) or self._by_given_name.get(token_of(name), []):
-            places[who.file].append(who.person)
-        if not places:
-            for file in self.file_names.of_participant(name):
-                places[file] = self.unenrolled(file)
-        return {file: people for file, people in places.items() if people}
+    def _people_with_id(self, name: str) -> list[Who]:
+        """Find the people with a participant ID.
 
-    def unenrolled(self, file: str) -> list[str]:
-        """Its subjects who have no participant's ID."""
-        return [name for name in self.subjects(file) if (file, name) not in self.participant_of]
-
-    def _enrolled(self, name: str) -> list[Who]:
-        """A spreadsheet makes 7 of 007, so that fits too, unless someone is called so."""
-        alike = self._by_participant.get(token_of(name), [])
-        exact = [who for who in alike if self.participant_of[who].casefold() == name.casefold()]
-        unmistakable = len({self.participant_of[who] for who in alike}) == 1
-        return exact or (alike if unmistakable else [])
+        Spreadsheets turn `007` into `7`, so `7` matches it too, unless several IDs give that token.
+        """
+        candidates = self._by_id_token.get(normalise_token(name), [])
+        exact = [
+            who for who in candidates if self.participant_ids[who].casefold() == name.casefold()
+        ]
+        is_unambiguous = len({self.participant_ids[who] for who in candidates}) == 1
+        return exact or (candidates if is_unambiguous else [])
 
     @cached_property
     def _by_given_name(self) -> dict[str, list[Who]]:
+        """The people whom a user has named, unlike `1` or `offscreen`, by their name's token."""
         index = defaultdict(list)
         for file, people in self.people.items():
             for person in people:
                 if in_words(person) == person:
-                    index[token_of(person)].append(Who(file, person))
+                    index[normalise_token(person)].append(Who(file, person))
         return index

@@ -1,4 +1,9 @@
-"""Which recording a file on disk is, and which one a sheet's cell means."""
+"""Match a file on disk, or a path in a sheet's cell, to one of a study's recordings.
+
+The evidence, from the strongest down, is the fingerprint (a hash of the content), the real path,
+and the *path suffix*, which is a path's last few parts: `p01/talk.mp4` is a suffix of
+`/data/p01/talk.mp4`. Here `.mp4` is called the extension.
+"""
 
 import os
 import re
@@ -13,33 +18,38 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import listed
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.paths import printable, shared_parts
-from affectfusion.resolver.identity import RecordingIdentity
+from affectfusion.resolver.identity import RecordingIdentity, is_file
 
-# A path's parts from the last to the first, in lower case.
-Parts = tuple[str, ...]
+# A path's normalised parts, from the file's name up to the root. So `parts[:n]` is a path suffix.
+ReversedParts = tuple[str, ...]
 
 
-class _Fit(NamedTuple):
-    """How well a file fits a recording. The earlier fields count for more."""
+class _MatchScore(NamedTuple):
+    """How well a file matches a recording. Scores compare as tuples, so earlier fields decide."""
 
-    same_content: bool
-    same_place: bool
-    shared_parts: int
+    same_fingerprint: bool
+    same_real_path: bool
+    common_suffix_length: int
 
 
 class Recordings:
-    """The recordings of some results, or of a batch."""
+    """An index of the recordings in some results or in a batch.
+
+    Iterating gives their identities. A recording's name, which is what the matching methods return,
+    is its value in the results' `file` column.
+    """
 
     def __init__(self, identities: Iterable[RecordingIdentity]) -> None:
         self._by_name = {identity.name: identity for identity in identities}
 
     @classmethod
-    def of_results(cls, names: Iterable[str], about: Mapping[str, Any]) -> "Recordings":
-        """From the results' `file` column and their sidecar."""
-        return cls(RecordingIdentity.of(name, about) for name in names)
+    def of_results(cls, names: Iterable[str], sidecar: Mapping[str, Any]) -> "Recordings":
+        """Index the recordings in the results' `file` column, with what their sidecar stores."""
+        return cls(RecordingIdentity.of(name, sidecar) for name in names)
 
     @classmethod
     def of_paths(cls, paths: Iterable[Path]) -> "Recordings":
+        """Index files on disk, each under the name that results would give it."""
         return cls(RecordingIdentity(printable(path), path.absolute()) for path in paths)
 
     def __iter__(self) -> Iterator[RecordingIdentity]:
@@ -52,175 +62,253 @@ class Recordings:
         return self._by_name[name]
 
     def of_file(self, path: Path) -> str:
-        """The name of the recording that this file is, wherever it lies now."""
-        names = list(self._best_fits(path, fingerprint(path)))
+        """Find the recording that a file is, even if it was moved or renamed after scoring.
+
+        Raises
+        ------
+        UsageError
+            If it matches none, or several equally well. A file that has a recording's name but
+            other content does not match it.
+        """
+        names = list(self._best_matches(path, fingerprint(path)))
         if len(names) == 1:
             return names[0]
-        namesakes = [identity.name for identity in self._ending_in(parts_of(path.name))]
+        same_name = [identity.name for identity in self._ending_in(parts_of(path.name))]
         if names:
             problem = f"fits several recordings in these results, such as: {listed(names)}"
-        elif namesakes and any(self[name].content for name in namesakes) and path.is_file():
+        elif any(self[name].content for name in same_name) and path.is_file():
             problem = (
-                f"is not the {listed(namesakes)} of these results: its content differs. If it was "
+                f"is not the {listed(same_name)} of these results: its content differs. If it was "
                 "edited or converted, score it again"
             )
         else:
-            others = listed(namesakes or self._by_name)
+            others = listed(same_name or self._by_name)
             problem = f"is not among the recordings in these results, such as: {others}"
         raise UsageError(f"{path} {problem}.")
 
     def of_name(self, path: Path) -> str:
-        """As `of_file`, but where there is no such file, the end of a path will do."""
+        """Find the recording that a file is or, where no such file exists, that ends in this path.
+
+        So `p01/talk` matches `videos/p01/talk.mp4`.
+
+        Raises
+        ------
+        UsageError
+            If it matches none, or several.
+        """
         names = [identity.name for identity in self._ending_in(parts_of(printable(path)))]
-        if os.path.isfile(path) or not names:  # noqa: PTH113 (never raises)
+        if is_file(path) or not names:
             return self.of_file(path)
         if len(names) > 1:
             raise UsageError(f"{path} fits several recordings, such as: {listed(names)}.")
         return names[0]
 
     def of_files(self, files: Iterable[tuple[Path, str]]) -> dict[tuple[Path, str], str]:
-        """As `of_file`, for paths with their fingerprints, where those are known. A file is left
-        out if it is no recording or might be several, or if another file fits its one better."""
-        claims: dict[str, dict[tuple[Path, str], _Fit]] = defaultdict(dict)
-        for path, content in dict.fromkeys(files):
-            if len(fits := self._best_fits(path, content or fingerprint(path))) == 1:
-                name, fit = fits.popitem()
-                claims[name][path, content] = fit
+        """Match many files at once, where each recording goes to the files that match it best.
+
+        Parameters
+        ----------
+        files
+            Pairs of a path and its fingerprint. An empty fingerprint is computed from the file.
+
+        Returns
+        -------
+        dict
+            The recording's name for each pair. A pair is left out if it matches none or several, if
+            another file matches its recording better, or if different files tie without a
+            fingerprint. A path that no longer exists is always kept if its fingerprint matches.
+        """
+        scores_by_name: dict[str, dict[tuple[Path, str], _MatchScore]] = defaultdict(dict)
+        for path, content_hash in dict.fromkeys(files):
+            matches = self._best_matches(path, content_hash or fingerprint(path))
+            if len(matches) == 1:
+                name, score = matches.popitem()
+                scores_by_name[name][path, content_hash] = score
         names = {}
-        for name, claimants in claims.items():
-            best = max(claimants.values())
-            places = {os.path.realpath(path) for (path, _), fit in claimants.items() if fit == best}
-            for file, fit in claimants.items():
-                moved_away = fit.same_content and not file[0].exists()
-                if moved_away or (fit == best and (fit.same_content or len(places) == 1)):
-                    names[file] = name
+        for name, scores in scores_by_name.items():
+            best = max(scores.values())
+            best_paths = {
+                os.path.realpath(path) for (path, _), score in scores.items() if score == best
+            }
+            for (path, content_hash), score in scores.items():
+                was_moved = score.same_fingerprint and not path.exists()
+                wins = score == best and (score.same_fingerprint or len(best_paths) == 1)
+                if was_moved or wins:
+                    names[path, content_hash] = name
         return names
 
     def named(self, cells: Iterable[str], sheet: Path) -> dict[str, str]:
-        """The recordings that a sheet's cells mean. A cell that means none is left out.
+        """Match the cells of a sheet's `file` column to recordings.
 
-        A cell may have the path from the sheet's folder, the name in the results, or the end of the
-        path, each with or without the suffix and in any letter case.
+        Parameters
+        ----------
+        cells
+            Each is a path from the sheet's folder, a name in the results, or a path suffix. The
+            extension may be left out, and letter case does not matter.
+        sheet
+            The file that the cells are from.
+
+        Returns
+        -------
+        dict
+            The recording's name for each cell. A cell that matches none is left out.
+
+        Raises
+        ------
+        UsageError
+            If a cell matches several recordings.
+
+        Examples
+        --------
+        With the recordings `p01/talk.mp4` and `p02/talk.mp4`:
+
+        ==========================  =====================================================
+        Cell                        Matches
+        ==========================  =====================================================
+        `P02/Talk`                  p02/talk.mp4
+        `/Users/me/p01/talk.mp4`    p01/talk.mp4, as a path from another computer
+        `talk.mp4`                  Both, which is an error unless the sheet is beside one
+        `p03/talk.mp4`              Neither
+        ==========================  =====================================================
         """
-        names, guessed = {}, set()
-        for cell in filter(parts_of, dict.fromkeys(cells)):
-            if not (fitting := self._surely_named(cell, sheet)):
-                fitting = self._named_elsewhere(cell, sheet)
-                guessed.add(cell)
-            if len(fitting) > 1:
+        names, foreign_cells = {}, set()
+        for cell in dict.fromkeys(cells):
+            if not parts_of(cell):
+                continue
+            matches = self._match_local_path(cell, sheet)
+            if not matches:
+                matches = self._match_foreign_path(cell, sheet)
+                foreign_cells.add(cell)
+            if len(matches) > 1:
                 raise UsageError(
-                    f'{sheet}: "{cell}" fits both {fitting[0]} and {fitting[1]}. Give more of its '
+                    f'{sheet}: "{cell}" fits both {matches[0]} and {matches[1]}. Give more of its '
                     "path, or its suffix."
                 )
-            if fitting:
-                names[cell] = fitting[0]
-        folders = defaultdict(set)
+            if matches:
+                names[cell] = matches[0]
+        # If both `/a/talk.mp4` and `/b/talk.mp4` match `talk.mp4`, at most one of them is that
+        # recording. So a foreign path counts only if no cell puts the recording in another folder.
+        folders_by_name = defaultdict(set)
         for cell, name in names.items():
-            folders[name].add(parts_of(cell)[1:])
-        # Of one name in two folders, at most one can be the recording.
+            if folder := parts_of(cell)[1:]:
+                folders_by_name[name].add(folder)
         return {
             cell: name
             for cell, name in names.items()
-            if cell not in guessed or len(folders[name] - {()}) == 1
+            if cell not in foreign_cells or len(folders_by_name[name]) == 1
         }
 
     def moved(self, path: str) -> str | None:
-        """The one recording whose path ends as this one does, as far as the recordings' differ."""
+        """Match a path from before the study was moved. None unless exactly one recording matches.
+
+        The path must end in all that follows the recordings' common folder. With `new/p01/talk.mp4`
+        and `new/p02/talk.mp4`, `old/p01/talk.mp4` matches the first, and `old/talk.mp4` neither.
+        """
         parts = parts_of(path)
         names = [
             identity.name
             for identity in self._ending_in(parts[:1])
-            if shared_parts([parts, parts_of(identity.name)]) >= self._telling_parts(identity)
+            if shared_parts([parts, parts_of(identity.name)]) >= self._min_suffix_length(identity)
         ]
         return names[0] if len(names) == 1 else None
 
-    def _telling_parts(self, identity: RecordingIdentity) -> int:
-        """How many parts of its name lie below the folder that all the recordings are in."""
-        return len(parts_of(identity.name)) - self._common_folders
+    def _min_suffix_length(self, identity: RecordingIdentity) -> int:
+        """Count the parts of a recording's name below the folder that holds all recordings."""
+        return len(parts_of(identity.name)) - self._common_folder_depth
 
-    def _surely_named(self, cell: str, sheet: Path) -> list[str]:
-        beside = _beside(sheet, cell)
-        if at_that_place := self._by_place.get(_place(beside)):
-            return at_that_place
-        if os.path.isfile(beside):  # noqa: PTH113 (never raises)
-            return list(self._best_fits(beside, fingerprint(beside)))
+    def _match_local_path(self, cell: str, sheet: Path) -> list[str]:
+        """Match a cell as a path from the sheet's folder, as a name, or else as a path suffix."""
+        path = _path_from_sheet(sheet, cell)
+        if names := self._by_real_path.get(_real_path(path)):
+            return names
+        if is_file(path):
+            return list(self._best_matches(path, fingerprint(path)))
         if cell in self._by_name:
             return [cell]
         names = [identity.name for identity in self._ending_in(parts_of(cell))]
-        typed = normalize("NFC", cell.replace("\\", "/"))
-        as_typed = [name for name in names if typed in normalize("NFC", name.replace("\\", "/"))]
-        return as_typed if len({name.casefold() for name in names}) == 1 and as_typed else names
+        # Letter case decides only between recordings whose names differ in nothing else.
+        differ_only_in_case = len({name.casefold() for name in names}) == 1
+        same_case = [name for name in names if _normalise_slashes(cell) in _normalise_slashes(name)]
+        return same_case if differ_only_in_case and same_case else names
 
-    def _named_elsewhere(self, cell: str, sheet: Path) -> list[str]:
-        """Those whose whole name ends a path that was written on another computer."""
-        if os.path.isfile(_beside(sheet, cell)):  # noqa: PTH113
+    def _match_foreign_path(self, cell: str, sheet: Path) -> list[str]:
+        """Match a path written on another computer, by the longest recording name that ends it.
+
+        A relative path matches only a recording that is not on disk. If the recording is there and
+        the path does not lead to it, the path means another file.
+        """
+        if is_file(_path_from_sheet(sheet, cell)):
             return []
-        parts, absolute = parts_of(cell), bool(PureWindowsPath(cell).root)
+        parts = parts_of(cell)
+        is_absolute = bool(PureWindowsPath(cell).root)
         for length in range(len(parts) - 1, 0, -1):
             names = [
                 identity.name
                 for identity in self._by_whole_name.get(parts[:length], [])
-                if absolute or not identity.on_disk
+                if is_absolute or not identity.on_disk
             ]
             if names:
                 return names
         return []
 
-    def _best_fits(self, path: Path, content: str) -> dict[str, _Fit]:
-        """Content decides. Where that is unknown, the path must end as the recording's does, as far
-        as the recordings' paths differ."""
-        parts, place = parts_of(printable(path.absolute())), _place(path)
-        at_that_place = self._by_place.get(place, [])
+    def _best_matches(self, path: Path, content_hash: str) -> dict[str, _MatchScore]:
+        """Score a file against the candidate recordings, and keep those that tie for the best.
+
+        Where both fingerprints are known, they must be equal. Otherwise the file must be at the
+        recording's path, or share a path suffix of `_min_suffix_length` with it.
+        """
+        parts = parts_of(printable(path.absolute()))
+        at_same_path = self._by_real_path.get(_real_path(path), [])
         candidates = (
-            self._by_fingerprint.get(content)
-            or [self[name] for name in at_that_place]
+            self._by_fingerprint.get(content_hash)
+            or [self[name] for name in at_same_path]
             or self._ending_in(parts[:1])
         )
-        fits = {}
+        scores = {}
         for identity in candidates:
-            ends = parts_of(identity.name), parts_of(str(identity.path or ""))
-            shared = max(shared_parts([parts, end]) for end in ends)
-            if content and identity.content:
-                possible = content == identity.content
+            suffix_length = max(shared_parts([parts, known]) for known in _known_paths(identity))
+            same_path = identity.name in at_same_path
+            if content_hash and identity.content:
+                is_match = same_fingerprint = content_hash == identity.content
             else:
-                possible = identity.name in at_that_place or shared >= self._telling_parts(identity)
-            if possible:
-                same_content = bool(content) and content == identity.content
-                fits[identity.name] = _Fit(same_content, identity.name in at_that_place, shared)
-        best = max(fits.values(), default=None)
-        return {name: fit for name, fit in fits.items() if fit == best}
+                same_fingerprint = False
+                is_match = same_path or suffix_length >= self._min_suffix_length(identity)
+            if is_match:
+                scores[identity.name] = _MatchScore(same_fingerprint, same_path, suffix_length)
+        best = max(scores.values(), default=None)
+        return {name: score for name, score in scores.items() if score == best}
 
-    def _ending_in(self, parts: Parts) -> Sequence[RecordingIdentity]:
-        return list(self._by_ending.get(parts, {}).values())
+    def _ending_in(self, suffix: ReversedParts) -> Sequence[RecordingIdentity]:
+        return list(self._by_suffix.get(suffix, {}).values())
 
     @cached_property
-    def _by_ending(self) -> dict[Parts, dict[str, RecordingIdentity]]:
-        index: dict[Parts, dict[str, RecordingIdentity]] = defaultdict(dict)
+    def _by_suffix(self) -> dict[ReversedParts, dict[str, RecordingIdentity]]:
+        """The recordings by every suffix of their name and path, with and without extension."""
+        index: dict[ReversedParts, dict[str, RecordingIdentity]] = defaultdict(dict)
         for identity in self:
-            for spelled in (identity.name, str(identity.path or "")):
-                for parts in _with_and_without_suffix(parts_of(spelled)):
+            for known in _known_paths(identity):
+                for parts in _with_and_without_extension(known):
                     for length in range(1, len(parts) + 1):
                         index[parts[:length]][identity.name] = identity
         return index
 
     @cached_property
-    def _by_whole_name(self) -> dict[Parts, list[RecordingIdentity]]:
+    def _by_whole_name(self) -> dict[ReversedParts, list[RecordingIdentity]]:
         index = defaultdict(list)
         for identity in self:
-            for parts in _with_and_without_suffix(parts_of(identity.name)):
+            for parts in _with_and_without_extension(parts_of(identity.name)):
                 index[parts].append(identity)
         return index
 
     @cached_property
-    def _by_place(self) -> dict[str, list[str]]:
+    def _by_real_path(self) -> dict[str, list[str]]:
+        """The recordings' names by their real path, with and without extension."""
         index = defaultdict(list)
         for identity in self:
             if identity.path:
-                for place in {
-                    _place(identity.path),
-                    _place(identity.path.parent / identity.path.stem),
-                }:
-                    index[place].append(identity.name)
+                without_extension = identity.path.parent / identity.path.stem
+                for real_path in {_real_path(identity.path), _real_path(without_extension)}:
+                    index[real_path].append(identity.name)
         return index
 
     @cached_property
@@ -232,23 +320,41 @@ class Recordings:
         return index
 
     @cached_property
-    def _common_folders(self) -> int:
-        return shared_parts(parts_of(name)[:0:-1] for name in self._by_name)
+    def _common_folder_depth(self) -> int:
+        """The number of folders that all recordings' names begin with."""
+        folders = (parts_of(name)[1:] for name in self._by_name)
+        return shared_parts(parts[::-1] for parts in folders)
 
 
-def parts_of(path: str) -> Parts:
-    """Under any system's separators. macOS spells é in a file's name as e and an accent."""
+def parts_of(path: str) -> ReversedParts:
+    """Split a path from any operating system into normalised parts, with the file's name first.
+
+    `./Videos/P01.mp4` gives `("p01.mp4", "videos")`, and so does the same with backslashes. Unicode
+    is normalised too, since macOS spells é in a file's name as e and an accent.
+    """
     parts = re.split(r"[/\\]", normalize("NFKC", path).casefold())
-    return tuple(part for part in parts[::-1] if part not in ("", ".", ".."))
+    return tuple(part for part in reversed(parts) if part not in ("", ".", ".."))
 
 
-def _with_and_without_suffix(parts: Parts) -> set[Parts]:
-    return {parts, (PurePosixPath(parts[0]).stem, *parts[1:])} if parts else set()
+def _known_paths(identity: RecordingIdentity) -> tuple[ReversedParts, ReversedParts]:
+    """Split a recording's name, and its path on disk, which may be empty."""
+    return parts_of(identity.name), parts_of(str(identity.path or ""))
 
 
-def _beside(sheet: Path, cell: str) -> Path:
+def _with_and_without_extension(parts: ReversedParts) -> set[ReversedParts]:
+    if not parts:
+        return set()
+    file_name, *folders = parts
+    return {parts, (PurePosixPath(file_name).stem, *folders)}
+
+
+def _normalise_slashes(path: str) -> str:
+    return normalize("NFC", path.replace("\\", "/"))
+
+
+def _path_from_sheet(sheet: Path, cell: str) -> Path:
     return sheet.parent / cell.replace("\\", "/").replace("\0", "")
 
 
-def _place(path: Path) -> str:
+def _real_path(path: Path) -> str:
     return normalize("NFC", os.path.realpath(path))

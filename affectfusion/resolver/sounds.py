@@ -1,4 +1,4 @@
-"""Which separately recorded sound belongs to which recording."""
+"""Match separately recorded audio files (`--audio`) to their recordings."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -9,56 +9,93 @@ from affectfusion.core.errors import MediaError
 from affectfusion.media.paths import SOUNDS, printable, recordings_in
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.identity import RecordingIdentity
-from affectfusion.resolver.recordings import Parts, Recordings, parts_of
+from affectfusion.resolver.recordings import Recordings, ReversedParts, parts_of
 
 
 def separate_sounds(recordings: Collection[Path], audio: Path) -> dict[Path, Path | MediaError]:
-    """For each recording `audio` itself, or in that folder the sound file of the same name, or else
-    why there is none. Namesakes are told apart by their folders."""
+    """Find the audio file of each recording.
+
+    Parameters
+    ----------
+    recordings
+        The recordings of a batch.
+    audio
+        One audio file for all of them, or a folder that has a file with each recording's stem.
+        Recordings with equal stems are told apart by their folders: `audio/p01/talk.wav` matches
+        `p01/talk.mp4` and not `p02/talk.mp4`.
+
+    Returns
+    -------
+    dict
+        For each recording its audio file, or an error that says why no single file matches.
+    """
     if not audio.is_dir():
         return dict.fromkeys(recordings, audio)
-    file_names = FileNames(Recordings.of_paths(recordings))
-    by_stem: dict[Parts, dict[str, Path]] = defaultdict(dict)
+    matcher = FileNames(Recordings.of_paths(recordings))
+    by_stem: dict[ReversedParts, dict[str, Path]] = defaultdict(dict)
     for recording in recordings:
         by_stem[parts_of(recording.stem)][printable(recording)] = recording
     candidates: dict[Path, list[Path]] = {recording: [] for recording in recordings}
     problems: dict[Path, str] = {}
-    for sound in (path for path in recordings_in(audio) if path.suffix.lower() in SOUNDS):
-        namesakes = by_stem.get(parts_of(sound.stem), {})
-        names = file_names.scope(sound).recordings if namesakes else []
-        owners = [namesakes[name] for name in names if name in namesakes]
-        for owner in owners:
-            candidates[owner].append(sound)
-        if len({owner.parent for owner in owners}) > 1:
+    for audio_file in recordings_in(audio):
+        same_stem = by_stem.get(parts_of(audio_file.stem))
+        if not same_stem or audio_file.suffix.lower() not in SOUNDS:
+            continue
+        names = matcher.scope(audio_file).recordings
+        matches = [same_stem[name] for name in names if name in same_stem]
+        for recording in matches:
+            candidates[recording].append(audio_file)
+        if len({recording.parent for recording in matches}) > 1:
             problems |= dict.fromkeys(
-                owners,
-                f"{sound} fits both {owners[0]} and {owners[1]}. Keep the sound files in folders "
-                "that are named as the recordings' are.",
+                matches,
+                f"{audio_file} fits both {matches[0]} and {matches[1]}. Keep the sound files in "
+                "folders that are named as the recordings' are.",
             )
-    for recording, sounds in candidates.items():
-        if len(sounds) != 1:
+    for recording, audio_files in candidates.items():
+        if len(audio_files) != 1:
             problems[recording] = (
-                f'{audio} has {len(sounds)} sound files called "{recording.stem}" for this '
+                f'{audio} has {len(audio_files)} sound files called "{recording.stem}" for this '
                 "recording, not one."
             )
     return {
-        recording: MediaError(problems[recording]) if recording in problems else sounds[0]
-        for recording, sounds in candidates.items()
+        recording: MediaError(problems[recording]) if recording in problems else audio_files[0]
+        for recording, audio_files in candidates.items()
     }
 
 
 def separate_sound(recording: Path, audio: Path) -> Path:
-    """As `separate_sounds`, for one."""
-    sound = separate_sounds([recording], audio)[recording]
-    if isinstance(sound, MediaError):
-        raise sound
-    return sound
+    """Find one recording's audio file as `separate_sounds` does, or raise its `MediaError`."""
+    match = separate_sounds([recording], audio)[recording]
+    if isinstance(match, MediaError):
+        raise match
+    return match
 
 
-def scored_sound(recording: Path, name: str, about: Mapping[str, Any]) -> Path | None:
-    """The separate sound that a recording was scored with, by its `name` in results with this
-    sidecar."""
-    audio, sound = about.get("settings", {}).get("audio"), RecordingIdentity.of(name, about).sound
-    if sound and sound.exists():
-        return sound
+def scored_sound(recording: Path, name: str, sidecar: Mapping[str, Any]) -> Path | None:
+    """Find the separate audio file that a recording was scored with.
+
+    Parameters
+    ----------
+    recording
+        Where the recording is now.
+    name
+        Its value in the results' `file` column.
+    sidecar
+        The content of the results' sidecar.
+
+    Returns
+    -------
+    Path or None
+        The stored path if it still exists, and else the match for the stored `--audio` option.
+        None if the recording was scored with its own audio stream.
+
+    Raises
+    ------
+    MediaError
+        If the `--audio` folder no longer has exactly one matching file.
+    """
+    stored_path = RecordingIdentity.of(name, sidecar).sound
+    if stored_path and stored_path.exists():
+        return stored_path
+    audio = sidecar.get("settings", {}).get("audio")
     return separate_sound(recording, Path(audio)) if audio else None

@@ -1,18 +1,36 @@
-"""Telling a sheet's times that cannot be a recording's seconds."""
+"""Detect a sheet's times that cannot be seconds of its recording, such as milliseconds."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from affectfusion.core.arrays import Array
 
+# The advice that ends an error about such times.
 NAME_THE_UNIT = 'If the times are milliseconds, say so in their headings, as in "start (ms)".'
 
 
-def far_past(times_s: ArrayLike, durations_s: ArrayLike) -> Array:
-    """Which lie further past their recording's end than a slip or a cut explains."""
+def is_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> Array:
+    """Flag the times that exceed twice their recording's duration by over a minute.
+
+    A slip in timing or a trimmed recording explains less than that.
+
+    Parameters
+    ----------
+    times_s : (n,) array
+        Times in seconds.
+    durations_s : (n,) array or scalar
+        The duration of each time's recording, in seconds.
+
+    Returns
+    -------
+    (n,) array of bool
+    """
     return np.greater(times_s, np.multiply(durations_s, 2) + 60)
 
 
 def mostly_far_past(times_s: ArrayLike, durations_s: ArrayLike) -> bool:
-    """A sheet for everyone may outlast a recording that broke off. That leaves some that fit."""
-    return bool(far_past(times_s, durations_s).mean() > 0.9)
+    """Tell whether `is_implausibly_late` flags over 90% of the times.
+
+    A few late times prove nothing: a sheet for everyone may outlast a recording that broke off.
+    """
+    return bool(is_implausibly_late(times_s, durations_s).mean() > 0.9)

@@ -36,7 +36,7 @@ def results(tmp_path):
         (["coder1.csv", "coder2.csv"], {"coder1", "coder2"}),
     ],
 )
-def test_coders_are_told_by_their_files(results, names, coders):
+def test_coders_are_identified_by_their_files(results, names, coders):
     def sheet(name):
         file = "p02" if "p02" in name.lower() else "p01"
         return written(results.parent / name, f"file,start,end,label\n{file},1,9,sad\n")
@@ -54,7 +54,7 @@ def test_coders_may_be_called_as_recordings_are(tmp_path, name):
 
 
 @pytest.mark.parametrize("heading", ["Coder ID", "rater_name", "Coded by"])
-def test_coders_are_told_by_their_column(results, heading):
+def test_coders_are_identified_by_their_column(results, heading):
     text = f"file,{heading},start,end,label\np01,A,1,9,sad\np01,B,1,5,sad\np01,B,5,9,fear\n"
     agreement = affectfusion.analyse(results, codes=written(results.with_name("c.csv"), text))
     assert agreement["agreement"].iloc[0].tolist()[:4] == ["A", "B", 8, 0.5]
@@ -79,7 +79,7 @@ def scored(tmp_path):
     return tmp_path / "r.csv"
 
 
-def table(path, *corrections):
+def write_corrections(path, *corrections):
     rows = [{"file": "a.mp4", "corrections_version": 1, **cells} for cells in corrections]
     pandas.DataFrame(rows, columns=COLUMNS).to_csv(path, index=False)
     return path
@@ -91,8 +91,12 @@ def row(person, start, end, **cells):
 
 
 def corrected(scored, *corrections):
-    rows = affectfusion.read(scored, corrections=table(scored.with_name("t.csv"), *corrections))
-    assert all(a.end <= b.start for own in rows.people.values() for a, b in pairwise(own))
+    rows = affectfusion.read(
+        scored, corrections=write_corrections(scored.with_name("t.csv"), *corrections)
+    )
+    assert all(
+        a.end <= b.start for person_rows in rows.people.values() for a, b in pairwise(person_rows)
+    )
     return rows
 
 
@@ -100,22 +104,22 @@ def corrected(scored, *corrections):
     "merge", [{"person": "offscreen", "same_as": "1"}, row("offscreen", 2, 4, same_as="1")]
 )
 def test_a_voice_that_is_given_to_a_face_shares_its_rows(scored, merge):
-    own = corrected(scored, merge).people["1"]
-    assert [(*r.span, r.status) for r in own] == [
+    rows = corrected(scored, merge).people["1"]
+    assert [(*r.span, r.status) for r in rows] == [
         (0, 2, "face_only"),
         (2, 3, "ok"),
         (3, 4, "ok"),
         (4, 6, "face_only"),
     ]
-    assert own[1].probabilities["sadness"] == pytest.approx(0.6)
+    assert rows[1].probabilities["sadness"] == pytest.approx(0.6)
     labelled = corrected(scored, merge, row("1", 0, 3, label="neutral")).people["1"]
     assert [(r.label, r.confidence) for r in labelled][:2] == [("neutral", 1)] * 2
 
 
 def test_a_moved_boundary_displaces_its_neighbour(scored):
-    own = corrected(scored, {**row("1", 0, 3, label="neutral"), "end": 5}).people["1"]
-    assert [r.label for r in own if r.end <= 5] == ["neutral"] * (len(own) - 1)
-    assert (*own[-1].span, own[-1].label) == (5, 6, "sadness")
+    rows = corrected(scored, {**row("1", 0, 3, label="neutral"), "end": 5}).people["1"]
+    assert [r.label for r in rows if r.end <= 5] == ["neutral"] * (len(rows) - 1)
+    assert (*rows[-1].span, rows[-1].label) == (5, 6, "sadness")
 
 
 def test_a_merge_follows_its_person_to_their_name(scored):
@@ -143,8 +147,8 @@ def test_corrections_that_conflict_are_named(scored, corrections, caplog):
 def test_agreement_honours_a_coders_merge(scored, merge):
     labelled = [] if "label" in merge else [row("2", 6, 9, label="sad")]
     codes = [
-        table(scored.with_name("anna.csv"), merge, *labelled),
-        table(scored.with_name("ben.csv"), row("2", 6, 9, label="sad")),
+        write_corrections(scored.with_name("anna.csv"), merge, *labelled),
+        write_corrections(scored.with_name("ben.csv"), row("2", 6, 9, label="sad")),
         written(scored.with_name("cy.csv"), "person,start,end,label\n1,6,9,sad\n"),
     ]
     agreement = affectfusion.analyse(scored, codes=codes)["agreement"]

@@ -1,4 +1,4 @@
-"""Events reach only their own people, and participants are only themselves."""
+"""Each event and each participant matches only the people whom its row or file names."""
 
 import json
 
@@ -18,13 +18,13 @@ EVENT = "start,end\n2,4\n"
 
 @pytest.fixture
 def results(tmp_path):
-    """The first has an interviewer off screen."""
-    cast = [("p01.mp4", "1"), ("p01.mp4", "offscreen"), ("p02.mp4", "1"), ("p03.mp4", "1")]
-    return results_of(tmp_path / "r.csv", *cast)
+    """Three recordings, of which the first has an interviewer off screen."""
+    people = [("p01.mp4", "1"), ("p01.mp4", "offscreen"), ("p02.mp4", "1"), ("p03.mp4", "1")]
+    return results_of(tmp_path / "r.csv", *people)
 
 
-def reached(results, events, **options):
-    """Each event's recording, person and start."""
+def matched_events(results, events, **options):
+    """Give each event's recording, person and start."""
     table = affectfusion.analyse(results, events=events, measures="valence", **options)["events"]
     return sorted(zip(table.file.str.removesuffix(".mp4"), table.person, table.start, strict=True))
 
@@ -32,66 +32,66 @@ def reached(results, events, **options):
 @pytest.mark.parametrize("heading", ["Subject", "participant", "Child ID", "sub", "Patient no"])
 def test_events_go_by_their_participant_column(results, heading):
     events = written(results.with_name("e.csv"), f"{heading},start,end\nann,1,2\nBO,3,4\nCy,5,6\n")
-    who = written(results.with_name("who.csv"), f"file,{heading}\np01,Ann\np02,Bo\n")
-    assert reached(results, events, participants=who) == [("p01", "1", 1), ("p02", "1", 3)]
+    sheet = written(results.with_name("who.csv"), f"file,{heading}\np01,Ann\np02,Bo\n")
+    assert matched_events(results, events, participants=sheet) == [("p01", "1", 1), ("p02", "1", 3)]
     with pytest.raises(AffectFusionError, match=r"only 3 rows for nobody.*--participants"):
-        reached(results, events)
+        matched_events(results, events)
 
 
 @pytest.mark.parametrize("name", ["p02", "P2", "02"])
 def test_a_participant_may_stand_in_the_recordings_name(results, name):
     events = written(results.with_name("e.csv"), f"Subject,start,end\n{name},1,2\n")
-    assert reached(results, events) == [("p02", "1", 1)]
+    assert matched_events(results, events) == [("p02", "1", 1)]
 
 
 @pytest.mark.parametrize(
     "name",
     ["p02_events.tsv", "events-P02.csv", "p02.csv", "p02/events.csv", "logs/P2/a/trials.csv"],
 )
-def test_a_sheet_for_one_recording_reaches_no_other(results, name):
-    assert reached(results, written(results.parent / name, EVENT)) == [("p02", "1", 2)]
+def test_a_sheet_for_one_recording_matches_no_other(results, name):
+    assert matched_events(results, written(results.parent / name, EVENT)) == [("p02", "1", 2)]
 
 
 @pytest.mark.parametrize(
     "name", ["p07_events.tsv", "sub-02_task-x_events.tsv", "p07/events.csv", "carl_events.csv"]
 )
-def test_a_sheet_for_an_absent_recording_reaches_nobody(results, name):
+def test_a_sheet_for_an_absent_recording_matches_nobody(results, name):
     results.with_name("carl.mp4").touch()
     with pytest.raises(AffectFusionError, match="for nobody"):
-        reached(results, written(results.parent / name, EVENT))
+        matched_events(results, written(results.parent / name, EVENT))
 
 
 @pytest.mark.parametrize("name", ["trials.csv", "block_2.csv", "sheets/film 2024.csv"])
 def test_a_sheet_that_names_nobody_is_for_every_face(results, name):
     everyone = [(file, "1", 2) for file in ("p01", "p02", "p03")]
-    assert reached(results, written(results.parent / name, EVENT)) == everyone
+    assert matched_events(results, written(results.parent / name, EVENT)) == everyone
 
 
 @pytest.mark.parametrize("name", ["carl_events.tsv", "events-Carl.csv", "p07_events.tsv"])
 @pytest.mark.parametrize("files", [["ann.mp4"], ["ann.mp4", "bo.mp4"]])
-def test_a_lone_sheet_of_someone_who_is_nowhere_reaches_nobody(tmp_path, name, files):
+def test_a_lone_sheet_of_someone_who_is_nowhere_matches_nobody(tmp_path, name, files):
     results = results_of(tmp_path / "r.csv", *((file, "1") for file in files))
     with pytest.raises(AffectFusionError, match="for nobody"):
-        reached(results, written(tmp_path / name, EVENT))
-    assert len(reached(results, written(tmp_path / "task_events.tsv", EVENT))) == len(files)
+        matched_events(results, written(tmp_path / name, EVENT))
+    assert len(matched_events(results, written(tmp_path / "task_events.tsv", EVENT))) == len(files)
 
 
-def test_someone_elses_textgrid_does_not_reach_the_only_recording(tmp_path):
+def test_someone_elses_textgrid_does_not_match_the_only_recording(tmp_path):
     results = results_of(tmp_path / "r.csv", ("ann.mp4", "1"))
     grid = call("Create TextGrid", 0, 9, "cue", "cue")
     call(grid, "Insert point", 1, 5, "beep")
     for name in ("carl", "ann", "trials"):
         grid.save(str(tmp_path / f"{name}.TextGrid"))
     with pytest.raises(AffectFusionError, match='no recording or participant is called "carl"'):
-        reached(results, tmp_path / "carl.TextGrid")
+        matched_events(results, tmp_path / "carl.TextGrid")
     for name in ("ann", "trials"):
-        assert reached(results, tmp_path / f"{name}.TextGrid") == [("ann", "1", 5)]
+        assert matched_events(results, tmp_path / f"{name}.TextGrid") == [("ann", "1", 5)]
 
 
 def test_a_sheet_in_the_events_folder_is_never_replaced_by_a_table(results):
     sheet = written(results.parent / "study/events.csv", EVENT)
     with pytest.raises(AffectFusionError, match="is also an input"):
-        reached(results, sheet.parent, output=sheet.parent, overwrite=True)
+        matched_events(results, sheet.parent, output=sheet.parent, overwrite=True)
     assert sheet.read_text() == EVENT
 
 
@@ -100,9 +100,9 @@ def test_a_textgrid_is_for_one_recording_and_its_points_are_moments(results):
     call(grid, "Insert point", 1, 5, "beep")
     for name in ("p03", "interview"):
         grid.save(str(results.with_name(f"{name}.TextGrid")))
-    assert reached(results, results.with_name("p03.TextGrid")) == [("p03", "1", 5)]
+    assert matched_events(results, results.with_name("p03.TextGrid")) == [("p03", "1", 5)]
     with pytest.raises(AffectFusionError, match="does not say which recording"):
-        reached(results, results.with_name("interview.TextGrid"))
+        matched_events(results, results.with_name("interview.TextGrid"))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_textgrid_is_for_one_recording_and_its_points_are_moments(results):
 )
 def test_no_row_falls_back_to_everyone(results, text, cause):
     with pytest.raises(AffectFusionError, match=cause):
-        reached(results, written(results.with_name("e.csv"), text))
+        matched_events(results, written(results.with_name("e.csv"), text))
 
 
 def test_a_merged_cell_is_in_all_its_rows(results):
@@ -127,7 +127,7 @@ def test_a_merged_cell_is_in_all_its_rows(results):
         book.active.append(line)
     book.active.merge_cells("A2:A3")
     book.save(sheet := results.with_name("e.xlsx"))
-    assert reached(results, sheet) == [("p01", "1", 1), ("p01", "1", 5), ("p02", "1", 9)]
+    assert matched_events(results, sheet) == [("p01", "1", 1), ("p01", "1", 5), ("p02", "1", 9)]
 
 
 def test_a_folder_gives_each_recording_its_sheet(tmp_path, caplog):
@@ -136,7 +136,7 @@ def test_a_folder_gives_each_recording_its_sheet(tmp_path, caplog):
         written(tmp_path / f"{name}_events.tsv", f"onset\tduration\n{start}\t1\n")
     written(tmp_path / "notes.txt", "Bo was late.")
     for _ in range(2):  # The second time, the folder has the tables of the first.
-        assert reached(results, tmp_path, output=tmp_path / "out") == [
+        assert matched_events(results, tmp_path, output=tmp_path / "out") == [
             ("ann", "1", 1),
             ("bo", "1", 2),
         ]
@@ -155,10 +155,12 @@ def test_a_bids_data_set_is_read_by_its_specification(tmp_path, caplog):
     }.items():
         written(tmp_path / "bids" / name, header + rows)
     written(tmp_path / "bids/dataset_description.json", json.dumps({"Name": "x"}))
-    who = written(
+    sheet = written(
         tmp_path / "bids/participants.tsv", "participant_id\tage\nsub-01\t30\nsub-02\tn/a\n"
     )
-    tables = affectfusion.analyse(results, events=who.parent, participants=who, measures="valence")
+    tables = affectfusion.analyse(
+        results, events=sheet.parent, participants=sheet, measures="valence"
+    )
     events = tables["events"].astype(object).fillna("")
     assert events[["participant", "age", "start", "end", "trial_type"]].to_numpy().tolist() == [
         ["sub-01", "30", -1.5, 2.5, "go"],
@@ -182,7 +184,7 @@ def test_elans_dependent_tiers_have_their_own_times_or_their_parents(results):
     document.add_annotation("touch", 3000, 4000, "hand")
     document.add_ref_annotation("emotion", "trial", 2000, "sad")
     document.to_file(str(path := results.with_name("coded.eaf")))
-    assert reached(results, path) == [("p02", "1", 2), ("p02", "1", 4)]
+    assert matched_events(results, path) == [("p02", "1", 2), ("p02", "1", 4)]
     assert affectfusion.analyse(results, codes=path)["agreement"].seconds.item() == pytest.approx(8)
 
 
@@ -220,17 +222,20 @@ def test_no_option_that_is_given_twice_drops_a_value(results):
 
 
 def test_the_interviewer_is_not_the_participant(results):
-    who = written(results.with_name("who.csv"), "file,participant\np01,Ann\n")
+    sheet = written(results.with_name("who.csv"), "file,participant\np01,Ann\n")
     events = written(results.with_name("p01.csv"), "person,start,end\n,1,2\noffscreen,3,4\n")
-    people = affectfusion.analyse(results, participants=who)["people"]
+    people = affectfusion.analyse(results, participants=sheet)["people"]
     assert people.person[people.participant == "Ann"].tolist() == ["1"]
-    assert reached(results, events, participants=who) == [("p01", "1", 1), ("p01", "offscreen", 3)]
+    assert matched_events(results, events, participants=sheet) == [
+        ("p01", "1", 1),
+        ("p01", "offscreen", 3),
+    ]
 
 
 def test_a_participant_is_the_person_of_that_name(tmp_path):
     results = results_of(tmp_path / "r.csv", ("a.wav", "Host"), ("a.wav", "Ann"))
-    who = written(tmp_path / "who.csv", "file,participant\na,ann\n")
-    people = affectfusion.analyse(results, participants=who)["people"]
+    sheet = written(tmp_path / "who.csv", "file,participant\na,ann\n")
+    people = affectfusion.analyse(results, participants=sheet)["people"]
     assert people.person[people.participant.notna()].tolist() == ["Ann"]
 
 

@@ -35,7 +35,7 @@ def correct(recording, results):
     review.edit(0, Edit(row=0, label="fear"), blind=False)
 
 
-def test_namesakes_in_two_folders_are_two_recordings(study):
+def test_files_of_one_name_in_two_folders_are_two_recordings(study):
     results = sorted(study.glob("*/results.csv"))
     sheet = written(study / "who.csv", "file,participant\np02/talk.wav,Bo\np01/talk,Ann\n")
     corrections = study / "p01/results.corrections.csv"
@@ -47,7 +47,7 @@ def test_namesakes_in_two_folders_are_two_recordings(study):
     assert people.share_fear[0] > 0.2 and people.share_fear[1] == 0
 
 
-def test_a_row_for_a_namesake_reaches_nobody(study):
+def test_a_row_for_another_file_of_the_same_name_matches_nobody(study):
     sheet = written(study / "sheets/who.csv", "file,participant\np02/talk.wav,Bo\n")
     with pytest.raises(AffectFusionError, match="for nobody"):
         affectfusion.analyse(study / "p01/results.csv", participants=sheet)
@@ -59,14 +59,14 @@ def test_a_relative_and_an_absolute_name_count_once(study, recognizer, caplog):
     assert len(affectfusion.analyse(both)["people"]) == 1 and "count once" in caplog.text
     for results in both:  # As 0.2.0 left them.
         sidecar = results.with_suffix(".csv.json")
-        about = json.loads(sidecar.read_text())
-        about.pop("recordings", None)
-        sidecar.write_text(json.dumps(about))
+        stored = json.loads(sidecar.read_text())
+        stored.pop("recordings", None)
+        sidecar.write_text(json.dumps(stored))
     assert len(affectfusion.analyse(both)["people"]) == 1
 
 
 @pytest.mark.parametrize("relocate", [shutil.copytree, shutil.move])
-def test_a_copied_or_moved_study_finds_its_own(study, recognizer, relocate):
+def test_a_copied_or_moved_study_finds_its_recordings(study, recognizer, relocate):
     recognizer.score_into(study / "all.csv", study, jobs=1)
     correct(study / "p02/talk.wav", study / "all.csv")
     new = Path(relocate(study, study.with_name("elsewhere")))
@@ -100,7 +100,7 @@ def test_rows_are_never_shown_with_another_recording(study):
     assert '"./renamed.wav"' in (study / "a.html").read_text()
 
 
-def test_corrections_follow_a_renamed_recording_and_never_a_namesake(study, recognizer):
+def test_corrections_follow_a_renamed_recording_and_never_another_of_its_name(study, recognizer):
     table = study / "p01/results.corrections.csv"
     renamed = (study / "p01/talk.wav").rename(study / "ann.wav")
     shutil.copy(study / "p02/talk.wav", study / "p01")
@@ -146,7 +146,7 @@ def test_saving_keeps_results_whose_corrections_would_be_lost(study, recognizer)
         recognizer.score(recording, per="file").save(results)
 
 
-def test_intervals_reach_only_their_own_recording(study, recognizer):
+def test_intervals_match_only_their_own_recording(study, recognizer):
     def intervals(name, text):
         rows = recognizer.score(study, segments=written(study / name, text))
         return [(Path(row.file).parent.name, row.end) for row in rows if not row.error]
@@ -159,13 +159,13 @@ def test_intervals_reach_only_their_own_recording(study, recognizer):
         intervals("c.csv", "file,start,end\ntalk.wav,0,2\n")
 
 
-def test_separate_sound_goes_by_its_folder_among_namesakes(study, recognizer):
+def test_separate_sound_goes_by_its_folder_among_equal_names(study, recognizer):
     def lengths(audio):
         rows = recognizer.score(study, audio=audio, per="file")
         return [row.error or round(row.end) for row in rows]
 
-    for own, other in (("p01", "p02"), ("p02", "p01")):
-        (sounds := study.with_name("sounds") / own).mkdir(parents=True)
+    for name, other in (("p01", "p02"), ("p02", "p01")):
+        (sounds := study.with_name("sounds") / name).mkdir(parents=True)
         shutil.copy(study / other / "talk.wav", sounds)
     assert lengths(sounds.parent) == [5, 7]
     shutil.rmtree(sounds)

@@ -13,25 +13,25 @@ LAYOUTS = ["{id}.mp4", "{id}/video.mp4", "{site}/{id}/cam/video.mp4", "{site}/{i
 WAYS = ["path", "participant", "sheet's name", "sheet's folder", "bare name"]
 
 
-def planted(rng):
+def make_ground_truth(rng):
     """For each participant a group, and a trial's onset and the change of valence in it."""
     return pandas.DataFrame(
         {"id": f"p{number:02}", "site": ["north", "south"][number % 2], "group": group}
-        | {"onset": 2 + 2 * place, "change": round(0.1 * (place + 1), 1)}
-        for place, (number, group) in enumerate(
+        | {"onset": 2 + 2 * index, "change": round(0.1 * (index + 1), 1)}
+        for index, (number, group) in enumerate(
             zip(rng.permutation(12)[:4] + 1, ["control", "patient"] * 2, strict=True)
         )
     )
 
 
-def analysed(truth, folder, layout, way, rng):
-    def typed(text):
+def write_and_analyse(truth, folder, layout, way, rng):
+    def vary_spelling(text):
         return rng.choice([text, text.upper(), text.title(), f"{text} "])
 
     def sheet(path, rows):
         path.parent.mkdir(parents=True, exist_ok=True)
         table = pandas.DataFrame(rows).sample(frac=1, random_state=rng)
-        table.rename(columns=typed).to_csv(path, sep=rng.choice([*",;\t"]), index=False)
+        table.rename(columns=vary_spelling).to_csv(path, sep=rng.choice([*",;\t"]), index=False)
         return path
 
     people, videos = truth.to_dict("records"), rng.choice(["", "videos/", "raw data/2027/"])
@@ -44,27 +44,31 @@ def analysed(truth, folder, layout, way, rng):
         trial = {"onset": person["onset"], "duration": 2}
         if way.startswith("sheet's"):
             name = "{}_events.tsv" if way == "sheet's name" else "{}/trials.csv"
-            sheet(folder / "logs" / name.format(typed(person["id"]).strip()), [trial])
+            sheet(folder / "logs" / name.format(vary_spelling(person["id"]).strip()), [trial])
         elif way == "participant":
-            events.append({"subject id": typed(f"x{person['id']}"), **trial})
+            events.append({"subject id": vary_spelling(f"x{person['id']}"), **trial})
         else:
             file = person["file"] if way == "path" else person["file"].rpartition("/")[2]
-            events.append({"file": typed(file.replace("/", rng.choice([*"/\\"]))), **trial})
+            events.append({"file": vary_spelling(file.replace("/", rng.choice([*"/\\"]))), **trial})
         for coder, label in (("anna", "sad"), ("ben", "sad" if person["onset"] < 6 else "fear")):
             name = rng.choice(["{coder}/{id}.csv", "{id}-{coder}.csv", "{id}/{coder}.csv"])
             path = folder / "codes" / name.format(coder=coder, **person)
-            codes.append(sheet(path, [{"start": 0, "end": 5, "label": typed(label)}]))
+            codes.append(sheet(path, [{"start": 0, "end": 5, "label": vary_spelling(label)}]))
     results = [folder / "one.csv", folder / "more/two.csv"]
     results[1].parent.mkdir(parents=True)
-    for path, own in zip(results, (rows[:4], rows[4:]), strict=True):
-        pandas.concat(own).sample(frac=1, random_state=rng).round(6).to_csv(path, index=False)
-    who = [
-        {"file": typed(p["file"]), "participant": f"x{p['id']}", "group": typed(p["group"])}
+    for path, tables in zip(results, (rows[:4], rows[4:]), strict=True):
+        pandas.concat(tables).sample(frac=1, random_state=rng).round(6).to_csv(path, index=False)
+    participants = [
+        {
+            "file": vary_spelling(p["file"]),
+            "participant": f"x{p['id']}",
+            "group": vary_spelling(p["group"]),
+        }
         for p in people
     ]
     return affectfusion.analyse(
         results,
-        participants=sheet(folder / "who.csv", who),
+        participants=sheet(folder / "who.csv", participants),
         events=sheet(folder / "trials.csv", events) if events else folder / "logs",
         codes=list(rng.permutation(codes)),
         measures="valence",
@@ -77,12 +81,15 @@ def analysed(truth, folder, layout, way, rng):
 def test_the_tables_have_the_planted_values_or_the_study_is_refused(tmp_path, layout, way):
     for seed in range(2):
         rng = np.random.default_rng([seed, LAYOUTS.index(layout), WAYS.index(way)])
-        truth, folder = planted(rng), tmp_path / rng.choice(["Study", "a/b c/pilot"]) / "xy"[seed]
+        truth, folder = (
+            make_ground_truth(rng),
+            tmp_path / rng.choice(["Study", "a/b c/pilot"]) / "xy"[seed],
+        )
         if way == "bare name" and layout.endswith("/video.mp4"):
             with pytest.raises(AffectFusionError, match="fits both"):
-                analysed(truth, folder, layout, way, rng)
+                write_and_analyse(truth, folder, layout, way, rng)
             continue
-        tables = analysed(truth, folder, layout, way, rng)
+        tables = write_and_analyse(truth, folder, layout, way, rng)
         events = tables["events"].rename(columns=str.lower).sort_values("start")
         assert list(events.participant) == list("x" + truth.id) and set(events.person) == {"1"}
         assert list(events.change) == pytest.approx(list(truth.change))

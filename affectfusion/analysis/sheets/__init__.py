@@ -1,4 +1,5 @@
-"""A study's sheets, as tables whose `file` and `person` are those of the results.
+"""Read a study's participants, events and codes into tables that join to its results.
 
-The `resolver` says whom a row is for. The user's other columns stay text.
+In each table, `file` and `person` have the values that the results have: the `resolver` package
+matches each row to its people. The user's other columns stay text.
 """

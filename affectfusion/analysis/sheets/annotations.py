@@ -1,74 +1,106 @@
-"""Whom an ELAN or TextGrid file, and each of its tiers, is for."""
+"""Match an ELAN or TextGrid file to recordings, and each of its tiers to people."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from affectfusion.analysis.sheets.rows import ForNobody
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import CODER_WORDS
 from affectfusion.core.notices import listed
 from affectfusion.people.names import OFFSCREEN, face_number
 from affectfusion.resolver.people import Roster
-from affectfusion.results.tiers import Tier, linked_recordings
+from affectfusion.resolver.rows import NoMatchError
+from affectfusion.results.tiers import Tier
 
-_A_CODER = re.compile(rf"(?i)({'|'.join(CODER_WORDS)})\W*\w+")
-_A_PERSON = re.compile(r"(?i)(?<![^\W_])person[ _]*\d+")
+# A coder within a tier's name, such as `coder 2` or `rater_anna`.
+_CODER = re.compile(rf"(?i)({'|'.join(CODER_WORDS)})\W*\w+")
+# A numbered person within a tier's name, such as `person 2`.
+_NUMBERED_PERSON = re.compile(r"(?i)(?<![^\W_])person[ _]*\d+")
 
 
-def recordings_annotated(path: Path, roster: Roster) -> dict[str, str]:
-    """Those that the file links, or else the one that it is named after. Each has the name of the
-    linked file whose clock holds for it."""
-    if linked := linked_recordings(path, roster.recordings):
-        return linked
-    file = recording_of(path, roster)
+def links_from_file_name(path: Path, roster: Roster) -> dict[str, str]:
+    """Stand in for `linked_recordings` where a file links none: give the one it is named after."""
+    file = require_single_recording(path, roster)
     return {file: Path(file).name}
 
 
-def recording_of(path: Path, roster: Roster) -> str:
-    """The one recording that a file without a `file` column is for."""
-    scope = roster.file_names.scope(path)
-    if len(scope.recordings) == 1:
-        return scope.recordings[0]
+def require_single_recording(path: Path, roster: Roster) -> str:
+    """Find the one recording that a file is for, by the file's name and folder.
+
+    Raises
+    ------
+    NoMatchError
+        If it is named after an absent recording, or after none while the study has several.
+    UsageError
+        If its name matches several recordings.
+    """
+    match = roster.file_name_matcher.scope(path)
+    if len(match.recordings) == 1:
+        return match.recordings[0]
     advice = f"as talk-coder1{path.suffix} is after talk.mp4, or give a table a `file` column."
-    if not scope.recordings:
-        raise ForNobody(f"{path} is named after a recording that the results lack.")
-    if not scope.named:
-        raise ForNobody(
+    if not match.recordings:
+        raise NoMatchError(f"{path} is named after a recording that the results lack.")
+    if not match.named:
+        raise NoMatchError(
             f"{path} does not say which recording it is for. Name it after that, {advice}"
         )
-    raise UsageError(f"{path} fits {listed(scope.recordings)}. Name it after one, {advice}")
+    raise UsageError(f"{path} fits {listed(match.recordings)}. Name it after one, {advice}")
 
 
-def tier_people(
-    tiers: Sequence[Tier], roster: Roster, file: str, *, by_words: bool
+def match_tiers(
+    tiers: Sequence[Tier], roster: Roster, file: str, *, split_names: bool
 ) -> list[list[str] | None]:
-    """For each tier the person whom it names: None if it names nobody, and an empty list if the one
-    whom it names is not in the recording.
+    """Find the person whom each tier names.
 
-    A tier names someone by its participant or its name. With `by_words`, a word of its name will
-    do, as in `emotion_2`.
+    A tier names a person by its ELAN participant, by its name, or by its topmost parent's name.
+
+    Parameters
+    ----------
+    tiers
+        The tiers of one file.
+    roster
+        The study's people.
+    file
+        The name of the annotated recording.
+    split_names
+        Whether one word of a tier's name may name a person, as the 2 in `emotion_2`.
+
+    Returns
+    -------
+    list
+        For each tier, a list with the person whom it names. The list is empty if that person is not
+        in the recording, and None stands for a tier that names no person.
+
+    Examples
+    --------
+    In a recording with the faces `1` and `2`, the tier `smiles person 2` gives `["2"]`, the tier
+    `person 3` gives `[]`, and `smiles` and `coder 2` give None.
     """
-    participants, subjects = {tier.participant for tier in tiers} - {""}, roster.subjects(file)
+    participants = {tier.participant for tier in tiers} - {""}
+    subjects = roster.subjects(file)
 
-    def people(tier: Tier) -> list[str] | None:
-        name = _A_CODER.sub("", f"{tier.root} {tier.name}")  # `coder 2` is not person 2.
-        numbered = _A_PERSON.findall(name)
-        words = re.split(r"[\s_@:]+", name) if by_words else []
-        for word in filter(None, (tier.participant, tier.name, tier.root, *numbered, *words)):
-            if person := roster.person(file, word):
+    def match(tier: Tier) -> list[str] | None:
+        full_name = _CODER.sub("", f"{tier.root} {tier.name}")  # `coder 2` is not person 2.
+        numbered = _NUMBERED_PERSON.findall(full_name)
+        words = re.split(r"[\s_@:]+", full_name) if split_names else []
+        for name in (tier.participant, tier.name, tier.root, *numbered, *words):
+            person = roster.match_person(file, name) if name else None
+            if person:
                 return [person]
         if not tier.participant:
             return [] if numbered else None
-        # Where the file and the recording each have only one person, that is who is meant.
-        alone = len(participants) == len(subjects) == 1
-        return subjects if alone and not _is_someone_else(tier.participant, roster, file) else []
+        # An unknown participant, such as `Child`, matches if the file has no other participant and
+        # the recording has only one subject.
+        is_only_pair = len(participants) == len(subjects) == 1
+        if is_only_pair and not _is_someone_else(tier.participant, roster, file):
+            return subjects
+        return []
 
-    return [people(tier) for tier in tiers]
+    return [match(tier) for tier in tiers]
 
 
 def _is_someone_else(name: str, roster: Roster, file: str) -> bool:
-    """Of a name that nobody has in this recording."""
-    if face_number(name) or _A_PERSON.fullmatch(name) or name.startswith(OFFSCREEN):
+    """Tell whether a name that nobody in the recording has must belong to a different person."""
+    if face_number(name) or _NUMBERED_PERSON.fullmatch(name) or name.startswith(OFFSCREEN):
         return True
-    return roster.knows(name) and file not in roster.participant(name)
+    return roster.is_known_name(name) and file not in roster.match_participant(name)

@@ -1,4 +1,4 @@
-"""Coders' ELAN, TextGrid and table files as one table of codes."""
+"""Read human coders' labels, from sheets, ELAN and TextGrid files or `review`, into one table."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,29 +10,31 @@ from pandas import DataFrame
 from affectfusion.analysis.consensus import Consensus
 from affectfusion.analysis.reviewed import Reviewed, corrections_for
 from affectfusion.analysis.sheets.annotations import (
-    recording_of,
-    recordings_annotated,
-    tier_people,
+    links_from_file_name,
+    match_tiers,
+    require_single_recording,
 )
-from affectfusion.analysis.sheets.rows import Addressees, ForNobody
+from affectfusion.analysis.sheets.columns import find_column
+from affectfusion.analysis.sheets.folders import read_matching_files
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import heading_for
 from affectfusion.core.labels import canonical
 from affectfusion.core.notices import listed
 from affectfusion.core.sheets import Row, folded, read_rows
 from affectfusion.resolver.coders import coders_by_file_name
 from affectfusion.resolver.people import Roster, Who
-from affectfusion.resolver.times import NAME_THE_UNIT, far_past
+from affectfusion.resolver.rows import NoMatchError, RowResolver
+from affectfusion.resolver.times import NAME_THE_UNIT, is_implausibly_late
 from affectfusion.results.annotations import OUR_TIER
 from affectfusion.results.corrections import are_corrections
 from affectfusion.results.reach import ByFile
-from affectfusion.results.tiers import TIERED, read_tiers
+from affectfusion.results.tiers import TIERED, Tier, linked_recordings, read_tiers
 
+# The columns of a sheet of codes that may have another heading, such as `Onset` for `start`.
 _ROLES = ["file", "start", "end", "duration", "label"]
 
 
 class _Code(NamedTuple):
-    """`coder` is empty where only the file's name tells."""
+    """One labelled interval, in seconds. `coder` is empty until the file's name supplies it."""
 
     file: str
     person: str
@@ -42,8 +44,17 @@ class _Code(NamedTuple):
     label: str
 
 
-class Coded(NamedTuple):
-    """The `codes`, and the `renaming` by which the model's rows name people as they do."""
+class CodedStudy(NamedTuple):
+    """The coders' labels, ready to be compared with the model's.
+
+    Attributes
+    ----------
+    codes
+        A row for each labelled interval: `file`, `person`, `coder`, `start`, `end` and `label`.
+    renaming
+        The corrections that make the model's rows name people as the codes do, since coders may
+        have merged people in `review`.
+    """
 
     codes: DataFrame
     renaming: ByFile
@@ -56,8 +67,31 @@ def read_codes(
     labels: Collection[str],
     lengths_s: Mapping[str, float],
     notes: list[str],
-) -> Coded:
-    """`labels` are the model's, and `lengths_s` the recordings' lengths."""
+) -> CodedStudy:
+    """Read the files given to `--codes`.
+
+    Parameters
+    ----------
+    paths
+        Sheets with a start, an end and a label; ELAN and TextGrid files; and tables of corrections
+        from `review`.
+    reviewed
+        The study's results, with the corrections that were applied to them.
+    roster
+        The study's people.
+    labels
+        The model's labels.
+    lengths_s
+        The length of each recording in seconds, by its name.
+    notes
+        Receives notes for the user, such as on files and rows that match nobody.
+
+    Raises
+    ------
+    UsageError
+        If a code may be for several people, if its times cannot be seconds, or if no file matches
+        anyone.
+    """
     sheets = {
         path: read_rows(path, ["start", "end", "label"], roles=_ROLES)
         for path in paths
@@ -69,124 +103,147 @@ def read_codes(
         if are_corrections(rows)
     }
     consensus = Consensus(reviewed.corrections, list(reviews.values()), notes)
-    by_path, refusals = {}, []
-    for path in paths:
-        try:
-            if path in reviews:
-                codes = list(_from_review(path, reviews[path], consensus, notes))
-            else:
-                given = (
-                    _from_sheet(sheets[path], roster, notes)
-                    if path in sheets
-                    else _from_tiers(path, roster, labels, notes)
-                )
-                codes = [c._replace(person=consensus.of_name(c.file, c.person)) for c in given]
-            if not codes:
-                raise ForNobody(f"{path} has no label for anyone in the results.")
-            _check_times(path, codes, lengths_s)
-            by_path[path] = codes
-        except ForNobody as refusal:
-            refusals.append(refusal)
-    if refusals and not by_path:
-        raise refusals[0]
-    notes += [f"{refusal} It is left out." for refusal in refusals]
-    unnamed = {
-        path: {Who(code.file, code.person) for code in own}
-        for path, own in by_path.items()
-        if not all(code.coder for code in own)
+
+    def with_consensus_name(code: _Code) -> _Code:
+        return code._replace(person=consensus.of_name(code.file, code.person))
+
+    def read(path: Path) -> list[_Code]:
+        if path in reviews:
+            codes = list(_from_review(path, reviews[path], consensus, notes))
+        elif path in sheets:
+            codes = list(map(with_consensus_name, _from_sheet(sheets[path], roster, notes)))
+        else:
+            codes = list(map(with_consensus_name, _from_tiers(path, roster, labels, notes)))
+        if not codes:
+            raise NoMatchError(f"{path} has no label for anyone in the results.")
+        _check_times(path, codes, lengths_s)
+        return codes
+
+    table = _to_table(read_matching_files(paths, read, notes), roster)
+    if unknown_labels := sorted(set(table.label) - set(labels)):
+        notes.append(f"The model never gives these codes: {listed(unknown_labels)}.")
+    return CodedStudy(table, consensus.corrections())
+
+
+def _to_table(codes_by_path: Mapping[Path, Sequence[_Code]], roster: Roster) -> DataFrame:
+    """Join all files' codes, with missing coders named after their files."""
+    without_coder = {
+        path: {Who(code.file, code.person) for code in codes}
+        for path, codes in codes_by_path.items()
+        if not all(code.coder for code in codes)
     }
-    coders = coders_by_file_name(unnamed, roster.file_names)
-    table = DataFrame(
-        [c._replace(coder=c.coder or coders[path]) for path, own in by_path.items() for c in own],
-        columns=list(_Code._fields),
-    )
+    coders = coders_by_file_name(without_coder, roster.file_name_matcher)
+    records = []
+    for path, codes in codes_by_path.items():
+        records += [code._replace(coder=code.coder or coders[path]) for code in codes]
+    table = DataFrame(records, columns=list(_Code._fields))
+    # `Anna` and `anna` are one coder, who keeps the first spelling.
     table["coder"] = table.groupby(table.coder.map(folded)).coder.transform("first")
-    if others := sorted(set(table.label) - set(labels)):
-        notes.append(f"The model never gives these codes: {listed(others)}.")
-    return Coded(table, consensus.corrections())
+    return table
 
 
 def _from_sheet(rows: Sequence[Row], roster: Roster, notes: list[str]) -> Iterator[_Code]:
-    if not (rows := [row for row in rows if row.label()]):
+    """Yield a code for each row that has a label. A row may match one person at most."""
+    rows = [row for row in rows if row.label()]
+    if not rows:
         return
-    path, headings = rows[0].table, rows[0].headings
-    own = [heading for name, heading in headings.items() if name not in (*_ROLES, "person")]
-
-    def column(*roles: str) -> str:
-        fitting = filter(None, (heading_for(role, own) for role in roles))
-        return next((h.name for h in fitting if any(row.cells[h.name] for row in rows)), "")
-
-    participant_column, coder_column = column("participant", "speaker"), column("coder")
-    addressees = Addressees(rows, roster, "file" * ("file" in headings), participant_column)
-    if "file" not in headings and not participant_column:
-        recording_of(path, roster)
+    path = rows[0].table
+    file_column = "file" if "file" in rows[0].headings else ""
+    participant_column = find_column(rows, "participant", "speaker")
+    coder_column = find_column(rows, "coder")
+    resolver = RowResolver(rows, roster, file_column, participant_column)
+    if not (file_column or participant_column):
+        require_single_recording(path, roster)
     for row in rows:
-        people = addressees.of(row)
-        if len(files := list(dict.fromkeys(who.file for who in people))) > 1:
+        people = resolver.resolve(row)
+        files = list(dict.fromkeys(who.file for who in people))
+        if len(files) > 1:
             raise row.error(f"it fits {listed(files)}. Say which is coded in a `file` column.")
         if len(people) > 1:
-            raise _unclear_whom(path, files[0], [who.person for who in people])
+            raise _ambiguous_person_error(path, files[0], [who.person for who in people])
         coder = row.required(coder_column) if coder_column else ""
-        for who in people:
-            yield _Code(*who, coder, *row.interval(), canonical(row.cells["label"]))
-    addressees.note_unmatched(notes)
+        for file, person in people:
+            start_s, end_s = row.interval()
+            yield _Code(file, person, coder, start_s, end_s, canonical(row.cells["label"]))
+    resolver.report_unmatched(notes)
 
 
 def _from_review(
-    path: Path, corrections: ByFile, consensus: Consensus, notes: list[str]
+    path: Path, corrections_by_file: ByFile, consensus: Consensus, notes: list[str]
 ) -> Iterator[_Code]:
-    labelled = [
-        (file, correction)
-        for file, own in corrections.items()
-        for correction in own
-        if correction.label and not correction.unusable
-    ]
-    if sighted := sum(not correction.blind for _, correction in labelled):
+    """Yield a code for each segment that was labelled in `review` and not marked unusable."""
+    labelled = []
+    for file, corrections in corrections_by_file.items():
+        for correction in corrections:
+            if correction.label and not correction.unusable:
+                labelled.append((file, correction))
+    if not_blind := sum(not correction.blind for _, correction in labelled):
         notes.append(
-            f"{path.name}: {sighted} of {len(labelled)} codes were given with the model's label in "
-            "view, so agreement with it is biased. Use `review --blind`."
+            f"{path.name}: {not_blind} of {len(labelled)} codes were given with the model's label "
+            "in view, so agreement with it is biased. Use `review --blind`."
         )
-    if lost := sum(not file for file, _ in labelled):
-        notes.append(f"{path.name}: {lost} codes are for nobody in the results.")
+    # Corrections of recordings that the results lack are under the name "".
+    if unmatched := sum(not file for file, _ in labelled):
+        notes.append(f"{path.name}: {unmatched} codes are for nobody in the results.")
     for file, correction in labelled:
         if file and correction.span:
             person = consensus.of_row(file, correction.person, correction.scored)
-            yield _Code(file, person, "", *correction.span, correction.label)
+            start_s, end_s = correction.span
+            yield _Code(file, person, "", start_s, end_s, correction.label)
 
 
 def _from_tiers(
     path: Path, roster: Roster, labels: Collection[str], notes: list[str]
 ) -> Iterator[_Code]:
-    """A tier counts if some of its texts are labels."""
-    for file, media in recordings_annotated(path, roster).items():
-        tiers = []
-        for tier in read_tiers(path, media):
-            texts = [canonical(text) for *_, text in tier.intervals if text.strip()]
-            ours = OUR_TIER.fullmatch(tier.name)
-            if any(text in labels for text in texts) and not (ours and ours["kind"] != "emotion"):
-                tiers.append(tier)
-            elif texts and not ours:
-                notes.append(
-                    f'{path.name}: the tier "{tier.name}" has none of the labels, and is left out.'
-                )
-        coded = []
-        for tier, named in zip(tiers, tier_people(tiers, roster, file, by_words=True), strict=True):
-            people = roster.subjects(file) if named is None else named
+    """Yield a code for each interval on the emotion tiers of an ELAN or TextGrid file."""
+    links = linked_recordings(path, roster.recordings) or links_from_file_name(path, roster)
+    for file, media_name in links.items():
+        tiers = _select_emotion_tiers(path, read_tiers(path, media_name), labels, notes)
+        matches = match_tiers(tiers, roster, file, split_names=True)
+        matched_tiers = []
+        for tier, named_people in zip(tiers, matches, strict=True):
+            people = roster.subjects(file) if named_people is None else named_people
             if len(people) > 1:
-                raise _unclear_whom(path, file, people)
-            if not people:
+                raise _ambiguous_person_error(path, file, people)
+            if people:
+                matched_tiers.append((tier, people[0]))
+            else:
                 notes.append(f'{path.name}: the tier "{tier.name}" is for nobody in {file}.')
-            coded += [(tier, person) for person in people]
-        # Several tiers for one person are several coders', unless we wrote them.
-        counts = Counter(person for tier, person in coded if not OUR_TIER.fullmatch(tier.name))
-        for tier, person in coded:
-            coder = tier.annotator or (tier.name if counts[person] > 1 else "")
+        # Several tiers for one person are by different coders, unless affectfusion wrote them.
+        tier_counts = Counter(
+            person for tier, person in matched_tiers if not OUR_TIER.fullmatch(tier.name)
+        )
+        for tier, person in matched_tiers:
+            coder = tier.annotator or (tier.name if tier_counts[person] > 1 else "")
             for start_s, end_s, text in tier.intervals:
-                if end_s > start_s and (label := canonical(text)):
+                label = canonical(text)
+                if label and end_s > start_s:
                     yield _Code(file, person, coder, start_s, end_s, label)
 
 
-def _unclear_whom(path: Path, file: str, people: Sequence[str]) -> UsageError:
+def _select_emotion_tiers(
+    path: Path, tiers: Sequence[Tier], labels: Collection[str], notes: list[str]
+) -> list[Tier]:
+    """Keep the tiers on which some text is a label.
+
+    Of the tiers that affectfusion exports, only each person's `emotion` tier counts.
+    """
+    selected = []
+    for tier in tiers:
+        exported = OUR_TIER.fullmatch(tier.name)
+        if exported and exported["kind"] != "emotion":
+            continue
+        texts = [canonical(text) for _, _, text in tier.intervals if text.strip()]
+        if any(text in labels for text in texts):
+            selected.append(tier)
+        elif texts and not exported:
+            notes.append(
+                f'{path.name}: the tier "{tier.name}" has none of the labels, and is left out.'
+            )
+    return selected
+
+
+def _ambiguous_person_error(path: Path, file: str, people: Sequence[str]) -> UsageError:
     return UsageError(
         f"{path} does not say whom it codes in {file}, which has {listed(people)}. Name one in a "
         "`person` column, or in the tier's name."
@@ -194,9 +251,11 @@ def _unclear_whom(path: Path, file: str, people: Sequence[str]) -> UsageError:
 
 
 def _check_times(path: Path, codes: Sequence[_Code], lengths_s: Mapping[str, float]) -> None:
-    late = far_past([code.end for code in codes], [lengths_s[code.file] for code in codes])
-    if late.any():
-        code = codes[int(late.argmax())]
+    """Refuse a file in which any code ends far too late to be in seconds."""
+    ends_s = [code.end for code in codes]
+    is_late = is_implausibly_late(ends_s, [lengths_s[code.file] for code in codes])
+    if is_late.any():
+        code = codes[int(is_late.argmax())]
         raise UsageError(
             f"{path} has a code that ends at {code.end:g} s, and {code.file} lasts "
             f"{lengths_s[code.file]:g} s. {NAME_THE_UNIT}"

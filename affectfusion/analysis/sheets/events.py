@@ -1,4 +1,4 @@
-"""What happened when, and to whom."""
+"""Read a study's events (trials, stimuli), from sheets, BIDS, ELAN or TextGrid, into one table."""
 
 import re
 from collections import defaultdict
@@ -9,27 +9,30 @@ from typing import Any, NamedTuple
 from pandas import DataFrame
 
 from affectfusion.analysis.series import WHO
-from affectfusion.analysis.sheets.annotations import recordings_annotated, tier_people
-from affectfusion.analysis.sheets.rows import Addressees, ForNobody, own_cells, respelled
+from affectfusion.analysis.sheets.annotations import links_from_file_name, match_tiers
+from affectfusion.analysis.sheets.columns import find_column, unify_spellings, user_cells
+from affectfusion.analysis.sheets.folders import read_matching_files
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import heading_for, key
+from affectfusion.core.headers import key
 from affectfusion.core.notices import counted, listed
 from affectfusion.core.sheets import Row, read_rows
-from affectfusion.resolver.file_names import tokens_of, without_generic_words
 from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.rows import NoMatchError, RowResolver
 from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
+from affectfusion.resolver.tokens import strip_generic_words, tokenize
 from affectfusion.results.tiers import SYMBOLIC, TIERED, linked_recordings, read_tiers
 
-_TIMES = ("start", "end", "duration")
-# An events sheet may call a column `video` or `image`, and mean the stimulus.
-_SURELY_THE_RECORDING = re.compile(r"(?i)file|path|recording")
-_BIDS_EVENTS = re.compile(r"((?:[a-z]+-[^\W_]+_)+)events\.tsv")
-# The usual names of one recording's events: `ann_events.tsv` and `events-ann.csv`.
-_ONE_RECORDINGS_EVENTS = re.compile(r"(?i).+[-_ .]events|events[-_ .].+")
+_TIME_COLUMNS = ("start", "end", "duration")
+# Headings that always mean the recording. One such as `video` or `image` may mean the stimulus.
+_RECORDING_HEADING = re.compile(r"(?i)file|path|recording")
+# The name of a BIDS events file, such as `sub-01_task-faces_events.tsv`.
+_BIDS_EVENTS_NAME = re.compile(r"(?P<entities>(?:[a-z]+-[^\W_]+_)+)events\.tsv")
+# The usual stems of one recording's events file, such as `ann_events` and `events-ann`.
+_PER_RECORDING_STEM = re.compile(r"(?i).+[-_ .]events|events[-_ .].+")
 
 
 class _Event(NamedTuple):
-    """`cells` have its start, its end and the user's columns."""
+    """An event and whom it is for. `cells` has `start` and `end`, and the user's columns."""
 
     people: Sequence[Who]
     cells: Mapping[str, Any]
@@ -42,143 +45,190 @@ def read_events(
     window_s: float,
     notes: list[str],
 ) -> DataFrame:
-    """A row for each event and person, with the event's number unless the user has such a column.
+    """Read the files given to `--events`.
 
-    An event without a length lasts `window_s`. `lengths_s` are the recordings'.
+    Parameters
+    ----------
+    paths
+        Sheets with a start or onset column, and ELAN and TextGrid files.
+    roster
+        The study's people.
+    lengths_s
+        The length of each recording in seconds, by its name.
+    window_s
+        The length, in seconds, of an event that has none of its own.
+    notes
+        Receives notes for the user, such as on files and rows that match nobody.
+
+    Returns
+    -------
+    DataFrame
+        A row for each event and person: `file`, `person`, `start` and `end` in seconds, and the
+        user's columns. `event` numbers the events from 1, unless the user has such a column.
+
+    Raises
+    ------
+    UsageError
+        If it is unclear whom an event is for, if a file's times cannot be seconds, or if no file
+        matches anyone.
     """
-    sheets, refusals = {}, []
-    for path in paths:
-        try:
-            if path.suffix.lower() in TIERED:
-                sheets[path] = _from_tiers(path, roster, window_s, notes)
-            else:
-                sheets[path] = list(_from_sheet(path, paths, roster, window_s, notes))
-            _check_times(path, sheets[path], lengths_s)
-        except ForNobody as refusal:
-            refusals.append(refusal)
-    if refusals and not sheets:
-        raise refusals[0]
-    notes += [f"{refusal} It is left out." for refusal in refusals]
-    events = list(_inherited(sheets))
-    reached = {who.file for event in events for who in event.people}
-    lacking = [file for file, people in roster.people.items() if people and file not in reached]
-    if paths and lacking:
-        notes.append(f"{listed(path.name for path in paths)} has no events for {listed(lacking)}.")
 
+    def read(path: Path) -> list[_Event]:
+        if path.suffix.lower() in TIERED:
+            events = _from_tiers(path, roster, window_s, notes)
+        else:
+            events = _from_sheet(path, paths, roster, window_s, notes)
+        _check_times(path, events, lengths_s)
+        return events
+
+    events = list(_apply_bids_inheritance(read_matching_files(paths, read, notes)))
+    covered = _recordings_with(events)
+    missing = [file for file, people in roster.people.items() if people and file not in covered]
+    if paths and missing:
+        notes.append(f"{listed(path.name for path in paths)} has no events for {listed(missing)}.")
+    return _to_table(events, notes)
+
+
+def _to_table(events: Sequence[_Event], notes: list[str]) -> DataFrame:
+    """Make a row for each event and person."""
+    # `Trial Type` in one file and `trial_type` in another are one column, under the first spelling.
     headings: dict[str, str] = {}
-    given = DataFrame(
-        [
-            {headings.setdefault(key(name), name): value for name, value in event.cells.items()}
-            for event in events
-        ],
-        columns=None if events else ["start", "end"],
-    )
-    given = respelled(given, [name for name in given if name not in _TIMES], notes)
-    if "event" not in given:
-        given["event"] = range(1, len(given) + 1)
-    table = DataFrame([who for event in events for who in event.people], columns=WHO)
-    repeated = given.loc[given.index.repeat([len(event.people) for event in events])]
-    return table.join(repeated.reset_index(drop=True))
+    records = [
+        {headings.setdefault(key(name), name): value for name, value in event.cells.items()}
+        for event in events
+    ]
+    per_event = DataFrame(records, columns=None if events else ["start", "end"])
+    user_columns = [name for name in per_event if name not in _TIME_COLUMNS]
+    per_event = unify_spellings(per_event, user_columns, notes)
+    if "event" not in per_event:
+        per_event["event"] = range(1, len(per_event) + 1)
+    people: list[Who] = []
+    for event in events:
+        people += event.people
+    per_person = per_event.loc[per_event.index.repeat([len(event.people) for event in events])]
+    return DataFrame(people, columns=WHO).join(per_person.reset_index(drop=True))
 
 
 def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -> list[_Event]:
-    """Each annotation that has times of its own, for each recording that the file is of."""
+    """Read each annotation that has times of its own, once for each annotated recording."""
+    links = linked_recordings(path, roster.recordings)
+    if not links:
+        # In a study of one recording any file name matches it, so check that this is no other's.
+        if len(roster.people) == 1 and not roster.file_name_matcher.scope(path).named:
+            _check_not_named_after_stranger(path, roster)
+        links = links_from_file_name(path, roster)
     events = []
-    named = roster.file_names.scope(path).named or linked_recordings(path, roster.recordings)
-    if not named and len(roster.people) == 1:
-        _refuse_a_strangers_name(path, roster)
-    for file, media in recordings_annotated(path, roster).items():
-        tiers = [t for t in read_tiers(path, media) if t.intervals and t.stereotype != SYMBOLIC]
-        for tier, people in zip(
-            tiers, tier_people(tiers, roster, file, by_words=False), strict=True
-        ):
-            if people == []:
+    for file, media_name in links.items():
+        tiers = [
+            tier
+            for tier in read_tiers(path, media_name)
+            if tier.intervals and tier.stereotype != SYMBOLIC
+        ]
+        matches = match_tiers(tiers, roster, file, split_names=False)
+        for tier, named_people in zip(tiers, matches, strict=True):
+            if named_people == []:
                 notes.append(f'{path.name}: the tier "{tier.name}" is for nobody in {file}.')
-            everyone = [
-                Who(file, name) for name in (roster.subjects(file) if people is None else people)
-            ]
+            names = roster.subjects(file) if named_people is None else named_people
+            people = [Who(file, name) for name in names]
             for start_s, end_s, text in tier.intervals:
                 times = {"start": start_s, "end": end_s if end_s > start_s else start_s + window_s}
-                events.append(_Event(everyone, {**times, "tier": tier.name, "condition": text}))
+                events.append(_Event(people, {**times, "tier": tier.name, "condition": text}))
     if not events:
         raise UsageError(f"{path} has no events.")
     return events
 
 
 def _from_sheet(
-    path: Path, siblings: Sequence[Path], roster: Roster, window_s: float, notes: list[str]
-) -> Iterator[_Event]:
-    every_row = read_rows(path, ["start"], roles=["file", *_TIMES])
+    path: Path, all_paths: Sequence[Path], roster: Roster, window_s: float, notes: list[str]
+) -> list[_Event]:
+    """Read an event from each row that has a start. `all_paths` are all the events files."""
+    all_rows = read_rows(path, ["start"], roles=["file", *_TIME_COLUMNS])
     # BIDS writes n/a for an onset that is not known.
-    rows = [row for row in every_row if row.cells["start"].lower() != "n/a"]
+    rows = [row for row in all_rows if row.cells["start"].lower() != "n/a"]
     if not rows:
-        raise ForNobody(f"{path} has no events.")
-    if untimed := len(every_row) - len(rows):
+        raise NoMatchError(f"{path} has no events.")
+    if untimed := len(all_rows) - len(rows):
         notes.append(f"{path.name} has {counted(untimed, 'event')} without an onset, left out.")
-    file_column, participant_column = _file_column(rows, roster), _participant_column(rows)
-    addressees = Addressees(rows, roster, file_column, participant_column)
-    if not (file_column or participant_column or addressees.scope.named):
-        _require_for_everyone(rows, siblings, roster)
+    file_column = _find_file_column(rows, roster)
+    participant_column = find_column(rows, "participant")
+    resolver = RowResolver(rows, roster, file_column, participant_column)
+    if not (file_column or participant_column or resolver.name_match.named):
+        _check_meant_for_everyone(rows, all_paths, roster)
+    events = []
     for row in rows:
         start_s = row.seconds("start", signed=True)
-        cells: dict[str, Any] = {"start": start_s, "end": _end_s(row, start_s, window_s)}
-        cells |= own_cells(row, ["person", "participant", *_TIMES, file_column])
+        cells: dict[str, Any] = {"start": start_s, "end": _read_end_s(row, start_s, window_s)}
+        cells |= user_cells(row, exclude=["person", "participant", *_TIME_COLUMNS, file_column])
         if participant_column:
-            cells["participant"] = addressees.participant(row) or None
-        yield _Event(addressees.of(row), cells)
-    addressees.note_unmatched(notes)
+            cells["participant"] = resolver.participant_id(row) or None
+        events.append(_Event(resolver.resolve(row), cells))
+    resolver.report_unmatched(notes)
+    return events
 
 
-def _file_column(rows: Sequence[Row], roster: Roster) -> str:
-    if not (heading := rows[0].headings.get("file")):
+def _find_file_column(rows: Sequence[Row], roster: Roster) -> str:
+    """Give "file" if the sheet has a column of recordings, and nothing if it is one of stimuli.
+
+    Under a heading such as `video`, some cell must name a recording or resemble one's name.
+    """
+    heading = rows[0].headings.get("file")
+    if not heading:
         return ""
     cells = {row.cells["file"] for row in rows} - {""}
-    sure = _SURELY_THE_RECORDING.search(heading.spelled)
-    ours = sure or roster.recordings.named(cells, rows[0].table)
-    return "file" if ours or any(map(roster.file_names.resembles_a_recording, cells)) else ""
+    holds_recordings = (
+        _RECORDING_HEADING.search(heading.spelled)
+        or roster.recordings.named(cells, rows[0].table)
+        or any(map(roster.file_name_matcher.resembles_recording_name, cells))
+    )
+    return "file" if holds_recordings else ""
 
 
-def _participant_column(rows: Sequence[Row]) -> str:
-    own = [heading for name, heading in rows[0].headings.items() if name not in (*WHO, *_TIMES)]
-    heading = heading_for("participant", own)
-    return heading.name if heading and any(row.cells[heading.name] for row in rows) else ""
+def _check_meant_for_everyone(
+    rows: Sequence[Row], all_paths: Sequence[Path], roster: Roster
+) -> None:
+    """Refuse a sheet that would apply to everyone, if it seems to be meant for particular people.
 
-
-def _require_for_everyone(rows: Sequence[Row], siblings: Sequence[Path], roster: Roster) -> None:
-    """Refuse a sheet that seems to name people in a way that is not understood."""
+    The signs are a column such as `Dyad` that holds only known names, a name such as
+    `cy_trials.csv` beside an `ann_trials.csv` that matches a recording, and `carl_events.csv` in a
+    study without a Carl.
+    """
     path = rows[0].table
     for name, heading in rows[0].headings.items():
+        if name in ("person", *_TIME_COLUMNS):
+            continue
         values = {row.cells[name] for row in rows} - {""}
-        if name not in ("person", *_TIMES) and values and all(map(roster.knows, values)):
+        if values and all(map(roster.is_known_name, values)):
             raise UsageError(
                 f'{path}: the column "{heading.spelled}" holds names of participants or '
                 'recordings. If it says whose an event is, call it "participant". If not, add a '
                 "`participant` or `file` column."
             )
-    alike = (
+    # These files' names differ from this one's in the first token at most.
+    siblings = (
         other
-        for other in siblings
+        for other in all_paths
         if (other.parent, other.suffix) == (path.parent, path.suffix)
-        and tokens_of(other.stem)[1:] == tokens_of(path.stem)[1:]
+        and tokenize(other.stem)[1:] == tokenize(path.stem)[1:]
     )
-    if without_generic_words(path.stem) and any(roster.file_names.scope(o).named for o in alike):
-        raise ForNobody(f"{path} is named as one recording's sheet is, and fits none of them.")
-    if _ONE_RECORDINGS_EVENTS.fullmatch(path.stem):
-        _refuse_a_strangers_name(path, roster)
+    matcher = roster.file_name_matcher
+    if strip_generic_words(path.stem) and any(matcher.scope(other).named for other in siblings):
+        raise NoMatchError(f"{path} is named as one recording's sheet is, and fits none of them.")
+    if _PER_RECORDING_STEM.fullmatch(path.stem):
+        _check_not_named_after_stranger(path, roster)
 
 
-def _refuse_a_strangers_name(path: Path, roster: Roster) -> None:
-    """Refuse a file that is named as one person's is, after someone whom the study lacks."""
-    name = without_generic_words(path.stem)
-    if roster.file_names.could_name_someone(name):
-        raise ForNobody(
+def _check_not_named_after_stranger(path: Path, roster: Roster) -> None:
+    """Refuse a file that seems to be named after someone who is not in the study."""
+    name = strip_generic_words(path.stem)
+    if roster.file_name_matcher.could_name_someone(name):
+        raise NoMatchError(
             f'{path} is for nobody in the results: no recording or participant is called "{name}". '
             f"Name it after its recording or, if it is for everyone, events{path.suffix}."
         )
 
 
-def _end_s(row: Row, start_s: float, window_s: float) -> float:
-    """BIDS writes 0 or n/a for the duration of a moment."""
+def _read_end_s(row: Row, start_s: float, window_s: float) -> float:
+    """Read an event's end. An instant, whose duration in BIDS is 0 or n/a, lasts `window_s`."""
     if row.given("end"):
         end_s = row.seconds("end", signed=True)
     else:
@@ -189,35 +239,48 @@ def _end_s(row: Row, start_s: float, window_s: float) -> float:
 
 
 def _check_times(path: Path, events: Sequence[_Event], lengths_s: Mapping[str, float]) -> None:
-    timed = [
-        (event.cells["end"], max(lengths_s[who.file] for who in event.people))
-        for event in events
-        if event.people
-    ]
-    if timed and mostly_far_past(*zip(*timed, strict=True)):
+    """Refuse a file in which nearly all events end far too late to be in seconds."""
+    matched = [event for event in events if event.people]
+    ends_s = [event.cells["end"] for event in matched]
+    longest_s = [max(lengths_s[who.file] for who in event.people) for event in matched]
+    if matched and mostly_far_past(ends_s, longest_s):
         raise UsageError(f"{path}: the events end long after their recordings do. {NAME_THE_UNIT}")
 
 
-def _inherited(sheets: Mapping[Path, Sequence[_Event]]) -> Iterator[_Event]:
-    """BIDS's inheritance principle: of a recording's events files, only the most specific holds."""
-    entities = {
-        path: frozenset(tokens_of(match[1]))
-        for path in sheets
-        if (match := _BIDS_EVENTS.fullmatch(path.name))
-    }
-    rivals = defaultdict(list)
-    for path in entities:
-        for file in {who.file for event in sheets[path] for who in event.people}:
-            rivals[file].append(path)
-    holding = {file: max(own, key=lambda path: len(entities[path])) for file, own in rivals.items()}
-    for file, own in rivals.items():
-        for path in own:
-            if path != holding[file] and not entities[path] < entities[holding[file]]:
+def _apply_bids_inheritance(events_by_path: Mapping[Path, Sequence[_Event]]) -> Iterator[_Event]:
+    """Yield the events, but for each recording only those of its most specific BIDS file.
+
+    This is BIDS's inheritance principle: `sub-02_task-a_events.tsv` replaces `task-a_events.tsv`
+    for subject 2. Files that are not named as in BIDS always apply.
+    """
+    entities = {}
+    paths_by_recording = defaultdict(list)
+    for path, events in events_by_path.items():
+        if match := _BIDS_EVENTS_NAME.fullmatch(path.name):
+            entities[path] = frozenset(tokenize(match["entities"]))
+            for file in _recordings_with(events):
+                paths_by_recording[file].append(path)
+    most_specific = {}
+    for file, paths in paths_by_recording.items():
+        best = most_specific[file] = max(paths, key=lambda path: len(entities[path]))
+        for path in paths:
+            is_more_general = entities[path] < entities[best]
+            if path != best and not is_more_general:
                 raise UsageError(
-                    f"{holding[file]} and {path} both fit {file}, and each has a clock of its own. "
+                    f"{best} and {path} both fit {file}, and each has a clock of its own. "
                     "Name the recording with its task, session and run, or give only its sheet."
                 )
-    for path, events in sheets.items():
+    for path, events in events_by_path.items():
         for people, cells in events:
-            if kept := [who for who in people if path not in entities or holding[who.file] == path]:
-                yield _Event(kept, cells)
+            if path in entities:
+                people = [who for who in people if most_specific[who.file] == path]
+            if people:
+                yield _Event(people, cells)
+
+
+def _recordings_with(events: Sequence[_Event]) -> set[str]:
+    """Collect the names of the recordings that have any of these events."""
+    files: set[str] = set()
+    for event in events:
+        files.update(who.file for who in event.people)
+    return files

@@ -1,4 +1,4 @@
-"""Who the people in the recordings are."""
+"""Read participants sheets, which give people their ID and attributes such as group or age."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,125 +6,173 @@ from pathlib import Path
 from pandas import DataFrame
 
 from affectfusion.analysis.series import WHO
-from affectfusion.analysis.sheets.rows import (
-    Addressees,
-    own_cells,
-    respelled,
-    unclear_whom,
-)
+from affectfusion.analysis.sheets.columns import unify_spellings, user_cells
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import heading_for, key
 from affectfusion.core.notices import listed
 from affectfusion.core.sheets import NoHeader, Row, folded, read_rows
 from affectfusion.people.names import face_number
 from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.rows import RowResolver, ambiguous_participant_error
 
-_Cells = dict[str, str | None]
+# One person's values, by heading. None is a missing value.
+_Attributes = dict[str, str | None]
 
 
 def read_participants(paths: Sequence[Path], roster: Roster, notes: list[str]) -> DataFrame:
-    """A row for each person who has one in any of the sheets, whom the `roster` then knows.
+    """Read the sheets given to `--participants`, and register their people in the roster.
 
-    A sheet without `file`, such as BIDS's participants.tsv, goes by its participants' IDs.
+    Parameters
+    ----------
+    paths
+        The sheets. One without a `file` column, such as BIDS's participants.tsv, is matched by its
+        participant IDs.
+    roster
+        The study's people. Afterwards it knows their participant IDs.
+    notes
+        Receives notes for the user, such as on people without a row.
+
+    Returns
+    -------
+    DataFrame
+        A row for each person who is in any sheet: `file`, `person`, `participant` if a sheet has
+        IDs, and the user's columns.
+
+    Raises
+    ------
+    UsageError
+        If a sheet matches nobody, if a row is ambiguous, or if rows contradict each other.
     """
-    sheets = sorted(map(_rows, paths), key=lambda rows: "file" not in rows[0].cells)
-    people: dict[Who, _Cells] = {}
-    headings: dict[str, str] = {}
-    for rows in sheets:
-        own, column = dict(_people_in(rows, roster, notes)), _id_column(rows[0])
-        id_heading = [rows[0].headings[column].spelled] if column else []
-        for who, (row, cells) in own.items():
-            known = people.setdefault(who, {})
-            for heading, value in cells.items():
-                name = headings.setdefault(key(heading), heading)
-                earlier = known.get(name)
-                by_id = "file" not in row.cells and name in ("participant", *id_heading)
-                if earlier and value and folded(earlier) != folded(value) and not by_id:
-                    raise row.error(
-                        f'the {heading} of person {who.person} of {who.file} is "{value}", and '
-                        f'another sheet has "{earlier}". Keep one.'
-                    )
-                known[name] = earlier or value
-        roster.enrol({who: people[who].get("participant") or "" for who in own})
-    lacking = [
-        f"person {person} of {file}"
-        for file, everyone in roster.people.items()
-        for person in everyone
-        if (file, person) not in people and person in roster.likely_subjects(file)
-    ]
-    if lacking:
-        notes.append(f"{listed(path.name for path in paths)} has no row for {listed(lacking)}.")
+    # Sheets with a `file` column come first, since they supply the IDs that the others go by.
+    sheets = sorted(map(_read_sheet, paths), key=lambda rows: "file" not in rows[0].cells)
+    attributes = _merge_sheets(sheets, roster, notes)
+    missing = []
+    for file in roster.people:
+        for person in roster.default_subjects(file):
+            if (file, person) not in attributes:
+                missing.append(f"person {person} of {file}")
+    if missing:
+        notes.append(f"{listed(path.name for path in paths)} has no row for {listed(missing)}.")
     table = DataFrame(
-        {"file": who.file, "person": who.person, **own} for who, own in people.items()
+        {"file": who.file, "person": who.person, **values} for who, values in attributes.items()
     )
-    table = respelled(table, [name for name in table if name not in WHO], notes)
+    table = unify_spellings(table, [name for name in table if name not in WHO], notes)
     if "participant" in table:
-        roster.participant_of |= {
+        # The roster must spell the IDs as the table now does.
+        roster.participant_ids |= {
             Who(file, person): participant
             for file, person, participant in table[[*WHO, "participant"]].dropna().to_numpy()
         }
     return table
 
 
-def _rows(path: Path) -> list[Row]:
+def _read_sheet(path: Path) -> list[Row]:
+    """Read a sheet that has a column of files, or else of participants, or else one called `id`."""
     try:
         rows = read_rows(path, ["file"], roles=["file"])
-    except NoHeader as without_file:
+    except NoHeader as no_file_column:
         try:
             rows = read_rows(path, ["participant"], roles=["participant"])
         except NoHeader:
             try:
                 rows = read_rows(path, ["id"], roles=[])
             except NoHeader:
-                raise without_file from None
+                raise no_file_column from None
     if not rows:
         raise UsageError(f"{path} has no rows.")
     return rows
 
 
-def _id_column(row: Row) -> str:
-    """Whatever it is called, the column that names a participant makes their recordings count
-    once."""
-    own = [heading for name, heading in row.headings.items() if name not in WHO]
-    heading = heading_for("participant", own) or heading_for("speaker", own)
-    return heading.name if heading else "id" if "id" in row.headings else ""
+def _merge_sheets(
+    sheets: Sequence[Sequence[Row]], roster: Roster, notes: list[str]
+) -> dict[Who, _Attributes]:
+    """Collect each person's values from all sheets, and add each sheet's people to the roster."""
+    attributes: dict[Who, _Attributes] = {}
+    # `Age` in one sheet and `age` in another are one column, under the first spelling.
+    headings: dict[str, str] = {}
+    for rows in sheets:
+        id_column = _find_id_column(rows[0])
+        row_by_person = dict(_match_rows(rows, id_column, roster, notes))
+        # Where rows are matched by ID, the ID may be spelled differently, as 7 for 007.
+        match_keys = []
+        if "file" not in rows[0].cells:
+            match_keys.append("participant")
+            if id_column:
+                match_keys.append(rows[0].headings[id_column].spelled)
+        for who, row in row_by_person.items():
+            values = attributes.setdefault(who, {})
+            for heading, value in _read_attributes(row, id_column).items():
+                name = headings.setdefault(key(heading), heading)
+                earlier = values.get(name)
+                differs = earlier and value and folded(earlier) != folded(value)
+                if differs and name not in match_keys:
+                    raise row.error(
+                        f'the {heading} of person {who.person} of {who.file} is "{value}", and '
+                        f'another sheet has "{earlier}". Keep one.'
+                    )
+                values[name] = earlier or value
+        ids = {who: attributes[who].get("participant") or "" for who in row_by_person}
+        roster.add_participants(ids)
+    return attributes
 
 
-def _people_in(
-    rows: Sequence[Row], roster: Roster, notes: list[str]
-) -> Iterator[tuple[Who, tuple[Row, _Cells]]]:
-    """Each person with their row and its cells."""
-    has_file, column = "file" in rows[0].cells, _id_column(rows[0])
-    addressees = Addressees(
-        rows, roster, "file" * has_file, "" if has_file else column, by_name=False
-    )
-    # Those for one person come first: a row for a whole recording is for whoever is left.
-    claimed: dict[Who, Row] = {}
+def _find_id_column(row: Row) -> str:
+    """Find the column of participant IDs, even if all its cells are empty.
+
+    It is copied to `participant`, by which the statistics count a participant's recordings once.
+    """
+    headings = [heading for name, heading in row.headings.items() if name not in WHO]
+    heading = heading_for("participant", headings) or heading_for("speaker", headings)
+    if heading:
+        return heading.name
+    return "id" if "id" in row.headings else ""
+
+
+def _match_rows(
+    rows: Sequence[Row], id_column: str, roster: Roster, notes: list[str]
+) -> Iterator[tuple[Who, Row]]:
+    """Yield each person in a sheet with their row. Two rows for one person must be equal."""
+    has_file = "file" in rows[0].cells
+    file_column, participant_column = ("file", "") if has_file else ("", id_column)
+    resolver = RowResolver(rows, roster, file_column, participant_column, use_sheet_name=False)
+    first_rows: dict[Who, Row] = {}
+    # Rows with a `person` come first, since a row for a whole recording is for whoever is left.
     for row in sorted(rows, key=lambda row: not row.given("person")):
-        participant, people = row.cells.get(column, ""), addressees.of(row)
+        participant = row.cells.get(id_column, "")
+        people = resolver.resolve(row)
         if has_file and not row.given("person"):
-            people = [
-                who for who in people if who not in claimed or not claimed[who].given("person")
-            ]
-            people = [who for who in people if _is_called(who, participant)] or people
+            taken = {who for who in people if who in first_rows and first_rows[who].given("person")}
+            people = [who for who in people if who not in taken]
+            people = [who for who in people if _has_name(who, participant)] or people
             if participant and len(people) > 1:
                 names = [who.person for who in people]
-                raise row.error(unclear_whom(participant, people[0].file, names))
+                raise ambiguous_participant_error(row, participant, people[0].file, names)
         for who in people:
-            earlier = claimed.setdefault(who, row)
-            if [*map(folded, earlier.cells.values())] != [*map(folded, row.cells.values())]:
+            earlier = first_rows.setdefault(who, row)
+            if _normalise_cells(earlier) != _normalise_cells(row):
                 raise row.error(
                     f"row {earlier.number} is for person {who.person} of {who.file} too. Remove "
                     "one, or say who is who in a `person` column."
                 )
-            cells = {
-                "participant" if key(heading) == "participant" else heading: value
-                for heading, value in own_cells(row, WHO).items()
-            }
-            yield who, (row, {**cells, "participant": participant or None} if column else cells)
-    addressees.note_unmatched(notes)
+            yield who, row
+    resolver.report_unmatched(notes)
 
 
-def _is_called(who: Who, participant: str) -> bool:
-    """By a name from `review` or `--segments`. A face's number is no participant's."""
+def _read_attributes(row: Row, id_column: str) -> _Attributes:
+    """Give a row's values by heading, with its ID under `participant`."""
+    values = {
+        "participant" if key(heading) == "participant" else heading: value
+        for heading, value in user_cells(row, exclude=WHO).items()
+    }
+    if id_column:
+        values["participant"] = row.cells.get(id_column) or None
+    return values
+
+
+def _normalise_cells(row: Row) -> list[str]:
+    return [folded(cell) for cell in row.cells.values()]
+
+
+def _has_name(who: Who, participant: str) -> bool:
+    """Tell whether `review` or `--segments` named a person so. A face's number is no such name."""
     return not face_number(who.person) and folded(who.person) == folded(participant)
