@@ -1,4 +1,4 @@
-"""A recording that is already in memory."""
+"""A recording that is already in memory, as arrays of audio samples and video frames."""
 
 import math
 from collections import deque
@@ -18,25 +18,53 @@ from affectfusion.media.events import Frame
 from affectfusion.media.faults import Fault
 from affectfusion.media.medium import Medium
 from affectfusion.media.pictures import as_rgb
-from affectfusion.media.resampling import Chunk, resampled
+from affectfusion.media.resampling import Chunk, resample
 
+# The most channels that audio may have. A longer axis is taken for samples.
 MAX_CHANNELS = 64
-# Up to so many arrays of one length in a list might be channels, as those of 7.1 are.
-_MOST_LISTED_CHANNELS = 8
-_RATES = (4_000, 768_000)
-_LONGEST_STEP_S, _LATEST_START_S = 10, 3600
-# Each integer type's silence, and its full scale.
-_SCALES = {"uint8": (128, 2**7), "int8": (0, 2**7), "int16": (0, 2**15), "int32": (0, 2**31)}
+# A list of up to this many arrays of one length might be channels, as 7.1 has eight.
+_MAX_AMBIGUOUS_ARRAYS = 8
+# The range of plausible sample rates, in hertz.
+_MIN_SAMPLE_RATE = 4_000
+_MAX_SAMPLE_RATE = 768_000
+# Frames that are further apart than this, in seconds, were probably timed in milliseconds.
+_MAX_FRAME_STEP_S = 10
+# A first frame that is later than this, in seconds, was probably timed by the wall clock.
+_MAX_START_S = 3600
+# Float samples that peak above this are probably integers that were never scaled.
+_MAX_FLOAT_PEAK = 16
+# For each integer sample type: the value of silence, and the full scale.
+_INTEGER_SCALES = {
+    "uint8": (128, 2**7),
+    "int8": (0, 2**7),
+    "int16": (0, 2**15),
+    "int32": (0, 2**31),
+}
 
 
 class Arrays(Medium):
-    """Sound, frames or both, which score as their file would. Both begin at time 0.
+    """Audio, frames or both, which score as their file would. Both begin at time 0.
 
-    `audio` has shape (samples,), (samples, channels) or (channels, samples), and holds integers
-    of up to 32 bits, or floats from -1 to 1. A list of arrays is chunks, one after another.
-    `frames` are RGB or grey arrays, or PIL images. They come `fps` times a second, or at `times` in
-    seconds. A generator of frames keeps memory flat, and serves once. `name` is the results'
-    `file`.
+    Parameters
+    ----------
+    audio : (samples,), (samples, channels) or (channels, samples) array
+        Integers of up to 32 bits, or floats from -1 to 1. A list of arrays is read as consecutive
+        chunks.
+    sample_rate
+        The audio's rate, in hertz.
+    frames
+        RGB or grey arrays, or PIL images. A generator keeps memory flat, and can be read once.
+    fps
+        Frames per second. Frames need either this or `times`.
+    times : (frames,) array
+        Each frame's time in seconds, rising.
+    name
+        What the results have in their `file` column.
+
+    Raises
+    ------
+    UsageError
+        If the arrays would probably be misread, such as floats on the scale of int16.
     """
 
     def __init__(
@@ -52,10 +80,12 @@ class Arrays(Medium):
         if audio is None and frames is None:
             raise UsageError("Arrays needs audio, frames or both.")
         self.name = str(name)
-        self._audio = None if audio is None else _checked_audio(_joined(audio))
-        self._rate = 0 if audio is None else _checked_rate(sample_rate)
-        self._frames, self._spent = frames, False
-        self._fps, self._times = fps, None if times is None else _checked_times(times)
+        self._audio = None if audio is None else _check_audio(_concatenate_chunks(audio))
+        self._sample_rate = 0 if audio is None else _check_sample_rate(sample_rate)
+        self._frames = frames
+        self._generator_consumed = False
+        self._fps = fps
+        self._times_s = None if times is None else _check_times(times)
         if frames is not None:
             self._check_frames()
 
@@ -64,130 +94,148 @@ class Arrays(Medium):
     ) -> Iterator[Frame]:
         if self._frames is None:
             return
-        if self._spent:
+        if self._generator_consumed:
             raise UsageError("these frames are a generator that has been read. Give a list.")
-        self._spent = isinstance(self._frames, Iterator)
-        timing = self._timing()
+        is_generator = isinstance(self._frames, Iterator)
+        self._generator_consumed = is_generator
+        timings = self._frame_timings()
         for picture in self._frames:
-            if not (when := next(timing, None)):
+            timing = next(timings, None)
+            if timing is None:
                 raise UsageError("there are more frames than times.")
-            # A generator may fill the same buffer again while this frame waits its turn.
-            kept = picture.copy() if self._spent and isinstance(picture, np.ndarray) else picture
-            yield Frame(*when, partial(as_rgb, kept))
-        if self._times is not None and next(timing, None):
+            if is_generator and isinstance(picture, np.ndarray):
+                # A generator may fill the same buffer again before this frame is converted.
+                picture = picture.copy()
+            time_s, duration_s = timing
+            yield Frame(time_s, duration_s, partial(as_rgb, picture))
+        if self._times_s is not None and next(timings, None):
             raise UsageError("there are more times than frames.")
 
     def read_sound(
-        self, start_s: float, faults: list[Fault], track: int | None = None
+        self, start_s: float, faults: list[Fault], audio_stream: int | None = None
     ) -> Iterator[Chunk]:
-        return resampled(self._seconds(self._audio)) if self._audio is not None else iter(())
+        return iter(()) if self._audio is None else resample(self._audio_frames(self._audio))
 
-    def tracks(self) -> dict[int, int]:
+    def audio_streams(self) -> dict[int, int]:
         return {} if self._audio is None else {1: self._audio.shape[1]}
 
     def stated_duration_s(self) -> float:
         if self._audio is not None:
-            return len(self._audio) / self._rate
+            return len(self._audio) / self._sample_rate
         if self._fps:
             return len(self._frames) / self._fps if isinstance(self._frames, Sized) else 0.0
-        return max(self._times or [0.0])
+        return max(self._times_s or [0.0])
 
-    def _seconds(self, audio: Array) -> Iterator[tuple[float, av.AudioFrame]]:
-        silence, scale = _SCALES.get(audio.dtype.name, (0, 1))
-        form, dtype = ("dbl", "float64") if audio.itemsize > 4 else ("flt", "float32")
+    def _audio_frames(self, audio: Array) -> Iterator[tuple[float, av.AudioFrame]]:
+        """Yield (time, frame) for each second of audio, as a decoder would."""
+        silence, full_scale = _INTEGER_SCALES.get(audio.dtype.name, (0, 1))
+        sample_format, dtype = ("dbl", "float64") if audio.itemsize > 4 else ("flt", "float32")
         layout = f"{audio.shape[1]} channels"
-        for start in range(0, len(audio), self._rate):
-            samples = (audio[start : start + self._rate].astype(dtype) - silence) / scale
-            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), form, layout)
-            frame.sample_rate = self._rate
-            yield start / self._rate, frame
+        rate = self._sample_rate
+        for start in range(0, len(audio), rate):
+            samples = (audio[start : start + rate].astype(dtype) - silence) / full_scale
+            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), sample_format, layout)
+            frame.sample_rate = rate
+            yield start / rate, frame
 
-    def _timing(self) -> Iterator[tuple[float, float]]:
-        """Each frame's time and duration. The last lasts as long as the one before it."""
+    def _frame_timings(self) -> Iterator[tuple[float, float]]:
+        """Return each frame's time and duration. The last lasts as long as the one before it."""
         if self._fps:
             return ((index / self._fps, 1 / self._fps) for index in count())
-        steps = np.diff(self._times or []).tolist()
-        return zip(self._times or [], [*steps, *(steps[-1:] or [0.0])], strict=False)
+        times_s = self._times_s or []
+        durations_s = np.diff(times_s).tolist()
+        durations_s.append(durations_s[-1] if durations_s else 0.0)
+        return zip(times_s, durations_s, strict=False)
 
     def _check_frames(self) -> None:
-        frames, fps, times = self._frames, self._fps, self._times
-        if (fps is None) == (times is None):
+        frames, fps, times_s = self._frames, self._fps, self._times_s
+        if (fps is None) == (times_s is None):
             raise UsageError("frames need either fps, or times in seconds.")
-        if times is None and not (isinstance(fps, Real) and 1 / _LONGEST_STEP_S <= fps < math.inf):
-            raise UsageError(f"fps must be {1 / _LONGEST_STEP_S} or more, not {fps!r}.")
-        self._fps = fps and float(fps)
+        if fps is not None:
+            min_fps = 1 / _MAX_FRAME_STEP_S
+            if not (isinstance(fps, Real) and min_fps <= fps < math.inf):
+                raise UsageError(f"fps must be {min_fps} or more, not {fps!r}.")
+            self._fps = float(fps)
         shape = getattr(frames, "shape", ())
-        if not isinstance(frames, Iterable) or len(shape) == 2 or shape[2:] in ((3,), (4,)):
+        is_single_picture = len(shape) == 2 or shape[2:] in ((3,), (4,))
+        if not isinstance(frames, Iterable) or is_single_picture:
             raise UsageError("frames takes several pictures. One is scored as it is: score(rgb).")
-        if times is not None and isinstance(frames, Sized) and len(frames) != len(times):
-            raise UsageError(f"there are {len(frames)} frames, but {len(times)} times.")
+        if times_s is not None and isinstance(frames, Sized) and len(frames) != len(times_s):
+            raise UsageError(f"there are {len(frames)} frames, but {len(times_s)} times.")
 
 
-def _checked_rate(rate: Any) -> int:
-    if not (isinstance(rate, Real) and _RATES[0] <= float(rate) <= _RATES[1]):
+def _check_sample_rate(rate: Any) -> int:
+    if not (isinstance(rate, Real) and _MIN_SAMPLE_RATE <= float(rate) <= _MAX_SAMPLE_RATE):
         raise UsageError(f"audio needs its sample_rate in hertz, such as 48000, not {rate!r}.")
     return round(float(rate))
 
 
-def _joined(audio: Any) -> Array:
-    """Chunks as one array. Anything else, such as a list of samples, as NumPy reads it."""
-    chunks = list(audio) if isinstance(audio, Iterator | deque) else audio
-    if not (isinstance(chunks, list | tuple) and chunks and np.size(chunks[0]) > MAX_CHANNELS):
-        return np.asarray(chunks)
-    first, *_ = chunks = [np.asarray(chunk) for chunk in chunks]
-    alike = {chunk.shape for chunk in chunks} == {(len(first),)}
-    if alike and 1 < len(chunks) <= _MOST_LISTED_CHANNELS:
+def _concatenate_chunks(audio: Any) -> Array:
+    """Join chunks into one array. Anything else, such as a list of samples, is left to NumPy."""
+    if isinstance(audio, Iterator | deque):
+        audio = list(audio)
+    is_chunked = isinstance(audio, list | tuple) and audio and np.size(audio[0]) > MAX_CHANNELS
+    if not is_chunked:
+        return np.asarray(audio)
+    chunks = [np.asarray(chunk) for chunk in audio]
+    first = chunks[0]
+    might_be_channels = all(chunk.shape == (len(first),) for chunk in chunks)
+    if might_be_channels and 1 < len(chunks) <= _MAX_AMBIGUOUS_ARRAYS:
         raise UsageError(
             f"a list of {len(chunks)} arrays of one length may be channels or chunks. Give "
             "np.stack(audio) for channels, or np.concatenate(audio) for chunks."
         )
-    if len({chunk.dtype.kind == "f" or chunk.dtype for chunk in chunks}) > 1:
+    # Floats of any width share one full scale, and each integer type has another.
+    sample_types = {"float" if chunk.dtype.kind == "f" else str(chunk.dtype) for chunk in chunks}
+    if len(sample_types) > 1:
         raise UsageError("the chunks of audio are of several types, with different full scales.")
+    time_axis = int(np.argmax(first.shape))
     try:
-        return np.concatenate(chunks, axis=int(np.argmax(first.shape)))
+        return np.concatenate(chunks, axis=time_axis)
     except ValueError as error:
         raise UsageError("the chunks of audio differ in their number of channels.") from error
 
 
-def _checked_audio(audio: Array) -> Array:
-    """As (samples, channels)."""
-    given = audio.shape
-    audio = audio.reshape(-1, 1) if sum(side > 1 for side in given) <= 1 else audio.squeeze()
+def _check_audio(audio: Array) -> Array:
+    """Validate the audio's shape, type and level, and return it as (samples, channels)."""
+    input_shape = audio.shape
+    is_mono = sum(length > 1 for length in input_shape) <= 1
+    audio = audio.reshape(-1, 1) if is_mono else audio.squeeze()
     if audio.ndim != 2 or min(audio.shape) > MAX_CHANNELS:
         raise UsageError(
-            f"audio of shape {given} is neither (samples,) nor samples of up to {MAX_CHANNELS} "
-            "channels."
+            f"audio of shape {input_shape} is neither (samples,) nor samples of up to "
+            f"{MAX_CHANNELS} channels."
         )
-    if audio.dtype.kind != "f" and audio.dtype.name not in _SCALES:
+    if audio.dtype.kind != "f" and audio.dtype.name not in _INTEGER_SCALES:
         raise UsageError(
             f"audio of type {audio.dtype} has no known full scale. Give int16, int32, uint8, or "
             "floats from -1 to 1."
         )
     peak = max(float(audio.max(initial=0)), -float(audio.min(initial=0)))
-    if audio.dtype.kind == "f" and 16 < peak < math.inf:
+    if audio.dtype.kind == "f" and _MAX_FLOAT_PEAK < peak < math.inf:
         raise UsageError(
             f"audio as floats runs from -1 to 1, and this reaches {peak:g}. If it was int16, "
             "divide by 32768."
         )
-    if (
-        audio.dtype.name == "int32"
-        and peak <= 2**23
-        and (audio[:: len(audio) // 999 + 1] % 2).any()
-    ):
-        raise UsageError(
-            "this int32 audio is all but silent, as 16 or 24 bits are in a wider type. Give it as "
-            "floats from -1 to 1."
-        )
-    return audio.T if audio.shape[1] > len(audio) > 0 else audio
+    if audio.dtype.name == "int32" and peak <= 2**23:
+        # Quiet audio that was properly shifted up to 32 bits has no odd values.
+        excerpt = audio[:: len(audio) // 999 + 1]
+        if (excerpt % 2).any():
+            raise UsageError(
+                "this int32 audio is all but silent, as 16 or 24 bits are in a wider type. Give "
+                "it as floats from -1 to 1."
+            )
+    channels_first = audio.shape[1] > len(audio) > 0
+    return audio.T if channels_first else audio
 
 
-def _checked_times(times: ArrayLike) -> list[float]:
-    seconds = np.asarray(times)
-    usable = seconds.ndim == 1 and seconds.dtype.kind in "uif" and np.isfinite(seconds).all()
-    if not usable or (seconds < 0).any() or (seconds[1:] <= seconds[:-1]).any():
+def _check_times(times: ArrayLike) -> list[float]:
+    times_s = np.asarray(times)
+    is_numeric = times_s.ndim == 1 and times_s.dtype.kind in "uif" and np.isfinite(times_s).all()
+    if not is_numeric or (times_s < 0).any() or (times_s[1:] <= times_s[:-1]).any():
         raise UsageError("times must be a list of rising numbers of seconds, from 0 or later.")
-    if len(seconds) > 1 and np.median(np.diff(seconds)) > _LONGEST_STEP_S:
-        raise UsageError(f"times are over {_LONGEST_STEP_S} apart. Are they milliseconds?")
-    if len(seconds) and seconds[0] > _LATEST_START_S:
+    if len(times_s) > 1 and np.median(np.diff(times_s)) > _MAX_FRAME_STEP_S:
+        raise UsageError(f"times are over {_MAX_FRAME_STEP_S} apart. Are they milliseconds?")
+    if len(times_s) and times_s[0] > _MAX_START_S:
         raise UsageError("times count from the recording's start, not the clock's. Subtract that.")
-    return seconds.astype(float).tolist()
+    return times_s.astype(float).tolist()

@@ -1,4 +1,4 @@
-"""A camera, by number or stream URL, through FFmpeg."""
+"""Capture from a camera, by device number or stream URL, through FFmpeg."""
 
 import sys
 import time
@@ -14,16 +14,19 @@ from av.device import DeviceInfo, enumerate_input_devices
 from affectfusion.core.errors import MediaError
 from affectfusion.media.events import Frame
 
-# Opening a stream includes watching its first seconds, to learn its format.
-_OPENING_S, _READING_S = 20.0, 3.0
+# Seconds allowed for opening a URL. That includes probing the stream's first seconds.
+_OPEN_TIMEOUT_S = 20.0
+# Seconds without a packet, after which the camera counts as gone.
+_READ_TIMEOUT_S = 3.0
+# Seconds between two reads from a driver that does not block.
 _POLL_S = 0.005
-# Each system's driver, and how it spells a camera.
-_DRIVER, _ADDRESS = {
+# FFmpeg's input device on this system, and how that device addresses a camera.
+_INPUT_FORMAT, _ADDRESS_TEMPLATE = {
     "darwin": ("avfoundation", "{number}:none"),
     "win32": ("dshow", "video={name}"),
 }.get(sys.platform, ("v4l2", "/dev/video{number}"))
-# A mode that nearly every camera has, and failing that its own choice.
-_MODES: tuple[dict[str, str], ...] = (
+# Capture options, tried in order: from a mode that nearly every camera has to its default.
+_CAPTURE_MODES: tuple[dict[str, str], ...] = (
     {"video_size": "640x480", "framerate": "30"},
     {"framerate": "30"},
     {},
@@ -32,7 +35,20 @@ _MODES: tuple[dict[str, str], ...] = (
 
 @contextmanager
 def open_camera(camera: int | str, clock: Callable[[], float]) -> Iterator[Iterator[Frame]]:
-    """Its frames, stamped on arrival. They end in `MediaError` when it goes away."""
+    """Open a camera, as a context manager that gives an iterator over its frames.
+
+    Parameters
+    ----------
+    camera
+        A number from `camera_names`, or a stream's URL.
+    clock
+        Returns the time in seconds, with which each frame is stamped on arrival.
+
+    Raises
+    ------
+    MediaError
+        If the camera cannot be opened. The iterator raises it too, when the camera goes away.
+    """
     # A URL may hold a password, so messages leave it out.
     name = f"camera {camera}" if isinstance(camera, int) else "the camera's stream"
     container = _opened(camera)
@@ -40,55 +56,64 @@ def open_camera(camera: int | str, clock: Callable[[], float]) -> Iterator[Itera
         raise MediaError(f"{name} cannot be opened")
 
     def frames() -> Iterator[Frame]:
-        with suppress(av.FFmpegError):
-            for stream in container.streams.video[:1]:
-                for packet in _packets(container, stream):
-                    with suppress(av.InvalidDataError):  # A stream may be joined mid-picture.
-                        for frame in stream.decode(packet):
-                            rgb: Callable[[], Any] = partial(frame.to_ndarray, format="rgb24")
-                            yield Frame(clock(), 0.0, cache(rgb))
+        if container.streams.video:
+            with suppress(av.FFmpegError):
+                yield from _decode(container, container.streams.video[0], clock)
         raise MediaError(f"{name} stopped sending pictures")
 
     with container:
         yield frames()
 
 
-def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Any]:
-    """macOS's driver does not wait for a picture, but answers EAGAIN until it has one."""
-    last_s = time.monotonic()
-    while time.monotonic() - last_s < _READING_S:
+def camera_names() -> dict[int, str]:
+    """Return the description of each connected camera, by its number."""
+    return {number: device.description for number, device in _list_cameras().items()}
+
+
+def _decode(
+    container: InputContainer, stream: av.VideoStream, clock: Callable[[], float]
+) -> Iterator[Frame]:
+    for packet in _demux(container, stream):
+        # A network stream may be joined in the middle of a frame, which cannot be decoded.
+        with suppress(av.InvalidDataError):
+            for frame in stream.decode(packet):
+                rgb: Callable[[], Any] = partial(frame.to_ndarray, format="rgb24")
+                yield Frame(clock(), 0.0, cache(rgb))
+
+
+def _demux(container: InputContainer, stream: av.VideoStream) -> Iterator[Any]:
+    """Yield packets, polling macOS's driver, which answers EAGAIN until it has a frame."""
+    last_packet_s = time.monotonic()
+    while time.monotonic() - last_packet_s < _READ_TIMEOUT_S:
         try:
             for packet in container.demux(stream):
                 yield packet
-                last_s = time.monotonic()
+                last_packet_s = time.monotonic()
             return
         except BlockingIOError:
             time.sleep(_POLL_S)
 
 
-def camera_names() -> dict[int, str]:
-    return {number: device.description for number, device in _cameras().items()}
-
-
-def _cameras() -> dict[int, DeviceInfo]:
+def _list_cameras() -> dict[int, DeviceInfo]:
     try:
-        devices = enumerate_input_devices(_DRIVER)
+        devices = enumerate_input_devices(_INPUT_FORMAT)
     except (av.FFmpegError, ValueError):
         return {}
     cameras = [device for device in devices if "audio" not in device.media_types]
-    if _DRIVER == "v4l2":
+    if _INPUT_FORMAT == "v4l2":
         return {int(device.name.removeprefix("/dev/video")): device for device in cameras}
     return dict(enumerate(cameras))
 
 
 def _opened(camera: int | str) -> InputContainer | None:
+    """Open the camera's container in the first mode that works, or return None."""
     if isinstance(camera, str):
         with suppress(av.FFmpegError):
-            return av.open(camera, timeout=(_OPENING_S, _READING_S))
+            return av.open(camera, timeout=(_OPEN_TIMEOUT_S, _READ_TIMEOUT_S))
         return None
-    device = _cameras().get(camera)
-    address = _ADDRESS.format(number=camera, name=device and device.name)
-    for mode in _MODES:
+    device = _list_cameras().get(camera)
+    address = _ADDRESS_TEMPLATE.format(number=camera, name=device.name if device else None)
+    for mode in _CAPTURE_MODES:
         with suppress(av.FFmpegError):
-            return av.open(address, format=_DRIVER, options=dict(mode))
+            return av.open(address, format=_INPUT_FORMAT, options=dict(mode))
     return None

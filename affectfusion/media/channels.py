@@ -1,4 +1,4 @@
-"""From a file's channels to one sound."""
+"""Downmix audio channels to mono, or keep them apart and gate their crosstalk."""
 
 import heapq
 import math
@@ -10,58 +10,89 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE, Sound
-from affectfusion.media.resampling import BLOCK, Chunk
+from affectfusion.media.resampling import BLOCK_SAMPLES, Chunk
 
-_BLEED_POWER_RATIO = 10.0
+# A channel holds only crosstalk while another has this many times its power, which is 10 dB.
+_CROSSTALK_POWER_RATIO = 10.0
+# The time constant, in seconds, with which the gate's estimate of a channel's power decays.
 _RELEASE_S = 0.25
-# A surround mix has its dialogue in the centre, and music and effects around it. No channel is
-# dropped, since a recorder may store six microphones under these names.
-_CENTRE, _SURROUND_GAINS, _BEHIND = "FC", {"FC": 1.0, "FL": 0.5, "FR": 0.5, "LFE": 0.1}, 0.3
+# A channel whose correlation with the loudest one is below this has inverted polarity.
+_INVERTED_CORRELATION = -0.5
+# FFmpeg's name for the front centre channel. A layout that has it is mixed by `_SURROUND_GAINS`.
+_CENTRE = "FC"
+# Linear gains by channel. A surround mix has its dialogue in the centre, and music and effects
+# around it. No channel is dropped, since a recorder may store six microphones under these names.
+_SURROUND_GAINS = {"FC": 1.0, "FL": 0.5, "FR": 0.5, "LFE": 0.1}
+# The linear gain of any other channel, such as those at the sides and the back.
+_OTHER_GAIN = 0.3
 
 
-def mix(chunks: Iterator[Chunk]) -> Iterator[Sound]:
-    """The mean, or a downmix of surround sound. A channel wired the wrong way round is turned
-    over, or it would cancel."""
-    products = np.zeros((1, 1))
-    for time_s, planes, layout in chunks:
-        if len(planes) == 1:
-            yield Sound(time_s, planes[0])
-            continue
-        products = planes @ planes.T + (products if len(products) == len(planes) else 0)
-        powers = products.diagonal()
-        opposed = products[powers.argmax()] < -0.5 * np.sqrt(powers * powers.max())
-        aligned = np.where(opposed[:, None], -planes, planes)
-        if _CENTRE in layout:
-            gains = np.array([_SURROUND_GAINS.get(name, _BEHIND) for name in layout], np.float32)
-            yield Sound(time_s, gains @ aligned)
-        else:
-            yield Sound(time_s, aligned.mean(axis=0))
+def downmix(chunks: Iterator[Chunk]) -> Iterator[Sound]:
+    """Downmix (channels, samples) chunks to mono.
 
-
-def isolate(chunks: Iterator[Chunk]) -> Iterator[Sound]:
-    """Each channel by itself, muted while it only overhears another.
-
-    It overhears when some other channel is 10 dB louder.
+    Surround sound is weighted towards its centre, and other layouts are averaged. A channel with
+    inverted polarity is flipped first, or it would cancel the others.
     """
-    power = np.zeros(1)
-    for time_s, planes, _ in chunks:
-        decay = math.exp(-planes.shape[1] / SAMPLE_RATE / _RELEASE_S)
-        held = power * decay if len(power) == len(planes) else 0
-        power = np.maximum(held, np.square(planes).mean(axis=1))
-        own = planes * (power * _BLEED_POWER_RATIO >= power.max())[:, None]
-        yield from (Sound(time_s, samples, channel) for channel, samples in enumerate(own, 1))
+    # The inner product of each pair of channels, over all the audio so far.
+    gram = np.zeros((1, 1))
+    for time_s, channels, layout in chunks:
+        if len(channels) == 1:
+            yield Sound(time_s, channels[0])
+            continue
+        earlier_gram = gram if len(gram) == len(channels) else 0
+        gram = channels @ channels.T + earlier_gram
+        energies = gram.diagonal()
+        loudest = energies.argmax()
+        inverted = gram[loudest] < _INVERTED_CORRELATION * np.sqrt(energies * energies.max())
+        in_phase = np.where(inverted[:, None], -channels, channels)
+        if _CENTRE in layout:
+            gains = [_SURROUND_GAINS.get(name, _OTHER_GAIN) for name in layout]
+            yield Sound(time_s, np.array(gains, np.float32) @ in_phase)
+        else:
+            yield Sound(time_s, in_phase.mean(axis=0))
 
 
-def side_by_side(tracks: Sequence[Iterator[Sound]]) -> Iterator[Chunk]:
-    """Several tracks as the channels of one. Each moves by less than a block."""
+def gate_crosstalk(chunks: Iterator[Chunk]) -> Iterator[Sound]:
+    """Yield each channel of each chunk by itself, muted while another is over 10 dB louder.
 
-    def placed(row: int) -> Iterator[tuple[int, int, Array]]:
-        for sound in tracks[row]:
-            yield math.floor(sound.time_s * SAMPLE_RATE / BLOCK + 0.499), row, sound.samples
+    With a microphone for each person, the quieter channel then holds only the other's speech.
+    Each channel's power is followed with an instant attack and an exponential release.
+    """
+    powers = np.zeros(1)
+    for time_s, channels, _ in chunks:
+        decay = math.exp(-channels.shape[1] / SAMPLE_RATE / _RELEASE_S)
+        decayed_powers = powers * decay if len(powers) == len(channels) else 0
+        powers = np.maximum(decayed_powers, np.square(channels).mean(axis=1))
+        is_open = powers * _CROSSTALK_POWER_RATIO >= powers.max()
+        for channel, samples in enumerate(channels * is_open[:, None], 1):
+            yield Sound(time_s, samples, channel)
 
-    blocks = heapq.merge(*map(placed, range(len(tracks))), key=itemgetter(0))
-    for place, together in groupby(blocks, key=itemgetter(0)):
-        planes = np.zeros((len(tracks), BLOCK), np.float32)
-        for _, row, samples in together:
-            planes[row, : len(samples)] = samples
-        yield Chunk(place * BLOCK / SAMPLE_RATE, planes)
+
+def merge_streams(streams: Sequence[Iterator[Sound]]) -> Iterator[Chunk]:
+    """Merge mono audio streams into the channels of one.
+
+    Parameters
+    ----------
+    streams
+        Each in blocks of at most `BLOCK_SAMPLES`.
+
+    Yields
+    ------
+    Chunk
+        (streams, `BLOCK_SAMPLES`) samples, silent where a stream has none. The blocks are snapped
+        to a common grid, which moves each by less than its length.
+    """
+
+    def snap_to_grid(channel: int) -> Iterator[tuple[int, int, Array]]:
+        for sound in streams[channel]:
+            # Rounding up from just above one half keeps blocks that lie halfway on one side.
+            block_index = math.floor(sound.time_s * SAMPLE_RATE / BLOCK_SAMPLES + 0.499)
+            yield block_index, channel, sound.samples
+
+    by_block_index = itemgetter(0)
+    blocks = heapq.merge(*map(snap_to_grid, range(len(streams))), key=by_block_index)
+    for block_index, simultaneous in groupby(blocks, key=by_block_index):
+        channels = np.zeros((len(streams), BLOCK_SAMPLES), np.float32)
+        for _, channel, samples in simultaneous:
+            channels[channel, : len(samples)] = samples
+        yield Chunk(block_index * BLOCK_SAMPLES / SAMPLE_RATE, channels)

@@ -1,4 +1,4 @@
-"""Camera and microphone on one clock."""
+"""Live capture from a camera and a microphone, time-stamped by one clock."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -12,16 +12,23 @@ from affectfusion.media.events import Event
 from affectfusion.media.feed import Feed
 from affectfusion.media.microphone import open_microphone
 
+# Seconds between two attempts to open a device.
 _RETRY_S = 2.0
 _Opener = Callable[[], AbstractContextManager[Iterator[Event]]]
 
 
 class Devices(Feed):
-    """A source for `Recognizer.stream`.
+    """A camera and a microphone, as a source for `Recognizer.stream`.
 
-    `camera` is a number or a stream's URL, and `microphone` a number or part of a name; False
-    goes without. A device that is missing or unplugged is retried while the other goes on.
-    If neither opens at the start, the stream raises `MediaError`.
+    A device that is missing or unplugged is retried while the other goes on. If neither opens at
+    the start, the stream raises `MediaError`.
+
+    Parameters
+    ----------
+    camera
+        A device number, a stream's URL, or False for no camera.
+    microphone
+        A device number, a part of its name, None for the default one, or False for no microphone.
     """
 
     def __init__(
@@ -35,29 +42,30 @@ class Devices(Feed):
             self._openers["camera"] = partial(open_camera, camera, self.clock)
         if microphone is not False:
             self._openers["microphone"] = partial(open_microphone, microphone, self.clock)
-        self._ever_worked = False
+        self._ever_captured = False
 
-    def _capture(self) -> list[threading.Thread]:
+    def _capture_threads(self) -> list[threading.Thread]:
         return [
-            threading.Thread(target=self._follow, args=device, daemon=True)
-            for device in self._openers.items()
+            threading.Thread(target=self._capture, args=(device, opener), daemon=True)
+            for device, opener in self._openers.items()
         ]
 
-    def _follow(self, kind: str, opener: _Opener) -> None:
+    def _capture(self, device: str, opener: _Opener) -> None:
+        """Queue one device's events until the feed ends, and reopen it whenever it fails."""
         while not self._closed.is_set():
             try:
                 with opener() as events:
                     for event in events:
-                        self._ever_worked = True
-                        self.notices.pop(kind, None)
+                        self._ever_captured = True
+                        self.notices.pop(device, None)
                         self.put(event)
                         if self._closed.is_set():
                             return
             except MediaError as error:
-                self.notices[kind] = str(error)
-            if kind == "camera":
+                self.notices[device] = str(error)
+            if device == "camera":
                 self.newest = None
-            if not self._ever_worked and len(self.notices) == len(self._openers):
+            if not self._ever_captured and len(self.notices) == len(self._openers):
                 self.failure = MediaError(
                     f"{', and '.join(self.notices.values())}. Connect a device and allow access to "
                     "it, see `affectfusion live --list-devices`, or try `--replay FILE`."

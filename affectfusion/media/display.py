@@ -1,4 +1,4 @@
-"""Decoded frames as a player shows them."""
+"""Convert decoded video frames to RGB arrays that look as a player shows them."""
 
 from typing import Literal
 
@@ -8,45 +8,61 @@ from av.video.reformatter import VideoReformatter
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
-from affectfusion.media.hdr import HLG, PQ, tone_mapped
+from affectfusion.media.hdr import HLG, PQ, tone_map
 
+# ITU-T H.273's code for unspecified matrix coefficients, transfer characteristics or primaries.
 _UNSPECIFIED = 2
 
 
-class Display:
-    """Gives one stream's frames as RGB, with square pixels, turned and mirrored as it asks."""
+class FrameConverter:
+    """Convert one stream's frames, applying sample aspect ratio, tone mapping and orientation."""
 
     def __init__(self, stream: av.VideoStream) -> None:
-        self._stretch = float(stream.sample_aspect_ratio or 1)
+        self._sample_aspect_ratio = float(stream.sample_aspect_ratio or 1)
         self._reformatter = VideoReformatter()
         self._rotation: int | None = None
-        self._matrix = np.eye(2)
+        # The part of FFmpeg's display matrix that rotates and mirrors.
+        self._display_matrix = np.eye(2)
 
-    def __call__(self, frame: av.VideoFrame, form: Literal["rgb24", "rgba"] = "rgb24") -> Array:
-        if frame.rotation != self._rotation:  # Asking for side data delays a frame's release.
-            self._rotation, stored = frame.rotation, frame.side_data.get("DISPLAYMATRIX")
-            matrix = np.frombuffer(bytes(stored), np.int32) if stored else np.eye(3)
-            self._matrix = matrix.reshape(3, 3)[:2, :2].astype(float)
-        transfer, rgb = frame.color_trc, self._converted(frame, form)
+    def __call__(
+        self, frame: av.VideoFrame, pixel_format: Literal["rgb24", "rgba"] = "rgb24"
+    ) -> Array:
+        """Return the frame as upright (height, width, 3 or 4) bytes, with square pixels."""
+        # Reading side data delays a frame's release, so it is read only when the rotation changes.
+        if frame.rotation != self._rotation:
+            self._rotation = frame.rotation
+            side_data = frame.side_data.get("DISPLAYMATRIX")
+            matrix = np.frombuffer(bytes(side_data), np.int32) if side_data else np.eye(3)
+            self._display_matrix = matrix.reshape(3, 3)[:2, :2].astype(float)
+        transfer = frame.color_trc  # It is read first, since `_reformat` may clear it.
+        pixels = self._reformat(frame, pixel_format)
         if transfer in (PQ, HLG):
-            rgb = tone_mapped(rgb, transfer)
-        if form == "rgba":  # Whole pixels are turned much sooner than their bytes.
-            return self._turned(rgb.view(np.uint32)).view(np.uint8)
-        return self._turned(rgb)
+            pixels = tone_map(pixels, transfer)
+        if pixel_format == "rgba":  # Moving whole 32-bit pixels is much faster than moving bytes.
+            return self._orient(pixels.view(np.uint32)).view(np.uint8)
+        return self._orient(pixels)
 
-    def _turned(self, rgb: Array) -> Array:
-        (across, to_down), (to_across, down) = self._matrix
-        if abs(to_down) > abs(across):
-            rgb, across, down = rgb.swapaxes(0, 1), to_across, to_down
-        return np.ascontiguousarray(rgb[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1])
+    def _orient(self, pixels: Array) -> Array:
+        """Apply the display matrix, rounded to a transposition and flips."""
+        (x_to_x, x_to_y), (y_to_x, y_to_y) = self._display_matrix
+        if abs(x_to_y) > abs(x_to_x):
+            pixels = pixels.swapaxes(0, 1)
+            x_direction, y_direction = y_to_x, x_to_y
+        else:
+            x_direction, y_direction = x_to_x, y_to_y
+        if y_direction < 0:
+            pixels = pixels[::-1]
+        if x_direction < 0:
+            pixels = pixels[:, ::-1]
+        return np.ascontiguousarray(pixels)
 
-    def _converted(self, frame: av.VideoFrame, form: str) -> Array:
-        size = round(frame.width * self._stretch), frame.height
+    def _reformat(self, frame: av.VideoFrame, pixel_format: str) -> Array:
+        size = round(frame.width * self._sample_aspect_ratio), frame.height
         try:
-            return self._reformatter.reformat(frame, *size, form, threads=1).to_ndarray()
+            return self._reformatter.reformat(frame, *size, pixel_format, threads=1).to_ndarray()
         except av.FFmpegError as error:
             if frame.colorspace == frame.color_trc == frame.color_primaries == _UNSPECIFIED:
                 raise MediaError(f"the picture cannot be converted ({error.strerror}).") from error
-        # FFmpeg refuses a few rare descriptions of colour. A face shows as well without.
+        # FFmpeg refuses a few rare colour descriptions. A face is read as well without them.
         frame.colorspace = frame.color_trc = frame.color_primaries = _UNSPECIFIED
-        return self._converted(frame, form)
+        return self._reformat(frame, pixel_format)

@@ -1,4 +1,4 @@
-"""What every source yields: frames and stretches of sound, in order of time."""
+"""The events that every source yields in order of time: video frames and chunks of audio."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -8,16 +8,29 @@ from typing import TypeVar
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 
+# All audio is resampled to this rate, in hertz.
 SAMPLE_RATE = 16_000
-# Containers round their time stamps, so only a larger step is a real gap or overlap.
+# Containers round their timestamps, so only a larger step, in seconds, is a real gap or overlap.
 JITTER_S = 0.04
 
 
 @dataclass(frozen=True)
 class Frame:
-    """One upright picture. `rgb()` converts it, so that skipped frames cost nothing.
+    """One upright video frame. It is converted on demand, so a skipped frame costs nothing.
 
-    A file's frames also tell their `area` in pixels, and can be converted straight to `padded`.
+    Attributes
+    ----------
+    time_s
+        When it is shown, in seconds from the source's start.
+    duration_s
+        How long it is shown, or 0 if that is unknown.
+    rgb
+        Returns it as (height, width, 3) bytes.
+    padded
+        Returns it as (height, width, 4) bytes, the RGBX that `pixels` samples fastest. Only a video
+        file's frames have this.
+    area
+        Its number of pixels as stored, for a video file's frame, and otherwise 0.
     """
 
     time_s: float
@@ -29,7 +42,17 @@ class Frame:
 
 @dataclass(frozen=True)
 class Sound:
-    """Mono float32 samples at `SAMPLE_RATE`: all the sound, or one `channel`, counted from 1."""
+    """A chunk of mono audio.
+
+    Attributes
+    ----------
+    time_s
+        The time of its first sample, in seconds from the source's start.
+    samples : (samples,) array
+        float32 at `SAMPLE_RATE`.
+    channel
+        0 for the downmix of all channels, or else the channel's number, counted from 1.
+    """
 
     time_s: float
     samples: Array
@@ -37,6 +60,7 @@ class Sound:
 
     @property
     def duration_s(self) -> float:
+        """Its length in seconds."""
         return len(self.samples) / SAMPLE_RATE
 
 
@@ -46,7 +70,11 @@ _Result = TypeVar("_Result")
 
 
 def slot_of(time_s: float, fps: float) -> int:
-    """Of the frames in one slot, the first is analysed."""
+    """Return the index of the slot, 1 / `fps` seconds long, that a time falls in.
+
+    Only the first frame in each slot is analysed. Slots start a quarter of their length early, so
+    that a frame whose timestamp was rounded down still falls in the slot that it was meant for.
+    """
     return math.floor(time_s * fps + 0.25)
 
 
@@ -55,14 +83,29 @@ def drained(
     push: Callable[[Event], Iterable[_Result]],
     finish: Callable[[], Iterable[_Result]],
 ) -> Iterator[_Result]:
-    """What each event gives, and then the end. A source that breaks off is finished too, before
-    its error is passed on."""
-    began = False
+    """Run a whole source through an incremental stage, and yield the stage's results.
+
+    Parameters
+    ----------
+    source
+        The events.
+    push
+        Takes one event, and returns the results that are ready.
+    finish
+        Flushes the stage, and returns the remaining results.
+
+    Raises
+    ------
+    MediaError
+        If the source breaks off. A stage that got any events is flushed first.
+    """
+    any_pushed = False
     try:
         for event in source:
             yield from push(event)
-            began = True
+            any_pushed = True
     except MediaError:
-        yield from finish() if began else ()
+        if any_pushed:
+            yield from finish()
         raise
     yield from finish()

@@ -1,4 +1,4 @@
-"""Stretches of a recording that could not be read, which are not stretches with nobody in them."""
+"""Intervals of a recording that could not be read, as distinct from those with nobody in them."""
 
 import math
 from collections.abc import Iterable
@@ -6,11 +6,20 @@ from typing import NamedTuple
 
 from affectfusion.core.errors import MediaError
 
-_SAME_FAULT_S = 1.0
+# Faults with the same cause are merged across a gap of up to this many seconds.
+_MERGE_GAP_S = 1.0
 
 
 class Fault(NamedTuple):
-    """Without times, it is what ended the reading."""
+    """An interval that could not be read.
+
+    Attributes
+    ----------
+    cause
+        A sentence for the user.
+    start_s, end_s
+        In seconds. Both are infinite for a fault that ended the reading.
+    """
 
     cause: str
     start_s: float = math.inf
@@ -23,7 +32,13 @@ class Fault(NamedTuple):
 
 
 class Damaged(MediaError):
-    """Raised once all that could be read has been."""
+    """The error of a damaged recording, raised after everything readable has been yielded.
+
+    Attributes
+    ----------
+    faults
+        In order of time, with neighbours of the same cause merged.
+    """
 
     def __init__(self, faults: Iterable[Fault]) -> None:
         self.faults: list[Fault] = []
@@ -32,14 +47,14 @@ class Damaged(MediaError):
         super().__init__(self.faults)
 
     def __str__(self) -> str:
-        more = len(self.faults) - 1
-        return f"{self.faults[0]}{f' There are {more} more faults.' if more else ''}"
+        first, *others = self.faults
+        return f"{first} There are {len(others)} more faults." if others else str(first)
 
 
 def note(faults: list[Fault], fault: Fault) -> None:
-    """Add a fault, or lengthen the last one where this goes on from it."""
+    """Append a fault to the list, or extend the last one if this continues it."""
     last = faults[-1] if faults else None
-    if last and last.cause == fault.cause and fault.start_s <= last.end_s + _SAME_FAULT_S:
+    if last and last.cause == fault.cause and fault.start_s <= last.end_s + _MERGE_GAP_S:
         start_s, end_s = min(last.start_s, fault.start_s), max(last.end_s, fault.end_s)
         faults[-1] = Fault(last.cause, start_s, end_s)
     else:
@@ -47,4 +62,5 @@ def note(faults: list[Fault], fault: Fault) -> None:
 
 
 def faults_of(error: MediaError) -> list[Fault]:
+    """Return the faults that an error carries, or else its message as one fault without times."""
     return error.faults if isinstance(error, Damaged) else [Fault(str(error))]

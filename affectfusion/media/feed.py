@@ -1,4 +1,4 @@
-"""Where live capture hands its events over, without ever waiting for the analysis."""
+"""The bounded queue between live capture and analysis, which never blocks the capture."""
 
 import threading
 import time
@@ -10,17 +10,34 @@ import numpy as np
 
 from affectfusion.media.events import Event, Frame, Sound
 
-# When the analysis falls behind, a frame this much older than the newest is not worth its time.
+# When analysis falls behind, a frame that is this many seconds older than the newest is dropped.
 STALE_S = 0.3
+# The most video frames that are queued.
 _MOST_FRAMES = 48
-_MOST_SOUNDS = 1000
-_QUIET_S = 0.5
+# The most chunks of audio that are queued, which is 20 s of a microphone's.
+_MAX_SOUNDS = 1000
+# After this many seconds without an event, an empty `Sound` is yielded.
+_IDLE_S = 0.5
 
 
 class Feed:
-    """A source that other threads fill. Its queues are bounded, and drop their oldest.
+    """A live source that other threads fill. Its queues are bounded, and drop their oldest events.
 
-    `newest` is the frame to display. `notices` says, by device, what is wrong with it now.
+    Capture starts when the feed is iterated or entered as a context manager. A subclass overrides
+    `_capture_threads`, or has `put` called from elsewhere.
+
+    Attributes
+    ----------
+    name
+        What the results have in their `file` column.
+    newest
+        The latest frame, for display.
+    notices
+        What is wrong at present, by device.
+    dropped
+        How many frames were dropped because analysis fell behind.
+    failure
+        The error that iteration raises after its last event, if any.
     """
 
     name = "live"
@@ -31,20 +48,23 @@ class Feed:
         self.dropped = 0
         self.failure: Exception | None = None
         self._frames: deque[Frame] = deque()
-        self._sounds: deque[Sound] = deque(maxlen=_MOST_SOUNDS)
+        self._sounds: deque[Sound] = deque(maxlen=_MAX_SOUNDS)
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._threads: list[threading.Thread] = []
-        self._began, self._origin = False, time.monotonic()
+        self._started = False
+        self._origin_s = time.monotonic()
 
     def clock(self) -> float:
-        """Seconds since capture began."""
-        return time.monotonic() - self._origin
+        """Return the seconds since capture began."""
+        return time.monotonic() - self._origin_s
 
     def put(self, event: Event) -> None:
+        """Queue an event, from any thread."""
         with self._changed:
             if isinstance(event, Frame):
-                self.newest, frames = event, self._frames
+                self.newest = event
+                frames = self._frames
                 frames.append(event)
                 while len(frames) > _MOST_FRAMES or frames[0].time_s < event.time_s - STALE_S:
                     frames.popleft()
@@ -54,16 +74,17 @@ class Feed:
             self._changed.notify()
 
     def end(self) -> None:
-        """Stop capturing. What is queued is still given out."""
+        """Stop capturing. Events that are already queued are still yielded."""
         self._closed.set()
         with self._changed:
             self._changed.notify()
 
     def __enter__(self) -> Self:
-        """Begin capturing, unless that has happened."""
-        if not self._began:
-            self._began, self._threads = True, self._capture()
-            self._origin = time.monotonic()
+        """Start capturing, unless it has started already."""
+        if not self._started:
+            self._threads = self._capture_threads()
+            self._started = True
+            self._origin_s = time.monotonic()
             for thread in self._threads:
                 thread.start()
         return self
@@ -75,19 +96,20 @@ class Feed:
 
     def __iter__(self) -> Iterator[Event]:
         with self:
-            while event := self._next():
+            while event := self._next_event():
                 yield event
         if self.failure:
             raise self.failure
 
-    def _capture(self) -> list[threading.Thread]:
-        """The threads that will call `put`."""
+    def _capture_threads(self) -> list[threading.Thread]:
+        """Return the threads that will call `put`, not yet started."""
         return []
 
-    def _next(self) -> Event | None:
+    def _next_event(self) -> Event | None:
+        """Wait for the earliest queued event. Return None once the feed has ended and is empty."""
         frames, sounds = self._frames, self._sounds
         with self._changed:
-            self._changed.wait_for(lambda: frames or sounds or self._closed.is_set(), _QUIET_S)
+            self._changed.wait_for(lambda: frames or sounds or self._closed.is_set(), _IDLE_S)
             if frames and not (sounds and sounds[0].time_s < frames[0].time_s):
                 return frames.popleft()
             if sounds:
@@ -95,4 +117,4 @@ class Feed:
         if self._closed.is_set():
             return None
         # With nothing coming in, time must still pass, or the last label would stand for ever.
-        return Sound(max(self.clock() - _QUIET_S, 0), np.zeros(0, np.float32))
+        return Sound(max(self.clock() - _IDLE_S, 0), np.zeros(0, np.float32))

@@ -1,4 +1,4 @@
-"""A recording's identity by its content, which a copy shares and a namesake does not."""
+"""A recording's content hash, which a copy shares and another file of the same name does not."""
 
 import hashlib
 import io
@@ -8,15 +8,25 @@ from pathlib import Path
 from affectfusion.media.content import Content
 
 # The prefix names the method, and keeps a spreadsheet from taking the digits for a number.
-_METHOD = "fp1-"
-_BLOCKS, _BLOCK_BYTES = 256, 2**14
+_PREFIX = "fp1-"
+# About this many blocks of a large file are hashed.
+_BLOCK_COUNT = 256
+# The size of each block, in bytes.
+_BLOCK_BYTES = 2**14
+# How many hexadecimal digits of the hash are kept.
+_DIGITS = 20
 
 
 def fingerprint(content: Content) -> str:
-    """The SHA-256 of the length and of blocks spread evenly over the file.
+    """Hash a file's size, and blocks spread evenly over it, with SHA-256.
 
-    Up to 4 MB that is the whole file, and an hour of video takes no longer. It is empty for a file
-    that cannot be read, and for a pipe, which reading would use up.
+    Up to 4 MB that is the whole file, and an hour of video takes no longer.
+
+    Returns
+    -------
+    str
+        The fingerprint. It is "" for a file that is empty or cannot be read, and for a pipe, which
+        reading would use up.
     """
     if isinstance(content, Path) and not os.path.isfile(content):  # noqa: PTH113 (never raises)
         return ""
@@ -24,9 +34,9 @@ def fingerprint(content: Content) -> str:
         with content.open("rb") as file:
             size = file.seek(0, io.SEEK_END)
             digest = hashlib.sha256(str(size).encode())
-            for offset in range(0, size, max(size // _BLOCKS, _BLOCK_BYTES)):
+            for offset in range(0, size, max(size // _BLOCK_COUNT, _BLOCK_BYTES)):
                 file.seek(offset)
                 digest.update(file.read(_BLOCK_BYTES))
     except OSError:
         return ""
-    return _METHOD + digest.hexdigest()[:20] if size else ""
+    return _PREFIX + digest.hexdigest()[:_DIGITS] if size else ""

@@ -1,4 +1,4 @@
-"""What a file, a picture and arrays have in common."""
+"""The interface that video and audio files, still pictures and in-memory arrays share."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +10,14 @@ from affectfusion.media.resampling import Chunk
 
 
 class Medium:
-    """Holds pictures, sound, or both. `name` is what results call it, and `content` the file that
-    it is read from, if there is one.
+    """Something that holds video frames, audio or both. The defaults describe one with neither.
 
-    A reader may skip what comes before `start_s`, and frames that would not be analysed at `fps`.
-    What keeps it from reading everything, it adds to `faults`.
+    Attributes
+    ----------
+    name
+        What the results have in their `file` column.
+    content
+        The file that it is read from, if there is one.
     """
 
     name: str
@@ -22,24 +25,48 @@ class Medium:
 
     @property
     def path(self) -> Path:
-        """By this, side files such as a table of intervals find it."""
+        """The name as a path, by which side files such as a table of intervals are matched."""
         return Path(self.name)
 
     def read_frames(
         self, start_s: float, faults: list[Fault], fps: float | None = None
     ) -> Iterator[Frame]:
+        """Yield the video frames in order of time.
+
+        Parameters
+        ----------
+        start_s
+            Frames before this time, in seconds, may be left out.
+        faults
+            What could not be read is appended to this list.
+        fps
+            The rate of analysis. Frames that would not be analysed at it may be left out.
+        """
         return iter(())
 
     def read_sound(
-        self, start_s: float, faults: list[Fault], track: int | None = None
+        self, start_s: float, faults: list[Fault], audio_stream: int | None = None
     ) -> Iterator[Chunk]:
-        """The sound, at `SAMPLE_RATE`."""
+        """Yield the audio as (channels, samples) chunks at `SAMPLE_RATE`.
+
+        Parameters
+        ----------
+        start_s
+            Audio before this time, in seconds, may be left out.
+        faults
+            What could not be read is appended to this list.
+        audio_stream
+            A number from `audio_streams`, or None for the default stream.
+        """
         return iter(())
 
-    def tracks(self) -> dict[int, int]:
-        """The sound tracks' numbers, with their counts of channels. The usual one is first."""
+    def audio_streams(self) -> dict[int, int]:
+        """Return each audio stream's count of channels, by its number, with the default first.
+
+        The numbers count from 1, as `--track` does.
+        """
         return {}
 
     def stated_duration_s(self) -> float:
-        """The length, where that is known without reading it all; else 0."""
+        """Return the duration in seconds where it is known without decoding, and otherwise 0."""
         return 0.0

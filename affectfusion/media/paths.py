@@ -1,13 +1,13 @@
-"""Which files count as recordings."""
+"""Find recordings in folders by their suffixes, and write their paths for other files."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from pathlib import Path
 
 from affectfusion.core.notices import counted, notify
 
+# The lower-case suffixes of still pictures, audio files and video files.
 PICTURES = set(
     ".jpg .jpeg .jpe .jfif .jp2 .png .bmp .tif .tiff .webp .pgm .ppm .avif .heic .heif .hif".split()
 )
@@ -25,94 +25,121 @@ MEDIA = PICTURES | SOUNDS | VIDEOS
 
 
 def files_in(folder: Path) -> list[Path]:
-    """All files below a folder, also through links, sorted. Hidden folders are not entered, and
-    one that cannot be is listed itself."""
-    found: list[Path] = []
-    entered = set()
-    for root, folders, names in os.walk(
-        folder, onerror=lambda error: found.append(Path(error.filename)), followlinks=True
+    """List all files below a folder, sorted, following symbolic links.
+
+    Hidden folders are not entered. A folder that cannot be read is listed itself, so that its error
+    can be reported. A path that is no folder gives an empty list.
+    """
+    files: list[Path] = []
+    visited = set()
+    for root, subfolders, names in os.walk(
+        folder, onerror=lambda error: files.append(Path(error.filename)), followlinks=True
     ):
-        entered.add(Path(root).resolve())
-        folders[:] = [
+        visited.add(Path(root).resolve())
+        subfolders[:] = [
             name
-            for name in sorted(folders)
-            if not name.startswith(".") and Path(root, name).resolve() not in entered
+            for name in sorted(subfolders)
+            if not name.startswith(".") and Path(root, name).resolve() not in visited
         ]
-        found.extend(Path(root, name) for name in names)
-    return sorted(found) if folder.is_dir() else []
+        files.extend(Path(root, name) for name in names)
+    return sorted(files) if folder.is_dir() else []
 
 
 def is_recording(path: Path) -> bool:
+    """Return whether a file has a suffix in `MEDIA` and is not hidden."""
     return path.suffix.lower() in MEDIA and not path.name.startswith(".")
 
 
 def recordings_in(folder: Path) -> list[Path]:
-    return list(filter(is_recording, files_in(folder)))
+    """List the video, audio and picture files below a folder, sorted."""
+    return [file for file in files_in(folder) if is_recording(file)]
 
 
 def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
-    """Each file once, with folders opened. An empty folder stays, so that it gets its row.
+    """Replace each folder by the recordings below it, and tell the user what else was there.
 
-    Folders' sound files at or below `but` are the separately recorded sound, and are skipped.
+    Parameters
+    ----------
+    paths
+        Files and folders. A file that is named here is kept, whatever its suffix.
+    but
+        The file or folder of separately recorded audio. Audio files at or below it are not taken
+        from folders.
+
+    Returns
+    -------
+    list of Path
+        Each file once, in order. An empty or unreadable folder stays, so that it gets an error row.
     """
-    found: dict[Path, Path] = {}
+
+    def is_separate_audio(file: Path) -> bool:
+        if not but or file.suffix.lower() not in SOUNDS:
+            return False
+        return file.resolve().is_relative_to(but.resolve())
+
+    by_real_path: dict[Path, Path] = {}
     for path in paths:
-        files = files_in(path)
-        report_skipped(path, [file for file in files if not (is_recording(file) or file.is_dir())])
-        inside = [
-            file
-            for file in files
-            if (is_recording(file) or file.is_dir())
-            and not (
-                but
-                and file.suffix.lower() in SOUNDS
-                and file.resolve().is_relative_to(but.resolve())
-            )
-        ]
-        for file in inside or [path]:
-            found.setdefault(file.resolve(), file)
-    return list(found.values())
+        recordings, skipped = [], []
+        for file in files_in(path):
+            if not (is_recording(file) or file.is_dir()):
+                skipped.append(file)
+            elif not is_separate_audio(file):
+                recordings.append(file)
+        _report_skipped(path, skipped)
+        for file in recordings or [path]:
+            by_real_path.setdefault(file.resolve(), file)
+    return list(by_real_path.values())
 
 
-def report_skipped(folder: Path, files: Iterable[Path]) -> None:
-    """Count them by kind, but not what systems leave in every folder."""
-    kinds = Counter(
-        "hidden" if file.name.startswith(".") else file.suffix.lower() or "without a suffix"
-        for file in files
-        if not file.name.startswith(".")
-        or (file.suffix.lower() in MEDIA and not file.name.startswith("._"))
-    )
-    if kinds:
-        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+def _report_skipped(folder: Path, files: Iterable[Path]) -> None:
+    """Count skipped files by suffix, except the hidden ones that systems leave in every folder."""
+    counts = Counter[str]()
+    for file in files:
+        suffix = file.suffix.lower()
+        if not file.name.startswith("."):
+            counts[suffix or "without a suffix"] += 1
+        elif suffix in MEDIA and not file.name.startswith("._"):  # "._" marks macOS's metadata.
+            counts["hidden"] += 1
+    if counts:
+        summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
         notify(
-            f"Skipped {counted(kinds.total(), 'file')} in {folder} that seemed to be no "
-            f"recordings ({listed}). A file that you name is always tried."
+            f"Skipped {counted(counts.total(), 'file')} in {folder} that seemed to be no "
+            f"recordings ({summary}). A file that you name is always tried."
         )
 
 
 def printable(path: Path) -> str:
-    """The path as text that any output can hold, even where its bytes are not UTF-8."""
+    """Return a path as text that any output can hold, escaping bytes that are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def shared_parts(paths: Iterable[Sequence[str]]) -> int:
-    """How many parts all these paths begin with."""
-    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
-
-
-def relative_url(target: Path, document: Path) -> str:
-    """The way from a document to a file. On another drive there is none but the whole path."""
-    target, folder = target.resolve(), document.resolve().parent
-    if target.anchor != folder.anchor:
-        return target.as_uri()
-    return f"./{Path(os.path.relpath(target, folder)).as_posix()}"
+    """Count the leading parts that all paths have in common. Each path is a sequence of parts."""
+    length = 0
+    for parts in zip(*paths, strict=False):
+        if len(set(parts)) > 1:
+            break
+        length += 1
+    return length
 
 
 def way_to(path: Path, document: Path) -> str:
-    """A file's path from a document's folder, or its whole path where they share no drive.
+    """Return a file's path relative to a document's folder, with forward slashes.
 
-    The file keeps its own name, also if it is a link.
+    It is absolute if the two are on different drives. A symbolic link keeps its own name.
     """
-    # A ".." leads out of the folder that the document really is in, whatever link led there.
-    path, folder = path.parent.resolve() / path.name, document.parent.resolve()
-    return Path(os.path.relpath(path, folder) if path.anchor == folder.anchor else path).as_posix()
+    # The folders are resolved, because ".." leads out of a link's target and not out of the link.
+    path = path.parent.resolve() / path.name
+    folder = document.parent.resolve()
+    if path.anchor != folder.anchor:
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def relative_url(target: Path, document: Path) -> str:
+    """Return `way_to` as a link, with symbolic links followed.
+
+    It starts with "./" and is not percent-encoded, or is a file URI if the drives differ.
+    """
+    path = way_to(target.resolve(), document.resolve())
+    return Path(path).as_uri() if Path(path).is_absolute() else f"./{path}"

@@ -1,7 +1,7 @@
-"""Resampling pictures of bytes, shaped (height, width, 3) or grey.
+"""Image resampling without OpenCV: bilinear sampling, affine warps and downscaling.
 
-Those that sample or reduce also take a `padded` picture. That is much quicker, since a pixel is
-then one number.
+Pictures are arrays of bytes. The functions that sample or downscale also take RGBX, as `padded`
+gives it. That is much faster than RGB, since a pixel is then one 32-bit number.
 """
 
 import numpy as np
@@ -9,13 +9,17 @@ from PIL import Image
 
 from affectfusion.core.arrays import Array
 
-_BITS = 5
-_STEPS = 1 << _BITS
-_RED_AND_BLUE, _GREEN = 0xFF00FF, 0xFF00
+# Coordinates are fixed-point numbers with this many fractional bits, as in OpenCV (INTER_BITS).
+_FRACTION_BITS = 5
+# The number of fixed-point steps in one pixel.
+_SUBPIXELS = 1 << _FRACTION_BITS
+# Bit masks for an RGBX pixel that is read as a little-endian 32-bit number.
+_RED_BLUE_MASK = 0xFF00FF
+_GREEN_MASK = 0xFF00
 
 
 def padded(picture: Array) -> Array:
-    """With a fourth byte for each pixel, which means nothing."""
+    """Return an RGB or RGBX picture as contiguous RGBX, whose fourth byte means nothing."""
     if picture.shape[2] == 4:
         return np.ascontiguousarray(picture)
     pixels = np.frombuffer(Image.fromarray(picture).tobytes("raw", "RGBX"), np.uint8)
@@ -23,101 +27,174 @@ def padded(picture: Array) -> Array:
 
 
 def sampled(rgb: Array, x: Array, y: Array) -> Array:
-    """The colours at these places, which count pixels' centres. Beyond the edge, it repeats."""
-    return _bilinear(rgb, _fixed(np.array([x, y]), _BITS))
+    """Sample a picture at any points, by bilinear interpolation.
+
+    Parameters
+    ----------
+    rgb : (height, width, 3 or 4) array
+        The picture. Its border is replicated outwards.
+    x, y : arrays of one shape
+        In pixels, with whole numbers at the pixels' centres.
+
+    Returns
+    -------
+    (*x.shape, 3) array
+    """
+    return _bilinear(rgb, _to_fixed_point(np.array([x, y]), _FRACTION_BITS))
 
 
 def warped(rgb: Array, matrix: Array, width: int, height: int) -> Array:
-    """A picture of this size, whose pixels the (2, 3) `matrix` maps into `rgb`.
+    """Warp a picture by an affine transform, with bilinear interpolation.
 
-    It rounds as OpenCV 4 does, on whose crops stored models learned. Any other rounding, such as
-    Pillow's, moves landmarks by hundredths of a pixel.
+    It rounds as OpenCV 4's warpAffine does, on whose crops stored models learned. Any other
+    rounding, such as Pillow's, moves landmarks by hundredths of a pixel.
+
+    Parameters
+    ----------
+    rgb : (rows, columns, 3 or 4) array
+        The picture. Its border is replicated outwards.
+    matrix : (2, 3) array
+        The inverse map, from an output pixel's (x, y, 1) to its (x, y) in `rgb`.
+    width, height
+        The output's size in pixels.
+
+    Returns
+    -------
+    (height, width, 3) array
     """
-    # Both axes at once, since each call of NumPy costs as much as its work on a small picture.
-    across, down, shift = matrix.T[..., None]
-    along = _fixed(across * np.arange(width), 2 * _BITS)
-    starts = _fixed(down * np.arange(height) + shift, 2 * _BITS) + _STEPS // 2
-    places = along[:, None] + starts[..., None]
-    places >>= _BITS
-    return _bilinear(rgb, places)
+    # x and y go together, since on a small picture a NumPy call costs as much as its work.
+    column_step, row_step, origin = matrix.T[..., None]
+    column_offsets = _to_fixed_point(column_step * np.arange(width), 2 * _FRACTION_BITS)
+    row_starts = _to_fixed_point(row_step * np.arange(height) + origin, 2 * _FRACTION_BITS)
+    row_starts += _SUBPIXELS // 2  # With this, the shift below rounds to the nearest step.
+    coordinates = column_offsets[:, None] + row_starts[..., None]
+    coordinates >>= _FRACTION_BITS
+    return _bilinear(rgb, coordinates)
 
 
-def reduced(picture: Array, step: int, box: tuple[int, int, int, int] | None = None) -> Array:
-    """The means of squares of `step` pixels a side, within the left, top, right and bottom of
-    `box`. What is left over at the edges is dropped."""
-    left, top, right, bottom = box or (0, 0, *picture.shape[1::-1])
-    whole = left, top, right - (right - left) % step, bottom - (bottom - top) % step
-    return np.asarray(_image(picture).reduce(step, whole))
+def reduced(picture: Array, factor: int, box: tuple[int, int, int, int] | None = None) -> Array:
+    """Downscale a picture by a whole factor, with a box filter.
+
+    Parameters
+    ----------
+    picture : (height, width) or (height, width, 3 or 4) array
+    factor
+        Each output pixel is the mean of a square with this side. What is left over at the right and
+        the bottom is dropped.
+    box
+        The left, top, right and bottom of the region to use, in pixels. The default is everything.
+    """
+    height, width = picture.shape[:2]
+    left, top, right, bottom = box or (0, 0, width, height)
+    right -= (right - left) % factor
+    bottom -= (bottom - top) % factor
+    return np.asarray(_to_image(picture).reduce(factor, (left, top, right, bottom)))
 
 
 def thumbnail(picture: Array, cells: int, samples: int) -> Array:
-    """The colours of a grid, as (3, cells, cells). Each is a mean of `samples` squared pixels."""
+    """Estimate the mean colour in each cell of a grid, from a few of its pixels.
+
+    Parameters
+    ----------
+    picture : (height, width, 3 or 4) array
+    cells
+        The number of cells along each side of the picture.
+    samples
+        The number of pixels that are read along each side of a cell, at most 16.
+
+    Returns
+    -------
+    (3, cells, cells) array
+        float32, from 0 to 255.
+    """
     pixels = padded(picture).view(np.uint32)[..., 0]
-    places = (np.arange(cells * samples).reshape(cells, samples).T + 0.5) / (cells * samples)
-    rows, columns = ((places * side).astype(int) for side in pixels.shape)
-    # Samples and colours come first, since NumPy is slow to reduce a short last axis.
-    spots = pixels.take(rows[:, None, :, None] * pixels.shape[1] + columns[:, None])
-    sums = spots.view(np.uint8).reshape(samples**2, cells, cells, 4).sum(axis=0, dtype=np.uint16)
+    height, width = pixels.shape
+    fractions = (np.arange(cells * samples).reshape(cells, samples).T + 0.5) / (cells * samples)
+    rows = (fractions * height).astype(int)
+    columns = (fractions * width).astype(int)
+    # Samples and colours are the first axes, since NumPy is slow to reduce a short last axis.
+    points = pixels.take(rows[:, None, :, None] * width + columns[:, None])
+    sums = points.view(np.uint8).reshape(samples**2, cells, cells, 4).sum(axis=0, dtype=np.uint16)
     return np.ascontiguousarray(sums.transpose(2, 0, 1)[:3], np.float32) / samples**2
 
 
 def resized(picture: Array, width: int, height: int) -> Array:
+    """Resize a picture with Pillow's bilinear filter, which antialiases when it shrinks.
+
+    Parameters
+    ----------
+    picture : (rows, columns) or (rows, columns, 3) array
+    width, height
+        The output's size in pixels.
+    """
     return np.asarray(Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR))
 
 
 def grey(rgb: Array) -> Array:
-    """As Pillow gives it."""
+    """Convert (..., 3) RGB bytes to luma by ITU-R BT.601, rounded exactly as Pillow does."""
     red, green, blue = (rgb[..., channel].astype(np.uint32) for channel in range(3))
-    return (19_595 * red + 38_470 * green + 7_471 * blue + 2**15 >> 16).astype(np.uint8)
+    return ((19_595 * red + 38_470 * green + 7_471 * blue + 2**15) >> 16).astype(np.uint8)
 
 
-def _image(picture: Array) -> Image.Image:
+def _to_image(picture: Array) -> Image.Image:
     if picture.shape[2:] != (4,):
         return Image.fromarray(picture)
-    return Image.frombuffer("RGBX", picture.shape[1::-1], padded(picture), "raw", "RGBX", 0, 1)
+    height, width = picture.shape[:2]
+    return Image.frombuffer("RGBX", (width, height), padded(picture), "raw", "RGBX", 0, 1)
 
 
-def _fixed(values: Array, bits: int) -> Array:
-    return np.rint(values * (1 << bits)).astype(np.int32)
+def _to_fixed_point(values: Array, fraction_bits: int) -> Array:
+    return np.rint(values * (1 << fraction_bits)).astype(np.int32)
 
 
-def _bilinear(rgb: Array, places: Array) -> Array:
-    """`places` are x and y, in `_STEPS` to a pixel. They are used up."""
-    (height, width), shape = rgb.shape[:2], places.shape[1:]
-    pixels, places = padded(rgb).view("<u4").ravel(), places.reshape(2, -1)
-    x, y = places
-    if places.min() < 0 or x.max() > _STEPS * (width - 1) or y.max() > _STEPS * (height - 1):
-        places.clip(0, _STEPS * np.array([[width - 1], [height - 1]], np.int32), out=places)
-    right, below = shares = (places & (_STEPS - 1)).view(np.uint32)
-    left, above = _STEPS - shares
-    places >>= _BITS
+def _bilinear(rgb: Array, coordinates: Array) -> Array:
+    """Interpolate at (2, ...) fixed-point x and y. For speed, `coordinates` is overwritten."""
+    height, width = rgb.shape[:2]
+    output_shape = coordinates.shape[1:]
+    pixels = padded(rgb).view("<u4").ravel()
+    coordinates = coordinates.reshape(2, -1)
+    x, y = coordinates  # These are views, so they follow each change to `coordinates`.
+    max_x, max_y = _SUBPIXELS * (width - 1), _SUBPIXELS * (height - 1)
+    if coordinates.min() < 0 or x.max() > max_x or y.max() > max_y:
+        coordinates.clip(0, np.array([[max_x], [max_y]], np.int32), out=coordinates)
+    fractions = (coordinates & (_SUBPIXELS - 1)).view(np.uint32)
+    right_weight, lower_weight = fractions
+    left_weight, upper_weight = _SUBPIXELS - fractions
+    coordinates >>= _FRACTION_BITS
     y *= width
     y += x
-    corner = y.astype(np.intp)
+    upper_left_index = y.astype(np.intp)
 
-    def along(offset: int) -> tuple[Array, Array]:
-        """Red and blue, which lie far enough apart to be mixed as one number, and green."""
+    def neighbours(offset: int) -> Array:
         # A neighbour beyond the edge has no weight, so any pixel will do for it.
-        first, second = (
-            pixels[min(at, len(pixels) - 1) :].take(corner, mode="clip")
-            for at in (offset, offset + 1)
-        )
+        return pixels[min(offset, len(pixels) - 1) :].take(upper_left_index, mode="clip")
+
+    def blend_row(offset: int) -> tuple[Array, Array]:
+        # Red and blue lie 16 bits apart, which leaves room to blend both as one number.
+        left, right = neighbours(offset), neighbours(offset + 1)
         return (
-            _mixed(first & _RED_AND_BLUE, left, second & _RED_AND_BLUE, right),
-            _mixed(first & _GREEN, left, second & _GREEN, right),
+            _blend(left & _RED_BLUE_MASK, left_weight, right & _RED_BLUE_MASK, right_weight),
+            _blend(left & _GREEN_MASK, left_weight, right & _GREEN_MASK, right_weight),
         )
 
-    (upper, upper_green), (lower, lower_green) = along(0), along(width)
-    planes, half = np.empty((3, len(corner)), np.uint8), _STEPS**2 // 2
-    planes[0] = _mixed(upper & 0xFFFF, above, lower & 0xFFFF, below) + half >> 2 * _BITS
-    planes[1] = _mixed(upper_green, above, lower_green, below) + (half << 8) >> 2 * _BITS + 8
-    planes[2] = _mixed(upper >> 16, above, lower >> 16, below) + half >> 2 * _BITS
-    return planes.T.reshape(*shape, 3)
+    def blend_rows(upper: Array, lower: Array, shift: int) -> Array:
+        # Both blends have scaled the values up, and `shift` more bits lie below the channel.
+        shift += 2 * _FRACTION_BITS
+        half = 1 << (shift - 1)
+        return (_blend(upper, upper_weight, lower, lower_weight) + half) >> shift
+
+    upper_red_blue, upper_green = blend_row(0)
+    lower_red_blue, lower_green = blend_row(width)
+    planes = np.empty((3, len(upper_left_index)), np.uint8)
+    planes[0] = blend_rows(upper_red_blue & 0xFFFF, lower_red_blue & 0xFFFF, shift=0)
+    planes[1] = blend_rows(upper_green, lower_green, shift=8)
+    planes[2] = blend_rows(upper_red_blue >> 16, lower_red_blue >> 16, shift=0)
+    return planes.T.reshape(*output_shape, 3)
 
 
-def _mixed(first: Array, weight: Array, second: Array, other_weight: Array) -> Array:
-    """In the memory of `first` and `second`."""
-    first *= weight
-    second *= other_weight
+def _blend(first: Array, first_weight: Array, second: Array, second_weight: Array) -> Array:
+    """Return the weighted sum, overwriting `first` and `second` to save allocations."""
+    first *= first_weight
+    second *= second_weight
     first += second
     return first

@@ -1,4 +1,4 @@
-"""Whether a browser can play a recording, and a small copy that any can."""
+"""Probe whether browsers can play a recording, and transcode a small copy that all of them can."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import av
+from av.container import InputContainer
 from PIL import Image
 
+from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 from affectfusion.media.content import Content
 from affectfusion.media.files import MediaFile, open_container
@@ -17,10 +19,16 @@ from affectfusion.media.pixels import resized
 from affectfusion.media.recording import medium_of
 from affectfusion.media.writing import VideoWriter
 
-_SIDE, _PICTURE_SIDE, _FPS = 640, 1280, 30
-_ENCODING = {"preset": "superfast", "crf": "27", "g": "60"}
+# The longest side of a video's copy, in pixels.
+_MAX_VIDEO_SIDE = 640
+# The longest side of a picture's copy, in pixels.
+_MAX_PICTURE_SIDE = 1280
+# A faster video is thinned to about this many frames per second.
+_MAX_FPS = 30
+# x264's options for a copy: quick and small, with a key frame at least every 60 frames.
+_X264_OPTIONS = {"preset": "superfast", "crf": "27", "g": "60"}
 # By FFmpeg's first name for a format: its media type, and the codecs that all browsers play in it.
-_PLAYABLE = {
+_PLAYABLE_FORMATS = {
     "mov": ("video/mp4", {"h264", "av1", "vp9", "aac", "mp3"}),
     "matroska": ("video/webm", {"vp8", "vp9", "av1", "opus", "vorbis"}),
     "ogg": ("audio/ogg", {"opus", "vorbis"}),
@@ -28,11 +36,25 @@ _PLAYABLE = {
     "flac": ("audio/flac", {"flac"}),
     "mp3": ("audio/mpeg", {"mp3"}),
 }
+# The pixel formats that all browsers play: 8 bits, with 4:2:0 chroma subsampling.
+_PLAYABLE_PIXEL_FORMATS = ("yuv420p", "yuvj420p")
 
 
 class Playback(NamedTuple):
-    """`size` is the upright picture's, in which faces' boxes are given. A recording that plays as
-    it is, with the times that results have, has a `media_type`."""
+    """What a web page needs to know to play a recording.
+
+    Attributes
+    ----------
+    kind
+        Whether it has moving pictures, only audio, or one still picture.
+    size
+        The upright frame's width and height, in the pixels that face boxes are given in.
+    seconds
+        The duration that its header states, or 0.
+    media_type
+        Its MIME type, if browsers play it as it is and at the times that the results have. None if
+        it needs a copy.
+    """
 
     kind: Literal["video", "sound", "picture"]
     size: tuple[int, int] | None = None
@@ -41,59 +63,93 @@ class Playback(NamedTuple):
 
     @property
     def copy_type(self) -> str:
+        """The MIME type of the file that `write_copy` writes."""
         return "image/jpeg" if self.kind == "picture" else "video/mp4"
 
 
 def playback_of(content: Content) -> Playback:
+    """Probe a recording's header and first frame, or raise `MediaError` if it cannot be read."""
     medium = medium_of(content)
-    frame = next(medium.read_frames(0.0, []), None)
-    size = (pixels.shape[1], pixels.shape[0]) if frame and (pixels := frame.rgb()).size else None
+    size = None
+    if frame := next(medium.read_frames(0.0, []), None):
+        height, width = frame.rgb().shape[:2]
+        size = (width, height) if width and height else None
     if isinstance(medium, Picture):
         return Playback("picture", size)
     with open_container(content) as container:
-        media_type, codecs = _PLAYABLE.get(container.format.name.partition(",")[0], (None, ()))
-        pictures = container.streams.video if size else ()
-        plays = (
-            all(
-                one.codec_context and one.codec_context.codec.canonical_name in codecs
-                for one in (*pictures, *container.streams.audio)
-            )
-            and all(one.codec_context.pix_fmt in ("yuv420p", "yuvj420p") for one in pictures)
-            and max(len(pictures), len(container.streams.audio)) == 1
-            # What a browser itself records states no length, and cannot be sought in.
-            and container.duration
-            and abs(container.start_time or 0) < av.time_base / 10
-        )
+        media_type = _playable_media_type(container, has_video=size is not None)
     kind: Literal["video", "sound"] = "video" if size else "sound"
-    return Playback(kind, size, medium.stated_duration_s(), media_type if plays else None)
+    return Playback(kind, size, medium.stated_duration_s(), media_type)
 
 
 def write_copy(
     content: Content,
     path: Path,
-    sound: Path | None = None,
-    track: int | None = None,
-    reached: Callable[[float], None] = lambda time_s: None,
+    audio_path: Path | None = None,
+    audio_stream: int | None = None,
+    on_progress: Callable[[float], None] = lambda time_s: None,
 ) -> None:
-    """An MP4 file with the `sound` and `track` that were scored, or of a picture a JPEG file."""
+    """Write a small copy that any browser plays: an MP4 file, or for a picture a JPEG file.
+
+    Parameters
+    ----------
+    content
+        The recording. Of a damaged one, the frames that can be read are copied.
+    path
+        Where to write.
+    audio_path
+        The separately recorded audio that was scored, if any.
+    audio_stream
+        The number of the audio stream that was scored, or None for the default one.
+    on_progress
+        Called with the seconds written so far. It may raise to stop the copy.
+    """
     medium = medium_of(content)
     if not isinstance(medium, MediaFile):
         picture = Image.fromarray(next(medium.read_frames(0.0, [])).rgb())
-        picture.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+        picture.thumbnail((_MAX_PICTURE_SIDE, _MAX_PICTURE_SIDE))
         picture.save(path, "JPEG", quality=88)
         return
-    filmed = playback_of(content).kind == "video"
-    with VideoWriter(path, sound or medium, track, _ENCODING if filmed else None) as writer:
-        shown_s = -1.0
+    encoding = _X264_OPTIONS if playback_of(content).kind == "video" else None
+    with VideoWriter(path, audio_path or medium, audio_stream, encoding) as writer:
+        last_frame_s = -1.0
         with suppress(MediaError):  # The results already say where a damaged file stopped.
             for frame in medium.read_frames(0.0, []):
-                if frame.time_s - shown_s > 0.9 / _FPS:
-                    rgb, shown_s = frame.rgb(), frame.time_s
-                    scale = min(_SIDE / max(rgb.shape), 1)
-                    width, height = (max(round(side * scale), 2) for side in rgb.shape[1::-1])
-                    writer.add(max(shown_s, 0), resized(rgb, width, height))
-                    reached(shown_s)
-        for time_s in count(max(shown_s, 0.0)):
-            if not writer.add_sound(time_s):
+                if frame.time_s - last_frame_s > 0.9 / _MAX_FPS:
+                    rgb, last_frame_s = frame.rgb(), frame.time_s
+                    writer.add(max(last_frame_s, 0), _shrink(rgb))
+                    on_progress(last_frame_s)
+        # Audio after the last frame is written a second at a time, so that progress is reported.
+        for time_s in count(max(last_frame_s, 0.0)):
+            if not writer.write_audio(time_s):
                 break
-            reached(time_s)
+            on_progress(time_s)
+
+
+def _playable_media_type(container: InputContainer, *, has_video: bool) -> str | None:
+    """Return the container's MIME type if all browsers play it at the results' times."""
+    format_name, _, _ = container.format.name.partition(",")
+    if format_name not in _PLAYABLE_FORMATS:
+        return None
+    media_type, codecs = _PLAYABLE_FORMATS[format_name]
+    video_streams = container.streams.video if has_video else ()
+    audio_streams = container.streams.audio
+    is_playable = (
+        all(
+            stream.codec_context and stream.codec_context.codec.canonical_name in codecs
+            for stream in (*video_streams, *audio_streams)
+        )
+        and all(stream.codec_context.pix_fmt in _PLAYABLE_PIXEL_FORMATS for stream in video_streams)
+        and max(len(video_streams), len(audio_streams)) == 1
+        # A file that a browser recorded states no duration, and a player cannot seek in it.
+        and container.duration
+        # Results count from the file's start time, so that must be within 0.1 s of zero.
+        and abs(container.start_time or 0) < av.time_base / 10
+    )
+    return media_type if is_playable else None
+
+
+def _shrink(rgb: Array) -> Array:
+    height, width = rgb.shape[:2]
+    scale = min(_MAX_VIDEO_SIDE / max(height, width), 1)
+    return resized(rgb, max(round(width * scale), 2), max(round(height * scale), 2))

@@ -1,4 +1,4 @@
-"""Whatever can be scored, as frames and sound in order of time."""
+"""Read anything that can be scored as one sequence of frames and audio, in order of time."""
 
 import heapq
 import io
@@ -15,44 +15,76 @@ from PIL import Image
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.media.channels import isolate, mix, side_by_side
+from affectfusion.media.channels import downmix, gate_crosstalk, merge_streams
 from affectfusion.media.content import OpenFile
 from affectfusion.media.events import Event, Sound
 from affectfusion.media.faults import Damaged, Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
 from affectfusion.media.paths import PICTURES
-from affectfusion.media.pictures import Picture, holds_picture
-from affectfusion.media.resampling import Chunk, in_blocks
+from affectfusion.media.pictures import Picture, is_picture
+from affectfusion.media.resampling import Chunk, split_into_blocks
 
+# Everything that `medium_of` accepts.
 Scorable = str | os.PathLike[str] | IO[bytes] | bytes | OpenFile | Medium | Image.Image | Array
+# Reading goes on for this many seconds after a recording's `end_s`.
+_END_MARGIN_S = 1
 
 
-def medium_of(given: Any) -> Medium:
-    """Any `Scorable` behind one interface."""
-    if isinstance(given, Medium):
-        return given
-    if isinstance(given, str | os.PathLike):
-        path = Path(given)
+def medium_of(scorable: Any) -> Medium:
+    """Wrap any `Scorable` in its kind of `Medium`.
+
+    A path is taken for a picture by its suffix, and an open file by its first bytes.
+
+    Raises
+    ------
+    UsageError
+        If it is of no type that can be scored.
+    """
+    if isinstance(scorable, Medium):
+        return scorable
+    if isinstance(scorable, str | os.PathLike):
+        path = Path(scorable)
         return Picture(path) if path.suffix.lower() in PICTURES else MediaFile(path)
-    if isinstance(given, bytes) or hasattr(given, "read"):
-        given = OpenFile(io.BytesIO(given) if isinstance(given, bytes) else given)
-    if isinstance(given, OpenFile):
-        return Picture(given) if holds_picture(given) else MediaFile(given)
-    if isinstance(given, Image.Image) or hasattr(given, "__array__"):
-        return Picture(given)
+    if isinstance(scorable, bytes):
+        scorable = io.BytesIO(scorable)
+    if hasattr(scorable, "read"):
+        scorable = OpenFile(scorable)
+    if isinstance(scorable, OpenFile):
+        return Picture(scorable) if is_picture(scorable) else MediaFile(scorable)
+    if isinstance(scorable, Image.Image) or hasattr(scorable, "__array__"):
+        return Picture(scorable)
     raise UsageError(
-        f"a {type(given).__name__} cannot be scored. Give a path, an open file, a picture or "
+        f"a {type(scorable).__name__} cannot be scored. Give a path, an open file, a picture or "
         "Arrays; for several paths, use score_many."
     )
 
 
 @dataclass(frozen=True)
 class Recording:
-    """Times count from the start. One that is damaged yields what it has, then raises
-    `Damaged`. `start_s` and `end_s` only spare work: the events cover at least that stretch.
-    So does `fps`: frames may be missing that would not be analysed at that rate. With `live`, sound
-    comes in blocks as short as a microphone's.
+    """An iterable of a medium's `Frame` and `Sound` events, timed in seconds from its start.
+
+    A damaged recording yields all that can be read, and then raises `Damaged`.
+
+    Attributes
+    ----------
+    medium
+        What is read.
+    picture, sound
+        Whether to read the video, and the audio.
+    sound_path
+        A file of separately recorded audio, which replaces the medium's.
+    track
+        The number of the audio stream to read, counted from 1, or None for the default one.
+    split
+        Whether to yield each channel by itself, with crosstalk gated, in place of the downmix. If
+        there are several audio streams and none is chosen, each stream is one channel.
+    start_s, end_s
+        The interval that is wanted. This only saves work: the events cover at least that interval.
+    fps
+        The rate of analysis. Frames that would not be analysed at it may be left out.
+    live
+        Whether audio comes in blocks as short as a microphone's.
     """
 
     medium: Medium | Path
@@ -67,61 +99,81 @@ class Recording:
     live: bool = False
 
     def __iter__(self) -> Iterator[Event]:
-        # Each stream has its own reader, so a badly interleaved file needs no buffer.
-        medium, faults = medium_of(self.medium), list[Fault]()
+        medium = medium_of(self.medium)
+        faults: list[Fault] = []
+        # Each stream has its own demuxer, so a badly interleaved file needs no buffer.
         streams: list[Iterator[Event]] = []
         if self.picture:
             streams.append(medium.read_frames(self.start_s, faults, self.fps))
         if self.sound and not isinstance(medium, Picture):
-            streams.append(self._sounds(faults))
-        until_s = math.inf
+            streams.append(self._read_audio(faults))
+        stopped_at_s = math.inf
         for event in heapq.merge(*streams, key=lambda event: event.time_s):
-            if event.time_s > self.end_s + 1:
-                until_s = self.end_s
+            if event.time_s > self.end_s + _END_MARGIN_S:
+                stopped_at_s = self.end_s
                 break
             yield event
-        if within := [f for f in faults if f.end_s > self.start_s and f.start_s <= until_s]:
-            raise Damaged(within)
+        faults_in_interval = [
+            fault
+            for fault in faults
+            if fault.end_s > self.start_s and fault.start_s <= stopped_at_s
+        ]
+        if faults_in_interval:
+            raise Damaged(faults_in_interval)
 
     def tracks(self) -> dict[int, int]:
-        """As `Medium.tracks`, of wherever the sound comes from."""
+        """Return `Medium.audio_streams` of the file that the audio comes from.
+
+        If a stream was chosen, only that one is listed.
+
+        Raises
+        ------
+        MediaError
+            If the chosen stream does not exist.
+        """
         if isinstance(medium_of(self.medium), Picture):
             return {}
-        tracks = self._sound_medium().tracks()
-        if self.track and self.track not in tracks:
-            numbers = ", ".join(map(str, sorted(tracks))) or "none"
+        streams = self._audio_medium().audio_streams()
+        if not self.track:
+            return streams
+        if self.track not in streams:
+            numbers = ", ".join(map(str, sorted(streams))) or "none"
             raise MediaError(f"there is no sound track {self.track}. It has: {numbers}.")
-        return {self.track: tracks[self.track]} if self.track else tracks
+        return {self.track: streams[self.track]}
 
     def channel_count(self) -> int:
-        """What `split` gives apart: the tracks, or where there is one, its channels."""
-        tracks = self.tracks()
-        return len(tracks) if len(tracks) > 1 else sum(tracks.values())
+        """Count what `split` keeps apart: the audio streams, or if there is one, its channels."""
+        streams = self.tracks()
+        return len(streams) if len(streams) > 1 else sum(streams.values())
 
-    def _sounds(self, faults: list[Fault]) -> Iterator[Sound]:
-        read = partial(self._sound_medium().read_sound, self.start_s, faults)
-        tracks = sorted(self.tracks()) if self.track or self.split else []
-        if not self.split:
-            sounds = mix(read(self.track))
-            blocks = in_blocks(Chunk(sound.time_s, sound.samples) for sound in sounds)
-            return (Sound(block.time_s, block.samples) for block in blocks) if self.live else sounds
-        if len(tracks) > 1:
-            return isolate(side_by_side([mix(in_blocks(read(track))) for track in tracks]))
-        return isolate(in_blocks(read(self.track)))
+    def _read_audio(self, faults: list[Fault]) -> Iterator[Sound]:
+        read_stream = partial(self._audio_medium().read_sound, self.start_s, faults)
+        # Listing the streams also checks that a chosen one exists.
+        numbers = sorted(self.tracks()) if self.track or self.split else []
+        if self.split and len(numbers) > 1:
+            streams = [downmix(split_into_blocks(read_stream(number))) for number in numbers]
+            return gate_crosstalk(merge_streams(streams))
+        if self.split:
+            return gate_crosstalk(split_into_blocks(read_stream(self.track)))
+        sounds = downmix(read_stream(self.track))
+        if not self.live:
+            return sounds
+        blocks = split_into_blocks(Chunk(sound.time_s, sound.samples) for sound in sounds)
+        return (Sound(block.time_s, block.samples) for block in blocks)
 
-    def _sound_medium(self) -> Medium:
+    def _audio_medium(self) -> Medium:
         if not self.sound_path:
             return medium_of(self.medium)
-        separate = MediaFile(self.sound_path)
+        audio_file = MediaFile(self.sound_path)
         try:
-            if not separate.tracks():
+            if not audio_file.audio_streams():
                 raise MediaError("it has no sound.")
         except MediaError as error:
             raise MediaError(f"{self.sound_path}: {error}") from error
-        return separate
+        return audio_file
 
 
 def read_sound(path: Path) -> Array:
-    """All of a short file's sound at once."""
+    """Read all of a short file's audio, as mono float32 samples at `SAMPLE_RATE`."""
     chunks = [event.samples for event in Recording(path, picture=False) if isinstance(event, Sound)]
     return np.concatenate([np.zeros(0, np.float32), *chunks])

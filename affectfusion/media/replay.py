@@ -1,10 +1,10 @@
-"""A recording played at real speed, as if it were live."""
+"""Play a recording in real time, as if it were live input."""
 
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from affectfusion.core.errors import MediaError
@@ -15,17 +15,24 @@ from affectfusion.media.recording import Recording
 
 
 class Replay(Feed):
-    """A source for `Recognizer.stream`."""
+    """A file played in real time, as a source for `Recognizer.stream`.
+
+    Parameters
+    ----------
+    path
+        The recording. If it cannot be read, the stream raises `MediaError`.
+    """
 
     def __init__(self, path: str | Path) -> None:
         super().__init__()
         self.name = printable(Path(path))
         self._path = Path(path)
 
-    def _capture(self) -> list[threading.Thread]:
+    def _capture_threads(self) -> list[threading.Thread]:
         events = iter(Recording(self._path, live=True))
+        # The first event is read before the clock starts, so an unreadable file fails at once.
         try:
-            first = [event] if (event := next(events, None)) else []
+            first = list(islice(events, 1))
         except MediaError as error:
             raise MediaError(f"{self.name}: {error}") from error
         return [threading.Thread(target=self._play, args=[chain(first, events)], daemon=True)]
@@ -34,7 +41,7 @@ class Replay(Feed):
         try:
             for event in events:
                 if isinstance(event, Frame):
-                    # Converted here and once, because display and analysis both want it.
+                    # The frame is converted here, once, since display and analysis both need it.
                     event = replace(event, rgb=cache(event.rgb), padded=None)
                     event.rgb()
                 if self._closed.wait(max(event.time_s - self.clock(), 0)):

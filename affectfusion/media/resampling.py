@@ -1,7 +1,6 @@
-"""Any sound as chunks of one size at `SAMPLE_RATE`, however it was cut up before."""
+"""Resample audio to `SAMPLE_RATE`, in chunks of one size however it was framed before."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import av
@@ -10,78 +9,114 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S, SAMPLE_RATE
 
-BLOCK = 320
-# Long ones cost less, and the speech detector is much quicker at several ticks in a row.
-_CHUNK = 16 * BLOCK
-# A channel's mean is a DC offset if it is this many of the channel's deviations. That of speech
-# is far smaller, so a clean recording's samples stay as they are.
-_OFFSET_DEVIATIONS = 0.5
+# The samples in a block, which is 20 ms, as a microphone delivers it.
+BLOCK_SAMPLES = 320
+# The samples in a chunk. Long ones cost less, and the VAD is much faster on many frames at once.
+_CHUNK_SAMPLES = 16 * BLOCK_SAMPLES
+# A channel's mean is a DC offset if it exceeds this many of the channel's standard deviations. The
+# mean of speech is far smaller, so a clean recording's samples stay as they are.
+_DC_OFFSET_DEVIATIONS = 0.5
 
 
 class Chunk(NamedTuple):
-    """Samples of shape (channels, n), or (n,), and FFmpeg's names for the channels."""
+    """A chunk of audio at `SAMPLE_RATE`, with its channels still apart.
+
+    Attributes
+    ----------
+    time_s
+        The time of its first sample, in seconds.
+    samples : (channels, samples) or (samples,) array
+    layout
+        FFmpeg's name for each channel, such as "FL", where that is known.
+    """
 
     time_s: float
     samples: Array
     layout: tuple[str, ...] = ()
 
 
-def resampled(frames: Iterable[tuple[float, av.AudioFrame]]) -> Iterator[Chunk]:
-    """From timed frames to chunks without a DC offset."""
+def resample(frames: Iterable[tuple[float, av.AudioFrame]]) -> Iterator[Chunk]:
+    """Resample decoded audio, and remove any DC offset.
+
+    Parameters
+    ----------
+    frames
+        Pairs of a time in seconds and a frame. They may have gaps, and change their format.
+
+    Yields
+    ------
+    Chunk
+        (channels, samples) of float32. A chunk is shorter only before a gap, a change or the end.
+    """
     run = None
     for time_s, frame in frames:
-        if not (run and run.continues(time_s, frame)):
-            yield from run.push(None) if run else ()
-            run = _Run(time_s, frame)
+        if run is None or not run.is_continued_by(time_s, frame):
+            if run is not None:
+                yield from run.flush()
+            run = _ContiguousRun(time_s, frame)
         yield from run.push(frame)
-    yield from run.push(None) if run else ()
+    if run is not None:
+        yield from run.flush()
 
 
-def in_blocks(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-    """The same, in pieces as short as a microphone's."""
+def split_into_blocks(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Split chunks into blocks of at most `BLOCK_SAMPLES`."""
     for time_s, samples, layout in chunks:
-        for start in range(0, samples.shape[-1], BLOCK):
-            yield Chunk(time_s + start / SAMPLE_RATE, samples[..., start : start + BLOCK], layout)
+        for start in range(0, samples.shape[-1], BLOCK_SAMPLES):
+            block = samples[..., start : start + BLOCK_SAMPLES]
+            yield Chunk(time_s + start / SAMPLE_RATE, block, layout)
 
 
-class _Run:
-    """Sound without a gap, and of one form. Call recordings change rate and layout midway."""
+def audio_format(frame: av.AudioFrame) -> tuple[str, str, int]:
+    """Return a frame's sample format, channel layout and rate, which a resampler is bound to."""
+    return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+class _ContiguousRun:
+    """The resampler for audio of one format without a gap.
+
+    Recordings of calls change their rate and layout midway.
+    """
 
     def __init__(self, start_s: float, first: av.AudioFrame) -> None:
-        self._form, self._start_s = _form(first), start_s
-        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, _CHUNK)
-        self._waiting = av.AudioFifo()
-        self._taken = self._given = 0
+        self._start_s = start_s
+        self._format = audio_format(first)
         self._layout = tuple(channel.name for channel in first.layout.channels)
-        self._offsets = np.zeros((first.layout.nb_channels, 1), np.float32)
+        self._resampler = av.AudioResampler("flt", first.layout, SAMPLE_RATE, _CHUNK_SAMPLES)
+        self._fifo = av.AudioFifo()
+        self._input_samples = 0
+        self._output_samples = 0
+        self._dc_offsets = np.zeros((first.layout.nb_channels, 1), np.float32)
 
-    def continues(self, time_s: float, frame: av.AudioFrame) -> bool:
-        expected_s = self._start_s + self._taken / frame.sample_rate
-        return _form(frame) == self._form and abs(time_s - expected_s) <= JITTER_S
+    def is_continued_by(self, time_s: float, frame: av.AudioFrame) -> bool:
+        expected_s = self._start_s + self._input_samples / frame.sample_rate
+        return audio_format(frame) == self._format and abs(time_s - expected_s) <= JITTER_S
 
-    def push(self, frame: av.AudioFrame | None) -> Iterator[Chunk]:
-        """None ends the run."""
-        if frame:
-            frame.pts = None
-            self._taken += frame.samples
-            self._waiting.write(frame)
-            if self._waiting.samples < _CHUNK:  # Each call of the resampler costs.
-                return
-        parts = [self._waiting.read()] if self._waiting.samples else []
-        for block in chain(*map(self._resampler.resample, parts if frame else [*parts, None])):
-            samples = np.nan_to_num(block.to_ndarray(), posinf=0, neginf=0)
-            planes = self._centred(samples.reshape(block.samples, -1).T)
-            yield Chunk(self._start_s + self._given / SAMPLE_RATE, planes, self._layout)
-            self._given += block.samples
+    def push(self, frame: av.AudioFrame) -> Iterator[Chunk]:
+        frame.pts = None
+        self._input_samples += frame.samples
+        self._fifo.write(frame)
+        # Frames are gathered first, since each call of the resampler has a fixed cost.
+        if self._fifo.samples >= _CHUNK_SAMPLES:
+            yield from self._resample(self._fifo.read())
 
-    def _centred(self, planes: Array) -> Array:
-        """Each channel less its offset, which changes only where it is plainly wrong."""
-        rows = np.ascontiguousarray(planes, np.float64)
+    def flush(self) -> Iterator[Chunk]:
+        if self._fifo.samples:
+            yield from self._resample(self._fifo.read())
+        yield from self._resample(None)
+
+    def _resample(self, frame: av.AudioFrame | None) -> Iterator[Chunk]:
+        """Yield the chunks that a frame completes. None flushes the resampler."""
+        for resampled in self._resampler.resample(frame):
+            interleaved = np.nan_to_num(resampled.to_ndarray(), posinf=0, neginf=0)
+            channels = self._remove_dc_offset(interleaved.reshape(resampled.samples, -1).T)
+            yield Chunk(self._start_s + self._output_samples / SAMPLE_RATE, channels, self._layout)
+            self._output_samples += resampled.samples
+
+    def _remove_dc_offset(self, channels: Array) -> Array:
+        """Subtract each channel's offset, which is updated only when it is clearly wrong."""
+        rows = np.ascontiguousarray(channels, np.float64)
         means, deviations = rows.mean(axis=1, keepdims=True), rows.std(axis=1, keepdims=True)
-        wrong = np.abs(means - self._offsets) > _OFFSET_DEVIATIONS * deviations
-        self._offsets[wrong] = means[wrong]
-        return planes - self._offsets
-
-
-def _form(frame: av.AudioFrame) -> tuple[str, str, int]:
-    return frame.format.name, frame.layout.name, frame.sample_rate
+        outdated = np.abs(means - self._dc_offsets) > _DC_OFFSET_DEVIATIONS * deviations
+        self._dc_offsets[outdated] = means[outdated]
+        return channels - self._dc_offsets

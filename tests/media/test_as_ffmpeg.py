@@ -18,8 +18,9 @@ def ffmpeg(require):
     require(programs=["ffmpeg"])
 
     def run(*arguments):
-        words = [w for part in arguments for w in (part.split() if type(part) is str else [part])]
-        command = ["ffmpeg", "-v", "error", *words]
+        command = ["ffmpeg", "-v", "error"]
+        for argument in arguments:
+            command += argument.split() if isinstance(argument, str) else [argument]
         return subprocess.run(command, check=True, capture_output=True, timeout=60).stdout
 
     return run
@@ -34,13 +35,18 @@ def test_an_mp4s_edit_list_is_obeyed(ffmpeg, sample, tmp_path, edit):
         "-c copy",
         path := tmp_path / "a.mp4",
     )
-    ours = take(path)
+    decoded = take(path)
     frames = np.frombuffer(ffmpeg("-i", path, "-vsync 0 -f rawvideo -pix_fmt rgb24 -"), np.uint8)
-    frames = frames.reshape(-1, *ours.frames[0].shape)
-    assert len(ours.frames) == len(frames) and np.abs(ours.frames[0] - 1.0 * frames[0]).mean() < 1.5
-    assert ours.times[0] == pytest.approx(0.7 * (edit == "late picture"), abs=0.03)
+    frames = frames.reshape(-1, *decoded.frames[0].shape)
+    assert (
+        len(decoded.frames) == len(frames)
+        and np.abs(decoded.frames[0] - 1.0 * frames[0]).mean() < 1.5
+    )
+    assert decoded.times[0] == pytest.approx(0.7 * (edit == "late picture"), abs=0.03)
     sound = ffmpeg("-i", path, "-af aresample=async=1:first_pts=0 -ac 1 -ar 16000 -f f32le -")
-    lag = correlate(np.frombuffer(sound, np.float32), ours.sound).argmax() - len(ours.sound) + 1
+    lag = (
+        correlate(np.frombuffer(sound, np.float32), decoded.sound).argmax() - len(decoded.sound) + 1
+    )
     first = next(iter(Recording(path, picture=False)))
     assert first.time_s == pytest.approx(lag / 16_000, abs=0.002)
 
@@ -58,10 +64,11 @@ def test_hdr_video_looks_as_ffmpeg_converts_it(ffmpeg, happy, tmp_path, curve):
         return grey(np.frombuffer(pixels, np.uint8).reshape(frame.rgb().shape)).astype(float)
 
     converted, flat = luma("zscale=t=709:p=709:m=470bg:npl=203,format=yuv420p"), luma("null")
-    # Of the face. Its green screen lies outside what a curve for each colour can bring back.
+    # Only the face is compared. Tone mapping each channel cannot restore the green screen.
     face = np.s_[90:250, 190:290]
-    ours, unconverted = (np.abs(own - converted)[face].mean() for own in (grey(frame.rgb()), flat))
-    assert ours < min(6, unconverted / 2)
+    error = np.abs(grey(frame.rgb()) - converted)[face].mean()
+    unconverted_error = np.abs(flat - converted)[face].mean()
+    assert error < min(6, unconverted_error / 2)
     assert np.array_equal(frame.padded()[..., :3], frame.rgb())
 
 

@@ -46,9 +46,12 @@ def test_samples_score_as_their_wav(
     scaled = np.outer(sound / np.abs(sound).max(), gains) * FULL_SCALE[dtype]
     samples = (scaled + 128 * (dtype == "uint8")).astype(dtype)
     wavfile.write(path := tmp_path_factory.mktemp("wav") / "a.wav", rate, samples)
-    given = Arrays(audio=samples.T if channels_first else samples, sample_rate=rate, name=str(path))
-    ours, theirs = (recognizer.score(one, extras="quality") for one in (given, path))
-    assert ours.label and list(ours.rows()) == list(theirs.rows())
+    arrays = Arrays(
+        audio=samples.T if channels_first else samples, sample_rate=rate, name=str(path)
+    )
+    from_arrays = recognizer.score(arrays, extras="quality")
+    from_file = recognizer.score(path, extras="quality")
+    assert from_arrays.label and list(from_arrays.rows()) == list(from_file.rows())
 
 
 def test_anger_at_48_khz_is_anger(recognizer, angry):
@@ -88,10 +91,10 @@ def test_frames_score_as_their_film(recognizer, happy, tmp_path_factory, fps, fo
     frames = [frame[20:300, 120:360].copy() for frame in happy.frames[:: round(30 / fps)]]
     path = lossless(tmp_path_factory.mktemp("film") / "a.mov", frames, fps, happy.sound)
     timing = {"times": np.arange(len(frames)) / fps} if timed else {"fps": fps}
-    given = Arrays(audio=happy.sound, sample_rate=16000, frames=FORMS[form](frames), **timing)
-    ours = recognizer.score(given, extras="branches")
-    assert ours[0].status == "ok"
-    assert nameless(ours) == nameless(recognizer.score(path, extras="branches"))
+    arrays = Arrays(audio=happy.sound, sample_rate=16000, frames=FORMS[form](frames), **timing)
+    from_arrays = recognizer.score(arrays, extras="branches")
+    assert from_arrays[0].status == "ok"
+    assert nameless(from_arrays) == nameless(recognizer.score(path, extras="branches"))
 
 
 def test_a_generator_that_reuses_its_buffer_is_read_rightly_and_only_once(recognizer, happy):
@@ -102,10 +105,12 @@ def test_a_generator_that_reuses_its_buffer_is_read_rightly_and_only_once(recogn
             yield buffer
 
     sound = {"audio": happy.sound, "sample_rate": 16000}
-    given = Arrays(frames=camera(), fps=30, **sound)
-    assert recognizer.score(given) == recognizer.score(Arrays(frames=happy.frames, fps=30, **sound))
+    arrays = Arrays(frames=camera(), fps=30, **sound)
+    assert recognizer.score(arrays) == recognizer.score(
+        Arrays(frames=happy.frames, fps=30, **sound)
+    )
     with pytest.raises(AffectFusionError, match="has been read"):
-        recognizer.score(given)
+        recognizer.score(arrays)
 
 
 def test_open_files_score_as_their_path(recognizer, sample):
@@ -149,7 +154,7 @@ SOUND, FRAMES = np.zeros(8000, np.float32), np.zeros((2, 32, 32, 3), np.uint8)
 
 
 @pytest.mark.parametrize(
-    ("given", "words"),
+    ("arguments", "words"),
     [
         ({}, "audio, frames or both"),
         ({"audio": SOUND}, "sample_rate"),
@@ -169,15 +174,15 @@ SOUND, FRAMES = np.zeros(8000, np.float32), np.zeros((2, 32, 32, 3), np.uint8)
         ({"frames": FRAMES - 1.0, "fps": 30}, "negative"),
     ],
 )
-def test_arrays_that_would_be_misread_are_refused(recognizer, given, words):
+def test_arrays_that_would_be_misread_are_refused(recognizer, arguments, words):
     with pytest.raises(AffectFusionError, match=words):
-        recognizer.score(Arrays(**given))
+        recognizer.score(Arrays(**arguments))
 
 
 @pytest.mark.parametrize(
-    ("given", "words"),
+    ("source", "words"),
     [(SOUND, "Arrays"), (np.zeros((8000, 2)), "Arrays"), (io.StringIO(), '"rb"'), (["a"], "many")],
 )
-def test_what_cannot_be_scored_is_named(recognizer, given, words):
+def test_what_cannot_be_scored_is_named(recognizer, source, words):
     with pytest.raises(AffectFusionError, match=words):
-        recognizer.score(given)
+        recognizer.score(source)

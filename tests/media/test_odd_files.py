@@ -44,13 +44,13 @@ def long_clip(happy, tmp_path_factory):
     return made.save(tmp_path_factory.mktemp("long") / "a.mp4")
 
 
-def joined(*paths):
+def concatenate(*paths):
     whole = paths[0].with_stem("joined")
     whole.write_bytes(b"".join(path.read_bytes() for path in paths))
     return whole
 
 
-def heard_s(timeline):
+def speech_s(timeline):
     return sum(row.details.get("speech_s", 0) for row in timeline)
 
 
@@ -59,16 +59,17 @@ def test_joined_pieces_follow_each_other(recognizer, happy, clip, ffmpeg, suffix
     coding = "-q 2 -ar 44100" if suffix == "mpg" else "-c copy"
     first = ffmpeg(clip, f"1.{suffix}", coding)
     second = ffmpeg(clip, f"2.{suffix}", f"{coding} -output_ts_offset {step_s}")
-    one, both = (recognizer.score(p, extras="quality") for p in (first, joined(first, second)))
+    single = recognizer.score(first, extras="quality")
+    both = recognizer.score(concatenate(first, second), extras="quality")
     assert {(row.person, row.status, row.label) for row in both} == {("1", "ok", "happiness")}
     assert both[-1].end == pytest.approx(2 * happy.seconds, abs=0.4)
-    assert heard_s(both) > 1.9 * heard_s(one)
+    assert speech_s(both) > 1.9 * speech_s(single)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "wav", "flv"])
 def test_joined_files_that_cannot_be_read_whole_say_so(recognizer, clip, ffmpeg, suffix):
     piece = ffmpeg(clip, f"a.{suffix}", "-ar 44100")
-    *rows, last = recognizer.score(joined(piece, piece))
+    *rows, last = recognizer.score(concatenate(piece, piece))
     assert rows[0].voice and "only the first can be read" in last.error
 
 
@@ -84,7 +85,7 @@ def test_a_pause_in_the_recording_keeps_the_clock_and_has_no_rows(
 
 def test_a_change_of_resolution_shows_the_same_person(recognizer, clip, ffmpeg, tmp_path):
     sizes = ["240:180", "960:720", "480:360"]
-    path = joined(*(ffmpeg(clip, f"{n}.ts", f"-s {one}") for n, one in enumerate(sizes)))
+    path = concatenate(*(ffmpeg(clip, f"{n}.ts", f"-s {size}") for n, size in enumerate(sizes)))
     timeline = recognizer.score(path)
     assert list(timeline.people) == ["1"] and timeline.label == "happiness"
 
@@ -163,7 +164,7 @@ def test_a_rare_description_of_colour_is_read(recognizer, clip, ffmpeg, tags):
 def test_deep_pictures_keep_their_light(tmp_path, name, colour, scale, dtype):
     plain = np.asarray(Image.open(PORTRAIT).convert("RGB" if colour else "L"))
     deep = (plain / 255 * scale).astype(dtype)
-    options = [cv2.IMWRITE_TIFF_COMPRESSION, 1] * (name == "a.tif")
+    options = [cv2.IMWRITE_TIFF_COMPRESSION, 1] if name == "a.tif" else []
     cv2.imwrite(str(tmp_path / name), deep[..., ::-1] if colour else deep, options)
     assert np.abs(read_picture(tmp_path / name) - np.atleast_3d(plain).astype(int)).max() <= 1
 

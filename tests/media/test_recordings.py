@@ -53,8 +53,10 @@ def test_phone_rotation(recognizer, happy, clean, tmp_path, degrees):
 
 
 def test_variable_frame_rate(recognizer, happy, clean, tmp_path):
-    kept = [i for i in range(len(happy.frames)) if i < 20 or i % 3 == 0]
-    uneven = Take([happy.frames[i] for i in kept], [happy.times[i] for i in kept], happy.sound)
+    indices = [i for i in range(len(happy.frames)) if i < 20 or i % 3 == 0]
+    uneven = Take(
+        [happy.frames[i] for i in indices], [happy.times[i] for i in indices], happy.sound
+    )
     path = uneven.save(tmp_path / "a.mkv")
     assert_same(recognizer.score(path), clean)
     starts = [row.start for row in recognizer.score(path, per="frame", fps=60)]
