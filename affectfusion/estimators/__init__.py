@@ -1,1 +1,4 @@
-"""The scikit-learn estimators behind heads and stackers. Scoring never imports them."""
+"""The scikit-learn estimators behind heads and stackers, and their export to ONNX.
+
+Only training imports this package. Scoring runs the exported graphs.
+"""

@@ -1,4 +1,4 @@
-"""The classifiers that a config can name."""
+"""Build the scikit-learn classifiers that a config can name."""
 
 from typing import Any
 
@@ -15,6 +15,18 @@ from affectfusion.estimators.logistic import OffsetLogistic
 
 
 def classifier(kind: str, c: float, seed: int) -> Any:
+    """Make an unfitted classifier that gives probabilities.
+
+    Parameters
+    ----------
+    kind
+        "logistic", "svm" (with an RBF kernel and Platt scaling), "dropout_mlp" or "mlp". Any other
+        name gives a random forest.
+    c
+        The inverse strength of the regularisation. "dropout_mlp" and the forest ignore it.
+    seed
+        The classifier's `random_state`.
+    """
     if kind == "logistic":
         return OffsetLogistic(C=c, max_iter=100)
     if kind == "svm":
@@ -27,6 +39,12 @@ def classifier(kind: str, c: float, seed: int) -> Any:
 
 
 def standardised(kind: str, c: float, seed: int) -> Pipeline:
-    """The classifier behind a filler of missing values and a scaler."""
-    filler = SimpleImputer(keep_empty_features=True)
-    return make_pipeline(filler, StandardScaler(), classifier(kind, c, seed))
+    """Make a pipeline of mean imputation, standardisation and a classifier.
+
+    Parameters
+    ----------
+    kind, c, seed
+        As for `classifier`.
+    """
+    imputer = SimpleImputer(keep_empty_features=True)
+    return make_pipeline(imputer, StandardScaler(), classifier(kind, c, seed))

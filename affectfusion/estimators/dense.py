@@ -1,4 +1,4 @@
-"""What our classifiers share: dense layers, and an offset to each training example's logits."""
+"""The base of our classifiers: dense layers, fitted with an offset on each sample's logits."""
 
 from typing import Any
 
@@ -9,36 +9,48 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from affectfusion.core.arrays import Array, softmax
 
-# As an offset, this takes a class out of an example's competition. A class that only one corpus
-# has is then learned from how it differs within that corpus, and not from the room.
+# As a logit offset, this masks a class out of a training sample's softmax. A class that only one
+# corpus has is then learned from how it differs within that corpus, and not from that corpus's
+# recording conditions.
 RULED_OUT = -1e4
-_FLOATS = (np.float64, np.float32)
+# Features of these types are used as they are, and any others are converted to the first.
+_FLOAT_DTYPES = (np.float64, np.float32)
 
 
 class DenseClassifier(ClassifierMixin, BaseEstimator):
-    """Once fitted, `layers_` holds a table for each layer, whose last row is the bias.
+    """A classifier of dense layers, with a ReLU between two layers and a softmax after the last.
 
-    A rectifier stands between two layers, and a softmax after the last.
+    Attributes
+    ----------
+    layers_ : list of (n_inputs + 1, n_outputs) arrays
+        Each layer's weights, with its bias as the last row.
+    classes_ : (n_classes,) array
+        The labels, sorted.
     """
 
     layers_: list[Array]
 
     def predict_proba(self, X: Any) -> Array:
+        """Return (n_samples, n_classes) probabilities, in the order of `classes_`."""
         check_is_fitted(self)
-        values = validate_data(self, X, dtype=_FLOATS, reset=False).astype(float)
-        for index, table in enumerate(self.layers_):
-            values = (np.maximum(values, 0) if index else values) @ table[:-1] + table[-1]
-        return softmax(values)
+        activations = validate_data(self, X, dtype=_FLOAT_DTYPES, reset=False).astype(float)
+        for index, layer in enumerate(self.layers_):
+            if index > 0:
+                activations = np.maximum(activations, 0)
+            weights, bias = layer[:-1], layer[-1]
+            activations = activations @ weights + bias
+        return softmax(activations)
 
     def predict(self, X: Any) -> Array:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        """Return each sample's likeliest label."""
+        class_indices = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[class_indices]
 
-    def _checked(
+    def _validate_fit_input(
         self, X: Any, y: Any, sample_weight: Any, classes: Any = None
     ) -> tuple[Array, Array, Array]:
-        """The features, each example's place in `classes_`, and its weight."""
-        X, y = validate_data(self, X, y, dtype=_FLOATS)
+        """Set `classes_`, and return the features, each sample's class index, and its weight."""
+        X, y = validate_data(self, X, y, dtype=_FLOAT_DTYPES)
         check_classification_targets(y)
         self.classes_ = np.unique(y) if classes is None else np.union1d(y, classes)
         weights = np.ones(len(y))

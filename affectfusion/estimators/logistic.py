@@ -1,4 +1,4 @@
-"""Logistic regression that can start from given logits."""
+"""Multinomial logistic regression with an offset, as a generalised linear model has."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -12,38 +12,66 @@ from affectfusion.estimators.dense import DenseClassifier
 
 
 class OffsetLogistic(DenseClassifier):
-    """Multinomial regression. `classes` names any that exist besides those in the examples."""
+    """L2-regularised logistic regression that can learn a correction to given logits.
+
+    Parameters
+    ----------
+    C
+        The inverse strength of the penalty on the coefficients, as in `LogisticRegression`.
+    max_iter
+        The most iterations of L-BFGS.
+    classes
+        Labels to include in `classes_` even if no sample has them.
+    """
 
     def __init__(
         self, C: float = 1.0, *, max_iter: int = 100, classes: Sequence[Any] | None = None
     ) -> None:
-        self.C, self.max_iter, self.classes = C, max_iter, classes
+        self.C = C
+        self.max_iter = max_iter
+        self.classes = classes
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Array | float = 0.0) -> Self:
-        """`offset`, of shape (examples, `classes_`), is added to the logits while learning."""
-        features, places, weights = self._checked(X, y, sample_weight, self.classes)
-        count, kind, total = len(self.classes_), features.dtype, weights.sum()
-        wanted = np.eye(count)[places] * weights[:, None]
+        """Minimise the penalised cross-entropy with L-BFGS.
 
-        def loss(flat: Array) -> tuple[float, Array]:
-            table = flat.reshape(-1, count)
-            slopes = table[:-1]
-            logs = log_softmax(features @ slopes.astype(kind) + table[-1] + offset, axis=1)
-            error = np.exp(logs) * weights[:, None] - wanted
-            slope_gradient = (error.T.astype(kind) @ features).T + slopes / self.C
-            value = -(wanted * logs).sum() + np.square(slopes).sum() / (2 * self.C)
-            return value / total, np.vstack([slope_gradient, error.sum(axis=0)]).ravel() / total
+        Parameters
+        ----------
+        X : (n_samples, n_features) array
+        y : (n_samples,) array
+        sample_weight : (n_samples,) array
+            Each sample's weight in the loss.
+        offset : (n_samples, n_classes) array
+            Added to the logits, in training only. See `RULED_OUT`.
+        """
+        features, y, weights = self._validate_fit_input(X, y, sample_weight, self.classes)
+        n_classes = len(self.classes_)
+        total_weight = weights.sum()
+        weighted_one_hot = np.eye(n_classes)[y] * weights[:, None]
+        # The large products are done in the features' type, so that float32 is never copied.
+        dtype = features.dtype
 
-        start = np.zeros((features.shape[1] + 1) * count)
+        def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
+            layer = parameters.reshape(-1, n_classes)
+            coef, intercept = layer[:-1], layer[-1]
+            log_proba = log_softmax(features @ coef.astype(dtype) + intercept + offset, axis=1)
+            loss = -(weighted_one_hot * log_proba).sum() + np.square(coef).sum() / (2 * self.C)
+            logit_gradient = np.exp(log_proba) * weights[:, None] - weighted_one_hot
+            coef_gradient = (logit_gradient.T.astype(dtype) @ features).T + coef / self.C
+            gradient = np.vstack([coef_gradient, logit_gradient.sum(axis=0)]).ravel()
+            return loss / total_weight, gradient / total_weight
+
+        initial = np.zeros((features.shape[1] + 1) * n_classes)
         options = {"maxiter": self.max_iter, "ftol": 1e-6}
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
-        self.layers_, self.n_iter_ = [found.x.reshape(-1, count)], max(found.nit, 1)
+        result = minimize(loss_and_gradient, initial, jac=True, method="L-BFGS-B", options=options)
+        self.layers_ = [result.x.reshape(-1, n_classes)]
+        self.n_iter_ = max(result.nit, 1)
         return self
 
     @classmethod
-    def from_table(cls, table: Array) -> Self:
-        """One that is fitted, from (features + 1, classes) weights whose last row is the bias."""
+    def from_table(cls, weights: Array) -> Self:
+        """Make a fitted model from (n_features + 1, n_classes) weights, with the intercept last."""
         model = cls()
-        model.layers_, model.classes_ = [table], np.arange(table.shape[1])
-        model.n_features_in_ = len(table) - 1
+        model.layers_ = [weights]
+        model.classes_ = np.arange(weights.shape[1])
+        model.n_features_in_ = len(weights) - 1
         return model

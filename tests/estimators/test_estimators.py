@@ -1,3 +1,5 @@
+"""Our estimators follow scikit-learn's conventions, and their ONNX graphs agree with them."""
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -8,19 +10,19 @@ from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.logistic import OffsetLogistic
 from affectfusion.estimators.storing import as_graph
 
-OURS = [OffsetLogistic(), DropoutMLP(hidden=64, steps=200, random_state=0)]
+ESTIMATORS = [OffsetLogistic(), DropoutMLP(n_hidden=64, n_steps=200, random_state=0)]
 
 
-@parametrize_with_checks(OURS)
+@parametrize_with_checks(ESTIMATORS)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", OURS)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_the_stored_graph_gives_the_estimators_probabilities(estimator):
-    table, classes = make_blobs(90, 5, random_state=0)
-    as_numbers = clone(estimator).fit(table, classes)
+    features, classes = make_blobs(90, 5, random_state=0)
+    as_numbers = clone(estimator).fit(features, classes)
     words = np.array(["anger", "fear", "neutral"])[classes]
-    assert (estimator.fit(table, words).predict(table) == words).all()
-    stored = as_graph(as_numbers, 5)(table.astype(np.float32))
-    assert stored == pytest.approx(estimator.predict_proba(table), abs=1e-4)
+    assert (estimator.fit(features, words).predict(features) == words).all()
+    exported = as_graph(as_numbers, 5)(features.astype(np.float32))
+    assert exported == pytest.approx(estimator.predict_proba(features), abs=1e-4)
