@@ -71,10 +71,10 @@ def scored(tmp_path):
     """A face, another that follows it, and meanwhile a voice off screen."""
 
     def face(person, start, end):
-        return Prediction("a.mp4", person, start, end, SAD, SAD, box=(9, 9, 90, 90))
+        return Prediction("a.mp4", person, start, end, SAD, {"face": SAD}, box=(9, 9, 90, 90))
 
     rows = [face("1", 0.0, 3.0), face("1", 3.0, 6.0), face("2", 6.0, 9.0)]
-    rows.insert(1, Prediction("a.mp4", "offscreen", 2.0, 4.0, CALM, voice=CALM))
+    rows.insert(1, Prediction("a.mp4", "offscreen", 2.0, 4.0, CALM, {"voice": CALM}))
     Timeline(rows, Columns(("neutral", "sadness"))).save(tmp_path / "r.csv")
     return tmp_path / "r.csv"
 
