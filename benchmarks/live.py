@@ -55,4 +55,4 @@ for start in np.arange(4) * quarter:
     late = round(1000 * np.percentile(delays, 95))
     rows.append((round(start), count / quarter, len(delays) / quarter, late, round(memory.max())))
 print_table(["from s", "frames/s", "predictions/s", "95% within ms", "MB"], rows)
-print(f"Frames dropped before analysis: {feed.dropped}")
+print(f"Frames dropped before analysis: {feed.dropped_frames}")

@@ -51,7 +51,7 @@ def open_camera(camera: int | str, clock: Callable[[], float]) -> Iterator[Itera
     """
     # A URL may hold a password, so messages leave it out.
     name = f"camera {camera}" if isinstance(camera, int) else "the camera's stream"
-    container = _opened(camera)
+    container = _open_container(camera)
     if container is None:
         raise MediaError(f"{name} cannot be opened")
 
@@ -105,7 +105,7 @@ def _list_cameras() -> dict[int, DeviceInfo]:
     return dict(enumerate(cameras))
 
 
-def _opened(camera: int | str) -> InputContainer | None:
+def _open_container(camera: int | str) -> InputContainer | None:
     """Open the camera's container in the first mode that works, or return None."""
     if isinstance(camera, str):
         with suppress(av.FFmpegError):

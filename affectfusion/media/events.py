@@ -26,7 +26,7 @@ class Frame:
         How long it is shown, or 0 if that is unknown.
     rgb
         Returns it as (height, width, 3) bytes.
-    padded
+    rgbx
         Returns it as (height, width, 4) bytes, the RGBX that `pixels` samples fastest. Only a video
         file's frames have this.
     area
@@ -36,7 +36,7 @@ class Frame:
     time_s: float
     duration_s: float
     rgb: Callable[[], Array]
-    padded: Callable[[], Array] | None = None
+    rgbx: Callable[[], Array] | None = None
     area: int = 0
 
 

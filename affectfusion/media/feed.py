@@ -34,7 +34,7 @@ class Feed:
         The latest frame, for display.
     notices
         What is wrong at present, by device.
-    dropped
+    dropped_frames
         How many frames were dropped because analysis fell behind.
     failure
         The error that iteration raises after its last event, if any.
@@ -45,7 +45,7 @@ class Feed:
     def __init__(self) -> None:
         self.newest: Frame | None = None
         self.notices: dict[str, str] = {}
-        self.dropped = 0
+        self.dropped_frames = 0
         self.failure: Exception | None = None
         self._frames: deque[Frame] = deque()
         self._sounds: deque[Sound] = deque(maxlen=_MAX_SOUNDS)
@@ -68,7 +68,7 @@ class Feed:
                 frames.append(event)
                 while len(frames) > _MOST_FRAMES or frames[0].time_s < event.time_s - STALE_S:
                     frames.popleft()
-                    self.dropped += 1
+                    self.dropped_frames += 1
             else:
                 self._sounds.append(event)
             self._changed.notify()

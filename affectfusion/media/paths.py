@@ -62,7 +62,7 @@ def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
     ----------
     paths
         Files and folders. A file that is named here is kept, whatever its suffix.
-    but
+    separate_audio
         The file or folder of separately recorded audio. Audio files at or below it are not taken
         from folders.
 

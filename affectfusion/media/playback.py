@@ -49,7 +49,7 @@ class Playback(NamedTuple):
         Whether it has moving pictures, only audio, or one still picture.
     size
         The upright frame's width and height, in the pixels that face boxes are given in.
-    seconds
+    duration_s
         The duration that its header states, or 0.
     media_type
         Its MIME type, if browsers play it as it is and at the times that the results have. None if

@@ -74,9 +74,9 @@ class Recording:
         Whether to read the video, and the audio.
     sound_path
         A file of separately recorded audio, which replaces the medium's.
-    track
+    audio_stream
         The number of the audio stream to read, counted from 1, or None for the default one.
-    split
+    split_channels
         Whether to yield each channel by itself, with crosstalk gated, in place of the downmix. If
         there are several audio streams and none is chosen, each stream is one channel.
     start_s, end_s
@@ -91,8 +91,8 @@ class Recording:
     picture: bool = True
     sound: bool = True
     sound_path: Path | None = None
-    track: int | None = None
-    split: bool = False
+    audio_stream: int | None = None
+    split_channels: bool = False
     start_s: float = 0.0
     end_s: float = math.inf
     fps: float | None = None
@@ -121,7 +121,7 @@ class Recording:
         if faults_in_interval:
             raise Damaged(faults_in_interval)
 
-    def tracks(self) -> dict[int, int]:
+    def audio_streams(self) -> dict[int, int]:
         """Return `Medium.audio_streams` of the file that the audio comes from.
 
         If a stream was chosen, only that one is listed.
@@ -134,28 +134,28 @@ class Recording:
         if isinstance(medium_of(self.medium), Picture):
             return {}
         streams = self._audio_medium().audio_streams()
-        if not self.track:
+        if not self.audio_stream:
             return streams
-        if self.track not in streams:
+        if self.audio_stream not in streams:
             numbers = ", ".join(map(str, sorted(streams))) or "none"
-            raise MediaError(f"there is no sound track {self.track}. It has: {numbers}.")
-        return {self.track: streams[self.track]}
+            raise MediaError(f"there is no sound track {self.audio_stream}. It has: {numbers}.")
+        return {self.audio_stream: streams[self.audio_stream]}
 
     def channel_count(self) -> int:
-        """Count what `split` keeps apart: the audio streams, or if there is one, its channels."""
-        streams = self.tracks()
+        """Count what `split_channels` keeps apart: audio streams, or the only one's channels."""
+        streams = self.audio_streams()
         return len(streams) if len(streams) > 1 else sum(streams.values())
 
     def _read_audio(self, faults: list[Fault]) -> Iterator[Sound]:
         read_stream = partial(self._audio_medium().read_sound, self.start_s, faults)
         # Listing the streams also checks that a chosen one exists.
-        numbers = sorted(self.tracks()) if self.track or self.split else []
-        if self.split and len(numbers) > 1:
+        numbers = sorted(self.audio_streams()) if self.audio_stream or self.split_channels else []
+        if self.split_channels and len(numbers) > 1:
             streams = [downmix(split_into_blocks(read_stream(number))) for number in numbers]
             return gate_crosstalk(merge_streams(streams))
-        if self.split:
-            return gate_crosstalk(split_into_blocks(read_stream(self.track)))
-        sounds = downmix(read_stream(self.track))
+        if self.split_channels:
+            return gate_crosstalk(split_into_blocks(read_stream(self.audio_stream)))
+        sounds = downmix(read_stream(self.audio_stream))
         if not self.live:
             return sounds
         blocks = split_into_blocks(Chunk(sound.time_s, sound.samples) for sound in sounds)

@@ -42,7 +42,7 @@ class Replay(Feed):
             for event in events:
                 if isinstance(event, Frame):
                     # The frame is converted here, once, since display and analysis both need it.
-                    event = replace(event, rgb=cache(event.rgb), padded=None)
+                    event = replace(event, rgb=cache(event.rgb), rgbx=None)
                     event.rgb()
                 if self._closed.wait(max(event.time_s - self.clock(), 0)):
                     return

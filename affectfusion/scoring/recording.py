@@ -68,7 +68,7 @@ def score_recording(
             raise MediaError(problem)
         spans = list(dict.fromkeys(span for span, _ in given)) or [Span()]
         source = _source(medium, task, sides.sound, max(span.end_s for span in spans))
-        count = source.channel_count() if source.split else 0
+        count = source.channel_count() if source.split_channels else 0
         reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
         # Between the user's intervals, nothing is looked at.
         pipeline = None if given else reading.faces.pipeline
@@ -123,13 +123,13 @@ def _source(medium: Medium, task: Task, sound: Path | None, end_s: float) -> Rec
         picture=task.reads_picture,
         sound=task.reads_sound,
         sound_path=sound,
-        track=options.track,
-        split=options.channels == "split",
+        audio_stream=options.track,
+        split_channels=options.channels == "split",
         end_s=end_s,
         fps=options.fps,
     )
     chosen = options.track or options.channels == "split" or not task.reads_sound
-    if not chosen and len(tracks := source.tracks()) > 1:
+    if not chosen and len(tracks := source.audio_streams()) > 1:
         notify(
             f"{medium.name} has {len(tracks)} sound tracks, and number {next(iter(tracks))} is "
             "read. --track takes another, and --channels split one for each person."

@@ -44,7 +44,7 @@ class FacePipeline:
 
     def __call__(self, frame: Frame, each: Each = map) -> FrameAnalysis:
         try:
-            faces = self._tracker.follow(frame.time_s, (frame.padded or frame.rgb)(), each)
+            faces = self._tracker.follow(frame.time_s, (frame.rgbx or frame.rgb)(), each)
             problem = CROWDED if self._tracker.search.crowded else None
         except MediaError as error:
             faces, problem = {}, str(error)

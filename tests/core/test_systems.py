@@ -89,7 +89,7 @@ def test_a_camera_that_answers_eagain_is_asked_again(sample, monkeypatch):
         def __exit__(self, *_): ...
 
     with av.open(sample) as container:
-        monkeypatch.setattr(camera, "_opened", lambda _: Impatient(container))
+        monkeypatch.setattr(camera, "_open_container", lambda _: Impatient(container))
         with camera.open_camera(0, time.monotonic) as frames:
             assert len(list(islice(frames, 20))) == 20
 

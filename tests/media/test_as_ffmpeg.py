@@ -69,7 +69,7 @@ def test_hdr_video_looks_as_ffmpeg_converts_it(ffmpeg, happy, tmp_path, curve):
     error = np.abs(grey(frame.rgb()) - converted)[face].mean()
     unconverted_error = np.abs(flat - converted)[face].mean()
     assert error < min(6, unconverted_error / 2)
-    assert np.array_equal(frame.padded()[..., :3], frame.rgb())
+    assert np.array_equal(frame.rgbx()[..., :3], frame.rgb())
 
 
 def test_speech_on_the_centre_channel_keeps_its_level(tmp_path):

@@ -113,7 +113,7 @@ def test_only_frames_that_are_watched_keep_their_pictures(sample):
     frames = list(Recording(sample, sound=False))
     due = list(FacePipeline([], 5, EngineSettings()).due(frames))
     assert [frame.time_s for frame in due] == [frame.time_s for frame in frames]
-    slots = [slot_of(frame.time_s, 5) for frame in due if frame.padded]
+    slots = [slot_of(frame.time_s, 5) for frame in due if frame.rgbx]
     assert slots == list(range(slots[-1] + 1)) and len(slots) < len(frames)
 
 
