@@ -2,14 +2,16 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from multiprocessing import Pipe
+from multiprocessing import Pipe, resource_tracker
 from multiprocessing.connection import wait as wait_for
 from typing import Any, TypeVar
 
@@ -121,13 +123,14 @@ def _map_in_processes(
     try:
         while True:
             for job in islice(jobs, len(idle)):
-                pool = idle.popleft()
-                try:
-                    future = pool.submit(function, job)
-                except TerminatedWorkerError:  # This pool's worker has died.
-                    pool = new_pool()
-                    future = pool.submit(function, job)
-                busy[future] = pool, job
+                with _ctrl_c_postponed():  # A pool starts its worker at its first job.
+                    pool = idle.popleft()
+                    try:
+                        future = pool.submit(function, job)
+                    except TerminatedWorkerError:  # This pool's worker has died.
+                        pool = new_pool()
+                        future = pool.submit(function, job)
+                    busy[future] = pool, job
             if not busy:
                 return
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
@@ -146,6 +149,35 @@ def _map_in_processes(
         for pool in [*idle, *(pool for pool, _ in busy.values())]:
             pool.shutdown(kill_workers=True)
         parent_end.close()
+
+
+@contextmanager
+def _ctrl_c_postponed() -> Iterator[None]:
+    """Keep Ctrl-C from the processes that the block starts, and from this one until it ends.
+
+    A terminal sends SIGINT to the workers too, and until `_init_worker` has run, they would print
+    a traceback. They inherit a blocked signal from the thread that starts them.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting the resource tracker unblocks SIGINT, so it must not be left to loky to start it.
+    resource_tracker.ensure_running()
+    # Another thread may still receive the signal, and Python then runs its handler on the main one.
+    handler = signal.getsignal(signal.SIGINT)
+    holds_handler = callable(handler) and threading.current_thread() is threading.main_thread()
+    received: list[int] = []
+    if holds_handler:
+        signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
+    previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
+        if holds_handler:
+            signal.signal(signal.SIGINT, handler)
+        if received:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _init_worker(worker_end: Any) -> None:

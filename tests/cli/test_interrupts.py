@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from affectfusion.sample import PORTRAIT
+from tests.kit import run
 
 # This runs the entry point, and calls `act` at the first call of a function whose qualified name
 # and file match. It uses the tracing hook, because the command itself needs the profiling hook.
@@ -99,3 +100,23 @@ def test_a_command_that_was_started_with_ctrl_c_ignored_goes_on():
     finally:
         signal.signal(signal.SIGINT, previous_handler)
     assert process.returncode == 0 and len(process.stdout.splitlines()) == 2
+
+
+# As a sitecustomize module, this presses Ctrl-C while the first worker's interpreter starts. A
+# terminal sends it to the whole process group, which here holds only the command and its workers.
+WORKER_START = """
+import contextlib, os, signal, sys
+
+if any("popen_loky" in argument for argument in sys.orig_argv):
+    with contextlib.suppress(FileExistsError):
+        os.mkdir("interrupted")
+        os.killpg(0, signal.SIGINT)
+"""
+
+
+def test_ctrl_c_while_workers_start_prints_no_traceback(sample, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(WORKER_START)
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    options = {"env": {**os.environ, "PYTHONPATH": search_path}, "start_new_session": True}
+    process = run("score", sample, PORTRAIT, "--jobs", 2, cwd=tmp_path, **options)
+    assert process.returncode == 130 and "Traceback" not in process.stderr, process.stderr
