@@ -15,6 +15,7 @@ from affectfusion.personal.profile import Profile, Sample
 from affectfusion.results.merging import merge
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
+from affectfusion.scoring.settings import Settings
 from affectfusion.scoring.task import Task
 from benchmarks.common import CORPORA, print_table, uar
 
@@ -46,7 +47,7 @@ for actor in sorted({clip.speaker for clip in clips}):
             truth.append(clip.label)
             segments = load_segments(clip, needs)
             for name, profile in profiles.items():
-                scorer = Scorer(Task(model, Options(), profile), "")
+                scorer = Scorer(Task(model, Options(), profile, settings=Settings()), "")
                 found[name].append(merge([scorer.final(segment)[0] for segment in segments]))
 branches = ("label", "face_label", "voice_label")
 rows = [

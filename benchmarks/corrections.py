@@ -10,7 +10,7 @@ import numpy as np
 import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
-from affectfusion.personal.fit import Fit
+from affectfusion.personal.fit import Fit, FitSettings
 from affectfusion.personal.profile import Profile, Sample
 from benchmarks.common import CORPORA, print_table, uar
 
@@ -21,7 +21,7 @@ needs = model.needs()
 
 def labels_with(profile, clips):
     """For each clip, the label of each branch, from its segments' lengths and features."""
-    fit = Fit(model, profile)
+    fit = Fit(model, profile, FitSettings())
     sums = [sum(s * np.nan_to_num(fit.read(own, {})[1]) for s, own in clip) for clip in clips]
     return np.array(model.labels)[np.argmax(sums, axis=2)].T
 

@@ -7,13 +7,12 @@ import numpy as np
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.people import face_search
 from benchmarks.common import CORPORA, print_table, uar
 
 recognizer, clips = affectfusion.load(), read_corpora(CORPORA / "javanese/labels.csv")
 quick = [recognizer.score(clip.path).overall for clip in clips]
-face_search._SEARCH_UNCHANGED_EVERY_S = 0
-slow = [recognizer.score(clip.path, fps=30).overall for clip in clips]
+afresh = {"face_search": {"max_search_interval_s": 0}}
+slow = [recognizer.score(clip.path, fps=30, settings=afresh).overall for clip in clips]
 truth = [clip.label for clip in clips]
 rows = [
     (

@@ -8,14 +8,12 @@ import numpy as np
 import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.media.pixels import resized
-from affectfusion.segments import records
 from benchmarks.common import CORPORA, print_table, uar
 from tests.kit import take
 
 # The faces' heights to try, in pixels.
 HEIGHTS = (96, 64, 48, 40, 32, 28, 24, 20, 16)
-records.SMALLEST_FACE = 0
-recognizer = affectfusion.load()
+recognizer = affectfusion.load(settings={"occlusion": {"min_face_height_px": 0}})
 clips = read_corpora(f"ravdess={CORPORA / 'ravdess'}")
 clips = [clip for clip in clips if int(clip.speaker) <= 8 and clip.label in recognizer.labels][::2]
 

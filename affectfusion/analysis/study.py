@@ -200,6 +200,9 @@ def _about_the_results(
     roster: Roster, damaged: Sequence[str], sidecars: Sequence[Mapping[str, Any]]
 ) -> list[str]:
     empty = [file for file, people in roster.people.items() if not people and file not in damaged]
+    stage_settings = {
+        repr(sidecar["stage_settings"]) for sidecar in sidecars if "stage_settings" in sidecar
+    }
     notes = {
         f"Part or all of these could not be read: {listed(damaged)}.": damaged,
         f"Nobody was seen or heard in {listed(empty)}.": empty,
@@ -211,6 +214,8 @@ def _about_the_results(
             len({repr(own["settings"].get(name)) for own in sidecars if "settings" in own}) > 1
             for name in ("only", "per", "every", "fps", "channels")
         ),
+        "These results were scored with different settings, so differences between recordings "
+        "may come from those. methods.md has them.": len(stage_settings) > 1,
         "`score` had not finished all its recordings. Run it again, and it continues.": any(
             own.get("finished", 0) < own.get("files", 0) for own in sidecars
         ),

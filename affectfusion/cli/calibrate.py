@@ -19,6 +19,7 @@ def calibrate(
     person: common.Person = None,
     history: Annotated[bool, Option("--history", help="Use recent results as a prior.")] = False,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     overwrite: common.Overwrite = False,
 ) -> None:
@@ -30,6 +31,7 @@ def calibrate(
         person=person,
         history=history,
         output=output,
+        settings=settings,
         overwrite=overwrite,
     )
     counts = Counter(sample.label for sample in made.samples)

@@ -25,6 +25,10 @@ Ratings = Annotated[
 ]
 ModelFolder = Annotated[Path | None, Option("--model", help="A trained model's folder.")]
 ProfileFile = Annotated[Path | None, Option("--profile", help="A profile from `calibrate`.")]
+SettingsFile = Annotated[
+    Path | None,
+    Option("--settings", metavar="FILE.toml", help="Other values for thresholds and durations."),
+]
 Person = Annotated[int | None, Option(min=1, help="The face whose profile it is, from the left.")]
 Fps = Annotated[float, Option(help="How many frames a second to analyse.")]
 Jobs = Annotated[int | None, Option(min=1, help="How many cores to use.", show_default="all cores")]
@@ -76,11 +80,11 @@ def data_out() -> TextIO:
     return sys.stdout
 
 
-def load(model: Path | None, profile: Path | None) -> "Recognizer":
+def load(model: Path | None, profile: Path | None, settings: Path | None = None) -> "Recognizer":
     """The recognizer, with a word on any part of the profile that its model cannot use."""
     from affectfusion.scoring import recognizer
 
-    loaded = recognizer.load(model, profile=profile)
+    loaded = recognizer.load(model, profile=profile, settings=settings)
     if loaded.profile and (experts := loaded.profile.outdated(loaded.model)):
         say(
             f"{profile} was made with another {' and '.join(experts)}, so this model uses only "

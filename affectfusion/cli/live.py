@@ -28,6 +28,7 @@ def live(
     list_devices: Annotated[bool, Option("--list-devices", help="Name the devices.")] = False,
     extras: common.Extras = None,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     person: common.Person = None,
@@ -52,7 +53,7 @@ def live(
 
     if camera == microphone == "off":
         raise UsageError("with camera and microphone both off, there is nothing to follow.")
-    recognizer = common.load(model, profile)
+    recognizer = common.load(model, profile, settings)
     metadata = {"group": group} if group else {}
     task = recognizer.task(
         fps=fps,
@@ -74,7 +75,7 @@ def live(
     feed = (
         Replay(replay) if replay else Devices(_device(camera), microphone and _device(microphone))
     )
-    inputs = [path for path in (replay, profile, cues) if path]
+    inputs = [path for path in (replay, profile, cues, settings) if path]
     with live_log(output, columns, overwrite=overwrite, inputs=inputs) as save:
 
         def sink(prediction: "Prediction") -> None:

@@ -17,6 +17,7 @@ def render(
     track: common.Track = None,
     speakers: common.Speakers = None,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     person: common.Person = None,
@@ -30,9 +31,11 @@ def render(
     claim = overlay.render_output(output, overwrite, inputs)
     with claim.claimed(), common.progress_bar() as progress:
         if results or corrections:
-            timeline = common.saved(results, corrections, path, model=model, profile=profile)
+            timeline = common.saved(
+                results, corrections, path, model=model, profile=profile, settings=settings
+            )
         else:
-            timeline = common.load(model, profile).score(
+            timeline = common.load(model, profile, settings).score(
                 path,
                 jobs=None,
                 follow_faces=True,

@@ -20,6 +20,7 @@ def report(
     track: common.Track = None,
     speakers: common.Speakers = None,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     person: common.Person = None,
@@ -36,11 +37,17 @@ def report(
             view.check_embeddable(path)
         if results or corrections:
             timeline = common.saved(
-                results, corrections, path, model=model, profile=profile, cues=cues
+                results,
+                corrections,
+                path,
+                model=model,
+                profile=profile,
+                settings=settings,
+                cues=cues,
             )
         else:
             with common.progress_bar() as progress:
-                timeline = common.load(model, profile).score(
+                timeline = common.load(model, profile, settings).score(
                     path,
                     jobs=None,
                     extras="aus",

@@ -34,6 +34,7 @@ def score(
     track: common.Track = None,
     speakers: common.Speakers = None,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     person: common.Person = None,
@@ -52,7 +53,7 @@ def score(
     from affectfusion.results.timeline import Timeline
     from affectfusion.scoring.recording import Interrupted
 
-    recognizer = common.load(model, profile)
+    recognizer = common.load(model, profile, settings)
     options: Keywords = {
         "per": per,
         "only": only,
@@ -69,7 +70,7 @@ def score(
         "metadata": {"group": group} if group else {},
     }
     if output:
-        refuse_inputs([output], [profile] if profile else [])
+        refuse_inputs([output], [path for path in (profile, settings) if path])
         with common.progress_bar() as progress:
             failed = recognizer.score_into(
                 output,

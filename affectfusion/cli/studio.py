@@ -14,6 +14,7 @@ def studio(
         Path | None, Option(help="Where results are kept.", show_default="your data folder")
     ] = None,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     profile: Annotated[
         Path | None, Option(help="A profile to use or create. What you teach is saved in it.")
@@ -28,7 +29,7 @@ def studio(
     from affectfusion.studio.app import create_app
     from affectfusion.studio.workspace import Workspace
 
-    recognizer = common.load(model, profile if profile and profile.exists() else None)
+    recognizer = common.load(model, profile if profile and profile.exists() else None, settings)
     # The default is not among the user's documents, because those are often synced to a cloud.
     folder = folder or user_data_path("affectfusion", appauthor=False) / "studio"
     with open_listener(port) as listener, scratch_folder() as scratch:

@@ -11,6 +11,7 @@ from affectfusion.cli import common
 def train_cues(
     table: Annotated[Path, Argument(help='Clips with file and label; "none" marks no cue.')],
     output: Annotated[Path, Option("--output", "-o", help="The .json file to write.")],
+    settings: common.SettingsFile = None,
     jobs: common.Jobs = None,
     overwrite: common.Overwrite = False,
 ) -> None:
@@ -19,7 +20,7 @@ def train_cues(
 
     with common.progress_bar() as progress:
         unreadable = cues.train_cues(
-            table, output, overwrite=overwrite, jobs=jobs, progress=progress
+            table, output, settings=settings, overwrite=overwrite, jobs=jobs, progress=progress
         )
     common.say(f"Saved. Use it with: affectfusion score FILE --cues {output}")
     common.report_failures(unreadable)

@@ -50,6 +50,11 @@ class StageSettings:
 class Sections:
     """The base of a group of settings, each of whose fields is one stage's `StageSettings`."""
 
+    @classmethod
+    def from_superset(cls, settings: "Sections") -> Self:
+        """Take only this group's sections from a larger group."""
+        return cls(**{declared.name: getattr(settings, declared.name) for declared in fields(cls)})
+
     def to_dict(self) -> dict[str, dict[str, float]]:
         """Return every value by section and key."""
         sections = {declared.name: getattr(self, declared.name) for declared in fields(self)}

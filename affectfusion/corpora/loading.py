@@ -22,13 +22,18 @@ from affectfusion.people.tracklets import Person
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
+from affectfusion.segments.settings import EngineSettings
 
 # Takes everybody's segments, each with its person's name, and returns one person's segments.
 PersonSelector = Callable[[list[tuple[str, Segment]]], list[Segment]]
 
 
 def load_segments(
-    clip: Clip, needs: Collection[str], *, select_person: PersonSelector | None = None
+    clip: Clip,
+    needs: Collection[str],
+    settings: EngineSettings | None = None,
+    *,
+    select_person: PersonSelector | None = None,
 ) -> list[Segment]:
     """Decode a clip, and return the segments of the person whom its label describes.
 
@@ -42,6 +47,8 @@ def load_segments(
         The recording or picture, and the interval of it to read.
     needs
         The feature series to compute, as in `Expert.needs`.
+    settings
+        The engine's settings, where they are not the defaults.
     select_person
         Chooses the segments after identity assignment has named everybody in the clip.
 
@@ -67,7 +74,7 @@ def load_segments(
     # A reviewed row has one speaker, and giving them any name stops the speech being cut in turns.
     span = Span(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
     needs_identities = bool(box) if clip.place else bool(select_person or clip.person)
-    segmenter = Segmenter(needs, spans=[span], prominent=not needs_identities)
+    segmenter = Segmenter(needs, settings, spans=[span], prominent=not needs_identities)
 
     if box:
         candidates = list(chain.from_iterable(segmenter.windows(source)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from affectfusion.core.errors import ModelError
 from affectfusion.core.limits import read_bytes
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.descriptions.movements import Movements
 from affectfusion.face.action_units import UNITS
 from affectfusion.results.prediction import Gesture
@@ -31,8 +32,22 @@ _TESTS = {">": operator.gt, "<=": operator.le}
 _Condition = tuple[str, str, float]
 
 
+@dataclass(frozen=True)
+class CueSettings(StageSettings):
+    """The features that a tree of cues asks about. The tree has its own thresholds."""
+
+    looking_away_deg: float = setting(15.0, low=0, high=90)
+    """The angle between the eyes' direction and the head's above which a frame counts as looking
+    away. Raising it counts fewer frames."""
+
+
 def cue_features(
-    face: Movements, events: Sequence[Gesture], duration_s: float, *, speaking: bool
+    face: Movements,
+    events: Sequence[Gesture],
+    duration_s: float,
+    settings: CueSettings,
+    *,
+    speaking: bool,
 ) -> dict[str, float]:
     """The `FEATURES`: mean intensities, counts, blinks a second, degrees, and shares."""
     kinds = [event.kind for event in events]
@@ -44,7 +59,7 @@ def cue_features(
         "blink_rate": kinds.count("blink") / max(duration_s, 1.0),
         "head_motion": float(np.hypot(face["yaw"].std(), face["pitch"].std())),
         "head_tilt": float(np.abs((face["roll"] + 45) % 90 - 45).mean()),  # Whichever way is up.
-        "looking_away": float((eyes > 15).mean()),
+        "looking_away": float((eyes > settings.looking_away_deg).mean()),
         "speaking": float(speaking),
     }
 

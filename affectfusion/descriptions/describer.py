@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.settings import Sections
 from affectfusion.descriptions import movements
-from affectfusion.descriptions.compounds import compound
-from affectfusion.descriptions.cues import WRITTEN_TREE, CueTree, cue_features
-from affectfusion.descriptions.events import find_events
+from affectfusion.descriptions.compounds import CompoundSettings, compound
+from affectfusion.descriptions.cues import WRITTEN_TREE, CueSettings, CueTree, cue_features
+from affectfusion.descriptions.events import EventSettings, find_events
 from affectfusion.descriptions.movements import Movements
-from affectfusion.descriptions.reasons import reason
+from affectfusion.descriptions.reasons import ReasonSettings, reason
 from affectfusion.face.states import face_states
 from affectfusion.model.model import Model
 from affectfusion.people.tracklets import Person
@@ -20,9 +21,15 @@ from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Gesture, Prediction
 from affectfusion.segments.records import Segment
 
-# An event may straddle a cut, so the search starts this long before it.
-_LEAD_S = 4.0
-_UNFINISHED_S = 0.5
+
+@dataclass(frozen=True)
+class DescriptionSettings(Sections):
+    """The settings of every description."""
+
+    events: EventSettings = field(default_factory=EventSettings)
+    cues: CueSettings = field(default_factory=CueSettings)
+    compounds: CompoundSettings = field(default_factory=CompoundSettings)
+    reasons: ReasonSettings = field(default_factory=ReasonSettings)
 
 
 @dataclass(frozen=True)
@@ -40,23 +47,26 @@ class Describer:
 
     needs = movements.NEEDS
 
-    def __init__(self, model: Model, cues: Path | None) -> None:
-        self._model = model
+    def __init__(self, model: Model, cues: Path | None, settings: DescriptionSettings) -> None:
+        self._model, self._settings = model, settings
         self._tree = CueTree.read(cues or WRITTEN_TREE)
         self._before: dict[Person | None, tuple[Movements, list[Gesture]]] = {}
 
     def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
         """A segment's prediction with its means, events and cue."""
-        segment = evidence.segment
+        segment, settings = evidence.segment, self._settings
         face = _face(segment, evidence.profile)
         if face:
             earlier, told = self._before.get(segment.person, (face, []))
             speaking = segment.speaking
-            found = find_events(face.after(earlier, _LEAD_S), speaking=speaking)
-            events = [event for event in found if _belongs(event, segment, told)]
+            extended = face.after(earlier, settings.events.event_lookback_s)
+            found = find_events(extended, settings.events, speaking=speaking)
+            events = [event for event in found if _belongs(event, segment, told, settings.events)]
             if prediction.final and not segment.alternative:
                 self._before[segment.person] = face, events
-            cue = self._tree(cue_features(face, events, segment.duration_s, speaking=speaking))
+            cue = self._tree(
+                cue_features(face, events, segment.duration_s, settings.cues, speaking=speaking)
+            )
             prediction = replace(
                 prediction, details={**prediction.details, "cue": cue}, events=tuple(events)
             )
@@ -98,7 +108,7 @@ class Describer:
             details.update(_face_details(face, prediction.events))
         if prediction.label:
             usual = evidence.profile.neutral_voice if evidence.profile else {}
-            details["compound"] = compound(prediction.probabilities) or ""
+            details["compound"] = compound(prediction.probabilities, self._settings.compounds) or ""
             details["reason"] = reason(
                 self._model,
                 prediction.label,
@@ -106,6 +116,7 @@ class Describer:
                 details,
                 evidence.voice,
                 usual,
+                self._settings.reasons,
                 calibrated=bool(evidence.profile and evidence.profile.neutral_face is not None),
             )
         return replace(prediction, details=details)
@@ -127,12 +138,15 @@ def _face_details(face: Movements, events: Sequence[Gesture]) -> dict[str, Any]:
     }
 
 
-def _belongs(event: Gesture, segment: Segment, told: list[Gesture]) -> bool:
+def _belongs(
+    event: Gesture, segment: Segment, told: list[Gesture], settings: EventSettings
+) -> bool:
     """A head movement that may go on past the cut is left to the next segment."""
+    handover_s = settings.event_handover_s
     swinging = event.kind in ("nod", "shake")
-    unfinished = swinging and not segment.last and event.end > segment.end_s - _UNFINISHED_S
+    unfinished = swinging and not segment.last and event.end > segment.end_s - handover_s
     repeated = any(old.kind == event.kind and _overlap(event, old.start, old.end) for old in told)
-    return event.end > segment.start_s - _UNFINISHED_S and not unfinished and not repeated
+    return event.end > segment.start_s - handover_s and not unfinished and not repeated
 
 
 def _overlap(event: Gesture, start_s: float, end_s: float) -> bool:

@@ -25,7 +25,7 @@ from affectfusion.model.parts import MANIFEST, PART, Parts, digest_of
 from affectfusion.model.stacker import Stacker
 
 FORMAT = "affectfusion-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def model_folder(model: str | Path | None) -> Path:
@@ -75,6 +75,7 @@ def save_model(model: Model, output: Output) -> None:
         },
         "scales": {name: parts.write_scale(scale) for name, scale in model.scales.items()},
         "config": model.config,
+        "stage_settings": model.stage_settings,
         "metrics": model.metrics,
         "seen": {
             part: {
@@ -176,4 +177,5 @@ def _model(manifest: dict[str, Any], parts: Parts, with_seen: bool) -> Model:
         manifest["config"],
         manifest["metrics"],
         {name: parts.read_scale(entry) for name, entry in manifest.get("scales", {}).items()},
+        dict(manifest["stage_settings"]),
     )

@@ -24,8 +24,16 @@ _EXTRACTORS_1 = {
 
 
 def current_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    if manifest["version"] > 1:
-        return manifest
+    """Convert a model's manifest of any earlier version to the present one."""
+    if manifest["version"] < 2:
+        manifest = _version_2_from_1(manifest)
+    if manifest["version"] < 3:
+        # The stages' settings were constants then, whose values are the defaults now.
+        manifest = {**manifest, "stage_settings": {}}
+    return manifest
+
+
+def _version_2_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
     return {
         **manifest,
         "experts": {

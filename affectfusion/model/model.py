@@ -12,6 +12,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.branches import FUSED, Branch, branch_masks
 from affectfusion.core.keys import key_of
 from affectfusion.core.networks import Network
+from affectfusion.core.settings import SettingValues
 from affectfusion.experts import Expert, Head
 from affectfusion.experts.base import branches_of, pooled
 from affectfusion.model.scales import Scale
@@ -67,6 +68,7 @@ class FittedExpert:
 class Model:
     """`seen` is by part: "experts.NAME", "networks.NAME", "ratings.NAME" and "stacker".
 
+    `stage_settings` are those that it was trained under. Any that are missing have their defaults.
     `identity` names the stored content. It and `folder` are empty until the model is loaded.
     """
 
@@ -78,6 +80,7 @@ class Model:
     config: Mapping[str, Any] = field(default_factory=dict)
     metrics: Mapping[str, Any] = field(default_factory=dict)
     scales: Mapping[str, Scale] = field(default_factory=dict)
+    stage_settings: SettingValues = field(default_factory=dict)
     identity: str = ""
     folder: Path | None = None
 

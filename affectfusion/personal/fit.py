@@ -1,27 +1,40 @@
 """A model as one person's profile changes it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
+from affectfusion.core.settings import Sections
 from affectfusion.model.model import Model
-from affectfusion.personal.corrections import Corrections, Vectors
-from affectfusion.personal.likeness import FEWEST_LABELS, Likeness
+from affectfusion.personal.corrections import Corrections, CorrectionSettings, Vectors
+from affectfusion.personal.likeness import Likeness, LikenessSettings
 from affectfusion.personal.profile import Profile, Sample, summaries
+
+
+@dataclass(frozen=True)
+class FitSettings(Sections):
+    """The settings with which a profile's samples change a model's probabilities."""
+
+    profile_examples: LikenessSettings = field(default_factory=LikenessSettings)
+    profile_corrections: CorrectionSettings = field(default_factory=CorrectionSettings)
 
 
 class Fit:
     """First the neutral baseline, then the likeness to examples, then the corrections."""
 
-    def __init__(self, model: Model, profile: Profile) -> None:
+    def __init__(self, model: Model, profile: Profile, settings: FitSettings | None = None) -> None:
+        settings = settings or FitSettings()
         self.model, self.profile = model, profile
         examples = [one for one in profile.samples if not one.correction]
-        few = len({one.label for one in examples}) < FEWEST_LABELS
+        few = len({one.label for one in examples}) < settings.profile_examples.min_example_labels
         # Neutral examples alone are a baseline, and no reason to favour neutral.
         single = [s for s in profile.samples if s.correction or (few and s.label != "neutral")]
-        self._likeness = Likeness(model, examples)
-        self._corrections = Corrections(model, single, self._read_means)
+        self._likeness = Likeness(model, examples, settings.profile_examples)
+        self._corrections = Corrections(
+            model, single, self._read_means, settings.profile_corrections
+        )
 
     def read(
         self, features: Mapping[str, Array | None], metadata: Mapping[str, str]

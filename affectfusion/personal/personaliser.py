@@ -1,20 +1,38 @@
 """Reading segments with a profile, for the one person whose it is."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.model.model import Model
 from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.tracklets import Person
-from affectfusion.personal.fit import Fit
+from affectfusion.personal.fit import Fit, FitSettings
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.records import Segment
 
-_HISTORY_HALF_LIFE_S = 20.0
-_HISTORY_STRENGTH = 0.5
+
+@dataclass(frozen=True)
+class HistorySettings(StageSettings):
+    """How a person's recent results are a prior for the next, in a profile made with
+    `--history`."""
+
+    history_half_life_s: float = setting(20.0, low=0.1, high=3600)
+    """The time in which a result's weight in the prior halves. Raising it remembers a mood for
+    longer."""
+    history_strength: float = setting(0.5, low=0, high=10)
+    """The exponent on that prior. Raising it makes labels steadier, and slower to change."""
+
+
+@dataclass(frozen=True)
+class ProfileSettings(FitSettings):
+    """The settings of all that a profile does."""
+
+    profile_history: HistorySettings = field(default_factory=HistorySettings)
 
 
 class Personaliser:
@@ -22,7 +40,10 @@ class Personaliser:
     nobody else's for the rest of the recording. Until a face is seen, it is the voice's.
     """
 
-    def __init__(self, model: Model, profile: Profile | None, person: int | None = None) -> None:
+    def __init__(
+        self, model: Model, profile: Profile | None, person: int | None, settings: ProfileSettings
+    ) -> None:
+        self._settings, self._history = settings, settings.profile_history
         self._model, self._number = model, person
         self.identities: OnlineIdentities | None = None
         self.owner: Person | None = None
@@ -32,7 +53,7 @@ class Personaliser:
 
     def use(self, profile: Profile | None) -> None:
         """Take up a new or changed profile."""
-        self._fit = Fit(self._model, profile) if profile else None
+        self._fit = Fit(self._model, profile, self._settings) if profile else None
 
     @property
     def profile(self) -> Profile | None:
@@ -63,7 +84,7 @@ class Personaliser:
         confidences, reading = fit.read(features, segment.metadata)
         if fit.profile.history:
             recent = self._recent * self._fading(segment.start_s)
-            prior = _HISTORY_STRENGTH * np.log(recent + 1 / len(recent))
+            prior = self._history.history_strength * np.log(recent + 1 / len(recent))
             reading[0] = softmax(np.log(reading[0] + 1e-9) + prior)
         return confidences, reading
 
@@ -71,10 +92,10 @@ class Personaliser:
         """Add a final prediction of the profile's owner to their history."""
         start_s, end_s = prediction.span
         if prediction.probabilities:
-            weight = 1 - 0.5 ** ((end_s - start_s) / _HISTORY_HALF_LIFE_S)
+            weight = 1 - 0.5 ** ((end_s - start_s) / self._history.history_half_life_s)
             newest = np.array(list(prediction.probabilities.values()))
             self._recent = self._recent * self._fading(end_s) + weight * newest
             self._recent_s = end_s
 
     def _fading(self, time_s: float) -> float:
-        return 0.5 ** (max(time_s - self._recent_s, 0) / _HISTORY_HALF_LIFE_S)
+        return 0.5 ** (max(time_s - self._recent_s, 0) / self._history.history_half_life_s)

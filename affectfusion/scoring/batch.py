@@ -20,6 +20,7 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.recording import INTERRUPTED, Interrupted, Scored, score_recording
+from affectfusion.scoring.settings import Settings
 from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
 
@@ -118,6 +119,7 @@ class _WorkerTask:
     custom_experts: Mapping[str, type[Expert]]
     options: Options
     profile: Profile | None
+    settings: Settings
     spread: bool
 
     @classmethod
@@ -129,12 +131,21 @@ class _WorkerTask:
             if name not in BUILT_IN
         }
         identity = task.model.identity
-        return cls(task.model_folder, identity, custom_experts, task.options, task.profile, spread)
+        return cls(
+            task.model_folder,
+            identity,
+            custom_experts,
+            task.options,
+            task.profile,
+            task.settings,
+            spread,
+        )
 
     def __call__(self, job: _Job) -> Scored:
         for name, expert in self.custom_experts.items():
             register(name, expert)
-        task = Task(_load_model_once(self.folder, self.identity), self.options, self.profile)
+        model = _load_model_once(self.folder, self.identity)
+        task = Task(model, self.options, self.profile, settings=self.settings)
         return _score_job(task, self.spread, lambda time_s: heed_parent(), job)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.keys import key_of
+from affectfusion.core.settings import SettingsSource
 from affectfusion.core.sheets import SHEETS
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
@@ -17,6 +18,7 @@ from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile, Sample
+from affectfusion.scoring.settings import Settings
 from affectfusion.segments.records import Segment
 
 
@@ -27,6 +29,7 @@ def calibrate(
     profile: str | Path | Profile | None = None,
     person: int | None = None,
     history: bool = False,
+    settings: SettingsSource = None,
     output: str | Path | None = None,
     overwrite: bool = False,
 ) -> Profile:
@@ -45,6 +48,8 @@ def calibrate(
         corrections, it is the person's number in the results.
     history
         Whether scoring is to use the person's recent predictions as a prior for the next.
+    settings
+        A TOML file, or a mapping by section and key, whose values override the model's settings.
     output
         Where to save the profile, if anywhere.
     overwrite
@@ -63,6 +68,7 @@ def calibrate(
         If a recording is unreadable, or the person is neither seen nor heard in it.
     """
     loaded_model = load_model(model_folder(model))
+    stage_settings = Settings.of_model(loaded_model).override(settings)
     initial = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
     initial = initial.fitted_to(loaded_model) if initial else Profile()
     input_paths = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
@@ -71,15 +77,17 @@ def calibrate(
 
     clip_keys = [(*clip.content, clip.label) for clip in clips]
     inputs_key = key_of(loaded_model.identity, initial.identity, clip_keys, person, history)
+    if changed := stage_settings.changed():
+        inputs_key = key_of(inputs_key, changed)
     result = replace(initial, history=history or initial.history, inputs=inputs_key)
     input_files = [*input_paths, *(clip.path for clip in clips)]
     with result.output(Path(output), overwrite, input_files).claimed() if output else nullcontext():
-        fit = Fit(loaded_model, initial)
+        fit = Fit(loaded_model, initial, stage_settings)
         only_tables = all(path.suffix.lower() in SHEETS for path in input_paths)
         adds_to_profile = only_tables and initial.samples and not initial.outdated(loaded_model)
         samples: list[Sample] = []
         for clip in clips:
-            for sample in _load_samples(loaded_model, clip, person):
+            for sample in _load_samples(loaded_model, clip, person, stage_settings):
                 # A clip that `review` labelled, or that a table adds to an existing profile, is
                 # stored as a correction if the model misreads it, and otherwise as an example.
                 if clip.place or adds_to_profile:
@@ -120,11 +128,11 @@ def _keep_one_reviewed_person(clips: list[Clip], person: int | None) -> list[Cli
     return [clip for clip in clips if not clip.place or name_of(clip) in names_by_path[clip.path]]
 
 
-def _load_samples(model: Model, clip: Clip, person: int | None) -> list[Sample]:
+def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settings) -> list[Sample]:
     """Summarise each of the person's segments in a clip from which any feature can be read."""
     select_person = partial(_select_person, path=clip.path, person=person or clip.person)
     try:
-        segments = load_segments(clip, model.needs(), select_person=select_person)
+        segments = load_segments(clip, model.needs(), settings, select_person=select_person)
     except MediaError as error:
         if clip.place:
             raise

@@ -9,18 +9,15 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.people.assignment import Identities
-from affectfusion.people.overlap import Interjection
+from affectfusion.people.overlap import Interjection, OverlapSettings
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
 from affectfusion.results.merging import within
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.scorer import Scorer
-from affectfusion.segments.attribution import attribute, gaps
+from affectfusion.segments.attribution import AttributionSettings, attribute, gaps
 from affectfusion.segments.records import Span, clipped, total_s
 from affectfusion.segments.segmenter import Window
-
-# Less of an interjection than this, outside its speaker's rows, gets no row of its own.
-_SHORTEST_S = 0.2
 
 
 class Found(NamedTuple):
@@ -65,7 +62,8 @@ class ScoredCandidate(NamedTuple):
 class ScoredWindows:
     """The windows of one soundtrack. On a `grid`, every step has a row, if only an empty one."""
 
-    def __init__(self, scorer: Scorer, *, grid: bool) -> None:
+    def __init__(self, scorer: Scorer, settings: AttributionSettings, *, grid: bool) -> None:
+        self._settings = settings
         self.windows: list[list[ScoredCandidate]] = []
         self._scorer, self._grid, self._kept = scorer, grid, Packed()
 
@@ -83,7 +81,9 @@ class ScoredWindows:
     def found(self, identities: Identities) -> Iterator[Found]:
         """The rows that hold, given who was who."""
         for window in filter(None, self.windows):
-            for part in attribute(window, identities.faces.get, identities.speakers.get):
+            for part in attribute(
+                window, identities.faces.get, identities.speakers.get, self._settings
+            ):
                 if part.person or not self._grid:
                     yield from self._rows(part.candidate, part.person, part.start_s, part.end_s)
             if self._grid:
@@ -101,7 +101,10 @@ class ScoredWindows:
 
 
 def with_interjections(
-    file: str, found: Sequence[Found], interjections: Iterable[Interjection]
+    file: str,
+    found: Sequence[Found],
+    interjections: Iterable[Interjection],
+    settings: OverlapSettings,
 ) -> list[Found]:
     """Note each interjection in its speaker's rows, and add a row where there is none. Such a row
     has no emotion, since the sound is mostly someone else's."""
@@ -120,7 +123,7 @@ def with_interjections(
         for gap in gaps(
             start_s, end_s, [(rows[index].start_s, rows[index].end_s) for index in near]
         ):
-            if gap[1] - gap[0] >= _SHORTEST_S:
+            if gap[1] - gap[0] >= settings.min_interjection_s:
                 added.append(Prediction(file, person, *gap))
                 rows.append(Found(added, len(added) - 1, person, *gap, Span(), (gap,)))
     return rows

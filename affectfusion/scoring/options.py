@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from affectfusion.core.errors import UsageError
+from affectfusion.core.settings import SettingsSource
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 
 EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
@@ -31,11 +32,12 @@ class Keywords(TypedDict, total=False):
     cues: str | PathLike[str] | None
     follow_faces: bool
     metadata: Mapping[str, str]
+    settings: SettingsSource
 
 
 @dataclass(frozen=True)
 class Options:
-    """The `Keywords` with their defaults, checked against each other."""
+    """The `Keywords` other than `settings`, with their defaults, checked against each other."""
 
     per: str = "segment"
     only: str | None = None

@@ -23,10 +23,12 @@ class Mixed:
     """All the sound as one."""
 
     def __init__(self, task: Task, file: str, spans: list[Span]) -> None:
-        self._file, self._options = file, task.options
+        self._file, self._options, self._settings = file, task.options, task.settings
         scorer = Scorer(task, file)
         self._segmenter = scorer.segmenter(spans)
-        self._scored = ScoredWindows(scorer, grid=bool(task.options.every))
+        self._scored = ScoredWindows(
+            scorer, task.settings.attribution, grid=bool(task.options.every)
+        )
         self.faces = self._segmenter.faces
 
     def read(self, source: Source) -> Iterator[Window]:
@@ -38,11 +40,15 @@ class Mixed:
     def decide(self) -> Decided:
         tracklets, turns = tracklets_and_turns(self._scored.windows)
         duration_s, speakers = self._segmenter.end_s, self._options.speakers
-        identities = assign_identities(tracklets, turns, duration_s=duration_s, speakers=speakers)
+        identities = assign_identities(
+            tracklets, turns, self._settings, duration_s=duration_s, speakers=speakers
+        )
         found = list(self._scored.found(identities))
         if not self._options.segments:  # The user's own intervals say who speaks when.
-            interjections = second_speakers(turns, identities, all_known=bool(speakers))
-            found = with_interjections(self._file, found, interjections)
+            interjections = second_speakers(
+                turns, identities, self._settings.overlap, all_known=bool(speakers)
+            )
+            found = with_interjections(self._file, found, interjections, self._settings.overlap)
         return Decided(found, identities.av_offset_s)
 
 
@@ -53,6 +59,7 @@ class ByChannel:
     """
 
     def __init__(self, task: Task, file: str, spans: list[Span], count: int) -> None:
+        self._settings = task.settings
         silent, *heard = scorers = [Scorer(task, file) for _ in range(count + 1)]
         self._segmenters = [silent.segmenter(spans)]
         self.faces = self._segmenters[0].faces
@@ -60,7 +67,10 @@ class ByChannel:
             self._segmenters.append(
                 scorer.segmenter(spans, faces=self.faces, speaker=_name(channel))
             )
-        self._scored = [ScoredWindows(scorer, grid=bool(task.options.every)) for scorer in scorers]
+        self._scored = [
+            ScoredWindows(scorer, task.settings.attribution, grid=bool(task.options.every))
+            for scorer in scorers
+        ]
 
     def read(self, source: Source) -> Iterator[Window]:
         """Score each window, and pass it on."""
@@ -71,7 +81,9 @@ class ByChannel:
             window for scored in self._scored for window in scored.windows
         )
         duration_s = self._segmenters[0].end_s
-        identities = assign_identities(tracklets, turns, duration_s=duration_s, one_voice_each=True)
+        identities = assign_identities(
+            tracklets, turns, self._settings, duration_s=duration_s, one_voice_each=True
+        )
         owners = {turn.name: person for turn, person in identities.speakers.items()}
         found = [
             row

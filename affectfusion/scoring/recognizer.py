@@ -1,9 +1,11 @@
 """The one way in to scoring, for Python and the command line alike."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Unpack, cast
 
 import numpy as np
@@ -12,6 +14,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.keywords import check_keywords, spelled_out
 from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.settings import SettingsSource, SettingValues
 from affectfusion.core.workers import Workers
 from affectfusion.media.events import Source
 from affectfusion.media.paths import expand, printable
@@ -25,12 +28,13 @@ from affectfusion.scoring import saving
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.options import Keywords, Options
 from affectfusion.scoring.recording import Interrupted, Scored, score_recording
+from affectfusion.scoring.settings import Settings
 from affectfusion.scoring.side_inputs import SideInputs, side_inputs
 from affectfusion.scoring.stream import Stream
 from affectfusion.scoring.task import Task
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
-_with_options = spelled_out(Keywords, Options())
+_with_options = spelled_out(Keywords, SimpleNamespace(**vars(Options()), settings=None))
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ class Recognizer:
 
     model: Model
     profile: Profile | None = None
+    _overrides: SettingValues = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The model's stored settings, overridden by those that `load` was given."""
+        return Settings.of_model(self.model).override(self._overrides)
 
     @property
     def labels(self) -> list[str]:
@@ -145,10 +155,11 @@ class Recognizer:
     def task(self, **options: Unpack[Keywords]) -> Task:
         """This model and profile with the options, which are checked against it."""
         check_keywords(options, Keywords)
+        settings = self.settings.override(options.pop("settings", None))
         chosen = Options(**cast(dict[str, Any], options))
-        task = Task(self.model, chosen, self.profile)
+        task = Task(self.model, chosen, self.profile, settings=settings)
         if not task.branches:
-            names = ", ".join(branch.name for branch in Task(self.model, Options()).branches)
+            names = ", ".join(branch.name for branch in replace(task, options=Options()).branches)
             raise UsageError(f"this model has no {chosen.only} expert. Its branches are: {names}.")
         if not task.reads_sound and (chosen.audio or chosen.track or chosen.channels == "split"):
             raise UsageError(
@@ -162,13 +173,20 @@ class Recognizer:
 
 
 def load(
-    model: str | Path | None = None, *, profile: str | Path | Profile | None = None
+    model: str | Path | None = None,
+    *,
+    profile: str | Path | Profile | None = None,
+    settings: SettingsSource = None,
 ) -> Recognizer:
-    """The shipped model, or the one in a folder that `train` wrote."""
+    """The shipped model, or the one in a folder that `train` wrote.
+
+    `settings` is a TOML file, or a mapping by section and key, whose values override the model's.
+    """
     loaded = load_model(model_folder(model))
+    overrides = Settings.of_model(loaded).override(settings).to_dict()
     if isinstance(profile, str | Path):
         profile = Profile.read(Path(profile))
-    return Recognizer(loaded, profile.fitted_to(loaded) if profile else None)
+    return Recognizer(loaded, profile.fitted_to(loaded) if profile else None, overrides)
 
 
 def _files(paths: Paths, task: Task) -> dict[Path, SideInputs]:

@@ -23,9 +23,6 @@ from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.prosody import prosody
 
-_VOICE_REFRESH_S = 0.6
-
-
 _Features = dict[str, Array | None]
 
 
@@ -42,7 +39,8 @@ class Scorer:
 
     def __init__(self, task: Task, file: str) -> None:
         model, options = task.model, task.options
-        self.personal = Personaliser(model, task.profile, options.person)
+        self._settings = settings = task.settings
+        self.personal = Personaliser(model, task.profile, options.person, settings)
         self._model, self._options, self._file = model, options, file
         networks = {name: network.remembering() for name, network in model.networks.items()}
         self._hurried = replace(model, networks=networks)
@@ -60,8 +58,10 @@ class Scorer:
                 self._sound_experts.append(name)
             else:
                 self._other_experts.append(name)
-        self._frame_lasts_s = max(0.5, 1.5 / options.fps)
-        self._describer = Describer(model, options.cues) if "aus" in options.extras else None
+        self._frame_lasts_s = max(settings.frame_rows.frame_reach_s, 1.5 / options.fps)
+        self._describer = (
+            Describer(model, options.cues, settings) if "aus" in options.extras else None
+        )
         self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
         self._unheard: list[Segment] = []
         self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
@@ -82,6 +82,7 @@ class Scorer:
             needs.update(self._describer.needs)
         segmenter = Segmenter(
             needs,
+            self._settings,
             fps=options.fps,
             spans=spans,
             speaker=speaker,
@@ -129,7 +130,7 @@ class Scorer:
             or before.has("speech") != segment.has("speech")
         ):
             self._remember_voice(segment)
-        elif segment.end_s - before.end_s >= _VOICE_REFRESH_S:
+        elif segment.end_s - before.end_s >= self._settings.live_updates.voice_refresh_s:
             self._unheard.append(segment)
         return self._predict(segment, self._heard[segment.person][1], final=False)
 

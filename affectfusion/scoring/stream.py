@@ -19,7 +19,6 @@ from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Segment
 from affectfusion.segments.segmenter import Window
 
-_UPDATE_EVERY_S = 0.2
 _RECENT_S = 15.0
 
 
@@ -41,7 +40,7 @@ class Stream:
         self.segmenter = self.scorer.segmenter()
         self._source, self._task = source, task
         self._closed: deque[Segment] = deque()
-        self._slot = 0
+        self._slot, self._interval_s = 0, task.settings.live_updates.update_interval_s
         _warm_up(task.model)
 
     def __iter__(self) -> Iterator[Prediction]:
@@ -57,8 +56,8 @@ class Stream:
                 self._closed.popleft()
             yield from self.scorer.final(segment)
         # Right after a frame where there are frames, so that an update has the newest face.
-        late_s = 0.0 if isinstance(event, Frame) else _UPDATE_EVERY_S / 2
-        slot = int((event.time_s - late_s) / _UPDATE_EVERY_S + 0.125)
+        late_s = 0.0 if isinstance(event, Frame) else self._interval_s / 2
+        slot = int((event.time_s - late_s) / self._interval_s + 0.125)
         if slot > self._slot:
             self._slot = slot
             yield from map(self.scorer.provisional, self._current())

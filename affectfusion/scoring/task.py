@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from affectfusion.personal.profile import Profile
 from affectfusion.results.columns import Columns
 from affectfusion.scoring.intervals import Intervals, carried_names
 from affectfusion.scoring.options import Options
+from affectfusion.scoring.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Task:
     model: Model
     options: Options
     profile: Profile | None = None
+    settings: Settings = field(kw_only=True, repr=False)
 
     @cached_property
     def branches(self) -> list[Branch]:
@@ -75,6 +77,7 @@ class Task:
             "ratings": {name: list(scale.limits) for name, scale in self.model.scales.items()},
             **stored_branches(self.model.branches),
             "settings": json.loads(json.dumps(vars(self.options), default=str)),
+            "stage_settings": self.settings.to_dict(),
         }
 
     def about_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Learning a tree of mental-state cues from a user's labelled clips."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.keys import key_of
 from affectfusion.core.outputs import Output, require_suffix, text
 from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.settings import SettingsSource
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.clip import Clip
 from affectfusion.descriptions.cues import FEATURES, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
 from affectfusion.descriptions.movements import NEEDS, Movements
+from affectfusion.scoring.settings import Settings
 from affectfusion.segments.records import Segment
 from affectfusion.training.data.cache import Cache, Measure
 
@@ -27,6 +30,7 @@ def train_cues(
     table: Path,
     output: Path,
     *,
+    settings: SettingsSource = None,
     overwrite: bool = False,
     jobs: int | None = 1,
     progress: Progress = unreported,
@@ -34,16 +38,22 @@ def train_cues(
     """Save the tree, and give the unreadable clips. Cues take priority in the order of their
     first rows, and the label "none" marks clips without one."""
     require_suffix(output, [".json"])
+    stage_settings = Settings().override(settings)
     clips = read_corpora(table)
     inputs = key_of([(*clip.content, clip.label) for clip in clips])
+    if changed := stage_settings.changed():
+        inputs = key_of(inputs, changed)
     with Output(output, f"train-cues:{inputs}", overwrite, [table]).claimed() as claimed:
-        tree, unreadable = _learned(clips, Cache(Workers(jobs), progress))
+        cache = Cache(Workers(jobs), stage_settings, progress)
+        tree, unreadable = _learned(clips, cache, stage_settings)
         claimed.write(text(tree.to_json()))
     return unreadable
 
 
-def _learned(clips: list[Clip], cache: Cache) -> tuple[CueTree, list[dict[str, str]]]:
-    measures = {"rows": Measure(_rows, NEEDS, "cue features", kept=False)}
+def _learned(
+    clips: list[Clip], cache: Cache, settings: Settings
+) -> tuple[CueTree, list[dict[str, str]]]:
+    measures = {"rows": Measure(partial(_rows, settings), NEEDS, "cue features", kept=False)}
     results = cache.measure(clips, measures)
     rows, cues, unreadable = [], [], []
     for clip, found in zip(clips, results, strict=True):
@@ -66,15 +76,16 @@ def _learned(clips: list[Clip], cache: Cache) -> tuple[CueTree, list[dict[str, s
     return CueTree(questions), unreadable
 
 
-def _rows(segments: list[Segment]) -> list[list[float]]:
+def _rows(settings: Settings, segments: list[Segment]) -> list[list[float]]:
     rows = []
     for segment in segments:
         if face := Movements.of(segment):
             speaking = segment.speaking
-            events = find_events(face, speaking=speaking)
-            rows.append(
-                [*cue_features(face, events, segment.duration_s, speaking=speaking).values()]
+            events = find_events(face, settings.events, speaking=speaking)
+            features = cue_features(
+                face, events, segment.duration_s, settings.cues, speaking=speaking
             )
+            rows.append([*features.values()])
     return rows
 
 

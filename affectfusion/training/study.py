@@ -12,6 +12,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.extras import require
 from affectfusion.core.keys import key_of
 from affectfusion.core.progress import Progress
+from affectfusion.core.settings import SettingsSource
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
 from affectfusion.corpora.clip import Clip
@@ -23,6 +24,7 @@ from affectfusion.model.model import Seen
 from affectfusion.model.scales import Scale
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import GROUPS, SCALES
+from affectfusion.scoring.settings import Settings
 from affectfusion.training.config import beside, explain, load_config, suggestion
 from affectfusion.training.data.cache import Cache
 from affectfusion.training.data.features import ClipFeatures, Copies, extract
@@ -50,10 +52,12 @@ class Study:
         workers: Workers,
         progress: Progress,
         ratings: Sequence[str] = (),
+        settings: SettingsSource = None,
     ) -> None:
+        self.settings = Settings().override(settings)
         self.config = load_config(config)
         experts = {
-            name: _expert(name, settings, config) for name, settings in self.config.experts.items()
+            name: _expert(name, values, config) for name, values in self.config.experts.items()
         }
         for name, expert in experts.items():
             _check_needs(name, expert)
@@ -79,7 +83,7 @@ class Study:
             name: one.given(self.start.by_name[one.network]) if one.network else one
             for name, one in experts.items()
         }
-        self.cache = Cache(workers, progress)
+        self.cache = Cache(workers, self.settings, progress)
         self._progress = progress
 
     @property
@@ -89,7 +93,9 @@ class Study:
             (*c.content, c.label, c.identity, c.columns, c.votes, c.ratings) for c in self.clips
         ]
         networks = {name: own.signature for name, own in self.start.by_name.items()}
-        return key_of(sorted(map(repr, clips)), self.config.model_dump(), networks)
+        key = key_of(sorted(map(repr, clips)), self.config.model_dump(), networks)
+        changed = self.settings.changed()
+        return key_of(key, changed) if changed else key
 
     def check(self, clips: Sequence[Clip]) -> None:
         """Refuse clips from which the classes or the ratings cannot be learned."""

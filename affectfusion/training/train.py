@@ -7,6 +7,7 @@ from pathlib import Path
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import notify
 from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.settings import SettingsSource
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
@@ -33,6 +34,7 @@ def train(
     *,
     config: str | Path = "default",
     ratings: str | Iterable[str] = (),
+    settings: SettingsSource = None,
     overwrite: bool = False,
     jobs: int | None = 1,
     cluster: str | None = None,
@@ -41,10 +43,13 @@ def train(
     """Fit a model on `corpora`, each `kind=folder` or a table, and save it in `output`.
 
     `ratings` names columns of numbers to learn too. Where there are no labels, the model keeps the
-    default one's. Without `overwrite`, it replaces only a model from the same clips and config.
+    default one's. Without `overwrite`, it replaces only a model from the same clips, config and
+    settings. `settings` is a TOML file, or a mapping by section and key, whose values override the
+    defaults. The model stores them all, and is scored under them.
     """
     names = rating_names(ratings)
-    study = Study(read_corpora(corpora, names), config, Workers(jobs, cluster), progress, names)
+    workers = Workers(jobs, cluster)
+    study = Study(read_corpora(corpora, names), config, workers, progress, names, settings)
     model = _default_model(study) if study.alone else None
     with model_output(Path(output), study.key, overwrite=overwrite).claimed() as claimed:
         if warning := without_speakers(study.clips):
@@ -60,6 +65,7 @@ def train(
         scales = study.scales(examples, networks, model.experts)
         seen = {f"ratings.{n}": seen_in([c for c in clips if n in c.ratings]) for n in scales}
         model = replace(model, scales=scales, seen={**model.seen, **seen})
+        model = replace(model, stage_settings=study.settings.to_dict())
         save_model(with_default_scales(model), claimed)
     return Trained(load_model(Path(output)), unreadable)
 

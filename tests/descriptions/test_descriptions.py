@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.descriptions.compounds import compound
+from affectfusion.descriptions.compounds import CompoundSettings, compound
 from affectfusion.descriptions.cues import FEATURES, WRITTEN_TREE, CueTree
-from affectfusion.descriptions.reasons import reason
+from affectfusion.descriptions.reasons import ReasonSettings, reason
 from affectfusion.face.action_units import UNITS
 from affectfusion.people.tracker import FaceTracker
 from tests.kit import film, run, still, table_of
@@ -101,7 +101,7 @@ def test_states_and_the_reason_describe_a_real_smile(recognizer, happy):
     ],
 )
 def test_a_compound_needs_two_well_supported_emotions(probabilities, name):
-    assert compound(probabilities) == name
+    assert compound(probabilities, CompoundSettings()) == name
 
 
 def test_the_cue_tree_asks_in_order_of_priority():
@@ -149,5 +149,7 @@ def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path,
 def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, calibrated, named):
     every = {f"{unit}_r": 4.0 for unit in UNITS}
     flat = np.full((4, 7), 1 / 7)
-    words = reason(recognizer.model, label, flat, every, {}, {}, calibrated=calibrated)
+    words = reason(
+        recognizer.model, label, flat, every, {}, {}, ReasonSettings(), calibrated=calibrated
+    )
     assert [unit for unit in UNITS if unit in words] == named

@@ -46,7 +46,10 @@ def test_the_references_examples_run(sample, ravdess_clips, happy, tmp_path):
 @pytest.mark.parametrize("method", ["score", "score_many", "score_into", "embed", "stream"])
 def test_options_are_named_keywords(recognizer, method):
     parameters = inspect.signature(getattr(recognizer, method)).parameters
-    assert list(Keywords.__annotations__) == [field.name for field in fields(Options)]
+    assert list(Keywords.__annotations__) == [
+        *(field.name for field in fields(Options)),
+        "settings",
+    ]
     assert set(parameters) > set(Keywords.__annotations__) and parameters["fps"].default == 10
 
 

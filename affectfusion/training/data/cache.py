@@ -17,6 +17,7 @@ from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
 from affectfusion.segments.records import Segment
+from affectfusion.segments.settings import EngineSettings
 from affectfusion.training.data.fingerprints import fingerprint
 from affectfusion.training.data.store import Store
 
@@ -71,11 +72,16 @@ class Cache:
     ----------
     workers
         Where clips are decoded and measured.
+    settings
+        The settings under which clips become segments. Only the engine's are part of the keys.
     progress
         Is called with the number of clips that are done.
     """
 
-    def __init__(self, workers: Workers, progress: Progress = unreported) -> None:
+    def __init__(
+        self, workers: Workers, settings: EngineSettings, progress: Progress = unreported
+    ) -> None:
+        self._settings = EngineSettings.from_superset(settings)
         self._workers = workers
         self._progress = progress
         self._disk = Store()
@@ -104,7 +110,7 @@ class Cache:
             For each clip, its wanted results by name, or the error that makes it unreadable.
         """
         measure_keys = {
-            name: key_of(engine_key(measure.needs), measure.key)
+            name: key_of(engine_key(measure.needs), self._settings.to_dict(), measure.key)
             for name, measure in measures.items()
         }
         stores: dict[str, Any] = {
@@ -149,7 +155,8 @@ class Cache:
                 return
             batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
             retries: list[_Job] = []
-            for batch, results in self._workers.map(partial(_measure_batch, measures), batches):
+            work = partial(_measure_batch, measures, self._settings)
+            for batch, results in self._workers.map(work, batches):
                 if not isinstance(results, WorkerDied):
                     yield from zip((job.clip for job in batch), results, strict=True)
                 elif size > 1:
@@ -159,13 +166,15 @@ class Cache:
             jobs = retries
 
 
-def _measure_batch(measures: Mapping[str, Measure], jobs: list[_Job]) -> list[Any]:
+def _measure_batch(
+    measures: Mapping[str, Measure], settings: EngineSettings, jobs: list[_Job]
+) -> list[Any]:
     """In a worker, return each job's results by name, or its `MediaError`."""
     results: list[Any] = []
     for clip, names in jobs:
         needs = set[str]().union(*(measures[name].needs for name in names))
         try:
-            segments = load_segments(clip, needs)
+            segments = load_segments(clip, needs, settings)
             results.append({name: measures[name].work(segments) for name in names})
         except MediaError as error:
             results.append(error)

@@ -13,6 +13,7 @@ from affectfusion.core.headers import key
 from affectfusion.core.labels import in_order
 from affectfusion.core.notices import counted
 from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.settings import SettingsSource
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import listed, read_corpora, tables_among
 from affectfusion.corpora.clip import Clip
@@ -20,6 +21,7 @@ from affectfusion.corpora.ratings import rating_names
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.scales import Scale
 from affectfusion.results.schema import SCALES
+from affectfusion.scoring.settings import Settings
 from affectfusion.training.data import selection
 from affectfusion.training.data.cache import Cache
 from affectfusion.training.data.features import extract
@@ -62,6 +64,7 @@ def evaluate(
     model: str | Path | None = None,
     ratings: str | Iterable[str] = (),
     where: Mapping[str, str] | None = None,
+    settings: SettingsSource = None,
     overwrite: bool = False,
     jobs: int | None = 1,
     cluster: str | None = None,
@@ -71,6 +74,7 @@ def evaluate(
 
     `ratings` names columns of numbers to measure too; where the shipped model lacks one, the
     default config is cross-validated. `where` keeps only clips whose columns have those values.
+    `settings` is a TOML file or a mapping, whose values override the model's or the defaults.
     Returns the metrics, and writes them with a report and predictions.csv into `output`.
     """
     if config and model:
@@ -86,9 +90,11 @@ def evaluate(
     with claim as claimed:
         workers = Workers(jobs, cluster)
         if config:
-            run = _cross_validate(Study(clips, config, workers, progress, names), progress)
+            run = _cross_validate(
+                Study(clips, config, workers, progress, names, settings), progress
+            )
         else:
-            run = _test(model_folder(model), clips, names, workers, progress)
+            run = _test(model_folder(model), clips, names, settings, workers, progress)
         metrics = _metrics(run, clips, where or {}, cross_validated=bool(config))
         if claimed:
             write_evaluation(claimed, metrics, run.outcomes)
@@ -162,7 +168,7 @@ def _cross_validate(study: Study, progress: Progress) -> _Run:
     resolved = config.model_dump()
     resolved["experts"] = {name: vars(expert) for name, expert in study.experts.items()}
     resolved["folds"]["by"] = scheme(clips, config)
-    protocol = {"model": None, "config": resolved}
+    protocol = {"model": None, "config": resolved, "stage_settings": study.settings.to_dict()}
     return _Run(
         outcomes,
         labels,
@@ -176,9 +182,15 @@ def _cross_validate(study: Study, progress: Progress) -> _Run:
 
 
 def _test(
-    folder: Path, clips: Sequence[Clip], ratings: list[str], workers: Workers, progress: Progress
+    folder: Path,
+    clips: Sequence[Clip],
+    ratings: list[str],
+    overrides: SettingsSource,
+    workers: Workers,
+    progress: Progress,
 ) -> _Run:
     model = load_model(folder, with_seen=True)
+    settings = Settings.of_model(model).override(overrides)
     by_key = {key(name): scale for name, scale in model.scales.items()}
     for name in (name for name in ratings if key(name) not in by_key):
         raise UsageError(f'the model does not rate "{name}". To see if one could, give --config.')
@@ -188,7 +200,8 @@ def _test(
     selected = selection.relabelled(clips, mapping, [] if scales else model.labels)
     selected = [clip for clip in selected if clip.ratings or clip.label in model.labels]
     experts = {name: fitted.expert for name, fitted in model.experts.items()}
-    examples, unreadable = extract(selected, experts, model.networks, Cache(workers, progress))
+    cache = Cache(workers, settings, progress)
+    examples, unreadable = extract(selected, experts, model.networks, cache)
     if not examples:
         raise MediaError("no clip could be read, such as {file}: {error}".format(**unreadable[0]))
     outcomes = outcomes_of(model, examples, model.labels, "", scales)
@@ -197,7 +210,11 @@ def _test(
     used += tuple(f"ratings.{name}" for name in model.scales if key(name) in map(key, ratings))
     seen = [own for part, own in model.seen.items() if part.startswith(used)]
     contaminated = familiar([example.clip for example in examples], seen)
-    protocol = {"model": model.identity, "config": model.config}
+    protocol = {
+        "model": model.identity,
+        "config": model.config,
+        "stage_settings": settings.to_dict(),
+    }
     labels, warnings = model.labels if classified else [], [*_other_units(selected, scales)]
     strangers = [clip for clip in selected if clip.identity not in contaminated]
     if folder != model_folder(None) and (names := namesakes(strangers, seen)):
