@@ -1,4 +1,4 @@
-"""Every expert alone, its cost, and what it adds to the fusion: docs/experts.md's table."""
+"""Measure each expert alone, in the fusion and in CPU time, and update docs/experts.md's table."""
 
 import re
 import time
@@ -18,11 +18,12 @@ from affectfusion.training.fitting.stacking import fit_stacker
 from affectfusion.training.study import Study
 from benchmarks.common import CORPORA, uar
 
+# The places in experts.toml of the default config's four experts.
 DEFAULT = [0, 1, 2, 3]
 
 
 def measure(corpus, *, with_body):
-    """By expert: UAR alone, UAR fused with the default four, and milliseconds a clip."""
+    """Return by expert: its UAR alone, its UAR fused with the default four, and ms a clip."""
     study = Study(
         read_corpora(corpus), Path(__file__).with_name("experts.toml"), Workers(), unreported
     )
@@ -103,9 +104,11 @@ lines = ["| Expert | RAVDESS | adds | Javanese | adds | ms a clip |", "|---|---|
 for index, name in enumerate(javanese):
     cells = []
     for results in (ravdess, javanese):
-        own = results.get(name)
-        adds = "" if index in DEFAULT or not own else f"{own[1] - results['geometry'][1]:+.3f}"
-        cells += [f"{own[0]:.3f}" if own else "no bodies", adds]
+        figures = results.get(name)
+        adds = (
+            "" if index in DEFAULT or not figures else f"{figures[1] - results['geometry'][1]:+.3f}"
+        )
+        cells += [f"{figures[0]:.3f}" if figures else "no bodies", adds]
     lines.append(f"| `{name}` | {' | '.join(cells)} | {round(javanese[name][2]) or '<1'} |")
 lines.append(
     f"| first four, fused | {ravdess['geometry'][1]:.3f} | | {javanese['geometry'][1]:.3f} | | |"

@@ -1,4 +1,4 @@
-"""CREMA-D's human votes as two experts: can the stacker beat raters who both saw and heard?"""
+"""Stack CREMA-D's face-only and voice-only votes, and compare with raters who had both."""
 
 import numpy as np
 import pandas
@@ -16,7 +16,7 @@ truth = np.array(["ADFHNS".index(name[9]) for name in names])
 
 
 def accuracy(shares):
-    """A tie counts as a fair draw among its leaders."""
+    """Return the accuracy of (clips, classes) vote shares. Tied leaders split the credit."""
     leaders = np.isclose(shares, shares.max(axis=1, keepdims=True))
     return float((leaders[np.arange(len(truth)), truth] / leaders.sum(axis=1)).mean())
 
