@@ -1,7 +1,5 @@
 """Sound and pictures come out as FFmpeg's own programs give them, at their own level."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from scipy.signal import correlate
@@ -11,19 +9,6 @@ from affectfusion.media.pixels import grey
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.sample import SPEECH
 from tests.kit import sound_only, take
-
-
-@pytest.fixture
-def ffmpeg(require):
-    require(programs=["ffmpeg"])
-
-    def run(*arguments):
-        command = ["ffmpeg", "-v", "error"]
-        for argument in arguments:
-            command += argument.split() if isinstance(argument, str) else [argument]
-        return subprocess.run(command, check=True, capture_output=True, timeout=60).stdout
-
-    return run
 
 
 @pytest.mark.parametrize("edit", ["cut", "late sound", "late picture"])

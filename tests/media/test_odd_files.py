@@ -22,12 +22,11 @@ from tests.kit import difference, film, sound_only, still
 
 
 @pytest.fixture
-def ffmpeg(require, tmp_path):
-    require(programs=["ffmpeg"])
+def convert(ffmpeg, tmp_path):
+    """A function that converts a file with ffmpeg, and returns the path of the result."""
 
     def convert(source, name, options=""):
-        command = ["ffmpeg", "-v", "error", "-i", source, *options.split(), tmp_path / name]
-        subprocess.run(command, check=True, timeout=60)
+        ffmpeg("-i", source, options, tmp_path / name)
         return tmp_path / name
 
     return convert
@@ -55,10 +54,10 @@ def speech_s(timeline):
 
 
 @pytest.mark.parametrize(("suffix", "step_s"), [("ts", 0), ("ts", 600), ("mpg", 0)])
-def test_joined_pieces_follow_each_other(recognizer, happy, clip, ffmpeg, suffix, step_s):
+def test_joined_pieces_follow_each_other(recognizer, happy, clip, convert, suffix, step_s):
     coding = "-q 2 -ar 44100" if suffix == "mpg" else "-c copy"
-    first = ffmpeg(clip, f"1.{suffix}", coding)
-    second = ffmpeg(clip, f"2.{suffix}", f"{coding} -output_ts_offset {step_s}")
+    first = convert(clip, f"1.{suffix}", coding)
+    second = convert(clip, f"2.{suffix}", f"{coding} -output_ts_offset {step_s}")
     single = recognizer.score(first, extras="quality")
     both = recognizer.score(concatenate(first, second), extras="quality")
     assert {(row.person, row.status, row.label) for row in both} == {("1", "ok", "happiness")}
@@ -67,8 +66,8 @@ def test_joined_pieces_follow_each_other(recognizer, happy, clip, ffmpeg, suffix
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "wav", "flv"])
-def test_joined_files_that_cannot_be_read_whole_say_so(recognizer, clip, ffmpeg, suffix):
-    piece = ffmpeg(clip, f"a.{suffix}", "-ar 44100")
+def test_joined_files_that_cannot_be_read_whole_say_so(recognizer, clip, convert, suffix):
+    piece = convert(clip, f"a.{suffix}", "-ar 44100")
     *rows, last = recognizer.score(concatenate(piece, piece))
     assert rows[0].voice and "only the first can be read" in last.error
 
@@ -83,9 +82,9 @@ def test_a_pause_in_the_recording_keeps_the_clock_and_has_no_rows(
     assert second.start == pytest.approx(600, abs=0.1) and first.end < 6
 
 
-def test_a_change_of_resolution_shows_the_same_person(recognizer, clip, ffmpeg, tmp_path):
+def test_a_change_of_resolution_shows_the_same_person(recognizer, clip, convert, tmp_path):
     sizes = ["240:180", "960:720", "480:360"]
-    path = concatenate(*(ffmpeg(clip, f"{n}.ts", f"-s {size}") for n, size in enumerate(sizes)))
+    path = concatenate(*(convert(clip, f"{n}.ts", f"-s {size}") for n, size in enumerate(sizes)))
     timeline = recognizer.score(path)
     assert list(timeline.people) == ["1"] and timeline.label == "happiness"
 
@@ -101,18 +100,18 @@ def two_tracks(happy, other, tmp_path_factory):
     return turns.heard(turns.sound * level).save(folder / "1.mp4"), folder / "2.wav"
 
 
-def test_the_default_track_is_read_and_the_others_are_named(recognizer, clip, ffmpeg, caplog):
+def test_the_default_track_is_read_and_the_others_are_named(recognizer, clip, convert, caplog):
     flags = "-disposition:a:0 0 -disposition:a:1 default"
-    path = ffmpeg(clip, "a.mkv", f"-map 0:a -map 0:a -filter:a:0 volume=0 -c:a flac {flags}")
+    path = convert(clip, "a.mkv", f"-map 0:a -map 0:a -filter:a:0 volume=0 -c:a flac {flags}")
     assert recognizer.score(path).label and "2 sound tracks, and number 2 is read" in caplog.text
     assert recognizer.score(path, track=1).label is None
     with pytest.raises(MediaError, match=r"no sound track 3\. It has: 1, 2"):
         recognizer.score(path, track=3)
 
 
-def test_split_takes_a_track_for_each_person(recognizer, two_tracks, ffmpeg):
+def test_split_takes_a_track_for_each_person(recognizer, two_tracks, convert):
     film_path, second = two_tracks
-    path = ffmpeg(film_path, "a.mkv", f"-i {second} -map 0 -map 1 -c copy")
+    path = convert(film_path, "a.mkv", f"-i {second} -map 0 -map 1 -c copy")
     spoken = [row for row in recognizer.score(path, channels="split") if row.voice]
     assert [(row.person, row.box[0] < 480) for row in spoken] == [
         ("channel-1", True),
@@ -144,8 +143,8 @@ def test_every_display_matrix_is_applied(other, tmp_path, matrix, stored):
 @pytest.mark.parametrize(
     "tags", ["matrix_coefficients=8", "matrix_coefficients=14:transfer_characteristics=9"]
 )
-def test_a_rare_description_of_colour_is_read(recognizer, clip, ffmpeg, tags):
-    (row,) = recognizer.score(ffmpeg(clip, "a.mp4", f"-c copy -bsf:v h264_metadata={tags}"))
+def test_a_rare_description_of_colour_is_read(recognizer, clip, convert, tags):
+    (row,) = recognizer.score(convert(clip, "a.mp4", f"-c copy -bsf:v h264_metadata={tags}"))
     assert row.status == "ok" and difference(row.face, recognizer.score(clip)[0].face) < 0.05
 
 
@@ -181,9 +180,9 @@ def test_an_iphones_heic_is_read_upright(recognizer, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.m4a", "a.flac", "a.ogg", "a.mp3"])
 def test_damage_in_the_middle_is_an_error_and_the_rest_is_scored(
-    recognizer, long_clip, ffmpeg, name
+    recognizer, long_clip, convert, name
 ):
-    path = ffmpeg(long_clip, name, "-vn" if name == "a.m4a" else "-g 15 -preset ultrafast")
+    path = convert(long_clip, name, "-vn" if name == "a.m4a" else "-g 15 -preset ultrafast")
     assert not any(row.error for row in recognizer.score(path, only="voice"))
     content = bytearray(path.read_bytes())
     third = len(content) // 3
@@ -200,8 +199,8 @@ def test_damage_in_the_middle_is_an_error_and_the_rest_is_scored(
 
 
 @pytest.mark.parametrize("suffix", ["wav", "mp3", "aiff", "w64", "au", "flac", "caf", "avi"])
-def test_half_a_file_does_not_pass_as_whole(recognizer, long_clip, ffmpeg, suffix):
-    path = ffmpeg(long_clip, f"a.{suffix}")
+def test_half_a_file_does_not_pass_as_whole(recognizer, long_clip, convert, suffix):
+    path = convert(long_clip, f"a.{suffix}")
     assert not any(row.error for row in recognizer.score(path, only="voice"))
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     *rows, last = recognizer.score(path, only="voice")
@@ -226,12 +225,12 @@ def test_a_crowd_costs_only_its_own_moment(recognizer, happy, tmp_path, monkeypa
 
 
 def test_a_folder_is_read_whole_and_what_is_skipped_is_counted(
-    recognizer, clip, ffmpeg, tmp_path, caplog
+    recognizer, clip, convert, tmp_path, caplog
 ):
     names = [f"a.{suffix}" for suffix in ("vob", "3g2", "m4b", "weba", "ac3", "w64")]
     options = {"a.3g2": "-c copy", "a.weba": "-vn -f webm", "a.m4b": "-vn", "a.vob": "-ar 48000"}
     for name in names:
-        ffmpeg(clip, name, options.get(name, "-ar 48000"))
+        convert(clip, name, options.get(name, "-ar 48000"))
     for stray in ("notes.txt", "b.xyz", "c.xyz", ".hidden.wav", ".DS_Store"):
         (tmp_path / stray).write_text("no recording")
     (tmp_path / "linked").symlink_to(clip.parent)
