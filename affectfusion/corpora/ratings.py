@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import Heading, key
 from affectfusion.corpora.clip import Clip
@@ -43,10 +44,11 @@ def rating_names(typed: str | Iterable[str]) -> list[str]:
 
     taken = {name.lower() for name in Columns((), extras=tuple(GROUPS)).declared}
     branch_columns: set[str] = set()
-    for branch in ("face", "voice"):
-        branch_columns.update(f"{branch}_{key(name)}" for name in (*names, *SCALES))
+    for branch in BUILT_IN_BRANCHES:
+        branch_columns.update(branch.prefix + key(name) for name in (*names, *SCALES))
     for name in names:
-        clashes = {key(name), f"face_{key(name)}"} & taken or key(name) in branch_columns
+        columns = {key(name), *(branch.prefix + key(name) for branch in BUILT_IN_BRANCHES)}
+        clashes = columns & taken or key(name) in branch_columns
         if clashes or re.search(r"(^|_)p_|_embedding$", key(name)):
             raise UsageError(
                 f'the results have a column like "{name}" already. Give the rating another name, '

@@ -1,7 +1,7 @@
 """A branch that one file adds is trained, fused, evaluated, written and shown.
 
 The corpus is the synthetic sample, in which loud speech is labelled anger and quiet speech neutral.
-Only the added expert reads loudness, so whatever the model gets right comes from its branch.
+The added expert reads the loudness, and stands in for a text branch: it abstains without speech.
 """
 
 import json
@@ -40,6 +40,8 @@ class Shouting(Expert):
     personal = True
 
     def extract(self, segment, network):
+        if segment.speech is None:
+            return None
         return np.log([[segment.speech.std(), np.abs(segment.speech).max()]])
 
     def estimator(self, seed):
@@ -105,13 +107,21 @@ def register_variant(folder, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["logistic", "branches"])
-def test_its_evidence_decides_the_fused_result(trained, folder, kind):
+def test_it_is_trained_to_give_labels_and_ratings_of_its_own(trained, folder, kind):
     for label in GAINS:
         row = trained[kind].score(folder / f"{label}-0.mp4").overall
         assert list(row.branch_labels) == ["face", "voice", "text"] and row.status == "ok"
         assert row.label == row.branch_labels["text"] == label
         assert row.branch_ratings["text"]["force"] == pytest.approx(GAINS[label], abs=0.2)
-        assert row.confidence > max(row.face[label], row.voice[label])
+
+
+@pytest.mark.parametrize("kind", ["logistic", "branches"])
+def test_its_evidence_changes_the_fused_result_and_no_other_branch(trained, kind):
+    model, undecided = trained[kind].model, [[0.5, 0.5], [0.5, 0.5]]
+    calm, angry = (model.fuse(np.array([*undecided, [p, 1 - p]])) for p in (0.95, 0.05))
+    assert model.result_names == ["fused", "face", "voice", "text"]
+    assert [model.labels[result[0].argmax()] for result in (calm, angry)] == ["neutral", "anger"]
+    assert (calm[1:3] == angry[1:3]).all()
 
 
 def test_without_speech_it_abstains_and_leaves_the_face_alone(trained, folder):
@@ -230,6 +240,26 @@ def test_the_report_gives_it_a_lane(open_page, trained, folder, tmp_path):
     expect(page.locator("#people").get_by_text("text", exact=True)).to_be_visible()
     expect(page.locator("#key")).to_contain_text("face, voice and text disagree")
     assert fits(page)
+
+
+def test_the_review_shows_it_without_the_experts_file(open_page, serve, timeline, tmp_path):
+    timeline.save(tmp_path / "rows.csv")
+    page = open_page(serve("review", timeline[0].file, "--results", "rows.csv").url)
+    page.locator("#all button").first.click()
+    expect(page.locator("#why")).to_contain_text("text: anger")
+
+
+def test_the_studio_gives_it_a_column(open_page, serve, trained, folder):
+    own = ("--model", folder / "branches", "--expert", folder / "shouting.py")
+    page = open_page(serve("studio", "--folder", "kept", *own).url)
+    expect(page.locator("#bar-headings th")).to_have_text(["Face", "Voice", "Text", "Fused"])
+    assert fits(page)
+
+
+def test_a_modality_alone_is_enough_for_the_expert_to_run(trained, register_variant, folder):
+    register_variant('    needs = ("speech",)\n', "")
+    recognizer = affectfusion.load(folder / "branches")
+    assert recognizer.score(folder / "anger-0.mp4", only="text").overall.label == "anger"
 
 
 def test_a_declared_branch_gives_its_needs_and_colour(register_variant):

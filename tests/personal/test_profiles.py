@@ -6,10 +6,10 @@ import pytest
 import affectfusion
 from affectfusion.core.errors import ModelError, UsageError
 from affectfusion.corpora.clip import Clip
+from affectfusion.corpora.loading import load_segments
 from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.sample import PORTRAIT, SPEECH
-from affectfusion.training.data.perception import perceive
 from tests.kit import difference, run, table_of
 
 
@@ -102,7 +102,7 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
     fits = Fit(model, Profile()), Fit(model, affectfusion.calibrate(table))
 
     def labels(path):
-        segment = max(perceive(Clip(path, ""), model.needs()), key=lambda one: one.speech_s)
+        segment = max(load_segments(Clip(path, ""), model.needs()), key=lambda one: one.speech_s)
         features = model.features(segment)
         return [model.labels[fit.read(features, {})[1][0].argmax()] for fit in fits]
 

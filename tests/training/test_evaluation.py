@@ -7,10 +7,11 @@ import pytest
 import affectfusion
 from affectfusion.core.errors import UsageError
 from affectfusion.core.shipped import WEIGHTS
+from affectfusion.corpora import loading
 from affectfusion.experts.prosody import Prosody
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.model.folder import load_model
-from affectfusion.training.data import cache, perception
+from affectfusion.training.data import cache
 from affectfusion.training.evaluation.metrics import reliability
 from tests.browsers import fits
 from tests.kit import read_csv, run, table_of
@@ -47,7 +48,7 @@ def test_the_figures_follow_from_the_predictions(evaluated):
 
 
 def test_a_warm_seeded_rerun_gives_the_same_without_decoding(evaluated, small_corpus, monkeypatch):
-    monkeypatch.setattr(perception, "Recording", None)
+    monkeypatch.setattr(loading, "Recording", None)
     monkeypatch.setattr(Prosody, "extract", None)
     again = affectfusion.evaluate(small_corpus, config="default")
     first = json.loads((evaluated / "metrics.json").read_text())

@@ -102,7 +102,7 @@ def _training_set(
     weights, offered = class_weights(clips, np.array(shares), known, balance=config.balance)
     classes = np.array([known.index(clip.label) for clip in clips])
     metadata = [clip.columns for clip in clips]
-    speakers = [f"{clip.study or clip.corpus}/{clip.speaker}" for clip in clips]
+    speakers = [f"{clip.speaker_namespace}/{clip.speaker}" for clip in clips]
     return TrainingSet(features, classes, weights, offered, metadata, known, config.seed, speakers)
 
 
@@ -135,6 +135,6 @@ def _relative(labelled: list[_LabelledSegment], seed: int) -> list[_LabelledSegm
 def _spread(labelled: list[_LabelledSegment]) -> Array:
     """Each feature's deviation about its speaker's mean, or its corpus's where none is named."""
     table = pandas.DataFrame(np.array([features.mean(axis=0) for _, _, features in labelled]))
-    people = np.array([f"{clip.study or clip.corpus}/{clip.speaker}" for clip, _, _ in labelled])
+    people = np.array([f"{clip.speaker_namespace}/{clip.speaker}" for clip, _, _ in labelled])
     spread = (table - table.groupby(people).transform("mean")).std().fillna(0).to_numpy(np.float32)
     return spread + 0.05 * np.median(spread) + 1e-9
