@@ -1,7 +1,7 @@
-"""Profiles on RAVDESS: calibrate each actor on statement 01, and test on statement 02.
+"""Measure what profiles gain on RAVDESS: calibrate on statement 01, and test on statement 02.
 
-A folder as argument adds the profiles in it that another release made from the same clips, named
-as the actors are: 01.profile, ...
+A folder as argument adds the profiles in it that another release made from the same clips, named as
+the actors are: 01.profile, ...
 """
 
 import sys
@@ -22,18 +22,20 @@ from benchmarks.common import CORPORA, print_table, uar
 recognizer = affectfusion.load()
 model, needs = recognizer.model, recognizer.model.needs()
 clips = [c for c in read_corpora(f"ravdess={CORPORA}/ravdess") if c.label != "calm"]
-truth, found = [], defaultdict(list)
+truth, predictions = [], defaultdict(list)
 for actor in sorted({clip.speaker for clip in clips}):
-    own = [clip for clip in clips if clip.speaker == actor]
+    actor_clips = [clip for clip in clips if clip.speaker == actor]
     # The first repetition at each intensity; neutral has one intensity, so both repetitions.
-    lessons = [
+    calibration_clips = [
         clip
-        for clip in own
+        for clip in actor_clips
         if clip.columns["statement"] == "01"
         and (clip.label == "neutral" or clip.path.name[15:17] == "01")
     ]
     samples = [
-        Sample.of(model, s, clip.label) for clip in lessons for s in load_segments(clip, needs)
+        Sample.of(model, s, clip.label)
+        for clip in calibration_clips
+        for s in load_segments(clip, needs)
     ]
     profiles = {
         "no profile": None,
@@ -42,16 +44,16 @@ for actor in sorted({clip.speaker for clip in clips}):
     }
     for folder in sys.argv[1:]:
         profiles[folder] = Profile.read(Path(folder, f"{actor:0>2}.profile")).fitted_to(model)
-    for clip in own:
+    for clip in actor_clips:
         if clip.columns["statement"] == "02":
             truth.append(clip.label)
             segments = load_segments(clip, needs)
             for name, profile in profiles.items():
                 scorer = Scorer(Task(model, Options(), profile, settings=Settings()), "")
-                found[name].append(merge([scorer.final(segment)[0] for segment in segments]))
+                predictions[name].append(merge([scorer.final(segment)[0] for segment in segments]))
 branches = ("label", "face_label", "voice_label")
 rows = [
-    (name, *(uar(truth, [getattr(one, branch) for one in own]) for branch in branches))
-    for name, own in found.items()
+    (name, *(uar(truth, [getattr(row, branch) for row in profile_rows]) for branch in branches))
+    for name, profile_rows in predictions.items()
 ]
 print_table([f"{len(truth)} clips, UAR", "fused", "face", "voice"], rows)
