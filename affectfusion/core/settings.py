@@ -35,7 +35,8 @@ class StageSettings:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            name, value, whole = declared.name, getattr(self, declared.name), declared.type is int
+            name, whole = declared.name, declared.type is int
+            value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
                 kind = "a whole number" if whole else "a number"
                 raise UsageError(f"{name} cannot be {value!r}. It takes {kind}.")
@@ -53,21 +54,24 @@ class Sections:
     @classmethod
     def from_superset(cls, settings: "Sections") -> Self:
         """Take only this group's sections from a larger group."""
-        return cls(**{declared.name: getattr(settings, declared.name) for declared in fields(cls)})
+        return cls(**{name: getattr(settings, name) for name in _field_names(cls)})
 
     def to_dict(self) -> dict[str, dict[str, float]]:
         """Return every value by section and key."""
-        sections = {declared.name: getattr(self, declared.name) for declared in fields(self)}
-        return {
-            name: {declared.name: getattr(section, declared.name) for declared in fields(section)}
-            for name, section in sections.items()
-        }
+        values = {}
+        for name in _field_names(self):
+            section = getattr(self, name)
+            values[name] = {key: getattr(section, key) for key in _field_names(section)}
+        return values
 
     def changed(self) -> dict[str, dict[str, float]]:
         """Return the values that differ from the defaults, by section and key."""
         defaults, changed = type(self)().to_dict(), {}
         for name, values in self.to_dict().items():
-            if differing := {key: v for key, v in values.items() if v != defaults[name][key]}:
+            differing = {
+                key: value for key, value in values.items() if value != defaults[name][key]
+            }
+            if differing:
                 changed[name] = differing
         return changed
 
@@ -94,38 +98,46 @@ class Sections:
             raise UsageError(
                 f"settings cannot be {source!r}. It takes the path of a TOML file, or a mapping."
             )
+        current, sections = self.to_dict(), {}
         try:
-            sections = {name: self._override_section(name, values[name]) for name in values}
+            for name, section_values in values.items():
+                _check_names(name, section_values, current)
+                sections[name] = _replace_values(name, getattr(self, name), section_values)
         except UsageError as error:
             raise UsageError(f"{origin}: {error}") from None
         return replace(self, **sections)
 
-    def _override_section(self, name: str, values: object) -> Any:
-        current = self.to_dict()
-        section_of = {key: section for section, keys in current.items() for key in keys}
-        if name in section_of:
-            raise UsageError(f"{name} belongs in the section [{section_of[name]}].")
-        if name not in current:
-            nearest = _nearest(name, [*current, *section_of])
-            advice = f"[{nearest}]"
-            if nearest in section_of:
-                advice = f"{nearest}, in [{section_of[nearest]}]"
-            raise UsageError(f"there is no section [{name}]. Did you mean {advice}?")
-        if not isinstance(values, Mapping):
-            raise UsageError(f"[{name}] is a section of keys and values, and cannot be {values!r}.")
-        for key in values:
-            if key not in current[name]:
-                # A key of another section is suggested only if this section has none that is near.
-                near = difflib.get_close_matches(str(key), current[name], 1)
-                nearest = (
-                    near[0] if near and key not in section_of else _nearest(key, [*section_of])
-                )
-                place = "" if nearest in current[name] else f", in [{section_of[nearest]}]"
-                raise UsageError(f"[{name}] has no key {key}. Did you mean {nearest}{place}?")
-        try:
-            return replace(getattr(self, name), **values)
-        except UsageError as error:
-            raise UsageError(f"[{name}] {error}") from None
+
+def _field_names(record: Any) -> list[str]:
+    return [declared.name for declared in fields(record)]
+
+
+def _check_names(name: str, values: object, known: SettingValues) -> None:
+    """Refuse a section or a key that is not among the `known` ones, and suggest the nearest."""
+    section_of = {}
+    for section, keys in known.items():
+        section_of.update(dict.fromkeys(keys, section))
+    if name in section_of:
+        raise UsageError(f"{name} belongs in the section [{section_of[name]}].")
+    if name not in known:
+        nearest = _nearest(name, [*known, *section_of])
+        advice = f"[{nearest}]" if nearest in known else f"{nearest}, in [{section_of[nearest]}]"
+        raise UsageError(f"there is no section [{name}]. Did you mean {advice}?")
+    if not isinstance(values, Mapping):
+        raise UsageError(f"[{name}] is a section of keys and values, and cannot be {values!r}.")
+    for key in values:
+        if key not in known[name]:
+            nearest = _nearest(key, [*section_of])
+            place = "" if nearest in known[name] else f", in [{section_of[nearest]}]"
+            raise UsageError(f"[{name}] has no key {key}. Did you mean {nearest}{place}?")
+
+
+def _replace_values(name: str, section: StageSettings, values: Mapping[str, float]) -> Any:
+    """Return a copy of a section with these values. An error names the section."""
+    try:
+        return replace(section, **values)
+    except UsageError as error:
+        raise UsageError(f"[{name}] {error}") from None
 
 
 def _nearest(name: object, known: list[str]) -> str:
