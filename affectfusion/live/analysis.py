@@ -21,7 +21,7 @@ class Analysis(threading.Thread):
     def __init__(self, task: Task, feed: Feed, sink: Callable[[Prediction], None]) -> None:
         super().__init__(daemon=True)
         limits = {name: scale.limits for name, scale in task.model.scales.items()}
-        self.feed, self.view = feed, View(limits)
+        self.feed, self.view = feed, View(task.settings.live_label, limits)
         self.stream = Stream(task, feed)
         self.lock = threading.Lock()
         # Waiting on this is safe under Ctrl-C, which can make `join` give up on a live thread.

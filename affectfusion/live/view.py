@@ -13,12 +13,9 @@ from affectfusion.face.states import STATES
 from affectfusion.live.smoothing import Smoother
 from affectfusion.results.prediction import Prediction, Probabilities
 from affectfusion.results.schema import SCALES
+from affectfusion.scoring.settings import LiveLabelSettings
 
 HISTORY_S = 30.0
-UNSURE_BELOW = 0.35
-# The subject may be out of sight this long before the next face counts as a new visitor.
-_ABSENCE_S = 2.0
-_TAKEOVER = 1.25
 _EVENT_SHOWN_S = 2.0
 _TRAIL = 25
 
@@ -49,8 +46,10 @@ class View:
     """One thread updates it; any may read `scene`, which is replaced whole.
     `limits` are those of the model's scales."""
 
-    def __init__(self, limits: Mapping[str, tuple[float, float]] | None = None) -> None:
-        self._limits = limits or {}
+    def __init__(
+        self, settings: LiveLabelSettings, limits: Mapping[str, tuple[float, float]] | None = None
+    ) -> None:
+        self._settings, self._limits = settings, limits or {}
         self.scene = Scene()
         self._visible: set[str] = set()
         self._begin(None)
@@ -65,9 +64,9 @@ class View:
 
     def _begin(self, person: str | None) -> None:
         self._person, self._seen_s, self._has_face = person, -math.inf, False
-        self._fused = Smoother()
-        self._branches: dict[str, Smoother] = defaultdict(Smoother)
-        self._place = Smoother()
+        self._fused = Smoother(self._settings)
+        self._branches: dict[str, Smoother] = defaultdict(lambda: Smoother(self._settings))
+        self._place = Smoother(self._settings)
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
         self._history: deque[tuple[float, Probabilities]] = deque()
 
@@ -75,7 +74,7 @@ class View:
         now_s = max(one.span[1] for one in current)
         subject = self._subject(current, now_s)
         if subject is None:
-            if now_s - self._seen_s > _ABSENCE_S:
+            if now_s - self._seen_s > self._settings.max_absence_s:
                 self._begin(None)
                 self.scene = Scene(now_s)
             return
@@ -98,7 +97,9 @@ class View:
             self._trail.append((valence, arousal))
         # A label that is showing may sink a little lower before it gives way to "unsure".
         showing = self.scene.label and self.scene.person == self._person
-        enough = UNSURE_BELOW - (0.05 if showing else 0)
+        enough = self._settings.min_shown_probability
+        if showing:
+            enough -= self._settings.shown_hysteresis
         sure = fused.probabilities.get(fused.label or "", 0) >= enough
         notes = {name: subject.details.get(name) for name in ("compound", "cue", *STATES)}
         for event in subject.events:
@@ -121,10 +122,11 @@ class View:
         """The largest face in view, which must be clearly larger to take over; else a voice."""
 
         def size(one: Prediction) -> float:
-            return (one.box or (0,))[-1] * (_TAKEOVER if one.person == self._person else 1)
+            advantage = self._settings.takeover_ratio if one.person == self._person else 1
+            return (one.box or (0,))[-1] * advantage
 
         faces = [one for one in current if one.face and one.person in self._visible]
-        waiting = self._has_face and now_s - self._seen_s <= _ABSENCE_S
+        waiting = self._has_face and now_s - self._seen_s <= self._settings.max_absence_s
         if waiting and self._person not in self._visible:
             return None
         return max(

@@ -24,8 +24,7 @@ class FitSettings(Sections):
 class Fit:
     """First the neutral baseline, then the likeness to examples, then the corrections."""
 
-    def __init__(self, model: Model, profile: Profile, settings: FitSettings | None = None) -> None:
-        settings = settings or FitSettings()
+    def __init__(self, model: Model, profile: Profile, settings: FitSettings) -> None:
         self.model, self.profile = model, profile
         examples = [one for one in profile.samples if not one.correction]
         few = len({one.label for one in examples}) < settings.profile_examples.min_example_labels

@@ -11,6 +11,7 @@ from affectfusion.analysis import coupling
 from affectfusion.analysis.study import Findings
 from affectfusion.core.branches import Branch, load_branches, reads_picture, reads_sound
 from affectfusion.core.notices import counted
+from affectfusion.scoring.settings import Settings
 from affectfusion.views.pages import page
 
 _About = Mapping[str, Any]
@@ -94,12 +95,31 @@ def _rows(about: _About) -> str:
         return "Values were for intervals that we defined"
     cut = ", cut at pauses in speech" if _had_sound(about) else ""
     grid = f", and laid on a grid of {settings['every']:g} s" if settings.get("every") else ""
-    return f"Values were for segments of up to 6 s{cut}{grid}"
+    default_s = Settings().segmentation.max_segment_s
+    max_segment_s = _changed_settings(about).get("segmentation.max_segment_s", default_s)
+    return f"Values were for segments of up to {max_segment_s:g} s{cut}{grid}"
+
+
+def _changed_settings(sidecar: _About) -> dict[str, float]:
+    """Find the stages' settings that were not at their defaults, by "section.key"."""
+    stored, changed = sidecar.get("stage_settings", {}), {}
+    for section, defaults in Settings().to_dict().items():
+        for key, default in defaults.items():
+            value = stored.get(section, {}).get(key, default)
+            if isinstance(value, int | float) and value != default:
+                changed[f"{section}.{key}"] = value
+    return changed
+
+
+def _describe_settings(sidecar: _About) -> str:
+    changes = [f"`{key} = {value:.12g}`" for key, value in _changed_settings(sidecar).items()]
+    return f"The settings were the defaults except for {', '.join(changes)}" if changes else ""
 
 
 _PARTICULARS: list[Callable[[_About], str]] = [
     _frame_rate,
     _rows,
+    _describe_settings,
     lambda about: (
         "Each person had a sound channel of their own"
         * (about["settings"].get("channels") == "split")

@@ -15,6 +15,7 @@ from affectfusion.media import feed
 from affectfusion.media.events import Frame, Sound
 from affectfusion.media.recording import Recording
 from affectfusion.results.prediction import Prediction
+from affectfusion.scoring.settings import LiveLabelSettings
 from tests.kit import COMMAND, read_csv, run
 
 
@@ -82,7 +83,7 @@ def seen(view, time_s, *people):
 
 
 def test_an_exhibit_follows_the_largest_face_and_forgets_each_visitor():
-    view = View()
+    view = View(LiveLabelSettings())
     seen(view, 0.2, (1, 100, 0.7), (2, 60, 0.7))
     scene = seen(view, 0.4, (1, 100, 0.7), (2, 110, 0.7))
     assert (scene.person, scene.label, len(scene.history)) == ("1", "a", 2)

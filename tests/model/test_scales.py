@@ -6,6 +6,7 @@ import pytest
 import affectfusion
 from affectfusion.live.view import View
 from affectfusion.model.scales import Scale, ScaleHead
+from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.views.contents import people
 from tests.kit import read_csv
 
@@ -61,7 +62,7 @@ def test_every_kind_of_row_has_them_after_the_other_columns(recognizer, happy, t
         "valence",
         "arousal",
     ]
-    view = View({"valence": (-1, 1), "arousal": (-1, 1)})
+    view = View(LiveLabelSettings(), {"valence": (-1, 1), "arousal": (-1, 1)})
     for row in recognizer.stream(happy.events()):
         view.update([row], {"1": np.zeros((478, 3))})
     assert len(view.scene.trail) > 5 and view.scene.trail[-1][0] > 0.2

@@ -9,6 +9,7 @@ from affectfusion.estimators.logistic import OffsetLogistic
 from affectfusion.estimators.storing import as_graph
 from affectfusion.live.smoothing import Smoother
 from affectfusion.model.stacker import Stacker
+from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.training.fitting.stacking import fit_stacker, paired
 
 MODALITIES = ["face", "voice", "voice"]
@@ -72,7 +73,7 @@ def test_a_class_from_one_room_is_not_learned_as_that_room():
 
 
 def test_the_shown_label_ignores_flicker_and_follows_change():
-    smoother, labels = Smoother(), []
+    smoother, labels = Smoother(LiveLabelSettings()), []
     for step in range(40):
         share = 0.5 + 0.1 * (-1) ** step if step < 30 else 0.1
         smoother.update(0.2 * step, {"a": share, "b": 1 - share})

@@ -22,6 +22,7 @@ from affectfusion.live.painter import Painter
 from affectfusion.live.view import View
 from affectfusion.live.wording import Wording
 from affectfusion.results.tiers import read_tiers
+from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.training.config import Config
 from affectfusion.training.fitting.branch_stacking import fit_branches
 from tests.browsers import fits
@@ -221,7 +222,7 @@ def test_the_terminal_and_the_window_show_it(trained, folder):
     assert "voice text status" in " ".join(
         run("score", folder / "anger-0.mp4", *own).stdout.split()
     )
-    recognizer, view = trained["branches"], View()
+    recognizer, view = trained["branches"], View(LiveLabelSettings())
     for row in recognizer.stream(take(folder / "anger-0.mp4").events()):
         view.update([row], {"1": np.zeros((478, 3))})
     assert view.scene.branches["text"]["anger"] > 0.5

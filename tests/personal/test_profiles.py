@@ -7,7 +7,7 @@ import affectfusion
 from affectfusion.core.errors import ModelError, UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
-from affectfusion.personal.fit import Fit
+from affectfusion.personal.fit import Fit, FitSettings
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.sample import PORTRAIT, SPEECH
 from tests.kit import difference, run, table_of
@@ -99,7 +99,9 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
     table = table_of(
         tmp_path / "t.csv", [(folder / "01-01-04-01-02-02-02.mp4", "sadness")], ("file", "label")
     )
-    fits = Fit(model, Profile()), Fit(model, affectfusion.calibrate(table))
+    fits = [
+        Fit(model, profile, FitSettings()) for profile in (Profile(), affectfusion.calibrate(table))
+    ]
 
     def labels(path):
         segment = max(load_segments(Clip(path, ""), model.needs()), key=lambda one: one.speech_s)
