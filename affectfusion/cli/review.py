@@ -25,20 +25,20 @@ def review(
 ) -> None:
     """Check and correct results against their recordings, in your browser."""
     from affectfusion.review.app import create_app
-    from affectfusion.review.opening import open_review, score_once, usual_results
+    from affectfusion.review.opening import default_results_path, open_review, score_if_missing
     from affectfusion.serving.scratch import scratch_folder
     from affectfusion.serving.server import open_listener, serve
 
     if not (results or path.exists()):
         raise UsageError(f"{path}: no such file or folder.")
-    results_path = results or usual_results(path)
+    results_path = results or default_results_path(path)
     with open_listener(port) as listener, scratch_folder() as scratch:
         if results:
             common.refuse_scoring(model=model, profile=profile, speakers=speakers)
         else:
             with common.progress_bar() as progress:
                 has_options = bool(model or profile or speakers)
-                score_once(
+                score_if_missing(
                     path, common.load(model, profile), speakers, progress, strict=has_options
                 )
         session = open_review(path, results_path, corrections, scratch, blind=blind)
@@ -52,5 +52,5 @@ def review(
         try:
             serve(create_app(session), listener, announce, browser=browser)
         finally:
-            for item in session.items:
-                item.source.close()
+            for recording in session.items:
+                recording.source.close()

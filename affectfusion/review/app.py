@@ -1,4 +1,6 @@
-"""The server of the `review` command."""
+"""The web application that the `review` command serves."""
+
+from itertools import chain
 
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
@@ -10,9 +12,11 @@ from affectfusion.serving.server import new_app
 
 
 def create_app(review: Review) -> FastAPI:
-    # A page that is still open from other results must not write into this table.
-    rows = [(row.file, row.person, row.span) for item in review.items for row in item.timeline]
-    key = key_of(review.table, rows)[:12]
+    """Create an application that serves one review, and redirects "/" to it."""
+    # The address holds a hash of the table and the rows, so that a page which is still open from
+    # other results cannot write into this table.
+    rows = chain.from_iterable(recording.timeline for recording in review.items)
+    key = key_of(review.table, [(row.file, row.person, row.span) for row in rows])[:12]
     app = new_app()
     app.include_router(review_routes({key: review}.get))
 

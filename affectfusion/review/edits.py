@@ -1,9 +1,10 @@
-"""What the page can ask for, as changes to one recording's corrections."""
+"""Turning an edit that the page asks for into one recording's new list of corrections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,16 +12,39 @@ from pydantic import BaseModel, ConfigDict, Field
 from affectfusion.core.errors import UsageError
 from affectfusion.people.names import in_words
 from affectfusion.results.correcting import corrected_rows
-from affectfusion.results.corrections import Anchor, Correction, times_of
+from affectfusion.results.corrections import Anchor, Correction, Times, times_of
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.reach import reached
 from affectfusion.results.renaming import Renaming
 
-_SHORTEST_S, _TOUCHING_S = 0.1, 0.02
+# An edit cannot make a segment shorter than this, in seconds.
+_MIN_SEGMENT_S = 0.1
+# Two segments share a boundary if their edges are at most this far apart, in seconds.
+_SHARED_BOUNDARY_S = 0.02
 
 
 class Edit(BaseModel):
-    """Of one `row`. With `everywhere`, its `person` is the new name of all that person's rows."""
+    """A change to one row, as the page sends it.
+
+    Only the first that is given of `label`, `unusable`, `person`, `revert` and the times applies.
+
+    Attributes
+    ----------
+    row
+        The row's index within its recording.
+    label
+        The row's new label.
+    unusable
+        Whether the row is to count for nothing.
+    start, end
+        The row's new times, in seconds.
+    person
+        The name of the person whose row it is to be. A name that is in use merges the two people.
+    everywhere
+        Whether `person` applies to all the rows of this row's person.
+    revert
+        Whether to put the row back as it was scored.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
@@ -34,113 +58,207 @@ class Edit(BaseModel):
     revert: bool = False
 
 
+class _Neighbour(NamedTuple):
+    """Another row of the same person, with its corrected times."""
+
+    row_index: int
+    start_s: float
+    end_s: float
+
+
+def by_target(corrections: Iterable[Correction]) -> dict[tuple[str, Times | None], Correction]:
+    """Key corrections by what they correct: the person, and the row's times as it was scored."""
+    return {(correction.person, correction.scored): correction for correction in corrections}
+
+
 @dataclass(frozen=True)
-class Draft:
-    """A recording's `rows` as scored, and its `corrections` so far. Its voices are in its
-    `usual_sound` unless they were scored from another file, track or channel."""
+class EditedRecording:
+    """One recording's rows, together with the corrections that have been made to them so far.
+
+    Attributes
+    ----------
+    path
+        The recording's file.
+    scored_rows
+        The rows as the model gave them.
+    labels
+        The labels that a row may be given.
+    duration_s
+        The end of the last row, in seconds. It is 0 for a picture.
+    default_audio
+        Whether the voices were scored from the recording's default audio stream, rather than from
+        another file, stream or single channel.
+    corrections
+        The stored corrections that fit these rows.
+    """
 
     path: Path
-    rows: Sequence[Prediction]
+    scored_rows: Sequence[Prediction]
     labels: Sequence[str]
-    seconds: float
-    usual_sound: bool
+    duration_s: float
+    default_audio: bool
     corrections: Sequence[Correction]
 
     @cached_property
-    def shown(self) -> list[Prediction]:
-        return corrected_rows(self.rows, self.corrections, self.labels)
+    def edited_rows(self) -> list[Prediction]:
+        """The rows with their corrections, in the order of `scored_rows`. They may overlap."""
+        return corrected_rows(self.scored_rows, self.corrections, self.labels)
 
     @cached_property
-    def reached(self) -> dict[int, Correction]:
-        return reached(self.rows, self.corrections)
+    def row_corrections(self) -> dict[int, Correction]:
+        """The correction of each row that has one, by the row's index."""
+        return reached(self.scored_rows, self.corrections)
 
-    def after(self, edit: Edit, *, blind: bool) -> list[Correction]:
-        if edit.row >= len(self.rows) or edit.label not in (None, *self.labels):
-            raise UsageError("these results have no such row or label. Reload the page.")
-        new = {(one.person, one.scored): one for one in self._changes(edit, blind)}
-        every = {(one.person, one.scored): one for one in self.corrections} | new
-        kept = [one for one in every.values() if one.says_something]
-        # An empty correction stays where it keeps a wider one off its row.
-        under = {(one.person, one.scored) for one in reached(self.rows, kept).values()}
-        return [one for key, one in every.items() if one.says_something or key in under]
-
-    def _changes(self, edit: Edit, blind: bool) -> Iterator[Correction]:
-        own = self._of(edit.row)
-        if edit.label:
-            yield replace(own, label=edit.label, unusable=False, blind=blind)
-        elif edit.unusable is not None:
-            yield replace(own, unusable=edit.unusable, blind=blind)
-        elif edit.person is not None:
-            yield from self._renamed(edit.row, edit.person, edit.everywhere)
-        elif edit.revert:
-            *others, own = self._moved(edit.row, *times_of(self.rows[edit.row]))
-            yield from (*others, replace(own, label="", unusable=False, name="", same_as=""))
-        else:
-            yield from self._moved(edit.row, edit.start, edit.end)
-
-    def _of(self, index: int) -> Correction:
-        row, times = self.rows[index], times_of(self.rows[index])
-        own = self.reached.get(index) or Correction(self.path, row.person or "", times, times)
-        heard = bool(row.voice_label) and self.usual_sound
-        return replace(own, path=self.path, anchor=Anchor(times, row.box), heard=heard)
-
-    def _moved(self, index: int, start: float | None, end: float | None) -> Iterator[Correction]:
-        """The row's own correction comes last. A neighbour that touches it shares the boundary, and
-        one that is in the way yields all but its last moment."""
-        person, old = self.shown[index].person, times_of(self.shown[index])
-        if not self.seconds:
-            if (start, end) not in ((None, None), old):
-                raise UsageError("a picture has no times.")
-            yield self._of(index)
-            return
-        # A row that overlaps this one, as the user's own intervals may, shares no boundary with it.
-        theirs = {
-            other: times_of(row)
-            for other, row in enumerate(self.shown)
-            if row.person == person and other != index
+    @property
+    def checked_rows(self) -> set[int]:
+        """The indices of the rows that the user has labelled or marked as unusable."""
+        return {
+            index
+            for index, correction in self.row_corrections.items()
+            if correction.label or correction.unusable
         }
-        earlier = [other for other, times in theirs.items() if times[1] <= old[0] + _TOUCHING_S]
-        later = [other for other, times in theirs.items() if times[0] >= old[1] - _TOUCHING_S]
-        previous = max(earlier, key=lambda other: theirs[other][::-1], default=-1)
-        following = min(later, key=theirs.__getitem__, default=-1)
-        before, after = theirs.get(previous), theirs.get(following)
-        earliest = min(before[0] + _SHORTEST_S, old[0]) if before else 0.0
-        latest = max(after[1] - _SHORTEST_S if after else self.seconds, old[1])
-        start = old[0] if start is None else round(max(start, earliest), 3)
-        end = old[1] if end is None else round(min(end, latest), 3)
-        if end - start < min(_SHORTEST_S, old[1] - old[0]) - 1e-6:
-            raise UsageError(f"a segment must end at least {_SHORTEST_S} s after it starts.")
-        if before and start != old[0] and before[1] > min(start, old[0] - _TOUCHING_S):
-            yield replace(self._of(previous), span=(before[0], start))
-        if after and end != old[1] and after[0] < max(end, old[1] + _TOUCHING_S):
-            yield replace(self._of(following), span=(end, after[1]))
-        yield replace(self._of(index), span=(start, end))
 
-    def _renamed(self, index: int, typed: str, everywhere: bool) -> Iterator[Correction]:
-        """To give someone another's name is to merge the two."""
+    def corrections_after(self, edit: Edit, *, blind: bool) -> list[Correction]:
+        """Work out all of the recording's corrections as they are after an edit.
+
+        Parameters
+        ----------
+        edit
+            The change to make.
+        blind
+            Whether the model's labels were hidden from the user. It is stored with a label.
+
+        Raises
+        ------
+        UsageError
+            If the row or the label does not exist, or the new times or name are not allowed.
+        """
+        if edit.row >= len(self.scored_rows) or edit.label not in (None, *self.labels):
+            raise UsageError("these results have no such row or label. Reload the page.")
+        updated = by_target([*self.corrections, *self._changed_corrections(edit, blind)])
+        non_empty = [correction for correction in updated.values() if correction.says_something]
+        # An empty correction is dropped, unless it shields its row from a wider correction.
+        covered = by_target(reached(self.scored_rows, non_empty).values())
+        return [
+            correction
+            for target, correction in updated.items()
+            if correction.says_something or target in covered
+        ]
+
+    def _changed_corrections(self, edit: Edit, blind: bool) -> Iterator[Correction]:
+        """Yield the corrections that an edit adds or replaces."""
+        correction = self._correction_of(edit.row)
+        if edit.label:
+            yield replace(correction, label=edit.label, unusable=False, blind=blind)
+        elif edit.unusable is not None:
+            yield replace(correction, unusable=edit.unusable, blind=blind)
+        elif edit.person is not None:
+            yield from self._rename(edit.row, self._parse_name(edit.person), edit.everywhere)
+        elif edit.revert:
+            *of_neighbours, moved_back = self._move(edit.row, *times_of(self.scored_rows[edit.row]))
+            yield from of_neighbours
+            yield replace(moved_back, label="", unusable=False, name="", same_as="")
+        else:
+            yield from self._move(edit.row, edit.start, edit.end)
+
+    def _correction_of(self, index: int) -> Correction:
+        """Return a row's correction, or an empty one, anchored to that row."""
+        row = self.scored_rows[index]
+        times = times_of(row)
+        empty = Correction(self.path, row.person or "", times, times)
+        return replace(
+            self.row_corrections.get(index, empty),
+            path=self.path,
+            anchor=Anchor(times, row.box),
+            heard=bool(row.voice_label) and self.default_audio,
+        )
+
+    def _move(self, index: int, start_s: float | None, end_s: float | None) -> Iterator[Correction]:
+        """Yield the corrections that move a row's edges: its neighbours' first, and its own last.
+
+        A neighbour that touches the row goes on sharing the boundary. A neighbour that is in the
+        way is shortened, down to `_MIN_SEGMENT_S`. An edge that is None stays where it is.
+        """
+        old_start_s, old_end_s = times_of(self.edited_rows[index])
+        if not self.duration_s:
+            if (start_s, end_s) not in ((None, None), (old_start_s, old_end_s)):
+                raise UsageError("a picture has no times.")
+            yield self._correction_of(index)
+            return
+
+        before, after = self._neighbours(index)
+        earliest_s = min(before.start_s + _MIN_SEGMENT_S, old_start_s) if before else 0.0
+        latest_s = max(after.end_s - _MIN_SEGMENT_S if after else self.duration_s, old_end_s)
+        start_s = old_start_s if start_s is None else round(max(start_s, earliest_s), 3)
+        end_s = old_end_s if end_s is None else round(min(end_s, latest_s), 3)
+        if end_s - start_s < min(_MIN_SEGMENT_S, old_end_s - old_start_s) - 1e-6:
+            raise UsageError(f"a segment must end at least {_MIN_SEGMENT_S} s after it starts.")
+
+        start_moved, end_moved = start_s != old_start_s, end_s != old_end_s
+        if before and start_moved and before.end_s > min(start_s, old_start_s - _SHARED_BOUNDARY_S):
+            yield replace(self._correction_of(before.row_index), span=(before.start_s, start_s))
+        if after and end_moved and after.start_s < max(end_s, old_end_s + _SHARED_BOUNDARY_S):
+            yield replace(self._correction_of(after.row_index), span=(end_s, after.end_s))
+        yield replace(self._correction_of(index), span=(start_s, end_s))
+
+    def _neighbours(self, index: int) -> tuple[_Neighbour | None, _Neighbour | None]:
+        """Find the same person's nearest rows before and after a row.
+
+        A row that overlaps it, as the user's own intervals may, is neither.
+        """
+        person = self.edited_rows[index].person
+        start_s, end_s = times_of(self.edited_rows[index])
+        others = [
+            _Neighbour(other_index, *times_of(row))
+            for other_index, row in enumerate(self.edited_rows)
+            if row.person == person and other_index != index
+        ]
+        earlier = [other for other in others if other.end_s <= start_s + _SHARED_BOUNDARY_S]
+        later = [other for other in others if other.start_s >= end_s - _SHARED_BOUNDARY_S]
+        return (
+            max(earlier, key=lambda other: (other.end_s, other.start_s), default=None),
+            min(later, key=lambda other: (other.start_s, other.end_s), default=None),
+        )
+
+    def _parse_name(self, typed: str) -> str:
+        """Normalise a typed name. One that is in use, as "person 2" is for "2", is spelled so."""
         name = " ".join(normalize("NFC", typed).split())
         if not name.isprintable() or name in ("", "NA"):
             raise UsageError("that cannot be a name: it is empty, or what R takes for empty.")
-        scored = dict.fromkeys(row.person or "" for row in self.rows)
-        known = [*scored, *(row.person or "" for row in self.shown)]
-        spellings = {way(one).casefold(): one for one in known for way in (str, in_words)}
-        name = spellings.get(name.casefold(), name)
-        people = {one.person: one for one in self.corrections if not one.scored}
+        names_in_use = {}
+        for person in [*self._scored_people(), *(row.person or "" for row in self.edited_rows)]:
+            names_in_use[person.casefold()] = person
+            names_in_use[in_words(person).casefold()] = person
+        return names_in_use.get(name.casefold(), name)
 
-        def called(one: Correction, otherwise: str) -> Correction:
-            new = "" if name == otherwise else name
-            return replace(one, name=new * (name not in scored), same_as=new * (name in scored))
+    def _rename(self, index: int, name: str, everywhere: bool) -> Iterator[Correction]:
+        """Yield the corrections that give a row, or all its person's rows, to `name`."""
+        scored_people = self._scored_people()
+
+        def with_name(correction: Correction, default_name: str) -> Correction:
+            """Set the name, which need not be stored if the rows have it by default."""
+            if name == default_name:
+                return replace(correction, name="", same_as="")
+            if name in scored_people:
+                return replace(correction, name="", same_as=name)
+            return replace(correction, name=name, same_as="")
 
         renaming = Renaming(self.corrections)
-        usual = renaming.of_person
         if not everywhere:
-            yield called(own := self._of(index), usual(own.person))
+            correction = self._correction_of(index)
+            yield with_name(correction, renaming.of_person(correction.person))
             return
-        old = self.shown[index].person
-        for person in (person for person in scored if usual(person) == old):
-            yield called(people.get(person) or Correction(self.path, person), person)
-        yield from (
-            called(one, "")
-            for one in self.corrections
-            if one.scored and one.called and renaming.of_row(one) == old
-        )
+
+        old_name = self.edited_rows[index].person
+        stored = by_target(self.corrections)
+        for person in scored_people:
+            if renaming.of_person(person) == old_name:
+                yield with_name(stored.get((person, None), Correction(self.path, person)), person)
+        # Single rows that were given to this person follow them to the new name.
+        for correction in self.corrections:
+            if correction.scored and correction.called and renaming.of_row(correction) == old_name:
+                yield with_name(correction, "")
+
+    def _scored_people(self) -> list[str]:
+        """List the people under the results' names, in the order in which they first appear."""
+        return list(dict.fromkeys(row.person or "" for row in self.scored_rows))

@@ -1,4 +1,4 @@
-"""Which results belong to the file or folder that is to be reviewed."""
+"""Finding or scoring the results of a file or folder, and opening them for review."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ from affectfusion.core.notices import counted, notify
 from affectfusion.core.outputs import refuse_inputs, require_suffix
 from affectfusion.core.progress import Progress
 from affectfusion.media.paths import recordings_in
+from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.corrections import table_beside
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.reading import read
@@ -15,60 +16,110 @@ from affectfusion.review.source import Source
 from affectfusion.review.work import Item, Review
 from affectfusion.scoring.recognizer import Recognizer
 
+# A recording counts as newer than its results if it was modified this much later, in seconds.
+_MTIME_TOLERANCE_S = 60
 
-def usual_results(path: Path) -> Path:
-    """Where `review` keeps what it scores itself."""
+
+def default_results_path(path: Path) -> Path:
+    """Return where `review` saves the results that it scores itself, for a file or a folder."""
     return path / "results.csv" if path.is_dir() else path.with_name(f"{path.name}.results.csv")
 
 
-def score_once(
+def score_if_missing(
     path: Path, recognizer: Recognizer, speakers: int | None, progress: Progress, *, strict: bool
 ) -> None:
-    """Corrections refer to the results' rows, so those that are there stay. With `strict`, they
-    must be of this model, profile and number of speakers."""
-    saved, wanted = usual_results(path), recognizer.task(speakers=speakers).about
+    """Score a file or folder into `default_results_path`, unless results are already there.
+
+    Existing results are kept, because corrections refer to their rows. They are replaced only if
+    they have no corrections, and are unfinished or failed for every file.
+
+    Parameters
+    ----------
+    path
+        A recording, or a folder of them.
+    recognizer, speakers, progress
+        What to score with, the number of speakers if it is known, and where to report progress.
+    strict
+        Whether existing results must be of this model, profile and number of speakers.
+
+    Raises
+    ------
+    UsageError
+        If the folder has no recordings, or `strict` refuses the existing results.
+    """
+    results, expected = default_results_path(path), recognizer.task(speakers=speakers).about
     if path.is_dir() and not recordings_in(path):
         raise UsageError(f"{path} holds no video, sound or picture files.")
-    about = read_sidecar(saved)
-    worthless = "unfinished" in about or about.get("failed", 0) == about.get("files")
-    if not saved.exists() or (worthless and not table_beside(saved).exists()):
-        recognizer.score_into(saved, path, extras="aus", speakers=speakers, progress=progress)
+    sidecar = read_sidecar(results)
+    unusable = "unfinished" in sidecar or sidecar.get("failed", 0) == sidecar.get("files")
+    if not results.exists() or (unusable and not table_beside(results).exists()):
+        recognizer.score_into(results, path, extras="aus", speakers=speakers, progress=progress)
     elif strict and (
-        any(about.get(name) != wanted[name] for name in ("model", "profile"))
-        or about["settings"].get("speakers") != speakers
+        any(sidecar.get(key) != expected[key] for key in ("model", "profile"))
+        or sidecar["settings"].get("speakers") != speakers
     ):
         raise UsageError(
-            f"{saved} was scored with another model, profile or number of speakers. Delete it, or "
-            "`score` into another file and give that as --results."
+            f"{results} was scored with another model, profile or number of speakers. Delete it, "
+            "or `score` into another file and give that as --results."
         )
 
 
 def open_review(
     path: Path, results: Path, table: Path | None, scratch: Path, *, blind: bool = False
 ) -> Review:
+    """Match recordings to their saved results, and open them for review.
+
+    Parameters
+    ----------
+    path
+        A recording, or a folder of them.
+    results
+        The saved results. They may hold other recordings too.
+    table
+        The CSV file in which corrections are saved. By default it lies beside the results.
+    scratch
+        A temporary folder, for copies of the recordings that a browser cannot play.
+    blind
+        Whether to hide the model's findings on every page.
+
+    Raises
+    ------
+    AffectFusionError
+        If the results have none of the recordings, or the table cannot be used.
+    """
     timeline, table = read(results), table or table_beside(results)
     require_suffix(table, [".csv"])
     refuse_inputs([table], [results])
-    files, known = timeline.files, recordings_of(timeline)
-    if path.is_dir():
-        recordings = recordings_in(path)
-        claims = known.of_files((recording, "") for recording in recordings)
-        paths = {name: recording for (recording, _), name in claims.items()}
-        names = {recording: name for name, recording in paths.items()}
-        if not names:
-            raise UsageError(f"{results} has none of the recordings in {path}.")
-        if rest := [one for one in recordings if one not in names]:
-            notify(f"{results} lacks {counted(len(rest), 'recording')}, such as {rest[0]}.")
-    else:
-        names = {path: known.of_file(path)}
-    scored_at = results.stat().st_mtime
-    unsure = [one for one, name in names.items() if one.exists() and not known[name].fingerprint]
-    if newer := [one for one in unsure if one.stat().st_mtime > scored_at + 60]:
-        notify(f"{newer[0]} is newer than {results}. If it has changed, score it again.")
-    items = [
-        Item(name, one.absolute(), files[name], Source(one, files[name], scratch))
-        for one, name in sorted(names.items())
+    timelines, scored = timeline.files, recordings_of(timeline)
+    names = _match_folder(path, scored, results) if path.is_dir() else {path: scored.of_file(path)}
+    _warn_if_modified(names, scored, results)
+    recordings = [
+        Item(name, file.absolute(), timelines[name], Source(file, timelines[name], scratch))
+        for file, name in sorted(names.items())
     ]
-    review = Review(timeline, items, table.absolute(), blind=blind)
-    review.corrected()  # So that a faulty table shows now.
+    review = Review(timeline, recordings, table.absolute(), blind=blind)
+    # Applying the table now reports any fault in it before the page opens.
+    review.corrected_timeline()
     return review
+
+
+def _match_folder(folder: Path, scored: Recordings, results: Path) -> dict[Path, str]:
+    """Map a folder's recordings to their names in the results, with one file for each name."""
+    files = recordings_in(folder)
+    matches = scored.of_files((file, "") for file in files)
+    file_by_name = {name: file for (file, _), name in matches.items()}
+    names = {file: name for name, file in file_by_name.items()}
+    if not names:
+        raise UsageError(f"{results} has none of the recordings in {folder}.")
+    if unscored := [file for file in files if file not in names]:
+        notify(f"{results} lacks {counted(len(unscored), 'recording')}, such as {unscored[0]}.")
+    return names
+
+
+def _warn_if_modified(names: dict[Path, str], scored: Recordings, results: Path) -> None:
+    """Warn of a recording that is newer than its results, and has no fingerprint to check."""
+    latest_mtime = results.stat().st_mtime + _MTIME_TOLERANCE_S
+    for file, name in names.items():
+        if file.exists() and not scored[name].fingerprint and file.stat().st_mtime > latest_mtime:
+            notify(f"{file} is newer than {results}. If it has changed, score it again.")
+            return

@@ -1,4 +1,8 @@
-"""The review's routes. A page is at /review/KEY/NUMBER/, where the key names the results."""
+"""The HTTP routes of a review, which `review` and `studio` share.
+
+A recording's page is at /review/KEY/NUMBER/, where the key names the results, and the number is the
+recording's index in them. The scripts in `views/page` call the routes under that address.
+"""
 
 import tempfile
 from collections.abc import Callable
@@ -13,114 +17,144 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Redirect
 from affectfusion.media.paths import printable, shared_parts
 from affectfusion.results.timeline import Timeline
 from affectfusion.review.edits import Edit
-from affectfusion.review.work import Review
-from affectfusion.views.contents import people, verdict
+from affectfusion.review.state import page_state
+from affectfusion.review.work import Item, QueuePosition, Review
 from affectfusion.views.pages import page
 from affectfusion.views.report import report_page
 
 
-class _At(NamedTuple):
+class _RequestContext(NamedTuple):
+    """The review and the recording that a request is about, and whether it is coded blind."""
+
     review: Review
     number: int
     blind: bool
 
+    @property
+    def recording(self) -> Item:
+        return self.review.items[self.number]
 
-def review_routes(find: Callable[[str], Review | None], *, in_studio: bool = False) -> APIRouter:
+    @property
+    def query(self) -> str:
+        """The query string that keeps a linked page blind if this one is."""
+        return "?blind=1" if self.blind else ""
+
+    def state(self) -> dict[str, Any]:
+        """Return the recording's `page_state`, with the numbers of edits to undo and redo."""
+        edited = self.review.edited(self.number)
+        return page_state(edited, blind=self.blind) | self.review.history_sizes
+
+    def refuse_if_blind(self) -> None:
+        if self.blind:
+            message = "The results hold the model's labels, which this review hides."
+            raise HTTPException(403, message)
+
+
+def review_routes(
+    find_review: Callable[[str], Review | None], *, in_studio: bool = False
+) -> APIRouter:
+    """Create the routes under /review/KEY/.
+
+    Parameters
+    ----------
+    find_review
+        Gives the open review that has a key, or None.
+    in_studio
+        Whether the pages link back to the studio, and take dropped files.
+    """
     router = APIRouter(prefix="/review/{key}")
 
-    def asked(key: str, number: int = 0, blind: bool = False) -> _At:
-        if not ((review := find(key)) and 0 <= number < len(review.items)):
+    def request_context(key: str, number: int = 0, blind: bool = False) -> _RequestContext:
+        review = find_review(key)
+        if not (review and 0 <= number < len(review.items)):
             raise HTTPException(404, "These results are not open any more.")
-        return _At(review, number, blind or review.blind)
+        return _RequestContext(review, number, blind or review.blind)
 
-    At = Annotated[_At, Depends(asked)]
+    Context = Annotated[_RequestContext, Depends(request_context)]
 
     @router.get("/")
-    def recordings(at: At) -> Response:
-        if len(at.review.items) == 1:
-            return RedirectResponse(f"0/{_query(at)}")
-        return _html(_listing(at))
+    def recordings(context: Context) -> Response:
+        if len(context.review.items) == 1:
+            return RedirectResponse(f"0/{context.query}")
+        return _html(_recordings_page(context))
 
     @router.get("/first")
-    def first(at: At) -> RedirectResponse:
-        rank, number, row = at.review.next(-1, blind=at.blind) or (-1, 0, 0)
-        return RedirectResponse(f"{number}/{_query(at)}#row={row}&rank={rank}")
+    def first_unchecked(context: Context) -> RedirectResponse:
+        position = context.review.next_unchecked(-1, blind=context.blind)
+        rank, number, row = position or QueuePosition(rank=-1, number=0, row=0)
+        return RedirectResponse(f"{number}/{context.query}#row={row}&rank={rank}")
 
     @router.get("/results.csv")
-    def all_results(at: At) -> Response:
-        return download(_sighted(at).corrected(), "results.corrected.csv")
+    def all_results(context: Context) -> Response:
+        context.refuse_if_blind()
+        return download(context.review.corrected_timeline(), "results.corrected.csv")
 
     @router.get("/{number}/")
-    def recording(at: At) -> Response:
-        review, item = at.review, at.review.items[at.number]
-        about = {
-            "blind": at.blind,
-            "alwaysBlind": review.blind,
-            "number": at.number,
-            "recordings": len(review.items),
-            "table": printable(review.table),
-            "inStudio": in_studio,
-            "state": _state(at),
-        }
-        name, playback = printable(Path(item.path.name)), item.source.playback
-        return _html(report_page(item.timeline, item.rows, name, playback, {}, about))
+    def recording(context: Context) -> Response:
+        return _html(_recording_page(context, in_studio))
 
-    # These make their own responses, since FastAPI would walk through thousands of changes.
+    # The next three routes build their own JSONResponse, because FastAPI's encoder would be slow
+    # on thousands of changed rows.
     @router.post("/{number}/edits")
-    def edit(at: At, edit: Edit) -> Response:
-        at.review.edit(at.number, edit, blind=at.blind)
-        return JSONResponse(_state(at))
+    def edit(context: Context, edit: Edit) -> Response:
+        context.review.edit(context.number, edit, blind=context.blind)
+        return JSONResponse(context.state())
 
     @router.post("/{number}/undo")
-    def undo(at: At, again: bool = False) -> Response:
-        step = at.review.undo(again=again)
-        return JSONResponse({**_state(at), "number": step.number, "row": step.row})
+    def undo(context: Context, again: bool = False) -> Response:
+        entry = context.review.undo(redo=again)
+        return JSONResponse({**context.state(), "number": entry.number, "row": entry.row})
 
     @router.get("/{number}/state")
-    def state(at: At) -> Response:
-        return JSONResponse(_state(at))
+    def state(context: Context) -> Response:
+        return JSONResponse(context.state())
 
     @router.get("/{number}/next")
-    def next_row(at: At, after: int = -1) -> dict[str, int]:
-        found = at.review.next(max(after, -1), blind=at.blind)
-        return dict(zip(("rank", "number", "row"), found or (), strict=False))
+    def next_unchecked(context: Context, after: int = -1) -> dict[str, int]:
+        position = context.review.next_unchecked(max(after, -1), blind=context.blind)
+        return position._asdict() if position else {}
 
     @router.post("/{number}/playable")
-    def playable(at: At, copy: bool = False) -> dict[str, Any]:
-        return at.review.items[at.number].source.prepare(copy=copy)
+    def playable(context: Context, copy: bool = False) -> dict[str, Any]:
+        return context.recording.source.prepare(copy=copy)
 
     @router.get("/{number}/media")
-    def media(at: At, copy: bool = False) -> FileResponse:
-        path, media_type = at.review.items[at.number].source.file(copy=copy)
+    def media(context: Context, copy: bool = False) -> FileResponse:
+        path, media_type = context.recording.source.file(copy=copy)
         return FileResponse(path, media_type=media_type)
 
     @router.get("/{number}/corrections.csv")
-    def corrections(at: At) -> Response:
-        if not at.review.table.exists():
+    def corrections(context: Context) -> Response:
+        table = context.review.table
+        if not table.exists():
             raise HTTPException(404, "Nothing has been corrected yet.")
-        name = f"{at.review.items[at.number].path.stem}.corrections.csv"
-        return _attached(at.review.table.read_bytes(), name)
+        return _attachment(table.read_bytes(), f"{context.recording.path.stem}.corrections.csv")
 
     @router.get("/{number}/results.{suffix}")
-    def results(at: At, suffix: Literal["csv", "jsonl", "parquet", "eaf", "TextGrid"]) -> Response:
-        item = at.review.items[at.number]
-        timeline = _sighted(at).corrected(at.number)
-        if suffix == "eaf":  # It links the recording.
-            rows = [replace(row, file=printable(item.path)) for row in timeline]
+    def results(
+        context: Context, suffix: Literal["csv", "jsonl", "parquet", "eaf", "TextGrid"]
+    ) -> Response:
+        context.refuse_if_blind()
+        path = context.recording.path
+        timeline = context.review.corrected_timeline(context.number)
+        if suffix == "eaf":
+            # An ELAN file links the recording, so it needs the path where that is now.
+            rows = [replace(row, file=printable(path)) for row in timeline]
             timeline = replace(timeline, predictions=rows)
-        return download(timeline, f"{item.path.stem}.{suffix}")
+        return download(timeline, f"{path.stem}.{suffix}")
 
     return router
 
 
 def download(timeline: Timeline, name: str) -> Response:
-    """In the format that the name's suffix says."""
+    """Send results as a file called `name`, in the format of that name's suffix."""
     with tempfile.TemporaryDirectory() as folder:
-        timeline.save(path := Path(folder, "results").with_suffix(Path(name).suffix))
-        return _attached(path.read_bytes(), name)
+        path = Path(folder, "results").with_suffix(Path(name).suffix)
+        timeline.save(path)
+        return _attachment(path.read_bytes(), name)
 
 
-def _attached(content: bytes, name: str) -> Response:
+def _attachment(content: bytes, name: str) -> Response:
     disposition = f"attachment; filename*=utf-8''{quote(printable(Path(name)), safe='')}"
     return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
 
@@ -129,40 +163,40 @@ def _html(text: str) -> HTMLResponse:
     return HTMLResponse(text.encode("utf-8", "backslashreplace"))
 
 
-def _query(at: _At) -> str:
-    return "?blind=1" * at.blind
+def _recording_page(context: _RequestContext, in_studio: bool) -> str:
+    """Render a recording's report, with the data that make it editable."""
+    review, recording = context.review, context.recording
+    review_data = {
+        "blind": context.blind,
+        "alwaysBlind": review.blind,
+        "number": context.number,
+        "recordings": len(review.items),
+        "table": printable(review.table),
+        "inStudio": in_studio,
+        "state": context.state(),
+    }
+    title, playback = printable(Path(recording.path.name)), recording.source.playback
+    return report_page(recording.timeline, recording.rows, title, playback, {}, review_data)
 
 
-def _sighted(at: _At) -> Review:
-    if at.blind:
-        raise HTTPException(403, "The results hold the model's labels, which this review hides.")
-    return at.review
-
-
-def _state(at: _At) -> dict[str, Any]:
-    """All that differs from the results."""
-    draft, changes = at.review.draft(at.number), {}
-    for index, (old, new) in enumerate(zip(draft.rows, draft.shown, strict=True)):
-        if new is not old:
-            changes[index] = own = verdict(new)
-            if at.blind and own["mark"] != "unusable":
-                label = draft.reached[index].label if index in draft.reached else ""
-                own |= {"label": label or None, "mark": "coded" if label else None}
-    return {"changes": changes, "people": people(draft.shown, blind=at.blind), **at.review.steps}
-
-
-def _listing(at: _At) -> str:
-    items = at.review.items
-    shared = shared_parts(item.path.parent.parts for item in items)
+def _recordings_page(context: _RequestContext) -> str:
+    """Render the list of the recordings, with how many of each one's rows have been checked."""
+    review = context.review
+    common_depth = shared_parts(recording.path.parent.parts for recording in review.items)
     recordings = [
         {
-            "name": Path(*item.path.parts[shared:]).as_posix(),
-            "seconds": max(one.span[1] for one in item.timeline),
-            "error": next((one.error for one in item.timeline if one.error), None),
-            "rows": sum(bool(row.label) or index in own for index, row in enumerate(item.rows)),
-            "checked": len(own),
+            "name": Path(*recording.path.parts[common_depth:]).as_posix(),
+            "seconds": recording.duration_s,
+            "error": next((row.error for row in recording.timeline if row.error), None),
+            "rows": len(checked | {index for index, row in enumerate(recording.rows) if row.label}),
+            "checked": len(checked),
         }
-        for item, own in zip(items, at.review.checked(), strict=True)
+        for recording, checked in zip(review.items, review.checked_rows(), strict=True)
     ]
-    table, query = at.review.table, _query(at)
-    return page("recordings.html", recordings=recordings, table=table, blind=at.blind, query=query)
+    return page(
+        "recordings.html",
+        recordings=recordings,
+        table=review.table,
+        blind=context.blind,
+        query=context.query,
+    )

@@ -1,4 +1,4 @@
-"""A recording as a browser can play it: itself, or a copy that is made when first asked for."""
+"""Giving the browser a recording that it can play: the file itself, or a transcoded copy."""
 
 import secrets
 import threading
@@ -14,78 +14,116 @@ from affectfusion.media.playback import Playback, playback_of, write_copy
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.report import guessed, scored_sound
 
+# A request waits this long for transcoding to end before it reports the progress, in seconds.
+_POLL_S = 0.5
+
 
 @contextmanager
-def opened(path: Path, name: str | None) -> Iterator[Content]:
-    """An upload, which has a `name` of its own, is read as an open file. That keeps a playlist in
-    it from reaching other files."""
-    if name is None:
+def opened(path: Path, upload_name: str | None) -> Iterator[Content]:
+    """Give a recording to a decoder: by its path, or as an open file if it has an `upload_name`.
+
+    An upload could be a playlist, which a decoder with its path would follow to other files.
+    """
+    if upload_name is None:
         yield path
         return
     require_bytes(path)
     with path.open("rb") as file:
-        yield OpenFile(file, name)
+        yield OpenFile(file, upload_name)
 
 
 class Source:
+    """A recording for the browser, which is transcoded on a thread when that is first needed.
+
+    Parameters
+    ----------
+    path
+        The recording's file.
+    timeline
+        Its results, which say what sound was scored, and so what sound the copy gets.
+    scratch
+        A temporary folder for the copy.
+    uploaded_as
+        The file's original name, if it was uploaded.
+    """
+
     def __init__(
         self, path: Path, timeline: Timeline, scratch: Path, uploaded_as: str | None = None
     ) -> None:
-        self._path, self._timeline, self._name = path, timeline, uploaded_as
-        self._copy = scratch / secrets.token_hex(8)
+        self._path = path
+        self._timeline = timeline
+        self._upload_name = uploaded_as
+        self._copy_path = scratch / secrets.token_hex(8)
         self._playback: Playback | None = None
-        self._maker: threading.Thread | None = None
-        self._closed, self._lock = threading.Event(), threading.Lock()
-        self._reached_s, self._error = 0.0, ""
+        self._transcoder: threading.Thread | None = None
+        self._transcoded_s = 0.0
+        self._error = ""
+        self._closed = threading.Event()
+        self._lock = threading.Lock()
 
     @property
     def playback(self) -> Playback:
+        """The recording's kind, size and length. They are guessed if the file cannot be read."""
         if not self._playback:
-            with suppress(MediaError), opened(self._path, self._name) as content:
+            with suppress(MediaError), opened(self._path, self._upload_name) as content:
                 self._playback = playback_of(content)
-        return self._playback or guessed(Path(self._name or self._path), self._timeline)
+        return self._playback or guessed(Path(self._upload_name or self._path), self._timeline)
 
     def prepare(self, *, copy: bool) -> dict[str, Any]:
-        """Says `ready`, how much is `done`, or the `error`. A `copy` is for a browser that failed
-        on the recording itself."""
+        """Start transcoding if it is needed, and report how far it is. The page polls this.
+
+        Parameters
+        ----------
+        copy
+            Whether to transcode in any case, because the browser failed to play the original.
+
+        Returns
+        -------
+        dict
+            Either "ready", with whether it is the "copy" that should be played; or the share that
+            is "done", from 0 to 1; or an "error".
+        """
         if not self._path.exists():
-            return {"error": "it was erased when it was closed." if self._name else "it has moved."}
-        settings = self._timeline.about.get("settings", {})
+            reason = "it was erased when it was closed." if self._upload_name else "it has moved."
+            return {"error": reason}
+        separate_audio = self._timeline.about.get("settings", {}).get("audio")
         with self._lock:
-            if not self._maker:
-                if self.playback.media_type and not (copy or settings.get("audio")):
+            if not self._transcoder:
+                if self.playback.media_type and not (copy or separate_audio):
                     return {"ready": True, "copy": False}
-                self._maker = threading.Thread(target=self._make, daemon=True)
-                self._maker.start()
-        self._maker.join(0.5)
-        if self._maker.is_alive():
-            return {"done": min(self._reached_s / (self.playback.seconds or float("inf")), 1)}
+                self._transcoder = threading.Thread(target=self._transcode, daemon=True)
+                self._transcoder.start()
+        self._transcoder.join(_POLL_S)
+        if self._transcoder.is_alive():
+            return {"done": min(self._transcoded_s / (self.playback.seconds or float("inf")), 1)}
         return {"error": self._error} if self._error else {"ready": True, "copy": True}
 
     def file(self, *, copy: bool) -> tuple[Path, str]:
-        """With its media type."""
-        path = self._copy if copy else self._path
+        """Return the path and the media type of the original, or of the `copy`."""
+        path = self._copy_path if copy else self._path
         media_type = self.playback.copy_type if copy else self.playback.media_type
         if not (media_type and path.is_file()):
             raise MediaError("there is nothing to play yet.")
         return path, media_type
 
     def close(self) -> None:
+        """Stop any transcoding, and erase the copy."""
         self._closed.set()
-        if self._maker:
-            self._maker.join()
-        self._copy.unlink(missing_ok=True)
+        if self._transcoder:
+            self._transcoder.join()
+        self._copy_path.unlink(missing_ok=True)
 
-    def _make(self) -> None:
+    def _transcode(self) -> None:
         try:
-            with writing_to(self._copy), opened(self._path, self._name) as content:
-                sound, track = scored_sound(self._path, self._timeline)
-                write_copy(content, self._copy, sound, track, self._reached)
+            with writing_to(self._copy_path), opened(self._path, self._upload_name) as content:
+                audio_file, audio_stream = scored_sound(self._path, self._timeline)
+                write_copy(content, self._copy_path, audio_file, audio_stream, self._on_progress)
         except AffectFusionError as error:
             self._error = str(error)
-            self._copy.unlink(missing_ok=True)
+            self._copy_path.unlink(missing_ok=True)
 
-    def _reached(self, time_s: float) -> None:
-        self._reached_s = time_s
+    def _on_progress(self, time_s: float) -> None:
+        """Note how far transcoding is, and abort it if `close` was called."""
+        self._transcoded_s = time_s
         if self._closed.is_set():
             raise MediaError("it was closed.")

@@ -1,9 +1,10 @@
-"""Results under review, and their table of corrections."""
+"""A review session: results, their table of corrections, undo and redo, and the review queue."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,14 +19,26 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.reach import ByFile, by_file
 from affectfusion.results.reading import migrated_corrections
 from affectfusion.results.timeline import Timeline, recordings_of
-from affectfusion.review.edits import Draft, Edit
+from affectfusion.review.edits import Edit, EditedRecording, by_target
 from affectfusion.review.source import Source
 from affectfusion.views.contents import segments_of
 
 
 @dataclass(frozen=True)
 class Item:
-    """One recording. `file` is what the results call it, and `path` what the corrections do."""
+    """One of the recordings under review.
+
+    Attributes
+    ----------
+    file
+        The recording's name in the results.
+    path
+        Where the recording is now. The table of corrections refers to it by this path.
+    timeline
+        The recording's results.
+    source
+        What the browser plays.
+    """
 
     file: str
     path: Path
@@ -34,20 +47,35 @@ class Item:
 
     @cached_property
     def rows(self) -> list[Prediction]:
+        """The rows that the page lets the user edit, as they were scored."""
         return segments_of(self.timeline)
 
     @cached_property
+    def duration_s(self) -> float:
+        """The end of the last row, in seconds."""
+        return max(row.span[1] for row in self.timeline)
+
+    @cached_property
     def fingerprint(self) -> str:
-        """Results of 0.2.0 and before have none, so it is the file's."""
+        """The content hash from the results, or from the file if they are of 0.2.0 or before."""
         (scored,) = recordings_of(self.timeline)
         return scored.fingerprint or fingerprint(self.path)
 
     def resolve(self, stored: ByFile) -> Resolved:
+        """Match this recording's share of the `stored` corrections to its people."""
         return resolve(stored.get(self.file, ()), self.timeline.predictions, self.timeline.about)
 
 
-class Step(NamedTuple):
-    """A change to the corrections of item `number`, which began at `row`."""
+class HistoryEntry(NamedTuple):
+    """One edit in the undo history.
+
+    Attributes
+    ----------
+    number, row
+        The indices of the recording, and of the row at which the edit was made.
+    removed, added
+        The corrections that it took out of the table, and those that it put in.
+    """
 
     number: int
     row: int
@@ -55,124 +83,204 @@ class Step(NamedTuple):
     added: Sequence[Correction]
 
 
+class QueuePosition(NamedTuple):
+    """A row's `rank` in the review queue, with the indices of its recording and of the row."""
+
+    rank: int
+    number: int
+    row: int
+
+
 class Review:
-    """The table on disk is the only state, so what failed to save has not happened, and what
-    another program wrote there is kept. If it is `blind`, no page may show the model's labels."""
+    """Results under review, whose corrections are saved in a table as they are made.
+
+    The table on disk is the only record of the corrections. So an edit that could not be saved has
+    not happened, and what another program wrote into the table is kept.
+
+    Parameters
+    ----------
+    timeline
+        All the results.
+    items
+        The recordings under review. The methods take an index into them as `number`.
+    table
+        The CSV file of corrections. It need not exist yet.
+    blind
+        Whether no page may show the model's findings.
+    """
 
     def __init__(
         self, timeline: Timeline, items: Sequence[Item], table: Path, *, blind: bool = False
     ) -> None:
-        self.items, self.table, self.blind = items, table, blind
-        self._timeline, self._lock = timeline, threading.Lock()
-        self._done: list[Step] = []
-        self._undone: list[Step] = []
-        self._stored: tuple[object, ByFile] = None, {}
+        self.items = items
+        self.table = table
+        self.blind = blind
+        self._timeline = timeline
+        self._lock = threading.Lock()
+        self._undo_stack: list[HistoryEntry] = []
+        self._redo_stack: list[HistoryEntry] = []
+        # The table's bytes and the corrections in them, so that it is parsed only when it changes.
+        self._table_cache: tuple[object, ByFile] = None, {}
 
-    def draft(self, number: int) -> Draft:
-        return self._draft(self.items[number], self._corrections())
+    def edited(self, number: int) -> EditedRecording:
+        """Return a recording's rows with the corrections that the table has now."""
+        return _with_corrections(self.items[number], self._read_table())
 
     def edit(self, number: int, edit: Edit, *, blind: bool) -> None:
-        with self._lock, locked(self.table):
-            draft = self.draft(number)
-            old, new = draft.corrections, draft.after(edit, blind=blind)
-            step = Step(number, edit.row, _without(old, new), _without(new, old))
-            if step.removed or step.added:
-                self._take(step)
-                self._done.append(step)
-                self._undone.clear()
+        """Apply an edit to a recording, and save the table.
 
-    def undo(self, *, again: bool = False) -> Step:
-        """Take back the last step, or with `again`, the last undoing."""
-        source, target = (self._undone, self._done) if again else (self._done, self._undone)
+        Parameters
+        ----------
+        number, edit
+            The recording's index, and the change to make.
+        blind
+            Whether the model's labels were hidden from the user.
+        """
         with self._lock, locked(self.table):
-            if not source:
-                raise UsageError(f"there is nothing to {'redo' if again else 'undo'}.")
-            self._take(
-                step := source[-1]._replace(removed=source[-1].added, added=source[-1].removed)
-            )
-            source.pop()
-            target.append(step)
-            return step
+            recording = self.edited(number)
+            old, new = recording.corrections, recording.corrections_after(edit, blind=blind)
+            entry = HistoryEntry(number, edit.row, _difference(old, new), _difference(new, old))
+            if entry.removed or entry.added:
+                self._save(entry)
+                self._undo_stack.append(entry)
+                self._redo_stack.clear()
+
+    def undo(self, *, redo: bool = False) -> HistoryEntry:
+        """Undo the last edit, or with `redo` the last undo, and return the resulting change."""
+        from_stack, to_stack = self._undo_stack, self._redo_stack
+        if redo:
+            from_stack, to_stack = to_stack, from_stack
+        with self._lock, locked(self.table):
+            if not from_stack:
+                raise UsageError(f"there is nothing to {'redo' if redo else 'undo'}.")
+            last = from_stack[-1]
+            inverse = last._replace(removed=last.added, added=last.removed)
+            self._save(inverse)
+            from_stack.pop()
+            to_stack.append(inverse)
+            return inverse
 
     @property
-    def steps(self) -> dict[str, int]:
-        return {"undo": len(self._done), "redo": len(self._undone)}
+    def history_sizes(self) -> dict[str, int]:
+        """How many edits there are to "undo", and how many to "redo"."""
+        return {"undo": len(self._undo_stack), "redo": len(self._redo_stack)}
 
-    def checked(self) -> list[set[int]]:
-        """For each item, the rows that have a label or are unusable."""
-        stored = self._corrections()
-        return [
-            {i for i, one in self._draft(item, stored).reached.items() if one.label or one.unusable}
-            for item in self.items
-        ]
+    def checked_rows(self) -> list[set[int]]:
+        """List, for each recording, the rows that the user has labelled or marked as unusable."""
+        stored = self._read_table()
+        return [_with_corrections(recording, stored).checked_rows for recording in self.items]
 
-    def next(self, after: int, *, blind: bool) -> tuple[int, int, int] | None:
-        """The rank, item and row of the first unchecked row `after` a rank, going round. The least
-        certain has rank 0. That would be a hint to a blind coder, who goes by time."""
-        checked, order = self.checked(), self._by_time if blind else self._by_doubt
-        ranks = [*range(after + 1, len(order)), *range(min(after + 1, len(order)))]
-        return next(
-            ((r, *order[r]) for r in ranks if order[r][1] not in checked[order[r][0]]), None
-        )
+    def next_unchecked(self, after_rank: int, *, blind: bool) -> QueuePosition | None:
+        """Find the next row to check in the review queue, starting over at the queue's end.
 
-    def corrected(self, number: int | None = None) -> Timeline:
+        The queue has the least confident row first (uncertainty sampling). That order would be a
+        hint to a `blind` coder, whose queue is in the order of time.
+
+        Parameters
+        ----------
+        after_rank
+            The rank of the row that was checked last, or -1 to begin.
+
+        Returns
+        -------
+        QueuePosition or None
+            None if every row has been checked.
+        """
+        checked = self.checked_rows()
+        queue = self._queue_by_time if blind else self._queue_by_confidence
+        ranks = range(len(queue))
+        for rank in chain(ranks[after_rank + 1 :], ranks[: after_rank + 1]):
+            number, row = queue[rank]
+            if row not in checked[number]:
+                return QueuePosition(rank, number, row)
+        return None
+
+    def corrected_timeline(self, number: int | None = None) -> Timeline:
+        """Return the corrected results of one recording, or by default all the results."""
         timeline = self._timeline if number is None else self.items[number].timeline
-        return corrected(timeline, fitted(timeline, self._corrections()))
+        return corrected(timeline, fitted(timeline, self._read_table()))
 
     @cached_property
-    def _by_time(self) -> list[tuple[int, int]]:
-        return [
-            (number, index)
-            for number, item in enumerate(self.items)
-            for index, row in enumerate(item.rows)
-            if row.label
-        ]
+    def _queue_by_time(self) -> list[tuple[int, int]]:
+        """The recording's and the row's index, for each row that the model labelled."""
+        queue: list[tuple[int, int]] = []
+        for number, recording in enumerate(self.items):
+            queue += [(number, index) for index, row in enumerate(recording.rows) if row.label]
+        return queue
 
     @cached_property
-    def _by_doubt(self) -> list[tuple[int, int]]:
-        return sorted(self._by_time, key=lambda at: self.items[at[0]].rows[at[1]].confidence or 0)
+    def _queue_by_confidence(self) -> list[tuple[int, int]]:
+        def confidence(indices: tuple[int, int]) -> float:
+            number, row = indices
+            return self.items[number].rows[row].confidence or 0
 
-    def _draft(self, item: Item, stored: ByFile) -> Draft:
-        settings = item.timeline.about.get("settings", {})
-        apart = (
-            settings.get("audio") or settings.get("track") or settings.get("channels") == "split"
-        )
-        seconds = max(one.span[1] for one in item.timeline)
-        labels, own = item.timeline.columns.labels, item.resolve(stored).fitting
-        return Draft(item.path, item.rows, labels, seconds, not apart, own)
+        return sorted(self._queue_by_time, key=confidence)
 
-    def _corrections(self) -> ByFile:
+    def _read_table(self) -> ByFile:
         if not self.table.exists():
             return {}
-        if (content := read_bytes(self.table)) != self._stored[0]:
-            found = by_file(migrated_corrections(self.table), recordings_of(self._timeline))
-            self._stored = content, self._placed(found)
-        return self._stored[1]
+        content = read_bytes(self.table)
+        cached_content, corrections = self._table_cache
+        if content != cached_content:
+            stored = by_file(migrated_corrections(self.table), recordings_of(self._timeline))
+            corrections = self._with_current_paths(stored)
+            self._table_cache = content, corrections
+        return corrections
 
-    def _placed(self, found: ByFile) -> ByFile:
-        """With the paths where the recordings are now."""
-        paths: Mapping[str, Path] = {item.file: item.path for item in self.items}
-        return {
-            file: [replace(one, path=paths.get(file, one.path)) for one in own]
-            for file, own in found.items()
-        }
+    def _with_current_paths(self, stored: ByFile) -> ByFile:
+        """Point the corrections of the recordings under review to where those are now."""
+        updated = dict(stored)
+        for recording in self.items:
+            if recording.file in stored:
+                updated[recording.file] = [
+                    replace(correction, path=recording.path)
+                    for correction in stored[recording.file]
+                ]
+        return updated
 
-    def _take(self, step: Step) -> None:
-        stored, item = dict(self._corrections()), self.items[step.number]
-        fitting, unfit, conflicting = item.resolve(stored)
-        gone = {(one.person, one.scored) for one in (*step.removed, *step.added)}
-        kept = [one for one in fitting if (one.person, one.scored) not in gone]
-        changed = sorted([*kept, *step.added], key=lambda one: (one.scored or (), one.person))
-        # A new edit of a row settles the corrections that conflicted over it.
-        unsettled = [one for one in conflicting if (one.person, one.scored) not in gone]
-        stored[item.file] = [
-            replace(one, fingerprint=item.fingerprint)
-            for one in (*anchored(changed, item.timeline.predictions), *unfit, *unsettled)
+    def _save(self, entry: HistoryEntry) -> None:
+        """Write the table with one change made. Corrections that fit no row stay in it."""
+        stored, recording = dict(self._read_table()), self.items[entry.number]
+        fitting, unfit, conflicting = recording.resolve(stored)
+        replaced = by_target([*entry.removed, *entry.added])
+
+        def untouched(corrections: Sequence[Correction]) -> list[Correction]:
+            return [old for old in corrections if (old.person, old.scored) not in replaced]
+
+        applied = [*untouched(fitting), *entry.added]
+        applied.sort(key=lambda correction: (correction.scored or (), correction.person))
+        with_anchors = anchored(applied, recording.timeline.predictions)
+        # A new edit of a row replaces the corrections that conflicted over that row.
+        stored[recording.file] = [
+            replace(correction, fingerprint=recording.fingerprint)
+            for correction in (*with_anchors, *unfit, *untouched(conflicting))
         ]
-        write_corrections(self.table, [one for own in stored.values() for one in own])
-        self._stored = self.table.read_bytes(), stored
+        write_corrections(self.table, list(chain.from_iterable(stored.values())))
+        self._table_cache = self.table.read_bytes(), stored
 
 
-def _without(some: Sequence[Correction], others: Sequence[Correction]) -> list[Correction]:
-    theirs = {(one.person, one.scored): one for one in others}
-    return [one for one in some if theirs.get((one.person, one.scored)) != one]
+def _with_corrections(recording: Item, stored: ByFile) -> EditedRecording:
+    settings = recording.timeline.about.get("settings", {})
+    other_audio = (
+        settings.get("audio") or settings.get("track") or settings.get("channels") == "split"
+    )
+    return EditedRecording(
+        recording.path,
+        recording.rows,
+        recording.timeline.columns.labels,
+        recording.duration_s,
+        default_audio=not other_audio,
+        corrections=recording.resolve(stored).fitting,
+    )
+
+
+def _difference(
+    corrections: Sequence[Correction], others: Sequence[Correction]
+) -> list[Correction]:
+    """Return the `corrections` that `others` lack, or have in another form."""
+    other_by_target = by_target(others)
+    return [
+        correction
+        for correction in corrections
+        if other_by_target.get((correction.person, correction.scored)) != correction
+    ]

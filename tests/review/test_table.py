@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.corpora import read_corpora
+from affectfusion.corpora.loading import load_segments
 from affectfusion.review.app import create_app
 from affectfusion.review.edits import Edit
-from affectfusion.review.opening import open_review, score_once, usual_results
+from affectfusion.review.opening import default_results_path, open_review, score_if_missing
+from affectfusion.review.work import Review
 from affectfusion.sample import PORTRAIT
-from affectfusion.training.data.perception import perceive
 from tests.kit import read_csv
 
 
@@ -27,7 +28,7 @@ from tests.kit import read_csv
 def film(recognizer, happy, other, tmp_path_factory):
     """One person, another, and then both."""
     folder = tmp_path_factory.mktemp("film")
-    alone = [one.beside(one.each(lambda frame: frame * 0)) for one in (other, happy)]
+    alone = [scene.beside(scene.each(lambda frame: frame * 0)) for scene in (other, happy)]
     path = alone[0].then(alone[1]).then(happy.beside(other)).save(folder / "film.mp4")
     recognizer.score(path).save(folder / "results.csv")
     return folder
@@ -38,12 +39,16 @@ def review(film, tmp_path):
     return open_review(film / "film.mp4", film / "results.csv", tmp_path / "a/t.csv", tmp_path)
 
 
-def change(review, row, blind=False, **wanted):
-    review.edit(0, Edit(row=row, **wanted), blind=blind)
+def change(review, row, blind=False, **fields):
+    review.edit(0, Edit(row=row, **fields), blind=blind)
+
+
+def scored_rows(review: Review):
+    return review.items[0].rows
 
 
 def last_of(review, person):
-    return max(i for i, row in enumerate(review.items[0].rows) if row.person == person)
+    return max(i for i, row in enumerate(scored_rows(review)) if row.person == person)
 
 
 EDITS = st.one_of(
@@ -64,28 +69,28 @@ def test_the_table_says_what_the_page_shows_and_undo_takes_it_all_back(
 ):
     folder, results = tmp_path_factory.mktemp("t"), film / "results.csv"
     review = open_review(film / "film.mp4", results, folder / "t.csv", folder)
-    for row, wanted in [(0, {"label": "anger"}), *edits]:
+    for row, fields in [(0, {"label": "anger"}), *edits]:
         with suppress(AffectFusionError):
-            change(review, row, **wanted)
-    shown, rows = review.draft(0).shown, review.items[0].rows
+            change(review, row, **fields)
+    shown, rows = review.edited(0).edited_rows, scored_rows(review)
     stored = affectfusion.read(results, corrections=review.table)
-    for person, own in stored.people.items():
-        assert all(0 <= a.start < a.end <= b.start for a, b in pairwise(own))
-        theirs = sorted((row for row in shown if row.person == person), key=lambda row: row.span)
-        if all(a.end <= b.start for a, b in pairwise(theirs)):
-            assert sorted(own, key=lambda row: row.span) == theirs
+    for person, exported in stored.people.items():
+        assert all(0 <= a.start < a.end <= b.start for a, b in pairwise(exported))
+        on_page = sorted((row for row in shown if row.person == person), key=lambda row: row.span)
+        if all(a.end <= b.start for a, b in pairwise(on_page)):
+            assert sorted(exported, key=lambda row: row.span) == on_page
         for time_s in np.arange(0.0005, 9, 0.05):
-            assert any(r.start < time_s < r.end for r in own) == any(
-                r.start < time_s < r.end for r in theirs
+            assert any(r.start < time_s < r.end for r in exported) == any(
+                r.start < time_s < r.end for r in on_page
             )
     assert stored.people.keys() == {row.person for row in shown}
-    while review.steps["undo"]:
+    while review.history_sizes["undo"]:
         review.undo()
-    assert review.draft(0).shown == rows and not read_csv(review.table)
+    assert review.edited(0).edited_rows == rows and not read_csv(review.table)
 
 
 def test_a_label_moves_the_means_and_an_unusable_row_counts_for_nothing(review, film):
-    rows = review.items[0].rows
+    rows = scored_rows(review)
     change(review, 0, label="fear")
     for index in range(1, len(rows)):
         change(review, index, unusable=True)
@@ -99,15 +104,15 @@ def test_a_label_moves_the_means_and_an_unusable_row_counts_for_nothing(review, 
 def test_corrections_reach_results_that_were_scored_for_each_frame(
     review, recognizer, film, tmp_path
 ):
-    row = review.items[0].rows[index := last_of(review, "2")]
+    row = scored_rows(review)[index := last_of(review, "2")]
     change(review, index, label="fear")
     recognizer.score(film / "film.mp4", per="frame").save(tmp_path / "frames.csv")
     frames = affectfusion.read(tmp_path / "frames.csv", corrections=review.table)
-    changed = [one for one in frames if "corrected" in one.details]
-    assert {(one.person, one.label) for one in changed} == {("2", "fear")}
+    changed = [frame for frame in frames if "corrected" in frame.details]
+    assert {(frame.person, frame.label) for frame in changed} == {("2", "fear")}
     assert (changed[0].start, changed[-1].end) == pytest.approx(row.span, abs=0.11)
     again = open_review(film / "film.mp4", tmp_path / "frames.csv", review.table, tmp_path)
-    assert len(again.items[0].rows) < len(frames) / 3 and again.checked()[0]
+    assert len(scored_rows(again)) < len(frames) / 3 and again.checked_rows()[0]
 
 
 def test_training_takes_the_right_face_and_only_its_own_speech(review, recognizer):
@@ -117,12 +122,16 @@ def test_training_takes_the_right_face_and_only_its_own_speech(review, recognize
     change(review, 0, person="Ann", everywhere=True)
     change(review, 0, label="fear")
     change(review, 0, unusable=True)
-    found = {}
+    examples = {}
     for clip in read_corpora(review.table):
-        segments = perceive(clip, {"speech"})
-        left = all(one.tracks["box"].values[:, 0].max() < 480 for one in segments)
-        found[clip.label] = clip.speaker, left, any(one.has("speech") for one in segments)
-    assert found == {"neutral": ("ann", False, False), "happiness": ("", True, True)}
+        segments = load_segments(clip, {"speech"})
+        left = all(segment.tracks["box"].values[:, 0].max() < 480 for segment in segments)
+        examples[clip.label] = (
+            clip.speaker,
+            left,
+            any(segment.has("speech") for segment in segments),
+        )
+    assert examples == {"neutral": ("ann", False, False), "happiness": ("", True, True)}
     with pytest.raises(AffectFusionError, match="several people"):
         affectfusion.calibrate(review.table)
     profile = affectfusion.calibrate(review.table, person=2)
@@ -130,7 +139,7 @@ def test_training_takes_the_right_face_and_only_its_own_speech(review, recognize
 
 
 def test_analyse_applies_it_but_compares_coders_with_the_models_own_labels(review, film, caplog):
-    for index, row in enumerate(review.items[0].rows):
+    for index, row in enumerate(scored_rows(review)):
         change(review, index, label="fear" if row.person == "1" else "disgust")
     change(review, 0, person="Ann", everywhere=True)
     results, table = film / "results.csv", review.table
@@ -177,26 +186,28 @@ def test_a_blind_review_gives_the_labels_away_nowhere(film, tmp_path):
     )
     client = TestClient(create_app(review))
     home = client.get("/").url.path
-    for wanted in ({"start": 0.2}, {"person": "Ann", "everywhere": True}, {"label": "neutral"}):
-        answer = client.post(f"{home}edits?blind=false", json={"row": 0, **wanted})
+    for fields in ({"start": 0.2}, {"person": "Ann", "everywhere": True}, {"label": "neutral"}):
+        answer = client.post(f"{home}edits?blind=false", json={"row": 0, **fields})
         assert answer.json()["changes"] and "confirmed" not in answer.text
-        assert ("neutral" in answer.text) == ("label" in wanted)
+        assert ("neutral" in answer.text) == ("label" in fields)
     assert client.get(f"{home}results.csv").status_code == 403
 
 
 def test_results_are_scored_once_and_a_picture_can_be_corrected(recognizer, tmp_path):
     path = tmp_path / "a.jpg"
     shutil.copy(PORTRAIT, path)
-    score_once(path, recognizer, None, lambda *_: None, strict=False)
-    written = usual_results(path).stat().st_mtime_ns
-    score_once(path, recognizer, None, lambda *_: None, strict=True)
-    assert usual_results(path).stat().st_mtime_ns == written
-    review = open_review(path, usual_results(path), None, tmp_path)
+    score_if_missing(path, recognizer, None, lambda *_: None, strict=False)
+    written = default_results_path(path).stat().st_mtime_ns
+    score_if_missing(path, recognizer, None, lambda *_: None, strict=True)
+    assert default_results_path(path).stat().st_mtime_ns == written
+    review = open_review(path, default_results_path(path), None, tmp_path)
     change(review, 0, label="fear")
     profile = affectfusion.calibrate(review.table)
     assert affectfusion.load(profile=profile).score(path).label == "fear"
     with pytest.raises(AffectFusionError, match="another model, profile"):
-        score_once(path, replace(recognizer, profile=profile), None, lambda *_: None, strict=True)
+        score_if_missing(
+            path, replace(recognizer, profile=profile), None, lambda *_: None, strict=True
+        )
 
 
 def test_corrections_made_through_a_link_are_found_again(film, tmp_path):
