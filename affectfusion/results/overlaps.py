@@ -1,4 +1,4 @@
-"""One row for a person at a moment, also after people were merged and boundaries moved."""
+"""Keeping a person to one row at a moment, also after people were merged or boundaries moved."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,98 +13,161 @@ from affectfusion.results.merging import merge, within
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.records import Span
 
+# The values of the `corrected` column by which the user has judged a row's label.
 _JUDGED = ("relabelled", "confirmed", "unusable")
 
 
+class Stretch(NamedTuple):
+    """A row of the corrected results, with the edited rows that it was made from.
+
+    Attributes
+    ----------
+    row
+        The row. If it overlapped nothing, it is the edited row itself.
+    sources
+        The indices of the edited rows that cover its time. Any that were displaced come last.
+    conflict
+        The user's judgements of those rows, if they differ. The row then has no label.
+    """
+
+    row: Prediction
+    sources: tuple[int, ...]
+    conflict: tuple[str, ...] = ()
+
+
 class _Edited(NamedTuple):
-    """A `row` as it was corrected, and as it was `scored`."""
+    """A `row` as it was corrected and as it was `scored`, with its index in the recording."""
 
     row: Prediction
     scored: Prediction
+    row_index: int
 
     @property
     def moved(self) -> bool:
         return times_of(self.row) != times_of(self.scored)
 
+    @property
+    def start_s(self) -> float:
+        return times_of(self.row)[0]
+
+    @property
+    def end_s(self) -> float:
+        return times_of(self.row)[1]
+
 
 def one_at_a_time(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Prediction]:
+    """Return the rows of `join_overlaps`, and warn of each whose corrections conflict."""
+    stretches = join_overlaps(scored, edited)
+    for row, _, conflict in stretches:
+        if conflict:
+            notify(
+                f"{row.file}: corrections conflict. From {row.start:g} to {row.end:g} s, "
+                f"person {row.person} is both {' and '.join(conflict)}, so gets no label."
+            )
+    return [stretch.row for stretch in stretches]
+
+
+def join_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Stretch]:
     """Cut rows that edits have laid over each other, and make one of each stretch that they share.
+
+    Rows that already overlapped as they were scored, as the user's own intervals may, stay so.
 
     Parameters
     ----------
     scored, edited
-        One recording's rows before and after the corrections, each in its place.
+        One recording's rows before and after the corrections, in the same order.
 
     Returns
     -------
-    list
-        The edited rows. Those that overlapped as the user's own intervals stay so.
+    list of Stretch
+        In the order of time if any row was cut, and otherwise in the order of `edited`.
     """
-    people = defaultdict(list)
-    for before, row in zip(scored, edited, strict=True):
-        people[row.person].append(_Edited(row, before))
-    rows, changed = [item.row for item in people.pop(None, [])], False
-    for group in (group for own in people.values() for group in _overlapping(own)):
-        if len(group) == 1 or _overlapped_as_scored(group):
-            rows += [item.row for item in group]
-        else:
-            rows += _cut(group)
-            changed = True
-    if not changed:
-        return list(edited)
-    return sorted(rows, key=lambda row: (row.span[0], name_order(row.person)))
+    by_person = defaultdict(list)
+    for index, (scored_row, row) in enumerate(zip(scored, edited, strict=True)):
+        by_person[row.person].append(_Edited(row, scored_row, index))
+    stretches = _left_whole(by_person.pop(None, []))
+    any_cut = False
+    for items in by_person.values():
+        for group in _overlapping_groups(items):
+            if len(group) == 1 or _overlapped_as_scored(group):
+                stretches += _left_whole(group)
+            else:
+                stretches += _cut(group)
+                any_cut = True
+    if not any_cut:
+        return sorted(stretches, key=lambda stretch: stretch.sources)
+    return sorted(stretches, key=lambda part: (part.row.span[0], name_order(part.row.person)))
 
 
-def _overlapping(items: Sequence[_Edited]) -> Iterator[list[_Edited]]:
-    """The runs of rows in which each overlaps an earlier one. A picture's rows last no time."""
+def _left_whole(items: Sequence[_Edited]) -> list[Stretch]:
+    return [Stretch(item.row, (item.row_index,)) for item in items]
+
+
+def _overlapping_groups(items: Sequence[_Edited]) -> Iterator[list[_Edited]]:
+    """Yield the runs of rows in which each overlaps an earlier one, in the order of time."""
     group: list[_Edited] = []
-    reach_s = 0.0
+    group_end_s = 0.0
     for item in sorted(items, key=lambda item: times_of(item.row)):
         start_s, end_s = times_of(item.row)
-        if group and start_s >= reach_s and (start_s, end_s) != times_of(group[-1].row):
+        # A picture's rows last no time, and overlap by having the same times.
+        if group and start_s >= group_end_s and (start_s, end_s) != times_of(group[-1].row):
             yield group
             group = []
         group.append(item)
-        reach_s = max(reach_s, end_s)
+        group_end_s = max(group_end_s, end_s)
     yield group
 
 
 def _overlapped_as_scored(group: Sequence[_Edited]) -> bool:
-    as_scored = [_Edited(item.scored, item.scored) for item in group]
-    one_person = len({item.scored.person for item in group}) == 1
-    return one_person and len(list(_overlapping(as_scored))) == 1
+    as_scored = [item._replace(row=item.scored) for item in group]
+    same_person = len({item.scored.person for item in group}) == 1
+    return same_person and len(list(_overlapping_groups(as_scored))) == 1
 
 
-def _cut(group: Sequence[_Edited]) -> Iterator[Prediction]:
-    """The group is in the order of time."""
-    edges_s = sorted({time_s for item in group for time_s in times_of(item.row)})
+def _cut(group: Sequence[_Edited]) -> Iterator[Stretch]:
+    """Cut a group, which is in the order of time, at every start and end, by a sweep line."""
+    edges_s = sorted({item.start_s for item in group} | {item.end_s for item in group})
     if len(edges_s) == 1:
-        yield _shared(group)
-    waiting, active = list(group[::-1]), list[_Edited]()
+        yield _join(group)
+    waiting = list(reversed(group))
+    active: list[_Edited] = []
     for start_s, end_s in pairwise(edges_s):
-        while waiting and times_of(waiting[-1].row)[0] <= start_s:
+        while waiting and waiting[-1].start_s <= start_s:
             active.append(waiting.pop())
-        active = [item for item in active if times_of(item.row)[1] > start_s]
-        stretch = Span(start_s, end_s)
-        yield _shared([item._replace(row=within(item.row, stretch)) for item in active])
+        active = [item for item in active if item.end_s > start_s]
+        interval = Span(start_s, end_s)
+        yield _join([item._replace(row=within(item.row, interval)) for item in active])
 
 
-def _shared(items: Sequence[_Edited]) -> Prediction:
-    """The mean of rows for one stretch, such as a face's and a voice's. A moved boundary displaces
-    its neighbour, and the user's judgement outranks the model's."""
-    movers = {item.scored.person for item in items if item.moved}
-    rows = [item.row for item in items if item.moved or item.scored.person not in movers]
-    judged = [row for row in rows if row.details.get("corrected") in _JUDGED]
+def _join(items: Sequence[_Edited]) -> Stretch:
+    """Average rows that have the same times, such as a face's and a voice's.
+
+    A row whose boundary was moved displaces its neighbour, and the user's judgement outranks the
+    model's.
+    """
+    people_with_moves = {item.scored.person for item in items if item.moved}
+
+    def is_displaced(item: _Edited) -> bool:
+        return not item.moved and item.scored.person in people_with_moves
+
+    sources = tuple(item.row_index for item in sorted(items, key=is_displaced))
+    rows = [item.row for item in items if not is_displaced(item)]
     merged = merge(rows)
-    if len(verdicts := {row.label or "unusable" for row in judged}) > 1:
-        notify(
-            f"{merged.file}: corrections conflict. From {merged.start:g} to {merged.end:g} s, "
-            f"person {merged.person} is both {' and '.join(sorted(verdicts))}, so gets no label."
-        )
-        return Prediction(merged.file, merged.person, *merged.span, box=merged.box)
-    if not judged or not judged[0].label:
-        return judged[0] if judged else merged
-    stated = {name: label for name, label in merged.stated.items() if name != "label"}
-    stated |= {"label": judged[0].label} if "label" in judged[0].stated else {}
-    details = {**merged.details, "corrected": judged[0].details["corrected"]}
-    return replace(merged, probabilities=judged[0].probabilities, stated=stated, details=details)
+    judged = [row for row in rows if row.details.get("corrected") in _JUDGED]
+    if not judged:
+        return Stretch(merged, sources)
+    judgements = sorted({row.label or "unusable" for row in judged})
+    if len(judgements) > 1:
+        unlabelled = Prediction(merged.file, merged.person, *merged.span, box=merged.box)
+        return Stretch(unlabelled, sources, conflict=tuple(judgements))
+    if not judged[0].label:
+        return Stretch(judged[0], sources)
+    return Stretch(_with_label_of(judged[0], merged), sources)
+
+
+def _with_label_of(judged: Prediction, merged: Prediction) -> Prediction:
+    stated = {column: label for column, label in merged.stated.items() if column != "label"}
+    if "label" in judged.stated:
+        stated["label"] = judged.stated["label"]
+    details = {**merged.details, "corrected": judged.details["corrected"]}
+    return replace(merged, probabilities=judged.probabilities, stated=stated, details=details)
