@@ -1,4 +1,9 @@
-"""Action units from the frontal mesh, as rules. No FACS-coded data stands behind them."""
+"""Intensities of facial action units (AUs), estimated by linear rules on the frontal mesh.
+
+The units are those of the Facial Action Coding System (FACS; Ekman and Friesen, 1978). The rules
+are written by hand, and were not fitted to FACS-coded data. There are two steps: `measures` takes
+signed distances between landmarks, and `intensities` weighs their change from a neutral face.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,101 +11,173 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.average import AVERAGE_MESH, mirrored, proportioned
+from affectfusion.face import landmarks as lm
+from affectfusion.face.average import AVERAGE_MESH, mirror_meshes, proportioned
+from affectfusion.face.landmarks import LEFT
 
-ACTIVE = 2.0
-_X, _Y, _Z = 0, 1, 2
-_EYE_CORNERS = [33, 133]
-# Each measure is how far the first points lie beyond the second along an axis (y is down),
-# on the picture's left side. The right side is measured on the mirrored mesh.
-_MEASURES = {
-    "inner_brow": ([133], [107, 55], _Y),
-    "outer_brow": ([33], [63, 70, 53], _Y),
-    "brow_slant": ([63, 53], [107, 55], _Y),
-    "above_iris": ([468], [159], _Y),
-    "lid_fold": ([159], [27], _Y),
-    "eye": ([145], [159], _Y),
-    "lower_lid": ([145], _EYE_CORNERS, _Y),
-    "cheek": ([50, 205, 101], _EYE_CORNERS, _Y),
-    "nose_wing": ([129, 98], [1], _Y),
-    "nose_width": ([2], [129], _X),
-    "upper_lip": ([37, 39], [2], _Y),
-    "mouth_width": ([13], [61], _X),
-    "corner_drop": ([61], [13, 14], _Y),
-    "corner_below_top": ([61], [13], _Y),
-    "corner_depth": ([61], [13], _Z),
-    "lip_gap": ([14], [13], _Y),
-    "lips": ([13, 17], [0, 14], _Y),
-    "lower_lip": ([17], [2], _Y),
-    "jaw": ([152], [2], _Y),
+# The top of the intensity scale, which starts at 0.
+_MAX_INTENSITY = 5
+# The intensity from which a unit counts as active.
+ACTIVE_INTENSITY = 2.0
+# The axes of a frontal mesh: to the right, down, and away from the camera.
+_X, _Y, _Z = range(3)
+
+
+class _Offset(NamedTuple):
+    """How far the mean of `points` lies beyond the mean of `origin`, along `axis`."""
+
+    points: list[int]
+    origin: list[int]
+    axis: int
+
+
+_MOUTH_CORNER = [lm.MOUTH_CORNERS[LEFT]]
+# The offsets are defined on the left side. The right side is measured on the mirrored mesh.
+_OFFSETS = {
+    "inner_brow": _Offset([lm.EYE_INNER_CORNERS[LEFT]], lm.LEFT_INNER_BROW, _Y),
+    "outer_brow": _Offset([lm.EYE_OUTER_CORNERS[LEFT]], lm.LEFT_OUTER_BROW, _Y),
+    "brow_slant": _Offset(lm.LEFT_BROW_ARCH, lm.LEFT_INNER_BROW, _Y),
+    "above_iris": _Offset([lm.IRISES[LEFT]], [lm.UPPER_LIDS[LEFT]], _Y),
+    "lid_fold": _Offset([lm.UPPER_LIDS[LEFT]], lm.LEFT_LID_FOLD, _Y),
+    "eye": _Offset([lm.LOWER_LIDS[LEFT]], [lm.UPPER_LIDS[LEFT]], _Y),
+    "lower_lid": _Offset([lm.LOWER_LIDS[LEFT]], lm.LEFT_EYE_CORNERS, _Y),
+    "cheek": _Offset(lm.LEFT_CHEEK, lm.LEFT_EYE_CORNERS, _Y),
+    "nose_wing": _Offset(lm.LEFT_NOSTRIL, [lm.NOSE_TIP], _Y),
+    "nose_width": _Offset([lm.NOSE_BASE], [lm.NOSE_WINGS[LEFT]], _X),
+    "upper_lip": _Offset(lm.LEFT_UPPER_LIP_EDGE, [lm.NOSE_BASE], _Y),
+    "mouth_width": _Offset([lm.UPPER_LIP_INNER], _MOUTH_CORNER, _X),
+    "corner_drop": _Offset(_MOUTH_CORNER, [lm.UPPER_LIP_INNER, lm.LOWER_LIP_INNER], _Y),
+    "corner_below_top": _Offset(_MOUTH_CORNER, [lm.UPPER_LIP_INNER], _Y),
+    "corner_depth": _Offset(_MOUTH_CORNER, [lm.UPPER_LIP_INNER], _Z),
+    "lip_gap": _Offset([lm.LOWER_LIP_INNER], [lm.UPPER_LIP_INNER], _Y),
+    "lip_thickness": _Offset(
+        [lm.UPPER_LIP_INNER, lm.LOWER_LIP_BOTTOM], [lm.UPPER_LIP_TOP, lm.LOWER_LIP_INNER], _Y
+    ),
+    "lower_lip": _Offset([lm.LOWER_LIP_BOTTOM], [lm.NOSE_BASE], _Y),
+    "jaw": _Offset([lm.CHIN], [lm.NOSE_BASE], _Y),
 }
 
 
-class Unit(NamedTuple):
-    """Intensity 5 is reached where the weighted change of the measures is `full`.
-    It is 0 up to `slack`."""
+class ActionUnit(NamedTuple):
+    """The rule for one action unit.
+
+    Attributes
+    ----------
+    meaning
+        The unit's name in FACS.
+    weights
+        The weight of each landmark offset's change from neutral, by the offset's name.
+    full_scale
+        The weighted change at which the intensity is 5, in head sizes.
+    dead_zone
+        The weighted change up to which the intensity is 0, in head sizes.
+    """
 
     meaning: str
     weights: dict[str, float]
-    full: float
-    slack: float = 0.0
+    full_scale: float
+    dead_zone: float = 0.0
 
 
 UNITS = {
-    "AU01": Unit("inner brow raiser", {"inner_brow": 1, "brow_slant": 0.5}, 0.17),
-    "AU02": Unit("outer brow raiser", {"outer_brow": 1}, 0.14),
-    "AU04": Unit("brow lowerer", {"inner_brow": -1, "brow_slant": -0.5}, 0.15),
-    "AU05": Unit("upper lid raiser", {"above_iris": 1, "lid_fold": 0.5, "eye": 0.3}, 0.13),
-    "AU06": Unit("cheek raiser", {"cheek": -1, "lower_lid": -1, "nose_width": 2}, 0.25),
-    "AU07": Unit("lid tightener", {"lower_lid": -1, "eye": -0.3}, 0.08),
-    "AU09": Unit("nose wrinkler", {"nose_wing": -1, "nose_width": 1, "inner_brow": -1}, 0.25),
-    "AU10": Unit(
+    "AU01": ActionUnit("inner brow raiser", {"inner_brow": 1, "brow_slant": 0.5}, 0.17),
+    "AU02": ActionUnit("outer brow raiser", {"outer_brow": 1}, 0.14),
+    "AU04": ActionUnit("brow lowerer", {"inner_brow": -1, "brow_slant": -0.5}, 0.15),
+    "AU05": ActionUnit("upper lid raiser", {"above_iris": 1, "lid_fold": 0.5, "eye": 0.3}, 0.13),
+    "AU06": ActionUnit("cheek raiser", {"cheek": -1, "lower_lid": -1, "nose_width": 2}, 0.25),
+    "AU07": ActionUnit("lid tightener", {"lower_lid": -1, "eye": -0.3}, 0.08),
+    "AU09": ActionUnit("nose wrinkler", {"nose_wing": -1, "nose_width": 1, "inner_brow": -1}, 0.25),
+    "AU10": ActionUnit(
         "upper lip raiser", {"upper_lip": -1, "nose_wing": -1, "corner_below_top": 1}, 0.3
     ),
-    "AU12": Unit("lip corner puller", {"mouth_width": 1, "corner_drop": -1}, 0.36),
-    "AU14": Unit("dimpler", {"corner_depth": 1, "lip_gap": -0.5, "corner_drop": 0.5}, 0.12),
-    "AU15": Unit("lip corner depressor", {"corner_drop": 1}, 0.09),
-    "AU17": Unit("chin raiser", {"lower_lip": -1, "corner_drop": 1}, 0.22),
-    "AU20": Unit("lip stretcher", {"mouth_width": 1, "corner_drop": 1}, 0.16),
-    "AU23": Unit("lip tightener", {"lips": -1, "mouth_width": -0.3}, 0.08),
-    "AU25": Unit("lips part", {"lip_gap": 1}, 0.3),
-    "AU26": Unit("jaw drop", {"jaw": 0.5, "lip_gap": 0.5}, 0.4),
-    "AU43": Unit("eyes closed", {"eye": -1}, 0.125, slack=0.04),
+    "AU12": ActionUnit("lip corner puller", {"mouth_width": 1, "corner_drop": -1}, 0.36),
+    "AU14": ActionUnit("dimpler", {"corner_depth": 1, "lip_gap": -0.5, "corner_drop": 0.5}, 0.12),
+    "AU15": ActionUnit("lip corner depressor", {"corner_drop": 1}, 0.09),
+    "AU17": ActionUnit("chin raiser", {"lower_lip": -1, "corner_drop": 1}, 0.22),
+    "AU20": ActionUnit("lip stretcher", {"mouth_width": 1, "corner_drop": 1}, 0.16),
+    "AU23": ActionUnit("lip tightener", {"lip_thickness": -1, "mouth_width": -0.3}, 0.08),
+    "AU25": ActionUnit("lips part", {"lip_gap": 1}, 0.3),
+    "AU26": ActionUnit("jaw drop", {"jaw": 0.5, "lip_gap": 0.5}, 0.4),
+    "AU43": ActionUnit("eyes closed", {"eye": -1}, 0.125, dead_zone=0.04),
 }
-_WEIGHTS = np.array([[unit.weights.get(name, 0) for unit in UNITS.values()] for name in _MEASURES])
-_SLACK, _FULL = np.array([(unit.slack, unit.full) for unit in UNITS.values()]).T
+# The same rules as arrays: (offsets, units), (units,) and (units,).
+_WEIGHTS = np.array([[rule.weights.get(name, 0) for rule in UNITS.values()] for name in _OFFSETS])
+_DEAD_ZONES = np.array([rule.dead_zone for rule in UNITS.values()])
+_FULL_SCALES = np.array([rule.full_scale for rule in UNITS.values()])
 
 
 def measures(meshes: Array, sides: Array | None = None) -> Array:
-    """Shape (frames, measures): the mean over the sides that (frames, 2) `sides` marks as seen."""
-    even = proportioned(meshes)
-    both = np.array(
-        [
-            [
-                side[:, a, axis].mean(1) - side[:, b, axis].mean(1)
-                for a, b, axis in _MEASURES.values()
-            ]
-            for side in (even, mirrored(even))
-        ]
-    ).T
-    seen = np.ones((len(meshes), 2)) if sides is None else sides
-    return (both * seen[:, None]).sum(axis=2) / seen.sum(axis=1, keepdims=True)
+    """Measure the landmark offsets that action units are read from.
+
+    Parameters
+    ----------
+    meshes : (frames, 478, 3) array
+        From `frontal_mesh`.
+    sides : (frames, 2) array, optional
+        Whether the left and the right side are visible, from `visible_sides`. At least one must be.
+        By default both are.
+
+    Returns
+    -------
+    (frames, 19) array
+        Signed distances in head sizes, averaged over the visible sides.
+    """
+    meshes = proportioned(meshes)
+    # Shape (frames, offsets, sides).
+    by_side = np.array([_left_offsets(meshes), _left_offsets(mirror_meshes(meshes))]).T
+    visible = np.ones((len(meshes), 2)) if sides is None else sides
+    return (by_side * visible[:, None]).sum(axis=2) / visible.sum(axis=1, keepdims=True)
 
 
+def _left_offsets(meshes: Array) -> list[Array]:
+    """Measure each of `_OFFSETS`, as a (frames,) array."""
+    return [
+        meshes[:, points, axis].mean(1) - meshes[:, origin, axis].mean(1)
+        for points, origin, axis in _OFFSETS.values()
+    ]
+
+
+# The (19,) offsets of the average neutral face, for people whose own neutral face is unknown.
 AVERAGE_NEUTRAL = measures(AVERAGE_MESH[None])[0]
 
 
-def activations(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
-    """Shape (frames, units), against a person's neutral measures or the average; not bounded."""
-    return 5 * ((measured - neutral) @ _WEIGHTS - _SLACK) / (_FULL - _SLACK)
+def activations(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
+    """Compute action unit intensities without clipping them to the scale.
+
+    Parameters
+    ----------
+    offsets : (frames, 19) array
+        From `measures`.
+    neutral : (19,) array
+        The same for the person's neutral face.
+
+    Returns
+    -------
+    (frames, 17) array
+        In the order of `UNITS`. Movement in the opposite direction is negative.
+    """
+    change = (offsets - neutral) @ _WEIGHTS
+    return _MAX_INTENSITY * (change - _DEAD_ZONES) / (_FULL_SCALES - _DEAD_ZONES)
 
 
-def intensities(measured: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
-    """The `activations`, from 0 to 5."""
-    return activations(measured, neutral).clip(0, 5)
+def intensities(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
+    """Compute (frames, 17) action unit intensities: the `activations`, clipped to 0 to 5."""
+    return activations(offsets, neutral).clip(0, _MAX_INTENSITY)
 
 
 def active_units(levels: Mapping[str, Any]) -> list[str]:
-    """Of intensities named like "AU12_r", the units at `ACTIVE` or more, strongest first."""
-    found = {unit: levels.get(f"{unit}_r") or 0.0 for unit in UNITS}
-    return sorted((unit for unit in found if found[unit] >= ACTIVE), key=lambda u: -found[u])
+    """List the units that reach `ACTIVE_INTENSITY`, strongest first.
+
+    Parameters
+    ----------
+    levels
+        Intensities by column name, such as "AU12_r". A missing one, or None, counts as 0.
+
+    Returns
+    -------
+    list of str
+        Keys of `UNITS`, such as "AU12".
+    """
+    intensity = {name: levels.get(f"{name}_r") or 0.0 for name in UNITS}
+    active = [name for name in UNITS if intensity[name] >= ACTIVE_INTENSITY]
+    return sorted(active, key=lambda name: -intensity[name])

@@ -1,4 +1,11 @@
-"""Taking position, size and head pose out of a face."""
+"""Head pose estimation and face alignment: removing position, scale and rotation from a face.
+
+The similarity transform is built directly from the landmarks that expression barely moves. It does
+the job of Procrustes alignment without a reference shape; least-squares Procrustes analysis itself
+is in experts/classic/procrustes_mlp.py.
+
+Every function takes `points`, a (478, 3) face mesh in the frame's pixels.
+"""
 
 import math
 
@@ -6,10 +13,9 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.face.landmarks import (
+    EYE_CORNERS,
     FOREHEAD,
-    LEFT_EYE,
     NOSE_BASE,
-    RIGHT_EYE,
     RIGID,
     RIGID_LEFT,
     RIGID_RIGHT,
@@ -18,68 +24,102 @@ from affectfusion.face.landmarks import (
 from affectfusion.face.regions import Region, cut_out
 from affectfusion.media.pixels import grey
 
-CROP_SIZE, HEAD_CROP_SIZE = 96, 80
-_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
-# NumPy would convert a list on each of the many calls.
-_RIGID, _RIGID_LEFT, _RIGID_RIGHT = map(np.array, (RIGID, RIGID_LEFT, RIGID_RIGHT))
-_EYE_CORNERS = [LEFT_EYE[0], LEFT_EYE[4], RIGHT_EYE[0], RIGHT_EYE[4]]
+# The side of the grey aligned face crop, in pixels.
+CROP_SIZE = 96
+# The side of the colour head crop, in pixels.
+HEAD_CROP_SIZE = 80
+# Cyclic shifts of the three axes, for the cross product.
+_NEXT_AXIS = np.array([1, 2, 0])
+_PREVIOUS_AXIS = np.array([2, 0, 1])
+# These indices are arrays because NumPy would convert a list again for every face and frame.
+_RIGID = np.array(RIGID)
+_RIGID_LEFT = np.array(RIGID_LEFT)
+_RIGID_RIGHT = np.array(RIGID_RIGHT)
 
 
 def head_axes(points: Array) -> Array:
-    """The head's own right, down and back directions, as rows, from a (478, 3) mesh."""
+    """Estimate the head's rotation matrix, by Gram-Schmidt on two directions across the face.
+
+    Returns
+    -------
+    (3, 3) array
+        The rows are the head's right, down and back directions, as unit vectors in the picture.
+    """
     right = (points.take(_RIGID_RIGHT, 0) - points.take(_RIGID_LEFT, 0)).sum(axis=0)
     right /= np.sqrt(right @ right)
     down = points[NOSE_BASE] - points[FOREHEAD]
     down -= down @ right * right
     down /= np.sqrt(down @ down)
-    # As np.cross gives it, in a tenth of the time.
-    back = right[_NEXT] * down[_LAST] - right[_LAST] * down[_NEXT]
+    # This equals np.cross(right, down), and takes a tenth of the time.
+    back = right[_NEXT_AXIS] * down[_PREVIOUS_AXIS] - right[_PREVIOUS_AXIS] * down[_NEXT_AXIS]
     return np.array([right, down, back])
 
 
 def head_size(points: Array) -> float:
-    """The spread of the rigid points: close to the distance between the pupils."""
+    """Measure the RMS distance of the rigid landmarks from their centroid, in pixels.
+
+    This "head size" is the unit of frontal meshes. It is close to the distance between the pupils.
+    """
     rigid = points.take(_RIGID, 0)
     centred = rigid - rigid.sum(axis=0) / len(rigid)
     return math.sqrt(np.vdot(centred, centred) / len(rigid))
 
 
 def frontal_mesh(points: Array) -> Array:
-    """The mesh facing the camera, centred between the eyes, in units of `head_size`."""
-    centred = points - points[_EYE_CORNERS].mean(axis=0)
+    """Frontalise a mesh: rotate it to face the camera, centre it and scale it.
+
+    Returns
+    -------
+    (478, 3) array
+        In head sizes, from the point between the eyes: x to the right, y down, and z to the back.
+    """
+    centred = points - points[EYE_CORNERS].mean(axis=0)
     return (centred @ head_axes(points).T / head_size(points)).astype(np.float32)
 
 
 def head_pose(points: Array) -> Array:
-    """Yaw (to the picture's right), pitch (up) and roll (clockwise), in degrees."""
+    """Estimate the head pose as Euler angles.
+
+    Returns
+    -------
+    (3,) array
+        Yaw (positive to the picture's right), pitch (up) and roll (clockwise), in degrees.
+    """
     right, down, back = head_axes(points)
-    roll = math.atan2(right[1], right[0])
-    return np.degrees([math.asin(min(max(right[2], -1), 1)), math.atan2(-down[2], back[2]), roll])
+    yaw = math.asin(min(max(right[2], -1), 1))
+    pitch = math.atan2(-down[2], back[2])
+    return np.degrees([yaw, pitch, _roll(right)])
 
 
 def face_box(points: Array) -> Array:
-    """Left, top, width and height in pixels."""
+    """Return the mesh's bounding box, as a (4,) array of left, top, width and height in pixels."""
     xy = points[:, :2].T.copy()  # NumPy is slow to reduce along the first axis.
-    low, high = xy.min(axis=1), xy.max(axis=1)
-    return np.concatenate([low, high - low])
+    top_left, bottom_right = xy.min(axis=1), xy.max(axis=1)
+    return np.concatenate([top_left, bottom_right - top_left])
 
 
 def crop_region(points: Array) -> Region:
-    """The square from the brow to the chin that the aligned crop shows."""
-    right = head_axes(points)[0]
-    x, y, _ = 0.6 * points[_EYE_CORNERS].mean(axis=0) + 0.4 * points[UPPER_LIP_TOP]
-    return Region(float(x), float(y), 2.3 * head_size(points), math.atan2(right[1], right[0]))
+    """Return the square that `aligned_crop` shows, from the brow to the chin."""
+    right, _, _ = head_axes(points)
+    x, y, _ = 0.6 * points[EYE_CORNERS].mean(axis=0) + 0.4 * points[UPPER_LIP_TOP]
+    return Region(float(x), float(y), 2.3 * head_size(points), _roll(right))
 
 
 def head_region(points: Array) -> Region:
-    """The square from the hairline to below the chin, with the ears."""
-    right, size = head_axes(points)[0], head_size(points)
-    angle = math.atan2(right[1], right[0])
+    """Return the square around the whole head, from the hairline to below the chin."""
+    right, _, _ = head_axes(points)
+    size, roll = head_size(points), _roll(right)
     x, y, _ = points[RIGID].mean(axis=0).tolist()
-    drop = 0.3 * size
-    return Region(x - drop * math.sin(angle), y + drop * math.cos(angle), 3.3 * size, angle)
+    # The rigid landmarks lie in the upper face, so the centre is moved towards the chin.
+    shift = 0.3 * size
+    return Region(x - shift * math.sin(roll), y + shift * math.cos(roll), 3.3 * size, roll)
 
 
 def aligned_crop(frame_rgb: Array, points: Array) -> Array:
-    """The face in grey, eyes level, `CROP_SIZE` pixels a side."""
+    """Crop the face from a (height, width, 3) frame, as (96, 96) grey bytes with the eyes level."""
     return grey(cut_out(frame_rgb, crop_region(points), CROP_SIZE))
+
+
+def _roll(right: Array) -> float:
+    """Return the clockwise angle of the head's `right` axis in the picture, in radians."""
+    return math.atan2(right[1], right[0])

@@ -1,4 +1,7 @@
-"""The average neutral face of FER+'s training pictures, made by tools/average_face.py."""
+"""The mean face shape, and the mirroring and aspect correction of frontal meshes that rest on it.
+
+tools/average_face.py makes it from the neutral faces among FER+'s training pictures.
+"""
 
 from pathlib import Path
 
@@ -8,19 +11,27 @@ from affectfusion.core.arrays import Array
 from affectfusion.face.landmarks import FOREHEAD, NOSE_BASE
 
 _STORED = np.load(Path(__file__).with_name("average_face.npz"))
+# The (478, 3) frontal mesh of the average neutral face, in head sizes. It is symmetric.
 AVERAGE_MESH: Array = _STORED["mesh"]
-# For each point, the one that takes its place in a mirror.
-MIRROR: Array = _STORED["mirror"]
+# For each of the 478 landmarks, the index of its counterpart on the other side of the face.
+MIRROR_INDEX: Array = _STORED["mirror"]
 
 
-def mirrored(meshes: Array) -> Array:
-    """Frontal meshes of shape (frames, 478, 3), with left and right exchanged."""
-    return meshes[:, MIRROR] * np.array([-1, 1, 1], np.float32)
+def mirror_meshes(meshes: Array) -> Array:
+    """Exchange left and right in (frames, 478, 3) frontal meshes."""
+    return meshes[:, MIRROR_INDEX] * np.array([-1, 1, 1], np.float32)
 
 
 def proportioned(meshes: Array) -> Array:
-    """The meshes at the average face's proportions, which undoes a stretched picture."""
-    height, usual = (m[..., NOSE_BASE, 1] - m[..., FOREHEAD, 1] for m in (meshes, AVERAGE_MESH))
-    even = meshes.copy()
-    even[..., 1] *= (usual / height)[:, None]
-    return even
+    """Scale (frames, 478, 3) frontal meshes vertically to the average face's proportions.
+
+    This undoes a picture's wrong aspect ratio. The height that is matched, from the forehead to the
+    base of the nose, barely changes with expression.
+    """
+    scaled = meshes.copy()
+    scaled[..., 1] *= (_upper_face_height(AVERAGE_MESH) / _upper_face_height(meshes))[:, None]
+    return scaled
+
+
+def _upper_face_height(meshes: Array) -> Array:
+    return meshes[..., NOSE_BASE, 1] - meshes[..., FOREHEAD, 1]

@@ -1,4 +1,4 @@
-"""The upper body, by MediaPipe's pose network."""
+"""Upper-body pose estimation, by MediaPipe's pose network (BlazePose; Bazarevsky et al., 2020)."""
 
 import math
 
@@ -10,34 +10,54 @@ from affectfusion.face.alignment import face_box
 from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region, cut_out
 
-# Nose, ears, shoulders, elbows and wrists, in the network's numbering.
+# The nose, ears, shoulders, elbows and wrists, in the network's numbering.
 _JOINTS = [0, 7, 8, 11, 12, 13, 14, 15, 16]
-NOSE, SHOULDERS = 0, slice(3, 5)
-# The middle of the hips, and a point above it on the circle that holds the whole body.
-_CIRCLE = [33, 34]
-_SIZE = 256
+# Rows of the result of `upper_body`.
+NOSE = 0
+SHOULDERS = slice(3, 5)
+# The network's two alignment keypoints: the middle of the hips, and the point above it on the
+# circle that holds the whole body.
+_HIP_CENTRE = 33
+_CIRCLE_TOP = 34
+# The column of a keypoint that holds the logit of its being visible.
+_VISIBILITY = 3
+# The side of the network's input, in pixels.
+_INPUT_SIZE = 256
+# How often the network runs, each time on the region that its last keypoints suggest.
+_PASSES = 3
 
 
 def upper_body(face: FaceObservation) -> Array | None:
-    """The joints of the person with this face, as (9, 3): x and y from the middle of the
-    shoulders in face heights, and 1 where the joint is seen. None without both shoulders."""
+    """Locate the nose, ears, shoulders, elbows and wrists of the person with this face.
+
+    Returns
+    -------
+    (9, 3) array or None
+        For each joint, x and y from the middle of the shoulders in face heights, and 1. The row of
+        a joint that is not visible is zero. None unless both shoulders are visible and the body is
+        this face's.
+    """
     left, top, width, height = face_box(face.points)
-    # MediaPipe finds the body with a second network. A known face is as good a start.
+    # MediaPipe finds the body with a second network. A region below a known face starts as well.
     region = Region(left + width / 2, top + 3.5 * height, 10 * height)
-    for _ in range(3):
-        picture = cut_out(face.frame_rgb, region, _SIZE)[None] * np.float32(1 / 255)
-        found, chance = perception_graph("body_pose.onnx").outputs(picture)
-        matrix = region.matrix(_SIZE)
-        pixels = found[:, :2] @ matrix[:, :2].T + matrix[:, 2]
-        (x, y), (right, down) = pixels[_CIRCLE[0]], np.diff(pixels[_CIRCLE], axis=0)[0]
-        region = Region(x, y, 2.5 * math.hypot(right, down), math.atan2(right, -down))
-    if chance < 0.5:
+    for _ in range(_PASSES):
+        crop = cut_out(face.frame_rgb, region, _INPUT_SIZE)[None] * np.float32(1 / 255)
+        keypoints, presence = perception_graph("body_pose.onnx").outputs(crop)
+        pixels = region.to_frame(keypoints[:, :2], _INPUT_SIZE)
+        x, y = pixels[_HIP_CENTRE]
+        dx, dy = pixels[_CIRCLE_TOP] - pixels[_HIP_CENTRE]
+        region = Region(x, y, 2.5 * math.hypot(dx, dy), math.atan2(dx, -dy))
+    if presence < 0.5:
         return None
-    pixels, visible = pixels[_JOINTS], found[_JOINTS, 3] > 0
-    # The network guesses at joints beyond the picture's edge.
-    seen = visible & ((pixels >= 0) & (pixels < face.frame_rgb.shape[1::-1])).all(axis=1)
-    own_face = np.linalg.norm(pixels[NOSE] - (left + width / 2, top + height / 2)) < height / 2
-    if not (seen[SHOULDERS].all() and own_face):
+
+    joints = pixels[_JOINTS]
+    frame_height, frame_width = face.frame_rgb.shape[:2]
+    # The network also guesses at joints beyond the picture's edge, which are not trusted.
+    in_frame = ((joints >= 0) & (joints < (frame_width, frame_height))).all(axis=1)
+    visible = (keypoints[_JOINTS, _VISIBILITY] > 0) & in_frame
+    face_centre = (left + width / 2, top + height / 2)
+    is_same_person = np.linalg.norm(joints[NOSE] - face_centre) < height / 2
+    if not (visible[SHOULDERS].all() and is_same_person):
         return None
-    placed = (pixels - pixels[SHOULDERS].mean(axis=0)) / height * seen[:, None]
-    return np.column_stack([placed, seen]).astype(np.float32)
+    normalised = (joints - joints[SHOULDERS].mean(axis=0)) / height * visible[:, None]
+    return np.column_stack([normalised, visible]).astype(np.float32)

@@ -1,4 +1,8 @@
-"""Whether a face can be read. The mesh invents what is hidden, so the pixels must say."""
+"""Occlusion detection: which parts of a face a hand, a mask or dark glasses hide.
+
+The face mesh places landmarks on hidden parts too, so occlusion has to be read from the pixels. A
+small network does that on the aligned crop; tools/train_cover.py trains it.
+"""
 
 from dataclasses import dataclass
 
@@ -6,17 +10,20 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
+from affectfusion.face.landmarks import LEFT_EYE, LEFT_MOUTH_HALF, RIGHT_EYE, RIGHT_MOUTH_HALF
 from affectfusion.face.observation import FaceObservation
 
-# The network's outputs, with the points that make up each. A last one is for being overturned.
+# The network's first four outputs, with the landmarks that make up each part. Its fifth and last
+# output is `probability_upside_down`.
 PARTS = {
     "left eye": LEFT_EYE,
     "right eye": RIGHT_EYE,
-    "left of the mouth": [61, 40, 37, 84, 91, 78, 81, 178],
-    "right of the mouth": [291, 270, 267, 314, 321, 308, 311, 402],
+    "left of the mouth": LEFT_MOUTH_HALF,
+    "right of the mouth": RIGHT_MOUTH_HALF,
 }
-EYES, MOUTH = 0, 1
+# Rows of the result of `hidden_parts`.
+EYES = 0
+MOUTH = 1
 
 
 @dataclass(frozen=True)
@@ -39,18 +46,32 @@ class OcclusionSettings(StageSettings):
 
 
 def hidden_parts(face: FaceObservation, settings: OcclusionSettings) -> Array:
-    """Whether something covers each of `PARTS`, as (`EYES` or `MOUTH`, left or right)."""
-    return face.cover[:-1].reshape(2, 2) > settings.occlusion_probability
+    """Tell which parts of a face are occluded. This is the feature series "hidden".
+
+    Returns
+    -------
+    (2, 2) bool array
+        The rows are `EYES` and `MOUTH`, and the columns left and right.
+    """
+    return face.occlusion_outputs[: len(PARTS)].reshape(2, 2) > settings.occlusion_probability
 
 
 def visible_sides(face: FaceObservation, settings: OcclusionSettings) -> Array:
-    """Whether the picture's left and right side of the face are uncovered, and turned to us."""
-    sides, yaw = ~hidden_parts(face, settings).any(axis=0), face.pose[0]
-    if sides.all() and abs(yaw) > settings.max_two_sided_yaw_deg:
+    """Tell which sides of a face can be measured. This is the feature series "sides".
+
+    Returns
+    -------
+    (2,) bool array
+        For the left and the right side, whether its eye and its half of the mouth are unoccluded.
+        If both are, but the head is turned far, only the side nearer the camera is true.
+    """
+    unoccluded = ~hidden_parts(face, settings).any(axis=0)
+    yaw, _, _ = face.pose
+    if unoccluded.all() and abs(yaw) > settings.max_two_sided_yaw_deg:
         return np.array([yaw > 0, yaw < 0])
-    return np.asarray(sides)
+    return np.asarray(unoccluded)
 
 
-def overturned(face: FaceObservation) -> float:
-    """How likely it is that this mesh lies across its face, or upside down on it."""
-    return float(face.cover[-1])
+def probability_upside_down(face: FaceObservation) -> float:
+    """Return the probability that the mesh was fitted upside down or sideways on its face."""
+    return float(face.occlusion_outputs[len(PARTS)])

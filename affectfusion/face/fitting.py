@@ -1,4 +1,8 @@
-"""From a guess at where a face is to its mesh, centred and the right way up."""
+"""Iterative face mesh fitting: from a rough region to landmarks that are centred and upright.
+
+The mesh network is accurate only on a crop that is centred on the face and level with its eyes. So
+it is run again on the region that its own landmarks suggest, until the two agree.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,10 +10,21 @@ from dataclasses import dataclass
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.face.cover import overturned
+from affectfusion.face.cover import probability_upside_down
 from affectfusion.face.mesh import Each, find_mesh, find_meshes
 from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region
+
+# How far a mesh's region may differ from the region that it was fitted in, at a tolerance of 1:
+# in position, as a share of the side; in the logarithm of the side; and in angle.
+_MAX_SHIFT = 0.06
+_MAX_LOG_SCALE = 0.15
+_MAX_ROTATION_RAD = 0.15
+# From this many fits on, a mesh is accepted as soon as it rotates by less than this.
+_ENOUGH_FITS = 3
+_STEADY_ROTATION_RAD = 0.05
+# The rotations, in quarter turns, at which a mesh that seems upside down is tried, in this order.
+_RETRY_QUARTER_TURNS = (2, 1, 3, 1.5, 2.5, 0.5, 3.5)
 
 
 @dataclass(frozen=True)
@@ -41,51 +56,78 @@ def fit_faces(
     frame_rgb: Array,
     regions: Sequence[Region],
     settings: FaceMeshSettings,
-    each: Each = map,
+    map_function: Each = map,
     *,
     tracked: bool = False,
 ) -> Iterator[FaceObservation | None]:
-    """The face near each region, or None. `tracked` faces were there in the frame before."""
+    """Fit a face mesh near each region of a frame.
+
+    Parameters
+    ----------
+    frame_rgb : (height, width, 3) array
+        Bytes. A fourth channel is ignored.
+    regions
+        From `detect_faces`, or from the faces of the frame before.
+    settings
+        When a mesh is accepted.
+    map_function
+        Runs the first fit of every region. A thread pool's `map` runs them side by side.
+    tracked
+        Whether these faces were in the frame before. They then get the tolerance for tracked faces.
+
+    Yields
+    ------
+    FaceObservation or None
+        One for each region. None where there is no face, or its mesh cannot be turned upright.
+    """
     tolerance = settings.tracked_refit_tolerance if tracked else settings.new_refit_tolerance
-    meshes = find_meshes(frame_rgb, regions, settings.min_presence_logit, each)
+    meshes = find_meshes(frame_rgb, regions, settings.min_presence_logit, map_function)
     for region, points in zip(regions, meshes, strict=True):
-        face = _settled(frame_rgb, region, points, tolerance, settings)
-        yield face and _upright(face, settings)
+        face = _refit_until_centred(frame_rgb, region, points, tolerance, settings)
+        yield None if face is None else _turn_upright(face, settings)
 
 
-def _upright(face: FaceObservation, settings: FaceMeshSettings) -> FaceObservation | None:
-    """A mesh fits an upside-down face both ways."""
-    if overturned(face) < settings.upside_down_probability:
+def _turn_upright(face: FaceObservation, settings: FaceMeshSettings) -> FaceObservation | None:
+    """Refit a mesh that seems upside down at other rotations, or drop it if it surely is.
+
+    The mesh network also fits a face the wrong way up, taking the forehead for the chin.
+    """
+    if probability_upside_down(face) < settings.upside_down_probability:
         return face
-    for turns in (2, 1, 3, 1.5, 2.5, 0.5, 3.5):
-        region = face.region._replace(angle=face.region.angle + turns * math.pi / 2)
+    for quarter_turns in _RETRY_QUARTER_TURNS:
+        region = face.region._replace(angle=face.region.angle + quarter_turns * math.pi / 2)
         points = find_mesh(face.frame_rgb, region, settings.min_presence_logit)
-        other = _settled(face.frame_rgb, region, points, settings.new_refit_tolerance, settings)
-        if other is not None and overturned(other) < 1 - settings.upright_probability:
-            return other
-    return face if overturned(face) < settings.upright_probability else None
+        rotated = _refit_until_centred(
+            face.frame_rgb, region, points, settings.new_refit_tolerance, settings
+        )
+        if rotated is None:
+            continue
+        if probability_upside_down(rotated) < 1 - settings.upright_probability:
+            return rotated
+    return face if probability_upside_down(face) < settings.upright_probability else None
 
 
-def _settled(
+def _refit_until_centred(
     frame_rgb: Array,
-    guess: Region,
+    region: Region,
     points: Array | None,
     tolerance: float,
     settings: FaceMeshSettings,
-    attempt: int = 1,
 ) -> FaceObservation | None:
-    """The `points` found in `guess`, fitted again while they lie off its centre."""
-    if points is None:
-        return None
-    face = FaceObservation(frame_rgb, points)
-    region = face.region
-    turned = abs(math.remainder(region.angle - guess.angle, math.tau))
-    centred = (
-        region.distance(guess) < 0.06 * tolerance
-        and abs(math.log(region.side / guess.side)) < 0.15 * tolerance
-        and turned < 0.15 * tolerance
-    )
-    if centred or (attempt >= 3 and turned < 0.05) or attempt == settings.max_fits:
-        return face
-    points = find_mesh(frame_rgb, region, settings.min_presence_logit)
-    return _settled(frame_rgb, region, points, tolerance, settings, attempt + 1)
+    """Take the `points` that were fitted in `region`, and refit while they lie off its centre."""
+    fits = 1
+    while points is not None:
+        face = FaceObservation(frame_rgb, points)
+        rotation = abs(math.remainder(face.region.angle - region.angle, math.tau))
+        centred = (
+            face.region.distance(region) < _MAX_SHIFT * tolerance
+            and abs(math.log(face.region.side / region.side)) < _MAX_LOG_SCALE * tolerance
+            and rotation < _MAX_ROTATION_RAD * tolerance
+        )
+        steady = fits >= _ENOUGH_FITS and rotation < _STEADY_ROTATION_RAD
+        if centred or steady or fits == settings.max_fits:
+            return face
+        region = face.region
+        points = find_mesh(frame_rgb, region, settings.min_presence_logit)
+        fits += 1
+    return None

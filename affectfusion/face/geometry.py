@@ -1,73 +1,93 @@
-"""Distances, angles and aligned shape, from frontal meshes of shape (frames, 478, 3)."""
+"""Geometric features of a face: distances and angles between landmarks, and their coordinates.
+
+Every function takes `meshes`, a (frames, 478, 3) array from `frontal_mesh`. Stored models depend on
+the order of the features.
+"""
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.face import landmarks as at
+from affectfusion.face import landmarks as lm
+from affectfusion.face.landmarks import LEFT, RIGHT
 
 
-def _side(eye: list[int], brow: list[int], side: int) -> list[tuple[int, int]]:
-    corner = at.MOUTH_CORNERS[side]
+def _pairs_on_side(side: int) -> list[tuple[int, int]]:
+    """List the landmark pairs whose distances are measured on the `LEFT` or the `RIGHT` side."""
     return [
-        (eye[2], eye[6]),
-        (eye[0], eye[4]),
-        (brow[0], eye[0]),
-        (brow[2], eye[2]),
-        (brow[4], eye[4]),
-        (at.NOSE_WINGS[side], eye[4]),
-        (at.CHEEKS[side], eye[6]),
-        (corner, eye[0]),
-        (corner, at.NOSE_WINGS[side]),
-        (corner, at.CHIN),
+        (lm.UPPER_LIDS[side], lm.LOWER_LIDS[side]),
+        (lm.EYE_OUTER_CORNERS[side], lm.EYE_INNER_CORNERS[side]),
+        (lm.BROW_OUTER_ENDS[side], lm.EYE_OUTER_CORNERS[side]),
+        (lm.BROW_MIDDLES[side], lm.UPPER_LIDS[side]),
+        (lm.BROW_INNER_ENDS[side], lm.EYE_INNER_CORNERS[side]),
+        (lm.NOSE_WINGS[side], lm.EYE_INNER_CORNERS[side]),
+        (lm.CHEEKS[side], lm.LOWER_LIDS[side]),
+        (lm.MOUTH_CORNERS[side], lm.EYE_OUTER_CORNERS[side]),
+        (lm.MOUTH_CORNERS[side], lm.NOSE_WINGS[side]),
+        (lm.MOUTH_CORNERS[side], lm.CHIN),
     ]
 
 
-_DISTANCES = np.array(
+# The (29, 2) pairs of landmarks whose distances are measured.
+_PAIRS = np.array(
     [
-        *_side(at.LEFT_EYE, at.LEFT_BROW, 0),
-        *_side(at.RIGHT_EYE, at.RIGHT_BROW, 1),
-        (at.LEFT_BROW[4], at.RIGHT_BROW[4]),
-        at.NOSE_WINGS,
-        at.MOUTH_CORNERS,
-        (at.NOSE_BASE, at.UPPER_LIP_TOP),
-        (at.UPPER_LIP_TOP, at.UPPER_LIP_INNER),
-        (at.UPPER_LIP_INNER, at.LOWER_LIP_INNER),
-        (at.LOWER_LIP_INNER, at.LOWER_LIP_BOTTOM),
-        (at.LOWER_LIP_BOTTOM, at.CHIN),
-        (at.NOSE_BASE, at.CHIN),
+        *_pairs_on_side(LEFT),
+        *_pairs_on_side(RIGHT),
+        lm.BROW_INNER_ENDS,
+        lm.NOSE_WINGS,
+        lm.MOUTH_CORNERS,
+        (lm.NOSE_BASE, lm.UPPER_LIP_TOP),
+        (lm.UPPER_LIP_TOP, lm.UPPER_LIP_INNER),
+        (lm.UPPER_LIP_INNER, lm.LOWER_LIP_INNER),
+        (lm.LOWER_LIP_INNER, lm.LOWER_LIP_BOTTOM),
+        (lm.LOWER_LIP_BOTTOM, lm.CHIN),
+        (lm.NOSE_BASE, lm.CHIN),
     ]
 )
-# Each angle is at the middle point.
-_ANGLES = np.array(
+# The (14, 3) triples of landmarks whose angles are measured. The middle one is the vertex.
+_TRIPLES = np.array(
     [
-        *(brow[::2] for brow in (at.LEFT_BROW, at.RIGHT_BROW)),
-        *((brow[2], brow[4], at.NOSE_BRIDGE) for brow in (at.LEFT_BROW, at.RIGHT_BROW)),
-        *((eye[2], eye[end], eye[6]) for eye in (at.LEFT_EYE, at.RIGHT_EYE) for end in (0, 4)),
-        *((at.UPPER_LIP_TOP, corner, at.LOWER_LIP_BOTTOM) for corner in at.MOUTH_CORNERS),
-        *(
-            (at.MOUTH_CORNERS[0], middle, at.MOUTH_CORNERS[1])
-            for middle in (at.NOSE_BASE, at.UPPER_LIP_TOP, at.LOWER_LIP_BOTTOM, at.CHIN)
-        ),
+        # The arch of each brow.
+        (lm.BROW_OUTER_ENDS[LEFT], lm.BROW_MIDDLES[LEFT], lm.BROW_INNER_ENDS[LEFT]),
+        (lm.BROW_OUTER_ENDS[RIGHT], lm.BROW_MIDDLES[RIGHT], lm.BROW_INNER_ENDS[RIGHT]),
+        # The slant of each brow towards the nose.
+        (lm.BROW_MIDDLES[LEFT], lm.BROW_INNER_ENDS[LEFT], lm.NOSE_BRIDGE),
+        (lm.BROW_MIDDLES[RIGHT], lm.BROW_INNER_ENDS[RIGHT], lm.NOSE_BRIDGE),
+        # The opening at each corner of the eyes.
+        (lm.UPPER_LIDS[LEFT], lm.EYE_OUTER_CORNERS[LEFT], lm.LOWER_LIDS[LEFT]),
+        (lm.UPPER_LIDS[LEFT], lm.EYE_INNER_CORNERS[LEFT], lm.LOWER_LIDS[LEFT]),
+        (lm.UPPER_LIDS[RIGHT], lm.EYE_OUTER_CORNERS[RIGHT], lm.LOWER_LIDS[RIGHT]),
+        (lm.UPPER_LIDS[RIGHT], lm.EYE_INNER_CORNERS[RIGHT], lm.LOWER_LIDS[RIGHT]),
+        # The opening at each corner of the mouth.
+        (lm.UPPER_LIP_TOP, lm.MOUTH_CORNERS[LEFT], lm.LOWER_LIP_BOTTOM),
+        (lm.UPPER_LIP_TOP, lm.MOUTH_CORNERS[RIGHT], lm.LOWER_LIP_BOTTOM),
+        # The mouth's width, as seen from four points on the midline.
+        (lm.MOUTH_CORNERS[LEFT], lm.NOSE_BASE, lm.MOUTH_CORNERS[RIGHT]),
+        (lm.MOUTH_CORNERS[LEFT], lm.UPPER_LIP_TOP, lm.MOUTH_CORNERS[RIGHT]),
+        (lm.MOUTH_CORNERS[LEFT], lm.LOWER_LIP_BOTTOM, lm.MOUTH_CORNERS[RIGHT]),
+        (lm.MOUTH_CORNERS[LEFT], lm.CHIN, lm.MOUTH_CORNERS[RIGHT]),
     ]
 )
 
 
 def distances(meshes: Array) -> Array:
-    """Shape (frames, 29), in units of head size."""
-    return np.linalg.norm(meshes[:, _DISTANCES[:, 0]] - meshes[:, _DISTANCES[:, 1]], axis=-1)
+    """Measure (frames, 29) distances between landmarks, in three dimensions and in head sizes."""
+    starts, ends = _PAIRS.T
+    return np.linalg.norm(meshes[:, starts] - meshes[:, ends], axis=-1)
 
 
 def angles(meshes: Array) -> Array:
-    """Shape (frames, 14), in radians."""
-    first, second = (meshes[:, _ANGLES[:, end]] - meshes[:, _ANGLES[:, 1]] for end in (0, 2))
+    """Measure (frames, 14) angles between landmarks, in radians from 0 to pi."""
+    starts, vertices, ends = _TRIPLES.T
+    first = meshes[:, starts] - meshes[:, vertices]
+    second = meshes[:, ends] - meshes[:, vertices]
     return np.arctan2(np.linalg.norm(np.cross(first, second), axis=-1), (first * second).sum(-1))
 
 
 def shape(meshes: Array) -> Array:
-    """The expressive points' x and y, of shape (frames, 124)."""
-    return meshes[:, at.EXPRESSIVE, :2].reshape(len(meshes), -1)
+    """Flatten the x and y of the `EXPRESSIVE` landmarks into (frames, 124), in head sizes."""
+    return meshes[:, lm.EXPRESSIVE, :2].reshape(len(meshes), -1)
 
 
 def mouth_opening(meshes: Array) -> Array:
-    """The gap between the lips, of shape (frames,), in units of head size."""
-    return meshes[:, at.LOWER_LIP_INNER, 1] - meshes[:, at.UPPER_LIP_INNER, 1]
+    """Measure the (frames,) vertical gap between the lips, in head sizes."""
+    return meshes[:, lm.LOWER_LIP_INNER, 1] - meshes[:, lm.UPPER_LIP_INNER, 1]

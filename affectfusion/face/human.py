@@ -1,21 +1,29 @@
-"""Whether what the mesh fitted is a human face. It also fits dogs, hands and crumpled cloth."""
+"""Rejection of false-positive faces. The face mesh also fits dogs, hands and crumpled cloth."""
 
 import math
 
 from affectfusion.core.shipped import perception_graph
 from affectfusion.face.observation import FaceObservation
 
-# The network is very sure of people whom it sees well, and unsure of profiles and small faces. So
-# the score that means even odds rises from the first to the second as a face gets clearer.
-_EVEN_UNCLEAR, _EVEN_CLEAR = -2.5, 6.5
-# Clarity falls to a third at this yaw, and is full from this head size in pixels.
-_TURNED_DEGREES, _SHARP_SIZE = 30, 35
+# The network's score that means even odds, for a face of clarity 0 and of clarity 1. They differ
+# because it is very sure of people whom it sees well, and unsure of profiles and small faces.
+_THRESHOLD_UNCLEAR = -2.5
+_THRESHOLD_CLEAR = 6.5
+# The yaw, in degrees, at which clarity has fallen to 1/e.
+_CLARITY_FALLOFF_DEG = 30
+# The head size, in pixels, from which a larger face is no clearer.
+_SHARP_SIZE_PX = 35
 
 
 def human_log_odds(face: FaceObservation) -> float:
-    """Above 0 where a human face is likelier, by the network of tools/train_human_face.py."""
+    """Estimate the log odds that a fitted mesh lies on a human face.
+
+    A network that tools/train_human_face.py trains scores the head crop. The score is taken
+    relative to a threshold that rises with the face's clarity: how frontal and how large it is.
+    """
     crop = face.head_crop.transpose(2, 0, 1)[None] / 255
     score = float(perception_graph("human_face.onnx")(crop)[0])
-    frontal = math.exp(-((face.pose[0] / _TURNED_DEGREES) ** 2))
-    clarity = frontal * min(face.head_size / _SHARP_SIZE, 1) ** 2
-    return score - _EVEN_UNCLEAR - clarity * (_EVEN_CLEAR - _EVEN_UNCLEAR)
+    yaw, _, _ = face.pose
+    frontality = math.exp(-((yaw / _CLARITY_FALLOFF_DEG) ** 2))
+    clarity = frontality * min(face.head_size / _SHARP_SIZE_PX, 1) ** 2
+    return score - _THRESHOLD_UNCLEAR - clarity * (_THRESHOLD_CLEAR - _THRESHOLD_UNCLEAR)

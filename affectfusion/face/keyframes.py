@@ -1,24 +1,40 @@
-"""Summarising a clip as a few frames."""
+"""Key frame selection: summarising a clip as a few frames, by k-means on their landmark shapes."""
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
 
-_ROUNDS = 10
+# The iterations of k-means (Lloyd's algorithm).
+_ITERATIONS = 10
 
 
 def key_frames(shapes: Array, count: int) -> Array:
-    """Indices of the frames nearest the centres of `count` clusters of (frames, n) shapes."""
+    """Cluster a clip's frames by k-means, and choose the frame nearest each centroid.
+
+    Parameters
+    ----------
+    shapes : (frames, features) array
+        A vector for each frame, in order of time.
+    count
+        The number of clusters.
+
+    Returns
+    -------
+    (at most count,) int array
+        Distinct frame indices, ascending. A clip of up to `count` frames gives them all.
+    """
     if len(shapes) <= count:
         return np.arange(len(shapes))
-    # K-means from equal stretches of time, so that nothing is left to chance. Importing SciPy's
-    # would cost each process more than all its clustering.
-    clusters = np.arange(len(shapes)) * count // len(shapes)
-    for _ in range(_ROUNDS):
-        centres = np.array([shapes[clusters == own].mean(axis=0) for own in range(count)])
-        distances = np.square(shapes[:, None] - centres).sum(axis=-1)
-        clusters = distances.argmin(axis=1)
-        for empty in sorted(set(range(count)) - set(clusters)):
-            largest = np.bincount(clusters).argmax()
-            clusters[np.where(clusters == largest, distances[:, largest], -1).argmax()] = empty
-    return np.unique(distances.argmin(axis=0))
+    # The clusters start as equal stretches of time, so the result is deterministic. SciPy's k-means
+    # is not used because its import would cost each process more than all of this clustering.
+    labels = np.arange(len(shapes)) * count // len(shapes)
+    for _ in range(_ITERATIONS):
+        centroids = np.array([shapes[labels == label].mean(axis=0) for label in range(count)])
+        squared_distances = np.square(shapes[:, None] - centroids).sum(axis=-1)
+        labels = squared_distances.argmin(axis=1)
+        # An empty cluster takes the largest cluster's most outlying frame.
+        for empty in sorted(set(range(count)) - set(labels)):
+            largest = np.bincount(labels).argmax()
+            outlier = np.where(labels == largest, squared_distances[:, largest], -1).argmax()
+            labels[outlier] = empty
+    return np.unique(squared_distances.argmin(axis=0))

@@ -1,17 +1,35 @@
-"""The shape of the lips and jaw, as far as speech moves them."""
+"""Visual speech features for lip sync: the coordinates of the landmarks that speaking moves."""
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.average import MIRROR
-from affectfusion.face.landmarks import NOSE_BASE
+from affectfusion.face import landmarks as lm
+from affectfusion.face.average import MIRROR_INDEX
 
-# The middle and left half of both lips' outer and inner edges, the cheek, the jaw and the chin.
-_LIPS = [0, 13, 14, 17, 37, 82, 87, 84, 39, 81, 178, 181, 40, 80, 88, 91, 61, 78]
-_POINTS = [*_LIPS, 152, 200, 18, 164, 205, 172, 150]
+# 25 landmarks on the midline and the left side. The fitted lip-sync weights depend on their order.
+_ARTICULATORS = [
+    *lm.LEFT_LIP_EDGES,
+    lm.CHIN,
+    lm.ABOVE_CHIN,
+    lm.BELOW_LOWER_LIP,
+    lm.PHILTRUM,
+    lm.CHEEKS[lm.LEFT],
+    *lm.LEFT_LOWER_JAW,
+]
 
 
 def lip_shape(meshes: Array) -> Array:
-    """From (frames, 478, 3) frontal meshes to (frames, 50) coordinates below the base of the nose,
-    with the two sides of the face averaged."""
-    flat = meshes[..., :2] - meshes[:, [NOSE_BASE], :2] * [0, 1]
-    averaged = (flat[:, _POINTS] + flat[:, MIRROR[_POINTS]] * [-1, 1]) / 2
-    return averaged.reshape(len(meshes), -1)
+    """Describe the shape of the lips, cheeks and jaw, with the face's two sides averaged.
+
+    Parameters
+    ----------
+    meshes : (frames, 478, 3) array
+        From `frontal_mesh`.
+
+    Returns
+    -------
+    (frames, 50) array
+        The x and y of 25 landmarks, in head sizes. y is measured from the base of the nose.
+    """
+    xy = meshes[..., :2] - meshes[:, [lm.NOSE_BASE], :2] * [0, 1]
+    left = xy[:, _ARTICULATORS]
+    mirrored_right = xy[:, MIRROR_INDEX[_ARTICULATORS]] * [-1, 1]
+    return ((left + mirrored_right) / 2).reshape(len(meshes), -1)

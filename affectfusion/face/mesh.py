@@ -1,4 +1,11 @@
-"""MediaPipe's face mesh, as a function with no memory."""
+"""MediaPipe's face mesh network: 478 facial landmarks in three dimensions, irises included.
+
+These functions run the network once and keep no state. `fit_faces` refines their result.
+
+References
+----------
+Grishchenko et al. (2020), "Attention Mesh: High-fidelity face mesh prediction in real-time".
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,45 +14,77 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import perception_graph
-from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
+from affectfusion.face.landmarks import EYE_OUTER_CORNERS, LEFT, RIGHT
 from affectfusion.face.regions import Region, cut_out
 
 # Python's `map`, or that of a pool of threads.
 Each = Callable[..., Iterator[list[Array]]]
-_SIZE = 192
+# The side of the network's input, in pixels.
+_INPUT_SIZE = 192
+# The side of the region that the network was trained on, as a multiple of the face's extent.
+_REGION_SCALE = 1.5
 
 
 def find_mesh(frame_rgb: Array, region: Region, min_logit: float = 0.0) -> Array | None:
-    """The (478, 3) mesh of the face in `region`, in pixels; None where there is no face,
-    which is where the network's presence logit does not pass `min_logit`."""
+    """Predict the landmarks of the face in one region.
+
+    Parameters
+    ----------
+    frame_rgb : (height, width, 3) array
+        Bytes. A fourth channel is ignored.
+    region
+        Where the face is, from `detect_faces` or `region_around`.
+    min_logit
+        The network's log odds of a face being present must exceed this.
+
+    Returns
+    -------
+    (478, 3) array or None
+        x and y in the frame's pixels, and the depth, away from the camera, at the same scale. None
+        where there is no face.
+    """
     return next(find_meshes(frame_rgb, [region], min_logit))
 
 
 def find_meshes(
-    frame_rgb: Array, regions: Sequence[Region], min_logit: float, each: Each = map
+    frame_rgb: Array, regions: Sequence[Region], min_logit: float, map_function: Each = map
 ) -> Iterator[Array | None]:
-    """`each` runs only the network, which lets go of Python's lock for all of its time. Threads
-    that also cut out their faces would lose as much in waiting for it as they gain."""
-    pictures = (cut_out(frame_rgb, region, _SIZE).transpose(2, 0, 1)[None] for region in regions)
+    """Yield the result of `find_mesh` for each of several regions.
+
+    Parameters
+    ----------
+    frame_rgb, regions, min_logit
+        As for `find_mesh`.
+    map_function
+        Runs the network on the crops, if there are several. It gets only the network, which
+        releases the GIL throughout. Threads that also cut out their crops would lose as much time
+        in waiting for the GIL as they gain.
+    """
+    crops = (cut_out(frame_rgb, region, _INPUT_SIZE).transpose(2, 0, 1)[None] for region in regions)
     network = perception_graph("face_mesh.onnx").outputs
-    answers = (each if len(regions) > 1 else map)(network, pictures)
-    for region, (points, logit) in zip(regions, answers, strict=True):
-        yield None if logit <= min_logit else _in_pixels(points, region)
+    outputs = map_function(network, crops) if len(regions) > 1 else map(network, crops)
+    for region, (points, presence_logit) in zip(regions, outputs, strict=True):
+        yield None if presence_logit <= min_logit else _to_frame_pixels(points, region)
 
 
-def _in_pixels(points: Array, region: Region) -> Array:
-    matrix = region.matrix(_SIZE)
-    xy = points[:, :2] @ matrix[:, :2].T + matrix[:, 2]
-    return np.column_stack([xy, points[:, 2] * region.side / _SIZE]).astype(np.float32)
+def _to_frame_pixels(points: Array, region: Region) -> Array:
+    """Map (478, 3) landmarks from the pixels of the network's input to those of the frame."""
+    xy = region.to_frame(points[:, :2], _INPUT_SIZE)
+    depth = points[:, 2] * region.side / _INPUT_SIZE
+    return np.column_stack([xy, depth]).astype(np.float32)
 
 
 def region_around(points: Array) -> Region:
-    """The view that the model was trained on: eyes level, and a quarter's margin each side."""
-    across = points[RIGHT_EYE[0]] - points[LEFT_EYE[0]]
-    angle = math.atan2(across[1], across[0])
+    """Return the region in which to fit a (478, 3) mesh again, in this frame or the next.
+
+    It is the view that the network was trained on: the eyes are level, and each side has a margin
+    of a quarter of the face.
+    """
+    dx, dy, _ = points[EYE_OUTER_CORNERS[RIGHT]] - points[EYE_OUTER_CORNERS[LEFT]]
+    angle = math.atan2(dy, dx)
     cos, sin = math.cos(angle), math.sin(angle)
-    level = np.array([[cos, sin], [-sin, cos]])
-    turned = level @ points[:, :2].T
-    low, high = turned.min(axis=1), turned.max(axis=1)
-    x, y = (low + high) / 2 @ level
-    return Region(float(x), float(y), 1.5 * float(max(high - low)), angle)
+    to_level = np.array([[cos, sin], [-sin, cos]])
+    level_points = to_level @ points[:, :2].T
+    low, high = level_points.min(axis=1), level_points.max(axis=1)
+    x, y = (low + high) / 2 @ to_level
+    return Region(float(x), float(y), _REGION_SCALE * float(max(high - low)), angle)

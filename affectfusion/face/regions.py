@@ -1,4 +1,4 @@
-"""Turned squares of a picture."""
+"""Rotated square regions of interest (ROIs), and cropping them from a picture by an affine warp."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,17 @@ from affectfusion.media.pixels import reduced, warped
 
 
 class Region(NamedTuple):
-    """A square in pixels, turned clockwise by `angle` radians about its centre."""
+    """A rotated square in a picture.
+
+    Attributes
+    ----------
+    x, y
+        The centre, in pixels from the picture's top left corner.
+    side
+        In pixels.
+    angle
+        The clockwise rotation about the centre, in radians.
+    """
 
     x: float
     y: float
@@ -18,31 +28,51 @@ class Region(NamedTuple):
     angle: float = 0.0
 
     def matrix(self, size: int) -> Array:
-        """The (2, 3) map from a cut-out of `size` pixels into the picture."""
-        cos, sin = (self.side / size * turn(self.angle) for turn in (math.cos, math.sin))
+        """Return the (2, 3) affine map from a crop of `size` pixels a side into the picture."""
+        scale = self.side / size
+        cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         left, top = self.x - (cos - sin) * size / 2, self.y - (sin + cos) * size / 2
         return np.array([[cos, -sin, left], [sin, cos, top]])
 
+    def to_frame(self, points: Array, size: int) -> Array:
+        """Map (n, 2) points from a crop of `size` pixels a side into the picture."""
+        matrix = self.matrix(size)
+        return points @ matrix[:, :2].T + matrix[:, 2]
+
     def distance(self, other: "Region") -> float:
-        """How far apart the centres are, in sides of the larger square."""
+        """Return the distance between two centres, in sides of the larger square."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
 
 def cut_out(picture: Array, region: Region, size: int) -> Array:
-    """The region, upright, at `size` pixels a side. Beyond the picture its edge repeats."""
+    """Crop a region from a picture, rotated upright and resampled.
+
+    Parameters
+    ----------
+    picture : (height, width, 3) array
+        Bytes. A fourth channel is ignored.
+    region
+        It may reach beyond the picture, whose edge is then repeated.
+    size
+        The crop's side, in pixels.
+
+    Returns
+    -------
+    (size, size, 3) array
+    """
     matrix = region.matrix(size)
-    step = int(region.side / size)
-    if step > 1:
-        # Average first: sampling a large face sparsely would alias.
-        reach = region.side * (abs(math.cos(region.angle)) + abs(math.sin(region.angle))) / 2 + step
-        left, top, right, bottom = (
-            max(int(middle + way * reach), 0) for way in (-1, 1) for middle in region[:2]
-        )
+    reduction = int(region.side / size)
+    if reduction > 1:
+        # The region's bounding box is averaged down first, since sparse sampling would alias.
+        half_box = region.side * (abs(math.cos(region.angle)) + abs(math.sin(region.angle))) / 2
+        reach = half_box + reduction
+        left, right = max(int(region.x - reach), 0), max(int(region.x + reach), 0)
+        top, bottom = max(int(region.y - reach), 0), max(int(region.y + reach), 0)
         height, width = picture[top:bottom, left:right].shape[:2]
-        if min(height, width) >= step:
-            picture = reduced(picture, step, (left, top, left + width, top + height))
+        if min(height, width) >= reduction:
+            picture = reduced(picture, reduction, (left, top, left + width, top + height))
             matrix[:, 2] -= (left, top)
-            matrix /= step
-    # Our coordinates name pixels' corners, and the warp's their centres.
+            matrix /= reduction
+    # A region's whole coordinates are pixels' corners, whereas the warp's are their centres.
     matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
     return warped(picture, matrix, size, size)

@@ -1,30 +1,57 @@
-"""Face states in words (after Martis and Balasubramani), from action units."""
+"""Discrete face states in words, such as an open mouth or low brows, by thresholds on action units.
+
+The parts and their states follow Martis and Balasubramani.
+"""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
-# For each part, the first state whose units reach the level on average; else the last word.
-STATES: dict[str, tuple[list[tuple[str, tuple[str, ...], float]], str]] = {
-    "mouth": ([("open", ("AU25",), 0.8)], "closed"),
-    "lip_curve": ([("up", ("AU12",), 1.3), ("down", ("AU15",), 1.8)], "level"),
-    "brows": ([("high", ("AU01", "AU02"), 1.8), ("low", ("AU04",), 1.8)], "neutral"),
-    "eyes": (
-        [("closed", ("AU43",), 3.5), ("wide", ("AU05",), 2.0), ("narrow", ("AU43",), 0.8)],
+
+class StateRule(NamedTuple):
+    """A part is in `state` if the mean intensity of `units` reaches `threshold`, from 0 to 5."""
+
+    state: str
+    units: tuple[str, ...]
+    threshold: float
+
+
+class PartStates(NamedTuple):
+    """The states of one part of the face: the first of `rules` that holds, or else `default`."""
+
+    rules: list[StateRule]
+    default: str
+
+
+STATES = {
+    "mouth": PartStates([StateRule("open", ("AU25",), 0.8)], "closed"),
+    "lip_curve": PartStates(
+        [StateRule("up", ("AU12",), 1.3), StateRule("down", ("AU15",), 1.8)], "level"
+    ),
+    "brows": PartStates(
+        [StateRule("high", ("AU01", "AU02"), 1.8), StateRule("low", ("AU04",), 1.8)], "neutral"
+    ),
+    "eyes": PartStates(
+        [
+            StateRule("closed", ("AU43",), 3.5),
+            StateRule("wide", ("AU05",), 2.0),
+            StateRule("narrow", ("AU43",), 0.8),
+        ],
         "neutral",
     ),
-    "forehead": ([("raised", ("AU01", "AU02"), 2.8), ("furrowed", ("AU04",), 2.8)], "smooth"),
+    "forehead": PartStates(
+        [StateRule("raised", ("AU01", "AU02"), 2.8), StateRule("furrowed", ("AU04",), 2.8)],
+        "smooth",
+    ),
 }
 
 
-def face_states(units: Mapping[str, float]) -> dict[str, str]:
-    """Each part's state, from intensities named like "AU12_r"."""
-    return {
-        part: next(
-            (
-                state
-                for state, names, level in rules
-                if sum(units[f"{name}_r"] for name in names) >= level * len(names)
-            ),
-            otherwise,
-        )
-        for part, (rules, otherwise) in STATES.items()
-    }
+def face_states(levels: Mapping[str, float]) -> dict[str, str]:
+    """Name the state of each part in `STATES`, from intensities by column name, like "AU12_r"."""
+    return {part: _first_state(states, levels) for part, states in STATES.items()}
+
+
+def _first_state(states: PartStates, levels: Mapping[str, float]) -> str:
+    for rule in states.rules:
+        if sum(levels[f"{name}_r"] for name in rule.units) >= rule.threshold * len(rule.units):
+            return rule.state
+    return states.default

@@ -1,4 +1,19 @@
-"""What can be measured for each face in each frame, by name."""
+"""The registry of per-frame face features, each of which becomes a feature series of a segment.
+
+An expert asks for them by name, in its `needs`.
+
+======  ========  ===============================================================
+Name    Shape     Holds
+======  ========  ===============================================================
+box     (4,)      Left, top, width and height, in pixels
+mesh    (478, 3)  The frontal mesh, in head sizes
+hidden  (2, 2)    Whether the eyes and the mouth are occluded, left and right
+pose    (3,)      Yaw, pitch and roll, in degrees
+crop    (96, 96)  The aligned face, in grey
+sides   (2,)      Whether the left and the right side can be measured
+body    (9, 3)    Upper-body joints in face heights, and whether each is visible
+======  ========  ===============================================================
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -9,10 +24,12 @@ from affectfusion.face.body import upper_body
 from affectfusion.face.cover import OcclusionSettings, hidden_parts, visible_sides
 from affectfusion.face.observation import FaceObservation
 
-# None means not seen.
-_Measure = Callable[[FaceObservation, OcclusionSettings], Array | None]
+# An extractor returns None where its feature cannot be seen in this frame.
+_Extractor = Callable[[FaceObservation, OcclusionSettings], Array | None]
 
-FACE_TRACKS: dict[str, _Measure] = {
+# `wraps` gives each lambda the module and name of the function that does the work. The training
+# cache hashes that module's code, to notice when a feature has changed.
+FACE_TRACKS: dict[str, _Extractor] = {
     "box": wraps(face_box)(lambda face, _: face_box(face.points)),
     "mesh": wraps(frontal_mesh)(lambda face, _: face.mesh),
     "hidden": hidden_parts,
@@ -21,5 +38,5 @@ FACE_TRACKS: dict[str, _Measure] = {
     "sides": visible_sides,
     "body": wraps(upper_body)(lambda face, _: upper_body(face)),
 }
-# The engine itself needs these.
+# The features that the engine itself needs, which are extracted whatever the experts ask for.
 ALWAYS = ("box", "mesh", "hidden", "pose")

@@ -1,3 +1,5 @@
+"""Action units and gaze follow the face, and ignore how it was filmed."""
+
 import cv2
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""Face detection, the mesh, alignment and key frames, and following several faces."""
+
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +16,7 @@ from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.detector import FaceDetectionSettings, detect_faces
 from affectfusion.face.keyframes import key_frames
+from affectfusion.face.landmarks import FOREHEAD, NOSE_TIP
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
 from affectfusion.media.pictures import read_picture
@@ -35,7 +38,7 @@ def test_the_frontal_mesh_ignores_pose_size_and_place(yaw, pitch, roll, size, sh
 def test_pose_signs_follow_the_picture(axis, angle, moves):
     turned = Rotation.from_euler(axis, 20 if axis == "z" else -20, degrees=True).apply(AVERAGE_MESH)
     # The nose goes right for yaw and up for pitch; the brow goes right for a clockwise roll.
-    point, sign = (10 if axis == "z" else 1), (-1 if axis == "x" else 1)
+    point, sign = (FOREHEAD if axis == "z" else NOSE_TIP), (-1 if axis == "x" else 1)
     assert sign * (turned - AVERAGE_MESH)[point, moves] > 0
     assert head_pose(turned) == pytest.approx(20 * np.eye(3)[angle], abs=1)
 
@@ -53,7 +56,7 @@ def gallery():
 def test_a_gallery_of_faces_is_numbered_from_the_left(gallery):
     faces = tracker.FaceTracker().update(0.0, gallery)
     assert len(faces) == 12
-    columns = [int(faces[number].points[1, 0] // 256) for number in range(1, 13)]
+    columns = [int(faces[number].points[NOSE_TIP, 0] // 256) for number in range(1, 13)]
     assert columns == sorted([0, 1, 2, 3] * 3)
 
 
@@ -61,15 +64,16 @@ def test_faces_followed_on_threads_keep_their_tracks_and_meshes(gallery):
     moved, before = np.roll(gallery, 5, axis=1), threading.active_count()
     moved[:200, 256:512] = 0
 
-    def followed(each):
-        own = tracker.FaceTracker()
-        own.follow(0.0, gallery)
-        return {n: one.face.points.tobytes() for n, one in own.follow(0.1, moved, each).items()}
+    def follow_with(map_function):
+        face_tracker = tracker.FaceTracker()
+        face_tracker.follow(0.0, gallery)
+        tracklets = face_tracker.follow(0.1, moved, map_function)
+        return {n: tracklet.face.points.tobytes() for n, tracklet in tracklets.items()}
 
     with ThreadPoolExecutor(2) as threads:
-        found = followed(threads.map)
+        threaded = follow_with(threads.map)
         assert threading.active_count() > before
-    assert found == followed(map) and len(found) == 11
+    assert threaded == follow_with(map) and len(threaded) == 11
 
 
 def test_too_many_faces_are_refused(recognizer, gallery):
@@ -78,7 +82,7 @@ def test_too_many_faces_are_refused(recognizer, gallery):
 
 
 def test_the_converted_networks_give_what_mediapipe_gives():
-    """The stored values are from MediaPipe 0.10.21's own runtime."""
+    """The stored values are from MediaPipe 0.10.21's face_tracker runtime."""
     portrait = read_picture(PORTRAIT)
     stored = np.load(Path(__file__).with_name("mediapipe_portrait.npz"))
     (region,) = detect_faces(portrait, FaceDetectionSettings())

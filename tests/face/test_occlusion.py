@@ -1,3 +1,5 @@
+"""Occluded faces are not read, and rotated ones read as upright ones do."""
+
 import cv2
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from affectfusion.people.tracker import FaceTracker
 from tests.kit import difference, still, take
 
 # Left, top, right and bottom as shares of the face's box, and a colour.
-COVERS = {
+OCCLUDERS = {
     "mask": ((-0.05, 0.5, 1.05, 1.05), (156, 196, 228)),
     "scarf": ((-0.2, 0.62, 1.2, 1.3), (20, 20, 25)),
     "dark glasses": ((0.03, 0.18, 0.97, 0.42), (15, 15, 15)),
@@ -15,50 +17,54 @@ COVERS = {
 }
 
 
-def covering(frame, name):
+def occluder(frame, name):
     (face,) = FaceTracker().update(0.0, frame).values()
-    box, (shares, colour) = face_box(face.points), COVERS[name]
+    box, (shares, colour) = face_box(face.points), OCCLUDERS[name]
     corners = (np.reshape(shares, (2, 2)) * box[2:] + box[:2]).astype(int)
     return lambda picture: cv2.rectangle(picture.copy(), *corners, colour, -1)
 
 
-def finals(recognizer, made, **options):
-    return [row for row in recognizer.stream(made.events(), **options) if row.final]
+def final_rows(recognizer, clip, **options):
+    return [row for row in recognizer.stream(clip.events(), **options) if row.final]
 
 
-@pytest.mark.parametrize("cover", COVERS)
+@pytest.mark.parametrize("cover", OCCLUDERS)
 def test_a_covered_face_is_not_read(recognizer, other, cover):
     face = still(other.frames[0], 0.5)
-    (row,) = finals(recognizer, face.each(covering(other.frames[0], cover)))
-    assert row.status == "no_signal" and finals(recognizer, face)[0].label
+    (row,) = final_rows(recognizer, face.each(occluder(other.frames[0], cover)))
+    assert row.status == "no_signal" and final_rows(recognizer, face)[0].label
 
 
 def test_a_masked_speaker_keeps_the_voice_and_gets_no_description_of_the_face(recognizer, other):
-    (row,) = finals(recognizer, other.each(covering(other.frames[0], "mask")), extras="aus")
+    (row,) = final_rows(recognizer, other.each(occluder(other.frames[0], "mask")), extras="aus")
     assert (row.person, row.status) == ("1", "voice_only") and row.box
     assert "AU12_r" not in row.details and "Face" not in row.details["reason"]
 
 
 def test_a_passing_hand_leaves_the_other_frames_to_be_read(recognizer, happy):
     smile = still(happy.frames[-1], 1)
-    hidden = smile.each(covering(happy.frames[-1], "scarf"))
-    (plain,), (row,) = (finals(recognizer, made.silent()) for made in (smile, smile.then(hidden)))
+    hidden = smile.each(occluder(happy.frames[-1], "scarf"))
+    (plain,), (row,) = (
+        final_rows(recognizer, clip.silent()) for clip in (smile, smile.then(hidden))
+    )
     assert difference(plain.face, row.face) < 0.1
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_face_reads_the_same_whichever_way_up(recognizer, corpora, happy, other, turns):
     tight = take(corpora / "ravdess/Actor_02/01-01-01-01-01-01-02.mp4")
-    for made in (happy, other, tight):
-        turned = made.each(lambda frame: np.ascontiguousarray(np.rot90(frame, turns)))
-        (upright,), (row,) = (finals(recognizer, one, extras="aus") for one in (made, turned))
+    for clip in (happy, other, tight):
+        turned = clip.each(lambda frame: np.ascontiguousarray(np.rot90(frame, turns)))
+        (upright,), (row,) = (
+            final_rows(recognizer, version, extras="aus") for version in (clip, turned)
+        )
         assert row.face_label == upright.face_label and difference(row.face, upright.face) < 0.15
-        assert made is happy or not {event.kind for event in row.events} & {"nod", "shake"}
+        assert clip is happy or not {event.kind for event in row.events} & {"nod", "shake"}
         assert np.cos(np.radians(row.details["roll"] + 90 * turns)) > 0.95
 
 
 def test_a_picture_that_turns_over_midway_is_followed(recognizer, happy):
     smile = still(happy.frames[-1], 1)
-    made = smile.then(smile.each(lambda frame: frame[::-1, ::-1].copy())).silent()
-    rows = finals(recognizer, made, per="frame")
+    clip = smile.then(smile.each(lambda frame: frame[::-1, ::-1].copy())).silent()
+    rows = final_rows(recognizer, clip, per="frame")
     assert [row.label for row in rows] == ["happiness"] * 20
