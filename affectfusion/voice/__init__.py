@@ -1,1 +1,9 @@
-"""From sound to speech: finding it, and measuring its spectrum and prosody."""
+"""Speech analysis of 16 kHz mono audio, as plain functions on arrays.
+
+- Finding speech: `SpeechDetector` (voice activity detection, VAD) and `speech_log_odds`.
+- Measuring it: `mel_db` (log-mel spectrogram), `mfcc`, `prosody` and `encoded`.
+- Telling speakers apart: `segment_speakers` and `speaker_embedding`. The diarization that builds
+  on them is in `affectfusion.people`.
+
+Samples are floats, of which full scale is 1.
+"""

@@ -1,4 +1,10 @@
-"""What might be speech, tick by tick: by Silero's detector, or as a loud, high call."""
+"""Voice activity detection (VAD): Silero's network, and a rule for the screams that it misses.
+
+The unit of time is the VAD frame of 512 samples, or 32 ms. The code calls it a *tick*, to keep it
+apart from a video frame. A *call* is a loud, high-pitched, periodic sound, such as a scream or a
+shout, but also a bark. This module only marks single ticks; `affectfusion.segments` groups them
+into utterances, and accepts or rejects those.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,14 +17,16 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
 
+# The length of a VAD frame, in samples and in seconds.
 TICK = 512
 TICK_S = TICK / SAMPLE_RATE
-# Silero hears each tick after this many samples of the one before.
-_CONTEXT = 64
-# Silero hears the sound less its mean over twice this many samples, weighted as a triangle: a
-# high-pass filter at about 270 Hz. Rumble and breath would otherwise set the gain, and drown faint
-# speech.
-_HIGH_PASS = 26
+# Silero's input is each tick after this many samples from the end of the one before.
+_CONTEXT_SAMPLES = 64
+# The shape of the hidden state and of the cell state of Silero's LSTM.
+_STATE_SHAPE = (1, 1, 128)
+# The length, in samples, of the moving average in the high-pass filter. This puts the cut-off at
+# about 270 Hz.
+_MOVING_AVERAGE_SAMPLES = 26
 
 
 def to_ticks(seconds: float) -> int:
@@ -89,8 +97,19 @@ class VadSettings(StageSettings):
 
 
 class Activity(NamedTuple):
-    """Whether Silero finds a tick `likely` speech or is `sure`; whether it is part of a `call`,
-    as a bark's or a trumpet's is too; and its RMS level."""
+    """The VAD's result for one tick.
+
+    Attributes
+    ----------
+    likely
+        Whether Silero finds speech, with hysteresis between the onset and offset probabilities.
+    sure
+        Whether Silero's probability passes `sure_probability`.
+    call
+        Whether the tick is part of a call. A bark and a trumpet are calls too.
+    loudness
+        The RMS level of the unfiltered samples, of full scale.
+    """
 
     likely: bool
     sure: bool
@@ -99,71 +118,128 @@ class Activity(NamedTuple):
 
 
 class SpeechDetector:
-    """Takes a recording's ticks in turn, any number at a time, at any recording level."""
+    """A streaming voice activity detector for one recording, at any recording level.
+
+    The audio passes a high-pass filter and automatic gain control before Silero. Each call of the
+    detector continues where the last one ended.
+    """
 
     def __init__(self, settings: VadSettings) -> None:
         self._settings = settings
-        self._peak_decay = 0.5 ** (TICK_S / settings.peak_half_life_s)
-        self._state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
-        self._peak = self._loudest = 0.0
-        self._likely = False
-        self._calling = 0
-        self._before: Array | None = None
-        self._context = np.zeros((1, _CONTEXT), np.float32)
+        self._decay_per_tick = 0.5 ** (TICK_S / settings.peak_half_life_s)
+        # The last samples that the high-pass filter got, and the last that it gave.
+        self._filter_history: Array | None = None
+        self._context = np.zeros((1, _CONTEXT_SAMPLES), np.float32)
+        self._lstm_state = {name: np.zeros(_STATE_SHAPE, np.float32) for name in ("h", "c")}
+        # Decaying maxima: of the filtered amplitude, for the gain, and of the RMS level, for calls.
+        self._recent_peak = 0.0
+        self._recent_rms = 0.0
+        self._in_speech = False
+        self._call_ticks_left = 0
 
     def __call__(self, ticks: Array) -> list[Activity]:
-        """`ticks` has the shape (n, `TICK`)."""
-        settings, filtered = self._settings, self._high_passed(ticks)
-        peaks, gains = np.abs(filtered).max(axis=1) * ticks.any(axis=1), []
-        for peak in peaks.tolist():
-            self._peak = max(peak, self._peak * self._peak_decay)
-            gains += [min(settings.target_peak / self._peak, settings.max_gain)] if peak else []
-        contexts = np.vstack([self._context, filtered[:, -_CONTEXT:]])
-        filtered, self._context = np.hstack([contexts[:-1], filtered]), contexts[-1:]
-        # Silero never hears digital silence.
+        """Detect voice activity in the next ticks of the recording.
+
+        Parameters
+        ----------
+        ticks : (n, 512) array
+            One or more consecutive VAD frames.
+
+        Returns
+        -------
+        list of Activity
+            One for each tick.
+        """
+        probabilities = self._speech_probabilities(ticks).tolist()
+        levels = ticks.std(axis=1).tolist()
+        return [
+            self._classify(samples, rms, probability)
+            for samples, rms, probability in zip(ticks, levels, probabilities, strict=True)
+        ]
+
+    def _speech_probabilities(self, ticks: Array) -> Array:
+        """Run Silero, giving (n,) probabilities. It skips digital silence, which gets NaN."""
+        filtered = self._high_pass(ticks)
+        # A silent tick gets a peak of zero, even if the filter's delay carries sound into it.
+        peaks = np.abs(filtered).max(axis=1) * ticks.any(axis=1)
+        audible = peaks > 0
+        gains = self._automatic_gains(peaks)
+        tails = np.vstack([self._context, filtered[:, -_CONTEXT_SAMPLES:]])
+        with_context = np.hstack([tails[:-1], filtered])
+        self._context = tails[-1:]
+
         probabilities = np.full(len(ticks), np.nan)
         if gains:
-            heard = filtered[peaks > 0] * np.array(gains, np.float32)[:, None]
-            found, *state = perception_graph("silero_vad.onnx").run({"ticks": heard, **self._state})
-            probabilities[peaks > 0], self._state = found, dict(zip("hc", state, strict=True))
-        return [*map(self._judged, ticks, ticks.std(axis=1).tolist(), probabilities.tolist())]
+            amplified = with_context[audible] * np.array(gains, np.float32)[:, None]
+            inputs = {"ticks": amplified, **self._lstm_state}
+            probabilities[audible], hidden, cell = perception_graph("silero_vad.onnx").run(inputs)
+            self._lstm_state = {"h": hidden, "c": cell}
+        return probabilities
 
-    def _high_passed(self, ticks: Array) -> Array:
-        reach = _HIGH_PASS - 1
-        before = np.full(2 * reach, ticks[0, 0]) if self._before is None else self._before
-        samples = smoothed = np.concatenate([before, ticks.ravel()], dtype=float)
-        self._before = samples[-2 * reach :]
-        for _ in range(2):
-            sums = np.append(0, smoothed.cumsum())
-            smoothed = (sums[_HIGH_PASS:] - sums[:-_HIGH_PASS]) / _HIGH_PASS
-        return (samples[reach:-reach] - smoothed).astype(np.float32).reshape(ticks.shape)
-
-    def _judged(self, samples: Array, loudness: float, probability: float) -> Activity:
+    def _automatic_gains(self, peaks: Array) -> list[float]:
+        """Follow the ticks' (n,) peak amplitudes, and give a gain for each that is not zero."""
         settings = self._settings
-        self._loudest = max(loudness, self._loudest * self._peak_decay)
+        gains = []
+        for peak in peaks.tolist():
+            self._recent_peak = max(peak, self._recent_peak * self._decay_per_tick)
+            if peak:
+                gains.append(min(settings.target_peak / self._recent_peak, settings.max_gain))
+        return gains
+
+    def _high_pass(self, ticks: Array) -> Array:
+        """Subtract a triangular moving average, which is two plain ones in a row.
+
+        Rumble and breath would otherwise set the gain, and drown faint speech. The result has the
+        shape of `ticks`, and is 25 samples late.
+        """
+        width = _MOVING_AVERAGE_SAMPLES
+        delay = width - 1
+        history = self._filter_history
+        if history is None:
+            history = np.full(2 * delay, ticks[0, 0])
+        samples = np.concatenate([history, ticks.ravel()], dtype=float)
+        self._filter_history = samples[-2 * delay :]
+        low_passed = samples
+        for _ in range(2):
+            sums = np.append(0, low_passed.cumsum())
+            low_passed = (sums[width:] - sums[:-width]) / width
+        return (samples[delay:-delay] - low_passed).astype(np.float32).reshape(ticks.shape)
+
+    def _classify(self, samples: Array, rms: float, probability: float) -> Activity:
+        """Apply the thresholds to the next tick. A `probability` of NaN marks digital silence."""
+        settings = self._settings
+        self._recent_rms = max(rms, self._recent_rms * self._decay_per_tick)
         if math.isnan(probability):
-            self._likely, self._calling = False, 0
-            return Activity(False, False, False, 0.0)
-        threshold = settings.offset_probability if self._likely else settings.onset_probability
-        self._likely = probability > threshold
+            self._in_speech = False
+            self._call_ticks_left = 0
+            return Activity(likely=False, sure=False, call=False, loudness=0.0)
+
+        threshold = settings.offset_probability if self._in_speech else settings.onset_probability
+        self._in_speech = probability > threshold
         sure = probability > settings.sure_probability
-        loud = loudness > max(
-            settings.min_call_share_of_recent * self._loudest, settings.min_call_rms
-        )
-        if (
-            not sure
-            and loud
-            and _periodicity(samples, settings.min_call_pitch_hz) > settings.min_call_periodicity
-        ):
-            self._calling = to_ticks(settings.call_hold_s)
+        if not sure and self._is_call(samples, rms):
+            self._call_ticks_left = to_ticks(settings.call_hold_s)
         else:
-            self._calling = max(self._calling - 1, 0)
-        return Activity(self._likely, sure, self._calling > 0, loudness)
+            self._call_ticks_left = max(self._call_ticks_left - 1, 0)
+        return Activity(self._in_speech, sure, self._call_ticks_left > 0, rms)
+
+    def _is_call(self, samples: Array, rms: float) -> bool:
+        """Tell whether a tick is loud, and periodic at a high pitch."""
+        settings = self._settings
+        min_rms = max(settings.min_call_share_of_recent * self._recent_rms, settings.min_call_rms)
+        return (
+            rms > min_rms
+            and _periodicity(samples, settings.min_call_pitch_hz) > settings.min_call_periodicity
+        )
 
 
 def _periodicity(samples: Array, min_pitch_hz: float) -> float:
-    """The highest autocorrelation at this pitch or above, once it has first been negative."""
+    """Return a tick's highest normalised autocorrelation at the lags of this pitch or above.
+
+    Only lags from the first negative value on count, which leaves out the peak around lag zero.
+    """
     max_lag = int(SAMPLE_RATE / min_pitch_hz)
     power = np.square(np.abs(np.fft.rfft(samples - samples.mean(), 2 * TICK)))
-    lags = np.fft.irfft(power)[: max_lag + 1] / (TICK - np.arange(max_lag + 1))
-    return float(np.max(lags, where=np.minimum.accumulate(lags) < 0, initial=0) / lags[0])
+    autocorrelation = np.fft.irfft(power)[: max_lag + 1] / (TICK - np.arange(max_lag + 1))
+    past_first_dip = np.minimum.accumulate(autocorrelation) < 0
+    return float(np.max(autocorrelation, where=past_first_dip, initial=0) / autocorrelation[0])

@@ -1,4 +1,4 @@
-"""Speech through an encoder network."""
+"""Utterance-level features from a speech encoder such as Whisper's, by statistics pooling."""
 
 import numpy as np
 
@@ -8,11 +8,25 @@ from affectfusion.voice.spectrum import levelled, whisper_input
 
 
 def encoded(samples: Array, network: Network) -> Array:
-    """One row for each of the network's layers: its mean and deviation over time."""
+    """Run speech through an encoder, and pool its hidden states over time.
+
+    Parameters
+    ----------
+    samples : (n,) array
+        16 kHz audio, at any level.
+    network
+        An encoder of a log-mel spectrogram or of a waveform.
+
+    Returns
+    -------
+    (layers, 2 * width) array
+        Each layer's means and then its standard deviations. The output of a network that does its
+        own pooling is returned as it is.
+    """
     if network.input == "log_mel":
-        found = network(whisper_input(samples)[None])
+        outputs = network(whisper_input(samples)[None])
     else:
-        found = network(levelled(samples, deviation=1.0)[None])
+        outputs = network(levelled(samples, deviation=1.0)[None])
     if network.output == "summary":
-        return found
-    return np.hstack([found.mean(axis=1), found.std(axis=1)])
+        return outputs
+    return np.hstack([outputs.mean(axis=1), outputs.std(axis=1)])

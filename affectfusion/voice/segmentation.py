@@ -1,4 +1,8 @@
-"""Speaker segmentation: who speaks when, within a few seconds. tools/diarization trains it."""
+"""Speaker segmentation: frame-wise speaker features and overlapped speech detection.
+
+This is the local stage of diarization, on a few seconds of audio. Speaker change detection and
+clustering, in `affectfusion.people`, read its outputs. tools/diarization trains the network.
+"""
 
 from typing import NamedTuple
 
@@ -11,16 +15,28 @@ from affectfusion.voice.activity import TICK
 from affectfusion.voice.spectrum import HOP, whisper_input
 from affectfusion.voice.speech_encoder import encoder_steps
 
-_STEP = 4 * HOP
-_SMOOTHING = np.ones(7) / 7
+# The samples between the network's output steps, which is 40 ms.
+_STEP_SAMPLES = 4 * HOP
+# Shorter audio is padded with silence to this many samples.
+_MIN_SAMPLES = SAMPLE_RATE // 2
+# The overlap's log odds are averaged over seven steps, which is 280 ms.
+_OVERLAP_SMOOTHING = np.ones(7) / 7
 
 
 class Segmentation(NamedTuple):
-    """The first three have a row for each tick.
+    """The segmentation network's outputs, resampled to ticks, which are VAD frames of 32 ms.
 
-    The mean of `speaker` over a turn is part of its speaker embedding. Two rows of `local` point
-    the same way where one person speaks at both. `overlap` is the log odds that two speak at once.
-    `encoded` are the `encoder_steps` that all this was read from.
+    Attributes
+    ----------
+    speaker : (ticks, 128) array
+        Speaker features, whose mean over a turn is part of that turn's `speaker_embedding`.
+    local : (ticks, 32) array
+        Unit vectors, which point the same way where the same person speaks. They can be compared
+        only within this stretch of audio.
+    overlap : (ticks,) array
+        The log odds that two people speak at once.
+    encoded : (steps, 384) array
+        The `encoder_steps` that the network read, 20 ms apart. Lip sync uses them too.
     """
 
     speaker: Array
@@ -30,12 +46,14 @@ class Segmentation(NamedTuple):
 
 
 def segment_speakers(samples: Array) -> Segmentation:
-    """Segment up to ten seconds of sound, with any number of speakers."""
-    mel = whisper_input(np.pad(samples, (0, max(SAMPLE_RATE // 2 - len(samples), 0))))
-    encoded = encoder_steps(mel)
-    inputs = {"mel": mel[None], "encoded": encoded[None]}
+    """Run the network on (n,) samples: up to ten seconds at 16 kHz, of any number of speakers."""
+    log_mel = whisper_input(np.pad(samples, (0, max(_MIN_SAMPLES - len(samples), 0))))
+    encoder_features = encoder_steps(log_mel)
+    inputs = {"mel": log_mel[None], "encoded": encoder_features[None]}
     speaker, local, overlap = perception_graph("speaker_segmentation.onnx").run(inputs)
-    ticks = np.arange(len(samples) // TICK)
-    steps = ((ticks + 0.5) * TICK / _STEP).round().astype(int).clip(0, len(overlap) - 1)
-    smoothed = np.convolve(overlap, _SMOOTHING, "same")
-    return Segmentation(speaker[steps], unit(local[steps]), smoothed[steps], encoded)
+    tick_centres = (np.arange(len(samples) // TICK) + 0.5) * TICK
+    nearest_steps = (tick_centres / _STEP_SAMPLES).round().astype(int).clip(0, len(overlap) - 1)
+    overlap = np.convolve(overlap, _OVERLAP_SMOOTHING, "same")
+    return Segmentation(
+        speaker[nearest_steps], unit(local[nearest_steps]), overlap[nearest_steps], encoder_features
+    )

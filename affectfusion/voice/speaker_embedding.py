@@ -1,5 +1,8 @@
-"""Speaker embeddings, to tell apart the few people of one recording. This is no speaker
-recognition: another microphone gives another embedding. tools/diarization makes the networks."""
+"""Speaker embeddings, for the diarization of one recording.
+
+They tell a few people apart. This is not speaker recognition: another microphone gives another
+embedding. tools/diarization makes the networks.
+"""
 
 import numpy as np
 
@@ -8,25 +11,39 @@ from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.voice.spectrum import BANDS, whisper_input
 
-# Resemblyzer learned from pieces of this many frames.
+# The speech is cut into pieces of about this many 10 ms frames, like those that Resemblyzer learned
+# from.
 _PIECE_FRAMES = 150
 
 
-def speaker_embedding(samples: Array, segmented: Array, resemblyzer_share: float) -> Array:
-    """A unit vector for one person's speech.
+def speaker_embedding(samples: Array, speaker_features: Array, resemblyzer_share: float) -> Array:
+    """Embed one person's speech, by two networks whose embeddings are concatenated.
+
+    The first is Resemblyzer's d-vector encoder (Wan et al., 2018). The second is our speaker
+    segmentation network, whose features are averaged over time.
 
     Parameters
     ----------
     samples : (n,) array
-        The speech without its pauses. Less than a second is repeated.
-    segmented : (ticks, 128) array
+        The speech at 16 kHz, without its pauses. Less than a second is repeated to fill one.
+    speaker_features : (ticks, 128) array
         The rows of `Segmentation.speaker` for that speech.
     resemblyzer_share
         Resemblyzer's share, from 0 to 1, in the inner product of two embeddings.
+
+    Returns
+    -------
+    (384,) array
+        A unit vector, so the inner product of two is their cosine similarity.
     """
-    mel = whisper_input(np.resize(samples, max(len(samples), SAMPLE_RATE)))
-    count = max(round(mel.shape[1] / _PIECE_FRAMES), 1)
-    pieces = mel[:, : mel.shape[1] // count * count].reshape(BANDS, count, -1).swapaxes(0, 1)
-    timbre = unit(perception_graph("speaker_encoder.onnx")(pieces).mean(axis=0))
-    ours = unit(segmented.mean(axis=0))
-    return np.concatenate([resemblyzer_share**0.5 * timbre, (1 - resemblyzer_share) ** 0.5 * ours])
+    log_mel = whisper_input(np.resize(samples, max(len(samples), SAMPLE_RATE)))
+    frames = log_mel.shape[1]
+    piece_count = max(round(frames / _PIECE_FRAMES), 1)
+    usable_frames = frames // piece_count * piece_count
+    # Shape (pieces, bands, frames).
+    pieces = log_mel[:, :usable_frames].reshape(BANDS, piece_count, -1).swapaxes(0, 1)
+    d_vector = unit(perception_graph("speaker_encoder.onnx")(pieces).mean(axis=0))
+    mean_features = unit(speaker_features.mean(axis=0))
+    return np.concatenate(
+        [resemblyzer_share**0.5 * d_vector, (1 - resemblyzer_share) ** 0.5 * mean_features]
+    )

@@ -1,4 +1,8 @@
-"""Telling a human voice from barks, sneezes, clocks and music, where Silero is in doubt."""
+"""A speech/non-speech classifier, for the utterances about which the VAD is unsure.
+
+It tells a human voice from barks, sneezes, clocks and music, by logistic regression on Whisper's
+features. tools/train_speech_check.py fits it.
+"""
 
 from functools import cache
 
@@ -11,16 +15,19 @@ from affectfusion.voice.encoding import encoded
 
 
 def speech_log_odds(samples: Array) -> float:
-    """A logistic regression on `summary`, fitted by tools/train_speech_check.py."""
-    weights = _weights()
-    return float(summary(samples) @ weights[:-1] + weights[-1])
+    """Estimate the log odds that (n,) samples at 16 kHz are a human voice."""
+    coefficients, intercept = _load_regression()
+    return float(summary(samples) @ coefficients + intercept)
 
 
 def summary(samples: Array) -> Array:
+    """Compute the classifier's (768,) features: the speech encoder's means and deviations."""
     graph = perception_graph("speech_encoder.onnx")
     return encoded(samples, Network(graph, "openai/whisper-tiny", "log_mel", "steps")).ravel()
 
 
 @cache
-def _weights() -> Array:
-    return np.load(PERCEPTION / "speech_check.npy")
+def _load_regression() -> tuple[Array, float]:
+    """Load the (768,) coefficients and the intercept."""
+    weights = np.load(PERCEPTION / "speech_check.npy")
+    return weights[:-1], weights[-1]

@@ -1,3 +1,5 @@
+"""Spectra, prosody and the VAD's input, against librosa, Praat and known signals."""
+
 from itertools import pairwise
 
 import librosa
@@ -31,12 +33,12 @@ def syllables(start_hz, end_hz, per_second):
 
 @pytest.mark.parametrize(("start_hz", "end_hz", "rate"), [(120, 240, 3), (300, 150, 5)])
 def test_prosody_finds_a_known_melody_and_rate(start_hz, end_hz, rate):
-    found = prosody(syllables(start_hz, end_hz, rate))
-    assert tuple(found) == MEASURES
-    assert found["pitch_hz"] == pytest.approx((start_hz * end_hz) ** 0.5, rel=0.03)
-    assert found["pitch_slope_st_s"] == pytest.approx(6 * np.sign(end_hz - start_hz), rel=0.05)
-    assert found["pitch_range_st"] == pytest.approx(10.8, abs=0.7)
-    assert found["speech_rate_hz"] == pytest.approx(rate, abs=0.5)
+    values = prosody(syllables(start_hz, end_hz, rate))
+    assert tuple(values) == MEASURES
+    assert values["pitch_hz"] == pytest.approx((start_hz * end_hz) ** 0.5, rel=0.03)
+    assert values["pitch_slope_st_s"] == pytest.approx(6 * np.sign(end_hz - start_hz), rel=0.05)
+    assert values["pitch_range_st"] == pytest.approx(10.8, abs=0.7)
+    assert values["speech_rate_hz"] == pytest.approx(rate, abs=0.5)
 
 
 def test_only_the_level_depends_on_gain():
@@ -46,35 +48,44 @@ def test_only_the_level_depends_on_gain():
     assert loud == pytest.approx(quiet, rel=1e-3, abs=1e-3)
 
 
+def test_leaving_out_formants_changes_no_other_measure():
+    sound = syllables(150, 200, 4)
+    without = prosody(sound, formants=None)
+    assert tuple(without) == MEASURES[:-6]
+    assert without.items() <= prosody(sound).items()
+
+
 def test_a_whisper_has_no_pitch():
     assert np.isnan(prosody(np.random.default_rng(0).normal(size=3000))["pitch_hz"])
 
 
 @pytest.mark.parametrize(("actor", "ceiling_hz"), [("01", 5000), ("02", 5500), ("05", 5000)])
 def test_formants_are_those_of_praats_settings_for_the_voice(corpora, actor, ceiling_hz):
-    ours, praats = [], []
+    measured, expected = [], []
     for clip in corpora.glob(f"ravdess/Actor_{actor}/01-01-01-*.mp4"):
         speech = read_sound(clip)
         sound = parselmouth.Sound(speech.astype(float), 16_000)
         pitch, formants = sound.to_pitch(), sound.to_formant_burg(None, 5, ceiling_hz)
         voiced_s = pitch.xs()[pitch.selected_array["frequency"] > 0]
         hertz = [[formants.get_value_at_time(n, at_s) for n in (1, 2, 3)] for at_s in voiced_s]
-        praats.append(np.nanmean(hertz, axis=0))
-        ours.append([prosody(speech)[f"f{number}_hz"] for number in (1, 2, 3)])
-    assert np.mean(ours, axis=0) == pytest.approx(np.mean(praats, axis=0), rel=0.05)
+        expected.append(np.nanmean(hertz, axis=0))
+        measured.append([prosody(speech)[f"f{number}_hz"] for number in (1, 2, 3)])
+    assert np.mean(measured, axis=0) == pytest.approx(np.mean(expected, axis=0), rel=0.05)
 
 
 def test_silero_hears_each_tick_after_the_end_of_the_one_before(monkeypatch):
-    heard, run = [], Graph.run
+    silero_inputs, run = [], Graph.run
     monkeypatch.setattr(
-        Graph, "run", lambda graph, given: heard.extend(given["ticks"]) or run(graph, given)
+        Graph,
+        "run",
+        lambda graph, inputs: silero_inputs.extend(inputs["ticks"]) or run(graph, inputs),
     )
     ticks, detector = (
         syllables(150, 300, 3)[:8192].astype(np.float32).reshape(-1, 512),
         SpeechDetector(VadSettings()),
     )
-    for some in (ticks[:5], ticks[5:6], ticks[6:]):
-        detector(some)
-    assert len(heard) == 16 and not heard[0][:64].any()
-    for before, tick in pairwise(heard):  # Each has its own gain.
+    for batch in (ticks[:5], ticks[5:6], ticks[6:]):
+        detector(batch)
+    assert len(silero_inputs) == 16 and not silero_inputs[0][:64].any()
+    for before, tick in pairwise(silero_inputs):  # Each has its own gain.
         assert len(tick) == 576 and np.corrcoef(before[-64:], tick[:64])[0, 1] > 0.999

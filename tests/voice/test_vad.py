@@ -1,4 +1,4 @@
-"""Speech is heard, and only speech."""
+"""Voice activity detection finds speech and screams, and nothing else."""
 
 import numpy as np
 import pytest
@@ -31,8 +31,8 @@ def test_sounds_that_nothing_learned_from_are_not_speech(corpora):
 @pytest.mark.parametrize("name", ["noise/dog-bark-2-114587-A", "music/trumpet"])
 def test_a_sound_before_a_sentence_is_no_part_of_it(corpora, name):
     sound, speech = (read_sound(corpora / f"{n}.opus") for n in (f"sounds/{name}", "emodb/03a01Nc"))
-    made = np.concatenate([sound[:24_000], np.zeros(9600, np.float32), speech])
-    (segment,) = speech_in(sound_only(made).events())
+    joined = np.concatenate([sound[:24_000], np.zeros(9600, np.float32), speech])
+    (segment,) = speech_in(sound_only(joined).events())
     assert segment.speech_start_s == pytest.approx(2.1, abs=0.2)
 
 
