@@ -1,13 +1,16 @@
-"""Active speaker detection, and the audio-visual offset.
+"""Active speaker detection (ASD): the odds that a face in view is the one who speaks.
 
-A face that is in view during speech either says it, or rests, or moves its lips to something else:
-it laughs, chews, or is dubbed. Lip motion tells the second from the others, and synchrony the
-first. Both depend on the offset, so all evidence is kept for each of `OFFSETS_S`.
+During speech, a face either says it, or rests, or moves its lips to something else: it laughs,
+chews, or is dubbed. Lip motion (`lip_motion`) tells the resting face from the other two, and
+audio-visual synchrony (`lip_sync`) tells the speaker. Both depend on the audio-visual offset, which
+is known only later (`av_offset`), so all evidence is kept for each of `OFFSETS_S`.
+
+`lip_evidence` measures one face during one turn, and `speaking_log_odds` turns the evidence into
+log odds. The probabilistic model is our own. `assignment.assign_voices` chooses the speaker.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,11 +19,21 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.cover import MOUTH
 from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
-from affectfusion.people.lip_sync import OFFSETS_S, expected_correlation, sync_correlation
+from affectfusion.people.lip_sync import (
+    OFFSETS_S,
+    box_heights_px,
+    expected_correlation,
+    sync_correlation,
+    zeros_per_offset,
+)
 from affectfusion.people.records import Track
 
-# The shares of their `expected_correlation` that talkers reach, and how common each is.
-_TALKERS = {0.15: 0.03, 0.45: 0.12, 0.75: 0.3, 1.05: 0.38, 1.35: 0.17}
+# Talkers differ in how clearly their lips follow their speech. These are the multiples of the
+# `expected_correlation` that they reach, as a column that broadcasts against the offsets.
+_TALKER_GAINS = np.array([0.15, 0.45, 0.75, 1.05, 1.35])[:, None]
+# The share of talkers who reach each of `_TALKER_GAINS`.
+_TALKER_SHARES = np.array([0.03, 0.12, 0.3, 0.38, 0.17])[:, None]
+
 _Face = TypeVar("_Face")
 
 
@@ -69,171 +82,207 @@ class ActiveSpeakerSettings(StageSettings):
 
 
 @dataclass(frozen=True)
-class AvOffsetSettings(StageSettings):
-    """The audio-visual offset: how late the sound is against the picture. The prior is a Gaussian
-    on a floor, since most recordings are nearly in step and any may be far out of it."""
-
-    prior_offset_s: float = setting(0.02, low=-0.64, high=0.64)
-    """The centre of the prior. Raising it expects the sound later."""
-    prior_offset_deviation_s: float = setting(0.18, low=0.01, high=10)
-    """The deviation of the prior. Raising it accepts large offsets on less evidence."""
-    prior_offset_floor: float = setting(0.1, low=0.000001, high=100)
-    """The prior's floor, as a share of the Gaussian's peak. Raising it accepts any offset on less
-    evidence."""
-    offset_tolerance_s: float = setting(0.061, low=0.01, high=1)
-    """An offset is reported if it probably lies within this of the estimate. Raising it reports
-    more offsets, less exactly."""
-    min_offset_probability: float = setting(0.9, low=0, high=1)
-    """The probability that this needs. Raising it reports fewer offsets."""
-
-    @cached_property
-    def log_prior(self) -> Array:
-        """The log probability of each of `OFFSETS_S`."""
-        deviations = (OFFSETS_S - self.prior_offset_s) / self.prior_offset_deviation_s
-        density = np.exp(-0.5 * np.square(deviations)) + self.prior_offset_floor
-        return np.log(density / density.sum())
-
-
-def _for_each_offset() -> Array:
-    return np.zeros(len(OFFSETS_S), np.float32)
-
-
-@dataclass(frozen=True)
 class LipEvidence:
-    """What one face did during some speech. The evidence of several turns is their sum.
+    """What one face's lips did during some speech. The evidence of several turns is their sum.
 
-    `in_view_s` is the speech during which it was in view, shared with the other faces there.
-    `motion` is the log likelihood ratio of talking against resting. `observed` and `expected` are
-    sums over the frames: of the expected correlation times the observed one, and of its square.
+    Attributes
+    ----------
+    in_view_s
+        The speech during which the face was in view, as `seconds_in_view` counts it.
+    motion_log_ratio : (offsets,) array
+        The log likelihood ratio of talking against resting, from lip motion alone.
+    sync_observed : (offsets,) array
+        The sum, over independent frames, of the expected correlation times the observed one.
+    sync_expected : (offsets,) array
+        The sum, over the same frames, of the squared expected correlation.
     """
 
     in_view_s: float = 0.0
-    motion: Array = field(default_factory=_for_each_offset)
-    observed: Array = field(default_factory=_for_each_offset)
-    expected: Array = field(default_factory=_for_each_offset)
+    motion_log_ratio: Array = field(default_factory=zeros_per_offset)
+    sync_observed: Array = field(default_factory=zeros_per_offset)
+    sync_expected: Array = field(default_factory=zeros_per_offset)
 
     def __add__(self, other: "LipEvidence") -> "LipEvidence":
         return LipEvidence(
-            **{name: value + getattr(other, name) for name, value in vars(self).items()}
+            self.in_view_s + other.in_view_s,
+            self.motion_log_ratio + other.motion_log_ratio,
+            self.sync_observed + other.sync_observed,
+            self.sync_expected + other.sync_expected,
         )
 
 
-def summed_lips(pairs: Iterable[tuple[_Face, LipEvidence]]) -> dict[_Face, LipEvidence]:
-    """Each face's total."""
+def sum_by_face(pairs: Iterable[tuple[_Face, LipEvidence]]) -> dict[_Face, LipEvidence]:
+    """Add up the evidence of the (face, evidence) pairs that have the same face."""
     totals: dict[_Face, LipEvidence] = {}
     for face, evidence in pairs:
         totals[face] = totals[face] + evidence if face in totals else evidence
     return totals
 
 
-class Lips(NamedTuple):
-    """A face's meshes and poses where its mouth shows. Their `quality`, up to 1, is the share of a
-    clear face's motion and synchrony that can be expected of them."""
+class VisibleLips(NamedTuple):
+    """The frames of a face in which its mouth is not occluded.
+
+    Attributes
+    ----------
+    mesh
+        Its frontal meshes.
+    poses : (frames, 3) array
+        Its yaw, pitch and roll, in degrees.
+    quality
+        The share, up to 1, of a large frontal face's motion and synchrony that can be expected.
+    """
 
     mesh: Track
     poses: Array
     quality: float
 
 
-def readable_lips(tracks: Mapping[str, Track], settings: ActiveSpeakerSettings) -> Lips | None:
-    """None if the mouth shows in too few frames."""
-    shows = ~tracks["hidden"].values[:, MOUTH].all(axis=1)
-    if shows.sum() < settings.min_lip_frames:
+def visible_lips(
+    features: Mapping[str, Track], settings: ActiveSpeakerSettings
+) -> VisibleLips | None:
+    """Select the frames of a face in which its mouth shows. Return None if they are too few."""
+    visible = ~features["hidden"].values[:, MOUTH].all(axis=1)
+    if visible.sum() < settings.min_lip_frames:
         return None
-    poses = tracks["pose"].values[shows]
-    turned = np.hypot(*poses[:, :2].T) / settings.half_legible_angle_deg
-    size = np.minimum(tracks["box"].values[shows, 3] / settings.legible_face_height_px, 1)
-    times_s, meshes = tracks["mesh"]
-    return Lips(Track(times_s[shows], meshes[shows]), poses, float(np.mean(size / (1 + turned**4))))
+    poses = features["pose"].values[visible]
+    yaw, pitch, _ = poses.T
+    relative_angle = np.hypot(yaw, pitch) / settings.half_legible_angle_deg
+    heights_px = box_heights_px(features["box"])[visible]
+    relative_size = np.minimum(heights_px / settings.legible_face_height_px, 1)
+    quality = float(np.mean(relative_size / (1 + relative_angle**4)))
+    times_s, meshes = features["mesh"]
+    return VisibleLips(Track(times_s[visible], meshes[visible]), poses, quality)
 
 
 def seconds_in_view(
-    boxes: Sequence[Track], frames_s: Array, spoken_s: Array, tick_s: float
+    boxes: Sequence[Track], frame_times_s: Array, speech_times_s: Array, vad_frame_s: float
 ) -> Array:
-    """How much of some speech each face was in view for, as `LipEvidence.in_view_s`.
+    """Measure for how much of some speech each face was in view.
 
-    `spoken_s` are the times of its ticks, and `frames_s` those of all frames. Among several faces,
-    a tick counts for each by its size, since the camera favours whoever speaks.
+    Among several faces, each counts by the root of its share of their area, since the camera
+    favours whoever speaks.
+
+    Parameters
+    ----------
+    boxes
+        Each face's boxes.
+    frame_times_s : (frames,) array
+        The times of all analysed video frames, with or without faces.
+    speech_times_s : (n,) array
+        The times of the VAD frames that are speech.
+    vad_frame_s
+        The length of a VAD frame.
+
+    Returns
+    -------
+    (faces,) array
+        Seconds.
     """
-    their_frames_s = frames_s[np.maximum(np.searchsorted(frames_s, spoken_s) - 1, 0)]
+    latest_frames = np.maximum(np.searchsorted(frame_times_s, speech_times_s) - 1, 0)
+    shown_times_s = frame_times_s[latest_frames]
     areas = np.array(
-        [np.isin(their_frames_s, times_s) * values[:, 3].mean() ** 2 for times_s, values in boxes]
+        [np.isin(shown_times_s, box.times_s) * box_heights_px(box).mean() ** 2 for box in boxes]
     )
-    return np.sqrt(areas / np.maximum(areas.sum(axis=0), 1)).sum(axis=1) * tick_s
+    area_shares = areas / np.maximum(areas.sum(axis=0), 1)
+    return np.sqrt(area_shares).sum(axis=1) * vad_frame_s
 
 
 def lip_evidence(
-    tracks: Mapping[str, Track],
-    spoken: Track,
-    heard: Track | None,
+    features: Mapping[str, Track],
+    is_speech: Track,
+    articulation: Track | None,
     in_view_s: float,
     settings: ActiveSpeakerSettings,
     lip_motion: LipMotionSettings,
 ) -> LipEvidence:
-    """Weigh one face's lips against one turn.
+    """Measure one face's lip motion and synchrony during one turn, at every offset.
 
     Parameters
     ----------
-    tracks
-        Those of the face, during the turn.
-    spoken
-        Whether each tick of the turn is speech.
-    heard
-        The speech's `heard_articulation`. Without it, only motion counts.
+    features
+        The face's "mesh", "pose", "box" and "hidden" series during the turn.
+    is_speech
+        Whether each VAD frame of the turn is speech.
+    articulation
+        From `predict_articulation`. Without it, only motion is measured.
     in_view_s
-        As in `LipEvidence`.
+        From `seconds_in_view`.
+    settings, lip_motion
+        The settings of this stage, and of `lip_activity`.
+
+    Returns
+    -------
+    LipEvidence
+        With zeros for what could not be measured.
     """
-    if not (lips := readable_lips(tracks, settings)):
+    lips = visible_lips(features, settings)
+    if lips is None:
         return LipEvidence(in_view_s)
-    mesh, poses, quality = lips
-    step_s, activity = frame_step_s(mesh), lip_activity(mesh, lip_motion)
+
+    # 1. Motion: integrate the lip activity over the video frames that coincide with speech.
+    step_s = frame_step_s(lips.mesh)
+    activity = lip_activity(lips.mesh, lip_motion)
     if step_s > settings.max_lip_frame_step_s:
+        # At a low frame rate talking lips may seem to rest, so rest is no evidence.
         activity = np.maximum(activity, 0)
-    during = np.interp(mesh.times_s + OFFSETS_S[:, None], *spoken, left=0, right=0)
+    audio_times_s = lips.mesh.times_s + OFFSETS_S[:, None]
+    during_speech = np.interp(audio_times_s, is_speech.times_s, is_speech.values, left=0, right=0)
     frame_s = min(step_s, settings.max_lip_frame_step_s)
-    motion = quality * settings.motion_log_odds_per_s * frame_s * during @ activity
-    if heard is None:
+    motion = (lips.quality * settings.motion_log_odds_per_s * frame_s * during_speech) @ activity
+    if articulation is None:
         return LipEvidence(in_view_s, motion.astype(np.float32))
-    correlations, frames = sync_correlation(mesh, poses, heard)
-    frames = frames * min(step_s / settings.independent_frame_s, 1)
-    expected = quality * expected_correlation(tracks["box"], tracks["pose"], heard)
-    sums = motion, frames * expected * correlations, frames * expected**2
-    return LipEvidence(in_view_s, *np.array(sums, np.float32))
+
+    # 2. Synchrony: compare the correlation with what this face would reach if it spoke.
+    observed, frame_counts = sync_correlation(lips.mesh, lips.poses, articulation)
+    independent_frames = frame_counts * min(step_s / settings.independent_frame_s, 1)
+    expected = lips.quality * expected_correlation(features["box"], features["pose"], articulation)
+    return LipEvidence(
+        in_view_s,
+        motion_log_ratio=motion.astype(np.float32),
+        sync_observed=(independent_frames * expected * observed).astype(np.float32),
+        sync_expected=(independent_frames * expected**2).astype(np.float32),
+    )
 
 
 def speaking_log_odds(
     evidence: LipEvidence, speech_s: float, settings: ActiveSpeakerSettings
 ) -> Array:
-    """For each offset, the log odds that this face spoke, against someone out of the picture.
+    """Compute the log odds that a face spoke, against someone off screen.
 
-    `speech_s` is all of the speech in question, whether or not the face was in view.
+    They are the sum of two log likelihood ratios, for synchrony and for motion, and a prior.
+
+    Parameters
+    ----------
+    evidence
+        The face's evidence, summed over the speech in question.
+    speech_s
+        The length of all that speech, whether or not the face was in view.
+    settings
+        The parameters of the model.
+
+    Returns
+    -------
+    (offsets,) array
+        The log odds at each of `OFFSETS_S`.
     """
-    reached, shares = np.array([*_TALKERS.items()]).T[..., None]
-    gains = reached * evidence.observed - np.square(reached) * evidence.expected / 2
-    synchrony = np.logaddexp.reduce(np.log(shares) + gains / settings.chance_correlation**2)
+    # 1. Synchrony. A correlation over n frames is Gaussian with variance chance_correlation² / n.
+    # Its mean is gain * expected for the speaker, and 0 for anyone else. The talker's gain is
+    # unknown, so the likelihood ratio is averaged over `_TALKER_GAINS`.
+    matches = (
+        _TALKER_GAINS * evidence.sync_observed
+        - np.square(_TALKER_GAINS) * evidence.sync_expected / 2
+    )
+    log_ratios = matches / settings.chance_correlation**2
+    synchrony = np.logaddexp.reduce(np.log(_TALKER_SHARES) + log_ratios)
+
+    # 2. Motion. Some listeners move their lips and some speakers hardly do, which bounds the ratio:
+    #     1 / (restless + (1 - restless) * exp(-motion_log_ratio)) + mumbling
     restless = settings.restless_listener_share
-    motion = -np.logaddexp(np.log(restless), np.log(1 - restless) - evidence.motion)
+    motion = -np.logaddexp(np.log(restless), np.log(1 - restless) - evidence.motion_log_ratio)
     motion = np.logaddexp(motion, np.log(settings.mumbling_speaker_share))
-    presence = settings.on_screen_log_odds + np.log(np.clip(evidence.in_view_s / speech_s, 1e-3, 1))
+
+    # 3. The prior favours a face that is in view throughout, and any face for a very brief sound.
+    in_view_share = np.clip(evidence.in_view_s / speech_s, 1e-3, 1)
+    presence = settings.on_screen_log_odds + np.log(in_view_share)
     brevity = settings.brief_speech_log_odds / (1 + (speech_s / settings.brief_speech_s) ** 2)
     return synchrony + motion + presence + brevity
-
-
-def offset_log_likelihood(faces_log_odds: Iterable[Array]) -> Array:
-    """What one voice says of each offset, from each face's `speaking_log_odds` for it."""
-    return np.logaddexp.reduce([_for_each_offset(), *faces_log_odds])
-
-
-def offset_log_posterior(log_likelihood: Array | float, settings: AvOffsetSettings) -> Array:
-    """Normalised, from the sum of the voices' `offset_log_likelihood`."""
-    unnormalised = settings.log_prior + log_likelihood
-    return unnormalised - np.logaddexp.reduce(unnormalised)
-
-
-def estimate_av_offset(log_posterior: Array, settings: AvOffsetSettings) -> float | None:
-    """Seconds by which the sound comes after the picture; None where the lips do not tell."""
-    probabilities = np.exp(log_posterior)
-    near = np.abs(OFFSETS_S - OFFSETS_S[probabilities.argmax()]) < settings.offset_tolerance_s
-    if probabilities[near].sum() < settings.min_offset_probability:
-        return None
-    return round(float(np.average(OFFSETS_S[near], weights=probabilities[near])), 2) + 0.0

@@ -1,29 +1,29 @@
-"""Identity assignment: from a recording's tracklets and turns to its people."""
+"""Offline identity assignment: from a whole recording's tracklets and turns to its people.
 
-from collections.abc import Mapping, Sequence
+`assign_identities` runs re-identification and speaker diarization, and `assign_voices` then chooses
+the face that each voice belongs to. `online` is the counterpart for live input.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import Sections, StageSettings, setting
-from affectfusion.people.active_speaker import (
-    ActiveSpeakerSettings,
-    AvOffsetSettings,
-    estimate_av_offset,
-    offset_log_posterior,
-)
+from affectfusion.people.active_speaker import ActiveSpeakerSettings
+from affectfusion.people.av_offset import AvOffsetSettings, estimate_av_offset, offset_log_posterior
 from affectfusion.people.clustering import agglomerate
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice
-from affectfusion.people.face_clustering import FaceClusteringSettings, cluster_faces
-from affectfusion.people.names import OFFSCREEN, face_number, voice_name
+from affectfusion.people.face_clustering import FaceCluster, FaceClusteringSettings, cluster_faces
+from affectfusion.people.names import OFFSCREEN, face_number, offscreen_name
 from affectfusion.people.static_faces import StaticFaceSettings
 from affectfusion.people.tracklets import SpeakerTurn, Tracklet
 from affectfusion.people.voice_clustering import (
-    Face,
+    FaceId,
     VoiceCluster,
     VoiceClusteringSettings,
-    same_speaker_evidence,
+    speaker_linkage,
     voice_log_odds,
 )
 
@@ -57,43 +57,62 @@ class IdentitySettings(Sections):
 
 @dataclass(frozen=True)
 class Identities:
-    """Who was who. `faces` lacks the tracklets that are no person. A speaker has the name of their
-    face, or else the user's name for them or that of a voice off screen."""
+    """The result of offline identity assignment.
+
+    Attributes
+    ----------
+    faces
+        The name of each tracklet's person. Tracklets that show no person are missing.
+    speakers
+        The name of each turn's speaker: that of their face, or else the user's name for them, or
+        else "offscreen", "offscreen-2" and so on.
+    av_offset_s
+        Seconds by which the sound comes after the picture, or None if the lips do not tell.
+    """
 
     faces: Mapping[Tracklet, str]
     speakers: Mapping[SpeakerTurn, str]
     av_offset_s: float | None
 
     def only(self, person: str) -> "Identities":
-        """As if no other face were in the picture."""
-        return replace(
-            self, faces={face: name for face, name in self.faces.items() if name == person}
-        )
+        """Return the identities as if no other person's face were in the picture."""
+        faces = {tracklet: name for tracklet, name in self.faces.items() if name == person}
+        return replace(self, faces=faces)
 
 
 def assign_identities(
     tracklets: Sequence[Tracklet],
     turns: Sequence[SpeakerTurn],
-    settings: IdentitySettings | None = None,
+    settings: IdentitySettings,
     *,
     duration_s: float,
     speakers: int | None = None,
     one_voice_each: bool = False,
 ) -> Identities:
-    """Decide with hindsight who was seen and who spoke.
+    """Decide who was in view and who spoke, by audio-visual diarization of a whole recording.
 
     Parameters
     ----------
-    tracklets, turns
-        All of a recording's. The turns are in the order of time.
+    tracklets
+        All of the recording's tracklets.
+    turns
+        All of its speaker turns, in order of time.
+    settings
+        The settings of each stage.
     duration_s
         The recording's length.
     speakers
         How many people speak, if that is known.
     one_voice_each
-        Whether two voices are surely two people, as those of two microphones are.
+        Whether two voices are certainly two people, as those of two microphones are.
+
+    Returns
+    -------
+    Identities
+        A name for every turn, and for every tracklet that shows a person.
     """
-    settings = settings or IdentitySettings()
+
+    # 1. Re-identification: cluster the tracklets into people.
     face_clusters = cluster_faces(
         tracklets,
         duration_s,
@@ -101,69 +120,135 @@ def assign_identities(
         settings.static_faces,
         settings.speaker_embedding,
     )
-    numbers = {member: str(n) for n, c in enumerate(face_clusters, 1) for member in c.tracklets}
-    faces = {
-        tracklet: numbers[tracklet.number] for tracklet in tracklets if tracklet.number in numbers
-    }
+    face_names = _name_faces(tracklets, face_clusters)
 
-    singles = [
-        VoiceCluster.of(turn, place, faces.get, settings.active_speaker)
-        for place, turn in enumerate(turns)
+    # 2. Estimate the audio-visual offset from the single turns.
+    singletons = [
+        VoiceCluster.from_turn(turn, index, face_names.get, settings.active_speaker)
+        for index, turn in enumerate(turns)
     ]
-    offset = recording_offset(singles, settings.av_offset)
-    evidence = same_speaker_evidence(offset, settings.voice_clustering, settings.speaker_embedding)
-    voices = agglomerate(singles, evidence, speakers)
-    owners = assign_voices(voices, settings, one_voice_each=one_voice_each)
+    offset_posterior = recording_offset_log_posterior(singletons, settings.av_offset)
 
-    names: dict[SpeakerTurn, str] = {}
-    offscreen_count = 0
-    for voice, owner in zip(voices, owners, strict=True):
-        if face_number(voice.name) and voice.name in numbers.values():
-            owner = voice.name
-        if not (owner or voice.name):
-            offscreen_count += 1
-        name = str(owner or voice.name or voice_name(offscreen_count))
-        names |= {turns[place]: name for place in voice.turns}
-    offset = recording_offset(voices, settings.av_offset)
-    return Identities(faces, names, estimate_av_offset(offset, settings.av_offset))
+    # 3. Speaker diarization: cluster the turns into voices.
+    linkage = speaker_linkage(
+        offset_posterior, settings.voice_clustering, settings.speaker_embedding
+    )
+    voices = agglomerate(singletons, linkage, n_clusters=speakers)
+
+    # 4. Give each voice to a face, or to none.
+    voice_faces = assign_voices(voices, settings, one_voice_each=one_voice_each)
+    voice_names = _name_voices(voices, voice_faces, face_names.values())
+    speaker_names: dict[SpeakerTurn, str] = {}
+    for voice, name in zip(voices, voice_names, strict=True):
+        speaker_names |= {turns[index]: name for index in voice.turns}
+
+    # 5. Estimate the offset again, from the whole voices.
+    offset_posterior = recording_offset_log_posterior(voices, settings.av_offset)
+    av_offset_s = estimate_av_offset(offset_posterior, settings.av_offset)
+    return Identities(face_names, speaker_names, av_offset_s)
 
 
-def recording_offset(voices: Sequence[VoiceCluster], settings: AvOffsetSettings) -> Array:
-    """The log posterior of the audio-visual offset, which all voices of a recording share."""
+def recording_offset_log_posterior(
+    voices: Sequence[VoiceCluster], settings: AvOffsetSettings
+) -> Array:
+    """Return the log posterior of the audio-visual offset that a recording's voices share."""
     return offset_log_posterior(sum(voice.offset_log_likelihood for voice in voices), settings)
 
 
 def assign_voices(
     voices: Sequence[VoiceCluster], settings: IdentitySettings, *, one_voice_each: bool = False
-) -> list[Face | None]:
-    """Give each voice to the face that likeliest spoke it, or to none.
+) -> list[FaceId | None]:
+    """Choose each voice's active speaker: the face that likeliest spoke it, or none.
 
-    The clearest voices choose first. Each is judged at the offsets that the *other* voices allow,
-    since a dubbed voice fits some offset by chance.
+    The matching is our own, and greedy: the voices with the highest odds choose first. It is not
+    one to one, since a person's laugh or shout may have been clustered as a second voice.
+
+    Parameters
+    ----------
+    voices
+        All of a recording's voice clusters.
+    settings
+        The settings of each stage.
+    one_voice_each
+        Whether a face can have only one voice.
+
+    Returns
+    -------
+    list
+        For each voice its face, or None for a speaker off screen.
     """
-    av_offset, assignment = settings.av_offset, settings.assignment
-    offset = recording_offset(voices, av_offset) - offset_log_posterior(0, av_offset)
-    log_odds = [
-        {}
-        if (voice.name or "").startswith(OFFSCREEN)
-        else voice.face_log_odds(
-            offset_log_posterior(offset - voice.offset_log_likelihood, av_offset)
-        )
-        for voice in voices
-    ]
-    owners: list[Face | None] = [None] * len(voices)
-    owned: dict[Face, Voice] = {}
-    for index in np.argsort([-max(odds.values(), default=0) for odds in log_odds], kind="stable"):
-        voice, odds = voices[index].voice, log_odds[index]
-        for face in odds.keys() & owned.keys():
-            same_voice = voice_log_odds(
-                [voice], [owned[face]], settings.voice_clustering, settings.speaker_embedding
-            ).item()
-            penalty = min(
-                assignment.second_voice_weight * max(-same_voice, 0),
-                assignment.max_second_voice_penalty,
-            )
-            odds[face] -= np.inf if one_voice_each else penalty
-        if odds and odds[best := max(odds, key=odds.__getitem__)] > assignment.min_owner_log_odds:
-            owners[index], owned[best] = best, owned.get(best, Voice()) + voice
-    return owners
+    log_odds_by_voice = _leave_one_out_face_log_odds(voices, settings.av_offset)
+    best_log_odds = np.array([max(odds.values(), default=0) for odds in log_odds_by_voice])
+    voice_faces: list[FaceId | None] = [None] * len(voices)
+    assigned: dict[FaceId, Voice] = {}
+    for index in np.argsort(-best_log_odds, kind="stable"):
+        voice, log_odds = voices[index].voice, log_odds_by_voice[index]
+        if not log_odds:
+            continue
+        for face in log_odds.keys() & assigned.keys():
+            if one_voice_each:
+                log_odds[face] = -np.inf
+            else:
+                log_odds[face] -= _second_voice_penalty(voice, assigned[face], settings)
+        best_face = max(log_odds, key=lambda face: log_odds[face])
+        if log_odds[best_face] > settings.assignment.min_owner_log_odds:
+            voice_faces[index] = best_face
+            assigned[best_face] = assigned.get(best_face, Voice()) + voice
+    return voice_faces
+
+
+def _leave_one_out_face_log_odds(
+    voices: Sequence[VoiceCluster], settings: AvOffsetSettings
+) -> list[dict[FaceId, float]]:
+    """Return each voice's log odds for each face, at the offsets that the *other* voices allow.
+
+    A voice has no say in its own offset, because a dubbed voice fits some offset by chance. A voice
+    that the user has named "offscreen" gets no faces.
+    """
+    log_prior = offset_log_posterior(0, settings)
+    log_likelihood = recording_offset_log_posterior(voices, settings) - log_prior
+    log_odds_by_voice: list[dict[FaceId, float]] = []
+    for voice in voices:
+        if (voice.name or "").startswith(OFFSCREEN):
+            log_odds_by_voice.append({})
+        else:
+            posterior = offset_log_posterior(log_likelihood - voice.offset_log_likelihood, settings)
+            log_odds_by_voice.append(voice.face_log_odds(posterior))
+    return log_odds_by_voice
+
+
+def _second_voice_penalty(voice: Voice, assigned_voice: Voice, settings: IdentitySettings) -> float:
+    """Return the log odds against giving `voice` to a face that already has `assigned_voice`."""
+    same_speaker_log_odds = voice_log_odds(
+        [voice], [assigned_voice], settings.voice_clustering, settings.speaker_embedding
+    ).item()
+    penalty = settings.assignment.second_voice_weight * max(-same_speaker_log_odds, 0)
+    return min(penalty, settings.assignment.max_second_voice_penalty)
+
+
+def _name_faces(
+    tracklets: Sequence[Tracklet], clusters: Sequence[FaceCluster]
+) -> dict[Tracklet, str]:
+    """Name the clusters "1", "2", ..., and give each clustered tracklet its cluster's name."""
+    names: dict[int, str] = {}
+    for face_index, cluster in enumerate(clusters, 1):
+        names |= dict.fromkeys(cluster.tracklets, str(face_index))
+    return {tracklet: names[tracklet.number] for tracklet in tracklets if tracklet.number in names}
+
+
+def _name_voices(
+    voices: Sequence[VoiceCluster], voice_faces: Sequence[str | None], face_names: Collection[str]
+) -> list[str]:
+    """Name each voice. A face's number that the user gave overrules the face that we chose."""
+    names = []
+    offscreen_count = 0
+    for voice, face in zip(voices, voice_faces, strict=True):
+        user_chose_face = face_number(voice.name) and voice.name in face_names
+        if face and not user_chose_face:
+            names.append(face)
+        elif voice.name:
+            names.append(voice.name)
+        else:
+            offscreen_count += 1
+            names.append(offscreen_name(offscreen_count))
+    return names

@@ -1,4 +1,8 @@
-"""Agglomerative clustering of things that can be added."""
+"""Agglomerative clustering (hierarchical, or AHC), with cannot-link constraints.
+
+Face clustering and speaker diarization both use it. scikit-learn's and SciPy's do not serve: our
+linkage is computed anew from the merged clusters' statistics, and may forbid a merge.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, Self, TypeVar
@@ -7,33 +11,39 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 
-# Items are taken in this many at a time, so that the table of all pairs stays small.
-_BLOCK = 300
+# The number of items that are added at a time, which keeps the matrix of all pairs small.
+_BLOCK_SIZE = 300
 
 
 class Summable(Protocol):
+    """A cluster that is merged with another by `+`."""
+
     def __add__(self, other: Self) -> Self: ...
 
 
 Cluster = TypeVar("Cluster", bound=Summable)
-Evidence = Callable[[Sequence[Cluster], Sequence[Cluster]], Array]
+# A function from m clusters and n clusters to the (m, n) scores for merging each pair.
+Linkage = Callable[[Sequence[Cluster], Sequence[Cluster]], Array]
 
 
 def agglomerate(
-    items: Sequence[Cluster], evidence: Evidence[Cluster], count: int | None = None
+    items: Sequence[Cluster], linkage: Linkage[Cluster], n_clusters: int | None = None
 ) -> list[Cluster]:
-    """Merge the likeliest pair of clusters, again and again.
+    """Cluster items bottom-up, by repeatedly merging the pair with the highest score.
+
+    This is standard agglomerative clustering, except that a long list is added block by block to
+    the clusters of the earlier blocks.
 
     Parameters
     ----------
     items
-        Clusters of one member each. A merged cluster is the sum of two.
-    evidence
-        For all pairs from two lists: above 0 where they belong together, and -inf where they may
-        not.
-    count
-        How many clusters are to be left, whatever the evidence. Without it, merging stops when no
-        pair has evidence above 0.
+        Clusters of one member each.
+    linkage
+        Scores pairs of clusters: above 0 where they belong together, and -inf for a cannot-link
+        constraint.
+    n_clusters
+        How many clusters to leave, as far as the constraints allow. Without it, merging stops when
+        no pair scores above 0.
 
     Returns
     -------
@@ -41,22 +51,27 @@ def agglomerate(
         The clusters, in the order of their first members.
     """
     clusters: list[Cluster] = []
-    for start in range(0, len(items), _BLOCK):
-        clusters = _merged([*clusters, *items[start : start + _BLOCK]], evidence, count or 1, 0)
-    return _merged(clusters, evidence, count, -np.inf) if count and clusters else clusters
+    for start in range(0, len(items), _BLOCK_SIZE):
+        clusters.extend(items[start : start + _BLOCK_SIZE])
+        clusters = _merge_best_pairs(clusters, linkage, n_clusters or 1, threshold=0)
+    if n_clusters and clusters:
+        clusters = _merge_best_pairs(clusters, linkage, n_clusters, threshold=-np.inf)
+    return clusters
 
 
-def _merged(
-    clusters: list[Cluster], evidence: Evidence[Cluster], fewest: int, least: float
+def _merge_best_pairs(
+    clusters: list[Cluster], linkage: Linkage[Cluster], min_clusters: int, threshold: float
 ) -> list[Cluster]:
-    scores = evidence(clusters, clusters)
+    """Merge until `min_clusters` remain, or no pair scores above `threshold`."""
+    scores = linkage(clusters, clusters)
     np.fill_diagonal(scores, -np.inf)
-    left = list(range(len(clusters)))
-    while len(left) > fewest and scores.max() > least:
-        kept, gone = sorted(divmod(int(scores.argmax()), len(scores)))
-        clusters[kept] += clusters[gone]
-        left.remove(gone)
-        row = evidence([clusters[kept]], [clusters[index] for index in left])[0]
-        scores[kept, left] = scores[left, kept] = row
-        scores[kept, kept] = scores[gone] = scores[:, gone] = -np.inf
-    return [clusters[index] for index in left]
+    active = list(range(len(clusters)))
+    while len(active) > min_clusters and scores.max() > threshold:
+        best_pair = divmod(int(scores.argmax()), len(scores))
+        merged, absorbed = sorted(best_pair)
+        clusters[merged] += clusters[absorbed]
+        active.remove(absorbed)
+        new_scores = linkage([clusters[merged]], [clusters[index] for index in active])[0]
+        scores[merged, active] = scores[active, merged] = new_scores
+        scores[merged, merged] = scores[absorbed] = scores[:, absorbed] = -np.inf
+    return [clusters[index] for index in active]

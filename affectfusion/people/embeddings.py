@@ -1,7 +1,7 @@
-"""How someone has looked and sounded so far, and how much that says that two are one person.
+"""Running statistics of appearance embeddings and speaker embeddings, and their comparison.
 
-Both are sums, so a cluster's is that of its members. They last only while a recording is read.
-Evidence is a mean similarity, less the one at which one person is as likely as two.
+The statistics are sums, so a cluster's are those of its members added up. They exist only while a
+recording is read. `face/appearance.py` and `voice/speaker_embedding.py` compute the embeddings.
 """
 
 import math
@@ -65,92 +65,182 @@ class SpeakerEmbeddingSettings(StageSettings):
 
 @dataclass(frozen=True)
 class Appearance:
-    """Weighted sums of appearance embeddings, and of the log odds that each was of a human."""
+    """Weighted sums over samples of a face, for re-identification.
+
+    Attributes
+    ----------
+    total : (n,) array, or 0 without samples
+        The weighted sum of the appearance embeddings.
+    weight
+        The sum of the weights. A frontal, unoccluded sample weighs 1.
+    human_log_odds
+        The weighted sum of the samples' log odds of being a human face.
+    """
 
     total: Array | float = 0.0
     weight: float = 0.0
-    human: float = 0.0
+    human_log_odds: float = 0.0
 
     @classmethod
-    def of(
+    def from_face(
         cls,
         face: FaceObservation,
         human_log_odds: float,
         settings: AppearanceSettings,
         occlusion: OcclusionSettings,
     ) -> "Appearance":
-        """One sample, which counts for less where the face is turned away or covered."""
+        """Embed one face, as a sample that weighs less if it is turned away or occluded.
+
+        Parameters
+        ----------
+        face
+            The face in one frame.
+        human_log_odds
+            The log odds that it is a human's.
+        settings, occlusion
+            How a sample is weighted, and what counts as occluded.
+        """
         yaw, pitch, _ = face.pose
         frontality = math.exp(-(yaw**2 + pitch**2) / settings.sample_falloff_deg**2)
         weight = max(frontality, settings.min_sample_weight)
-        weight *= settings.min_sample_weight if hidden_parts(face, occlusion).any() else 1
+        if hidden_parts(face, occlusion).any():
+            weight *= settings.min_sample_weight
         return cls(weight * appearance_embedding(face), weight, weight * human_log_odds)
 
     def __add__(self, other: "Appearance") -> "Appearance":
         return Appearance(
-            self.total + other.total, self.weight + other.weight, self.human + other.human
+            self.total + other.total,
+            self.weight + other.weight,
+            self.human_log_odds + other.human_log_odds,
         )
 
     def __sub__(self, other: "Appearance") -> "Appearance":
-        return self + Appearance(-other.total, -other.weight, -other.human)
+        return self + Appearance(-other.total, -other.weight, -other.human_log_odds)
 
     @cached_property
-    def steadiness(self) -> float:
-        """The mean evidence among its own samples."""
-        return appearance_evidence([self], [self]).item()
+    def self_similarity(self) -> float:
+        """The mean similarity among its samples, which is low for a face that varies much."""
+        return mean_appearance_similarity([self], [self]).item()
 
 
 @dataclass(frozen=True)
 class Voice:
-    """A weighted sum of turns' speaker embeddings. With the sums of the squares of their `lengths`
-    and of their `weights`, it also says how alike those turns were."""
+    """Weighted sums over the speaker embeddings of turns, for diarization.
+
+    A turn with the unit embedding ``e`` and ``t`` seconds of speech has::
+
+        scale  = min(t / full_weight_turn_s, 1)
+        weight = scale / sqrt(1 + half_reliable_turn_s / t)
+
+    A short turn's embedding is noisy, so its similarity to any other is too low. The root corrects
+    ``total / weight`` for that. This weighting is our own.
+
+    Attributes
+    ----------
+    total : (n,) array, or 0 without turns
+        The sum of ``scale * e``.
+    weight
+        The sum of the weights.
+    squared_scales, squared_weights
+        The sums of their squares, from which `self_similarity` follows.
+    seconds
+        The total speech.
+    """
 
     total: Array | float = 0.0
     weight: float = 0.0
-    lengths: float = 0.0
-    weights: float = 0.0
+    squared_scales: float = 0.0
+    squared_weights: float = 0.0
     seconds: float = 0.0
 
     @classmethod
     def of(cls, embedding: Array, seconds: float, settings: SpeakerEmbeddingSettings) -> "Voice":
-        length = min(seconds / settings.full_weight_turn_s, 1)
-        weight = length * (1 + settings.half_reliable_turn_s / seconds) ** -0.5
-        return cls(length * embedding, weight, length**2, weight**2, seconds)
+        """Make the statistics of one turn.
+
+        Parameters
+        ----------
+        embedding : (n,) array
+            Its speaker embedding, of unit length.
+        seconds
+            The length of the speech that was embedded.
+        settings
+            How a turn is weighted.
+        """
+        scale = min(seconds / settings.full_weight_turn_s, 1)
+        weight = scale * (1 + settings.half_reliable_turn_s / seconds) ** -0.5
+        return cls(scale * embedding, weight, scale**2, weight**2, seconds)
 
     def __add__(self, other: "Voice") -> "Voice":
-        return Voice(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+        return Voice(
+            self.total + other.total,
+            self.weight + other.weight,
+            self.squared_scales + other.squared_scales,
+            self.squared_weights + other.squared_weights,
+            self.seconds + other.seconds,
+        )
 
-    def steadiness(self, settings: SpeakerEmbeddingSettings) -> float:
-        """The mean similarity of its turns."""
-        alike = (float(np.square(self.total).sum()) - self.lengths) / 2
-        pairs = (self.weight**2 - self.weights) / 2
-        prior_pairs = settings.prior_turn_pairs
-        return (alike + settings.prior_turn_similarity * prior_pairs) / (pairs + prior_pairs)
+    def self_similarity(self, settings: SpeakerEmbeddingSettings) -> float:
+        """Return the mean similarity between its different turns, shrunk towards a prior."""
+        # The sum of x_i * x_j over the pairs i < j is ((sum of x)² - sum of x²) / 2.
+        similarity_sum = (float(np.square(self.total).sum()) - self.squared_scales) / 2
+        pairs = (self.weight**2 - self.squared_weights) / 2
+        prior, prior_pairs = settings.prior_turn_similarity, settings.prior_turn_pairs
+        return (similarity_sum + prior * prior_pairs) / (pairs + prior_pairs)
 
 
-def appearance_evidence(first: Sequence[Appearance], second: Sequence[Appearance]) -> Array:
-    """For each pair, above 0 where they are likelier one person. All must have been seen."""
-    return appearance_similarity(_means(first), _means(second))
+def mean_appearance_similarity(first: Sequence[Appearance], second: Sequence[Appearance]) -> Array:
+    """Compare m faces with n faces by the mean similarity of their samples (average linkage).
+
+    Returns
+    -------
+    (m, n) array
+        Above 0 where one person is likelier than two. Every face must have a sample.
+    """
+    return appearance_similarity(_mean_embeddings(first), _mean_embeddings(second))
 
 
 def voice_evidence(
-    first: Sequence[Voice], second: Sequence[Voice], settings: SpeakerEmbeddingSettings
+    first: Sequence[Voice],
+    second: Sequence[Voice],
+    settings: SpeakerEmbeddingSettings,
 ) -> Array:
-    """Likewise, and 0 where one was never heard. Someone who has shouted and whispered is allowed
-    more than a calm reader."""
+    """Score pairs of voices for being one speaker's, by the cosine similarity of their turns.
+
+    ::
+
+        evidence = similarity(a, b) - (self_similarity(a) + self_similarity(b)) / 2 + margin
+
+    Subtracting the self-similarities is our own normalisation. It allows more variation to someone
+    who has both shouted and whispered than to a calm reader.
+
+    Parameters
+    ----------
+    first, second
+        m voices and n voices.
+    settings
+        The margin, and the prior of the self-similarity.
+
+    Returns
+    -------
+    (m, n) array
+        Above 0 where one speaker is likelier than two, and 0 where either voice has no speech.
+    """
     evidence = np.zeros((len(first), len(second)))
-    rows, columns = (
-        np.flatnonzero([voice.seconds for voice in side]).tolist() for side in (first, second)
-    )
+    rows = [index for index, voice in enumerate(first) if voice.seconds]
+    columns = [index for index, voice in enumerate(second) if voice.seconds]
     if rows and columns:
-        ours, theirs = [first[row] for row in rows], [second[column] for column in columns]
-        steadiness = np.add.outer(
-            *([voice.steadiness(settings) for voice in side] for side in (ours, theirs))
+        row_voices = [first[row] for row in rows]
+        column_voices = [second[column] for column in columns]
+        self_similarities = np.add.outer(
+            [voice.self_similarity(settings) for voice in row_voices],
+            [voice.self_similarity(settings) for voice in column_voices],
         )
-        similarity = _means(ours) @ _means(theirs).T
-        evidence[np.ix_(rows, columns)] = similarity - steadiness / 2 + settings.same_voice_margin
+        similarity = _mean_embeddings(row_voices) @ _mean_embeddings(column_voices).T
+        evidence[np.ix_(rows, columns)] = (
+            similarity - self_similarities / 2 + settings.same_voice_margin
+        )
     return evidence
 
 
-def _means(sums: Sequence[Appearance | Voice]) -> Array:
-    return np.array([np.divide(summed.total, summed.weight) for summed in sums])
+def _mean_embeddings(statistics: Sequence[Appearance | Voice]) -> Array:
+    return np.array([np.divide(stats.total, stats.weight) for stats in statistics])

@@ -1,4 +1,9 @@
-"""Face clustering: which tracklets show the same person."""
+"""Person re-identification (re-ID) by face clustering: which tracklets show the same person.
+
+The method is the usual one for faces in video: agglomerative clustering of the tracklets'
+appearance embeddings, with a cannot-link constraint between faces that share a frame. The bonuses
+and the adaptive threshold are our own heuristics. People are linked within one recording only.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +18,14 @@ from affectfusion.people.embeddings import (
     Appearance,
     SpeakerEmbeddingSettings,
     Voice,
-    appearance_evidence,
+    mean_appearance_similarity,
     voice_evidence,
 )
 from affectfusion.people.static_faces import MotionCounts, StaticFaceSettings
 from affectfusion.people.tracklets import Tracklet
 
-# The match threshold is estimated from this many appearances at most, which bounds its memory.
-_COMPARED = 200
+# The most faces from which `match_threshold` is estimated, which bounds its memory.
+_MAX_COHORT_SIZE = 200
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,22 @@ class FaceClusteringSettings(StageSettings):
 
 @dataclass(frozen=True)
 class FaceCluster:
-    """The sum of some tracklets, which it knows by their numbers."""
+    """The tracklets that are taken to show one person. `+` merges two clusters.
+
+    Attributes
+    ----------
+    tracklets
+        The tracklets' numbers.
+    cannot_link
+        The numbers of the tracklets that shared a frame with one of them.
+    predecessors
+        The numbers of the tracklets whose place one of them took within a shot.
+    appearance, voice, motion, seconds
+        The sums of the tracklets' fields of the same names.
+    """
 
     tracklets: frozenset[int]
-    seen_with: frozenset[int]
+    cannot_link: frozenset[int]
     predecessors: frozenset[int | None]
     appearance: Appearance
     voice: Voice
@@ -97,7 +114,8 @@ class FaceCluster:
     seconds: float
 
     @classmethod
-    def of(cls, tracklet: Tracklet) -> "FaceCluster":
+    def from_tracklet(cls, tracklet: Tracklet) -> "FaceCluster":
+        """Make a cluster of one tracklet."""
         return cls(
             frozenset([tracklet.number]),
             frozenset(tracklet.seen_with),
@@ -111,7 +129,7 @@ class FaceCluster:
     def __add__(self, other: "FaceCluster") -> "FaceCluster":
         return FaceCluster(
             self.tracklets | other.tracklets,
-            self.seen_with | other.seen_with,
+            self.cannot_link | other.cannot_link,
             self.predecessors | other.predecessors,
             self.appearance + other.appearance,
             self.voice + other.voice,
@@ -129,81 +147,139 @@ def cluster_faces(
 ) -> list[FaceCluster]:
     """Group a recording's tracklets into people, by constrained agglomerative clustering.
 
-    Evidence has a rank. Two faces in one frame are two people. A face that returns to its place
-    within a shot needs less likeness. Only then do appearance and voice count.
+    Two faces in one frame are always two people. A face that returns to another's place within a
+    shot needs less similarity. Otherwise appearance decides, with a little help from the voice.
+
+    Parameters
+    ----------
+    tracklets
+        All of the recording's tracklets.
+    duration_s
+        The recording's length.
+    settings, static_faces, speaker_embedding
+        The settings of this stage, of the static-face filter, and of `voice_evidence`.
 
     Returns
     -------
     list
-        The people, in the order in which they appear. Left out are flickers, what is not human,
-        and, where someone moves, pictures of faces.
+        The people, in order of first appearance.
     """
-    ordered = sorted(tracklets, key=lambda tracklet: tracklet.number)
-    singles = [FaceCluster.of(tracklet) for tracklet in ordered]
-    threshold = match_threshold([tracklet.appearance for tracklet in ordered], settings)
-    evidence = partial(
-        _evidence, threshold=threshold, settings=settings, speaker_embedding=speaker_embedding
+    # 1. Adapt the threshold to this recording.
+    tracklets = sorted(tracklets, key=lambda tracklet: tracklet.number)
+    threshold = match_threshold([tracklet.appearance for tracklet in tracklets], settings)
+
+    # 2. Cluster.
+    linkage = partial(
+        _face_linkage, threshold=threshold, settings=settings, speaker_embedding=speaker_embedding
     )
-    clusters = agglomerate(singles, evidence)
-    shortest_s = settings.min_person_s if duration_s > settings.flicker_min_recording_s else 0
-    humans = [c for c in clusters if c.appearance.human > 0 and c.seconds >= shortest_s]
-    if any(cluster.motion.moves(static_faces) for cluster in humans):
-        return [cluster for cluster in humans if not cluster.motion.is_static(static_faces)]
-    return humans
+    clusters = agglomerate([FaceCluster.from_tracklet(tracklet) for tracklet in tracklets], linkage)
+
+    # 3. Drop what is not human, and faces that only flickered.
+    min_seconds = settings.min_person_s if duration_s > settings.flicker_min_recording_s else 0
+    people = [
+        cluster
+        for cluster in clusters
+        if cluster.appearance.human_log_odds > 0 and cluster.seconds >= min_seconds
+    ]
+
+    # 4. Drop photos and posters, unless no face moves.
+    if any(cluster.motion.is_moving(static_faces) for cluster in people):
+        return [cluster for cluster in people if not cluster.motion.is_static(static_faces)]
+    return people
 
 
-def face_evidence(
-    first: Sequence[Appearance], second: Sequence[Appearance], settings: FaceClusteringSettings
+def face_match_scores(
+    first: Sequence[Appearance],
+    second: Sequence[Appearance],
+    settings: FaceClusteringSettings,
 ) -> Array:
-    """For each pair, above 0 where they are likelier one person, by their appearance alone."""
-    weights = np.minimum.outer(*([seen.weight for seen in side] for side in (first, second)))
-    steadiness = np.minimum.outer(*([seen.steadiness for seen in side] for side in (first, second)))
-    doubt = 1 / (1 + np.square(weights / settings.brief_face_samples))
-    allowance = settings.unsteady_face_weight * np.maximum(
-        settings.steady_face_similarity - steadiness, 0
+    """Score pairs of faces for being one person, by their appearance alone.
+
+    The score is the similarity plus a bonus. A face with few samples gets `brief_face_bonus`. One
+    with many gets an allowance instead, if its samples differ much among themselves.
+
+    Parameters
+    ----------
+    first, second
+        m faces and n faces, each with at least one sample.
+    settings
+        The sizes of the bonuses.
+
+    Returns
+    -------
+    (m, n) array
+        Scores to be compared with `match_threshold`.
+    """
+    weight = np.minimum.outer([face.weight for face in first], [face.weight for face in second])
+    self_similarity = np.minimum.outer(
+        [face.self_similarity for face in first], [face.self_similarity for face in second]
     )
-    similarity = appearance_evidence(first, second)
-    return similarity + doubt * settings.brief_face_bonus + (1 - doubt) * allowance
+    brevity = 1 / (1 + np.square(weight / settings.brief_face_samples))
+    shortfall = np.maximum(settings.steady_face_similarity - self_similarity, 0)
+    allowance = settings.unsteady_face_weight * shortfall
+    similarity = mean_appearance_similarity(first, second)
+    return similarity + brevity * settings.brief_face_bonus + (1 - brevity) * allowance
 
 
 def match_threshold(appearances: Sequence[Appearance], settings: FaceClusteringSettings) -> float:
-    """The evidence that a match needs among these (score normalisation). It is more in one
-    studio's light, where strangers look more alike than in a film, and among many people, where
-    some look alike by chance."""
-    clearest = sorted(appearances, key=lambda seen: -seen.weight)[:_COMPARED]
-    if not clearest:
+    """Estimate the score that a match needs among a recording's faces (score normalisation).
+
+    Pairs with a negative similarity are taken to be strangers (impostors). The threshold rises with
+    their mean similarity, since strangers look more alike in one studio's light than in a film. It
+    also rises with their share of all pairs, since among many people some look alike by chance.
+    """
+    cohort = sorted(appearances, key=lambda face: -face.weight)[:_MAX_COHORT_SIZE]
+    if not cohort:
         return 0.0
-    evidence = appearance_evidence(clearest, clearest)[np.triu_indices(len(clearest), 1)]
-    strangers = evidence[evidence < 0]
+    similarities = mean_appearance_similarity(cohort, cohort)[np.triu_indices(len(cohort), 1)]
+    strangers = similarities[similarities < 0]
+    match_count = len(similarities) - len(strangers)
     prior, prior_pairs = settings.prior_stranger_similarity, settings.prior_stranger_pairs
-    level = (strangers.sum() + prior_pairs * prior) / (len(strangers) + prior_pairs)
-    odds_against = (len(strangers) + prior_pairs) / (len(evidence) - len(strangers) + prior_pairs)
-    crowding = settings.crowd_margin * max(np.log(odds_against / settings.crowd_odds), 0)
-    return float(level - prior + crowding) + settings.face_match_margin
+    stranger_mean = (strangers.sum() + prior_pairs * prior) / (len(strangers) + prior_pairs)
+    odds_against_match = (len(strangers) + prior_pairs) / (match_count + prior_pairs)
+    crowding = settings.crowd_margin * max(np.log(odds_against_match / settings.crowd_odds), 0)
+    return float(stranger_mean - prior + crowding) + settings.face_match_margin
 
 
-def _evidence(
+def _face_linkage(
     first: Sequence[FaceCluster],
     second: Sequence[FaceCluster],
     threshold: float,
     settings: FaceClusteringSettings,
     speaker_embedding: SpeakerEmbeddingSettings,
 ) -> Array:
-    faces = face_evidence([c.appearance for c in first], [c.appearance for c in second], settings)
-    faces -= threshold
-    counts = (np.log([len(c.tracklets) for c in side]) for side in (first, second))
-    recurrence = settings.recurrence_bonus * np.abs(np.subtract.outer(*counts))
-    faces += np.minimum(recurrence, settings.max_recurrence_bonus)
-    voices = voice_evidence([c.voice for c in first], [c.voice for c in second], speaker_embedding)
-    places = [
-        [_by_place(ours, theirs, settings.same_place_bonus) for theirs in second] for ours in first
-    ]
-    voice_limits = -settings.max_voice_penalty, settings.max_voice_bonus
-    return faces + (settings.voice_weight * voices).clip(*voice_limits) + places
+    """Score pairs of clusters as ``appearance - threshold + recurrence + voice + position``."""
+    scores = face_match_scores(
+        [cluster.appearance for cluster in first],
+        [cluster.appearance for cluster in second],
+        settings,
+    )
+    scores -= threshold
+
+    # Someone who has come back often is likely to come back again.
+    log_size_ratio = np.subtract.outer(
+        np.log([len(cluster.tracklets) for cluster in first]),
+        np.log([len(cluster.tracklets) for cluster in second]),
+    )
+    recurrence = settings.recurrence_bonus * np.abs(log_size_ratio)
+    scores += np.minimum(recurrence, settings.max_recurrence_bonus)
+
+    voice = settings.voice_weight * voice_evidence(
+        [cluster.voice for cluster in first],
+        [cluster.voice for cluster in second],
+        speaker_embedding,
+    )
+    voice = voice.clip(-settings.max_voice_penalty, settings.max_voice_bonus)
+
+    bonus = settings.same_place_bonus
+    position = [[_position_score(row, column, bonus) for column in second] for row in first]
+    return scores + voice + position
 
 
-def _by_place(first: FaceCluster, second: FaceCluster, bonus: float) -> float:
-    if first.seen_with & second.tracklets:
+def _position_score(first: FaceCluster, second: FaceCluster, same_place_bonus: float) -> float:
+    """Return -inf if the two shared a frame (cannot-link), or a bonus if they shared a place."""
+    if first.cannot_link & second.tracklets:
         return -np.inf
-    follows = first.predecessors & second.tracklets or second.predecessors & first.tracklets
-    return bonus if follows else 0.0
+    if first.predecessors & second.tracklets or second.predecessors & first.tracklets:
+        return same_place_bonus
+    return 0.0

@@ -1,4 +1,8 @@
-"""When and where the face detector looks. It costs several meshes, so most frames go without."""
+"""Scheduling of the face detector: when it runs, at which rotations, and on which tiles.
+
+A detection costs as much as several meshes, so most frames go without one, and the tracker follows
+known faces by their meshes alone. The schedule is our own heuristic.
+"""
 
 import math
 from collections.abc import Collection, Sequence
@@ -15,12 +19,20 @@ from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region
 from affectfusion.media.pixels import thumbnail
 
+# The most faces that are tracked in one frame.
 MAX_FACES = 32
 CROWDED = (
     f"there are more than {MAX_FACES} faces, which is the limit, so no new one is read. Crop the "
     "picture to the people who matter."
 )
-_CELLS, _SAMPLES = 48, 3
+# The side, in cells, of the thumbnail in which changes of the picture are looked for.
+_THUMBNAIL_CELLS = 48
+# The number of pixels, each way, that are averaged for one cell.
+_SAMPLES_PER_CELL = 3
+# A picture with a lower aspect ratio than this may be a close-up that one face fills.
+_CLOSE_UP_MAX_ASPECT = 1.4
+# The side of such a face's region, as a multiple of the picture's shorter side.
+_CLOSE_UP_REGION_SCALE = 1.35
 
 
 @dataclass(frozen=True)
@@ -69,68 +81,100 @@ class FaceSearchSettings(StageSettings):
     videos, and misses their small faces."""
 
 
-class Search(NamedTuple):
-    """The faces that were not known yet, and every region that the detector proposed."""
+class SearchResult(NamedTuple):
+    """What one search of a frame found.
+
+    Attributes
+    ----------
+    new_faces
+        The faces that were not being tracked.
+    proposals
+        Every region that was proposed, including those of tracked faces.
+    """
 
     new_faces: list[FaceObservation]
     proposals: list[Region]
 
 
 class FaceSearch:
-    """`crowded` says that the last search found more than `MAX_FACES`."""
+    """Runs the face detector when it is due, and fits a mesh to each new detection.
+
+    Attributes
+    ----------
+    too_many_faces
+        Whether the last search found more than `MAX_FACES`.
+    """
 
     def __init__(
         self, settings: FaceSearchSettings, detection: FaceDetectionSettings, mesh: FaceMeshSettings
     ) -> None:
         self._settings, self._detection, self._mesh = settings, detection, mesh
         self.crowded = False
-        self._searched_s = self._searched_closely_s = self._searched_turned_s = -math.inf
-        self._compared_s = -math.inf
-        self._searched_picture: Array = np.zeros(0)
+        self._last_search_s = -math.inf
+        self._last_tiled_search_s = -math.inf
+        self._last_rotated_search_s = -math.inf
+        self._last_change_check_s = -math.inf
+        self._last_search_thumbnail: Array = np.zeros(0)
 
-    def is_due(self, time_s: float, frame_rgb: Array, known: Collection[FaceObservation]) -> bool:
-        """Whether enough time has passed, and the picture has changed away from the known faces."""
-        settings, waited_s = self._settings, time_s - self._searched_s
+    def is_due(self, time_s: float, frame_rgb: Array, tracked: Collection[FaceObservation]) -> bool:
+        """Decide whether to search a frame.
+
+        A search is due after a long wait, or after a short one if the picture has changed.
+
+        Parameters
+        ----------
+        time_s, frame_rgb
+            The frame's time, and its pixels.
+        tracked
+            The faces that are already known in it. Changes near them are ignored.
+        """
+        settings = self._settings
+        waited_s = time_s - self._last_search_s
         if waited_s >= settings.max_search_interval_s:
             return True
-        if waited_s < (settings.search_interval_s if known else settings.empty_search_interval_s):
+        if waited_s < (settings.search_interval_s if tracked else settings.empty_search_interval_s):
             return False
-        if known and time_s - self._compared_s < settings.change_check_interval_s:
+        if tracked and time_s - self._last_change_check_s < settings.change_check_interval_s:
             return False
-        self._compared_s = time_s
-        picture = thumbnail(frame_rgb, _CELLS, _SAMPLES)
-        differs = (
-            np.abs(picture - self._searched_picture).max(axis=0) > settings.search_change_levels
-        )
-        height, width = frame_rgb.shape[:2]
-        y, x = (np.indices(differs.shape) + 0.5) / _CELLS * [[[height]], [[width]]]
-        for region in (face.region for face in known):
-            differs &= (
-                np.hypot(x - region.x, y - region.y) > settings.ignored_radius_sides * region.side
-            )
-        return bool(differs.sum() >= settings.min_changed_cells)
+        self._last_change_check_s = time_s
+        return self._count_changed_cells(frame_rgb, tracked) >= settings.min_changed_cells
 
-    def look_closely_next(self) -> None:
-        """A new shot may have faces that only a search in tiles finds."""
-        self._searched_closely_s = -math.inf
+    def request_tiled_search(self) -> None:
+        """Make a search in tiles due at once, since a new shot may have small faces."""
+        self._last_tiled_search_s = -math.inf
 
     def __call__(
         self,
         time_s: float,
         frame_rgb: Array,
-        known: Sequence[FaceObservation],
-        angles: Collection[float],
-    ) -> Search:
-        """Search a frame for faces besides the `known` ones.
+        tracked: Sequence[FaceObservation],
+        recent_angles: Collection[float],
+    ) -> SearchResult:
+        """Search a frame for new faces.
 
-        It looks upright, and at the `angles` in radians at which faces were lately seen. Where it
-        finds none, it now and then looks every other way too.
+        Parameters
+        ----------
+        time_s, frame_rgb
+            The frame's time, and its pixels.
+        tracked
+            The faces that are already known in it.
+        recent_angles
+            The roll of each recent face, in radians.
+
+        Returns
+        -------
+        SearchResult
+            Without new faces, if there would be more than `MAX_FACES` in all.
         """
-        self._searched_s, self._searched_picture = time_s, thumbnail(frame_rgb, _CELLS, _SAMPLES)
+        settings = self._settings
+        self._last_search_s = time_s
+        self._last_search_thumbnail = thumbnail(frame_rgb, _THUMBNAIL_CELLS, _SAMPLES_PER_CELL)
         height, width = frame_rgb.shape[:2]
-        settings, faces, proposals = self._settings, list(known), []
+        long_side, short_side = max(height, width), min(height, width)
+        faces = list(tracked)
+        proposals: list[Region] = []
 
-        def fit_at(regions: list[Region]) -> None:
+        def fit_new_faces(regions: list[Region]) -> None:
             proposals.extend(regions)
             for region in regions:
                 if len(faces) > MAX_FACES or not self.is_new(region, faces):
@@ -139,38 +183,55 @@ class FaceSearch:
                 if face is not None and self.is_new(face.region, faces):
                     faces.append(face)
 
-        def search_turned(turns: int) -> None:
-            # The detector misses a face that fills the picture, and such a face leaves no room.
-            if not faces and max(height, width) < 1.4 * min(height, width):
-                fit_at(
-                    [Region(width / 2, height / 2, 1.35 * min(height, width), turns * math.pi / 2)]
-                )
-            if not any(face.region.side > max(height, width) for face in faces):
-                fit_at(detect_faces(frame_rgb, self._detection, turns=turns))
+        def search_whole_frame(turns: int) -> None:
+            # The detector misses a face that fills the picture, so try the mesh there directly.
+            if not faces and long_side < _CLOSE_UP_MAX_ASPECT * short_side:
+                side = _CLOSE_UP_REGION_SCALE * short_side
+                fit_new_faces([Region(width / 2, height / 2, side, turns * math.pi / 2)])
+            # A face that fills the picture leaves no room for another.
+            if not any(face.region.side > long_side for face in faces):
+                fit_new_faces(detect_faces(frame_rgb, self._detection, turns=turns))
 
-        usual_turns = sorted({round(angle / (math.pi / 2)) % 4 for angle in [0.0, *angles]})
+        # 1. Search upright, and at the quarter turns at which faces were recently seen.
+        usual_turns = sorted({round(angle / (math.pi / 2)) % 4 for angle in [0.0, *recent_angles]})
         for turns in usual_turns:
-            search_turned(turns)
-        if not faces and time_s - self._searched_turned_s >= settings.rotated_search_interval_s:
-            self._searched_turned_s = time_s
+            search_whole_frame(turns)
+
+        # 2. If there is no face, now and then try the other quarter turns.
+        if not faces and time_s - self._last_rotated_search_s >= settings.rotated_search_interval_s:
+            self._last_rotated_search_s = time_s
             for turns in sorted({0, 1, 2, 3} - set(usual_turns)):
-                search_turned(turns)
-        # Where faces are small or absent, there may be smaller ones than the detector sees.
-        max_side = settings.tiled_max_face_share * max(height, width)
-        small = all(face.region.side < max_side for face in faces)
-        due = time_s - self._searched_closely_s >= settings.tiled_search_interval_s
-        if small and due and max(height, width) >= settings.tiled_min_picture_px:
-            self._searched_closely_s = time_s
+                search_whole_frame(turns)
+
+        # 3. If faces are small or absent, now and then search in tiles for still smaller ones.
+        if (
+            all(face.region.side < settings.tiled_max_face_share * long_side for face in faces)
+            and time_s - self._last_tiled_search_s >= settings.tiled_search_interval_s
+            and long_side >= settings.tiled_min_picture_px
+        ):
+            self._last_tiled_search_s = time_s
+            tiles = settings.search_tiles
             for turns in usual_turns:
-                fit_at(
-                    detect_faces(
-                        frame_rgb, self._detection, tiles=settings.search_tiles, turns=turns
-                    )
-                )
+                fit_new_faces(detect_faces(frame_rgb, self._detection, tiles=tiles, turns=turns))
+
         self.crowded = len(faces) > MAX_FACES
-        return Search([] if self.crowded else faces[len(known) :], proposals)
+        return SearchResult([] if self.crowded else faces[len(tracked) :], proposals)
 
     def is_new(self, region: Region, faces: Collection[FaceObservation]) -> bool:
-        """Whether none of these faces is at this region."""
+        """Return whether the region's centre is far from those of all these faces."""
         min_distance = self._settings.same_face_distance_sides
         return all(region.distance(face.region) > min_distance for face in faces)
+
+    def _count_changed_cells(self, frame_rgb: Array, tracked: Collection[FaceObservation]) -> int:
+        """Count the cells that differ from the last searched frame, away from tracked faces."""
+        settings = self._settings
+        colours = thumbnail(frame_rgb, _THUMBNAIL_CELLS, _SAMPLES_PER_CELL)
+        differences = np.abs(colours - self._last_search_thumbnail).max(axis=0)
+        changed = differences > settings.search_change_levels
+        height, width = frame_rgb.shape[:2]
+        down, across = (np.indices(changed.shape) + 0.5) / _THUMBNAIL_CELLS
+        cell_x, cell_y = across * width, down * height
+        for face in tracked:
+            distances = np.hypot(cell_x - face.region.x, cell_y - face.region.y)
+            changed &= distances > settings.ignored_radius_sides * face.region.side
+        return int(changed.sum())

@@ -1,4 +1,8 @@
-"""Whether lips move as in speech, whatever is heard."""
+"""Visual voice activity detection: whether lips move as in speech, judged without the sound.
+
+The measure is our own heuristic: the movement of the lips' gap after a high-pass filter, which
+keeps syllables and removes expressions.
+"""
 
 import math
 from dataclasses import dataclass
@@ -31,31 +35,39 @@ class LipMotionSettings(StageSettings):
 
 
 def lip_activity(mesh: Track, settings: LipMotionSettings) -> Array:
-    """For each frame of frontal meshes, from -1 for lips at rest to 1 for lips that talk."""
-    nearness = smoothing_matrix(
-        mesh.times_s, max(settings.movement_smoothing_s, frame_step_s(mesh))
-    )
-    movement = np.sqrt(nearness @ np.square(_quick_opening(mesh, settings))) + 1e-9
-    return np.log(movement / settings.talking_movement_heads).clip(-1, 1)
+    """Score each frame of a series of frontal meshes for talking.
+
+    Returns
+    -------
+    (frames,) array
+        ``log(local RMS movement / talking_movement_heads)``, clipped to the range from -1 for lips
+        at rest to 1 for lips that talk.
+    """
+    sigma_s = max(settings.movement_smoothing_s, frame_step_s(mesh))
+    smoothing = gaussian_smoothing_matrix(mesh.times_s, sigma_s)
+    rms_movement = np.sqrt(smoothing @ np.square(_high_pass_opening(mesh, settings))) + 1e-9
+    return np.log(rms_movement / settings.talking_movement_heads).clip(-1, 1)
 
 
 def lips_move(mesh: Track, settings: LipMotionSettings) -> bool:
-    """Whether they move as in speech: most of the time, which the start of a smile does not."""
-    return bool(np.median(np.abs(_quick_opening(mesh, settings))) > settings.silent_movement_heads)
+    """Return whether the lips move in most frames, as in speech and unlike at a smile's onset."""
+    movement = np.abs(_high_pass_opening(mesh, settings))
+    return bool(np.median(movement) > settings.silent_movement_heads)
 
 
-def frame_step_s(mesh: Track) -> float:
-    """The usual time from one frame to the next; infinite for a single frame."""
-    return float(np.median(np.diff(mesh.times_s))) if len(mesh.times_s) > 1 else math.inf
+def frame_step_s(series: Track) -> float:
+    """Return the median time from one frame to the next, or infinity for a single frame."""
+    return float(np.median(np.diff(series.times_s))) if len(series.times_s) > 1 else math.inf
 
 
-def smoothing_matrix(times_s: Array, deviation_s: float) -> Array:
-    """The (frames, frames) matrix that smooths values at these times with a Gaussian."""
-    weights = np.exp(-0.5 * np.square((times_s[:, None] - times_s) / deviation_s))
+def gaussian_smoothing_matrix(times_s: Array, sigma_s: float) -> Array:
+    """Return the (frames, frames) matrix that smooths values at uneven times with a Gaussian."""
+    weights = np.exp(-0.5 * np.square((times_s[:, None] - times_s) / sigma_s))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _quick_opening(mesh: Track, settings: LipMotionSettings) -> Array:
+def _high_pass_opening(mesh: Track, settings: LipMotionSettings) -> Array:
+    """Return the mouth's opening without its slow changes, in head sizes."""
     opening = mouth_opening(mesh.values)
-    deviation_s = max(settings.syllable_s, frame_step_s(mesh))
-    return opening - smoothing_matrix(mesh.times_s, deviation_s) @ opening
+    sigma_s = max(settings.syllable_s, frame_step_s(mesh))
+    return opening - gaussian_smoothing_matrix(mesh.times_s, sigma_s) @ opening

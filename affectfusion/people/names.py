@@ -1,25 +1,35 @@
-"""What results call people: faces by number, and voices without a face `offscreen`."""
+"""People's names in results: "1", "2", ... for faces, and "offscreen", "offscreen-2", ... for
+speakers without a face."""
 
 OFFSCREEN = "offscreen"
 
 
 def face_number(name: str | None) -> int | None:
-    """The face that a user's name means. One such as a participant's 02 is only a name."""
+    """Return the number of the face that a user's name for a person refers to, or None.
+
+    A name with a leading zero, such as a participant's "02", is not a face's number.
+    """
     return int(name) if name and name.isdecimal() and name[0] != "0" else None
 
 
-def voice_name(number: int) -> str:
-    """For those who are only heard, counted from 1."""
+def offscreen_name(number: int) -> str:
+    """Name a speaker without a face. Such speakers are numbered from 1."""
     return OFFSCREEN if number == 1 else f"{OFFSCREEN}-{number}"
 
 
 def in_words(name: str) -> str:
-    kind, _, number = name.partition("-")
-    if kind in (OFFSCREEN, "channel") and (number.isdecimal() or name == OFFSCREEN):
-        return f"{'Voice' if kind == OFFSCREEN else 'Channel'} {number or 1}"
+    """Spell a name out for readers, as "Person 1", "Voice 2" or "Channel 1".
+
+    A name that the user chose is returned unchanged.
+    """
+    prefix, _, number = name.partition("-")
+    if prefix == OFFSCREEN and (number.isdecimal() or name == OFFSCREEN):
+        return f"Voice {number or 1}"
+    if prefix == "channel" and number.isdecimal():
+        return f"Channel {number}"
     return f"Person {name}" if name.isdecimal() else name
 
 
 def name_order(name: str | None) -> tuple[int, str]:
-    """A key by which 2 comes before 10, and faces before "offscreen"."""
+    """Return a sort key by which "2" comes before "10", and faces before "offscreen"."""
     return len(name or ""), name or ""

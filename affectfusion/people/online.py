@@ -1,191 +1,264 @@
-"""Identity assignment while a recording goes on, for live input and for profiles.
+"""Online re-identification and speaker diarization, for live input and for profiles.
 
-It weighs the same evidence as `assign_identities`, but takes each tracklet and turn as it comes,
-and does not change its mind about those that are in a finished segment.
+It uses the same scores as the offline `assign_identities`, but clusters incrementally: each
+tracklet and turn joins the best existing cluster or starts a new one (leader-follower clustering).
+A decision is never revised once it is part of a finished segment.
 """
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from affectfusion.people.assignment import IdentitySettings, assign_voices, recording_offset
+from affectfusion.people.assignment import (
+    IdentitySettings,
+    assign_voices,
+    recording_offset_log_posterior,
+)
 from affectfusion.people.embeddings import Appearance
-from affectfusion.people.face_clustering import face_evidence, match_threshold
-from affectfusion.people.names import face_number, voice_name
+from affectfusion.people.face_clustering import face_match_scores, match_threshold
+from affectfusion.people.names import face_number, offscreen_name
 from affectfusion.people.static_faces import MotionWindow
 from affectfusion.people.tracker import TrackletUpdate
 from affectfusion.people.tracklets import Person, SpeakerTurn, Tracklet
-from affectfusion.people.voice_clustering import VoiceCluster, same_speaker_evidence
+from affectfusion.people.voice_clustering import VoiceCluster, speaker_linkage
 
-# Memory must not grow with the recording, so an exhibit forgets its earliest visitors.
-_MOST_PEOPLE, _MOST_TRACKLETS, _MOST_VOICES = 200, 100, 30
+# Memory must not grow with the length of the input, so the oldest are forgotten beyond these.
+_MAX_PEOPLE = 200
+_MAX_TRACKLETS = 100
+_MAX_VOICES = 30
 
 
 @dataclass
 class _KnownVoice:
-    """`offscreen` is who it is while no face has it."""
+    """A voice cluster, and the `offscreen` person who stands for it while no face is assigned."""
 
     cluster: VoiceCluster
     offscreen: Person | None = None
 
 
 class OnlineIdentities:
-    """`speakers` is how many people are said to speak."""
+    """Assigns a `Person` to each tracklet and turn of one recording, as they arrive.
+
+    Parameters
+    ----------
+    settings
+        The settings of each stage.
+    speakers
+        How many people speak, if that is known.
+    """
 
     def __init__(self, settings: IdentitySettings, speakers: int | None = None) -> None:
-        self._settings, self._speakers = settings, speakers
+        self._settings = settings
+        self._max_speakers = speakers
+        # The people who have a face, in order of first appearance.
         self._people: list[Person] = []
         self._tracklets: dict[int, Tracklet] = {}
+        # The voice that spoke last is at the end.
         self._voices: list[_KnownVoice] = []
-        self._stranger = Person(voice_name(1))
+        # The identity that the next new voice without a face will get.
+        self._next_offscreen = Person(offscreen_name(1))
         self._face_count = self._offscreen_count = self._turn_count = 0
 
     @property
     def voice_count(self) -> int:
+        """The number of voice clusters that are remembered."""
         return len(self._voices)
 
-    def see(self, faces: Mapping[int, TrackletUpdate], lasts_s: float) -> list[Tracklet]:
-        """Take a frame's faces, by their tracklets' numbers, and give those tracklets."""
+    def see(self, faces: Mapping[int, TrackletUpdate], duration_s: float) -> list[Tracklet]:
+        """Update the tracklets with one frame, and re-identify those that are new.
+
+        Parameters
+        ----------
+        faces
+            The tracker's updates, by tracklet number.
+        duration_s
+            How long the frame lasts.
+
+        Returns
+        -------
+        list
+            The tracklets, in the order of `faces`, each with its `person`.
+        """
         for number in sorted(faces.keys() - self._tracklets.keys()):
             self._tracklets[number] = Tracklet(number, faces[number].predecessor, Person(""))
-        present = [self._tracklets[number] for number in faces]
-        for tracklet, face in zip(present, faces.values(), strict=True):
-            tracklet.motion_window = face.motion
-            tracklet.seconds += lasts_s
+        in_view = [self._tracklets[number] for number in faces]
+        for tracklet, update in zip(in_view, faces.values(), strict=True):
+            tracklet.motion_window = update.motion
+            tracklet.seconds += duration_s
             tracklet.seen_with |= faces.keys() - {tracklet.number}
-            if face.appearance:
-                taken = {other.person for other in present if other is not tracklet}
-                self._add_sample(tracklet, face.appearance, taken)
-        self._forget(faces.keys())
-        return present
+            if update.appearance:
+                others = {other.person for other in in_view if other is not tracklet}
+                self._add_sample(tracklet, update.appearance, excluded=others)
+        self._forget_oldest(faces.keys())
+        return in_view
 
     def settle(self, tracklets: Collection[Tracklet]) -> None:
-        """These are in a finished segment now, and stay who they are."""
+        """Fix the people of a finished segment's tracklets, and update their motion counts."""
         for tracklet in tracklets:
             counts = tracklet.motion_window.counts(self._settings.static_faces)
             tracklet.person.motion += counts - tracklet.motion
-            # A tracklet that has ended would otherwise keep its last meshes.
+            tracklet.motion = counts
+            # A tracklet that has ended would otherwise keep its last meshes in memory.
             tracklet.motion_window = MotionWindow(counts)
-            tracklet.settled, tracklet.motion = True, counts
+            tracklet.finalised = True
 
     def person_of(self, tracklet: Tracklet) -> Person | None:
-        """None for a picture."""
+        """Return a tracklet's person, or None if it shows a photo or a poster."""
         return None if self.is_picture(tracklet.person) else tracklet.person
 
     def is_picture(self, person: Person) -> bool:
-        """A face that has never moved, where another has."""
+        """Return whether this is a photo or a poster: it is static, and another face moves."""
         settings = self._settings.static_faces
         return person.motion.is_static(settings) and any(
-            other.motion.moves(settings) for other in self._people
+            other.motion.is_moving(settings) for other in self._people
         )
 
     def most_prominent(self, sizes: Mapping[Person, float]) -> Person | None:
-        """The largest face. A picture counts only if there is no other."""
+        """Return the person with the largest face. A static one counts only if no other is here."""
         return max(
             sizes, key=lambda person: (not self.is_picture(person), sizes[person]), default=None
         )
 
     def numbered(self, number: int) -> Person | None:
-        """The face that users mean by a number. Pictures count only if no other is left."""
-        people = [person for person in self._people if not self.is_picture(person)]
-        return next(iter(people[number - 1 :] or self._people[number - 1 :]), None)
+        """Return the face that a user means by a number from 1, or None.
+
+        Static faces are not counted, unless there are too few others.
+        """
+        moving = [person for person in self._people if not self.is_picture(person)]
+        for people in (moving, self._people):
+            if number <= len(people):
+                return people[number - 1]
+        return None
 
     def known_by(self, appearance: Appearance) -> Person:
-        """Someone from another recording of the same sitting, who may be here already."""
-        return self._likeliest(appearance, self._people, None) or self._new_person(appearance)
+        """Re-identify someone from another recording of the same sitting, or add them as new."""
+        match = self._best_match(appearance, self._people, same_place=None)
+        return match or self._add_person(appearance)
 
     def likely_speaker(self, turn: SpeakerTurn) -> Person:
-        """Who seems to say this turn. Asking changes nothing."""
-        voices, index = self._with_turn(turn)
-        return self._owner(voices, index) or voices[index].offscreen or self._stranger
+        """Return the likeliest speaker of an unfinished turn, without learning from it."""
+        voices, index = self._cluster_turn(turn)
+        return self._face_of_voice(voices, index) or voices[index].offscreen or self._next_offscreen
 
     def hear(self, turn: SpeakerTurn) -> bool:
-        """Learn from a finished turn, and set its `speaker`. Says whether its voice was that of the
-        turn before."""
-        voices, index = self._with_turn(turn)
-        known = voices[index]
-        if not ((owner := self._owner(voices, index)) or known.offscreen):
-            known.offscreen = self._stranger
+        """Diarize a finished turn, and set its `speaker`.
+
+        Returns
+        -------
+        bool
+            Whether it joined the same voice cluster as the previous turn.
+        """
+        # 1. Add the turn to a voice cluster, and choose that voice's face.
+        voices, index = self._cluster_turn(turn)
+        voice = voices[index]
+        face = self._face_of_voice(voices, index)
+        if not face and not voice.offscreen:
+            voice.offscreen = self._next_offscreen
             self._offscreen_count += 1
-            self._stranger = Person(voice_name(self._offscreen_count + 1))
-        turn.speaker = owner or known.offscreen
+            self._next_offscreen = Person(offscreen_name(self._offscreen_count + 1))
+        turn.speaker = face or voice.offscreen
+
+        # 2. Note the voice on the speaker's tracklets, for offline face clustering.
         for tracklet in turn.lips:
-            if tracklet.person is owner:
+            if tracklet.person is face:
                 tracklet.voice += turn.voice
-        lips = {face: seen for face, seen in known.cluster.lips.items() if face in self._people}
-        latest = frozenset([self._turn_count])
-        known.cluster = replace(known.cluster, turns=latest, continues=frozenset(), lips=lips)
-        same_as_before = index == len(self._voices) - 1
-        self._voices = [*voices[:index], *voices[index + 1 :], known][-_MOST_VOICES:]
+
+        # 3. Keep only what later turns can use, so that memory stays bounded.
+        lips = voice.cluster.lips
+        voice.cluster = replace(
+            voice.cluster,
+            turns=frozenset([self._turn_count]),
+            continued_turns=frozenset(),
+            lips={person: evidence for person, evidence in lips.items() if person in self._people},
+        )
+        same_as_previous = index == len(self._voices) - 1
+        self._voices = [*voices[:index], *voices[index + 1 :], voice][-_MAX_VOICES:]
         self._turn_count += 1
-        return same_as_before
+        return same_as_previous
 
-    def _with_turn(self, turn: SpeakerTurn) -> tuple[list[_KnownVoice], int]:
-        """The voices as they would be with this turn, and which of them it would be in."""
+    def _cluster_turn(self, turn: SpeakerTurn) -> tuple[list[_KnownVoice], int]:
+        """Return the voices as they would be with this turn, and the index of the one it is in."""
         settings = self._settings
-        single = VoiceCluster.of(turn, self._turn_count, self.person_of, settings.active_speaker)
-        voices, clusters = list(self._voices), [known.cluster for known in self._voices]
-        if clusters:
-            offset = recording_offset([*clusters, single], settings.av_offset)
-            evidence = same_speaker_evidence(
-                offset, settings.voice_clustering, settings.speaker_embedding
+        singleton = VoiceCluster.from_turn(
+            turn, self._turn_count, self.person_of, settings.active_speaker
+        )
+        voices = list(self._voices)
+        if voices:
+            clusters = [voice.cluster for voice in voices]
+            posterior = recording_offset_log_posterior([*clusters, singleton], settings.av_offset)
+            linkage = speaker_linkage(
+                posterior, settings.voice_clustering, settings.speaker_embedding
             )
-            scores = evidence([single], clusters)[0]
-            best, all_heard = int(scores.argmax()), self._speakers and len(voices) >= self._speakers
-            if scores[best] > (-float("inf") if all_heard else 0):
-                voices[best] = _KnownVoice(clusters[best] + single, voices[best].offscreen)
+            scores = linkage([singleton], clusters)[0]
+            best = int(scores.argmax())
+            all_speakers_known = self._max_speakers and len(voices) >= self._max_speakers
+            threshold = -float("inf") if all_speakers_known else 0
+            if scores[best] > threshold:
+                voices[best] = _KnownVoice(clusters[best] + singleton, voices[best].offscreen)
                 return voices, best
-        return [*voices, _KnownVoice(single)], len(voices)
+        return [*voices, _KnownVoice(singleton)], len(voices)
 
-    def _owner(self, voices: list[_KnownVoice], index: int) -> Person | None:
+    def _face_of_voice(self, voices: list[_KnownVoice], index: int) -> Person | None:
+        """Return the face that the user named for a voice, or else its active speaker, or None."""
         number = face_number(voices[index].cluster.name)
-        if number and (numbered := self.numbered(number)):
-            return numbered
-        return assign_voices([known.cluster for known in voices], self._settings)[index]
+        named_person = self.numbered(number) if number else None
+        if named_person:
+            return named_person
+        return assign_voices([voice.cluster for voice in voices], self._settings)[index]
 
     def _add_sample(
-        self, tracklet: Tracklet, sample: Appearance, taken: Collection[Person]
+        self, tracklet: Tracklet, sample: Appearance, excluded: Collection[Person]
     ) -> None:
+        """Add an appearance sample. Each of a tracklet's first few may change its person."""
         tracklet.appearance += sample
         tracklet.person.appearance += sample
-        tracklet.samples += 1
+        tracklet.sample_count += 1
         deciding_samples = self._settings.face_clustering.live_deciding_samples
-        if tracklet.settled or tracklet.samples > deciding_samples:
-            return
-        # Take the samples back from whom the earlier ones suggested, and choose again.
-        earlier, predecessor = tracklet.person, self._tracklets.get(tracklet.predecessor or 0)
-        earlier.appearance -= tracklet.appearance
-        newcomer = earlier in self._people and not earlier.seen
-        free = [person for person in self._people if person not in taken]
-        in_place = predecessor.person if predecessor else None
-        if known := self._likeliest(tracklet.appearance, free, in_place):
-            tracklet.person = known
-            if newcomer:
-                self._people.remove(earlier)
-                self._face_count -= earlier.name == str(self._face_count)
-        elif not newcomer:
-            tracklet.person = self._new_person(Appearance())
+        if not tracklet.finalised and tracklet.sample_count <= deciding_samples:
+            self._reidentify(tracklet, excluded)
+
+    def _reidentify(self, tracklet: Tracklet, excluded: Collection[Person]) -> None:
+        """Take a tracklet's samples back from its person, and choose its person again."""
+        previous = tracklet.person
+        previous.appearance -= tracklet.appearance
+        # A person who is left without samples was made for this tracklet alone.
+        was_new_person = previous in self._people and not previous.seen
+        candidates = [person for person in self._people if person not in excluded]
+        predecessor = self._tracklets.get(tracklet.predecessor) if tracklet.predecessor else None
+        same_place = predecessor.person if predecessor else None
+        if match := self._best_match(tracklet.appearance, candidates, same_place):
+            tracklet.person = match
+            if was_new_person:
+                self._people.remove(previous)
+                if previous.name == str(self._face_count):
+                    self._face_count -= 1  # The next new person gets this number.
+        elif not was_new_person:
+            tracklet.person = self._add_person(Appearance())
         tracklet.person.appearance += tracklet.appearance
 
-    def _likeliest(
-        self, appearance: Appearance, people: list[Person], in_place: Person | None
+    def _best_match(
+        self, appearance: Appearance, people: list[Person], same_place: Person | None
     ) -> Person | None:
-        if not (seen := [person for person in people if person.seen]):
+        """Return the most similar person above the threshold. `same_place` gets a bonus."""
+        gallery = [person for person in people if person.seen]
+        if not gallery:
             return None
-        appearances = [person.appearance for person in seen]
+        appearances = [person.appearance for person in gallery]
         settings = self._settings.face_clustering
-        scores = face_evidence([appearance], appearances, settings)[0]
+        scores = face_match_scores([appearance], appearances, settings)[0]
         scores = scores - match_threshold(appearances, settings) - settings.live_match_margin
-        scores += [settings.same_place_bonus * (person is in_place) for person in seen]
-        return seen[int(scores.argmax())] if scores.max() > 0 else None
+        scores += [settings.same_place_bonus if person is same_place else 0.0 for person in gallery]
+        return gallery[int(scores.argmax())] if scores.max() > 0 else None
 
-    def _new_person(self, appearance: Appearance) -> Person:
+    def _add_person(self, appearance: Appearance) -> Person:
         self._face_count += 1
         self._people.append(Person(str(self._face_count), appearance))
         return self._people[-1]
 
-    def _forget(self, in_view: Collection[int]) -> None:
-        while len(self._tracklets) > _MOST_TRACKLETS:
-            del self._tracklets[next(number for number in self._tracklets if number not in in_view)]
-        if len(self._people) > _MOST_PEOPLE:
+    def _forget_oldest(self, in_view: Collection[int]) -> None:
+        """Drop the oldest tracklets and people beyond the limits, but none that is in use."""
+        while len(self._tracklets) > _MAX_TRACKLETS:
+            oldest = next(number for number in self._tracklets if number not in in_view)
+            del self._tracklets[oldest]
+        if len(self._people) > _MAX_PEOPLE:
             recent = {tracklet.person for tracklet in self._tracklets.values()}
             self._people.remove(next(person for person in self._people if person not in recent))

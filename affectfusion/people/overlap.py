@@ -1,14 +1,17 @@
-"""Overlapped speech: who the second speaker is. The network says only that there is one."""
+"""Overlapped speech: who the second speaker is.
+
+The segmentation network (`voice/segmentation.py`) detects overlap, but does not say whose it is.
+"""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.assignment import Identities
-from affectfusion.people.names import voice_name
+from affectfusion.people.names import offscreen_name
 from affectfusion.people.tracklets import SpeakerTurn
 
 
@@ -37,6 +40,8 @@ class OverlapSettings(StageSettings):
 
 
 class Interjection(NamedTuple):
+    """An interval in which `person` spoke during someone else's turn."""
+
     person: str
     start_s: float
     end_s: float
@@ -45,49 +50,73 @@ class Interjection(NamedTuple):
 def second_speakers(
     turns: Sequence[SpeakerTurn],
     identities: Identities,
-    settings: OverlapSettings | None = None,
+    settings: OverlapSettings,
     *,
     all_known: bool,
 ) -> list[Interjection]:
-    """Give each overlapped stretch to the other speaker who is nearest in time (Otterson and
-    Ostendorf, 2007), unless that one is in view with lips at rest.
+    """Give each interval of overlapped speech to the other speaker who is nearest in time.
+
+    That rule is published. We add two of our own: someone in view whose lips rest is passed over,
+    and much overlap that no known speaker explains is given to a new speaker off screen.
 
     Parameters
     ----------
     turns
-        In the order of time.
+        All of a recording's turns, in order of time.
     identities
         Whose they are.
-    all_known
-        Whether the number of speakers was given. If not, someone who never speaks alone may be
-        added, from the stretches in which no face was in view.
+    settings
+        How far to search, and how much overlap a new speaker needs.
+    speaker_count_known
+        Whether the user gave the number of speakers, in which case none is added. Otherwise one
+        may be, from the turns during which no face was in view.
+
+    Returns
+    -------
+    list
+        The intervals for which a second speaker was found.
+
+    References
+    ----------
+    Otterson and Ostendorf (2007), "Efficient use of overlap information in speaker diarization".
     """
-    settings = settings or OverlapSettings()
-    near_turns = settings.second_speaker_turns
-    starts_s = [turn.start_s for turn in turns]
+    reach = settings.second_speaker_turns
+    turn_starts_s = [turn.start_s for turn in turns]
     interjections, unexplained = [], []
+
+    # 1. Look for the second speaker among the turns around each overlap.
     for turn in turns:
-        resting = {
-            identities.faces.get(face) for face, lips in turn.lips.items() if lips.motion.max() < 0
-        }
-        excluded = {identities.speakers[turn], *resting}
+        excluded = {identities.speakers[turn], *_people_at_rest(turn, identities)}
         for start_s, end_s in turn.overlapped:
-            place = bisect(starts_s, start_s)
-            distances_s = [
+            index = bisect(turn_starts_s, start_s)
+            candidates = [
                 (max(other.start_s - end_s, start_s - other.end_s), identities.speakers[other])
-                for other in turns[max(place - near_turns, 0) : place + near_turns]
+                for other in turns[max(index - reach, 0) : index + reach]
                 if identities.speakers[other] not in excluded
             ]
-            if distances_s and (nearest := min(distances_s))[0] <= settings.second_speaker_reach_s:
-                interjections.append(Interjection(nearest[1], start_s, end_s))
+            gap_s, speaker = min(candidates, default=(float("inf"), ""))
+            if gap_s <= settings.second_speaker_reach_s:
+                interjections.append(Interjection(speaker, start_s, end_s))
             elif not (turn.lips or all_known):
                 unexplained.append((start_s, end_s))
-    least_s = max(
-        settings.min_unexplained_s,
-        settings.min_unexplained_share * sum(turn.voice.seconds for turn in turns),
-    )
-    if sum(end_s - start_s for start_s, end_s in unexplained) >= least_s:
-        taken = set(identities.speakers.values())
-        name = next(name for name in map(voice_name, count(1)) if name not in taken)
-        interjections += [Interjection(name, *stretch) for stretch in unexplained]
+
+    # 2. If enough overlap is left, it is the speech of someone who never speaks alone.
+    speech_s = sum(turn.voice.seconds for turn in turns)
+    required_s = max(settings.min_unexplained_s, settings.min_unexplained_share * speech_s)
+    if sum(end_s - start_s for start_s, end_s in unexplained) >= required_s:
+        speaker = _unused_offscreen_name(set(identities.speakers.values()))
+        interjections += [Interjection(speaker, start_s, end_s) for start_s, end_s in unexplained]
     return interjections
+
+
+def _people_at_rest(turn: SpeakerTurn, identities: Identities) -> set[str | None]:
+    """Return the people in view whose lips rested during the turn, at every offset."""
+    return {
+        identities.faces.get(tracklet)
+        for tracklet, evidence in turn.lips.items()
+        if evidence.motion_log_ratio.max() < 0
+    }
+
+
+def _unused_offscreen_name(used_names: Collection[str]) -> str:
+    return next(name for name in map(offscreen_name, count(1)) if name not in used_names)

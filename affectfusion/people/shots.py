@@ -1,4 +1,9 @@
-"""Shot boundary detection, from a thumbnail of the whole picture."""
+"""Shot boundary detection (scene cut detection), on a thumbnail of each frame.
+
+A hard cut is a frame difference above an adaptive threshold, together with a low correlation
+between the two frames. A dissolve is modelled as a linear blend of two shots, as in Lienhart
+(2001). The particular tests and their thresholds are our own.
+"""
 
 import statistics
 from collections import deque
@@ -12,7 +17,12 @@ from affectfusion.core.arrays import Array, unit
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.media.pixels import thumbnail
 
-_CELLS, _SAMPLES = 16, 4
+# The side of the thumbnail, in cells.
+_THUMBNAIL_CELLS = 16
+# The number of pixels, each way, that are averaged for one cell.
+_SAMPLES_PER_CELL = 4
+# The lengths of dissolve that are tried, as shares of `max_dissolve_s`.
+_DISSOLVE_LENGTH_SHARES = (0.25, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
@@ -51,85 +61,105 @@ class ShotDetectionSettings(StageSettings):
     """The share that each end must have in that middle frame. Raising it finds fewer dissolves."""
 
 
-class Change(IntEnum):
-    """How a frame differs from those before it. A `SUDDEN` change is in a part of the picture, or
-    only in its light: a hand, a flash, or another caller in one tile."""
+class FrameChange(IntEnum):
+    """How a frame differs from those before it. Only `NONE` is false.
+
+    `CUT` and `DISSOLVE` are shot boundaries. A `SUDDEN` change is not: it affects only a part of
+    the picture or its light, as a hand, a flash, or another caller in one tile does.
+    """
 
     NONE = 0
     SUDDEN = 1
     CUT = 2
     DISSOLVE = 3
 
+    @property
+    def is_shot_boundary(self) -> bool:
+        """Whether a new shot begins."""
+        return self >= FrameChange.CUT
+
 
 class _Thumbnail(NamedTuple):
-    """`pattern` is the `colours` at unit length without their mean, so that the product of two is
-    their correlation. A blank picture correlates with nothing."""
+    """A frame's (3, cells, cells) `colours`, and the same `normalised` to mean 0 and length 1."""
 
     time_s: float
     colours: Array
-    pattern: Array
+    normalised: Array
+
+    def correlation(self, other: "_Thumbnail") -> Array:
+        """Return Pearson's correlation of the two pictures, which is 0 if either is blank."""
+        return self.normalised @ other.normalised
 
 
 class ShotDetector:
-    """Finds cuts by an adaptive threshold, and dissolves as linear blends (Lienhart, 2001)."""
+    """Finds cuts and dissolves. Call it with each frame, in order."""
 
     def __init__(self, settings: ShotDetectionSettings) -> None:
         self._settings = settings
-        self._shot: deque[_Thumbnail] = deque()
-        self._differences: deque[float] = deque(maxlen=settings.usual_change_frames)
-        self._dissolved_s = -np.inf
+        # The current shot's frames, as far back as the longest dissolve.
+        self._history: deque[_Thumbnail] = deque()
+        self._recent_differences: deque[float] = deque(maxlen=settings.usual_change_frames)
+        self._last_dissolve_s = -np.inf
 
-    def __call__(self, time_s: float, frame_rgb: Array) -> Change:
-        colours = thumbnail(frame_rgb, _CELLS, _SAMPLES)
-        picture = _Thumbnail(time_s, colours, unit((colours - colours.mean()).ravel()))
-        change = self._abrupt_change(picture) if self._shot else Change.NONE
-        if change < Change.CUT and self._ends_dissolve(picture):
-            change, self._dissolved_s = Change.DISSOLVE, time_s
-        if change >= Change.CUT:
-            self._shot.clear()
-        while self._shot and self._shot[0].time_s < time_s - self._settings.max_dissolve_s:
-            self._shot.popleft()
-        self._shot.append(picture)
+    def __call__(self, time_s: float, frame_rgb: Array) -> FrameChange:
+        """Classify the next frame. A dissolve is reported late, once enough of it has shown."""
+        colours = thumbnail(frame_rgb, _THUMBNAIL_CELLS, _SAMPLES_PER_CELL)
+        current = _Thumbnail(time_s, colours, unit((colours - colours.mean()).ravel()))
+
+        change = self._detect_abrupt_change(current) if self._history else FrameChange.NONE
+        if not change.is_shot_boundary and self._ends_dissolve(current):
+            change = FrameChange.DISSOLVE
+            self._last_dissolve_s = time_s
+
+        if change.is_shot_boundary:
+            self._history.clear()
+        while self._history and self._history[0].time_s < time_s - self._settings.max_dissolve_s:
+            self._history.popleft()
+        self._history.append(current)
         return change
 
-    def _abrupt_change(self, picture: _Thumbnail) -> Change:
-        settings, previous = self._settings, self._shot[-1]
-        differences = np.abs(picture.colours - previous.colours).max(axis=0)
-        usual = statistics.median_low(self._differences or [0.0])
-        self._differences.append(difference := float(differences.mean()))
-        if (
-            difference <= settings.min_change_ratio * usual
-            or (differences > settings.cell_change_levels).mean() <= settings.min_changed_share
-        ):
-            return Change.NONE
-        correlation = previous.pattern @ picture.pattern
-        return Change.CUT if correlation < settings.max_cut_correlation else Change.SUDDEN
+    def _detect_abrupt_change(self, current: _Thumbnail) -> FrameChange:
+        """Compare a frame with the previous one, for a cut or a sudden change."""
+        settings, previous = self._settings, self._history[-1]
+        cell_differences = np.abs(current.colours - previous.colours).max(axis=0)
+        difference = float(cell_differences.mean())
+        usual_difference = statistics.median_low(self._recent_differences or [0.0])
+        self._recent_differences.append(difference)
+        if difference <= settings.min_change_ratio * usual_difference:
+            return FrameChange.NONE
+        if (cell_differences > settings.cell_change_levels).mean() <= settings.min_changed_share:
+            return FrameChange.NONE
+        if previous.correlation(current) < settings.max_cut_correlation:
+            return FrameChange.CUT
+        return FrameChange.SUDDEN
 
-    def _ends_dissolve(self, last: _Thumbnail) -> bool:
+    def _ends_dissolve(self, current: _Thumbnail) -> bool:
+        """Return whether an earlier frame is unlike this one, and the one midway is their blend."""
         settings = self._settings
-        if len(self._shot) < 2 or last.time_s - self._dissolved_s < settings.dissolve_cooldown_s:
+        if len(self._history) < 2:
             return False
-        if self._shot[0].pattern @ last.pattern >= settings.max_dissolve_correlation:
+        if current.time_s - self._last_dissolve_s < settings.dissolve_cooldown_s:
             return False
-        for share in (0.25, 0.5, 1.0):
-            span_s = share * settings.max_dissolve_s
-            first, middle = (
-                self._nearest(last.time_s - span_s),
-                self._nearest(last.time_s - span_s / 2),
-            )
-            other_shot = first.pattern @ last.pattern < settings.max_dissolve_correlation
-            if other_shot and _is_blend(first.colours, middle.colours, last.colours, settings):
+        if self._history[0].correlation(current) >= settings.max_dissolve_correlation:
+            return False
+        for share in _DISSOLVE_LENGTH_SHARES:
+            length_s = share * settings.max_dissolve_s
+            first = self._nearest_frame(current.time_s - length_s)
+            middle = self._nearest_frame(current.time_s - length_s / 2)
+            ends_differ = first.correlation(current) < settings.max_dissolve_correlation
+            if ends_differ and _is_blend(first.colours, middle.colours, current.colours, settings):
                 return True
         return False
 
-    def _nearest(self, time_s: float) -> _Thumbnail:
-        return min(self._shot, key=lambda picture: abs(picture.time_s - time_s))
+    def _nearest_frame(self, time_s: float) -> _Thumbnail:
+        return min(self._history, key=lambda frame: abs(frame.time_s - time_s))
 
 
 def _is_blend(first: Array, middle: Array, last: Array, settings: ShotDetectionSettings) -> bool:
-    whole, part = (last - first).ravel(), (middle - first).ravel()
-    squared_length = whole @ whole + 1e-6
-    share = part @ whole / squared_length
-    residual = np.square(part - share * whole).sum() / squared_length
-    has_both_ends = min(share, 1 - share) > settings.min_blend_share
-    return bool(has_both_ends and residual < settings.max_blend_residual**2)
+    """Test ``middle = (1 - alpha) * first + alpha * last``, with alpha fitted by least squares."""
+    full_change, partial_change = (last - first).ravel(), (middle - first).ravel()
+    squared_length = full_change @ full_change + 1e-6
+    alpha = partial_change @ full_change / squared_length
+    squared_residual = np.square(partial_change - alpha * full_change).sum() / squared_length
+    has_both_ends = min(alpha, 1 - alpha) > settings.min_blend_share
+    return bool(has_both_ends and squared_residual < settings.max_blend_residual**2)

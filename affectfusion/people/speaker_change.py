@@ -1,6 +1,14 @@
-"""Speaker change detection within a few seconds: by the lips, and by the voice."""
+"""Speaker change detection (speaker segmentation) within a window of a few seconds.
 
-from collections.abc import Callable, Mapping, Sequence
+`detect_speaker_changes` proposes changes from the segmentation network's local embeddings and from
+the faces' lips. `split_at_changes` then cuts the window into turns. The Viterbi algorithm and
+optimal partitioning are published methods; the costs and the thresholds are our own.
+
+Positions are counted in *ticks*: VAD frames of 32 ms, from the window's start. A change of the
+embeddings is *strong* or *weak*, which the settings call "plain" and "faint".
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
@@ -10,11 +18,16 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, runs, unit
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.people.active_speaker import ActiveSpeakerSettings, readable_lips
+from affectfusion.people.active_speaker import ActiveSpeakerSettings, visible_lips
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
 from affectfusion.people.records import Track
 from affectfusion.voice.activity import TICK_S, to_ticks
+
+# The quantile of the speech's level that stands for loud speech.
+_LOUD_QUANTILE = 0.9
+# The multiple of a dip's level from which a tick counts as fully inside a word.
+_IN_WORD_LEVEL_RATIO = 3
 
 
 @dataclass(frozen=True)
@@ -73,198 +86,345 @@ class SpeakerChangeSettings(StageSettings):
 
 
 class ChangeThreshold(NamedTuple):
-    """Two long stretches are two people's below `similarity`, and at a break below so much more.
-    Short ones differ `by_chance`: that comes off for a second, and twice that for half a second."""
+    """The cosine similarity below which two adjacent intervals have different speakers.
+
+    For intervals with ``a`` and ``b`` seconds of speech, it is::
+
+        similarity + (break_bonus if they meet at a break) - chance_s / a - chance_s / b
+
+    The last two terms allow for short intervals differing by chance.
+    """
 
     similarity: float
-    at_a_break: float
-    by_chance: float
+    break_bonus: float
+    chance_s: float
 
 
 class Cause(Enum):
-    """Why the speaker may change: the voice does, plainly or faintly, or else another face's lips
-    take over or there is a pause while faces are in view."""
+    """Why a speaker change is proposed.
+
+    Attributes
+    ----------
+    STRONG_EMBEDDING_CHANGE
+        The local embeddings change clearly.
+    WEAK_EMBEDDING_CHANGE
+        They change slightly, and no face is in view. `split_at_changes` must confirm it.
+    LIPS_OR_PAUSE
+        Another face's lips take over, or there is a pause while faces are in view.
+    """
 
     PLAIN_VOICE = auto()
     FAINT_VOICE = auto()
-    FACES = auto()
+    LIPS_OR_PAUSE = auto()
 
 
 def speaker_changes(
-    local: Array,
+    embeddings: Array,
     activity: Array,
-    spoken: Array,
+    is_speech: Array,
     loudness: Array,
-    shots: Sequence[int],
+    shot_ticks: Sequence[int],
     settings: SpeakerChangeSettings,
 ) -> dict[int, Cause]:
     """Find where the speaker may change within a window.
 
     Parameters
     ----------
-    local : (ticks, n) array
-        That of `Segmentation`.
+    embeddings : (ticks, n) array
+        The segmentation network's local speaker embeddings, of unit length.
     activity : (ticks, faces) array
-        From `lip_activities`.
-    spoken, loudness : (ticks,) arrays
+        From `lip_activity_matrix`.
+    is_speech, loudness : (ticks,) arrays
         Whether each tick is speech, and its level.
-    shots
-        The ticks of cuts in the picture. A change that is near one moves to it.
+    shot_ticks
+        The shot boundaries. A change that is near one is moved to it.
+    settings
+        The thresholds and costs.
 
     Returns
     -------
     dict
-        Each such tick, with its cause.
+        The tick of each change, with its cause.
     """
-    min_turn, min_faint_turn = to_ticks(settings.min_turn_s), to_ticks(settings.min_faint_turn_s)
-    min_break, min_pause = to_ticks(settings.min_break_s), to_ticks(settings.min_face_pause_s)
-    plain = ChangeThreshold(
+    face_count = activity.shape[1]
+    breaks = _gap_midpoints(is_speech, to_ticks(settings.min_break_s))
+
+    # 1. Find where another face's lips take over.
+    lip_switches = []
+    if face_count > 1:
+        path = viterbi_speaker_path(activity, is_speech, loudness, shot_ticks, settings)
+        lip_switches = (1 + np.flatnonzero(np.diff(path))).tolist()
+
+    # 2. Find strong changes of the embeddings. The order of `proposals` is that of priority.
+    strong = ChangeThreshold(
         settings.plain_similarity, settings.plain_break_bonus, settings.plain_chance_s
     )
-    faint = ChangeThreshold(
-        settings.faint_similarity, settings.faint_break_bonus, settings.faint_chance_s
-    )
-    faces = activity.shape[1]
-    path = speaking_faces(activity, spoken, loudness, shots, settings) if faces > 1 else np.zeros(1)
-    of_lips = (1 + np.flatnonzero(np.diff(path))).tolist()
-    gaps = sorted(runs(~spoken), key=lambda gap: gap[0] - gap[1])
-    breaks = [(start + stop) // 2 for start, stop in gaps if stop - start >= min_break]
-    pauses = [(start + stop) // 2 for start, stop in gaps if faces and stop - start >= min_pause]
-    proposed = {
-        Cause.PLAIN_VOICE: voice_changes(
-            local, spoken, [*shots, *breaks, *of_lips], plain, settings
-        ),
-        Cause.FACES: [*of_lips, *pauses],
-        # Beside faces, shorter turns would cost more evidence of the lips than they gain.
-        Cause.FAINT_VOICE: [] if faces else voice_changes(local, spoken, breaks, faint, settings),
+    proposals = {
+        Cause.PLAIN_VOICE: detect_embedding_changes(
+            embeddings, is_speech, [*shot_ticks, *breaks, *lip_switches], strong, settings
+        )
     }
-    said = np.append(0, spoken.cumsum())
+
+    # 3. With faces, add lip switches and pauses. Weak changes are added only without faces, since
+    # shorter turns would lose more evidence from the lips than they gain.
+    if face_count:
+        pauses = _gap_midpoints(is_speech, to_ticks(settings.min_face_pause_s))
+        proposals[Cause.LIPS_OR_PAUSE] = [*lip_switches, *pauses]
+    else:
+        weak = ChangeThreshold(
+            settings.faint_similarity, settings.faint_break_bonus, settings.faint_chance_s
+        )
+        proposals[Cause.FAINT_VOICE] = detect_embedding_changes(
+            embeddings, is_speech, breaks, weak, settings
+        )
+
+    # 4. Snap each proposal to a near shot boundary, and accept it if no turn gets too short.
+    speech_clock = _SpeechClock(is_speech)
+    min_turn = to_ticks(settings.min_turn_s)
     changes: dict[int, Cause] = {}
-    for cause, ticks in proposed.items():
+    for cause, ticks in proposals.items():
+        is_weak = cause is Cause.FAINT_VOICE
+        min_speech = to_ticks(settings.min_faint_turn_s) if is_weak else min_turn
         for tick in ticks:
-            edge = next((shot for shot in shots if abs(said[shot] - said[tick]) < min_turn), tick)
-            others = (0, len(spoken), *changes)
-            least = min_faint_turn if cause is Cause.FAINT_VOICE else min_turn
-            if all(abs(said[edge] - said[other]) >= least for other in others):
+            near_shots = [
+                shot for shot in shot_ticks if speech_clock.between(shot, tick) < min_turn
+            ]
+            edge = near_shots[0] if near_shots else tick
+            if speech_clock.is_apart(edge, (0, len(is_speech), *changes), min_speech):
                 changes[edge] = cause
     return changes
 
 
 def confirmed_stretches(
     changes: Mapping[int, Cause],
-    length: int,
-    voice_of: Callable[[int, int], Voice],
+    tick_count: int,
+    embed: Callable[[int, int], Voice],
     settings: SpeakerChangeSettings,
     speaker_embedding: SpeakerEmbeddingSettings,
 ) -> list[tuple[int, int, Voice]]:
-    """Divide `length` ticks at the changes, into starts, stops and voices. A faint change stays
-    only if the speaker embeddings of its two sides differ too."""
-    edges = sorted({0, *changes, length})
-    voices = [voice_of(start, stop) for start, stop in pairwise(edges)]
+    """Split a window into turns, and drop weak changes that speaker embeddings do not confirm.
+
+    Parameters
+    ----------
+    changes
+        From `detect_speaker_changes`.
+    tick_count
+        The window's length.
+    embed
+        Gives the speaker embedding of the speech from a start tick to a stop tick.
+    settings, speaker_embedding
+        The settings of this stage, and of `voice_evidence`.
+
+    Returns
+    -------
+    list
+        Each turn's start tick, stop tick and speaker embedding, in order.
+    """
+    edges = sorted({0, *changes, tick_count})
+    voices = [embed(start, stop) for start, stop in pairwise(edges)]
     while True:
-        alike = {
+        evidence = {
             index: voice_evidence([voices[index - 1]], [voices[index]], speaker_embedding).item()
             for index, edge in enumerate(edges)
             if changes.get(edge) is Cause.FAINT_VOICE
         }
-        if max(alike.values(), default=-np.inf) <= settings.max_faint_voice_evidence:
-            return list(zip(edges, edges[1:], voices, strict=False))
-        index = max(alike, key=alike.__getitem__)
-        del edges[index]
-        voices[index - 1] += voices.pop(index)
+        if max(evidence.values(), default=-np.inf) <= settings.max_faint_voice_evidence:
+            return list(zip(edges[:-1], edges[1:], voices, strict=True))
+        most_alike = max(evidence, key=evidence.__getitem__)
+        del edges[most_alike]
+        voices[most_alike - 1] += voices.pop(most_alike)
 
 
 def lip_activities(
     faces: Sequence[Mapping[str, Track]],
-    ticks_s: Array,
+    tick_times_s: Array,
     active_speaker: ActiveSpeakerSettings,
     lip_motion: LipMotionSettings,
 ) -> Array:
-    """Each face's `lip_activity` at these times, as (ticks, faces); 0 where no lips show."""
-    activity = np.zeros((len(ticks_s), len(faces)))
-    for column, tracks in enumerate(faces):
-        if lips := readable_lips(tracks, active_speaker):
+    """Interpolate each face's `lip_activity` from video frames to ticks.
+
+    Parameters
+    ----------
+    faces
+        Each face's feature series, by name.
+    tick_times_s : (ticks,) array
+        The time of each tick.
+    active_speaker, lip_motion
+        The settings of `visible_lips` and of `lip_activity`.
+
+    Returns
+    -------
+    (ticks, faces) array
+        From -1 for lips at rest to 1 for lips that talk, and 0 where they do not show.
+    """
+    activity = np.zeros((len(tick_times_s), len(faces)))
+    for column, features in enumerate(faces):
+        if lips := visible_lips(features, active_speaker):
             mesh, step_s = lips.mesh, frame_step_s(lips.mesh)
-            seen = np.abs(ticks_s[:, None] - step_s / 2 - mesh.times_s).min(axis=1) <= step_s
-            activity[:, column] = seen * np.interp(
-                ticks_s, mesh.times_s, lip_activity(mesh, lip_motion)
-            )
+            to_frame_middles_s = np.abs(tick_times_s[:, None] - step_s / 2 - mesh.times_s)
+            visible = to_frame_middles_s.min(axis=1) <= step_s
+            at_ticks = np.interp(tick_times_s, mesh.times_s, lip_activity(mesh, lip_motion))
+            activity[:, column] = visible * at_ticks
     return activity
 
 
-def speaking_faces(
+def viterbi_speaker_path(
     activity: Array,
-    spoken: Array,
+    is_speech: Array,
     loudness: Array,
-    shots: Sequence[int],
+    shot_ticks: Sequence[int],
     settings: SpeakerChangeSettings,
 ) -> Array:
-    """For each tick the likeliest face, by Viterbi's algorithm. A face that is out of the picture
-    has no evidence against it, so a speaker keeps the voice during a cutaway to a listener."""
-    gains = activity * spoken[:, None] * TICK_S
-    level = np.convolve(loudness, np.ones(3) / 3, "same")[: len(spoken)]
-    dip_level = settings.dip_level_share * np.quantile(loudness[spoken], 0.9)
-    depth = np.minimum(level / (dip_level + 1e-9), 3) / 3
-    in_word, in_dip = settings.switch_cost_in_word_s, settings.switch_cost_in_dip_s
-    prices = in_dip + (in_word - in_dip) * depth
-    reach = to_ticks(settings.dip_reach_s)
-    for shot in shots:
-        quiet = depth[max(shot - reach, 0) : shot + reach].min() < 1 / 3
-        prices[shot] = settings.switch_cost_at_cut_s if quiet else in_dip
-    faces = np.arange(gains.shape[1])
-    totals, came_from = np.zeros(len(faces)), []
-    for gain, price in zip(gains, prices, strict=True):
-        changing = totals.max() - price > totals
-        came_from.append(np.where(changing, totals.argmax(), faces))
-        totals = np.maximum(totals, totals.max() - price) + gain
-    path = [int(totals.argmax())]
-    for earlier in came_from[:0:-1]:
-        path.append(int(earlier[path[-1]]))
+    """Find the likeliest speaking face at each tick, by the Viterbi algorithm.
+
+    The path maximises its faces' lip activity during speech, less a cost for each switch::
+
+        score[t, f] = reward[t, f] + max(score[t - 1, f], max(score[t - 1]) - switch_cost[t])
+
+    A face that is out of view has no evidence against it, so a speaker keeps the turn during a
+    cutaway to a listener.
+
+    Parameters
+    ----------
+    activity, is_speech, loudness, shot_ticks, settings
+        As for `detect_speaker_changes`.
+
+    Returns
+    -------
+    (ticks,) array
+        Column indices of `activity`.
+    """
+    rewards = activity * is_speech[:, None] * TICK_S
+    switch_costs = _switch_costs(is_speech, loudness, shot_ticks, settings)
+    faces = np.arange(rewards.shape[1])
+
+    scores, backpointers = np.zeros(len(faces)), []
+    for reward, switch_cost in zip(rewards, switch_costs, strict=True):
+        switched_score = scores.max() - switch_cost
+        backpointers.append(np.where(switched_score > scores, scores.argmax(), faces))
+        scores = np.maximum(scores, switched_score) + reward
+
+    path = [int(scores.argmax())]
+    for previous_faces in reversed(backpointers[1:]):
+        path.append(int(previous_faces[path[-1]]))
     return np.array(path[::-1])
 
 
-def voice_changes(
-    local: Array,
-    spoken: Array,
+def _switch_costs(
+    is_speech: Array, loudness: Array, shot_ticks: Sequence[int], settings: SpeakerChangeSettings
+) -> Array:
+    """Price a switch of faces at each tick: dear inside a word, and cheap in a dip or at a cut."""
+    smoothed_level = np.convolve(loudness, np.ones(3) / 3, "same")[: len(is_speech)]
+    dip_level = settings.dip_level_share * np.quantile(loudness[is_speech], _LOUD_QUANTILE)
+    # This runs from 0 in silence to 1 inside a word.
+    in_word = (
+        np.minimum(smoothed_level / (dip_level + 1e-9), _IN_WORD_LEVEL_RATIO) / _IN_WORD_LEVEL_RATIO
+    )
+    word_cost, dip_cost = settings.switch_cost_in_word_s, settings.switch_cost_in_dip_s
+    costs = dip_cost + (word_cost - dip_cost) * in_word
+    reach = to_ticks(settings.dip_reach_s)
+    for shot in shot_ticks:
+        near_dip = in_word[max(shot - reach, 0) : shot + reach].min() < 1 / _IN_WORD_LEVEL_RATIO
+        costs[shot] = settings.switch_cost_at_cut_s if near_dip else dip_cost
+    return costs
+
+
+def detect_embedding_changes(
+    embeddings: Array,
+    is_speech: Array,
     breaks: Sequence[int],
     threshold: ChangeThreshold,
     settings: SpeakerChangeSettings,
 ) -> list[int]:
-    """The ticks at which another voice begins. It takes less at one of the `breaks`.
+    """Find where another voice begins, by over-segmenting and then merging similar neighbours.
 
-    `local` is that of `Segmentation`, and `spoken` says which of its ticks are speech.
+    Parameters
+    ----------
+    embeddings, is_speech, settings
+        As for `detect_speaker_changes`.
+    breaks
+        The ticks at which a change is likelier, in order of priority.
+    threshold
+        How unlike two neighbours must be to stay apart.
+
+    Returns
+    -------
+    list
+        The ticks of the changes, in order.
     """
-    sums = np.vstack([np.zeros(local.shape[1]), (local * spoken[:, None]).cumsum(axis=0)])
-    said, edges = np.append(0, spoken.cumsum()), [0, len(spoken)]
+    speech_embeddings = embeddings * is_speech[:, None]
+    cumulative = np.vstack([np.zeros(embeddings.shape[1]), speech_embeddings.cumsum(axis=0)])
+    speech_clock = _SpeechClock(is_speech)
     min_turn = to_ticks(settings.min_turn_s)
-    steady = _steady_stretches(sums, spoken, min_turn, settings.change_penalty_frames)
-    for edge in [*breaks, *steady]:
-        if all(abs(said[edge] - said[other]) >= min_turn for other in edges):
+
+    # 1. Cut at the breaks and at the change points, as long as no interval gets too short.
+    change_points = _optimal_partition(
+        cumulative, is_speech, min_turn, settings.change_penalty_frames
+    )
+    edges = [0, len(is_speech)]
+    for edge in [*breaks, *change_points]:
+        if speech_clock.is_apart(edge, edges, min_turn):
             edges.append(edge)
     edges.sort()
+
+    # 2. Merge the neighbours that are furthest above their threshold, until all are below it.
     while len(edges) > 2:
-        sides = unit(np.diff(sums[edges], axis=0))
-        chance = threshold.by_chance / (np.diff(said[edges]) * TICK_S)
-        limits = threshold.similarity + threshold.at_a_break * np.isin(edges[1:-1], breaks)
-        surplus = (sides[1:] * sides[:-1]).sum(axis=1) - (limits - chance[1:] - chance[:-1])
-        if surplus.max() < 0:
+        centroids = unit(np.diff(cumulative[edges], axis=0))
+        similarities = (centroids[1:] * centroids[:-1]).sum(axis=1)
+        chance = threshold.chance_s / (np.diff(speech_clock.elapsed[edges]) * TICK_S)
+        limits = threshold.similarity + threshold.break_bonus * np.isin(edges[1:-1], breaks)
+        margins = similarities - (limits - chance[1:] - chance[:-1])
+        if margins.max() < 0:
             break
-        del edges[1 + int(surplus.argmax())]
+        del edges[1 + int(margins.argmax())]
     return edges[1:-1]
 
 
-def _steady_stretches(sums: Array, spoken: Array, min_turn: int, penalty: float) -> list[int]:
-    """The best division of the speech into stretches that each point one way."""
-    ticks = np.flatnonzero(spoken)
-    at = np.vstack([sums[ticks], sums[-1]])
-    squares = np.square(at).sum(axis=1)
-    fits = np.sqrt(np.maximum(squares[:, None] + squares - 2 * at @ at.T, 0))
-    best, came_from = np.full(len(at), -np.inf), np.zeros(len(at), int)
-    best[0] = 0
-    for stop in range(min_turn, len(at)):
-        totals = (best + fits[stop])[: stop - min_turn + 1] - penalty
-        best[stop], came_from[stop] = totals.max(), totals.argmax()
-    path = [len(ticks)]
-    while path[0]:
-        path.insert(0, int(came_from[path[0]]))
-    return [int(ticks[start - 1] + ticks[start] + 1) // 2 for start in path[1:-1]]
+def _optimal_partition(
+    cumulative: Array, is_speech: Array, min_length: int, penalty: float
+) -> list[int]:
+    """Find change points by dynamic programming (optimal partitioning; Jackson et al., 2005).
+
+    The partition maximises the sum over its intervals of ``|sum of embeddings| - penalty``. That
+    norm is greatest where an interval's embeddings all point one way. `cumulative` holds the sum
+    of the speech's embeddings before each tick, and `min_length` counts ticks of speech.
+    """
+    speech_ticks = np.flatnonzero(is_speech)
+    sums = np.vstack([cumulative[speech_ticks], cumulative[-1]])
+    squared_norms = np.square(sums).sum(axis=1)
+    # interval_norms[i, j] is |sums[i] - sums[j]|.
+    squared_distances = squared_norms[:, None] + squared_norms - 2 * sums @ sums.T
+    interval_norms = np.sqrt(np.maximum(squared_distances, 0))
+
+    best_scores = np.full(len(sums), -np.inf)
+    best_scores[0] = 0
+    best_starts = np.zeros(len(sums), int)
+    for stop in range(min_length, len(sums)):
+        scores = (best_scores + interval_norms[stop])[: stop - min_length + 1] - penalty
+        best_scores[stop], best_starts[stop] = scores.max(), scores.argmax()
+
+    bounds = [len(speech_ticks)]
+    while bounds[0] > 0:
+        bounds.insert(0, int(best_starts[bounds[0]]))
+    # A change lies midway between one interval's last tick of speech and the next one's first.
+    return [int(speech_ticks[start - 1] + speech_ticks[start] + 1) // 2 for start in bounds[1:-1]]
+
+
+def _gap_midpoints(is_speech: Array, min_ticks: int) -> list[int]:
+    """Return the middle of each gap in the speech of at least `min_ticks`, longest gap first."""
+    gaps = [range(start, stop) for start, stop in runs(~is_speech) if stop - start >= min_ticks]
+    return [(gap.start + gap.stop) // 2 for gap in sorted(gaps, key=len, reverse=True)]
+
+
+class _SpeechClock:
+    """Measures distances in ticks of speech, so that silence does not make a turn long enough."""
+
+    def __init__(self, is_speech: Array) -> None:
+        # The number of ticks of speech before each tick, and before the window's end.
+        self.elapsed = np.append(0, is_speech.cumsum())
+
+    def between(self, first: int, second: int) -> int:
+        return abs(self.elapsed[first] - self.elapsed[second])
+
+    def is_apart(self, tick: int, others: Iterable[int], min_speech: int) -> bool:
+        return all(self.between(tick, other) >= min_speech for other in others)

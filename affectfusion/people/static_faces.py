@@ -1,4 +1,8 @@
-"""The static-face filter, which tells a picture of a face from a face."""
+"""The static-face filter, which tells a photo or a poster from a person (a simple liveness test).
+
+A tracklet is judged in windows of frames, by two heuristics of our own: whether the face's pixels
+change, and whether its features move. It is no defence against spoofing.
+"""
 
 from dataclasses import dataclass
 
@@ -8,12 +12,18 @@ from PIL import Image
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.alignment import face_box
-from affectfusion.face.landmarks import EXPRESSIVE, LOWER_LIP_INNER, UPPER_LIP_INNER
+from affectfusion.face.geometry import mouth_opening
+from affectfusion.face.landmarks import EXPRESSIVE
 from affectfusion.face.observation import FaceObservation
 
-_CELLS = 12
-# The landmarks of both lower lids, and of both upper lids.
-_LIDS = [145, 374], [159, 386]
+# The side, in pixels, to which a face is reduced before its pixels are compared.
+_PATCH_SIZE = 12
+# The mesh's landmarks in the middle of the two lower eyelids.
+_LOWER_LIDS = [145, 374]
+# The mesh's landmarks in the middle of the two upper eyelids.
+_UPPER_LIDS = [159, 386]
+# The number of frames that a new mesh takes to converge. Their landmarks are ignored.
+_WARM_UP_FRAMES = 2
 
 
 @dataclass(frozen=True)
@@ -55,75 +65,126 @@ class StaticFaceSettings(StageSettings):
 
 @dataclass(frozen=True)
 class MotionCounts:
-    """Of so many `frames`, those in which a face `stirred`, and in which it was `lively`."""
+    """How often a face moved. Each window counts with all of its frames, or with none.
+
+    Attributes
+    ----------
+    frames
+        The number of frames that were judged.
+    pixel_motion_frames
+        Those in windows where the face's pixels changed.
+    feature_motion_frames
+        Those in windows where it blinked, talked or changed its expression.
+    """
 
     frames: int = 0
-    stirred: int = 0
-    lively: int = 0
+    pixel_motion_frames: int = 0
+    feature_motion_frames: int = 0
 
     def __add__(self, other: "MotionCounts") -> "MotionCounts":
         return MotionCounts(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+            self.frames + other.frames,
+            self.pixel_motion_frames + other.pixel_motion_frames,
+            self.feature_motion_frames + other.feature_motion_frames,
         )
 
     def __sub__(self, other: "MotionCounts") -> "MotionCounts":
-        return self + MotionCounts(-other.frames, -other.stirred, -other.lively)
+        return MotionCounts(
+            self.frames - other.frames,
+            self.pixel_motion_frames - other.pixel_motion_frames,
+            self.feature_motion_frames - other.feature_motion_frames,
+        )
 
     def is_static(self, settings: StaticFaceSettings) -> bool:
+        """Return whether the face is a picture.
+
+        It is if it is *rigid*, like a photo that a moving camera films, or *frozen*, like one
+        before a fixed camera.
+        """
         rigid = (
             self.frames >= settings.min_rigid_frames
-            and self.lively < settings.min_feature_motion_share * self.frames
+            and self.feature_motion_frames < settings.min_feature_motion_share * self.frames
         )
-        frozen = self.stirred < settings.min_pixel_motion_share * self.frames
-        return rigid or (frozen and self.lively < settings.min_frozen_feature_share * self.frames)
+        frozen = (
+            self.pixel_motion_frames < settings.min_pixel_motion_share * self.frames
+            and self.feature_motion_frames < settings.min_frozen_feature_share * self.frames
+        )
+        return rigid or frozen
 
-    def moves(self, settings: StaticFaceSettings) -> bool:
-        """Too short a sight is neither this nor static."""
+    def is_moving(self, settings: StaticFaceSettings) -> bool:
+        """Return whether the face is known to move. One without judged frames is neither."""
         return self.frames > 0 and not self.is_static(settings)
 
 
 @dataclass(frozen=True, eq=False)
 class MotionWindow:
-    """One tracklet so far, judged a few seconds at a time. `box` stays put for those seconds."""
+    """The filter's immutable state for one tracklet.
 
-    earlier: MotionCounts = MotionCounts()
+    Attributes
+    ----------
+    completed
+        The counts of the earlier windows.
+    box
+        The left, top, width and height of the face in the current window's first frame. All of
+        the window's patches are cut there.
+    patches
+        For each frame of the current window, a small patch with its contrast normalised.
+    meshes
+        For each such frame, the x and y of the frontal mesh.
+    """
+
+    completed: MotionCounts = MotionCounts()
     box: tuple[int, ...] = ()
     patches: tuple[Array, ...] = ()
     meshes: tuple[Array, ...] = ()
 
-    def after(self, face: FaceObservation, settings: StaticFaceSettings) -> "MotionWindow":
+    def with_frame(self, face: FaceObservation, settings: StaticFaceSettings) -> "MotionWindow":
+        """Return the state after one more frame of the face."""
         if len(self.patches) == settings.motion_window_frames:
-            return MotionWindow(self.counts(settings)).after(face, settings)
-        if self.earlier.frames >= settings.min_rigid_frames and self.earlier.moves(settings):
-            return self
-        left, top, width, height = box = self.box or tuple(face_box(face.points).astype(int))
+            return MotionWindow(self.counts(settings)).with_frame(face, settings)
+        completed = self.completed
+        if completed.frames >= settings.min_rigid_frames and completed.is_moving(settings):
+            return self  # A face that has moved for so long needs no more checks.
+        box = self.box or tuple(face_box(face.points).astype(int))
+        left, top, width, height = box
         green = face.frame_rgb[
             max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0), 1
         ]
         if not green.size:
-            return MotionWindow(self.earlier)
-        patch = np.asarray(Image.fromarray(green).resize((_CELLS, _CELLS), Image.Resampling.BOX))
-        patches = *self.patches, (patch - patch.mean()) / (patch.std() + 1)
-        return MotionWindow(self.earlier, box, patches, (*self.meshes, face.mesh[:, :2]))
+            return MotionWindow(completed)
+        image = Image.fromarray(green).resize((_PATCH_SIZE, _PATCH_SIZE), Image.Resampling.BOX)
+        pixels = np.asarray(image)
+        patch = (pixels - pixels.mean()) / (pixels.std() + 1)
+        mesh = face.mesh[:, :2]
+        return MotionWindow(completed, box, (*self.patches, patch), (*self.meshes, mesh))
 
     def counts(self, settings: StaticFaceSettings) -> MotionCounts:
-        count = len(self.patches)
-        if count < min(settings.min_motion_frames, settings.motion_window_frames):
-            return self.earlier
-        meshes = np.array(self.meshes[2:])  # A new mesh takes two frames to settle.
-        opening = (meshes[:, _LIDS[0], 1] - meshes[:, _LIDS[1], 1]).mean(axis=1)
-        blinked = opening.min() < settings.max_blink_opening_share * np.median(opening)
-        # With few frames a second, speech is as unlike from frame to frame as noise is, but larger.
-        lip_gap = meshes[:, LOWER_LIP_INNER, 1] - meshes[:, UPPER_LIP_INNER, 1]
-        talked = np.ptp(lip_gap) > settings.min_talking_range_heads
-        lively = (
-            blinked or talked or _drift(meshes[:, EXPRESSIVE]) > settings.min_landmark_motion_heads
+        """Return the tracklet's counts, with the current window if that is long enough to judge."""
+        frames = len(self.patches)
+        if frames < min(settings.min_motion_frames, settings.motion_window_frames):
+            return self.completed
+        pixels_change = _denoised_deviation(np.array(self.patches)) > settings.min_pixel_motion
+        features_move = _features_move(np.array(self.meshes[_WARM_UP_FRAMES:]), settings)
+        return self.completed + MotionCounts(
+            frames,
+            pixel_motion_frames=frames if pixels_change else 0,
+            feature_motion_frames=frames if features_move else 0,
         )
-        stirred = _drift(np.array(self.patches)) > settings.min_pixel_motion
-        return self.earlier + MotionCounts(count, count * stirred, count * bool(lively))
 
 
-def _drift(frames: Array) -> float:
-    """The deviation over time, without the part that is new in every frame, which is noise."""
+def _features_move(meshes: Array, settings: StaticFaceSettings) -> bool:
+    """Return whether (frames, landmarks, 2) meshes blink, talk or change their expression."""
+    eye_opening = (meshes[:, _LOWER_LIDS, 1] - meshes[:, _UPPER_LIDS, 1]).mean(axis=1)
+    if eye_opening.min() < settings.max_blink_opening_share * np.median(eye_opening):
+        return True
+    # At a low frame rate, speech is as uncorrelated between frames as noise is, so
+    # `_denoised_deviation` misses it. Its range is larger than that of noise.
+    if np.ptp(mouth_opening(meshes)) > settings.min_talking_range_heads:
+        return True
+    return _denoised_deviation(meshes[:, EXPRESSIVE]) > settings.min_landmark_motion_heads
+
+
+def _denoised_deviation(frames: Array) -> float:
+    """Return the root of the lag-1 autocovariance: the deviation over time without white noise."""
     centred = frames - frames.mean(axis=0)
     return float(np.sqrt(max((centred[1:] * centred[:-1]).mean(), 0)))

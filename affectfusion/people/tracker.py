@@ -1,4 +1,13 @@
-"""Face tracking: from frames to tracklets, each of which is surely one person's."""
+"""Multi-face tracking: from frames to tracklets, each of which shows only one person.
+
+As in MediaPipe's face mesh, each face's landmarks are fitted where they were in the previous frame,
+and the detector runs only now and then (`face_search`). The rules for data association and for
+ending a tracklet are our own. Detections are matched greedily, by the distance between centres:
+there is no Kalman filter, and no matching by intersection over union (IoU). IoU is used only for
+non-maximum suppression, in `face/detector.py`.
+
+A person who is split over several tracklets is joined again by `face_clustering`.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,13 +24,17 @@ from affectfusion.face.mesh import Each
 from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region
 from affectfusion.media.pixels import padded
-from affectfusion.people.embeddings import Appearance, AppearanceSettings, appearance_evidence
-from affectfusion.people.face_search import FaceSearch, FaceSearchSettings, Search
-from affectfusion.people.shots import Change, ShotDetectionSettings, ShotDetector
+from affectfusion.people.embeddings import (
+    Appearance,
+    AppearanceSettings,
+    mean_appearance_similarity,
+)
+from affectfusion.people.face_search import FaceSearch, FaceSearchSettings, SearchResult
+from affectfusion.people.shots import FrameChange, ShotDetectionSettings, ShotDetector
 from affectfusion.people.static_faces import MotionWindow, StaticFaceSettings
 
 # Where a face's surroundings are sampled, across and down from its centre, in sides of its region.
-_SURROUNDINGS = np.linspace(-0.6, 0.6, 14)
+_SURROUNDINGS_GRID = np.linspace(-0.6, 0.6, 14)
 
 
 @dataclass(frozen=True)
@@ -83,8 +96,17 @@ class FacePipelineSettings(Sections):
 
 
 class TrackletUpdate(NamedTuple):
-    """What one frame adds to a tracklet, without any picture. `appearance` is there if it was
-    sampled. A `predecessor` is a tracklet that ended in the same place and shot."""
+    """What one frame adds to a tracklet. It holds no frame, so it is cheap to keep and to send.
+
+    Attributes
+    ----------
+    appearance
+        A sample of the face's appearance, if one was taken in this frame.
+    predecessor
+        The number of a tracklet that ended in the same place and shot, if any.
+    motion
+        The static-face filter's state after this frame.
+    """
 
     appearance: Appearance | None
     predecessor: int | None = None
@@ -92,78 +114,127 @@ class TrackletUpdate(NamedTuple):
 
 
 class TrackedFace(NamedTuple):
+    """A face in one frame, and what it adds to its tracklet."""
+
     face: FaceObservation
     update: TrackletUpdate
 
 
 @dataclass
-class _State:
-    """What is needed to continue a tracklet. Its last face is let go once it is out of view."""
+class _TrackletState:
+    """What is needed to continue a tracklet.
+
+    `last_face` is None while the face is lost, which also frees its frame. The next appearance
+    sample is taken when `frame_count` reaches `next_sample_frame`.
+    """
 
     region: Region
-    seen_s: float
+    last_seen_s: float
     predecessor: int | None = None
-    frames: int = 0
-    next_sample: float = 0
+    frame_count: int = 0
+    next_sample_frame: float = 0
     last_face: FaceObservation | None = None
     appearance: Appearance = field(default_factory=Appearance)
     motion: MotionWindow = field(default_factory=MotionWindow)
 
 
 class FaceTracker:
-    """Fits each face's mesh where it last was, and runs the detector only now and then.
+    """Follows the faces of one video from frame to frame.
 
-    Within a shot, continuity outranks appearance: a tracklet goes on through turns, covers and
-    short losses, and ends only where its face is replaced from one frame to the next. Tracklets
-    are numbered from 1, left to right as they begin. `change` is that of the last frame.
+    Within a shot, continuity outranks appearance: a tracklet goes on through head turns, occlusions
+    and short losses, and ends where its face is replaced from one frame to the next. Tracklets are
+    numbered from 1; those that begin together, from left to right.
+
+    Attributes
+    ----------
+    change
+        How the latest frame differed from those before it.
+    search
+        The scheduler of the face detector.
     """
 
     def __init__(self, settings: FacePipelineSettings | None = None) -> None:
         self._settings = settings = settings or FacePipelineSettings()
-        self.change = Change.NONE
+        self.change = FrameChange.NONE
         self.search = FaceSearch(settings.face_search, settings.face_detection, settings.face_mesh)
-        self._shots = ShotDetector(settings.shot_detection)
-        self._states: dict[int, _State] = {}
-        self._count = 0
-        self._size = (0, 0)
+        self._shot_detector = ShotDetector(settings.shot_detection)
+        self._states: dict[int, _TrackletState] = {}
+        self._tracklet_count = 0
+        self._frame_size = (0, 0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, FaceObservation]:
-        """Each tracklet's face."""
-        return {number: tracked.face for number, tracked in self.follow(time_s, frame_rgb).items()}
+        """Do as `track_frame`, but return only each tracklet's face."""
+        tracked_faces = self.follow(time_s, frame_rgb)
+        return {number: tracked.face for number, tracked in tracked_faces.items()}
 
-    def follow(self, time_s: float, frame_rgb: Array, each: Each = map) -> dict[int, TrackedFace]:
-        """Take the next frame, and give the faces in it by their tracklets' numbers."""
+    def follow(self, time_s: float, frame_rgb: Array, map_fn: Each = map) -> dict[int, TrackedFace]:
+        """Track the faces into the next frame.
+
+        Parameters
+        ----------
+        time_s
+            The frame's time.
+        frame_rgb : (height, width, 3 or 4) uint8 array
+            Its pixels. A fourth channel is ignored.
+        map_fn
+            `map`, or a thread pool's, by which several faces' meshes are fitted.
+
+        Returns
+        -------
+        dict
+            The faces in view, by their tracklets' numbers.
+        """
         frame_rgb = padded(frame_rgb)
-        self._follow_size(*frame_rgb.shape[:2])
-        self.change = self._shots(time_s, frame_rgb)
-        in_view = [number for number, state in self._states.items() if state.last_face]
-        faces = self._refitted(frame_rgb, in_view, each)
-        angles = [state.region.angle for state in self._states.values()]
-        self._forget(time_s, faces)
-        if (lost := len(faces) < len(in_view)) and self.change:
-            self.search.look_closely_next()
-        if lost or self.change or self.search.is_due(time_s, frame_rgb, faces.values()):
-            self._associate(
-                time_s, self.search(time_s, frame_rgb, [*faces.values()], angles), faces
-            )
-        tracked = {}
-        for number, face in faces.items():
-            if self._is_replaced(self._states[number], face, alone=len(faces) == 1):
-                del self._states[number]
-                number = self._begin(time_s, face, None)
-            if result := self._advance(self._states[number], time_s, face):
-                tracked[number] = result
-        for number in self._states.keys() - tracked.keys():
-            self._states[number].last_face = None
-        return tracked
+        self._rescale_regions(*frame_rgb.shape[:2])
 
-    def _refitted(
-        self, frame_rgb: Array, numbers: list[int], each: Each
+        # 1. Detect a shot boundary.
+        self.change = self._shot_detector(time_s, frame_rgb)
+
+        # 2. Fit the mesh of each face of the previous frame where it was.
+        previously_in_view = [number for number, state in self._states.items() if state.last_face]
+        faces = self._refit_meshes(frame_rgb, previously_in_view, map_fn)
+        recent_angles = [state.region.angle for state in self._states.values()]
+        self._drop_stale_tracklets(time_s, faces)
+
+        # 3. Run the detector if there is a reason to, and associate its faces with tracklets.
+        face_was_lost = len(faces) < len(previously_in_view)
+        if face_was_lost and self.change:
+            self.search.request_tiled_search()
+        if face_was_lost or self.change or self.search.is_due(time_s, frame_rgb, faces.values()):
+            detections = self.search(time_s, frame_rgb, list(faces.values()), recent_angles)
+            self._associate(time_s, detections, faces)
+
+        # 4. Start a new tracklet where another person has taken a face's place, and update each.
+        tracked_faces = {}
+        for number, face in faces.items():
+            if self._is_identity_switch(self._states[number], face, only_face=len(faces) == 1):
+                del self._states[number]
+                number = self._start_tracklet(time_s, face, predecessor=None)
+            if tracked := self._extend_tracklet(self._states[number], time_s, face):
+                tracked_faces[number] = tracked
+
+        # 5. Mark the other tracklets as lost.
+        for number in self._states.keys() - tracked_faces.keys():
+            self._states[number].last_face = None
+        return tracked_faces
+
+    def _rescale_regions(self, height: int, width: int) -> None:
+        """Keep the tracklets through a change of resolution, as a video call makes."""
+        if self._states and (height, width) != self._frame_size:
+            old_height, old_width = self._frame_size
+            y_scale, x_scale = height / old_height, width / old_width
+            for state in self._states.values():
+                x, y, side, angle = state.region
+                state.region = Region(x * x_scale, y * y_scale, side * y_scale, angle)
+        self._frame_size = height, width
+
+    def _refit_meshes(
+        self, frame_rgb: Array, numbers: list[int], map_fn: Each
     ) -> dict[int, FaceObservation]:
-        """Where two meshes have come to lie on one face, the older tracklet keeps it."""
+        """Fit these tracklets' meshes again. Of two that land on one face, the older keeps it."""
         regions = [self._states[number].region for number in numbers]
         fitted = fit_faces(
-            frame_rgb, regions, self._settings.face_mesh, each, tracked=not self.change
+            frame_rgb, regions, self._settings.face_mesh, map_fn, tracked=not self.change
         )
         faces: dict[int, FaceObservation] = {}
         for number, face in zip(numbers, fitted, strict=True):
@@ -171,122 +242,143 @@ class FaceTracker:
                 faces[number] = face
         return faces
 
-    def _forget(self, time_s: float, faces: dict[int, FaceObservation]) -> None:
-        """A place means nothing in another shot."""
+    def _drop_stale_tracklets(self, time_s: float, faces: dict[int, FaceObservation]) -> None:
+        """Forget lost tracklets after a while, and at once when a new shot voids their places."""
         memory_s = self._settings.tracking.predecessor_memory_s
         for number in self._states.keys() - faces.keys():
-            if self.change >= Change.CUT or time_s - self._states[number].seen_s > memory_s:
+            if self.change.is_shot_boundary or time_s - self._states[number].last_seen_s > memory_s:
                 del self._states[number]
 
-    def _associate(self, time_s: float, search: Search, faces: dict[int, FaceObservation]) -> None:
-        """Add the new faces to `faces`: each under the nearest free tracklet, or a new one."""
-        tracking, pairs = self._settings.tracking, []
-        drift_per_s = tracking.max_drift_sides - tracking.max_jump_sides
-        for index, face in enumerate(search.new_faces):
-            for number, state in self._states.items():
-                reach = tracking.max_jump_sides + drift_per_s * min(time_s - state.seen_s, 1.0)
-                if number in faces:
-                    confirmed = not all(
-                        self.search.is_new(box, [faces[number]]) for box in search.proposals
-                    )
-                    reach = 0 if confirmed else tracking.max_slide_sides
-                if (distance := face.region.distance(state.region)) < reach:
-                    pairs.append((distance, index, number))
-        nearest: dict[int, int] = {}
-        for _, index, number in sorted(pairs):
-            if index not in nearest and number not in nearest.values():
-                nearest[index] = number
-        for index, face in sorted(enumerate(search.new_faces), key=lambda pair: pair[1].region.x):
-            earlier, log_odds = nearest.get(index), human_log_odds(face)
-            needed = tracking.keep_human_log_odds if earlier else tracking.start_human_log_odds
-            if log_odds < needed:
-                continue
-            if earlier and self._is_back(self._states[earlier], time_s, face):
-                faces[earlier] = face
-                continue
-            if earlier:
-                del self._states[earlier]
-            faces[self._begin(time_s, face, earlier)] = face
-
-    def _begin(self, time_s: float, face: FaceObservation, predecessor: int | None) -> int:
-        self._count += 1
-        self._states[self._count] = _State(face.region, time_s, predecessor)
-        return self._count
-
-    def _is_replaced(self, state: _State, face: FaceObservation, *, alone: bool) -> bool:
-        """Whether this is not the face of the frame before."""
-        if not (before := state.last_face):
-            return False
-        if self.change is Change.DISSOLVE:
-            return True
+    def _associate(
+        self, time_s: float, detections: SearchResult, faces: dict[int, FaceObservation]
+    ) -> None:
+        """Add the new faces to `faces`, each under the tracklet that it resumes or a new one."""
         tracking = self._settings.tracking
-        if self.change is not Change.CUT:
-            steady = not self.change and (
-                alone
-                or _surroundings_correlation(before, face) > tracking.min_surroundings_correlation
-            )
-            if steady or self._is_occluded(face) or self._is_occluded(before):
-                return False
-        at_cut = self.change is Change.CUT
-        least = tracking.min_similarity_at_cut if at_cut else tracking.min_similarity_in_shot
-        return self._similarity(self._sample(before), face) < least
+        matches = self._match_by_distance(time_s, detections, faces)
+        new_faces = detections.new_faces
+        left_to_right = sorted(range(len(new_faces)), key=lambda index: new_faces[index].region.x)
+        for index in left_to_right:
+            face, matched = new_faces[index], matches.get(index)
+            required = tracking.keep_human_log_odds if matched else tracking.start_human_log_odds
+            if human_log_odds(face) < required:
+                continue
+            if matched and self._resumes_tracklet(self._states[matched], time_s, face):
+                faces[matched] = face
+                continue
+            if matched:
+                del self._states[matched]
+            faces[self._start_tracklet(time_s, face, predecessor=matched)] = face
 
-    def _advance(self, state: _State, time_s: float, face: FaceObservation) -> TrackedFace | None:
-        """None where the mesh no longer lies on a human face."""
-        tracking, appearance = self._settings.tracking, None
-        if state.frames >= state.next_sample:
-            if (log_odds := human_log_odds(face)) < tracking.keep_human_log_odds:
-                return None
-            appearance = self._sample(face, log_odds)
-            state.appearance += appearance
-            gap = 1 + tracking.sample_gap_growth * state.frames
-            state.next_sample += min(gap, tracking.max_sample_gap_frames)
-        state.region, state.seen_s, state.last_face = face.region, time_s, face
-        state.frames += 1
-        state.motion = state.motion.after(face, self._settings.static_faces)
-        return TrackedFace(face, TrackletUpdate(appearance, state.predecessor, state.motion))
+    def _match_by_distance(
+        self, time_s: float, detections: SearchResult, faces: dict[int, FaceObservation]
+    ) -> dict[int, int]:
+        """Match new faces' indices one to one with tracklets' numbers, nearest pairs first."""
+        candidates = []
+        for index, face in enumerate(detections.new_faces):
+            for number, state in self._states.items():
+                gate = self._gate_sides(time_s, state, faces.get(number), detections.proposals)
+                distance = face.region.distance(state.region)
+                if distance < gate:
+                    candidates.append((distance, index, number))
+        matches: dict[int, int] = {}
+        for _, index, number in sorted(candidates):
+            if index not in matches and number not in matches.values():
+                matches[index] = number
+        return matches
 
-    def _follow_size(self, height: int, width: int) -> None:
-        """A call changes its resolution with the connection, and shows the same people."""
-        if self._states and (height, width) != self._size:
-            down, across = height / self._size[0], width / self._size[1]
-            for state in self._states.values():
-                x, y, side, angle = state.region
-                state.region = Region(x * across, y * down, side * down, angle)
-        self._size = height, width
+    def _gate_sides(
+        self,
+        time_s: float,
+        state: _TrackletState,
+        refitted: FaceObservation | None,
+        proposals: list[Region],
+    ) -> float:
+        """Return how far from a tracklet a new face may be to match it, in sides of a region."""
+        tracking = self._settings.tracking
+        if refitted is None:
+            # The gate of a lost face widens during its first second.
+            drift_per_s = tracking.max_drift_sides - tracking.max_jump_sides
+            return tracking.max_jump_sides + drift_per_s * min(time_s - state.last_seen_s, 1.0)
+        # A mesh that no detection confirms may have slid off its face.
+        confirmed = any(not self.search.is_new(region, [refitted]) for region in proposals)
+        return 0 if confirmed else tracking.max_slide_sides
 
-    def _is_back(self, state: _State, time_s: float, face: FaceObservation) -> bool:
-        """Whether a face that is found near a tracklet's last place simply continues it."""
-        if time_s - state.seen_s > self._settings.tracking.max_lost_s:
+    def _resumes_tracklet(
+        self, state: _TrackletState, time_s: float, face: FaceObservation
+    ) -> bool:
+        """Return whether a face that was detected near a tracklet's last place continues it."""
+        tracking = self._settings.tracking
+        if time_s - state.last_seen_s > tracking.max_lost_s:
             return False
         if state.last_face or self._is_occluded(face) or not state.appearance.weight:
             return True
-        return (
-            self._similarity(state.appearance, face)
-            > self._settings.tracking.min_similarity_after_loss
+        return self._similarity(state.appearance, face) > tracking.min_similarity_after_loss
+
+    def _start_tracklet(self, time_s: float, face: FaceObservation, predecessor: int | None) -> int:
+        """Start a tracklet at this face, and return its number."""
+        self._tracklet_count += 1
+        self._states[self._tracklet_count] = _TrackletState(face.region, time_s, predecessor)
+        return self._tracklet_count
+
+    def _is_identity_switch(
+        self, state: _TrackletState, face: FaceObservation, *, only_face: bool
+    ) -> bool:
+        """Return whether a tracklet's face is another person's than in the previous frame."""
+        tracking, previous = self._settings.tracking, state.last_face
+        if not previous:
+            return False
+        if self.change is FrameChange.DISSOLVE:
+            return True
+        if self.change is FrameChange.CUT:
+            return self._similarity(self._sample(previous), face) < tracking.min_similarity_at_cut
+        # Within a shot, appearances are compared only if the picture has changed abruptly: as a
+        # whole, or around one of several faces, as when a call's tile shows someone else.
+        unchanged = not self.change and (
+            only_face
+            or _surroundings_correlation(previous, face) > tracking.min_surroundings_correlation
         )
+        if unchanged or self._is_occluded(face) or self._is_occluded(previous):
+            return False
+        return self._similarity(self._sample(previous), face) < tracking.min_similarity_in_shot
+
+    def _extend_tracklet(
+        self, state: _TrackletState, time_s: float, face: FaceObservation
+    ) -> TrackedFace | None:
+        """Add a face to a tracklet. Return None if the mesh no longer lies on a human face."""
+        tracking, sample = self._settings.tracking, None
+        if state.frame_count >= state.next_sample_frame:
+            log_odds = human_log_odds(face)
+            if log_odds < tracking.keep_human_log_odds:
+                return None
+            sample = self._sample(face, log_odds)
+            state.appearance += sample
+            gap_frames = 1 + tracking.sample_gap_growth * state.frame_count
+            state.next_sample_frame += min(gap_frames, tracking.max_sample_gap_frames)
+        state.region, state.last_seen_s, state.last_face = face.region, time_s, face
+        state.frame_count += 1
+        state.motion = state.motion.with_frame(face, self._settings.static_faces)
+        return TrackedFace(face, TrackletUpdate(sample, state.predecessor, state.motion))
 
     def _is_occluded(self, face: FaceObservation) -> bool:
         return bool(hidden_parts(face, self._settings.occlusion).any())
 
     def _sample(self, face: FaceObservation, log_odds: float = 0.0) -> Appearance:
-        return Appearance.of(face, log_odds, self._settings.appearance, self._settings.occlusion)
+        settings = self._settings
+        return Appearance.from_face(face, log_odds, settings.appearance, settings.occlusion)
 
-    def _similarity(self, earlier: Appearance, face: FaceObservation) -> float:
-        return appearance_evidence([earlier], [self._sample(face)]).item()
+    def _similarity(self, appearance: Appearance, face: FaceObservation) -> float:
+        return mean_appearance_similarity([appearance], [self._sample(face)]).item()
 
 
 def _surroundings_correlation(before: FaceObservation, after: FaceObservation) -> float:
-    """Of the two frames' pixels around where the first face was."""
+    """Correlate two frames' pixels on a grid over and around the earlier frame's face."""
     region, width = before.region, after.frame_rgb.shape[1]
-    x, y = (_SURROUNDINGS * region.side + [[region.x], [region.y]]).astype(int)
-    places = (y[:, None] * width + x).ravel()
-    patches = np.array(
-        [
-            face.frame_rgb.reshape(-1, 4).take(places, 0, mode="clip")[:, :3]
-            for face in (before, after)
-        ],
-        np.float32,
-    ).reshape(2, -1)
+    x, y = (_SURROUNDINGS_GRID * region.side + [[region.x], [region.y]]).astype(int)
+    pixel_indices = (y[:, None] * width + x).ravel()
+    colours = [
+        face.frame_rgb.reshape(-1, 4).take(pixel_indices, axis=0, mode="clip")[:, :3]
+        for face in (before, after)
+    ]
+    patches = np.array(colours, np.float32).reshape(2, -1)
     first, second = unit(patches - patches.mean(axis=1, keepdims=True))
     return float(first @ second)

@@ -1,18 +1,27 @@
-"""What is known of a tracklet, of a speaker's turn, and of the person whose they seem so far."""
+"""The records that pass between the stages: tracklets, speaker turns and online identities."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from affectfusion.people.active_speaker import LipEvidence, summed_lips
+from affectfusion.people.active_speaker import LipEvidence, sum_by_face
 from affectfusion.people.embeddings import Appearance, Voice
 from affectfusion.people.static_faces import MotionCounts, MotionWindow
 
+# (start, end) pairs, in seconds.
 Stretches = tuple[tuple[float, float], ...]
 
 
 @dataclass(eq=False)
 class Person:
-    """Someone in this recording, as far as is known yet. `name` is a live result's `person`."""
+    """An online identity: someone in this recording, as far as the input has shown.
+
+    Attributes
+    ----------
+    name
+        The `person` of their live results.
+    appearance, motion
+        The sums over their tracklets.
+    """
 
     name: str
     appearance: Appearance = field(default_factory=Appearance)
@@ -20,15 +29,39 @@ class Person:
 
     @property
     def seen(self) -> bool:
+        """Whether any sample of a face is assigned to this person."""
+        # The weight may be a rounding error above 0 after samples were taken back.
         return self.appearance.weight > 1e-9
 
 
 @dataclass(eq=False)
 class Tracklet:
-    """A face followed through a shot. `person` may change until the tracklet is `settled`.
+    """A face followed through consecutive frames.
 
-    Other tracklets are known by their numbers: its `predecessor` in the same place and shot, and
-    those that it was `seen_with`. `voice` sums the turns that it seemed to speak.
+    Attributes
+    ----------
+    number
+        The tracker's number for it, from 1.
+    predecessor
+        The number of a tracklet that ended in the same place and shot, if any.
+    person
+        Its online identity, which may change until `finalised`.
+    appearance
+        The sum of its appearance samples.
+    voice
+        The sum of the turns that were assigned to it online.
+    cannot_link
+        The numbers of the tracklets that shared a frame with it, and so are other people.
+    seconds
+        The time for which it was in view.
+    sample_count
+        The number of samples in `appearance`.
+    finalised
+        Whether it is part of a finished segment.
+    motion
+        The static-face filter's counts when it was last finalised.
+    motion_window
+        The static-face filter's state after its latest frame.
     """
 
     number: int
@@ -38,19 +71,32 @@ class Tracklet:
     voice: Voice = field(default_factory=Voice)
     seen_with: set[int] = field(default_factory=set)
     seconds: float = 0.0
-    samples: int = 0
-    settled: bool = False
+    sample_count: int = 0
+    finalised: bool = False
     motion: MotionCounts = field(default_factory=MotionCounts)
     motion_window: MotionWindow = field(default_factory=MotionWindow)
 
 
 @dataclass(eq=False)
 class SpeakerTurn:
-    """One person's speech, up to a few seconds of it, and the `speaker` whose it seemed then.
+    """Up to a few seconds of one person's speech. Adding a later turn extends it.
 
-    `lips` has the evidence for each face in view. `name` is the user's for the speaker. The turn
-    `continues` the one before it if no pause or change of voice was heard between them.
-    `overlapped` is when someone else spoke too.
+    Attributes
+    ----------
+    start_s, end_s
+        When its speech begins and ends.
+    voice
+        Its speaker embedding.
+    lips
+        For each tracklet in view, the evidence that this face spoke.
+    name
+        The user's name for the speaker, if they gave one.
+    continues
+        Whether it follows the previous turn without a pause or a change of voice.
+    overlapped
+        When someone else spoke too.
+    speaker
+        Its online identity.
     """
 
     start_s: float
@@ -67,6 +113,6 @@ class SpeakerTurn:
             self,
             end_s=later.end_s,
             voice=self.voice + later.voice,
-            lips=summed_lips([*self.lips.items(), *later.lips.items()]),
+            lips=sum_by_face([*self.lips.items(), *later.lips.items()]),
             overlapped=self.overlapped + later.overlapped,
         )

@@ -1,9 +1,14 @@
-"""Voice clustering: which turns are the same person's, by their sound and by whose lips moved."""
+"""Speaker diarization: which turns are the same person's, by their sound and by whose lips moved.
+
+The usual recipe is followed: agglomerative clustering of the turns' speaker embeddings. The linkage
+is our own. It adds log odds from sound, continuity and lips; see `speaker_linkage`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,16 +17,16 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.active_speaker import (
     ActiveSpeakerSettings,
     LipEvidence,
-    offset_log_likelihood,
     speaking_log_odds,
-    summed_lips,
+    sum_by_face,
 )
-from affectfusion.people.clustering import Evidence
+from affectfusion.people.av_offset import offset_log_likelihood
+from affectfusion.people.clustering import Linkage
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.people.tracklets import SpeakerTurn, Tracklet
 
-# Whatever stands for a face: a face cluster's name, or a live person.
-Face = Any
+# What identifies a face: offline the name of its cluster, and online its `Person`.
+FaceId = Any
 
 
 @dataclass(frozen=True)
@@ -64,57 +69,139 @@ class VoiceClusteringSettings(StageSettings):
 
 @dataclass(frozen=True, eq=False)
 class VoiceCluster:
-    """The sum of some turns, which it knows by their places in the recording. It also knows which
-    turns they `continue`, and the user's `name` for their speaker."""
+    """The turns that are taken to be one speaker's. `+` merges two clusters.
+
+    Attributes
+    ----------
+    turns
+        The turns' indices in the recording.
+    continued_turns
+        The indices of the turns that one of these follows without a pause or a change of voice.
+    voice
+        The sum of their speaker embeddings.
+    lips
+        For each face that was in view, the sum of its evidence.
+    name
+        The user's name for the speaker, if they gave one.
+    active_speaker
+        The settings by which `lips` become log odds.
+    """
 
     turns: frozenset[int]
-    continues: frozenset[int]
+    continued_turns: frozenset[int]
     voice: Voice
-    lips: Mapping[Face, LipEvidence]
+    lips: Mapping[FaceId, LipEvidence]
     name: str | None
     active_speaker: ActiveSpeakerSettings
 
     @classmethod
-    def of(
+    def from_turn(
         cls,
         turn: SpeakerTurn,
-        place: int,
-        face_of: Callable[[Tracklet], Face | None],
+        index: int,
+        face_of: Callable[[Tracklet], FaceId | None],
         active_speaker: ActiveSpeakerSettings,
     ) -> "VoiceCluster":
-        faces = [(face_of(tracklet), evidence) for tracklet, evidence in turn.lips.items()]
-        lips = summed_lips((face, evidence) for face, evidence in faces if face)
-        continued = [place - 1] if turn.continues else []
+        """Make a cluster of one turn.
+
+        Parameters
+        ----------
+        turn, index
+            The turn, and its index in the recording.
+        face_of
+            Gives a tracklet's identity, or None if it shows no person.
+        active_speaker
+            The settings of active speaker detection.
+        """
+        pairs = [(face_of(tracklet), evidence) for tracklet, evidence in turn.lips.items()]
         return cls(
-            frozenset([place]), frozenset(continued), turn.voice, lips, turn.name, active_speaker
+            turns=frozenset([index]),
+            continued_turns=frozenset([index - 1] if turn.continues else []),
+            voice=turn.voice,
+            lips=sum_by_face((face, evidence) for face, evidence in pairs if face),
+            name=turn.name,
+            active_speaker=active_speaker,
         )
 
     def __add__(self, other: "VoiceCluster") -> "VoiceCluster":
         return replace(
             self,
             turns=self.turns | other.turns,
-            continues=self.continues | other.continues,
+            continued_turns=self.continued_turns | other.continued_turns,
             voice=self.voice + other.voice,
-            lips=summed_lips([*self.lips.items(), *other.lips.items()]),
+            lips=sum_by_face([*self.lips.items(), *other.lips.items()]),
         )
+
+    def is_contiguous_with(self, other: "VoiceCluster") -> bool:
+        """Return whether a turn of either cluster continues a turn of the other."""
+        return bool(self.continued_turns & other.turns or other.continued_turns & self.turns)
 
     @cached_property
     def offset_log_likelihood(self) -> Array:
+        """This voice's log likelihood of each audio-visual offset."""
         return offset_log_likelihood(self._log_odds_by_offset.values())
 
-    def face_log_odds(self, offset_log_posterior: Array) -> dict[Face, float]:
-        """For each face that was in view, the log odds that this is its voice."""
+    def face_log_odds(self, offset_log_posterior: Array) -> dict[FaceId, float]:
+        """Return each face's log odds of having spoken this voice, marginalised over the offset."""
         return {
             face: float(np.logaddexp.reduce(log_odds + offset_log_posterior))
             for face, log_odds in self._log_odds_by_offset.items()
         }
 
     @cached_property
-    def _log_odds_by_offset(self) -> dict[Face, Array]:
+    def _log_odds_by_offset(self) -> dict[FaceId, Array]:
         return {
-            face: speaking_log_odds(seen, self.voice.seconds, self.active_speaker)
-            for face, seen in self.lips.items()
+            face: speaking_log_odds(evidence, self.voice.seconds, self.active_speaker)
+            for face, evidence in self.lips.items()
         }
+
+
+def speaker_linkage(
+    offset_log_posterior: Array,
+    settings: VoiceClusteringSettings,
+    speaker_embedding: SpeakerEmbeddingSettings,
+) -> Linkage[VoiceCluster]:
+    """Make the linkage by which `agglomerate` clusters turns into voices.
+
+    A pair's score is the log odds that the two clusters are one speaker's::
+
+        sound + continuity + lips - min_merge_log_odds
+
+    The lips keep an interviewer apart from a participant who sounds alike, and join a mumbled
+    sentence to the clear ones of its voice. The user's names overrule the score: equal names must
+    link, and a named cluster cannot link with any other.
+
+    Parameters
+    ----------
+    offset_log_posterior : (offsets,) array
+        The log posterior of the recording's audio-visual offset.
+    settings, speaker_embedding
+        The settings of this stage, and of `voice_evidence`.
+    """
+
+    @cache
+    def face_log_odds(cluster: VoiceCluster) -> dict[FaceId, float]:
+        return cluster.face_log_odds(offset_log_posterior)
+
+    def linkage(first: Sequence[VoiceCluster], second: Sequence[VoiceCluster]) -> Array:
+        first_voices = [cluster.voice for cluster in first]
+        second_voices = [cluster.voice for cluster in second]
+        sound = voice_log_odds(first_voices, second_voices, settings, speaker_embedding)
+
+        contiguous = [[row.is_contiguous_with(column) for column in second] for row in first]
+        shorter_s = _shorter_speech_s(first_voices, second_voices)
+        bonus = settings.continuity_log_odds / (1 + shorter_s / settings.continuity_half_s)
+        continuity = np.multiply(contiguous, bonus)
+
+        lips = _same_face_log_bayes_factor(
+            [face_log_odds(cluster) for cluster in first],
+            [face_log_odds(cluster) for cluster in second],
+            settings,
+        )
+        scores = sound + continuity + lips - settings.min_merge_log_odds
+        return _apply_name_constraints(scores, first, second)
+
+    return linkage
 
 
 def voice_log_odds(
@@ -123,8 +210,23 @@ def voice_log_odds(
     settings: VoiceClusteringSettings,
     speaker_embedding: SpeakerEmbeddingSettings,
 ) -> Array:
-    """For each pair, the log odds of being one speaker's, by their sound alone."""
-    shorter_s = np.minimum.outer(*([voice.seconds for voice in side] for side in (first, second)))
+    """Calibrate `voice_evidence` into the log odds that two voices are one speaker's.
+
+    The map is piecewise linear. A short voice gets a bonus before it, being likelier a known
+    speaker than a new one, and its log odds are shrunk towards 0 after it.
+
+    Parameters
+    ----------
+    first, second
+        m voices and n voices, each with some speech.
+    settings, speaker_embedding
+        The settings of this stage, and of `voice_evidence`.
+
+    Returns
+    -------
+    (m, n) array
+    """
+    shorter_s = _shorter_speech_s(first, second)
     bonus = settings.brief_voice_bonus / (1 + shorter_s / settings.brief_voice_s)
     evidence = voice_evidence(first, second, speaker_embedding) + bonus
     limit = settings.max_voice_log_odds
@@ -134,59 +236,65 @@ def voice_log_odds(
     return log_odds / (1 + np.square(settings.half_trusted_voice_s / shorter_s))
 
 
-def same_speaker_evidence(
-    offset_log_posterior: Array,
-    settings: VoiceClusteringSettings,
-    speaker_embedding: SpeakerEmbeddingSettings,
-) -> Evidence[VoiceCluster]:
-    """The log odds that two clusters are one speaker's, as `agglomerate` takes them.
+def _shorter_speech_s(first: Sequence[Voice], second: Sequence[Voice]) -> Array:
+    """Return the length of the shorter voice of each pair."""
+    return np.minimum.outer([voice.seconds for voice in first], [voice.seconds for voice in second])
 
-    Lips count by the probability that both clusters belong to the same face, or both to none. So an
-    interviewer stays apart from a participant who sounds alike, and a mumbled sentence joins the
-    clear ones of its voice. Turns that the user has named go by their names alone.
+
+def _apply_name_constraints(
+    scores: Array, first: Sequence[VoiceCluster], second: Sequence[VoiceCluster]
+) -> Array:
+    """Where either cluster is named, score inf (must-link) for equal names, and else -inf."""
+    row_names = np.array([cluster.name or "" for cluster in first])[:, None]
+    column_names = np.array([cluster.name or "" for cluster in second])
+    constraints = np.where(row_names == column_names, np.inf, -np.inf)
+    both_unnamed = (row_names == "") & (column_names == "")
+    return np.where(both_unnamed, scores, constraints)
+
+
+class _SpeakerPosteriors(NamedTuple):
+    """Who spoke each of some voice clusters.
+
+    Attributes
+    ----------
+    offscreen : (clusters, 1) array
+        The probability that it was no face in view.
+    in_view : (clusters, faces) array
+        The probability of each face, which is 0 for one that was never in view.
+    out_of_view : (clusters, faces) array
+        `offscreen` for the faces that were never in view, and 0 for the others.
     """
-    face_log_odds = cache(lambda cluster: cluster.face_log_odds(offset_log_posterior))
 
-    def evidence(first: Sequence[VoiceCluster], second: Sequence[VoiceCluster]) -> Array:
-        shorter_s = np.minimum.outer(*([c.voice.seconds for c in side] for side in (first, second)))
-        by_sound = voice_log_odds(
-            [c.voice for c in first], [c.voice for c in second], settings, speaker_embedding
-        )
-        adjacent = [
-            [bool(a.continues & b.turns or b.continues & a.turns) for b in second] for a in first
-        ]
-        continuity = settings.continuity_log_odds / (1 + shorter_s / settings.continuity_half_s)
-        by_time = np.multiply(adjacent, continuity)
-        by_lips = _by_lips([*map(face_log_odds, first)], [*map(face_log_odds, second)], settings)
-        ours, theirs = (np.array([c.name or "" for c in side]) for side in (first, second))
-        by_name = np.where(ours[:, None] == theirs, np.inf, -np.inf)
-        unnamed = (ours == "")[:, None] & (theirs == "")
-        log_odds = by_sound + by_time + by_lips
-        return np.where(unnamed, log_odds - settings.min_merge_log_odds, by_name)
-
-    return evidence
+    offscreen: Array
+    in_view: Array
+    out_of_view: Array
 
 
-def _by_lips(
-    first: Sequence[Mapping[Face, float]],
-    second: Sequence[Mapping[Face, float]],
+def _speaker_posteriors(
+    log_odds_by_cluster: Sequence[Mapping[FaceId, float]], faces: Sequence[FaceId]
+) -> _SpeakerPosteriors:
+    # The first column is for a speaker off screen, whose log odds are 0 by definition.
+    logits = np.zeros((len(log_odds_by_cluster), 1 + len(faces)))
+    for row, log_odds in enumerate(log_odds_by_cluster):
+        logits[row, 1:] = [log_odds.get(face, -np.inf) for face in faces]
+    offscreen, in_view = np.hsplit(softmax(logits), [1])
+    return _SpeakerPosteriors(offscreen, in_view, offscreen * np.isneginf(logits[:, 1:]))
+
+
+def _same_face_log_bayes_factor(
+    first: Sequence[Mapping[FaceId, float]],
+    second: Sequence[Mapping[FaceId, float]],
     settings: VoiceClusteringSettings,
 ) -> Array:
-    """The log Bayes factor for one owner against two. A face that was out of view during one of the
-    two is as likely its speaker as someone off screen is."""
-    faces = list(dict.fromkeys(face for log_odds in (*first, *second) for face in log_odds))
+    """Return the lips' log Bayes factor for one speaker against two, from each `face_log_odds`.
 
-    def posteriors(side: Sequence[Mapping[Face, float]]) -> tuple[Array, Array, Array]:
-        """Of being off screen, of each face, and of each face that was out of view."""
-        table = np.array([[0.0, *(odds.get(face, -np.inf) for face in faces)] for odds in side])
-        offscreen, in_view = np.hsplit(softmax(table), [1])
-        return offscreen, in_view, offscreen * np.isneginf(table[:, 1:])
-
-    (our_offscreen, ours, our_unseen), (their_offscreen, theirs, their_unseen) = map(
-        posteriors, (first, second)
-    )
-    factor = (
-        our_offscreen @ their_offscreen.T + np.exp(settings.same_lips_log_odds) * ours @ theirs.T
-    )
-    factor += ours @ their_unseen.T + our_unseen @ theirs.T
-    return np.log(factor + np.exp(settings.other_lips_log_odds))
+    It adds up the ways in which two clusters can have one speaker: both are off screen, both are
+    the same face's, or one is a face's and the other was spoken while that face was out of view.
+    """
+    faces = list(dict.fromkeys(chain(*first, *second)))
+    rows, columns = _speaker_posteriors(first, faces), _speaker_posteriors(second, faces)
+    both_offscreen = rows.offscreen @ columns.offscreen.T
+    same_face = (np.exp(settings.same_lips_log_odds) * rows.in_view) @ columns.in_view.T
+    out_of_view = rows.in_view @ columns.out_of_view.T + rows.out_of_view @ columns.in_view.T
+    floor = np.exp(settings.other_lips_log_odds)
+    return np.log(both_offscreen + same_face + out_of_view + floor)

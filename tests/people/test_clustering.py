@@ -45,9 +45,9 @@ def lips(motion, synchrony):
     )
 
 
-def test_a_long_film_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
-    monkeypatch.setattr(clustering, "_BLOCK", 40)
-    monkeypatch.setattr(online, "_MOST_TRACKLETS", 5)
+def test_a_long_film_keeps_its_people_online_and_offline(monkeypatch):
+    monkeypatch.setattr(clustering, "_BLOCK_SIZE", 40)
+    monkeypatch.setattr(online, "_MAX_TRACKLETS", 5)
     live, tracklets = online.OnlineIdentities(SETTINGS), []
     for number in range(1, 151):
         tracklets += live.see({number: TrackletUpdate(appearance((number - 1) % 3))}, 1.0)
@@ -55,14 +55,14 @@ def test_a_long_film_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
     assert [faces[t] for t in tracklets] == [t.person.name for t in tracklets] == [*"123"] * 50
 
 
-def test_a_long_talk_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
-    monkeypatch.setattr(clustering, "_BLOCK", 40)
+def test_a_long_talk_keeps_its_people_online_and_offline(monkeypatch):
+    monkeypatch.setattr(clustering, "_BLOCK_SIZE", 40)
     live, turns = (
         online.OnlineIdentities(SETTINGS),
         [turn(index, index % 3) for index in range(150)],
     )
-    for spoken in turns:
-        live.hear(spoken)
+    for speaker_turn in turns:
+        live.hear(speaker_turn)
     speakers = assign_identities([], turns, SETTINGS, duration_s=450).speakers
     names = ["offscreen", "offscreen-2", "offscreen-3"] * 50
     assert [speakers[t] for t in turns] == [t.speaker.name for t in turns] == names
@@ -71,14 +71,14 @@ def test_a_long_talk_keeps_its_people_at_once_and_with_hindsight(monkeypatch):
 @given(st.lists(st.sets(st.integers(1, 6), min_size=1), min_size=1, max_size=8))
 def test_two_faces_in_one_frame_are_two_people_however_alike(frames):
     live = online.OnlineIdentities(SETTINGS)
-    seen = [
+    in_view = [
         live.see({number: TrackletUpdate(appearance(0)) for number in frame}, 1.0)
         for frame in frames
     ]
     faces = assign_identities(
-        list({t for frame in seen for t in frame}), [], SETTINGS, duration_s=8
+        list({t for frame in in_view for t in frame}), [], SETTINGS, duration_s=8
     ).faces
-    assert all(len({faces[t] for t in frame}) == len(frame) for frame in seen)
+    assert all(len({faces[t] for t in frame}) == len(frame) for frame in in_view)
     assert set(faces.values()) == {str(n + 1) for n in range(len(set(faces.values())))}
 
 
@@ -89,17 +89,18 @@ def face():
 
 def test_a_voice_is_decided_on_all_its_turns(face):
     """The participant mumbles once, and laughs along with the interviewer once."""
-    own = [
-        turn(2 * n, 0, {face: lips(*seen)}) for n, seen in enumerate([(5, 1), (-2, 0.2), (5, 1)])
+    participant = [
+        turn(2 * n, 0, {face: lips(*cues)}) for n, cues in enumerate([(5, 1), (-2, 0.2), (5, 1)])
     ]
-    others = [
-        turn(2 * n + 1, 1, {face: lips(*seen)})
-        for n, seen in enumerate([(-5, 0), (4, 0.3), (-5, 0)])
+    interviewer = [
+        turn(2 * n + 1, 1, {face: lips(*cues)})
+        for n, cues in enumerate([(-5, 0), (4, 0.3), (-5, 0)])
     ]
     identities = assign_identities(
-        [face], sorted(own + others, key=lambda t: t.start_s), SETTINGS, duration_s=30
+        [face], sorted(participant + interviewer, key=lambda t: t.start_s), SETTINGS, duration_s=30
     )
-    assert [identities.speakers[t] for t in own + others] == ["1"] * 3 + ["offscreen"] * 3
+    names = [identities.speakers[t] for t in participant + interviewer]
+    assert names == ["1"] * 3 + ["offscreen"] * 3
     assert identities.av_offset_s == pytest.approx(0.2)
 
 

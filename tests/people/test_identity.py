@@ -30,17 +30,17 @@ def test_people_keep_their_numbers_across_cuts(recognizer, corpora):
     cut = scenes.cut_film([actor(corpora, *shot) for shot in shots], np.random.default_rng(0))
     rows = recognizer.score(cut.recording)
     assert [(row.person, row.status) for row in rows] == [(who, "ok") for who in "121321"]
-    assert [row.start for row in rows] == pytest.approx([one[0] for one in cut.truth], abs=0.11)
+    assert [row.start for row in rows] == pytest.approx([shot[0] for shot in cut.truth], abs=0.11)
     live = finals(recognizer, Recording(cut.recording))
-    assert [replace(one, file="", person="") for one in live] == [
-        replace(one, file="", person="") for one in rows
+    assert [replace(row, file="", person="") for row in live] == [
+        replace(row, file="", person="") for row in rows
     ]
 
 
 def test_a_stranger_in_the_same_place_is_someone_else(recognizer, happy, other):
     made = happy.then(other).then(happy).silent()
     rows = finals(recognizer, made.events())
-    shots = [next(own) for _, own in groupby(rows, lambda row: row.person)]
+    shots = [next(run) for _, run in groupby(rows, lambda row: row.person)]
     assert [row.person for row in shots] == ["1", "2", "1"]
     cuts = [0, happy.seconds, happy.seconds + other.seconds]
     assert [row.start for row in shots] == pytest.approx(cuts, abs=0.11)
@@ -65,7 +65,7 @@ def test_a_photo_on_the_wall_is_no_person(recognizer, happy, other, tmp_path):
     room = photo.beside(other).heard(other.sound)
     (row,) = timeline = recognizer.score(room.save(tmp_path / "a.mp4"))
     assert (row.person, row.status, timeline.label) == ("1", "ok", "neutral") and row.box[0] > 480
-    assert [one.box[0] > 480 for one in finals(recognizer, room.events())] == [True]
+    assert [row.box[0] > 480 for row in finals(recognizer, room.events())] == [True]
     assert recognizer.score(Arrays(frames=photo.frames, fps=30)).label == "happiness"
 
 
@@ -132,10 +132,13 @@ def test_given_names_name_the_people_of_a_file(recognizer, dyad, tmp_path):
 
 
 def test_split_channels_analyse_the_picture_once(recognizer, happy, monkeypatch):
-    seen, follow = [], tracker.FaceTracker.follow
-    monkeypatch.setattr(
-        tracker.FaceTracker, "follow", lambda *given: seen.append(given[1]) or follow(*given)
-    )
+    times_s, original = [], tracker.FaceTracker.follow
+
+    def spy(self, time_s, *arguments):
+        times_s.append(time_s)
+        return original(self, time_s, *arguments)
+
+    monkeypatch.setattr(tracker.FaceTracker, original.__name__, spy)
     stereo = Arrays(
         frames=happy.frames,
         fps=30,
@@ -147,7 +150,7 @@ def test_split_channels_analyse_the_picture_once(recognizer, happy, monkeypatch)
         ("channel-1", "no_signal"),
         ("channel-2", "ok"),
     ]
-    assert len(seen) == len(set(seen)) > 15
+    assert len(times_s) == len(set(times_s)) > 15
 
 
 def test_a_profile_stays_with_its_owner_and_says_so(recognizer, happy, other, tmp_path, caplog):

@@ -55,14 +55,14 @@ def test_a_voice_that_is_laid_over_a_talking_face_is_offscreen(recognizer, wild)
     made = scenes.dubbed(scenes.sampled(wild("witness-1")), scenes.sampled(wild("witness-3")))
     timeline = recognizer.score(made)
     assert speakers(timeline) == {"offscreen"}
-    assert [about["av_offset_s"] for about in timeline.about["recordings"].values()] == [None]
+    assert [entry["av_offset_s"] for entry in timeline.about["recordings"].values()] == [None]
 
 
 @pytest.mark.parametrize("shift_s", [-0.25, 0.25])
 def test_late_or_early_sound_goes_to_the_right_face_and_keeps_its_times(recognizer, wild, shift_s):
-    heard, other = (scenes.sampled(wild(name)) for name in ("address-4", "address-3"))
+    talker, other = (scenes.sampled(wild(name)) for name in ("address-4", "address-3"))
     in_step, shifted = (
-        recognizer.score(scenes.side_by_side(heard, other, 1, shift_s=s)) for s in (0, shift_s)
+        recognizer.score(scenes.side_by_side(talker, other, 1, shift_s=s)) for s in (0, shift_s)
     )
     assert speakers(in_step) == speakers(shifted) == {"2"}
     before, after = (
@@ -77,17 +77,17 @@ def test_the_offset_is_in_the_sidecar(recognizer, wild, tmp_path):
     recognizer.score_into(tmp_path / "a.csv", paths, jobs=1)
     recordings = json.loads((tmp_path / "a.csv.json").read_text())["recordings"]
     assert list(recordings) == list(affectfusion.read(tmp_path / "a.csv").files)
-    assert [about["av_offset_s"] for about in recordings.values()] == [
+    assert [entry["av_offset_s"] for entry in recordings.values()] == [
         pytest.approx(0.24, abs=0.04),
         None,
     ]
 
 
 def test_one_sentence_stays_on_one_of_two_moving_mouths(recognizer, corpora):
-    heard, other = (
+    talker, other = (
         scenes.sampled(corpora / f"javanese/{name}_01.mp4") for name in ("05-01-01", "07-02-02")
     )
-    assert speakers(recognizer.score(scenes.side_by_side(heard, other, 0))) == {"1"}
+    assert speakers(recognizer.score(scenes.side_by_side(talker, other, 0))) == {"1"}
 
 
 def test_a_face_that_shows_for_a_moment_gets_only_that_moment(recognizer, wild):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from affectfusion.media.pictures import read_picture
-from affectfusion.people.shots import Change, ShotDetectionSettings, ShotDetector
+from affectfusion.people.shots import FrameChange, ShotDetectionSettings, ShotDetector
 from affectfusion.people.tracker import FaceTracker
 from tests import scenes
 from tests.kit import film
@@ -30,7 +30,7 @@ def dissolved(first, second, count):
 def boundaries(frames):
     detector = ShotDetector(ShotDetectionSettings())
     changes = [detector(index / 10, frame) for index, frame in enumerate(frames)]
-    return [(index, change) for index, change in enumerate(changes) if change >= Change.CUT]
+    return [(index, change) for index, change in enumerate(changes) if change >= FrameChange.CUT]
 
 
 def tracklets(frames):
@@ -41,7 +41,7 @@ def tracklets(frames):
 
 
 def test_a_cut_is_found_at_its_frame(talkers):
-    assert boundaries([*talkers[0], *talkers[1]]) == [(40, Change.CUT)]
+    assert boundaries([*talkers[0], *talkers[1]]) == [(40, FrameChange.CUT)]
 
 
 @pytest.mark.parametrize("count", [5, 10, 20])

@@ -36,7 +36,8 @@ def readers(corpora):
     """A woman and a man whom no network has heard, each in pieces of two seconds."""
     paths = [next(corpora.glob(f"librispeech/{number}-*")) for number in (250, 26)]
     return [
-        [(own, path.name) for own in read_sound(path)[:128_000].reshape(4, -1)] for path in paths
+        [(piece, path.name) for piece in read_sound(path)[:128_000].reshape(4, -1)]
+        for path in paths
     ]
 
 
@@ -51,7 +52,7 @@ def test_quick_turns_are_cut_where_the_voice_changes(recognizer, readers, gap_s)
     assert speakers(rows) == ["offscreen", "offscreen-2"] * 4
     assert scenes.share_right(talk.truth, rows) > 0.93
     live = [row for row in recognizer.stream(Recording(talk.recording)) if row.final]
-    assert [replace(one, file="") for one in live] == [replace(one, file="") for one in rows]
+    assert [replace(row, file="") for row in live] == [replace(row, file="") for row in rows]
 
 
 def test_one_actor_is_one_person_in_every_emotion(recognizer, line):
@@ -78,7 +79,7 @@ def test_a_short_reply_is_not_the_next_speakers(recognizer, readers):
 
 
 def test_speech_that_overlaps_is_marked(recognizer, readers):
-    turns = [own[1] for own in readers]
+    turns = [pieces[1] for pieces in readers]
     at_once, in_turn = (
         recognizer.score(scenes.conversation(turns, [gap_s, 0]).recording) for gap_s in (-1.2, 0.1)
     )
