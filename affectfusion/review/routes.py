@@ -41,8 +41,8 @@ class _RequestContext(NamedTuple):
 
     def state(self) -> dict[str, Any]:
         """Return the recording's `page_state`, with the numbers of edits to undo and redo."""
-        edited = self.review.edited(self.number)
-        return page_state(edited, blind=self.blind) | self.review.history_sizes
+        edited, scales = self.review.edited(self.number), self.recording.timeline.columns.ratings
+        return page_state(edited, scales, blind=self.blind) | self.review.history_sizes
 
     def refuse_if_blind(self) -> None:
         if self.blind:

@@ -1,10 +1,11 @@
-"""What a recording's page shows, as data for its scripts."""
+"""What a recording's page shows, as the JSON that its scripts in `page/` read."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
@@ -20,46 +21,73 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 from affectfusion.views.wording import headline
 
-# Rows that are usually this short are frames, which nobody can check one by one.
-_FRAME_S, _LONGEST_RUN_S, _FEW = 0.3, 6.0, 10
-_LOOKS = {**{name: name for name in STATES}, "lip_curve": "lips", "hidden_side": "hidden side:"}
+# Rows whose median length is under this are single frames, which nobody can check one by one, in
+# seconds. It is also the gap that ends a run of such rows.
+_MAX_FRAME_S = 0.3
+# Results with at most this many rows are shown as they are, however short the rows.
+_MAX_ROWS_UNGROUPED = 10
+# A run of frames is cut at this length, in seconds.
+_MAX_RUN_S = 6.0
+# The words that introduce each column that describes the face's state.
+_STATE_CAPTIONS = {
+    **{name: name for name in STATES},
+    "lip_curve": "lips",
+    "hidden_side": "hidden side:",
+}
 
 
 def segments_of(timeline: Timeline) -> list[Prediction]:
-    """One recording's people's rows, with each run of frames under one label as one row."""
-    rows = [one for one in timeline if one.person and not one.error]
-    if len(rows) > _FEW and 0 < median(one.span[1] - one.span[0] for one in rows) < _FRAME_S:
-        rows = [row for own in timeline.people.values() for row in _runs(own.predictions)]
-    return sorted(rows, key=lambda one: (one.span[0], name_order(one.person)))
+    """List one recording's rows that have a person, in the order of time.
+
+    If the results have a row for each frame, each run of frames under one label becomes one row.
+    """
+    rows = [row for row in timeline if row.person and not row.error]
+    if len(rows) > _MAX_ROWS_UNGROUPED and 0 < median(map(_duration_s, rows)) < _MAX_FRAME_S:
+        rows = []
+        for person_timeline in timeline.people.values():
+            rows += _merge_runs(person_timeline.predictions)
+    return sorted(rows, key=lambda row: (row.span[0], name_order(row.person)))
 
 
 def contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> dict[str, Any]:
-    """With `blind`, it holds nothing that the model found but who was there, and when."""
-    labels = timeline.columns.labels
+    """Describe a recording's results for its page.
+
+    Parameters
+    ----------
+    timeline, rows
+        One recording's results, and their `segments_of`.
+    blind
+        Whether to leave out all that the model found, except who was there and when.
+    """
+    labels, scales = timeline.columns.labels, timeline.columns.ratings
     return {
-        "seconds": max((one.span[1] for one in timeline), default=0.0),
+        "seconds": max((row.span[1] for row in timeline), default=0.0),
         "labels": list(colours(labels).items()),
         "branches": [branch.name for branch in timeline.columns.branches],
         "scales": [] if blind else list(timeline.limits.items()),
-        "errors": [one.error for one in timeline if one.error],
-        "rows": [_placed(one) | ({} if blind else _findings(one, timeline)) for one in rows],
+        "errors": [row.error for row in timeline if row.error],
+        "rows": [
+            _presence(row) | ({} if blind else describe_findings(row, labels, scales))
+            for row in rows
+        ],
         "people": people(rows, blind=blind),
         "blind": blind,
     }
 
 
 def people(rows: Sequence[Prediction], *, blind: bool) -> list[dict[str, Any]]:
-    found = defaultdict(list)
-    for one in rows:
-        found[one.person or ""].append(one)
+    """Describe the people in the order of their first rows, with their means unless `blind`."""
+    by_person = defaultdict(list)
+    for row in rows:
+        by_person[row.person or ""].append(row)
     return [
-        {"name": name, "title": in_words(name), **({} if blind else _summary(own))}
-        for name, own in found.items()
+        {"name": name, "title": in_words(name), **({} if blind else _summary(person_rows))}
+        for name, person_rows in by_person.items()
     ]
 
 
-def verdict(row: Prediction) -> dict[str, Any]:
-    """What a correction can change."""
+def editable_fields(row: Prediction) -> dict[str, Any]:
+    """Describe what a correction can change in a row. Its "mark" says what one did change."""
     return {
         "person": row.person,
         "start": round(row.span[0], 3),
@@ -69,86 +97,118 @@ def verdict(row: Prediction) -> dict[str, Any]:
     }
 
 
-def _runs(rows: Sequence[Prediction]) -> Iterator[Prediction]:
+def describe_findings(
+    row: Prediction, labels: Sequence[str], scales: Sequence[str]
+) -> dict[str, Any]:
+    """Describe all that the model found in a row, with its `editable_fields`.
+
+    Parameters
+    ----------
+    row
+        The row to describe.
+    labels, scales
+        The order in which its probabilities and its ratings are listed.
+    """
+    probabilities = [round(row.probabilities.get(label, 0), 3) for label in labels]
+    return editable_fields(row) | {
+        "probabilities": probabilities if row.probabilities else [],
+        "branches": row.branch_labels,
+        "ratings": [_round_rating(row.ratings.get(name)) for name in scales],
+        "why": " ".join(_explanations(row.details)),
+        "events": [(_event_in_words(kind), round(start, 2)) for kind, start, _ in row.events],
+    }
+
+
+def _duration_s(row: Prediction) -> float:
+    start_s, end_s = row.span
+    return end_s - start_s
+
+
+def _merge_runs(frames: Sequence[Prediction]) -> Iterator[Prediction]:
+    """Merge one person's consecutive frames that have the same label and status."""
     runs: list[list[Prediction]] = []
-    for row in sorted(rows, key=lambda one: one.span):
-        run = runs[-1] if runs else []
-        if not (
-            run
-            and (row.label, row.status) == (run[0].label, run[0].status)
-            and row.span[0] - run[-1].span[1] < _FRAME_S
-            and row.span[1] - run[0].span[0] <= _LONGEST_RUN_S
-        ):
-            runs.append(run := [])
-        run.append(row)
+    for frame in sorted(frames, key=lambda frame: frame.span):
+        if runs and _continues(runs[-1], frame):
+            runs[-1].append(frame)
+        else:
+            runs.append([frame])
     for run in runs:
-        yield replace(merge(run), moves=moves_in((one.span[0], one.box) for one in run if one.box))
+        moves = moves_in((frame.span[0], frame.box) for frame in run if frame.box)
+        yield replace(merge(run), moves=moves)
 
 
-def _placed(row: Prediction) -> dict[str, Any]:
+def _continues(run: Sequence[Prediction], frame: Prediction) -> bool:
+    first, last = run[0], run[-1]
+    return (
+        (frame.label, frame.status) == (first.label, first.status)
+        and frame.span[0] - last.span[1] < _MAX_FRAME_S
+        and frame.span[1] - first.span[0] <= _MAX_RUN_S
+    )
+
+
+def _presence(row: Prediction) -> dict[str, Any]:
+    """Describe who is in a row, when and where. A blind coder may see this much."""
     moves = row.moves or ([(row.span[0], *row.box)] if row.box else [])
-    return verdict(row) | {
+    return editable_fields(row) | {
         "label": None,
         "mark": None,
         "moves": moves,
-        "heard": bool(row.voice_label),
+        "speaks": bool(row.voice_label),
     }
 
 
-def _findings(row: Prediction, timeline: Timeline) -> dict[str, Any]:
-    chances = row.probabilities
-    return verdict(row) | {
-        "chances": [round(chances.get(one, 0), 3) for one in timeline.columns.labels if chances],
-        "branches": row.branch_labels,
-        "ratings": [_rounded(row.ratings.get(name)) for name in timeline.columns.ratings],
-        "why": " ".join(_sentences(row.details)),
-        "events": [(_event(kind), round(start, 2)) for kind, start, _ in row.events],
-    }
-
-
-def _sentences(details: Mapping[str, Any]) -> Iterator[str]:
+def _explanations(details: Mapping[str, Any]) -> Iterator[str]:
+    """Yield sentences on a row's reason, overlapping speech, compound, cue and facial states."""
     yield plainly(details.get("reason", ""))
     if details.get("overlap_s"):
         yield f"Someone else speaks too, for {details['overlap_s']:.1f} s."
-    yield from (f"{n.capitalize()}: {details[n]}." for n in ("compound", "cue") if n in details)
-    if looks := [f"{words} {details[name]}" for name, words in _LOOKS.items() if name in details]:
-        yield ", ".join(looks).capitalize() + "."
+    for name in ("compound", "cue"):
+        if name in details:
+            yield f"{name.capitalize()}: {details[name]}."
+    states = [
+        f"{caption} {details[name]}" for name, caption in _STATE_CAPTIONS.items() if name in details
+    ]
+    if states:
+        yield ", ".join(states).capitalize() + "."
 
 
-def _event(kind: str) -> str:
+def _event_in_words(kind: str) -> str:
+    """Replace the action units' codes in an event's kind with their meanings."""
     return re.sub(r"AU\d+", lambda unit: UNITS[unit[0]].meaning if unit[0] in UNITS else "", kind)
 
 
 def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
-    """`merge` gives the same means, but takes too long to run after every key."""
-
-    weights = np.array([weight_of(row.span[1] - row.span[0]) for row in rows])
+    """Average a person's rows by their durations, as `merge` does, but fast enough for each key."""
+    weights = np.array([weight_of(_duration_s(row)) for row in rows])
 
     def mean(values: Sequence[Mapping[str, Any]], names: Iterable[str] = ()) -> dict[str, float]:
+        """Average each name over the rows that have it. By default, take all names."""
         names = list(names or dict.fromkeys(chain.from_iterable(values)))
-        table = np.array([[*map(own.get, names)] for own in values], float)
+        table = np.array([list(map(row_values.get, names)) for row_values in values], float)
         totals = zip(
             names, weights @ np.nan_to_num(table), weights @ np.isfinite(table), strict=True
         )
         return {name: float(total / weight) for name, total, weight in totals if weight}
 
-    shares, ratings = mean([*map(_chances, rows)]), mean([row.ratings for row in rows])
-    units = mean([row.details for row in rows], [f"{unit}_r" for unit in UNITS])
+    shares = mean([_effective_probabilities(row) for row in rows])
+    rounded_shares = {label: round(share, 3) for label, share in shares.items()}
+    ratings = mean([row.ratings for row in rows])
+    intensities = mean([row.details for row in rows], [f"{unit}_r" for unit in UNITS])
     return {
         "headline": headline(shares),
-        "shares": sorted(((n, round(p, 3)) for n, p in shares.items()), key=lambda one: -one[1]),
+        "shares": sorted(rounded_shares.items(), key=itemgetter(1), reverse=True),
         "ratings": [(name, round(value, 2)) for name, value in ratings.items()],
-        "units": [f"{UNITS[unit].meaning} ({unit})" for unit in active_units(units)],
+        "units": [f"{UNITS[unit].meaning} ({unit})" for unit in active_units(intensities)],
         "profiled": any(row.details.get("profiled") for row in rows),
     }
 
 
-def _chances(row: Prediction) -> Mapping[str, float]:
-    """A label that someone typed into the results is certain."""
+def _effective_probabilities(row: Prediction) -> Mapping[str, float]:
+    """Return a row's probabilities. A label that someone typed into the results is certain."""
     if "label" in row.stated:
         return {label: float(label == row.label) for label in row.probabilities}
     return row.probabilities
 
 
-def _rounded(value: float | None) -> float | None:
+def _round_rating(value: float | None) -> float | None:
     return None if value is None else round(value, 2)

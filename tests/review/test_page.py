@@ -148,9 +148,46 @@ def test_everything_by_keyboard_and_by_dragging(open_page, serve, talk, tmp_path
     expect(page.locator("#work")).to_contain_text("Next to code")
     assert "fear" not in table.read_text()
     data = page.evaluate("JSON.parse(document.querySelector('#data').textContent)")
-    assert not any(row["label"] or "chances" in row for row in data["rows"])
+    assert not any(row["label"] or "probabilities" in row for row in data["rows"])
     assert "%" not in page.locator("main").inner_text()
     for key in "n4":
         press(key)
     expect(verdict).to_have_text("✎ anger")
     assert [row["blind"] for row in read_csv(table) if row["label"]] == ["no", "yes"]
+
+
+def test_merged_people_are_shown_as_they_are_exported(open_page, serve, talk, tmp_path):
+    table = tmp_path / "mine.csv"
+    server = serve(
+        "review", talk / "talk.mp4", "--results", talk / "talk.csv", "--corrections", table
+    )
+    page = open_page(server.url)
+    press, lines, boxes = page.keyboard.press, page.locator("#all li"), page.locator(".box")
+    lane = page.locator(".lanes canvas")
+    expect(boxes).to_have_count(2)
+    scored_count = lines.count()
+    press("e")
+    page.get_by_role("button", name="The same as Person 2").click()
+    expect(boxes).to_have_count(1)
+    exported = affectfusion.read(talk / "talk.csv", corrections=table)
+    expect(lines).to_have_count(len(exported))
+    expect(boxes).to_contain_text(f"{exported[0].label} {exported[0].confidence:.0%}")
+    summary = page.locator("article header")
+    expect(summary).to_contain_text(f"{exported.label} {exported.overall.confidence:.0%}")
+
+    lane.click(position={"x": 20, "y": 10})
+    press("5")
+    expect(boxes).to_contain_text("✎ fear")
+    page.locator("#joined button").first.click()
+    expect(page.locator("#verdict")).not_to_contain_text("fear")
+    press("4")
+    expect(page.locator("#joined")).to_contain_text("is both anger and fear, so gets no label")
+    expect(lines.first).to_contain_text("! conflict")
+    lane.hover(position={"x": 21, "y": 10})
+    assert lane.get_attribute("title").endswith("! conflict") and fits(page)
+
+    for key in "zzz":
+        press(key)
+    expect(boxes).to_have_count(2)
+    expect(lines).to_have_count(scored_count)
+    expect(page.locator("#joined")).to_have_count(0)

@@ -3,7 +3,8 @@
 import shutil
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import itemgetter
 
 import numpy as np
 import pandas
@@ -16,11 +17,13 @@ import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
+from affectfusion.results.corrections import times_of
 from affectfusion.review.app import create_app
 from affectfusion.review.edits import Edit
 from affectfusion.review.opening import default_results_path, open_review, score_if_missing
 from affectfusion.review.work import Review
 from affectfusion.sample import PORTRAIT
+from affectfusion.views.contents import editable_fields
 from tests.kit import read_csv
 
 
@@ -225,3 +228,71 @@ def test_an_interval_within_another_is_not_moved_with_it(film, tmp_path):
     change(review := open_review(film / "film.mp4", tmp_path / "r.csv", None, tmp_path), 0, end=4)
     fixed = affectfusion.read(tmp_path / "r.csv", corrections=review.table)
     assert [row.span for row in fixed] == [(0, 4), (1, 2)]
+
+
+def client_of(review):
+    """Return a client whose base is the first recording's page."""
+    client = TestClient(create_app(review))
+    client.base_url = client.get("/").url.copy_with(query=None)
+    return client
+
+
+def shown_rows(review, state):
+    """List the person, times and label of each row that the page draws from this state."""
+    replaced = set(chain.from_iterable(stretch["sources"] for stretch in state["joined"]))
+    rows = [
+        editable_fields(row) | state["changes"].get(str(index), {})
+        for index, row in enumerate(scored_rows(review))
+        if index not in replaced
+    ]
+    return sorted(map(itemgetter("person", "start", "end", "label"), rows + state["joined"]))
+
+
+@pytest.mark.parametrize("everywhere", [True, False])
+def test_rows_laid_over_each_other_are_shown_as_they_are_exported(review, everywhere):
+    client, index = client_of(review), last_of(review, "2")
+    change(review, index, start=scored_rows(review)[index].start + 0.5)
+    before = client.get("state").json()
+    merging = {"row": index, "person": "1", "everywhere": everywhere}
+    state = client.post("edits", json=merging).json()
+    exported = review.corrected_timeline()
+    assert any(len(stretch["sources"]) == 2 for stretch in state["joined"])
+    assert shown_rows(review, state) == sorted(
+        (row.person, *times_of(row), row.label) for row in exported
+    )
+    (summary,) = [person for person in state["people"] if person["name"] == "1"]
+    means = exported.people["1"].overall.probabilities
+    assert dict(summary["shares"]) == pytest.approx(means, abs=6e-4)
+    undone = client.post("undo").json()
+    assert not undone["joined"] and undone["people"] == before["people"]
+
+
+def test_a_conflict_shows_on_the_page_and_not_in_the_terminal(review, caplog):
+    client = client_of(review)
+    change(review, last_of(review, "1"), label="fear")
+    change(review, index := last_of(review, "2"), label="anger")
+    state = client.post("edits", json={"row": index, "person": "1"}).json()
+    conflicts = [stretch for stretch in state["joined"] if stretch["mark"] == "conflict"]
+    assert [(row["label"], row["conflict"]) for row in conflicts] == [(None, ["anger", "fear"])]
+    assert "conflict" not in caplog.text
+    client.get("results.csv")
+    assert caplog.text.count("is both anger and fear") == 1
+
+
+def test_blind_stretches_do_not_depend_on_what_the_model_found(film, tmp_path):
+    scored = affectfusion.read(film / "results.csv")
+    states = []
+    for label in ("fear", "disgust"):
+        certain = {name: float(name == label) for name in scored.columns.labels}
+        rows = [replace(row, probabilities=certain, ratings={}) for row in scored]
+        replace(scored, predictions=rows).save(results := tmp_path / f"{label}.csv")
+        review = open_review(film / "film.mp4", results, None, tmp_path, blind=True)
+        change(review, index := last_of(review, "2"), person="1", everywhere=True)
+        uncoded = client_of(review).get("state").json()
+        change(review, index, blind=True, label="fear")
+        states.append((uncoded, client_of(review).get("state").json()))
+    assert states[0] == states[1]
+    uncoded, coded = (state["joined"] for state in states[0])
+    assert {(stretch["label"], stretch["mark"]) for stretch in uncoded} == {(None, None)}
+    assert ("fear", "coded") in {(stretch["label"], stretch["mark"]) for stretch in coded}
+    assert set(coded[0]) == {"person", "start", "end", "label", "mark", "sources", "conflict"}

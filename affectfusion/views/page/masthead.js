@@ -1,11 +1,17 @@
-// The title, and the ways out of the page.
+// The page's header: the title, the links to other pages, any errors, and the export dialog.
 import { html, nothing } from "lit-html";
 import { clock } from "words";
 
+// The name of each export format, by its suffix.
 const FORMATS = { csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet", eaf: "ELAN", TextGrid: "Praat" };
+// The header shows this many of the results' errors, and counts the rest.
+const MAX_ERRORS = 3;
 
-export function masthead({ data, story, message }) {
-  const { review } = data;
+/** The template of the header. */
+export function masthead({ data, results, message }) {
+  const { review, errors } = data, warnings = errors.slice(0, MAX_ERRORS);
+  if (errors.length > MAX_ERRORS) warnings.push(`The results have ${errors.length - MAX_ERRORS} more errors.`);
+  if (message) warnings.push(message);
   return html`<header id="masthead">
     <div><h1>${data.title}</h1>
       <p class="muted">Expressed emotion, not what anyone felt${data.seconds ? ` · ${clock(data.seconds)}` : ""} · affectfusion ${data.version}</p></div>
@@ -17,17 +23,16 @@ export function masthead({ data, story, message }) {
       ${review ? html`<button @click=${() => document.querySelector("#export").showModal()}>Export</button>` : nothing}
       <button @click=${() => document.querySelector("#keys").showModal()}>Keys</button>
     </nav>
-    ${[...data.errors.slice(0, 3), ...(data.errors.length > 3 ? [`The results have ${data.errors.length - 3} more errors.`] : []), message]
-      .filter(Boolean).map((words) => html`<p class="warning" role="alert">${words}</p>`)}
-    ${review ? exports(review, Object.keys(story.state.changes).length) : nothing}
+    ${warnings.map((warning) => html`<p class="warning" role="alert">${warning}</p>`)}
+    ${review ? exportDialog(review, Object.keys(results.state.changes).length > 0) : nothing}
   </header>`;
 }
 
-function exports({ blind, table, inStudio }, changes) {
+function exportDialog({ blind, table, inStudio }, hasChanges) {
   return html`<dialog id="export" aria-label="Export"><h2>Export</h2>
     ${blind ? nothing : html`<p>The results, with the corrections applied:</p>
       <p class="tools">${Object.entries(FORMATS).map(([suffix, name]) => html`<a href="results.${suffix}">${name}</a>`)}</p>`}
     <p>The corrections themselves, which <code>train</code>, <code>calibrate</code> and <code>analyse</code> take, are saved in <code>${table}</code></p>
-    ${inStudio && changes ? html`<p><a href="corrections.csv">Download them</a>, and put them beside the recording.</p>` : nothing}
+    ${inStudio && hasChanges ? html`<p><a href="corrections.csv">Download them</a>, and put them beside the recording.</p>` : nothing}
     <button @click=${(event) => event.target.closest("dialog").close()}><kbd>Esc</kbd>Close</button></dialog>`;
 }
