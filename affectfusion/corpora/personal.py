@@ -1,5 +1,6 @@
 """List one person's examples for calibration, from recordings, tables, and folders of either."""
 
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from affectfusion.core.sheets import SHEETS, NoHeader
 from affectfusion.corpora import table
 from affectfusion.corpora.clip import Clip, identified
 from affectfusion.media.paths import expand, files_in, recordings_in
+from affectfusion.results.columns import is_results_header
 
 
 def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
@@ -77,4 +79,5 @@ def _report_unlisted(folder: Path, clips: list[Clip]) -> None:
 def _is_results(file: Path) -> bool:
     """Tell by its header whether `score` wrote this table."""
     with file.open("rb") as opened:
-        return b"face_label" in opened.readline(2000)
+        first_line = opened.readline(2000).decode(errors="replace")
+    return is_results_header(re.findall(r"\w+", first_line))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from affectfusion.core.branches import BUILT_IN_BRANCHES, Branch, with_built_in
+from affectfusion.core.branches import BUILT_IN_BRANCHES, FACE, Branch, with_built_in
 from affectfusion.core.errors import UsageError
 from affectfusion.results import schema
 from affectfusion.results.prediction import Gesture, Prediction, label_cells, with_stated_labels
@@ -158,6 +158,11 @@ class Columns:
     def _probabilities(self, *prefixes: str) -> dict[str, Column]:
         names = (f"{prefix}p_{label}" for prefix in prefixes for label in self.labels)
         return dict.fromkeys(names, schema.PROBABILITY)
+
+
+def is_results_header(names: Container[str]) -> bool:
+    """Tell a table that `score` wrote from a user's own sheet, by its lower-case headings."""
+    return FACE.label_column in names
 
 
 def _labelled_branches(owners: Iterable[str], headings: Collection[str]) -> list[Branch]:

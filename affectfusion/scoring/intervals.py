@@ -14,7 +14,7 @@ from affectfusion.media.paths import printable
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.annotations import BRANCH_KIND, OUR_TIER
-from affectfusion.results.columns import Columns
+from affectfusion.results.columns import Columns, is_results_header
 from affectfusion.results.rttm import read_rttm, recording_id
 from affectfusion.results.subtitles import SUBTITLES, read_subtitles
 from affectfusion.results.tiers import INCLUDED_IN, TIERED, Tier, linked_recordings, read_tiers
@@ -78,7 +78,7 @@ class Intervals:
         headings = rows[0].headings if rows else {}
         times = _OWN_COLUMNS if "end" in headings else (*_OWN_COLUMNS, "duration")
         own = [name for name in headings if name not in times]
-        if "face_label" in headings:  # They are results, and only what someone added is carried.
+        if is_results_header(headings):  # Of results, only what someone added is carried.
             own = [name for name in own if name in Columns.of_header(list(headings)).carried]
         self.columns = [headings[name].spelled for name in own]
         speakers: dict[str, str] = {}

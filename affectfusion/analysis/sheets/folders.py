@@ -10,6 +10,7 @@ from affectfusion.core.seals import seal_of
 from affectfusion.core.sheets import SHEETS, NoHeader, read_rows
 from affectfusion.media.paths import files_in
 from affectfusion.resolver.rows import NoMatchError
+from affectfusion.results.columns import is_results_header
 from affectfusion.results.corrections import are_corrections
 from affectfusion.results.tiers import TIERED
 
@@ -112,5 +113,5 @@ def _has_events(sheet: Path) -> bool:
         rows = read_rows(sheet, ["start"], roles=["start", "end", "duration"])
     except NoHeader:
         return False
-    are_results = bool(rows) and "face_label" in rows[0].cells
+    are_results = bool(rows) and is_results_header(rows[0].cells)
     return not (are_corrections(rows) or are_results)
