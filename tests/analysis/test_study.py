@@ -9,7 +9,6 @@ from pympi import Eaf
 
 import affectfusion
 from affectfusion import AffectFusionError
-from affectfusion.analysis import loading
 from affectfusion.results.merging import per_person
 from tests.doomed import attempt
 from tests.kit import ROOT, read_csv
@@ -147,11 +146,9 @@ def test_the_same_recording_cannot_count_twice(study):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
-def test_results_of_the_first_release_open_with_or_without_a_sidecar(tmp_path, suffix, monkeypatch):
+def test_results_of_the_first_release_open_with_or_without_a_sidecar(tmp_path, suffix):
     path = RELEASED / f"default.{suffix}"
-    with monkeypatch.context() as patch:
-        patch.setattr(loading, "read", None)  # The quick way alone must do.
-        people = affectfusion.analyse(path, tmp_path / "out")["people"]
+    people = affectfusion.analyse(path, tmp_path / "out")["people"]
     assert (
         "affectfusion 0.1.0 (its default model, d418d19b72f5)"
         in (tmp_path / "out/methods.md").read_text()
@@ -162,7 +159,6 @@ def test_results_of_the_first_release_open_with_or_without_a_sidecar(tmp_path, s
     assert list(people.p_anger_mean) == pytest.approx(
         [one.probabilities["anger"] for one in merged]
     )
-    monkeypatch.setattr(loading, "_CHUNKS", {})
     again = affectfusion.analyse(shutil.copy(path, tmp_path))["people"]
     pandas.testing.assert_frame_equal(again, people)
 

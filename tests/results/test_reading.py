@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 import affectfusion
 from affectfusion import AffectFusionError, Prediction, Timeline
+from affectfusion.analysis.loading import load_results
+from affectfusion.results import table_readers
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Gesture
 from affectfusion.results.schema import DETAILS
@@ -118,6 +120,7 @@ def test_an_edited_label_holds(tmp_path):
         ("a.csv", HEADER + "a.mp4,1,3,2,anger,.1,.9", "row 2 needs a start"),
         ("a.csv", HEADER + "a.mp4,1,0,2,cross,.1,.9", '"cross" is none of'),
         ("a.csv", HEADER + "Total,,2,9,,1.3,.7", 'the p_neutral cannot be "1.3"'),
+        ("a.csv", HEADER + "a.mp4,1,0,2,anger,nan,.9", 'the p_neutral cannot be "nan"'),
         ("a.jsonl", '{"file": "a"}', "holds no results"),
         ("a.jsonl", "[1]", "row 1 is not"),
         ("a.parquet", "PAR1 and then the disk was full", "cut short"),
@@ -125,10 +128,40 @@ def test_an_edited_label_holds(tmp_path):
         ("a.eaf", "", "are read from"),
     ],
 )
-def test_what_is_no_result_is_refused_with_its_cause(tmp_path, name, text, words):
+@pytest.mark.parametrize("load", [affectfusion.read, lambda path: load_results(path, {})])
+def test_what_is_no_result_is_refused_with_its_cause(tmp_path, name, text, words, load):
     (tmp_path / name).write_text(text)
     with pytest.raises(AffectFusionError, match=words):
-        affectfusion.read(tmp_path / name)
+        load(tmp_path / name)
+
+
+GOOD_ROW = "a.mp4,1,0,2,anger,.1,.9\n"
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        'a.mp4, "1",0,2,anger ,.1,.9\n',
+        'a.mp4,1.0,0,2,Angry,"0,1",.9\n',
+        "a.mp4,1,0,2,,.1,.9\n",
+        f"\n,,,,,,\n{HEADER}{GOOD_ROW}",
+    ],
+)
+def test_an_edit_late_in_a_long_csv_loses_and_repeats_no_row(tmp_path, monkeypatch, edited):
+    monkeypatch.setattr(table_readers, "_BATCH_ROWS", 2)
+    (tmp_path / "plain.csv").write_text(HEADER + 9 * GOOD_ROW)
+    (tmp_path / "edited.csv").write_text(HEADER + 5 * GOOD_ROW + edited + 3 * GOOD_ROW)
+    paths = [tmp_path / "plain.csv", tmp_path / "edited.csv"]
+    assert affectfusion.read(paths[0]) == affectfusion.read(paths[1])
+    pandas.testing.assert_frame_equal(*(load_results(path, {}) for path in paths))
+
+
+def test_the_first_faulty_row_is_named_by_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_readers, "_BATCH_ROWS", 4)
+    faulty = "a.mp4,1,0,2,anger,.1,1.9\na.mp4,1,0,2,cross,.1,.9\n"
+    (tmp_path / "a.csv").write_text(HEADER + 5 * GOOD_ROW + "\n" + faulty)
+    with pytest.raises(AffectFusionError, match="row 8: the p_anger cannot be"):
+        affectfusion.read(tmp_path / "a.csv")
 
 
 def test_report_and_render_show_saved_results_without_scoring(recognizer, sample, tmp_path):
