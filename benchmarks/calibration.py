@@ -10,7 +10,7 @@ from pathlib import Path
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.corpora.loading import load_segments
+from affectfusion.corpora.loading import load_candidates, load_segments
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.results.merging import merge
 from affectfusion.scoring.options import Options
@@ -47,10 +47,11 @@ for actor in sorted({clip.speaker for clip in clips}):
     for clip in actor_clips:
         if clip.columns["statement"] == "02":
             truth.append(clip.label)
-            segments = load_segments(clip, needs)
+            candidates = load_candidates(clip, needs)
             for name, profile in profiles.items():
                 scorer = Scorer(Task(model, Options(), profile, settings=Settings()), "")
-                predictions[name].append(merge([scorer.final(segment)[0] for segment in segments]))
+                clip_rows = [scorer.score_final(candidate)[0] for candidate in candidates]
+                predictions[name].append(merge(clip_rows))
 branches = ("label", "face_label", "voice_label")
 rows = [
     (name, *(uar(truth, [getattr(row, branch) for row in profile_rows]) for branch in branches))

@@ -35,14 +35,15 @@ with tempfile.TemporaryDirectory() as folder:
 
     newest = {}
     analysis = Analysis(recognizer.task(), feed, lambda prediction: None)
-    provisional = analysis.stream.scorer.provisional
+    provisional = analysis.stream.scorer.score_provisional
 
-    def record_newest_frame(segment):
+    def record_newest_frame(candidate):
+        segment = candidate.segment
         if segment.has("box"):
             newest[segment.end_s] = segment.tracks["box"].times_s[-1]
-        return provisional(segment)
+        return provisional(candidate)
 
-    analysis.stream.scorer.provisional = record_newest_frame
+    analysis.stream.scorer.score_provisional = record_newest_frame
     with analysis:
         window.show(
             analysis, Painter(recognizer.labels, Wording.read(), mirrored=False), shown=shown

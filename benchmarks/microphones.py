@@ -31,8 +31,8 @@ sounds = [read_sound(clip.path) for clip in clips]
 def label_of(samples):
     """Return the voice branch's label for 16 kHz samples."""
     scorer = Scorer(recognizer.task(only="voice"), "")
-    segments = scorer.segmenter().run([Sound(0.0, samples.astype(np.float32))])
-    return merge([row for segment in segments for row in scorer.final(segment)]).label
+    candidates = scorer.make_segmenter().run_online([Sound(0.0, samples.astype(np.float32))])
+    return merge([scorer.score_final(candidate)[0] for candidate in candidates]).label
 
 
 labels_by_condition = {

@@ -19,13 +19,14 @@ from affectfusion.media.pixels import grey, resized
 from affectfusion.media.recording import Recording
 from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Person
+from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.segments.settings import EngineSettings
 
-# Takes everybody's segments, each with its person's name, and returns one person's segments.
-PersonSelector = Callable[[list[tuple[str, Segment]]], list[Segment]]
+# Takes everybody's candidates, each with its person's name, and returns one person's.
+PersonSelector = Callable[[list[tuple[str, Candidate]]], list[Candidate]]
 
 
 def load_segments(
@@ -62,6 +63,18 @@ def load_segments(
     MediaError
         If the file is unreadable, ends before the clip starts, or lacks the specified person.
     """
+    candidates = load_candidates(clip, needs, settings, select_person=select_person)
+    return [candidate.segment for candidate in candidates]
+
+
+def load_candidates(
+    clip: Clip,
+    needs: Collection[str],
+    settings: EngineSettings | None = None,
+    *,
+    select_person: PersonSelector | None = None,
+) -> list[Candidate]:
+    """Load a clip as `load_segments` does, but return whole candidates, as a `Scorer` takes."""
     box = clip.place.box if clip.place else None
     source = Recording(
         Picture(_pixels(clip)) if clip.pixels else clip.path,
@@ -72,22 +85,22 @@ def load_segments(
         fps=DEFAULT_FPS,
     )
     # A reviewed row has one speaker, and giving them any name stops the speech being cut in turns.
-    span = Span(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
+    region = Span(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
     needs_identities = bool(box) if clip.place else bool(select_person or clip.person)
-    segmenter = Segmenter(needs, settings, spans=[span], prominent=not needs_identities)
+    segmenter = Segmenter(needs, settings, regions=[region], prominent=not needs_identities)
 
     if box:
         candidates = list(chain.from_iterable(segmenter.windows(source)))
-        return _segments_at_box(candidates, np.array(box), clip.start_s)
+        return _candidates_at_box(candidates, np.array(box), clip.start_s)
     if not needs_identities:
-        segments = [segment for segment in segmenter.run(source) if segment.person]
+        candidates = [candidate for candidate in segmenter.run_online(source) if candidate.person]
     elif select_person:
-        return select_person(segmenter.with_hindsight(source))
+        return select_person(segmenter.run_offline(source))
     else:
-        segments = _segments_of_person(segmenter.with_hindsight(source), clip.person)
+        candidates = _candidates_of_person(segmenter.run_offline(source), clip.person)
     if clip.start_s and not clip.place and segmenter.end_s <= clip.start_s:
         raise MediaError(f"the recording ends before {clip.start_s:g} s, where this row starts.")
-    return [_cropped_face_segment(clip, segments)] if clip.cropped else segments
+    return [_cropped_face_candidate(clip, candidates)] if clip.cropped else candidates
 
 
 def _pixels(clip: Clip) -> Array:
@@ -96,15 +109,17 @@ def _pixels(clip: Clip) -> Array:
     return np.frombuffer(clip.pixels, np.uint8).reshape(side, side)
 
 
-def _segments_of_person(named_segments: list[tuple[str, Segment]], person: int) -> list[Segment]:
-    """Select the segments of the face with this number, counted from the left."""
-    segments = [segment for name, segment in named_segments if name == str(person)]
-    if not segments:
+def _candidates_of_person(
+    named_candidates: list[tuple[str, Candidate]], person: int
+) -> list[Candidate]:
+    """Select the candidates of the face with this number, counted from the left."""
+    candidates = [candidate for name, candidate in named_candidates if name == str(person)]
+    if not candidates:
         raise MediaError(f"there is no person {person} in this row's stretch.")
-    return segments
+    return candidates
 
 
-def _segments_at_box(candidates: list[Segment], box: Array, start_s: float) -> list[Segment]:
+def _candidates_at_box(candidates: list[Candidate], box: Array, start_s: float) -> list[Candidate]:
     """Select the candidates of the face nearest to `box`: (x, y, width, height) in pixels.
 
     A reviewed row's person number cannot be used for this, because it was counted from the start
@@ -112,30 +127,31 @@ def _segments_at_box(candidates: list[Segment], box: Array, start_s: float) -> l
     """
     corner, size, height = box[:2], box[2:], box[3]
 
-    def distance_in_heights(segment: Segment) -> float:
-        boxes = segment.tracks["box"].values
+    def distance_in_heights(candidate: Candidate) -> float:
+        boxes = candidate.segment.tracks["box"].values
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         return float(np.median(np.linalg.norm(centres - corner - size / 2, axis=1)) / height)
 
     # During a speaker turn each face is offered with the speech and without. Keep the first kind.
     with_face = [
-        segment
-        for segment in candidates
-        if segment.has("box") and (segment.has("speech") or not segment.turn)
+        candidate
+        for candidate in candidates
+        if candidate.segment.has("box") and (candidate.segment.has("speech") or not candidate.turn)
     ]
     nearest = min(with_face, key=distance_in_heights, default=None)
     if not nearest or distance_in_heights(nearest) > 1:
         raise MediaError(f"at {start_s:g} s there is no face where the correction has one.")
-    return [segment for segment in with_face if segment.person is nearest.person]
+    return [candidate for candidate in with_face if candidate.person is nearest.person]
 
 
-def _cropped_face_segment(clip: Clip, segments: list[Segment]) -> Segment:
-    """Return the one segment of a picture that its corpus says is a face."""
-    if segments:
+def _cropped_face_candidate(clip: Clip, candidates: list[Candidate]) -> Candidate:
+    """Return the one candidate of a picture that its corpus says is a face."""
+    if candidates:
         # Occlusion is ignored, because the corpus's raters could read the face despite it.
-        series = {name: values for name, values in segments[0].tracks.items() if name != "hidden"}
-        return replace(segments[0], tracks=series)
+        segment = candidates[0].segment
+        series = {name: values for name, values in segment.tracks.items() if name != "hidden"}
+        return replace(candidates[0], segment=replace(segment, tracks=series))
     # No mesh fits, so the whole picture stands in for the aligned crop.
     picture = _pixels(clip) if clip.pixels else grey(read_picture(clip.path))
     crop = resized(picture, CROP_SIZE, CROP_SIZE)
-    return Segment(Person("1"), 0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])})
+    return Candidate(Segment(0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])}), Person("1"))

@@ -19,6 +19,7 @@ from affectfusion.model.model import Model
 from affectfusion.people.tracklets import Person
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Gesture, Prediction
+from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.records import Segment
 
 
@@ -36,7 +37,7 @@ class DescriptionSettings(Sections):
 class Evidence:
     """What a prediction was made from. `voice` is the speech's prosody, empty without speech."""
 
-    segment: Segment
+    candidate: Candidate
     confidences: Array
     voice: Mapping[str, float]
     profile: Profile | None
@@ -54,16 +55,17 @@ class Describer:
 
     def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
         """A segment's prediction with its means, events and cue."""
-        segment, settings = evidence.segment, self._settings
+        candidate, settings = evidence.candidate, self._settings
+        segment = candidate.segment
         face = _face(segment, evidence.profile)
         if face:
-            earlier, told = self._before.get(segment.person, (face, []))
+            earlier, told = self._before.get(candidate.person, (face, []))
             speaking = segment.speaking
             extended = face.after(earlier, settings.events.event_lookback_s)
             found = find_events(extended, settings.events, speaking=speaking)
-            events = [event for event in found if _belongs(event, segment, told, settings.events)]
-            if prediction.final and not segment.alternative:
-                self._before[segment.person] = face, events
+            events = [event for event in found if _belongs(event, candidate, told, settings.events)]
+            if prediction.final and not candidate.is_alternative:
+                self._before[candidate.person] = face, events
             cue = self._tree(
                 cue_features(face, events, segment.duration_s, settings.cues, speaking=speaking)
             )
@@ -79,7 +81,7 @@ class Describer:
         start_s, end_s = prediction.span
         # The first frame also carries what the segment before left to this one.
         events = tuple(e for e in whole.events if _overlap(e, 0 if first else start_s, end_s))
-        face = _face(evidence.segment, evidence.profile)
+        face = _face(evidence.candidate.segment, evidence.profile)
         return self._in_words(replace(prediction, events=events), face, evidence)
 
     def describe_step(
@@ -139,14 +141,14 @@ def _face_details(face: Movements, events: Sequence[Gesture]) -> dict[str, Any]:
 
 
 def _belongs(
-    event: Gesture, segment: Segment, told: list[Gesture], settings: EventSettings
+    event: Gesture, candidate: Candidate, told: list[Gesture], settings: EventSettings
 ) -> bool:
     """A head movement that may go on past the cut is left to the next segment."""
     handover_s = settings.event_handover_s
     swinging = event.kind in ("nod", "shake")
-    unfinished = swinging and not segment.last and event.end > segment.end_s - handover_s
+    unfinished = swinging and not candidate.is_last and event.end > candidate.end_s - handover_s
     repeated = any(old.kind == event.kind and _overlap(event, old.start, old.end) for old in told)
-    return event.end > segment.start_s - handover_s and not unfinished and not repeated
+    return event.end > candidate.start_s - handover_s and not unfinished and not repeated
 
 
 def _overlap(event: Gesture, start_s: float, end_s: float) -> bool:

@@ -13,7 +13,7 @@ from affectfusion.people.tracklets import Person
 from affectfusion.personal.fit import Fit, FitSettings
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
-from affectfusion.segments.records import Segment
+from affectfusion.segments.candidate import Candidate
 
 
 @dataclass(frozen=True)
@@ -59,26 +59,31 @@ class Personaliser:
     def profile(self) -> Profile | None:
         return self._fit.profile if self._fit else None
 
-    def profile_of(self, segment: Segment) -> Profile | None:
-        return self.profile if self.profile and self.owns(segment) else None
+    def profile_of(self, candidate: Candidate) -> Profile | None:
+        """Return the profile if this is its owner's candidate, and otherwise None."""
+        return self.profile if self.profile and self.owns(candidate) else None
 
-    def owns(self, segment: Segment) -> bool:
-        """Whether this is the profile's person. The first to be asked about may become that."""
+    def owns(self, candidate: Candidate) -> bool:
+        """Tell whether a candidate's person owns the profile. The first to qualify becomes that."""
         if self._number and self.identities:
-            return segment.person is (self.identities.numbered(self._number) or False)
+            owner = self.identities.numbered(self._number)
+            return owner is not None and candidate.person is owner
         owner, identities = self.owner, self.identities
         # Someone who has just come into view may yet turn out to be another, or a picture.
-        held = owner and owner.seen and not (identities and identities.is_picture(owner))
-        leading = segment.prominent and not segment.picture
-        alone = segment.person and not (owner or segment.has("box") or segment.company)
-        if (leading and not held) or alone:
-            self.owner = segment.person
-        return segment.person is (self.owner or False)
+        is_settled = owner and owner.seen and not (identities and identities.is_picture(owner))
+        is_main_face = candidate.is_prominent and not candidate.is_static_face
+        has_faces = candidate.segment.has("box") or candidate.others_in_view
+        is_lone_voice = candidate.person and not has_faces
+        if (is_main_face and not is_settled) or (is_lone_voice and not owner):
+            self.owner = candidate.person
+        return self.owner is not None and candidate.person is self.owner
 
-    def read(self, segment: Segment, features: Mapping[str, Array | None]) -> tuple[Array, Array]:
+    def read(
+        self, candidate: Candidate, features: Mapping[str, Array | None]
+    ) -> tuple[Array, Array]:
         """Give the experts' confidences, and the probabilities as `Model.fuse` arranges them."""
-        model, fit = self._model, self._fit
-        if not (fit and self.owns(segment)):
+        model, fit, segment = self._model, self._fit, candidate.segment
+        if not (fit and self.owns(candidate)):
             confidences = model.confidences(features, segment.metadata)
             return confidences, model.fuse(confidences)
         confidences, reading = fit.read(features, segment.metadata)

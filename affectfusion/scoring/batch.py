@@ -19,7 +19,12 @@ from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
-from affectfusion.scoring.recording import INTERRUPTED, Interrupted, Scored, score_recording
+from affectfusion.scoring.recording import (
+    INTERRUPTED,
+    Interrupted,
+    ScoredRecording,
+    score_recording,
+)
 from affectfusion.scoring.settings import Settings
 from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
@@ -30,12 +35,12 @@ _MIN_DURATION_S = 1.0
 
 class _Job(NamedTuple):
     path: Path
-    sides: SideInputs
+    side_inputs: SideInputs
 
 
 def score_files(
     files: Mapping[Path, SideInputs], task: Task, workers: Workers, progress: Progress = unreported
-) -> Iterator[tuple[Path, Scored]]:
+) -> Iterator[tuple[Path, ScoredRecording]]:
     """Score recordings in parallel. One that fails gets an error row, and the rest go on.
 
     Parameters
@@ -54,7 +59,7 @@ def score_files(
     ------
     file : Path
         A key of `files`, in the order of finishing.
-    scored : Scored
+    scored : ScoredRecording
         Its rows. On Ctrl-C, the files under way are yielded with their rows so far (see
         `was_interrupted`) before `KeyboardInterrupt` is raised.
     """
@@ -72,7 +77,7 @@ def score_files(
     spread = workers.count >= 2 * len(files) and not workers.cluster
     workers = replace(workers, jobs=min(workers.count, max(len(files), 1)))
     in_this_process = workers.jobs == 1 and not workers.cluster
-    score: Callable[[_Job], Scored]
+    score: Callable[[_Job], ScoredRecording]
     if in_this_process:
         score = partial(_score_job, task, spread, report_position)
     else:
@@ -83,31 +88,36 @@ def score_files(
         done_s += durations_s[job.path]
         file = files_by_path[job.path]
         name = printable(file)
-        yield file, Scored(Packed(replace(row, file=name) for row in scored.rows), scored.about)
+        rows = Packed(replace(row, file=name) for row in scored.rows)
+        yield file, scored._replace(rows=rows)
         progress("Scoring", done_s, total_s)
         if in_this_process and was_interrupted(scored):
             raise KeyboardInterrupt
 
 
-def was_interrupted(scored: Scored) -> bool:
+def was_interrupted(scored: ScoredRecording) -> bool:
     """Return whether Ctrl-C ended a recording's scoring, which its last row then says."""
     return scored.rows[-1].error == INTERRUPTED
 
 
-def _score_job(task: Task, spread: bool, on_progress: Callable[[float], None], job: _Job) -> Scored:
+def _score_job(
+    task: Task, spread: bool, on_progress: Callable[[float], None], job: _Job
+) -> ScoredRecording:
     """Score one file, turning Ctrl-C and every error but the model's into rows."""
     try:
-        return score_recording(medium_of(job.path), task, job.sides, on_progress, spread=spread)
+        return score_recording(
+            medium_of(job.path), task, job.side_inputs, on_progress, spread=spread
+        )
     except Interrupted as interruption:
-        return Scored(Packed(interruption.rows), {})
+        return ScoredRecording(Packed(interruption.rows), {})
     except ModelError:
         raise
     except Exception as error:  # One odd file must not end a night's batch.
         return _error_result(f"scoring failed: {error!r}")
 
 
-def _error_result(message: str) -> Scored:
-    return Scored(Packed([Prediction("", error=message)]), {})
+def _error_result(message: str) -> ScoredRecording:
+    return ScoredRecording(Packed([Prediction("", error=message)]), {})
 
 
 @dataclass(frozen=True)
@@ -141,7 +151,7 @@ class _WorkerTask:
             spread,
         )
 
-    def __call__(self, job: _Job) -> Scored:
+    def __call__(self, job: _Job) -> ScoredRecording:
         for name, expert in self.custom_experts.items():
             register(name, expert)
         model = _load_model_once(self.folder, self.identity)

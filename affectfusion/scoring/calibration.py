@@ -19,7 +19,7 @@ from affectfusion.model.model import Model
 from affectfusion.personal.fit import Fit
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.scoring.settings import Settings
-from affectfusion.segments.records import Segment
+from affectfusion.segments.candidate import Candidate
 
 
 def calibrate(
@@ -145,16 +145,16 @@ def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settin
 
 
 def _select_person(
-    named_segments: list[tuple[str, Segment]], *, path: Path, person: int
-) -> list[Segment]:
-    """Select the segments of face number `person`; or, if that is 0, of the only face."""
-    visible_people = {name for name, segment in named_segments if segment.tracklet}
+    named_candidates: list[tuple[str, Candidate]], *, path: Path, person: int
+) -> list[Candidate]:
+    """Select the candidates of face number `person`; or, if that is 0, of the only face."""
+    visible_people = {name for name, candidate in named_candidates if candidate.tracklet}
     if not visible_people:
         # A voice off screen is taken for the person's only in a recording without faces.
-        return [segment for _, segment in named_segments]
+        return [candidate for _, candidate in named_candidates]
     if len(visible_people) > 1 and not person:
         raise UsageError(
             f"{path} shows several people. Say whose profile this is with --person; "
             "faces are numbered from the left."
         )
-    return [segment for name, segment in named_segments if name == str(person or 1)]
+    return [candidate for name, candidate in named_candidates if name == str(person or 1)]

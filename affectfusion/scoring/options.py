@@ -1,4 +1,4 @@
-"""What can be asked of scoring. docs/scoring.md describes each option."""
+"""The options of scoring, and their validation. docs/scoring.md describes each option."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -11,12 +11,14 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.settings import SettingsSource
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 
+# The optional groups of columns, in the order in which a table has them.
 EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
-_SHORTEST_STEP_S = 0.1
+# The shortest step of a grid, in seconds.
+_MIN_STEP_S = 0.1
 
 
 class Keywords(TypedDict, total=False):
-    """The command line's options by the same names; `extras` is `--with`."""
+    """The keyword arguments of `Recognizer`'s methods: the fields of `Options`, and `settings`."""
 
     per: Literal["segment", "file", "frame"]
     only: str | None
@@ -37,7 +39,46 @@ class Keywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Options:
-    """The `Keywords` other than `settings`, with their defaults, checked against each other."""
+    """The options of one scoring call, checked against each other.
+
+    They have the command line's names, except that `extras` is `--with`.
+
+    Attributes
+    ----------
+    per
+        What a row stands for: a "segment", a "frame", or a person in a whole "file".
+    only
+        The one branch to score, such as "face" or "voice".
+    fps
+        How many frames to analyse per second.
+    extras
+        The groups of columns to add, from `EXTRAS`. A comma-separated string is accepted too.
+    every
+        The step of a regular grid of rows, in seconds.
+    segments
+        A file of the user's own intervals, which set the rows' times.
+    channels
+        "mix" to find the speakers by diarization, or "split" to take each channel for one.
+    speakers
+        How many people speak.
+    track
+        The audio stream to read, counted from 1.
+    audio
+        An audio file, or a folder of them, to use in place of the recordings' own audio.
+    person
+        The number of the face that the profile is for.
+    cues
+        A file with a cue tree, in place of the shipped one.
+    follow_faces
+        Whether to repeat a segment's row for each frame with that frame's box, for drawing.
+    metadata
+        Values by column name that the experts get with each segment, such as a group.
+
+    Raises
+    ------
+    UsageError
+        If a value is out of range, or two options conflict.
+    """
 
     per: str = "segment"
     only: str | None = None
@@ -51,28 +92,37 @@ class Options:
     audio: Path | None = None
     person: int | None = None
     cues: Path | None = None
-    # For drawing: a row for each frame with that frame's box, but its segment's result.
     follow_faces: bool = False
     metadata: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        asked = self.extras.split(",") if isinstance(self.extras, str) else self.extras
-        extras = {str(name).strip().lower() for name in asked} - {""}
-        for name in extras - set(EXTRAS):
-            raise UsageError(f'no extra columns called "{name}". Choose from: {", ".join(EXTRAS)}.')
-        if self.per == "frame" or self.cues:
-            extras.add("aus")
-        object.__setattr__(self, "extras", tuple(name for name in EXTRAS if name in extras))
-        for name in ("segments", "audio", "cues"):  # A worker may start in another folder.
+        object.__setattr__(self, "extras", self._normalise_extras())
+        # Paths become absolute, because a worker may start in another folder.
+        for name in ("segments", "audio", "cues"):
             path = getattr(self, name)
             object.__setattr__(self, name, Path(path).absolute() if path else None)
+        self._check_values()
+
+    def _normalise_extras(self) -> tuple[str, ...]:
+        """Return the requested extras and those that other options imply, in `EXTRAS`' order."""
+        requested = self.extras.split(",") if isinstance(self.extras, str) else self.extras
+        extras = {str(name).strip().lower() for name in requested} - {""}
+        if unknown := extras - set(EXTRAS):
+            raise UsageError(
+                f'no extra columns called "{min(unknown)}". Choose from: {", ".join(EXTRAS)}.'
+            )
+        if self.per == "frame" or self.cues:
+            extras.add("aus")
+        return tuple(name for name in EXTRAS if name in extras)
+
+    def _check_values(self) -> None:
         if not 0 < self.fps < math.inf:
             raise UsageError("fps must be a number above 0.")
         for name in ("person", "track", "speakers"):
             if getattr(self, name) is not None and getattr(self, name) < 1:
                 raise UsageError(f"{name} counts from 1.")
-        if self.every is not None and not _SHORTEST_STEP_S <= self.every < math.inf:
-            raise UsageError(f"every must be {_SHORTEST_STEP_S} seconds or more.")
+        if self.every is not None and not _MIN_STEP_S <= self.every < math.inf:
+            raise UsageError(f"every must be {_MIN_STEP_S} seconds or more.")
         if self.every and self.segments:
             raise UsageError("every and segments both set the rows' times. Give one of them.")
         if self.every and self.per != "segment":

@@ -1,4 +1,4 @@
-"""How good the material behind a row was."""
+"""The `quality` columns: how good the picture and the audio behind a row were."""
 
 import numpy as np
 
@@ -6,13 +6,23 @@ from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import level_dbfs
 
 
-def quality(segment: Segment) -> dict[str, float]:
-    found = {}
+def measure_quality(segment: Segment) -> dict[str, float]:
+    """Measure a segment's face and speech, as far as it has them.
+
+    Returns
+    -------
+    dict
+        By column name: the face's mean height in pixels, its mean absolute yaw in degrees and its
+        number of frames; and the speech's level in dBFS and its length in seconds.
+    """
+    measures = {}
     if segment.has("pose"):
-        found["face_size"] = float(segment.tracks["box"].values[:, 3].mean())
-        found["face_yaw"] = float(np.abs(segment.tracks["pose"].values[:, 0]).mean())
-        found["face_frames"] = len(segment.tracks["pose"].values)
+        heights_px = segment.tracks["box"].values[:, 3]
+        yaws_deg = segment.tracks["pose"].values[:, 0]
+        measures["face_size"] = float(heights_px.mean())
+        measures["face_yaw"] = float(np.abs(yaws_deg).mean())
+        measures["face_frames"] = len(yaws_deg)
     if segment.speech is not None:
-        found["speech_level_db"] = level_dbfs(segment.speech)
-        found["speech_s"] = segment.speech_s
-    return found
+        measures["speech_level_db"] = level_dbfs(segment.speech)
+        measures["speech_s"] = segment.speech_s
+    return measures

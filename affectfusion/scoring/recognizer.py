@@ -1,8 +1,9 @@
-"""The one way in to scoring, for Python and the command line alike."""
+"""`Recognizer` and `load`: the entry point of scoring, for Python and the command line alike."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,19 +28,31 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.scoring import saving
 from affectfusion.scoring.batch import score_files
 from affectfusion.scoring.options import Keywords, Options
-from affectfusion.scoring.recording import Interrupted, Scored, score_recording
+from affectfusion.scoring.recording import Interrupted, ScoredRecording, score_recording
 from affectfusion.scoring.settings import Settings
-from affectfusion.scoring.side_inputs import SideInputs, side_inputs
+from affectfusion.scoring.side_inputs import SideInputs, resolve_side_inputs
 from affectfusion.scoring.stream import Stream
 from affectfusion.scoring.task import Task
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+# This decorator lists each option and its default in a method's signature, in place of `**options`.
 _with_options = spelled_out(Keywords, SimpleNamespace(**vars(Options()), settings=None))
 
 
 @dataclass(frozen=True)
 class Recognizer:
-    """A loaded model, and perhaps one person's profile. Get one from `load`."""
+    """Scores recordings and live input with a loaded model. Get one from `load`.
+
+    The scoring methods share their `**options`, which are the command line's: see `Options` and
+    docs/scoring.md. Among them, `settings` overrides the recognizer's for that call.
+
+    Attributes
+    ----------
+    model
+        The experts and the fusion.
+    profile
+        One person's profile, or None.
+    """
 
     model: Model
     profile: Profile | None = None
@@ -52,6 +65,7 @@ class Recognizer:
 
     @property
     def labels(self) -> list[str]:
+        """The model's emotion labels."""
         return self.model.labels
 
     @_with_options
@@ -63,25 +77,53 @@ class Recognizer:
         progress: Progress = unreported,
         **options: Unpack[Keywords],
     ) -> Timeline:
-        """Score a file or folder, an open binary file, `Arrays`, a PIL image or an RGB array.
+        """Score one recording, or every recording in a folder.
 
-        A single recording of which nothing can be read raises `MediaError`. Any other failure is
-        a row whose status is "error". With more `jobs`, or None, a long video uses several cores.
+        Parameters
+        ----------
+        recording
+            A path, an open binary file, bytes, `Arrays`, a PIL image or an RGB array.
+        jobs
+            How many cores to use, or None for all. With more than one, a long video is spread
+            over several, which changes no row.
+        progress
+            Is called as `progress(task, done, total)`, with seconds of recording.
+        **options
+            The scoring options.
+
+        Returns
+        -------
+        Timeline
+            By default, a row for each person and segment. Whatever could not be read has a row
+            whose status is "error".
+
+        Raises
+        ------
+        MediaError
+            If there is a single recording, and nothing of it can be read.
+        UsageError
+            If an option is wrong.
+
+        Examples
+        --------
+        >>> timeline = affectfusion.load().score("talk.mp4", extras="branches")
+        >>> table = timeline.to_pandas()
         """
         if isinstance(recording, str | PathLike) and Path(recording).is_dir():
             timeline = self.score_many(recording, jobs=jobs, progress=progress, **options)
         else:
             task, medium = self.task(**options), medium_of(recording)
-            (sides,) = side_inputs(task, [medium.path]).values()
-            length_s = medium.stated_duration_s()
-            rows, about = score_recording(
+            (side_inputs,) = resolve_side_inputs(task, [medium.path]).values()
+            duration_s = medium.stated_duration_s()
+            rows, sidecar_entry = score_recording(
                 medium,
                 task,
-                sides,
-                lambda s: progress("Scoring", s, max(s, length_s)),
+                side_inputs,
+                lambda time_s: progress("Scoring", time_s, max(time_s, duration_s)),
                 spread=Workers(jobs).count > 1,
             )
-            timeline = Timeline(list(rows), task.columns, task.about_with({medium.name: about}))
+            sidecar = task.sidecar_with({medium.name: sidecar_entry})
+            timeline = Timeline(list(rows), task.columns, sidecar)
         if len(timeline) == 1 and timeline[0].error:
             raise MediaError(f"{timeline[0].file}: {timeline[0].error}")
         return timeline
@@ -96,23 +138,46 @@ class Recognizer:
         progress: Progress = unreported,
         **options: Unpack[Keywords],
     ) -> Timeline:
-        """Score files and folders side by side, on all cores unless `jobs` says otherwise.
+        """Score many recordings in parallel.
 
-        The rows are in the order given, and a file that fails has an "error" row.
+        Parameters
+        ----------
+        paths
+            Files and folders.
+        jobs
+            How many workers to use, or None for one per core.
+        cluster
+            The address of a Dask scheduler whose workers are to score the files.
+        progress
+            Is called as `progress(task, done, total)`, with seconds of recording.
+        **options
+            The scoring options.
+
+        Returns
+        -------
+        Timeline
+            The recordings' rows in the order of `paths`. A file that fails has an "error" row.
+
+        Raises
+        ------
+        UsageError
+            If an option is wrong, or there are no paths.
+        KeyboardInterrupt
+            On Ctrl-C. Its `rows` are those that were finished.
         """
         task = self.task(**options)
-        files = _files(paths, task)
-        scored: dict[Path, Scored] = {}
+        files = _find_recordings(paths, task)
+        scored: dict[Path, ScoredRecording] = {}
 
-        def rows() -> list[Prediction]:
-            return [row for file in files if file in scored for row in scored[file].rows]
+        def rows_in_order() -> list[Prediction]:
+            return list(chain.from_iterable(scored[file].rows for file in files if file in scored))
 
         try:
             scored.update(score_files(files, task, Workers(jobs, cluster), progress))
         except KeyboardInterrupt:
-            raise Interrupted(rows()) from None
-        recordings = {printable(file): scored[file].about for file in files}
-        return Timeline(rows(), task.columns, task.about_with(recordings))
+            raise Interrupted(rows_in_order()) from None
+        sidecar = task.sidecar_with({printable(file): scored[file].sidecar_entry for file in files})
+        return Timeline(rows_in_order(), task.columns, sidecar)
 
     @_with_options
     def score_into(
@@ -126,49 +191,96 @@ class Recognizer:
         progress: Progress = unreported,
         **options: Unpack[Keywords],
     ) -> list[Prediction]:
-        """As `score_many`, but written to `output` as files finish, so that memory is flat and
-        the same call continues after an interruption. Gives the "error" rows."""
+        """Score many recordings into a file, storing each one's rows as it finishes.
+
+        So memory does not grow with the batch, and the same call continues after an interruption.
+
+        Parameters
+        ----------
+        output
+            The file to write. Its suffix chooses the format.
+        paths, jobs, cluster, progress, **options
+            As for `score_many`.
+        overwrite
+            Whether `output` may replace an unrelated file.
+
+        Returns
+        -------
+        list of Prediction
+            Only the "error" rows.
+        """
         task = self.task(**options)
-        files = _files(paths, task)
+        files = _find_recordings(paths, task)
         workers = Workers(jobs, cluster)
         return saving.score_into(Path(output), files, task, workers, progress, overwrite=overwrite)
 
     @_with_options
     def embed(self, recording: Scorable, **options: Unpack[Keywords]) -> dict[str, Array]:
-        """Each expert's mean features, with a row for each prediction of `score`, and NaN where
-        it abstained."""
+        """Compute each expert's features, averaged over time, for each row that `score` gives.
+
+        Parameters
+        ----------
+        recording, **options
+            As for `score`.
+
+        Returns
+        -------
+        dict
+            A (rows, features) array by each expert's name. A row is NaN where the expert abstained.
+        """
         options["extras"] = [*self.task(**options).options.extras, "embeddings"]
-        timeline, tables = self.score(recording, **options), {}
+        timeline = self.score(recording, **options)
+        tables = {}
         for name, fitted in self.model.experts.items():
-            found = [one.embeddings.get(name) for one in timeline]
-            width = next((len(one) for one in found if one is not None), fitted.width or 1)
-            missing = np.full(width, np.nan, np.float32)
-            tables[name] = np.stack([missing if one is None else one for one in found])
+            vectors = [row.embeddings.get(name) for row in timeline]
+            widths = (len(vector) for vector in vectors if vector is not None)
+            missing = np.full(next(widths, fitted.width or 1), np.nan, np.float32)
+            tables[name] = np.stack([missing if vector is None else vector for vector in vectors])
         return tables
 
     @_with_options
     def stream(self, source: Source, **options: Unpack[Keywords]) -> Iterator[Prediction]:
-        """Provisional and final predictions, as `Devices`, a `Replay` or any source goes on."""
+        """Score live input as it comes, with online identity assignment.
+
+        Parameters
+        ----------
+        source
+            `Devices`, a `Replay`, or any iterable of frames and sound in order of time.
+        **options
+            The scoring options, except those that need a whole file.
+
+        Yields
+        ------
+        Prediction
+            Provisional rows for the segments that are going on, several times a second, and a row
+            whose `final` is true when a segment has ended.
+        """
         return iter(Stream(self.task(**options), source))
 
     @_with_options
     def task(self, **options: Unpack[Keywords]) -> Task:
-        """This model and profile with the options, which are checked against it."""
+        """Check the options against this model, and return them with it, without scoring.
+
+        Raises
+        ------
+        UsageError
+            If an option is unknown, is out of range, or conflicts with another or with the model.
+        """
         check_keywords(options, Keywords)
         settings = self.settings.override(options.pop("settings", None))
-        chosen = Options(**cast(dict[str, Any], options))
-        task = Task(self.model, chosen, self.profile, settings=settings)
+        parsed = Options(**cast(dict[str, Any], options))
+        task = Task(self.model, parsed, self.profile, settings=settings)
         if not task.branches:
             names = ", ".join(branch.name for branch in replace(task, options=Options()).branches)
-            raise UsageError(f"this model has no {chosen.only} expert. Its branches are: {names}.")
-        if not task.reads_sound and (chosen.audio or chosen.track or chosen.channels == "split"):
+            raise UsageError(f"this model has no {parsed.only} expert. Its branches are: {names}.")
+        if not task.reads_sound and (parsed.audio or parsed.track or parsed.channels == "split"):
             raise UsageError(
-                f"audio, track and split channels are for the voice, which only {chosen.only} "
+                f"audio, track and split channels are for the voice, which only {parsed.only} "
                 "leaves out."
             )
         if len(task.branches) == 1 and not task.reads_picture:
             # The sidecar is to say that the picture was not analysed.
-            return replace(task, options=replace(chosen, only=task.branches[0].name))
+            return replace(task, options=replace(parsed, only=task.branches[0].name))
         return task
 
 
@@ -178,21 +290,39 @@ def load(
     profile: str | Path | Profile | None = None,
     settings: SettingsSource = None,
 ) -> Recognizer:
-    """The shipped model, or the one in a folder that `train` wrote.
+    """Load a model for scoring.
 
-    `settings` is a TOML file, or a mapping by section and key, whose values override the model's.
+    Parameters
+    ----------
+    model
+        A folder that `train` wrote; by default, the shipped model.
+    profile
+        One person's profile from `calibrate`, or its file.
+    settings
+        A TOML file, or a mapping by section and key, whose values override the model's settings.
+
+    Returns
+    -------
+    Recognizer
+
+    Raises
+    ------
+    AffectFusionError
+        If the model, the profile or the settings cannot be used.
     """
-    loaded = load_model(model_folder(model))
-    overrides = Settings.of_model(loaded).override(settings).to_dict()
+    loaded_model = load_model(model_folder(model))
+    overrides = Settings.of_model(loaded_model).override(settings).to_dict()
     if isinstance(profile, str | Path):
         profile = Profile.read(Path(profile))
-    return Recognizer(loaded, profile.fitted_to(loaded) if profile else None, overrides)
+    return Recognizer(loaded_model, profile.fitted_to(loaded_model) if profile else None, overrides)
 
 
-def _files(paths: Paths, task: Task) -> dict[Path, SideInputs]:
-    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    for other in (one for one in given if not isinstance(one, str | PathLike)):
-        raise UsageError(f"a batch takes paths. Give each {type(other).__name__} to `score`.")
-    if not given:
+def _find_recordings(paths: Paths, task: Task) -> dict[Path, SideInputs]:
+    """List the recordings in these files and folders, each with its side inputs."""
+    items = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    for item in items:
+        if not isinstance(item, str | PathLike):
+            raise UsageError(f"a batch takes paths. Give each {type(item).__name__} to `score`.")
+    if not items:
         raise UsageError("there are no paths to score.")
-    return side_inputs(task, expand(map(Path, given), but=task.options.audio))
+    return resolve_side_inputs(task, expand(map(Path, items), but=task.options.audio))

@@ -1,4 +1,4 @@
-"""Scoring one recording."""
+"""Score one recording, from opening it to its final rows."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -13,27 +13,28 @@ from affectfusion.media.medium import Medium
 from affectfusion.media.recording import Recording
 from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
 from affectfusion.results.prediction import Prediction
-from affectfusion.scoring.hindsight import Found
+from affectfusion.scoring.offline import MixedAudioPass, SplitChannelPass
 from affectfusion.scoring.packed import Packed
-from affectfusion.scoring.passes import ByChannel, Mixed
-from affectfusion.scoring.rows import rows_of
-from affectfusion.scoring.side_inputs import SideInputs
+from affectfusion.scoring.rows import build_rows
+from affectfusion.scoring.scored_windows import AttributedRow
+from affectfusion.scoring.side_inputs import SideInputs, UserIntervals
 from affectfusion.scoring.stages import staged
 from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Span
 
+# The error of the row that marks where Ctrl-C ended a recording's scoring.
 INTERRUPTED = "scoring was interrupted here."
 
 
-class Scored(NamedTuple):
-    """A recording's rows, and what the sidecar says of it."""
+class ScoredRecording(NamedTuple):
+    """A recording's rows, and its entry under "recordings" in the sidecar."""
 
     rows: Packed
-    about: dict[str, Any]
+    sidecar_entry: dict[str, Any]
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with the rows so far."""
+    """Ctrl-C during scoring, with the `rows` that were finished by then."""
 
     def __init__(self, rows: Iterable[Prediction]) -> None:
         self.rows = rows
@@ -42,73 +43,101 @@ class Interrupted(KeyboardInterrupt):
 def score_recording(
     medium: Medium,
     task: Task,
-    sides: SideInputs,
-    reached: Callable[[float], None] = lambda time_s: None,
+    side_inputs: SideInputs,
+    on_progress: Callable[[float], None] = lambda time_s: None,
     *,
     spread: bool = False,
-) -> Scored:
-    """At least one row. What cannot be read has an `error` row, among those of what could.
+) -> ScoredRecording:
+    """Score one recording, with offline identity assignment.
 
-    With `spread`, a long video takes several cores, which changes no row.
+    Parameters
+    ----------
+    medium
+        The file, picture or arrays.
+    task
+        The model, options, profile and settings.
+    side_inputs
+        The recording's intervals and separate audio.
+    on_progress
+        Is called with each window's end, in seconds, once the window is scored.
+    spread
+        Whether a long video may take several cores. It changes no row.
+
+    Returns
+    -------
+    ScoredRecording
+        It has at least one row. Whatever could not be read has an error row among the others.
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C.
     """
     file, options = medium.name, task.options
-    given = list(sides.intervals)
-    begun: set[Span] = set()
-    reading: Mixed | ByChannel | None = None
+    intervals = side_inputs.intervals
+    started_regions: set[Span] = set()
+    offline_pass: MixedAudioPass | SplitChannelPass | None = None
 
-    def scored(faults: list[Fault]) -> Scored:
-        found, av_offset_s = reading.decide() if reading else ([], None)
+    def conclude(intervals: UserIntervals, faults: list[Fault]) -> ScoredRecording:
+        selected, av_offset_s = offline_pass.attribute_rows() if offline_pass else ([], None)
         if task.profile and not options.person:
-            _tell_whose_profile(file, map(Found.row, found))
-        rows = rows_of(file, options, found, given, faults)
-        return Scored(rows, {**_identity(medium, sides.sound), "av_offset_s": av_offset_s})
+            _notify_profile_owner(file, map(AttributedRow.load, selected))
+        rows = build_rows(file, options, selected, intervals, faults)
+        identity = _recording_identity(medium, side_inputs.audio_path)
+        return ScoredRecording(rows, {**identity, "av_offset_s": av_offset_s})
 
     try:
-        if problem := sides.problem or _far_past_the_end(medium, [span for span, _ in given]):
-            raise MediaError(problem)
-        spans = list(dict.fromkeys(span for span, _ in given)) or [Span()]
-        source = _source(medium, task, sides.sound, max(span.end_s for span in spans))
-        count = source.channel_count() if source.split_channels else 0
-        reading = ByChannel(task, file, spans, count) if count else Mixed(task, file, spans)
-        # Between the user's intervals, nothing is looked at.
-        pipeline = None if given else reading.faces.pipeline
+        if side_inputs.problem:
+            raise MediaError(side_inputs.problem)
+        _check_time_unit(medium, [region for region, _ in intervals])
+        regions = list(dict.fromkeys(region for region, _ in intervals)) or [Span()]
+        end_s = max(region.end_s for region in regions)
+        source = _open_source(medium, task, side_inputs.audio_path, end_s)
+        channel_count = source.channel_count() if source.split_channels else 0
+        if channel_count:
+            offline_pass = SplitChannelPass(task, file, regions, channel_count)
+        else:
+            offline_pass = MixedAudioPass(task, file, regions)
+        # With the user's intervals the face pipeline does not run ahead, because only the segmenter
+        # knows which frames lie between them and need no analysis.
+        pipeline = None if intervals else offline_pass.faces.pipeline
         with closing(staged(source, pipeline, spread=spread)) as events:
-            for whole, *_ in reading.read(events):
-                begun.add(whole.span)
-                reached(whole.end_s)
+            for empty_window, *_ in offline_pass.score_windows(events):
+                started_regions.add(empty_window.region)
+                on_progress(empty_window.end_s)
     except MediaError as error:
-        return scored(faults_of(error))
+        return conclude(intervals, faults_of(error))
     except KeyboardInterrupt:
-        given = [(span, cells) for span, cells in given if span in begun]
-        raise Interrupted(scored([Fault(INTERRUPTED)]).rows) from None
-    return scored([])
+        started = [(region, cells) for region, cells in intervals if region in started_regions]
+        raise Interrupted(conclude(started, [Fault(INTERRUPTED)]).rows) from None
+    return conclude(intervals, [])
 
 
-def _identity(medium: Medium, sound: Path | None) -> dict[str, Any]:
-    """What `RecordingIdentity.of` reads. The path is known only of a file on disk."""
+def _recording_identity(medium: Medium, audio_path: Path | None) -> dict[str, Any]:
+    """Return the sidecar's keys for `RecordingIdentity`, leaving out those that are unknown."""
     content = medium.content
-    known = {
+    identity = {
         "fingerprint": content and fingerprint(content),
         "path": str(content.absolute()) if isinstance(content, Path) else "",
-        "sound": str(sound or ""),
+        "sound": str(audio_path or ""),
         "duration_s": round(medium.stated_duration_s(), 3),
     }
-    return {key: value for key, value in known.items() if value}
+    return {key: value for key, value in identity.items() if value}
 
 
-def _far_past_the_end(medium: Medium, spans: Sequence[Span]) -> str:
-    duration_s = medium.stated_duration_s() if spans else 0
-    if duration_s and mostly_far_past([span.end_s for span in spans], duration_s):
-        return (
+def _check_time_unit(medium: Medium, regions: Sequence[Span]) -> None:
+    """Refuse intervals that mostly end far past the recording, as times in a wrong unit do."""
+    duration_s = medium.stated_duration_s() if regions else 0
+    if duration_s and mostly_far_past([region.end_s for region in regions], duration_s):
+        raise MediaError(
             f"most intervals end long after the recording does, at {duration_s:g} s. "
             f"{NAME_THE_UNIT}"
         )
-    return ""
 
 
-def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:
-    """A profile holds nothing by which to know its owner in another recording."""
-    people = dict.fromkeys(str(one.person) for one in rows if one.details.get("profiled"))
+def _notify_profile_owner(file: str, rows: Iterable[Prediction]) -> None:
+    """Say who got the profile. That is a guess, since a profile cannot recognise its owner."""
+    people = dict.fromkeys(str(row.person) for row in rows if row.details.get("profiled"))
     if people:
         notify(
             f"{file}: the profile was applied to person {' and '.join(people)}. If that is not "
@@ -116,22 +145,24 @@ def _tell_whose_profile(file: str, rows: Iterable[Prediction]) -> None:
         )
 
 
-def _source(medium: Medium, task: Task, sound: Path | None, end_s: float) -> Recording:
+def _open_source(medium: Medium, task: Task, audio_path: Path | None, end_s: float) -> Recording:
+    """Make the source of frames and audio, and say so if it picks one of several audio streams."""
     options = task.options
     source = Recording(
         medium,
         picture=task.reads_picture,
         sound=task.reads_sound,
-        sound_path=sound,
+        sound_path=audio_path,
         audio_stream=options.track,
         split_channels=options.channels == "split",
         end_s=end_s,
         fps=options.fps,
     )
-    chosen = options.track or options.channels == "split" or not task.reads_sound
-    if not chosen and len(tracks := source.audio_streams()) > 1:
-        notify(
-            f"{medium.name} has {len(tracks)} sound tracks, and number {next(iter(tracks))} is "
-            "read. --track takes another, and --channels split one for each person."
-        )
+    if task.reads_sound and not options.track and options.channels != "split":
+        streams = source.audio_streams()
+        if len(streams) > 1:
+            notify(
+                f"{medium.name} has {len(streams)} sound tracks, and number {next(iter(streams))} "
+                "is read. --track takes another, and --channels split one for each person."
+            )
     return source

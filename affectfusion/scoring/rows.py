@@ -1,88 +1,145 @@
-"""A recording's findings as the rows that were asked for, among those of its faults."""
+"""Arrange a recording's selected rows as the options ask, and add an error row for each fault."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from affectfusion.media.faults import Fault
 from affectfusion.people.names import name_order
 from affectfusion.results.merging import merge, per_person, per_span
 from affectfusion.results.prediction import Prediction
-from affectfusion.scoring.hindsight import Found
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.packed import Packed
-from affectfusion.segments.grid import step_at
-from affectfusion.segments.records import Span
-
-# The user's intervals, each with the cells that its rows carry.
-Given = Sequence[tuple[Span, Mapping[str, str]]]
+from affectfusion.scoring.scored_windows import AttributedRow
+from affectfusion.scoring.side_inputs import UserIntervals
+from affectfusion.segments.grid import grid_step_at
 
 
-def rows_of(
-    file: str, options: Options, found: list[Found], given: Given, faults: list[Fault]
+def build_rows(
+    file: str,
+    options: Options,
+    selected: list[AttributedRow],
+    intervals: UserIntervals,
+    faults: list[Fault],
 ) -> Packed:
-    """At least one."""
-    found = sorted(found, key=lambda one: (one.start_s, name_order(one.person)))
-    end_s = max((one.end_s for one in found), default=None)
-    stretches = [fault for fault in faults if fault.start_s <= (end_s or 0)]
+    """Build a recording's final rows.
 
-    def lost(row: Prediction) -> str | None:
-        """Why nothing was read here, unless nothing was there."""
-        start, end = row.span
-        over = (f for f in stretches if (f.start_s < end and start < f.end_s) or f[1:] == row.span)
-        return next(map(str, over), None) if row.status == "no_signal" else None
+    Parameters
+    ----------
+    file
+        The recording's name in the rows.
+    options
+        Its `per` and `every` say whether rows are merged, and over what.
+    selected
+        The rows that offline identity assignment selected, in any order.
+    intervals
+        The user's intervals, if any.
+    faults
+        What could not be read. Each gets an error row. An empty row that a fault overlaps is
+        dropped or, on a grid and in the user's intervals, gets the fault as its error.
 
+    Returns
+    -------
+    Packed
+        At least one row.
+    """
+    selected = sorted(selected, key=lambda row: (row.start_s, name_order(row.person)))
+    end_s = max((row.end_s for row in selected), default=None)
+    inner_faults = [fault for fault in faults if fault.start_s <= (end_s or 0)]
+
+    has_fixed_times = options.per == "segment" and (options.every or intervals)
+    nothing_was_read = faults and not selected
     if options.per == "file":
-        rows = Packed(per_person(_by_given_names([one for one in found if not lost(one.row())])))
-    elif options.per == "segment" and (options.every or given) and (found or not faults):
-        spanned = _on_grid(file, found, options.every) if options.every else _in(file, found, given)
-        rows = Packed(replace(one, error=lost(one)) for one in spanned)
+        intact = [row for row in selected if not _fault_behind(row.load(), inner_faults)]
+        rows = Packed(per_person(_merge_by_speaker_name(intact)))
+    elif has_fixed_times and not nothing_was_read:
+        if options.every:
+            merged = _merge_by_grid_step(file, selected, options.every)
+        else:
+            merged = _merge_by_interval(file, selected, intervals)
+        rows = Packed(replace(row, error=_fault_behind(row, inner_faults)) for row in merged)
     else:
-        cells = dict(given)
-        carrying = (replace(one.row(), carried=cells.get(one.span, {})) for one in found)
-        rows = Packed(row for row in carrying if not lost(row))
+        cells = dict(intervals)
+        loaded = (replace(row.load(), carried=cells.get(row.region, {})) for row in selected)
+        rows = Packed(row for row in loaded if not _fault_behind(row, inner_faults))
+
     for fault in faults:
-        times = fault[1:] if fault.start_s < float("inf") else (end_s, end_s)
-        rows.append(Prediction(file, None, *times, error=str(fault)))
-    if stretches and options.per != "file":
-        starts_s = [one.span[0] for one in rows]
-        rows = Packed(rows[place] for place in sorted(range(len(rows)), key=starts_s.__getitem__))
+        # A fault that ended the reading has no times, and is put at the end of the last row.
+        times_s = (fault.start_s, fault.end_s) if fault.start_s < math.inf else (end_s, end_s)
+        rows.append(Prediction(file, None, *times_s, error=str(fault)))
+    if inner_faults and options.per != "file":
+        rows = _sort_by_start(rows)
     return rows or Packed([Prediction(file, None, 0.0, 0.0)])
 
 
-def _on_grid(file: str, found: list[Found], step_s: float) -> Iterator[Prediction]:
-    steps = defaultdict(list)
-    for one in found:
-        steps[step_at(one.start_s, step_s)].append(one)
-    cast = dict.fromkeys(one.person for one in found if one.person)
-    end_s = max((one.end_s for one in found), default=0.0)
-    for step, own in steps.items():
-        for row in per_span(file, step, map(Found.row, own), cast):
-            yield replace(row, end=min(step.end_s, end_s))
+def _fault_behind(row: Prediction, faults: Sequence[Fault]) -> str | None:
+    """Return the message of the first fault that explains why a row is empty, if there is one."""
+    if row.status != "no_signal":
+        return None
+    start_s, end_s = row.span
+    for fault in faults:
+        overlaps = fault.start_s < end_s and start_s < fault.end_s
+        # A picture's row and its fault have no duration, so they coincide without overlapping.
+        if overlaps or (fault.start_s, fault.end_s) == (start_s, end_s):
+            return str(fault)
+    return None
 
 
-def _in(file: str, found: list[Found], given: Given) -> Iterator[Prediction]:
-    spans = defaultdict(list)
-    for one in found:
-        spans[one.span].append(one)
-    for span, cells in given:
-        for row in per_span(file, span, map(Found.row, spans[span])):
-            yield replace(row, carried=cells)
+def _sort_by_start(rows: Packed) -> Packed:
+    """Sort rows by their starts, without decompressing them all at once."""
+    starts_s = [start_s for start_s, _ in (row.span for row in rows)]
+    order = sorted(range(len(rows)), key=starts_s.__getitem__)
+    return Packed(rows[position] for position in order)
 
 
-def _by_given_names(found: list[Found]) -> Iterator[Prediction]:
-    """Each person's row, under the name that the user's intervals mostly give their voice."""
-    said: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for one in found:
-        if one.span.speaker and one.row().voice:
-            said[one.person][one.span.speaker] += round(1000 * (one.end_s - one.start_s))
-    names = {person: own.most_common(1)[0][0] for person, own in said.items()}
+def _merge_by_grid_step(
+    file: str, selected: list[AttributedRow], step_s: float
+) -> Iterator[Prediction]:
+    """Yield a row for each of the recording's people at each step of the grid."""
+    rows_by_step = defaultdict(list)
+    for row in selected:
+        rows_by_step[grid_step_at(row.start_s, step_s)].append(row)
+    people = dict.fromkeys(row.person for row in selected if row.person)
+    end_s = max((row.end_s for row in selected), default=0.0)
+    for step, rows in rows_by_step.items():
+        for merged in per_span(file, step, map(AttributedRow.load, rows), people):
+            yield replace(merged, end=min(step.end_s, end_s))
 
-    def named(row: Prediction) -> Prediction:
-        name = names.get(row.person)
+
+def _merge_by_interval(
+    file: str, selected: list[AttributedRow], intervals: UserIntervals
+) -> Iterator[Prediction]:
+    """Yield a row for each person in each of the user's intervals, with that interval's cells."""
+    rows_by_region = defaultdict(list)
+    for row in selected:
+        rows_by_region[row.region].append(row)
+    for region, cells in intervals:
+        for merged in per_span(file, region, map(AttributedRow.load, rows_by_region[region])):
+            yield replace(merged, carried=cells)
+
+
+def _merge_by_speaker_name(selected: list[AttributedRow]) -> Iterator[Prediction]:
+    """Yield a row for each person, named as the user's intervals mostly name their voice.
+
+    People who get the same name are merged, and those who get none keep their own.
+    """
+    milliseconds_by_person: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for row in selected:
+        if row.region.speaker and row.load().voice:
+            duration_ms = round(1000 * (row.end_s - row.start_s))
+            milliseconds_by_person[row.person][row.region.speaker] += duration_ms
+    speaker_names = {
+        person: max(milliseconds, key=milliseconds.__getitem__)
+        for person, milliseconds in milliseconds_by_person.items()
+    }
+
+    def rename(row: Prediction) -> Prediction:
+        name = speaker_names.get(row.person)
         return replace(row, person=name, details={**row.details, "speaker": name}) if name else row
 
-    people = defaultdict(list)
-    for one in found:
-        people[names.get(one.person) or one.person].append(one)
-    return (merge([named(one.row()) for one in own]) for own in people.values())
+    rows_by_name = defaultdict(list)
+    for row in selected:
+        rows_by_name[speaker_names.get(row.person) or row.person].append(row)
+    for rows in rows_by_name.values():
+        yield merge([rename(row.load()) for row in rows])

@@ -24,7 +24,7 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.reading import migrated_corrections
 from affectfusion.scoring.batch import score_files, was_interrupted
 from affectfusion.scoring.journal import FORMAT_VERSION, Journal
-from affectfusion.scoring.recording import Scored
+from affectfusion.scoring.recording import ScoredRecording
 from affectfusion.scoring.side_inputs import SideInputs
 from affectfusion.scoring.task import Task
 
@@ -150,7 +150,7 @@ class _Batch:
         for file, path in claimed.places.items():
             self._files_by_output[path].append(file)
         # Failures stay out of the journal, so that a rerun tries them again.
-        self._failed: dict[Path, Scored] = {}
+        self._failed: dict[Path, ScoredRecording] = {}
         self._unsaved_outputs = {claimed.places[file] for file in keys if self._is_finished(file)}
         resumed = read_sidecar(output).get("unfinished") == self._batch_key
         self._earlier_outputs = {
@@ -172,12 +172,12 @@ class _Batch:
             errors += (row for row in scored.rows if row.error)
         return errors
 
-    def add(self, file: Path, scored: Scored) -> None:
+    def add(self, file: Path, scored: ScoredRecording) -> None:
         """Record a recording's result, for the next `save`."""
         if any(row.error for row in scored.rows):
             self._failed[file] = scored
         else:
-            self._journal.add(self._keys[file], scored.rows, scored.about)
+            self._journal.add(self._keys[file], scored.rows, scored.sidecar_entry)
         self._unsaved_outputs.add(self._claimed.places[file])
 
     def save(self) -> None:
@@ -189,13 +189,15 @@ class _Batch:
             self._unsaved_outputs -= outputs
 
     def _sidecar(self) -> dict[str, Any]:
-        recordings = {printable(file): scored.about for file, scored in self._failed.items()}
+        recordings = {
+            printable(file): scored.sidecar_entry for file, scored in self._failed.items()
+        }
         for file, key in self._keys.items():
             if key in self._journal:
                 recordings[printable(file)] = self._journal.about(key)
         finished_count = sum(map(self._is_finished, self._keys))
         sidecar = {
-            **self._task.about_with(recordings),
+            **self._task.sidecar_with(recordings),
             "files": len(self._keys),
             "finished": finished_count,
             "failed": len(self._failed),

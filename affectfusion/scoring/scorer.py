@@ -1,4 +1,4 @@
-"""Turning one source's segments into predictions."""
+"""Run the experts and the fusion on one source's candidates, to make predictions."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -11,42 +11,66 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.branches import FUSED, VOICE, reads_picture, reads_sound
 from affectfusion.descriptions.describer import Describer, Evidence
-from affectfusion.model.model import Model
 from affectfusion.people.tracklets import Person
 from affectfusion.personal.personaliser import Personaliser
 from affectfusion.results.prediction import Prediction, moves_in
-from affectfusion.scoring.quality import quality
+from affectfusion.scoring.quality import measure_quality
 from affectfusion.scoring.task import Task
+from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import FaceBuffer
-from affectfusion.segments.grid import on_grid
+from affectfusion.segments.grid import split_on_grid
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.prosody import prosody
 
+# With `follow_faces`, a segment's first row may start this many seconds before its first frame.
+_FIRST_BOX_LEAD_S = 0.2
+
+# Each expert's (steps, features) array by the expert's name, or None where it abstains.
 _Features = dict[str, Array | None]
 
 
-class _Voice(NamedTuple):
+class _VoiceAnalysis(NamedTuple):
     """The features of the experts that read only speech, and the prosody if it is to be shown."""
 
     features: _Features
-    measures: dict[str, float]
+    prosody: dict[str, float]
 
 
 class Scorer:
-    """Holds what carries over between one source's segments: whose profile it is, and the
-    movements just before each cut."""
+    """Scores the candidates of one source, which must come in order of time.
+
+    State carries over from one candidate to the next: whose the profile is, the facial movements
+    before each window's end, and the features that neighbouring candidates share.
+
+    Parameters
+    ----------
+    task
+        The model, options, profile and settings.
+    file
+        The source's name in the rows.
+
+    Attributes
+    ----------
+    personaliser
+        Applies the profile, if there is one, to its owner's candidates.
+    """
 
     def __init__(self, task: Task, file: str) -> None:
-        model, options = task.model, task.options
-        self._settings = settings = task.settings
-        self.personal = Personaliser(model, task.profile, options.person, settings)
-        self._model, self._options, self._file = model, options, file
+        model, options, settings = task.model, task.options, task.settings
+        self._model, self._options, self._settings, self._file = model, options, settings, file
+        self.personaliser = Personaliser(model, task.profile, options.person, settings)
+        self._describer = (
+            Describer(model, options.cues, settings) if "aus" in options.extras else None
+        )
+        # An open segment is scored again as it grows, so its networks cache their recent crops.
         networks = {name: network.remembering() for name, network in model.networks.items()}
-        self._hurried = replace(model, networks=networks)
-        self._branches = [branch.name for branch in task.branches]
+        self._provisional_model = replace(model, networks=networks)
+        self._frame_reach_s = max(settings.frame_rows.frame_reach_s, 1.5 / options.fps)
+
         # Candidates share their pictures or their speech, so the features of an expert that reads
         # only one of the two are computed once. The other experts run on each candidate.
+        self._branches = [branch.name for branch in task.branches]
         self._picture_experts: list[str] = []
         self._sound_experts: list[str] = []
         self._other_experts: list[str] = []
@@ -58,24 +82,29 @@ class Scorer:
                 self._sound_experts.append(name)
             else:
                 self._other_experts.append(name)
-        self._frame_lasts_s = max(settings.frame_rows.frame_reach_s, 1.5 / options.fps)
-        self._describer = (
-            Describer(model, options.cues, settings) if "aus" in options.extras else None
-        )
-        self._heard: dict[Person | None, tuple[Segment, _Voice]] = {}
-        self._unheard: list[Segment] = []
-        self._last_heard: tuple[Array | None, _Voice] = None, _Voice({}, {})
-        self._last_seen: tuple[object, dict[tuple[float, float], _Features]] = None, {}
+        # Each cache serves only the very object that is stored beside it.
+        self._cached_speech: Array | None = None
+        self._cached_voice = _VoiceAnalysis({}, {})
+        self._cached_tracks: object = None
+        self._cached_face_features: dict[tuple[float, float], _Features] = {}
 
-    def segmenter(
+        # For provisional rows: each speaker's open segment when its voice was last analysed, with
+        # that analysis; and the candidates whose analysis is out of date.
+        self._open_voices: dict[Person | None, tuple[Segment, _VoiceAnalysis]] = {}
+        self._stale_voices: list[Candidate] = []
+
+    def make_segmenter(
         self,
-        spans: Iterable[Span] = (Span(),),
+        regions: Iterable[Span] = (Span(),),
         *,
         faces: FaceBuffer | None = None,
         speaker: str | None = None,
     ) -> Segmenter:
-        """The engine, computing only the tracks that the model and the extras need. It may share
-        another one's `faces`, and have one `speaker` for all its sound."""
+        """Make the segmenter whose candidates this scorer is to get.
+
+        It computes only the feature series that the model and the extras need. The parameters are
+        those of `Segmenter`.
+        """
         options = self._options
         needs = self._model.needs(self._branches)
         if self._describer:
@@ -84,196 +113,251 @@ class Scorer:
             needs,
             self._settings,
             fps=options.fps,
-            spans=spans,
+            regions=regions,
             speaker=speaker,
             speakers=options.speakers,
             faces=faces,
             metadata=options.metadata,
         )
-        self.personal.identities = segmenter.faces.identities
+        self.personaliser.identities = segmenter.faces.identities
         return segmenter
 
-    def final(self, segment: Segment) -> list[Prediction]:
-        """The segment's row; or a row for each of its frames, or of its steps on a grid."""
-        voice = self._hear(segment)
-        if segment.tracks is not self._last_seen[0]:
-            self._last_seen = segment.tracks, {}
-        whole = self._predict(segment, voice, final=True)
-        rows = [whole]
-        if self._options.per == "frame" and segment.has("box"):
-            rows = [
-                self._frame(frame, voice, whole, first=not index)
-                for index, frame in enumerate(self._frames(segment))
-            ]
-        elif self._options.every:
-            rows = list(self._steps(segment, voice, whole, self._options.every))
-        elif self._options.follow_faces and segment.has("box"):
-            rows = [
-                replace(whole, start=frame.start_s, end=frame.end_s, box=_box(frame))
-                for frame in self._frames(segment)
-            ]
-            rows[0] = replace(rows[0], start=max(segment.start_s, rows[0].span[0] - 0.2))
-        elif boxes := segment.tracks.get("box"):
-            timed = zip(boxes.times_s.tolist(), boxes.values.tolist(), strict=True)
-            rows = [replace(whole, moves=moves_in(timed))]
-        if not segment.alternative and self.personal.profile_of(segment):
-            self.personal.remember(whole)
+    def score_final(self, candidate: Candidate) -> list[Prediction]:
+        """Score a candidate of a finished window.
+
+        Returns
+        -------
+        list of Prediction
+            One row; or, as the options ask, one for each frame or for each step of the grid.
+        """
+        segment, options = candidate.segment, self._options
+        voice = self._analyse_voice(segment)
+        if segment.tracks is not self._cached_tracks:
+            self._cached_tracks, self._cached_face_features = segment.tracks, {}
+        segment_row = self._segment_row(candidate, voice, final=True)
+
+        if options.per == "frame" and segment.has("box"):
+            rows = list(self._frame_rows(candidate, voice, segment_row))
+        elif options.every:
+            rows = list(self._grid_rows(candidate, voice, segment_row, options.every))
+        elif options.follow_faces and segment.has("box"):
+            rows = self._rows_following_face(segment, segment_row)
+        elif segment.has("box"):
+            times_s, boxes = segment.tracks["box"]
+            timed_boxes = zip(times_s.tolist(), boxes.tolist(), strict=True)
+            rows = [replace(segment_row, moves=moves_in(timed_boxes))]
+        else:
+            rows = [segment_row]
+
+        if not candidate.is_alternative and self.personaliser.profile_of(candidate):
+            self.personaliser.remember(segment_row)
         return rows
 
-    def provisional(self, segment: Segment) -> Prediction:
-        """The row for a segment that is still open. Its voice is read less often than its face,
-        and after the first time only by `listen`, so that no row waits for it."""
-        before, _ = self._heard.get(segment.person, (None, None))
+    def score_provisional(self, candidate: Candidate) -> Prediction:
+        """Score a candidate of a window that is still open.
+
+        Its voice is analysed less often than its face. After the first time, that is left to
+        `refresh_voices`, so that no row waits for it.
+        """
+        segment = candidate.segment
+        analysed_segment, _ = self._open_voices.get(candidate.person, (None, None))
         if (
-            before is None
-            or before.start_s != segment.start_s
-            or before.has("speech") != segment.has("speech")
+            analysed_segment is None
+            or analysed_segment.start_s != segment.start_s
+            or analysed_segment.has("speech") != segment.has("speech")
         ):
-            self._remember_voice(segment)
-        elif segment.end_s - before.end_s >= self._settings.live_updates.voice_refresh_s:
-            self._unheard.append(segment)
-        return self._predict(segment, self._heard[segment.person][1], final=False)
+            self._update_open_voice(candidate)
+        elif segment.end_s - analysed_segment.end_s >= self._settings.live_updates.voice_refresh_s:
+            self._stale_voices.append(candidate)
+        _, voice = self._open_voices[candidate.person]
+        return self._segment_row(candidate, voice, final=False)
 
-    def listen(self) -> None:
-        """Read the open segments' voices that are due, in the lull after an update."""
-        while self._unheard:
-            self._remember_voice(self._unheard.pop())
+    def refresh_voices(self) -> None:
+        """Analyse the voices that `score_provisional` left out of date, between two updates."""
+        while self._stale_voices:
+            self._update_open_voice(self._stale_voices.pop())
 
-    def _remember_voice(self, segment: Segment) -> None:
-        current = {p: h for p, h in self._heard.items() if h[0].start_s == segment.start_s}
-        self._heard = {**current, segment.person: (segment, self._hear(segment))}
+    def _update_open_voice(self, candidate: Candidate) -> None:
+        """Analyse an open candidate's voice, and drop those of segments with another start."""
+        self._open_voices = {
+            person: (segment, voice)
+            for person, (segment, voice) in self._open_voices.items()
+            if segment.start_s == candidate.start_s
+        }
+        voice = self._analyse_voice(candidate.segment)
+        self._open_voices[candidate.person] = candidate.segment, voice
 
-    def _hear(self, segment: Segment) -> _Voice:
+    def _analyse_voice(self, segment: Segment) -> _VoiceAnalysis:
+        """Run the experts that read only speech, once for all the candidates of a turn."""
         speech = segment.speech
         if speech is None:
-            return _Voice(self._model.features(segment, self._sound_experts), {})
-        # The parts of a divided segment have the same speech.
-        if speech is not self._last_heard[0]:
-            wanted = "prosody" in self._options.extras or self._describer
-            voice = _Voice(
+            return _VoiceAnalysis(self._model.features(segment, self._sound_experts), {})
+        if speech is not self._cached_speech:
+            needs_prosody = "prosody" in self._options.extras or self._describer
+            self._cached_voice = _VoiceAnalysis(
                 self._model.features(segment, self._sound_experts),
-                prosody(speech) if wanted else {},
+                prosody(speech) if needs_prosody else {},
             )
-            self._last_heard = speech, voice
-        return self._last_heard[1]
+            self._cached_speech = speech
+        return self._cached_voice
 
-    def _see(self, segment: Segment) -> _Features:
-        """A face's candidates with and without the speech have the same features."""
-        known, times = self._last_seen[1], (segment.start_s, segment.end_s)
-        if times not in known:
-            known[times] = self._model.features(segment, self._picture_experts)
-        return known[times]
+    def _face_features(self, segment: Segment, *, final: bool) -> _Features:
+        """Run the experts that read no speech, once for a face with the speech and without."""
+        if not final:
+            return self._provisional_model.features(segment, self._picture_experts)
+        cache, interval = self._cached_face_features, (segment.start_s, segment.end_s)
+        if interval not in cache:
+            cache[interval] = self._model.features(segment, self._picture_experts)
+        return cache[interval]
 
-    def _predict(self, segment: Segment, voice: _Voice, *, final: bool) -> Prediction:
-        prediction, evidence = self._read(segment, voice, self._model if final else self._hurried)
-        prediction = replace(prediction, final=final)
-        return self._describer.describe(prediction, evidence) if self._describer else prediction
-
-    def _frames(self, segment: Segment) -> Iterator[Segment]:
-        times_s = segment.tracks["box"].times_s.tolist()
-        for start_s, next_s in zip(times_s, [*times_s[1:], math.inf], strict=True):
-            # A frame lasts until the next one, unless the face was away in between.
-            end_s = min(next_s, segment.end_s, start_s + self._frame_lasts_s)
-            yield replace(segment.between(start_s, next_s), end_s=end_s)
-
-    def _frame(
-        self, frame: Segment, voice: _Voice, whole: Prediction, *, first: bool
+    def _segment_row(
+        self, candidate: Candidate, voice: _VoiceAnalysis, *, final: bool
     ) -> Prediction:
-        assert self._describer
-        prediction, evidence = self._read(frame, voice, self._model)
-        prediction = replace(prediction, details={**whole.details, **prediction.details})
-        return self._describer.describe_frame(prediction, evidence, whole, first=first)
+        """Make the row for a whole candidate, with its descriptions."""
+        row, evidence = self._predict(candidate, voice, final=final)
+        row = replace(row, final=final)
+        return self._describer.describe(row, evidence) if self._describer else row
 
-    def _steps(
-        self, segment: Segment, voice: _Voice, whole: Prediction, step_s: float
-    ) -> Iterator[Prediction]:
-        """The segment's finding for each step, with that step's own box and descriptions.
-
-        A scrap of a sentence or an expression, read alone, would say something else.
-        """
-        faceless = None
-        for index, part in enumerate(on_grid(segment, step_s, self._frame_lasts_s)):
-            if part.has("box"):
-                row = replace(whole, box=_box(part))
-            else:
-                row = faceless = faceless or self._without_face(segment, voice, whole)
-            row = replace(row, start=part.start_s, end=part.end_s, events=())
-            row = replace(row, details=self._measures(part, voice), spoken=part.within(part.spoken))
-            if self._describer and (part.has("box") or part.has("speech")):
-                profile = self.personal.profile_of(segment)
-                row = self._describer.describe_step(row, part, whole, profile, first=not index)
-            yield row
-
-    def _without_face(self, segment: Segment, voice: _Voice, whole: Prediction) -> Prediction:
-        """The segment's result from the experts that need no face, for steps that show none."""
-        others = self._model.features(replace(segment, tracks={}), self._other_experts)
-        features = {**voice.features, **others}
-        present = [name for name, values in features.items() if values is not None]
-        if set(present) <= set(self._model.experts_in(VOICE.name)):
-            # The whole segment's row has this result already.
-            experts = {name: p for name, p in whole.experts.items() if name in features}
-            embeddings = self._embeddings(features)
-            return replace(whole.voice_alone(), experts=experts, embeddings=embeddings)
-        return replace(self._fuse(segment, voice, features)[0], box=None)
-
-    def _measures(self, segment: Segment, voice: _Voice) -> dict[str, float]:
-        extras = self._options.extras
-        details = dict(voice.measures) if "prosody" in extras else {}
-        found = _finite({**details, **quality(segment)} if "quality" in extras else details)
-        if segment.has("speech"):
-            found["overlap_s"] = float(segment.overlapped_s)
-        if self.personal.profile and segment.person:
-            found["profiled"] = self.personal.owns(segment)
-        return found
-
-    def _read(self, segment: Segment, voice: _Voice, model: Model) -> tuple[Prediction, Evidence]:
-        if model is self._model:
-            face = self._see(segment)
-        else:
-            face = model.features(segment, self._picture_experts)
-        others = model.features(segment, self._other_experts)
-        return self._fuse(segment, voice, {**face, **voice.features, **others})
+    def _predict(
+        self, candidate: Candidate, voice: _VoiceAnalysis, *, final: bool
+    ) -> tuple[Prediction, Evidence]:
+        """Gather every expert's features, and fuse them."""
+        model = self._model if final else self._provisional_model
+        face_features = self._face_features(candidate.segment, final=final)
+        other_features = model.features(candidate.segment, self._other_experts)
+        return self._fuse(candidate, voice, {**face_features, **voice.features, **other_features})
 
     def _fuse(
-        self, segment: Segment, voice: _Voice, features: _Features
+        self, candidate: Candidate, voice: _VoiceAnalysis, features: _Features
     ) -> tuple[Prediction, Evidence]:
         """Classify and rate the experts' features: by all experts, and by each branch alone."""
-        model = self._model
-        confidences, probabilities = self.personal.read(segment, features)
-        experts = zip(model.experts, map(self._named, confidences), strict=True)
-        posteriors = dict(zip(model.result_names, map(self._named, probabilities), strict=True))
-        profile = self.personal.profile_of(segment)
+        model, segment = self._model, candidate.segment
+        confidences, probabilities = self.personaliser.read(candidate, features)
+        experts = zip(model.experts, map(self._by_label, confidences), strict=True)
+        posteriors = dict(zip(model.result_names, map(self._by_label, probabilities), strict=True))
+        profile = self.personaliser.profile_of(candidate)
         ratings = model.rate(features, profile.baselines if profile else None)
         fused, fused_ratings = posteriors.pop(FUSED), ratings.pop(FUSED)
-        prediction = Prediction(
+        row = Prediction(
             self._file,
-            segment.person.name if segment.person else None,
+            candidate.person.name if candidate.person else None,
             segment.start_s,
             segment.end_s,
             probabilities=fused,
             branches={name: values for name, values in posteriors.items() if values},
-            experts={name: own for name, own in experts if own},
-            box=_box(segment) if segment.has("box") else None,
-            details=self._measures(segment, voice),
+            experts={name: values for name, values in experts if values},
+            box=_median_box(segment) if segment.has("box") else None,
+            details=self._details(candidate, voice),
             embeddings=self._embeddings(features),
-            spoken=segment.within(segment.spoken),
+            spoken=candidate.speech_within_segment,
             ratings=fused_ratings,
             branch_ratings={name: values for name, values in ratings.items() if values},
         )
-        return prediction, Evidence(segment, confidences, voice.measures, profile)
+        return row, Evidence(candidate, confidences, voice.prosody, profile)
+
+    def _frame_rows(
+        self, candidate: Candidate, voice: _VoiceAnalysis, segment_row: Prediction
+    ) -> Iterator[Prediction]:
+        """Score each frame on its own, together with the whole segment's voice."""
+        assert self._describer, "per frame implies the extra 'aus'"
+        for index, frame in enumerate(self._split_into_frames(candidate.segment)):
+            row, evidence = self._predict(replace(candidate, segment=frame), voice, final=True)
+            row = replace(row, details={**segment_row.details, **row.details})
+            yield self._describer.describe_frame(row, evidence, segment_row, first=index == 0)
+
+    def _rows_following_face(self, segment: Segment, segment_row: Prediction) -> list[Prediction]:
+        """Repeat the segment's row for each frame, with that frame's times and box."""
+        rows = [
+            replace(segment_row, start=frame.start_s, end=frame.end_s, box=_median_box(frame))
+            for frame in self._split_into_frames(segment)
+        ]
+        first_frame_s, _ = rows[0].span
+        rows[0] = replace(rows[0], start=max(segment.start_s, first_frame_s - _FIRST_BOX_LEAD_S))
+        return rows
+
+    def _split_into_frames(self, segment: Segment) -> Iterator[Segment]:
+        times_s = segment.tracks["box"].times_s.tolist()
+        for start_s, next_s in zip(times_s, [*times_s[1:], math.inf], strict=True):
+            # A frame lasts until the next one, unless the face was away in between.
+            end_s = min(next_s, segment.end_s, start_s + self._frame_reach_s)
+            yield replace(segment.between(start_s, next_s), end_s=end_s)
+
+    def _grid_rows(
+        self, candidate: Candidate, voice: _VoiceAnalysis, segment_row: Prediction, step_s: float
+    ) -> Iterator[Prediction]:
+        """Repeat the segment's result for each step, with that step's box and descriptions.
+
+        Steps are not classified on their own, because a fragment of a sentence or of an expression
+        would be read as something else.
+        """
+        faceless_row = None
+        for index, step in enumerate(split_on_grid(candidate.segment, step_s, self._frame_reach_s)):
+            if step.has("box"):
+                row = replace(segment_row, box=_median_box(step))
+            else:
+                faceless_row = faceless_row or self._row_without_face(candidate, voice, segment_row)
+                row = faceless_row
+            part = replace(candidate, segment=step)
+            row = replace(
+                row,
+                start=step.start_s,
+                end=step.end_s,
+                events=(),
+                details=self._details(part, voice),
+                spoken=part.speech_within_segment,
+            )
+            if self._describer and (step.has("box") or step.has("speech")):
+                profile = self.personaliser.profile_of(candidate)
+                row = self._describer.describe_step(
+                    row, step, segment_row, profile, first=index == 0
+                )
+            yield row
+
+    def _row_without_face(
+        self, candidate: Candidate, voice: _VoiceAnalysis, segment_row: Prediction
+    ) -> Prediction:
+        """Return the result of the experts that need no face, for the steps that show none."""
+        faceless_segment = replace(candidate.segment, tracks={})
+        features = {**voice.features, **self._model.features(faceless_segment, self._other_experts)}
+        present_experts = {name for name, values in features.items() if values is not None}
+        if present_experts <= set(self._model.experts_in(VOICE.name)):
+            # The whole segment's row has this result already.
+            experts = {
+                name: values for name, values in segment_row.experts.items() if name in features
+            }
+            embeddings = self._embeddings(features)
+            return replace(segment_row.voice_alone(), experts=experts, embeddings=embeddings)
+        row, _ = self._fuse(candidate, voice, features)
+        return replace(row, box=None)
+
+    def _details(self, candidate: Candidate, voice: _VoiceAnalysis) -> dict[str, float]:
+        """Collect a row's extra columns, other than the descriptions."""
+        measures: dict[str, float] = {}
+        if "prosody" in self._options.extras:
+            measures.update(voice.prosody)
+        if "quality" in self._options.extras:
+            measures.update(measure_quality(candidate.segment))
+        details = _finite_only(measures)
+        if candidate.segment.has("speech"):
+            details["overlap_s"] = float(candidate.overlap_s)
+        if self.personaliser.profile and candidate.person:
+            details["profiled"] = self.personaliser.owns(candidate)
+        return details
 
     def _embeddings(self, features: _Features) -> dict[str, Array]:
+        """Average each expert's features over time, if the options ask for them."""
         if "embeddings" not in self._options.extras:
             return {}
-        return {name: one.mean(axis=0) for name, one in features.items() if one is not None}
+        return {name: steps.mean(axis=0) for name, steps in features.items() if steps is not None}
 
-    def _named(self, probabilities: Array) -> dict[str, float]:
-        return _finite(dict(zip(self._model.labels, probabilities, strict=True)))
-
-
-def _box(segment: Segment) -> tuple[int, ...]:
-    return tuple(round(float(side)) for side in np.median(segment.tracks["box"].values, axis=0))
+    def _by_label(self, probabilities: Array) -> dict[str, float]:
+        return _finite_only(dict(zip(self._model.labels, probabilities, strict=True)))
 
 
-def _finite(values: dict[str, Any]) -> dict[str, float]:
+def _median_box(segment: Segment) -> tuple[int, ...]:
+    """Return the face's median (x, y, width, height), in whole pixels."""
+    return tuple(round(float(value)) for value in np.median(segment.tracks["box"].values, axis=0))
+
+
+def _finite_only(values: dict[str, Any]) -> dict[str, float]:
     return {name: float(value) for name, value in values.items() if math.isfinite(value)}

@@ -1,4 +1,4 @@
-"""What each recording of a batch is scored with: its own intervals, and its separate sound."""
+"""Side inputs: the user's intervals and the separate audio file that belong to each recording."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -10,41 +10,68 @@ from affectfusion.resolver.sounds import separate_sounds
 from affectfusion.scoring.task import Task
 from affectfusion.segments.records import Span
 
+# The user's intervals for one recording, each with the cells that its rows carry, by column name.
+UserIntervals = Sequence[tuple[Span, Mapping[str, str]]]
+
 
 class SideInputs(NamedTuple):
-    """`intervals` have their cells under the results' names. `problem` says why the recording
-    cannot be scored, if it lacks its intervals or its sound."""
+    """What one recording is scored with, besides the task.
 
-    intervals: Sequence[tuple[Span, Mapping[str, str]]] = ()
-    sound: Path | None = None
+    Attributes
+    ----------
+    intervals
+        Its intervals from `--segments`, sorted by time.
+    audio_path
+        Its file from `--audio`, which replaces its own audio.
+    problem
+        Why it cannot be scored, if it lacks its intervals or its audio; otherwise empty.
+    """
+
+    intervals: UserIntervals = ()
+    audio_path: Path | None = None
     problem: str = ""
 
 
-def side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, SideInputs]:
-    """Join the side files to these recordings, and refuse those that cannot serve them.
+def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, SideInputs]:
+    """Match the task's side files to recordings.
 
-    This takes all the recordings at once, since only then can a name be seen to fit several.
+    Parameters
+    ----------
+    task
+        Its options name the side files.
+    recordings
+        All the recordings of the batch, because only then can a name be seen to fit several.
+
+    Returns
+    -------
+    dict
+        Each recording's side inputs, in the same order.
+
+    Raises
+    ------
+    UsageError
+        If a side file is missing or malformed, or cannot serve these recordings.
     """
     options = task.options
     if options.cues:
-        CueTree.read(options.cues)
+        CueTree.read(options.cues)  # This refuses a bad file before anything is scored.
     if options.audio and not options.audio.exists():
         raise UsageError(f"{options.audio}: no such file or folder.")
     if options.audio and options.audio.is_file() and len(recordings) > 1:
         raise UsageError("one sound file fits one recording. For several, give audio a folder.")
-    intervals = task.intervals.of(recordings) if task.intervals else {}
-    sounds = separate_sounds(recordings, options.audio) if options.audio else {}
+    intervals_by_recording = task.intervals.of(recordings) if task.intervals else {}
+    audio_by_recording = separate_sounds(recordings, options.audio) if options.audio else {}
 
-    def of(recording: Path) -> SideInputs:
-        sound = sounds.get(recording)
-        own = [
-            (span, dict(zip(task.columns.carried, cells, strict=True)))
-            for span, cells in intervals.get(recording, [])
+    def side_inputs_of(recording: Path) -> SideInputs:
+        audio = audio_by_recording.get(recording)
+        intervals = [
+            (region, dict(zip(task.columns.carried, cells, strict=True)))
+            for region, cells in intervals_by_recording.get(recording, [])
         ]
-        if options.segments and not own:
+        if options.segments and not intervals:
             return SideInputs(problem=f"{options.segments} has no intervals for this file.")
-        if isinstance(sound, MediaError):
-            return SideInputs(own, problem=str(sound))
-        return SideInputs(own, sound)
+        if isinstance(audio, MediaError):
+            return SideInputs(intervals, problem=str(audio))
+        return SideInputs(intervals, audio)
 
-    return {recording: of(recording) for recording in recordings}
+    return {recording: side_inputs_of(recording) for recording in recordings}

@@ -80,10 +80,10 @@ def _prefetch(events: Source, *, use_thread: bool) -> Stage[Event]:
 def _analyse_events(source: Source, pipeline: FacePipeline, *, use_threads: bool) -> Stage[Event]:
     """Pass the source's events through the face pipeline."""
     with (
-        closing(_prefetch(pipeline.due(source), use_thread=use_threads)) as events,
+        closing(_prefetch(pipeline.subsample(source), use_thread=use_threads)) as events,
         ThreadPoolExecutor(_MESH_THREADS) as threads,
     ):
-        yield from pipeline.all(events, threads.map if use_threads else map)
+        yield from pipeline.analyse_events(events, threads.map if use_threads else map)
 
 
 def _opens_in_any_process(path: Path) -> bool:

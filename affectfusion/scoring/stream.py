@@ -1,4 +1,4 @@
-"""Scoring a source as it happens."""
+"""Online scoring: predictions for a source while it is still going on."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,88 +16,133 @@ from affectfusion.model.model import Model
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.task import Task
+from affectfusion.segments.candidate import Candidate, WindowCandidates
 from affectfusion.segments.records import Segment
-from affectfusion.segments.segmenter import Window
 
-_RECENT_S = 15.0
+# Finished segments stay in memory for this many seconds, so that a correction can learn from them.
+_HISTORY_S = 15.0
+# The shortest part of a segment, in seconds, that a correction learns from.
+_MIN_RECENT_PART_S = 0.5
+# An update is due this fraction of its interval early, since a timestamp may be rounded down.
+_EARLY_UPDATE_SHARE = 0.125
 
 
 class Stream:
-    """Iterates over final predictions, and provisional ones in between.
+    """Iterates over a live source's final predictions, with provisional ones in between.
 
-    The last few seconds' segments stay in memory, so that a correction can learn from them.
+    Parameters
+    ----------
+    task
+        The model, options, profile and settings.
+    source
+        The frames and audio, as from `Devices` or a `Replay`. Instead of iterating, a caller may
+        read the source itself and call `push` and `finish`.
+
+    Raises
+    ------
+    UsageError
+        If the source is a file, or an option applies only to files.
     """
 
     def __init__(self, task: Task, source: Source) -> None:
         options = task.options
         if isinstance(source, str | PathLike | Medium):
             raise UsageError("a stream takes Devices or a Replay. Give a recording to `score`.")
-        for_files = (options.every, options.segments, options.audio, options.track)
-        if options.per == "file" or any(for_files):
+        file_options = (options.every, options.segments, options.audio, options.track)
+        if options.per == "file" or any(file_options):
             raise UsageError("per file, every, segments, track and audio are not for a stream.")
+        self._source, self._task = source, task
         self._name = getattr(source, "name", "live")
         self.scorer = Scorer(task, self._name)
-        self.segmenter = self.scorer.segmenter()
-        self._source, self._task = source, task
-        self._closed: deque[Segment] = deque()
-        self._slot, self._interval_s = 0, task.settings.live_updates.update_interval_s
+        self.segmenter = self.scorer.make_segmenter()
+        self._history: deque[Candidate] = deque()
+        self._update_interval_s = task.settings.live_updates.update_interval_s
+        self._last_update = 0
         _warm_up(task.model)
 
     def __iter__(self) -> Iterator[Prediction]:
         return drained(self._source, self.push, self.finish)
 
     def push(self, event: Event) -> Iterator[Prediction]:
-        if not (self._task.reads_picture if isinstance(event, Frame) else self._task.reads_sound):
+        """Take a frame or a chunk of audio, and yield the rows that are then due."""
+        is_frame = isinstance(event, Frame)
+        if not (self._task.reads_picture if is_frame else self._task.reads_sound):
             return
-        self.scorer.listen()
-        for segment in self._believed(self.segmenter.push(event)):
-            self._closed.append(segment)
-            while self._closed[0].end_s < segment.end_s - _RECENT_S:
-                self._closed.popleft()
-            yield from self.scorer.final(segment)
-        # Right after a frame where there are frames, so that an update has the newest face.
-        late_s = 0.0 if isinstance(event, Frame) else self._interval_s / 2
-        slot = int((event.time_s - late_s) / self._interval_s + 0.125)
-        if slot > self._slot:
-            self._slot = slot
-            yield from map(self.scorer.provisional, self._current())
+        self.scorer.refresh_voices()
+        for candidate in self._select(self.segmenter.push(event)):
+            self._history.append(candidate)
+            while self._history[0].end_s < candidate.end_s - _HISTORY_S:
+                self._history.popleft()
+            yield from self.scorer.score_final(candidate)
+
+        # Audio triggers an update half an interval late. So where there are frames, a frame does it
+        # first, and the update has the newest face.
+        delay_s = 0.0 if is_frame else self._update_interval_s / 2
+        update = int((event.time_s - delay_s) / self._update_interval_s + _EARLY_UPDATE_SHARE)
+        if update > self._last_update:
+            self._last_update = update
+            yield from map(self.scorer.score_provisional, self._ongoing_candidates())
 
     def finish(self) -> Iterator[Prediction]:
-        """Close the open segment."""
+        """Yield the open window's final rows, and an error row for each fault in the frames."""
         if self.segmenter.end_s > 0:
-            for segment in self._believed(self.segmenter.finish()):
-                yield from self.scorer.final(segment)
+            for candidate in self._select(self.segmenter.finish()):
+                yield from self.scorer.score_final(candidate)
         for fault in self.segmenter.faces.faults:
             yield Prediction(self._name, None, fault.start_s, fault.end_s, error=str(fault))
 
-    def recent(self, person: str, start_s: float, end_s: float) -> list[Segment]:
-        """A person's segments within the last few seconds, cut down to the given stretch."""
-        found = []
-        for segment in [*self._closed, *self._believed(self.segmenter.peek())]:
+    def recent_candidates(self, person: str, start_s: float, end_s: float) -> list[Candidate]:
+        """Return what was recently seen and heard of one person, for a correction to learn from.
+
+        Parameters
+        ----------
+        person
+            The person's name in the live rows.
+        start_s, end_s
+            The interval to which the candidates are clipped. Only the last few seconds are held.
+
+        Returns
+        -------
+        list of Candidate
+            Finished and open ones, except those of which too little lies in the interval.
+        """
+        parts = []
+        for candidate in [*self._history, *self._select(self.segmenter.peek())]:
+            if not candidate.person or candidate.person.name != person:
+                continue
+            segment = candidate.segment
             part = segment.between(max(start_s, segment.start_s), min(end_s, segment.end_s))
-            if segment.person and segment.person.name == person and part.duration_s >= 0.5:
-                # The speech cannot be cut by time, so it counts only where most of it is inside.
-                mostly = part.duration_s >= min(segment.duration_s, end_s - start_s) / 2
-                found.append(part if mostly else replace(part, speech=None))
-        return found
+            if part.duration_s < _MIN_RECENT_PART_S:
+                continue
+            # The speech is not clipped, so it is kept only if the part is at least half of the
+            # segment or of the interval.
+            if part.duration_s < min(segment.duration_s, end_s - start_s) / 2:
+                part = replace(part, speech=None)
+            parts.append(replace(candidate, segment=part))
+        return parts
 
-    def _believed(self, windows: Iterable[Window]) -> list[Segment]:
-        return [segment for window in windows for segment in self.segmenter.believed(window)]
+    def _select(self, windows: Iterable[WindowCandidates]) -> list[Candidate]:
+        selected = []
+        for window in windows:
+            selected += self.segmenter.select_online(window)
+        return selected
 
-    def _current(self) -> list[Segment]:
-        """The segments that are still going on, up to now; an empty one if there is none."""
-        current = []
+    def _ongoing_candidates(self) -> list[Candidate]:
+        """Return the candidates that are still going on, extended to now; or else the empty one."""
+        candidates = []
         for window in self.segmenter.peek():
-            going_on = [segment for segment in self.segmenter.believed(window) if segment.last]
-            current += [
-                replace(segment, end_s=window[0].end_s) for segment in going_on or window[:1]
+            empty = window[0]
+            selected = self.segmenter.select_online(window)
+            ongoing = [candidate for candidate in selected if candidate.is_last] or [empty]
+            candidates += [
+                candidate.with_times(candidate.start_s, empty.end_s) for candidate in ongoing
             ]
-        return current
+        return candidates
 
 
 def _warm_up(model: Model) -> None:
-    """Load everything now, which would otherwise hold up the first seconds."""
+    """Load every network and run the voice experts once, so that the first rows do not wait."""
     noise = np.random.default_rng(0).normal(0, 0.1, 8192).astype(np.float32)
-    model.features(Segment(None, 0.0, 0.5, speech=noise), model.experts_in(VOICE.name))
-    for graph in (*perception_graphs(), *(one.graph for one in model.networks.values())):
+    model.features(Segment(0.0, 0.5, speech=noise), model.experts_in(VOICE.name))
+    for graph in (*perception_graphs(), *(network.graph for network in model.networks.values())):
         graph.load()

@@ -1,4 +1,4 @@
-"""All that decides the results, besides the recordings."""
+"""`Task`: everything that determines the results, other than the recordings."""
 
 import json
 from collections.abc import Mapping
@@ -19,6 +19,11 @@ from affectfusion.scoring.settings import Settings
 
 @dataclass(frozen=True)
 class Task:
+    """A model with the options, profile and settings under which it scores.
+
+    `Recognizer.task` makes one, and checks the options against the model.
+    """
+
     model: Model
     options: Options
     profile: Profile | None = None
@@ -45,31 +50,39 @@ class Task:
 
     @cached_property
     def intervals(self) -> Intervals | None:
+        """The user's intervals, if the options name a file of them."""
         return Intervals(self.options.segments) if self.options.segments else None
 
     @cached_property
     def columns(self) -> Columns:
-        wanted = {"speaker": self.options.segments, "profiled": self.profile, "overlap": True}
-        extras = (*self.options.extras, *(name for name, asked in wanted.items() if asked))
+        """The columns of the results, with those that are carried from the user's intervals."""
+        extras = list(self.options.extras)
+        if self.options.segments:
+            extras.append("speaker")
+        if self.profile:
+            extras.append("profiled")
+        extras.append("overlap")
         model = self.model
-        ours = Columns(
+        columns = Columns(
             tuple(model.labels),
             tuple(model.experts),
-            extras,
+            tuple(extras),
             ratings=tuple(model.scales),
             branches=model.branches,
         )
-        given = self.intervals.columns if self.intervals else []
-        return replace(ours, carried=carried_names(given, ours))
+        user_columns = self.intervals.columns if self.intervals else []
+        return replace(columns, carried=carried_names(user_columns, columns))
 
     @property
     def live_columns(self) -> Columns:
-        asked, extras = self.options.extras, self.columns.extras
-        return replace(self.columns, extras=(*asked, "final", *extras[len(asked) :]))
+        """The columns of live results, which have "final" after the requested extras."""
+        requested = self.options.extras
+        implied = self.columns.extras[len(requested) :]
+        return replace(self.columns, extras=(*requested, "final", *implied))
 
     @cached_property
     def about(self) -> dict[str, Any]:
-        """What the sidecar records."""
+        """The part of the sidecar that does not depend on the recordings."""
         return {
             "model": self.model.identity,
             "model_folder": self.model_folder and str(self.model_folder),
@@ -80,12 +93,12 @@ class Task:
             "stage_settings": self.settings.to_dict(),
         }
 
-    def about_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-        """The sidecar, with what was found of each recording, by its name in the rows."""
+    def sidecar_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """Return the whole sidecar, given each recording's entry by its name in the rows."""
         carried = {"carried": list(self.columns.carried)} if self.columns.carried else {}
         return {**self.about, **carried, "recordings": dict(recordings)}
 
     @property
     def model_folder(self) -> Path | None:
-        """None for the shipped model, which each machine has in its own place."""
+        """The model's folder, or None for the shipped model, whose path varies by machine."""
         return None if self.model.folder == WEIGHTS.absolute() else self.model.folder

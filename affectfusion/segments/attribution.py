@@ -1,4 +1,4 @@
-"""Choosing among a window's candidates, once it is decided whose each face and each turn is."""
+"""Select among a window's candidates, once each tracklet and speaker turn has a person."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -39,8 +39,11 @@ class AttributionSettings(StageSettings):
     fewer empty rows."""
 
 
-class Candidate(Protocol):
-    """A segment, or what is kept of one. Only those that have the speech are `spoken`."""
+class CandidateLike(Protocol):
+    """The attributes of a `Candidate` that selection reads.
+
+    A file's candidates are selected at its end, when only these are left of them.
+    """
 
     @property
     def start_s(self) -> float: ...
@@ -51,16 +54,26 @@ class Candidate(Protocol):
     @property
     def turn(self) -> SpeakerTurn | None: ...
     @property
-    def spoken(self) -> Stretches: ...
+    def speech_intervals(self) -> Stretches: ...
 
 
-_Candidate = TypeVar("_Candidate", bound=Candidate)
+_Candidate = TypeVar("_Candidate", bound=CandidateLike)
 _Person = TypeVar("_Person", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Attributed(Generic[_Candidate, _Person]):
-    """The part of a candidate that is this person's, or nobody's."""
+class Attribution(Generic[_Candidate, _Person]):
+    """A selected candidate, with its person.
+
+    Attributes
+    ----------
+    candidate
+        The candidate, unchanged.
+    person
+        Whose it is, or None for an interval in which nobody is seen or heard.
+    start_s, end_s
+        The part of the candidate that is selected.
+    """
 
     candidate: _Candidate
     person: _Person | None
@@ -68,70 +81,64 @@ class Attributed(Generic[_Candidate, _Person]):
     end_s: float
 
 
-def attribute(
+def attribute_candidates(
     candidates: Sequence[_Candidate],
     person_of: Callable[[Tracklet], _Person | None],
     speaker_of: Callable[[SpeakerTurn], _Person | None],
     settings: AttributionSettings | None = None,
-) -> list[Attributed[_Candidate, _Person]]:
-    """Choose a window's segments.
+) -> list[Attribution[_Candidate, _Person]]:
+    """Select the candidates of one window that agree with the given identities.
 
-    Each covers only time in which its person was seen or heard, and nobody has two at once.
+    Each selected part covers only time in which its person was seen or heard, and nobody has two
+    at once.
 
     Parameters
     ----------
     candidates
-        As `candidates` gives them, with the empty window first.
+        As `generate_candidates` returns them, with the empty window first.
     person_of
-        Whose a tracklet is; None if it is no person.
+        Returns a tracklet's person, or None if it is not a person's face.
     speaker_of
-        Who said a turn.
+        Returns the person who said a turn.
+    settings
+        The settings, where they are not the defaults.
 
     Returns
     -------
-    list
-        In the order of their starts.
+    list of Attribution
+        Sorted by start. If nobody is seen or heard, it holds the whole empty window.
     """
     settings = settings or AttributionSettings()
-    window, *others = candidates
-    chosen: list[Attributed[_Candidate, _Person]] = []
-    for face in others:
-        if face.tracklet and (person := person_of(face.tracklet)):
-            speaks = bool(face.turn and speaker_of(face.turn) == person)
-            if speaks == bool(face.spoken):
-                chosen.append(Attributed(face, person, face.start_s, face.end_s))
-    chosen = list(_one_at_a_time(chosen))
-    for voice in others:
-        if voice.turn and not voice.tracklet:
-            speaker = speaker_of(voice.turn)
-            theirs = [part for part in chosen if part.person == speaker]
-            seen = any(part.candidate.turn is voice.turn for part in theirs)
-            for gap in gaps(voice.start_s, voice.end_s, _times(theirs)):
-                heard_s = total_s(clipped(voice.spoken, *gap))
-                if heard_s >= settings.min_voice_row_s or (heard_s and not seen):
-                    chosen.append(Attributed(voice, speaker, *gap))
-    whole = window.start_s, window.end_s
-    empty = [
-        gap for gap in gaps(*whole, _times(chosen)) if gap[1] - gap[0] > settings.min_empty_row_s
-    ]
-    chosen += [Attributed(window, None, *gap) for gap in (empty if chosen else [whole])]
-    return sorted(chosen, key=lambda part: part.start_s)
+    empty_window, *others = candidates
+    selected = list(_trim_overlaps(_select_faces(others, person_of, speaker_of)))
+    for candidate in others:
+        if candidate.turn and not candidate.tracklet:
+            selected += _select_voice(candidate, speaker_of(candidate.turn), selected, settings)
+
+    if not selected:
+        return [Attribution(empty_window, None, empty_window.start_s, empty_window.end_s)]
+    for start_s, end_s in find_gaps(empty_window.start_s, empty_window.end_s, _intervals(selected)):
+        if end_s - start_s > settings.min_empty_row_s:
+            selected.append(Attribution(empty_window, None, start_s, end_s))
+    return sorted(selected, key=lambda part: part.start_s)
 
 
-def tracklets_and_turns(
-    windows: Iterable[Sequence[Candidate]],
+def collect_tracklets_and_turns(
+    windows: Iterable[Sequence[CandidateLike]],
 ) -> tuple[list[Tracklet], list[SpeakerTurn]]:
-    """Those that these windows' candidates refer to, each once and in order."""
-    candidates = [candidate for window in windows for candidate in window]
-    tracklets = dict.fromkeys(candidate.tracklet for candidate in candidates)
-    turns = dict.fromkeys(candidate.turn for candidate in candidates)
-    return list(filter(None, tracklets)), list(filter(None, turns))
+    """List the distinct tracklets and turns of these windows' candidates, in order of first use."""
+    candidates: list[CandidateLike] = []
+    for window in windows:
+        candidates += window
+    tracklets = dict.fromkeys(candidate.tracklet for candidate in candidates if candidate.tracklet)
+    turns = dict.fromkeys(candidate.turn for candidate in candidates if candidate.turn)
+    return list(tracklets), list(turns)
 
 
-def gaps(
+def find_gaps(
     start_s: float, end_s: float, covered: Iterable[tuple[float, float]]
 ) -> Iterator[tuple[float, float]]:
-    """The stretches from `start_s` to `end_s` that lie in none of the `covered` ones."""
+    """Yield the intervals between `start_s` and `end_s` that lie in none of the `covered` ones."""
     for first_s, last_s in sorted(covered):
         if start_s < min(first_s, end_s):
             yield start_s, min(first_s, end_s)
@@ -140,17 +147,52 @@ def gaps(
         yield start_s, end_s
 
 
-def _one_at_a_time(
-    parts: Iterable[Attributed[_Candidate, _Person]],
-) -> Iterator[Attributed[_Candidate, _Person]]:
-    """Two tracklets of one person may both have been stretched over the moment between them."""
-    ends_s: dict[_Person | None, float] = {}
+def _select_faces(
+    candidates: Iterable[_Candidate],
+    person_of: Callable[[Tracklet], _Person | None],
+    speaker_of: Callable[[SpeakerTurn], _Person | None],
+) -> Iterator[Attribution[_Candidate, _Person]]:
+    """Select each face with the speech if its person said the turn, and otherwise without."""
+    for candidate in candidates:
+        person = person_of(candidate.tracklet) if candidate.tracklet else None
+        if person:
+            is_speaker = bool(candidate.turn and speaker_of(candidate.turn) == person)
+            if is_speaker == bool(candidate.speech_intervals):
+                yield Attribution(candidate, person, candidate.start_s, candidate.end_s)
+
+
+def _trim_overlaps(
+    parts: Iterable[Attribution[_Candidate, _Person]],
+) -> Iterator[Attribution[_Candidate, _Person]]:
+    """Start each part no earlier than the end of its person's previous one.
+
+    Two tracklets of one person may both have been extended over the moment between them.
+    """
+    last_end_by_person: dict[_Person | None, float] = {}
     for part in sorted(parts, key=lambda part: part.start_s):
-        earlier_end_s = ends_s.get(part.person, -1.0)
-        if part.end_s > earlier_end_s:
-            ends_s[part.person] = part.end_s
-            yield replace(part, start_s=max(part.start_s, earlier_end_s))
+        last_end_s = last_end_by_person.get(part.person, -1.0)
+        if part.end_s > last_end_s:
+            last_end_by_person[part.person] = part.end_s
+            yield replace(part, start_s=max(part.start_s, last_end_s))
 
 
-def _times(parts: Iterable[Attributed[_Candidate, _Person]]) -> list[tuple[float, float]]:
+def _select_voice(
+    voice: _Candidate,
+    speaker: _Person | None,
+    selected: Sequence[Attribution[_Candidate, _Person]],
+    settings: AttributionSettings,
+) -> list[Attribution[_Candidate, _Person]]:
+    """Select a voice-only candidate wherever its speaker speaks and has nothing selected yet."""
+    speakers_parts = [part for part in selected if part.person == speaker]
+    turn_has_face = any(part.candidate.turn is voice.turn for part in speakers_parts)
+    parts = []
+    for start_s, end_s in find_gaps(voice.start_s, voice.end_s, _intervals(speakers_parts)):
+        speech_s = total_s(clipped(voice.speech_intervals, start_s, end_s))
+        # A turn that no face carries is selected however short it is, or it would be lost.
+        if speech_s >= settings.min_voice_row_s or (speech_s and not turn_has_face):
+            parts.append(Attribution(voice, speaker, start_s, end_s))
+    return parts
+
+
+def _intervals(parts: Iterable[Attribution[_Candidate, _Person]]) -> list[tuple[float, float]]:
     return [(part.start_s, part.end_s) for part in parts]

@@ -1,4 +1,7 @@
-"""The last few seconds of sound, on the recording's clock."""
+"""A buffer of the last few seconds of audio, with voice activity detection (VAD) for each tick.
+
+A tick is one VAD frame of `TICK` samples. Ticks are numbered from the start of the recording.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,129 +10,175 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S, SAMPLE_RATE, Sound
-from affectfusion.segments.utterances import spoken_ticks
+from affectfusion.segments.utterances import confirm_utterances
 from affectfusion.voice.activity import TICK, TICK_S, Activity, SpeechDetector, VadSettings
 from affectfusion.voice.speech_check import speech_log_odds
 
-_JITTER = round(JITTER_S * SAMPLE_RATE)
-_LONG_SILENCE = 16
+# A chunk's timestamp may be off by this many samples before that counts as a gap or an overlap.
+_JITTER_SAMPLES = round(JITTER_S * SAMPLE_RATE)
+# After this many ticks of digital silence, the next sound is aligned to the start of a tick.
+_ALIGN_AFTER_SILENT_TICKS = 16
 
 
 class Speech(NamedTuple):
-    """The `samples` from a range's first word to its last, their time, and for each tick of the
-    range whether it is `spoken`."""
+    """The speech within a range of ticks.
+
+    Attributes
+    ----------
+    samples : (samples,) array
+        The audio from just before the first word to the end of the last, with its pauses.
+    start_s
+        The time at which `samples` begins.
+    is_speech : (ticks,) array
+        Whether each tick of the whole range is speech.
+    """
 
     samples: Array
     start_s: float
-    spoken: Array
+    is_speech: Array
 
 
-def in_seconds(first: int, ticks: Iterable[tuple[int, int]]) -> tuple[tuple[float, float], ...]:
-    """Of (start, stop) pairs that count from tick `first`."""
-    return tuple(((first + start) * TICK_S, (first + stop) * TICK_S) for start, stop in ticks)
+def ticks_to_intervals(
+    first_tick: int, ranges: Iterable[tuple[int, int]]
+) -> tuple[tuple[float, float], ...]:
+    """Convert (start, stop) pairs of ticks, counted from `first_tick`, to seconds."""
+    return tuple(
+        ((first_tick + start) * TICK_S, (first_tick + stop) * TICK_S) for start, stop in ranges
+    )
 
 
 class AudioBuffer:
-    """Sound cut into ticks, each with what the detector made of it. Gaps become silence."""
+    """Holds audio as ticks, each with its voice activity.
+
+    Parameters
+    ----------
+    settings
+        The settings of voice activity detection.
+    first_tick
+        The number of the tick at which the buffer begins.
+    """
 
     def __init__(self, settings: VadSettings, first_tick: int = 0) -> None:
-        self._settings, self._detector = settings, SpeechDetector(settings)
-        self._first = first_tick
-        self._ticks: list[Array] = []
-        self._activity: list[Activity] = []
-        # Live input asks about an open segment again and again.
-        self._checked: dict[tuple[int, int], bool] = {}
+        self._settings = settings
+        self._detector = SpeechDetector(settings)
+        self._first_tick = first_tick
+        self._tick_samples: list[Array] = []
+        self._tick_activity: list[Activity] = []
+        # The speech check's verdicts by range of ticks. Live input asks for the same ones often.
+        self._speech_check_cache: dict[tuple[int, int], bool] = {}
+        # The samples that do not fill a tick yet.
         self._pending = np.zeros(0, np.float32)
-        self._silent_ticks = _LONG_SILENCE
-        self._delay, self._settled, self._overlapping = 0, True, False
+        self._dropping_overlap = False
+        # The state of `_alignment_shift`. The delay is the net number of zeros that it has added.
+        self._silent_ticks = _ALIGN_AFTER_SILENT_TICKS
+        self._delay_samples = 0
+        self._onset_aligned = True
 
     @property
     def end_tick(self) -> int:
-        return self._first + len(self._ticks)
+        """The number of the first tick that is not complete yet."""
+        return self._first_tick + len(self._tick_samples)
 
     def add(self, sound: Sound) -> None:
-        held = self.end_tick * TICK + len(self._pending) - self._delay
-        gap = round(sound.time_s * SAMPLE_RATE) - held
-        if gap > _JITTER:
+        """Append a chunk of audio. A gap before it is filled with zeros, and an overlap dropped."""
+        expected_start = self.end_tick * TICK + len(self._pending) - self._delay_samples
+        gap = round(sound.time_s * SAMPLE_RATE) - expected_start
+        if gap > _JITTER_SAMPLES:
             self._append(np.zeros(gap, np.float32))
-        # All of an overlap goes, however many pieces it comes in.
-        repeated = max(-gap, 0) if gap < -_JITTER or self._overlapping else 0
-        self._overlapping = repeated > len(sound.samples)
-        self._append(sound.samples[repeated:])
+        # An overlap that spans several chunks is dropped whole, even once the rest is within the
+        # jitter. Otherwise the result would depend on the size of the chunks.
+        overlap = max(-gap, 0) if gap < -_JITTER_SAMPLES or self._dropping_overlap else 0
+        self._dropping_overlap = overlap > len(sound.samples)
+        self._append(sound.samples[overlap:])
 
     def pad_to(self, tick: int) -> None:
-        """Assume silence up to `tick`, where no sound has come."""
+        """Append silence until `end_tick` is at least `tick`."""
         while tick > self.end_tick:
             self._append(np.zeros((tick - self.end_tick) * TICK - len(self._pending), np.float32))
 
     def flush(self) -> None:
         """Complete the last tick with silence."""
-        self.pad_to(self.end_tick + bool(len(self._pending)))
+        if len(self._pending):
+            self.pad_to(self.end_tick + 1)
 
-    def forget_before(self, tick: int) -> None:
-        count = min(max(tick - self._first, 0), len(self._ticks))
-        del self._ticks[:count], self._activity[:count]
-        self._first += count
+    def discard_before(self, tick: int) -> None:
+        """Free the ticks before this one."""
+        count = min(max(tick - self._first_tick, 0), len(self._tick_samples))
+        del self._tick_samples[:count], self._tick_activity[:count]
+        self._first_tick += count
         if count:
-            self._checked.clear()
+            self._speech_check_cache.clear()
 
     def activity(self, start: int, stop: int) -> tuple[Array, Array]:
-        """For each tick of the range, whether it might be speech, and its RMS level."""
-        part = self._activity[self._slice(start, stop)]
-        possible = np.array([tick.likely or tick.call for tick in part], bool)
-        return possible, np.array([tick.loudness for tick in part])
+        """Return whether each tick from `start` up to `stop` may be speech, and its RMS level."""
+        ticks = self._tick_activity[self._slice(start, stop)]
+        maybe_speech = np.array([tick.likely or tick.call for tick in ticks], bool)
+        return maybe_speech, np.array([tick.loudness for tick in ticks])
 
     def samples(self, start: int, stop: int) -> Array:
-        return np.concatenate(self._ticks[self._slice(start, stop)])
+        """Return the audio of the ticks from `start` up to `stop`."""
+        return np.concatenate(self._tick_samples[self._slice(start, stop)])
 
-    def speech(self, start: int, stop: int) -> Speech | None:
-        part = self._activity[self._slice(start, stop)]
-        if not part:
+    def detect_speech(self, start: int, stop: int) -> Speech | None:
+        """Return the confirmed speech in the ticks from `start` up to `stop`, if there is any."""
+        ticks = self._tick_activity[self._slice(start, stop)]
+        if not ticks:
             return None
-        start = max(start, self._first)
-
-        def samples(first: int, last: int) -> Array:
-            return np.trim_zeros(self.samples(start + first, start + last))
-
-        def check(first: int, last: int) -> bool:
-            if (key := (start + first, start + last)) not in self._checked:
-                log_odds = speech_log_odds(samples(first, last))
-                self._checked[key] = log_odds > self._settings.min_speech_check_log_odds
-            return self._checked[key]
-
-        likely, sure, call, loudness = map(np.array, zip(*part, strict=True))
-        spoken, first = spoken_ticks(likely, sure, call, loudness, check, self._settings)
-        if not spoken.any():
+        start = max(start, self._first_tick)
+        likely, sure, call, loudness = map(np.array, zip(*ticks, strict=True))
+        is_speech, audio_start = confirm_utterances(
+            likely,
+            sure,
+            call,
+            loudness,
+            lambda first, last: self._passes_speech_check(start + first, start + last),
+            self._settings,
+        )
+        if not is_speech.any():
             return None
-        last = int(np.flatnonzero(spoken)[-1]) + 1
-        return Speech(samples(first, last), (start + first) * TICK_S, spoken)
+        audio_stop = int(np.flatnonzero(is_speech)[-1]) + 1
+        samples = np.trim_zeros(self.samples(start + audio_start, start + audio_stop))
+        return Speech(samples, (start + audio_start) * TICK_S, is_speech)
+
+    def _passes_speech_check(self, start: int, stop: int) -> bool:
+        """Tell whether the speech check's network takes these ticks for a human voice."""
+        cache = self._speech_check_cache
+        if (start, stop) not in cache:
+            log_odds = speech_log_odds(np.trim_zeros(self.samples(start, stop)))
+            cache[start, stop] = log_odds > self._settings.min_speech_check_log_odds
+        return cache[start, stop]
 
     def _slice(self, start: int, stop: int) -> slice:
-        return slice(max(start - self._first, 0), max(stop - self._first, 0))
+        return slice(max(start - self._first_tick, 0), max(stop - self._first_tick, 0))
 
     def _append(self, samples: Array) -> None:
+        """Cut the pending samples and these into ticks, and run the detector on the new ticks."""
         samples = np.concatenate([self._pending, samples], dtype=np.float32)
         while len(samples) >= TICK:
-            if self._silent_ticks >= _LONG_SILENCE and (shift := self._shift(samples[:TICK])):
-                self._delay += shift
+            after_silence = self._silent_ticks >= _ALIGN_AFTER_SILENT_TICKS
+            shift = self._alignment_shift(samples[:TICK]) if after_silence else 0
+            if shift:
+                self._delay_samples += shift
                 samples = np.pad(samples, (shift, 0)) if shift > 0 else samples[-shift:]
                 continue
             tick, samples = samples[:TICK], samples[TICK:]
             self._silent_ticks = 0 if tick.any() else self._silent_ticks + 1
-            self._ticks.append(tick)
-        if new := self._ticks[len(self._activity) :]:
-            self._activity += self._detector(np.array(new))
+            self._tick_samples.append(tick)
+        new_ticks = self._tick_samples[len(self._tick_activity) :]
+        if new_ticks:
+            self._tick_activity += self._detector(np.array(new_ticks))
         self._pending = samples
 
-    def _shift(self, tick: Array) -> int:
-        """How many zeros to add (or drop) so that sound after digital silence starts on a tick.
+    def _alignment_shift(self, tick: Array) -> int:
+        """Return how many zeros to insert so that sound after digital silence starts on a tick.
 
-        The amount of silence before speech then changes nothing. It moves the sound by half a
-        tick at most, which the next silence gives back.
+        A negative number means zeros to drop. With this, the amount of silence before speech does
+        not change the result. It moves the sound by half a tick at most, which is undone in the
+        next digital silence.
         """
         if not tick.any():
-            # A tick of zeros that only this has put here must stay.
-            return -self._delay if self._settled else 0
-        zeros = int(np.argmax(tick != 0))
-        self._settled = zeros == 0
-        return -zeros if zeros < TICK // 2 else TICK - zeros
+            # While an onset is being aligned, this tick's zeros were just inserted, and must stay.
+            return -self._delay_samples if self._onset_aligned else 0
+        leading_zeros = int(np.argmax(tick != 0))
+        self._onset_aligned = leading_zeros == 0
+        return -leading_zeros if leading_zeros < TICK // 2 else TICK - leading_zeros

@@ -1,4 +1,4 @@
-"""The last few seconds of faces, on the recording's clock."""
+"""A buffer of the last few seconds of face measurements, by frame and tracklet."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
@@ -12,27 +12,53 @@ from affectfusion.media.events import Frame, slot_of
 from affectfusion.media.faults import Damaged, Fault, note
 from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.records import Track
-from affectfusion.people.tracklets import Tracklet
+from affectfusion.people.tracklets import Person, Tracklet
 from affectfusion.segments.face_pipeline import AnalysedFrame, FacePipeline
 from affectfusion.segments.settings import EngineSettings
 
+# How many frames are analysed per second, unless the user says otherwise.
 DEFAULT_FPS = 10.0
-Tracks = dict[str, Track]
+# One face's feature series, by their names in `FACE_TRACKS`.
+FaceSeries = dict[str, Track]
+
 _Result = TypeVar("_Result")
 _Key = TypeVar("_Key", bound=Hashable)
 
 
 class _BufferedFrame(NamedTuple):
     time_s: float
-    changed: bool
-    faces: dict[Tracklet, dict[str, Array | None]]
+    picture_changed: bool
+    features_by_tracklet: dict[Tracklet, dict[str, Array | None]]
 
 
 class FaceBuffer:
-    """Analyses `fps` frames a second, once each, for the tracks that someone `needs`.
+    """Runs the face pipeline on incoming frames, and keeps the measurements but not the pixels.
 
-    `in_view` has the newest frame's meshes in pixels, by name, for display. `frame_s` is how long
-    the newest analysed frame lasts.
+    Every method that takes `start_s` and `end_s` reads the frames in [start_s, end_s).
+
+    Parameters
+    ----------
+    needs
+        The names of the feature series to compute.
+    fps
+        How many frames to analyse per second.
+    speakers
+        How many people speak, if the user said so.
+    settings
+        The engine's settings.
+
+    Attributes
+    ----------
+    identities
+        Online identity assignment, which is updated with every analysed frame.
+    pipeline
+        The face pipeline. A caller may run it ahead, and add the `AnalysedFrame`s instead.
+    faults
+        The intervals whose frames could not be read, or not be analysed in full.
+    in_view
+        The newest frame's meshes in pixels, by person's name, for display.
+    frame_duration_s
+        How long the newest analysed frame lasts.
     """
 
     def __init__(
@@ -42,31 +68,40 @@ class FaceBuffer:
         self.pipeline = FacePipeline(needs, fps, settings)
         self.faults: list[Fault] = []
         self.in_view: dict[str, Array] = {}
-        self.frame_s = 1 / fps
+        self.frame_duration_s = 1 / fps
         self._frames: deque[_BufferedFrame] = deque()
-        self._needed_s: dict[object, float] = {}
-        self._slot = -1
+        self._needed_from_s: dict[object, float] = {}
+        self._last_slot = -1
 
     def add(self, frame: Frame) -> None:
-        if (slot := slot_of(frame.time_s, self.pipeline.fps)) <= self._slot:
-            self.frame_s = max(self.frame_s, frame.duration_s)
+        """Analyse and buffer a frame, if it is the first in its slot of 1 / `fps` seconds."""
+        slot = slot_of(frame.time_s, self.pipeline.fps)
+        if slot <= self._last_slot:
+            self.frame_duration_s = max(self.frame_duration_s, frame.duration_s)
             return
-        self._slot = slot
+        self._last_slot = slot
+        self.frame_duration_s = max(frame.duration_s, 1 / self.pipeline.fps)
+
         analysis = frame.analysis if isinstance(frame, AnalysedFrame) else self.pipeline(frame)
         if analysis.problem:
-            note(
-                self.faults, Fault(analysis.problem, frame.time_s, frame.time_s + frame.duration_s)
-            )
-        self.frame_s = max(frame.duration_s, 1 / self.pipeline.fps)
-        updates = {number: face.update for number, face in analysis.faces.items()}
-        tracklets = self.identities.see(updates, self.frame_s)
-        present = dict(zip(tracklets, analysis.faces.values(), strict=True))
-        self.in_view = {tracklet.person.name: face.points for tracklet, face in present.items()}
-        values = {tracklet: face.values for tracklet, face in present.items()}
-        self._frames.append(_BufferedFrame(frame.time_s, analysis.changed, values))
+            fault = Fault(analysis.problem, frame.time_s, frame.time_s + frame.duration_s)
+            note(self.faults, fault)
 
-    def checked(self, results: Iterable[_Result]) -> Iterator[_Result]:
-        """These, and then as an error whatever kept frames from being read."""
+        updates = {number: face.update for number, face in analysis.faces.items()}
+        tracklets = self.identities.see(updates, self.frame_duration_s)
+        faces = dict(zip(tracklets, analysis.faces.values(), strict=True))
+        self.in_view = {tracklet.person.name: face.points for tracklet, face in faces.items()}
+        features = {tracklet: face.features for tracklet, face in faces.items()}
+        self._frames.append(_BufferedFrame(frame.time_s, analysis.picture_changed, features))
+
+    def raise_faults_after(self, results: Iterable[_Result]) -> Iterator[_Result]:
+        """Yield all of `results`, and then raise the faults, if there were any.
+
+        Raises
+        ------
+        Damaged
+            With the faults that `results` raised, if it did, followed by this buffer's.
+        """
         try:
             yield from results
         except Damaged as error:
@@ -74,53 +109,64 @@ class FaceBuffer:
         if self.faults:
             raise Damaged(self.faults)
 
-    def forget_before(self, time_s: float, reader: object) -> None:
-        """As far as no other reader still needs them."""
-        self._needed_s[reader] = time_s
-        while self._frames and self._frames[0].time_s < min(self._needed_s.values()):
+    def discard_before(self, time_s: float, reader: object) -> None:
+        """Note that `reader` needs no frame before `time_s`, and free what no reader needs."""
+        self._needed_from_s[reader] = time_s
+        while self._frames and self._frames[0].time_s < min(self._needed_from_s.values()):
             self._frames.popleft()
 
-    def times_s(self, start_s: float, end_s: float) -> Array:
-        """Of the analysed frames, with or without faces."""
-        return np.array([frame.time_s for frame in self._within(start_s, end_s)])
+    def frame_times_s(self, start_s: float, end_s: float) -> Array:
+        """Return the times of the analysed frames, whether or not they have a face."""
+        return np.array([frame.time_s for frame in self._frames_between(start_s, end_s)])
 
     def tracklets(self, start_s: float, end_s: float) -> set[Tracklet]:
-        return {tracklet for frame in self._within(start_s, end_s) for tracklet in frame.faces}
+        """Return the tracklets that are in at least one frame."""
+        tracklets: set[Tracklet] = set()
+        for frame in self._frames_between(start_s, end_s):
+            tracklets.update(frame.features_by_tracklet.keys())
+        return tracklets
 
-    def between(self, start_s: float, end_s: float) -> dict[Tracklet, Tracks]:
-        """The tracks of each tracklet that was in view, in the order of their numbers."""
-        tracks = self.grouped(start_s, end_s, lambda tracklet: tracklet)
-        return dict(sorted(tracks.items(), key=lambda item: item[0].number))
+    def series_by_tracklet(self, start_s: float, end_s: float) -> dict[Tracklet, FaceSeries]:
+        """Return each visible tracklet's feature series, in the order of the tracklets' numbers."""
+        series = self._series_by(lambda tracklet: tracklet, start_s, end_s)
+        in_order = sorted(series, key=lambda tracklet: tracklet.number)
+        return {tracklet: series[tracklet] for tracklet in in_order}
 
-    def grouped(
-        self, start_s: float, end_s: float, key: Callable[[Tracklet], _Key]
-    ) -> dict[_Key, Tracks]:
-        """The tracks of the faces in view, with those of tracklets that have one `key` joined."""
-        steps: dict[_Key, dict[str, list[tuple[float, Array]]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for frame in self._within(start_s, end_s):
-            for tracklet, values in frame.faces.items():
-                for name, value in values.items():
-                    if value is not None:
-                        steps[key(tracklet)][name].append((frame.time_s, value))
-        return {
-            group: {
-                name: Track(*map(np.array, zip(*pairs, strict=True)))
-                for name, pairs in series.items()
-            }
-            for group, series in steps.items()
-        }
+    def series_by_person(self, start_s: float, end_s: float) -> dict[Person, FaceSeries]:
+        """Return each visible person's feature series, joined over their tracklets."""
+        return self._series_by(lambda tracklet: tracklet.person, start_s, end_s)
 
-    def cuts(self, start_s: float, end_s: float) -> list[float]:
-        """When the picture changed at once, and the faces in it too."""
+    def shot_boundaries_s(self, start_s: float, end_s: float) -> list[float]:
+        """Return the times after `start_s` at which both the picture and its tracklets changed."""
         return [
-            after.time_s
-            for before, after in pairwise(self._frames)
-            if start_s < after.time_s < end_s
-            and after.changed
-            and before.faces.keys() != after.faces.keys()
+            frame.time_s
+            for previous, frame in pairwise(self._frames)
+            if start_s < frame.time_s < end_s
+            and frame.picture_changed
+            and previous.features_by_tracklet.keys() != frame.features_by_tracklet.keys()
         ]
 
-    def _within(self, start_s: float, end_s: float) -> Iterator[_BufferedFrame]:
+    def _series_by(
+        self, key_of: Callable[[Tracklet], _Key], start_s: float, end_s: float
+    ) -> dict[_Key, FaceSeries]:
+        """Stack the frames' measurements into series, joining the tracklets that have one key."""
+        timed_values: dict[_Key, dict[str, list[tuple[float, Array]]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for frame in self._frames_between(start_s, end_s):
+            for tracklet, features in frame.features_by_tracklet.items():
+                for name, value in features.items():
+                    if value is not None:
+                        timed_values[key_of(tracklet)][name].append((frame.time_s, value))
+        return {
+            key: {name: _stack(pairs) for name, pairs in pairs_by_name.items()}
+            for key, pairs_by_name in timed_values.items()
+        }
+
+    def _frames_between(self, start_s: float, end_s: float) -> Iterator[_BufferedFrame]:
         return (frame for frame in self._frames if start_s <= frame.time_s < end_s)
+
+
+def _stack(timed_values: list[tuple[float, Array]]) -> Track:
+    times_s, values = zip(*timed_values, strict=True)
+    return Track(np.array(times_s), np.array(values))

@@ -1,4 +1,7 @@
-"""All that is done with a frame's pixels. It needs nothing else, so it can run ahead."""
+"""The face pipeline: detection, tracking and measurement, which is all that reads a frame's pixels.
+
+It depends on no other stage, so it can run ahead of them, also in another process.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -14,70 +17,105 @@ from affectfusion.people.tracker import FacePipelineSettings, FaceTracker, Track
 
 
 class MeasuredFace(NamedTuple):
-    """What it adds to its tracklet, its mesh in pixels, and its measures by name."""
+    """One face in one frame.
+
+    Attributes
+    ----------
+    update
+        What this frame adds to the face's tracklet.
+    points
+        Its mesh, in the frame's pixels.
+    features
+        Its measurements, by their names in `FACE_TRACKS`. None means that one could not be made.
+    """
 
     update: TrackletUpdate
     points: Array
-    values: dict[str, Array | None]
+    features: dict[str, Array | None]
 
 
 class FrameAnalysis(NamedTuple):
-    """A frame's `faces` are by tracklet. `changed` is any `Change` of the picture."""
+    """The face pipeline's result for one frame.
+
+    Attributes
+    ----------
+    faces
+        By the number of their tracklet.
+    picture_changed
+        Whether shot detection found a cut, a dissolve, or a sudden change in a part of the picture.
+    problem
+        A message for the user, if the frame was unreadable or had too many faces.
+    """
 
     faces: dict[int, MeasuredFace]
-    changed: bool
+    picture_changed: bool
     problem: str | None
 
 
 @dataclass(frozen=True)
 class AnalysedFrame(Frame):
+    """A frame that carries its analysis in place of its pixels."""
+
     analysis: FrameAnalysis = field(kw_only=True)
 
 
 class FacePipeline:
-    """Detects, tracks and measures the faces in `fps` frames a second."""
+    """Detects, tracks and measures the faces in a source's frames, which must come in order.
+
+    Parameters
+    ----------
+    needs
+        The names of the feature series to compute, beside those that the engine always needs.
+    fps
+        How many frames to analyse per second.
+    settings
+        The settings of detection, tracking and occlusion.
+    """
 
     def __init__(self, needs: Collection[str], fps: float, settings: FacePipelineSettings) -> None:
-        self.fps, self._occlusion = fps, settings.occlusion
-        self._names = sorted({*ALWAYS, *needs} - {"speech"})
+        self.fps = fps
+        self._occlusion = settings.occlusion
+        self._feature_names = sorted({*ALWAYS, *needs} - {"speech"})
         self._tracker = FaceTracker(settings)
 
-    def __call__(self, frame: Frame, each: Each = map) -> FrameAnalysis:
+    def __call__(self, frame: Frame, map_faces: Each = map) -> FrameAnalysis:
+        """Analyse one frame. `map_faces` may be a thread pool's `map`, for parallel meshes."""
         try:
-            faces = self._tracker.follow(frame.time_s, (frame.rgbx or frame.rgb)(), each)
+            faces = self._tracker.follow(frame.time_s, (frame.rgbx or frame.rgb)(), map_faces)
             problem = CROWDED if self._tracker.search.crowded else None
         except MediaError as error:
             faces, problem = {}, str(error)
-        measured = {
-            number: MeasuredFace(
-                update, face.points, {n: FACE_TRACKS[n](face, self._occlusion) for n in self._names}
-            )
-            for number, (face, update) in faces.items()
-        }
-        return FrameAnalysis(measured, bool(self._tracker.change), problem)
+        measured_faces = {}
+        for number, (face, update) in faces.items():
+            features = {
+                name: FACE_TRACKS[name](face, self._occlusion) for name in self._feature_names
+            }
+            measured_faces[number] = MeasuredFace(update, face.points, features)
+        return FrameAnalysis(measured_faces, bool(self._tracker.change), problem)
 
-    def due(self, source: Source) -> Iterator[Event]:
-        """The events, in which only the frames that are to be analysed keep their pictures."""
-        last = -1
+    def subsample(self, source: Source) -> Iterator[Event]:
+        """Yield every event, but drop the pixels of the frames that will not be analysed."""
+        last_slot = -1
         for event in source:
             if not isinstance(event, Frame):
                 yield event
-            elif (slot := slot_of(event.time_s, self.fps)) > last:
-                last = slot
+                continue
+            slot = slot_of(event.time_s, self.fps)
+            if slot > last_slot:
+                last_slot = slot
                 yield event
             else:
-                yield Frame(event.time_s, event.duration_s, _gone)
+                yield Frame(event.time_s, event.duration_s, _no_pixels)
 
-    def all(self, due: Source, each: Each = map) -> Iterator[Event]:
-        """The events of `due`, with what was seen in place of each picture."""
-        for event in due:
-            if isinstance(event, Frame) and event.rgb is not _gone:
-                yield AnalysedFrame(
-                    event.time_s, event.duration_s, _gone, analysis=self(event, each)
-                )
+    def analyse_events(self, events: Source, map_faces: Each = map) -> Iterator[Event]:
+        """Yield the events of `subsample`, each frame that has pixels as an `AnalysedFrame`."""
+        for event in events:
+            if isinstance(event, Frame) and event.rgb is not _no_pixels:
+                analysis = self(event, map_faces)
+                yield AnalysedFrame(event.time_s, event.duration_s, _no_pixels, analysis=analysis)
             else:
                 yield event
 
 
-def _gone() -> Array:
-    raise AssertionError("this frame's picture was let go")
+def _no_pixels() -> Array:
+    raise AssertionError("this frame's pixels were dropped")

@@ -1,4 +1,4 @@
-"""What the engine hands to the experts."""
+"""`Segment`, which is the experts' input, and the time intervals that the engine works with."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -12,116 +12,130 @@ from affectfusion.face.cover import OcclusionSettings
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.people.lip_motion import LipMotionSettings, lips_move
 from affectfusion.people.records import Track
-from affectfusion.people.tracklets import Person, SpeakerTurn, Stretches, Tracklet
+from affectfusion.people.tracklets import Stretches
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A few seconds of one person's face and speech: everything that an expert may read.
+
+    Attributes
+    ----------
+    start_s, end_s
+        Seconds from the start of the recording.
+    tracks
+        The face's feature series, by their names in `FACE_TRACKS`. A series is present only if it
+        was requested and could be measured in at least one frame.
+    speech : (samples,) array or None
+        Mono audio at `SAMPLE_RATE`, from the person's first word to their last. If a change of
+        expression splits a segment, each part has all of the speech.
+    speech_start_s
+        The time of the first sample of `speech`.
+    metadata
+        What the user stated about the recording, by column name.
+    occlusion, lip_motion
+        The engine's settings that `uncovered` and `speaking` apply.
+    """
+
+    start_s: float
+    end_s: float
+    tracks: Mapping[str, Track] = field(default_factory=dict)
+    speech: Array | None = None
+    speech_start_s: float = 0.0
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    occlusion: OcclusionSettings = field(default_factory=OcclusionSettings)
+    lip_motion: LipMotionSettings = field(default_factory=LipMotionSettings)
+
+    @property
+    def duration_s(self) -> float:
+        """The segment's length in seconds."""
+        return self.end_s - self.start_s
+
+    @property
+    def speech_s(self) -> float:
+        """The seconds of `speech` that lie between the segment's start and end."""
+        length_s = 0 if self.speech is None else len(self.speech) / SAMPLE_RATE
+        speech_end_s = self.speech_start_s + length_s
+        return max(min(speech_end_s, self.end_s) - max(self.speech_start_s, self.start_s), 0.0)
+
+    @property
+    def speaking(self) -> bool:
+        """Whether the segment has speech or, as in a silent video, the lips move as in speech."""
+        return self.has("speech") or lips_move(self.tracks["mesh"], self.lip_motion)
+
+    def has(self, need: str) -> bool:
+        """Tell whether the segment has the feature series of this name, or for "speech", audio."""
+        return self.speech is not None if need == "speech" else need in self.tracks
+
+    def between(self, start_s: float, end_s: float) -> "Segment":
+        """Return a copy with these times and only the frames in [start_s, end_s).
+
+        The speech is left whole.
+        """
+        tracks = self._select_frames(lambda times_s: (times_s >= start_s) & (times_s < end_s))
+        return replace(self, start_s=start_s, end_s=end_s, tracks=tracks)
+
+    def uncovered(self, *, one_side: bool = False) -> "Segment":
+        """Drop the frames in which the face is occluded, or too small to read.
+
+        Parameters
+        ----------
+        one_side
+            Whether to keep frames in which only the left or the right half is unoccluded.
+
+        Returns
+        -------
+        Segment
+            It has no feature series at all if the share of readable frames is below
+            `occlusion.min_unoccluded_share`, because those few are probably missed occlusions.
+        """
+        if "hidden" not in self.tracks:
+            return self
+        frame_times_s, hidden = self.tracks["hidden"]
+        clear_sides = hidden.sum(axis=1) == 0
+        readable = clear_sides.any(axis=1) if one_side else clear_sides.all(axis=1)
+        face_heights_px = self.tracks["box"].values[:, 3]
+        readable &= face_heights_px >= self.occlusion.min_face_height_px
+        if readable.all():
+            return self
+        if readable.mean() < self.occlusion.min_unoccluded_share:
+            return replace(self, tracks={})
+        readable_times_s = frame_times_s[readable]
+        tracks = self._select_frames(lambda times_s: np.isin(times_s, readable_times_s))
+        return replace(self, tracks=tracks)
+
+    def _select_frames(self, mask_of: Callable[[Array], Array]) -> dict[str, Track]:
+        """Filter each series by a mask of its times, and drop the series that become empty."""
+        tracks = {}
+        for name, (times_s, values) in self.tracks.items():
+            mask = mask_of(times_s)
+            if mask.any():
+                tracks[name] = Track(times_s[mask], values[mask])
+        return tracks
 
 
 class Span(NamedTuple):
-    """A stretch of a recording to be segmented on its own, and who speaks in it, if known."""
+    """A part of a recording that is segmented on its own. The default is the whole recording.
+
+    Attributes
+    ----------
+    start_s, end_s
+        Seconds from the start of the recording.
+    speaker
+        The name of the person who speaks in it, if the user gave one.
+    """
 
     start_s: float = 0.0
     end_s: float = math.inf
     speaker: str | None = None
 
 
-@dataclass(frozen=True)
-class Segment:
-    """One person's few seconds.
-
-    `tracks` holds those of `FACE_TRACKS` that were asked for and seen. `speech` is the sound
-    from this person's first word to their last, or None. It begins at `speech_start_s`, and the
-    parts between changes of expression each have all of it. `person` is None when nobody is there.
-    `company` is the other faces in view, and the `prominent` one is largest for longest.
-    `last` says that no segment follows in this span, or none yet.
-
-    `spoken` is when the words came, and `overlapped` when someone else's did too. The `tracklet`
-    that it shows and the `turn` that it lies in decide at the end whose it was. The face may so far
-    seem a `picture`. An `alternative` is a candidate that is not believed so far.
-
-    `occlusion` and `lip_motion` are the engine's settings, which `uncovered` and `speaking` follow.
-    """
-
-    person: Person | None
-    start_s: float
-    end_s: float
-    tracks: Mapping[str, Track] = field(default_factory=dict)
-    speech: Array | None = None
-    metadata: Mapping[str, str] = field(default_factory=dict)
-    span: Span = field(default_factory=Span)
-    prominent: bool = False
-    last: bool = False
-    company: tuple[Person, ...] = ()
-    speech_start_s: float = 0.0
-    spoken: Stretches = ()
-    overlapped: Stretches = ()
-    tracklet: Tracklet | None = None
-    turn: SpeakerTurn | None = None
-    picture: bool = False
-    alternative: bool = False
-    occlusion: OcclusionSettings = field(default_factory=OcclusionSettings)
-    lip_motion: LipMotionSettings = field(default_factory=LipMotionSettings)
-
-    @property
-    def duration_s(self) -> float:
-        return self.end_s - self.start_s
-
-    @property
-    def speech_s(self) -> float:
-        """How much of the speech lies within this segment."""
-        end_s = self.speech_start_s + (0 if self.speech is None else len(self.speech) / SAMPLE_RATE)
-        return max(min(end_s, self.end_s) - max(self.speech_start_s, self.start_s), 0.0)
-
-    @property
-    def spoken_s(self) -> float:
-        return total_s(self.within(self.spoken))
-
-    @property
-    def overlapped_s(self) -> float:
-        return total_s(self.within(self.overlapped))
-
-    def within(self, stretches: Stretches) -> Stretches:
-        """Their parts that lie in this segment."""
-        return clipped(stretches, self.start_s, self.end_s)
-
-    @property
-    def speaking(self) -> bool:
-        """By the voice or, since there may be no sound, by the lips."""
-        return self.has("speech") or lips_move(self.tracks["mesh"], self.lip_motion)
-
-    def has(self, need: str) -> bool:
-        """Whether a track, or "speech", is there."""
-        return self.speech is not None if need == "speech" else need in self.tracks
-
-    def between(self, start_s: float, end_s: float) -> "Segment":
-        """The same segment with only the frames from `start_s` up to `end_s`."""
-        part = self._with_frames(lambda times_s: (times_s >= start_s) & (times_s < end_s))
-        return replace(part, start_s=start_s, end_s=end_s)
-
-    def uncovered(self, *, one_side: bool = False) -> "Segment":
-        """With only the frames in which the face is large enough to read, and shows whole or at
-        least with `one_side`."""
-        if "hidden" not in self.tracks:
-            return self
-        seen_s, hidden = self.tracks["hidden"]
-        sides = hidden.sum(axis=1) == 0
-        shows = sides.any(axis=1) if one_side else sides.all(axis=1)
-        shows &= self.tracks["box"].values[:, 3] >= self.occlusion.min_face_height_px
-        if shows.all():
-            return self
-        kept_s = seen_s[shows & (shows.mean() >= self.occlusion.min_unoccluded_share)]
-        return self._with_frames(lambda times_s: np.isin(times_s, kept_s))
-
-    def _with_frames(self, chosen: Callable[[Array], Array]) -> "Segment":
-        tracks = {}
-        for name, (times_s, values) in self.tracks.items():
-            if (kept := chosen(times_s)).any():
-                tracks[name] = Track(times_s[kept], values[kept])
-        return replace(self, tracks=tracks)
+def clipped(intervals: Stretches, start_s: float, end_s: float) -> Stretches:
+    """Intersect each (start, end) interval with [start_s, end_s], and drop the empty results."""
+    parts = ((max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in intervals)
+    return tuple((first_s, last_s) for first_s, last_s in parts if last_s > first_s)
 
 
-def clipped(stretches: Stretches, start_s: float, end_s: float) -> Stretches:
-    cut = ((max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in stretches)
-    return tuple((first_s, last_s) for first_s, last_s in cut if last_s > first_s)
-
-
-def total_s(stretches: Stretches) -> float:
-    return sum(end_s - start_s for start_s, end_s in stretches)
+def total_s(intervals: Stretches) -> float:
+    """Sum the lengths of (start, end) intervals."""
+    return sum(end_s - start_s for start_s, end_s in intervals)

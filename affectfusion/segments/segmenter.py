@@ -1,47 +1,84 @@
-"""The incremental engine that files, live input, training and evaluation all run."""
+"""The incremental engine that files, live input, training and evaluation all run.
+
+`Segmenter.push` buffers frames and audio, and decides where each window ends.
+`Segmenter._process_window` then runs the stages that turn a window into candidates.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from affectfusion.core.arrays import Array
 from affectfusion.media.events import Event, Frame, Source, drained
 from affectfusion.people.assignment import assign_identities
 from affectfusion.people.names import OFFSCREEN
 from affectfusion.people.tracklets import Person
-from affectfusion.segments.attribution import Attributed, attribute, tracklets_and_turns
+from affectfusion.segments.attribution import (
+    Attribution,
+    attribute_candidates,
+    collect_tracklets_and_turns,
+)
 from affectfusion.segments.audio_buffer import AudioBuffer, Speech
-from affectfusion.segments.candidates import candidates
-from affectfusion.segments.changes import divided
-from affectfusion.segments.cuts import next_cut
+from affectfusion.segments.candidate import Candidate, WindowCandidates
+from affectfusion.segments.candidate_generation import generate_candidates
+from affectfusion.segments.expression_changes import split_at_expression_changes
 from affectfusion.segments.face_buffer import DEFAULT_FPS, FaceBuffer
 from affectfusion.segments.records import Segment, Span
 from affectfusion.segments.settings import EngineSettings
-from affectfusion.segments.turns import TurnTaking
+from affectfusion.segments.turns import TurnDetector, WindowTurn
+from affectfusion.segments.window_boundaries import find_window_length
 from affectfusion.voice.activity import TICK_S, to_ticks
 
-# The candidates for the segments between two cuts.
-Window = list[Segment]
+# Frames are analysed from this many seconds before a region, so that its faces are already tracked.
+_TRACKING_LEAD_S = 1
+# The buffers keep this many seconds before the earliest open window, since times round to ticks.
+_BUFFER_MARGIN_S = 2 * TICK_S
+# A region that starts within this many seconds of the source's end gets no window.
+_END_TOLERANCE_S = 1e-3
 
 
 @dataclass
-class _Open:
-    """The window that is growing within a span."""
+class _OpenWindow:
+    """The window of a region whose end has not been decided yet."""
 
-    span: Span
+    region: Span
     start_s: float
 
 
 class Segmenter:
-    """Takes events in order of time, and gives each window as soon as it is complete.
+    """Cuts a source into windows, and yields each one's candidates as soon as it is complete.
 
-    `needs` names the tracks to compute. Each of `spans`, sorted by start, is segmented on its
-    own; they may overlap. Only the open windows' data is kept. Several segmenters, each with its
-    own sound, may share their `faces`. `speakers` is how many people are said to speak, and
-    `speaker` names the one who says all of this sound.
+    Only the open windows' data is buffered, so memory does not grow with the source's length.
 
-    With `prominent`, the largest face gets all the speech and any others are ignored, as a
-    corpus's label assumes. A window is then that person's segments, with nothing left to choose.
+    Parameters
+    ----------
+    needs
+        The names of the feature series to compute.
+    settings
+        The engine's settings, where they are not the defaults.
+    fps
+        How many frames to analyse per second.
+    regions
+        The parts of the source to segment, each on its own, sorted by start. They may overlap.
+    prominent
+        Whether to give all the speech to the most prominent face and ignore the others, as a
+        corpus's label assumes. A window then has only that person's candidates, and all of them
+        are selected.
+    speakers
+        How many people speak, if the user said so.
+    speaker
+        The name of the one person who speaks in all of the audio, if the user gave one.
+    faces
+        The face buffer of another segmenter that gets the same frames but other audio. Sharing it
+        means that each frame is analysed once.
+    metadata
+        Becomes each segment's `metadata`.
+
+    Attributes
+    ----------
+    end_s
+        The time up to which the source has been read.
     """
 
     def __init__(
@@ -50,7 +87,7 @@ class Segmenter:
         settings: EngineSettings | None = None,
         *,
         fps: float = DEFAULT_FPS,
-        spans: Iterable[Span] = (Span(),),
+        regions: Iterable[Span] = (Span(),),
         prominent: bool = False,
         speakers: int | None = None,
         speaker: str | None = None,
@@ -59,98 +96,189 @@ class Segmenter:
     ) -> None:
         self.settings = settings = settings or EngineSettings()
         self.faces = faces or FaceBuffer(needs, fps, speakers, settings)
-        self.faces.forget_before(0, self)
+        # This registers the segmenter as a reader that still needs every frame.
+        self.faces.discard_before(0, self)
         self.end_s = 0.0
-        self._prominent, self._speaker, self._metadata = prominent, speaker, metadata or {}
-        self._spans = iter(spans)
-        self._upcoming = next(self._spans, None)
-        self._open: list[_Open] = []
+        self._prominent_only = prominent
+        self._speaker_name = speaker
+        self._metadata = metadata or {}
+        self._regions = iter(regions)
+        self._next_region = next(self._regions, None)
+        self._open_windows: list[_OpenWindow] = []
         self._tick = 0
         self._audio = AudioBuffer(settings.vad)
-        self._turn_taking = TurnTaking(self.faces, self._audio, settings)
+        self._turn_detector = TurnDetector(self.faces, self._audio, settings)
 
-    def windows(self, source: Source) -> Iterator[Window]:
-        """All of a source's windows. One that is damaged gives what it has, then its error."""
-        return self.faces.checked(drained(source, self.push, self.finish))
+    def windows(self, source: Source) -> Iterator[WindowCandidates]:
+        """Read a whole source, and yield each window's candidates.
+
+        Raises
+        ------
+        Damaged
+            After the last window, if parts of the source could not be read.
+        """
+        return self.faces.raise_faults_after(drained(source, self.push, self.finish))
 
     def run(self, source: Source) -> Iterator[Segment]:
-        """All of a source's segments, each as it was `believed` at the time."""
-        return (segment for window in self.windows(source) for segment in self.believed(window))
+        """Yield just the segments of `run_online`, for callers that do not ask whose they are."""
+        return (candidate.segment for candidate in self.run_online(source))
 
-    def with_hindsight(self, source: Source) -> list[tuple[str, Segment]]:
-        """All of a short source's people's segments, each with its person's final name."""
+    def run_online(self, source: Source) -> Iterator[Candidate]:
+        """Read a whole source, and yield the candidates that `select_online` selects."""
+        for window in self.windows(source):
+            yield from self.select_online(window)
+
+    def run_offline(self, source: Source) -> list[tuple[str, Candidate]]:
+        """Read a whole source, assign identities, and then select among all the candidates.
+
+        Every window is held in memory, so this suits only short sources.
+
+        Returns
+        -------
+        list of (str, Candidate)
+            Each selected candidate that shows or hears someone, with that person's final name.
+        """
         windows = list(self.windows(source))
-        tracklets, turns = tracklets_and_turns(windows)
+        tracklets, turns = collect_tracklets_and_turns(windows)
         identities = assign_identities(tracklets, turns, self.settings, duration_s=self.end_s)
-        return [
-            (part.person, _cut_down(part))
-            for window in windows
-            for part in attribute(
+        selected = []
+        for window in windows:
+            attributions = attribute_candidates(
                 window, identities.faces.get, identities.speakers.get, self.settings.attribution
             )
-            if part.person
-        ]
+            selected += [(part.person, _trim(part)) for part in attributions if part.person]
+        return selected
 
-    def believed(self, window: Window) -> list[Segment]:
-        """A window's segments, by what is known so far of who is who."""
-        if self._prominent:
+    def select_online(self, window: WindowCandidates) -> list[Candidate]:
+        """Select among a window's candidates, by the identities that are known so far."""
+        if self._prominent_only:
             return window
-        parts = attribute(
+        attributions = attribute_candidates(
             window,
             self.faces.identities.person_of,
             lambda turn: turn.speaker,
             self.settings.attribution,
         )
-        return [replace(_cut_down(part), person=part.person) for part in parts]
+        return [replace(_trim(part), person=part.person) for part in attributions]
 
-    def push(self, event: Event) -> Iterator[Window]:
-        """Take one event, and yield the windows that it completes."""
-        if event.time_s > self.end_s + self.settings.segmentation.max_recording_gap_s:
-            yield from self._skip_to(event.time_s)
-        yield from self._advance(event.time_s)
-        lasts_s = event.duration_s
-        if not isinstance(event, Frame):
-            self._audio.add(event)
-        else:
-            # The frame before a pause in the recording is said to last all through it.
-            lasts_s = min(lasts_s, self.settings.segmentation.max_frame_s)
-            if self._open or (self._upcoming and event.time_s > self._upcoming.start_s - 1):
+    def push(self, event: Event) -> Iterator[WindowCandidates]:
+        """Take the next frame or chunk of audio, and yield the windows that are then complete."""
+        settings = self.settings.segmentation
+        if event.time_s > self.end_s + settings.max_recording_gap_s:
+            yield from self._skip_gap(event.time_s)
+        yield from self._advance_to(event.time_s)
+        if isinstance(event, Frame):
+            # The frame before a gap in the recording claims to last all through the gap.
+            duration_s = min(event.duration_s, settings.max_frame_s)
+            if self._needs_frame_at(event.time_s):
                 self.faces.add(event)
-        self.end_s = max(self.end_s, round(event.time_s + lasts_s, 9))
+        else:
+            duration_s = event.duration_s
+            self._audio.add(event)
+        self.end_s = max(self.end_s, round(event.time_s + duration_s, 9))
 
-    def peek(self) -> list[Window]:
-        """The open windows, as far as they have come. Asking changes nothing."""
-        return self._rest(final=False)
+    def peek(self) -> list[WindowCandidates]:
+        """Return provisional candidates for the open windows, without changing any later result."""
+        return self._process_open_windows(final=False)
 
-    def finish(self) -> Iterator[Window]:
-        """Close what is open, at the end of the source."""
+    def finish(self) -> Iterator[WindowCandidates]:
+        """Yield the remaining windows, at the end of the source."""
         self._audio.flush()
         self._audio.pad_to(to_ticks(self.end_s))
-        yield from self._advance(self.end_s)
-        self._open_spans(max(self.end_s - 1e-3, 0))
-        yield from self._rest(final=True)
-        self._open.clear()
+        yield from self._advance_to(self.end_s)
+        self._open_regions(max(self.end_s - _END_TOLERANCE_S, 0))
+        yield from self._process_open_windows(final=True)
+        self._open_windows.clear()
 
-    def _rest(self, *, final: bool) -> list[Window]:
+    def _process_window(
+        self, window: _OpenWindow, end_s: float, *, at_source_end: bool = False, final: bool = True
+    ) -> WindowCandidates:
+        """Run the stages that turn a window's buffered frames and audio into candidates.
+
+        `at_source_end` says that nothing after `end_s` has been read. Unless `final`, the window
+        stays open, and online identity assignment learns nothing from it.
+        """
+        # The last frame of a source may have no duration, and a picture never has. Such a frame
+        # lies exactly at `end_s`, so the window takes everything that is buffered.
+        until_s = math.inf if at_source_end and end_s < window.region.end_s else end_s
+
+        # 1. Face identities: fix the online person of each tracklet in the window.
+        if final:
+            self.faces.identities.settle(self.faces.tracklets(window.start_s, until_s))
+
+        # 2. Voice activity detection: which ticks are speech.
+        stop_tick = self._audio.end_tick if until_s > end_s else to_ticks(end_s)
+        speech = self._audio.detect_speech(to_ticks(window.start_s), stop_tick)
+
+        empty_window = self._empty_candidate(window, end_s, at_source_end=at_source_end)
+        if self._prominent_only:
+            return self._prominent_candidates(empty_window, speech, until_s)
+
+        # 3. Diarization and active speaker detection: the speaker turns, and who said each.
+        turns = self._detect_turns(window, speech, until_s, final=final)
+
+        # 4. Candidates: each face with and without each turn's speech, and the speech alone.
+        return generate_candidates(empty_window, turns, self.faces, until_s, self.settings)
+
+    def _empty_candidate(
+        self, window: _OpenWindow, end_s: float, *, at_source_end: bool
+    ) -> Candidate:
+        """Make the candidate that covers a whole window, with no face and no speech."""
+        segment = Segment(
+            window.start_s,
+            end_s,
+            metadata=self._metadata,
+            occlusion=self.settings.occlusion,
+            lip_motion=self.settings.lip_motion,
+        )
+        is_last = at_source_end or end_s >= window.region.end_s
+        return Candidate(segment, region=window.region, is_last=is_last)
+
+    def _detect_turns(
+        self, window: _OpenWindow, speech: Speech | None, until_s: float, *, final: bool
+    ) -> list[WindowTurn]:
+        if not speech:
+            return []
+        if not final:
+            return [self._turn_detector.provisional_turn(window.start_s, speech)]
+        speaker_name = self._speaker_name or window.region.speaker
+        return self._turn_detector.detect_turns(window.start_s, until_s, speech, speaker_name)
+
+    def _prominent_candidates(
+        self, empty_window: Candidate, speech: Speech | None, until_s: float
+    ) -> WindowCandidates:
+        """Give all of a window's speech to its most prominent face, without diarization."""
+        segment, person = empty_window.segment, None
+        if speech:
+            segment = replace(segment, speech=speech.samples, speech_start_s=speech.start_s)
+            person = Person(OFFSCREEN)
+        series_by_person = self.faces.series_by_person(segment.start_s, until_s)
+        summed_heights = {
+            face: series["box"].values[:, 3].sum() for face, series in series_by_person.items()
+        }
+        prominent_person = self.faces.identities.most_prominent(summed_heights)
+        if prominent_person:
+            segment = replace(segment, tracks=series_by_person[prominent_person])
+            person = prominent_person
+        candidate = replace(
+            empty_window, segment=segment, person=person, is_prominent=bool(prominent_person)
+        )
+        return split_at_expression_changes(candidate, self.settings.expression_change)
+
+    def _process_open_windows(self, *, final: bool) -> list[WindowCandidates]:
+        """Process each open window as far as the source has been read."""
         return [
-            self._window(current, min(self.end_s, current.span.end_s), closing=True, final=final)
-            for current in self._open
+            self._process_window(
+                window, min(self.end_s, window.region.end_s), at_source_end=True, final=final
+            )
+            for window in self._open_windows
         ]
 
-    def _skip_to(self, time_s: float) -> Iterator[Window]:
-        """Where nothing was recorded there are no windows."""
-        self._open_spans(self.end_s)
-        spans = [one.span for one in self._open]
-        yield from self.finish() if self.end_s else ()
-        self._open.clear()
-        self._tick = int(time_s / TICK_S)
-        self._audio = self._turn_taking.audio = AudioBuffer(self.settings.vad, self._tick)
-        self._open_spans(start_s := self._tick * TICK_S)
-        spans += [one.span for one in self._open]
-        self._open = [_Open(span, start_s) for span in spans if span.end_s > time_s]
+    def _advance_to(self, time_s: float) -> Iterator[WindowCandidates]:
+        """Move the clock on to `time_s`, as far as audio has come, and yield the windows that end.
 
-    def _advance(self, time_s: float) -> Iterator[Window]:
-        """Decide tick by tick, so that the cuts do not depend on how the source is chunked."""
+        It moves one tick at a time, so that the windows do not depend on how the source is chunked.
+        """
         while (self._tick + 1) * TICK_S <= time_s:
             now_s = (self._tick + 1) * TICK_S
             if now_s < time_s - self.settings.segmentation.max_audio_wait_s:
@@ -158,90 +286,80 @@ class Segmenter:
             if self._audio.end_tick <= self._tick:
                 return
             self._tick += 1
-            self._open_spans(now_s - TICK_S)
-            for current in list(self._open):
-                yield from self._cut(current, now_s)
-            keep_s = min((current.start_s for current in self._open), default=now_s) - 2 * TICK_S
-            self._audio.forget_before(to_ticks(keep_s))
-            self.faces.forget_before(keep_s, self)
+            self._open_regions(now_s - TICK_S)
+            for window in list(self._open_windows):
+                yield from self._close_if_complete(window, now_s)
+            earliest_s = min((window.start_s for window in self._open_windows), default=now_s)
+            self._audio.discard_before(to_ticks(earliest_s - _BUFFER_MARGIN_S))
+            self.faces.discard_before(earliest_s - _BUFFER_MARGIN_S, self)
 
-    def _open_spans(self, until_s: float) -> None:
-        while self._upcoming and self._upcoming.start_s <= until_s:
-            self._open.append(_Open(self._upcoming, self._upcoming.start_s))
-            self._upcoming = next(self._spans, None)
-
-    def _cut(self, current: _Open, now_s: float) -> Iterator[Window]:
-        if now_s >= current.span.end_s:
-            yield self._window(current, current.span.end_s)
-            self._open.remove(current)
+    def _close_if_complete(self, window: _OpenWindow, now_s: float) -> Iterator[WindowCandidates]:
+        """Yield a window's candidates if its end is known now, and start its region's next one."""
+        if now_s >= window.region.end_s:
+            yield self._process_window(window, window.region.end_s)
+            self._open_windows.remove(window)
             return
-        first = to_ticks(current.start_s)
-        speaking, loudness = self._audio.activity(first, self._tick)
+        first_tick = to_ticks(window.start_s)
+        maybe_speech, loudness = self._audio.activity(first_tick, self._tick)
+        length = find_window_length(maybe_speech, loudness, self.settings.segmentation)
+        if length is None:
+            return
+        end_s = (first_tick + length) * TICK_S
+        if not self._prominent_only:
+            end_s = self._snap_to_shot_boundary(window.start_s, end_s, now_s, maybe_speech)
+        yield self._process_window(window, end_s)
+        window.start_s = end_s
+
+    def _snap_to_shot_boundary(
+        self, start_s: float, end_s: float, now_s: float, maybe_speech: Array
+    ) -> float:
+        """Move a window's end to the nearest shot boundary, if little speech lies between them."""
         settings = self.settings.segmentation
-        if (length := next_cut(speaking, loudness, settings)) is None:
-            return
-        end_s = (first + length) * TICK_S
-        earliest_s = max(
-            end_s - settings.shot_snap_s, current.start_s + settings.min_snapped_window_s
-        )
-        if not self._prominent and (shots_s := self.faces.cuts(earliest_s, now_s)):
-            shot_s = min(shots_s, key=lambda time_s: abs(time_s - end_s))
-            between = speaking[slice(*sorted((length, to_ticks(shot_s) - first)))]
-            in_silence = between.sum() < to_ticks(settings.max_snapped_speech_s)
-            if in_silence and shot_s < end_s + settings.shot_snap_s:
-                end_s = shot_s
-        yield self._window(current, end_s)
-        current.start_s = end_s
+        earliest_s = max(end_s - settings.shot_snap_s, start_s + settings.min_snapped_window_s)
+        boundaries_s = self.faces.shot_boundaries_s(earliest_s, now_s)
+        if not boundaries_s:
+            return end_s
+        nearest_s = min(boundaries_s, key=lambda time_s: abs(time_s - end_s))
+        first, stop = sorted(to_ticks(time_s) - to_ticks(start_s) for time_s in (end_s, nearest_s))
+        in_silence = maybe_speech[first:stop].sum() < to_ticks(settings.max_snapped_speech_s)
+        return nearest_s if in_silence and nearest_s < end_s + settings.shot_snap_s else end_s
 
-    def _window(
-        self, current: _Open, end_s: float, *, closing: bool = False, final: bool = True
-    ) -> Window:
-        start_s, span = current.start_s, current.span
-        # The last frame of a source may have no duration, and a picture never has.
-        until_s = math.inf if closing and end_s < span.end_s else end_s
-        if final:
-            self.faces.identities.settle(self.faces.tracklets(start_s, until_s))
-        speech = self._audio.speech(
-            to_ticks(start_s), self._audio.end_tick if until_s > end_s else to_ticks(end_s)
-        )
-        last = closing or end_s >= span.end_s
-        whole = Segment(
-            None,
-            start_s,
-            end_s,
-            metadata=self._metadata,
-            span=span,
-            last=last,
-            occlusion=self.settings.occlusion,
-            lip_motion=self.settings.lip_motion,
-        )
-        if self._prominent:
-            segment = self._of_the_prominent(whole, speech, until_s)
-            return divided(segment, self.settings.expression_change)
-        turns = []
-        if speech and final:
-            turns = self._turn_taking.turns(start_s, until_s, speech, self._speaker or span.speaker)
-        elif speech:
-            turns = [self._turn_taking.so_far(start_s, speech)]
-        return candidates(whole, turns, self.faces, until_s, self.settings)
+    def _open_regions(self, until_s: float) -> None:
+        """Open the first window of each region that starts by `until_s`."""
+        while self._next_region and self._next_region.start_s <= until_s:
+            self._open_windows.append(_OpenWindow(self._next_region, self._next_region.start_s))
+            self._next_region = next(self._regions, None)
 
-    def _of_the_prominent(self, whole: Segment, speech: Speech | None, until_s: float) -> Segment:
-        if speech:
-            whole = replace(
-                whole,
-                person=Person(OFFSCREEN),
-                speech=speech.samples,
-                speech_start_s=speech.start_s,
-            )
-        people = self.faces.grouped(whole.start_s, until_s, lambda tracklet: tracklet.person)
-        sizes = {person: tracks["box"].values[:, 3].sum() for person, tracks in people.items()}
-        if person := self.faces.identities.most_prominent(sizes):
-            return replace(whole, person=person, tracks=people[person], prominent=True)
-        return whole
+    def _needs_frame_at(self, time_s: float) -> bool:
+        """Tell whether a region is open, or about to start."""
+        if self._open_windows:
+            return True
+        region = self._next_region
+        return region is not None and time_s > region.start_s - _TRACKING_LEAD_S
+
+    def _skip_gap(self, time_s: float) -> Iterator[WindowCandidates]:
+        """Close the open windows, and resume at `time_s`: a gap in the recording has no windows."""
+        self._open_regions(self.end_s)
+        regions = [window.region for window in self._open_windows]
+        if self.end_s:
+            yield from self.finish()
+        self._open_windows.clear()
+
+        self._tick = int(time_s / TICK_S)
+        start_s = self._tick * TICK_S
+        self._audio = self._turn_detector.audio = AudioBuffer(self.settings.vad, self._tick)
+        self._open_regions(start_s)
+        regions += [window.region for window in self._open_windows]
+        self._open_windows = [
+            _OpenWindow(region, start_s) for region in regions if region.end_s > time_s
+        ]
 
 
-def _cut_down(part: Attributed[Segment, Any]) -> Segment:
-    last = part.candidate.last and part.end_s == part.candidate.end_s
+def _trim(attribution: Attribution[Candidate, Any]) -> Candidate:
+    """Return a selected candidate with the times for which it was selected."""
+    candidate = attribution.candidate
     return replace(
-        part.candidate, start_s=part.start_s, end_s=part.end_s, last=last, alternative=False
+        candidate.with_times(attribution.start_s, attribution.end_s),
+        is_last=candidate.is_last and attribution.end_s == candidate.end_s,
+        is_alternative=False,
     )

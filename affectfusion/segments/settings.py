@@ -8,8 +8,8 @@ from affectfusion.people.overlap import OverlapSettings
 from affectfusion.people.speaker_change import SpeakerChangeSettings
 from affectfusion.people.tracker import FacePipelineSettings
 from affectfusion.segments.attribution import AttributionSettings
-from affectfusion.segments.changes import ExpressionChangeSettings
-from affectfusion.segments.cuts import SegmentationSettings
+from affectfusion.segments.expression_changes import ExpressionChangeSettings
+from affectfusion.segments.window_boundaries import SegmentationSettings
 from affectfusion.voice.activity import VadSettings
 
 

@@ -1,4 +1,4 @@
-"""A window's sound through the speech networks, once for all of its turns."""
+"""Run the speaker segmentation network on a window's audio, once for all of its turns."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from affectfusion.core.arrays import Array, runs
 from affectfusion.people.embeddings import Voice
 from affectfusion.people.lip_sync import heard_articulation
-from affectfusion.segments.audio_buffer import AudioBuffer, in_seconds
+from affectfusion.segments.audio_buffer import AudioBuffer, ticks_to_intervals
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.voice.activity import TICK, TICK_S, to_ticks
 from affectfusion.voice.segmentation import segment_speakers
@@ -15,42 +15,73 @@ from affectfusion.voice.speaker_embedding import speaker_embedding
 
 
 class SpeechAnalysis:
-    """Of a window that begins at tick `first`, and is `spoken` or not at each of its ticks.
+    """What diarization and active speaker detection need from one window's audio.
 
-    `local` has the local embedding at each tick, `articulation` is what the lips should do, and
-    `overlapped` is when two speak at once.
+    Parameters
+    ----------
+    audio
+        The buffer that holds the window.
+    first_tick
+        The tick (VAD frame) at which the window begins.
+    is_speech : (ticks,) array
+        Whether each of the window's ticks is speech. At least one must be.
+    settings
+        The engine's settings.
+
+    Attributes
+    ----------
+    local_embeddings : (ticks, dimensions) array
+        For speaker change detection. They are zero in the silence before and after the speech.
+    articulation
+        The lip motion that the audio predicts.
+    overlap_intervals
+        When two people speak at once, in seconds.
     """
 
     def __init__(
-        self, audio: AudioBuffer, first: int, spoken: Array, settings: EngineSettings
+        self, audio: AudioBuffer, first_tick: int, is_speech: Array, settings: EngineSettings
     ) -> None:
         self._settings = settings.speaker_embedding
-        context = to_ticks(self._settings.speech_context_s)
-        min_overlap = to_ticks(settings.speaker_change.min_turn_s)
-        ticks = np.flatnonzero(spoken)
-        start, stop = max(ticks[0] - context, 0), min(ticks[-1] + 1 + context, len(spoken))
-        samples = audio.samples(first, first + stop)
-        segmentation = segment_speakers(samples[start * TICK :])
-        margins = (start, len(spoken) - stop)
-        self._ticks, self._spoken = samples.reshape(-1, TICK), spoken
-        self._speaker = np.pad(segmentation.speaker, [margins, (0, 0)])
-        overlap_log_odds = np.pad(segmentation.overlap, margins)
-        self._overlap = spoken & (overlap_log_odds > settings.overlap.min_overlap_log_odds)
-        self.local = np.pad(segmentation.local, [margins, (0, 0)])
-        self.articulation = heard_articulation(segmentation.encoded, (first + start) * TICK_S)
-        self.overlapped = in_seconds(
-            first, [run for run in runs(self._overlap) if run[1] - run[0] >= min_overlap]
-        )
+        self._is_speech = is_speech
 
-    def voice(self, start: int, stop: int) -> Voice:
-        """Of the speech in these ticks; without what is overlapped, if enough is left."""
-        spoken = start + np.flatnonzero(self._spoken[start:stop])
-        alone = spoken[~self._overlap[spoken]]
+        # The network gets only the speech and some context. Its outputs are padded to the window.
+        context = to_ticks(self._settings.speech_context_s)
+        speech_ticks = np.flatnonzero(is_speech)
+        start = max(speech_ticks[0] - context, 0)
+        stop = min(speech_ticks[-1] + 1 + context, len(is_speech))
+        samples = audio.samples(first_tick, first_tick + stop)
+        segmentation = segment_speakers(samples[start * TICK :])
+        padding = (start, len(is_speech) - stop)
+
+        self._tick_samples = samples.reshape(-1, TICK)
+        self._speaker_features = np.pad(segmentation.speaker, [padding, (0, 0)])
+        self.local_embeddings = np.pad(segmentation.local, [padding, (0, 0)])
+        self.articulation = heard_articulation(segmentation.encoded, (first_tick + start) * TICK_S)
+
+        overlap_log_odds = np.pad(segmentation.overlap, padding)
+        self._is_overlap = is_speech & (overlap_log_odds > settings.overlap.min_overlap_log_odds)
+        min_overlap = to_ticks(settings.speaker_change.min_turn_s)
+        overlaps = [
+            (onset, offset)
+            for onset, offset in runs(self._is_overlap)
+            if offset - onset >= min_overlap
+        ]
+        self.overlap_intervals = ticks_to_intervals(first_tick, overlaps)
+
+    def embed_speaker(self, start: int, stop: int) -> Voice:
+        """Compute the speaker embedding of the speech in the window's ticks `start` up to `stop`.
+
+        Overlapped speech is left out if enough remains, but still counts in the result's `seconds`.
+        """
         settings = self._settings
-        enough = to_ticks(settings.min_unoverlapped_s)
-        ticks = alone if len(alone) >= min(enough, len(spoken) / 2) else spoken
+        speech_ticks = start + np.flatnonzero(self._is_speech[start:stop])
+        clean_ticks = speech_ticks[~self._is_overlap[speech_ticks]]
+        min_clean = min(to_ticks(settings.min_unoverlapped_s), len(speech_ticks) / 2)
+        ticks = clean_ticks if len(clean_ticks) >= min_clean else speech_ticks
         embedding = speaker_embedding(
-            self._ticks[ticks].ravel(), self._speaker[ticks], settings.resemblyzer_share
+            self._tick_samples[ticks].ravel(),
+            self._speaker_features[ticks],
+            settings.resemblyzer_share,
         )
         voice = Voice.of(embedding, len(ticks) * TICK_S, settings)
-        return replace(voice, seconds=len(spoken) * TICK_S)
+        return replace(voice, seconds=len(speech_ticks) * TICK_S)

@@ -1,5 +1,10 @@
-"""Cutting a window's speech into speakers' turns, and gathering the evidence of who said each."""
+"""Diarization within a window: split its speech into speaker turns, with evidence of who said each.
 
+The evidence is a speaker embedding, and each visible face's lips for active speaker detection.
+A tick is one VAD frame.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,19 +21,33 @@ from affectfusion.people.speaker_change import (
     speaker_changes,
 )
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
-from affectfusion.segments.audio_buffer import AudioBuffer, Speech, in_seconds
+from affectfusion.segments.audio_buffer import AudioBuffer, Speech, ticks_to_intervals
 from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.records import clipped, total_s
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.speech_analysis import SpeechAnalysis
 from affectfusion.voice.activity import TICK_S, VadSettings, to_ticks
 
-_SECOND = to_ticks(1.0)
+# The number of ticks in a second, rounded.
+_TICKS_PER_SECOND = to_ticks(1.0)
 
 
 @dataclass(frozen=True)
-class Turn:
-    """A speaker's share of a window, which reaches into the silence on either side."""
+class WindowTurn:
+    """The part of a window that belongs to one speaker turn, with its audio.
+
+    Attributes
+    ----------
+    start_s, end_s
+        They include the silence on either side, so that a window's turns cover all of it. The last
+        turn's end may be infinite.
+    speech
+        The turn's audio and voice activity.
+    evidence
+        What identity assignment needs. Only this outlives the window.
+    vad
+        The settings that `speech_intervals` applies.
+    """
 
     start_s: float
     end_s: float
@@ -37,144 +56,235 @@ class Turn:
     vad: VadSettings
 
     @cached_property
-    def spoken(self) -> Stretches:
-        """When the words came. A breath is part of them, also the half of one that a cut leaves."""
-        breath, delay = to_ticks(self.vad.max_breath_s), to_ticks(self.vad.onset_delay_s)
-        spoken = self.speech.spoken.copy()
-        first, last = np.flatnonzero(spoken)[[0, -1]]
-        spoken[0] |= first <= breath / 2 and self.start_s > 0
-        spoken[-1] |= len(spoken) - last <= breath / 2
-        stretches = [(max(start - delay, 0), stop) for start, stop in joined_runs(spoken, breath)]
-        return in_seconds(to_ticks(self.start_s), stretches)
+    def speech_intervals(self) -> Stretches:
+        """When the words were spoken, in seconds, with pauses for breath counted as speech."""
+        max_breath = to_ticks(self.vad.max_breath_s)
+        onset_delay = to_ticks(self.vad.onset_delay_s)
+        is_speech = self.speech.is_speech.copy()
+        first, last = np.flatnonzero(is_speech)[[0, -1]]
+        # A turn ends in the middle of a pause, so half a breath at either edge counts as well.
+        is_speech[0] |= first <= max_breath / 2 and self.start_s > 0
+        is_speech[-1] |= len(is_speech) - last <= max_breath / 2
+        ranges = [
+            (max(start - onset_delay, 0), stop)
+            for start, stop in joined_runs(is_speech, max_breath)
+        ]
+        return ticks_to_intervals(to_ticks(self.start_s), ranges)
 
 
-class TurnTaking:
-    """Finds the turns in one soundtrack, window by window."""
+class TurnDetector:
+    """Finds the speaker turns in one audio stream, window by window.
+
+    Parameters
+    ----------
+    faces
+        The buffered faces, whose online identities learn from each finished turn.
+    audio
+        The buffered audio. The segmenter replaces this attribute after a gap in the recording.
+    settings
+        The engine's settings.
+    """
 
     def __init__(self, faces: FaceBuffer, audio: AudioBuffer, settings: EngineSettings) -> None:
+        self.audio = audio
+        self._faces = faces
+        self._identities = faces.identities
         self._settings = settings
-        self._faces, self._identities, self.audio = faces, faces.identities, audio
-        self._last: SpeakerTurn | None = None
-        self._several_voices, self._overlapped_s = False, 0.0
-        self._opening: tuple[tuple[int, int], Voice] = (0, 0), Voice()
+        self._previous_turn: SpeakerTurn | None = None
+        self._has_several_voices = False
+        self._total_overlap_s = 0.0
+        # The open window's speaker embedding, and the (first tick, seconds) that it was made from.
+        self._provisional_voice = Voice()
+        self._provisional_key = (0, 0)
 
-    def turns(self, start_s: float, end_s: float, speech: Speech, name: str | None) -> list[Turn]:
-        """A finished window's turns, each with its speaker so far.
+    def detect_turns(
+        self, start_s: float, end_s: float, speech: Speech, speaker_name: str | None
+    ) -> list[WindowTurn]:
+        """Split a finished window into turns, and assign each its speaker online.
 
-        `end_s` may be infinite, for all that there is. Speech whose speaker has a `name` is one
-        turn.
+        Parameters
+        ----------
+        start_s, end_s
+            The window. An infinite `end_s` takes everything that is buffered.
+        speech
+            The window's speech.
+        speaker_name
+            The user's name for the speaker. If it is given, the window is one turn.
+
+        Returns
+        -------
+        list of WindowTurn
+            At least one, in order of time.
         """
-        first, spoken = to_ticks(start_s), speech.spoken
         settings = self._settings
-        analysis = SpeechAnalysis(self.audio, first, spoken, settings)
-        shots_s = {to_ticks(shot_s) - first: shot_s for shot_s in self._faces.cuts(start_s, end_s)}
-        shots = [tick for tick in shots_s if 0 < tick < len(spoken)]
-        changes = {} if name else self._changes(start_s, end_s, spoken, analysis.local, shots)
-        edges_s = {tick: shots_s.get(tick, (first + tick) * TICK_S) for tick in changes}
-        edges_s |= {0: start_s, len(spoken): end_s}
-        turns: list[Turn] = []
-        stretches = confirmed_stretches(
+        first_tick, is_speech = to_ticks(start_s), speech.is_speech
+        analysis = SpeechAnalysis(self.audio, first_tick, is_speech, settings)
+
+        # Speaker change detection. A change at a shot boundary gets that boundary's exact time.
+        shot_times_s = {
+            to_ticks(time_s) - first_tick: time_s
+            for time_s in self._faces.shot_boundaries_s(start_s, end_s)
+        }
+        changes: dict[int, Cause] = {}
+        if not speaker_name:
+            changes = self._propose_changes(start_s, end_s, is_speech, analysis, shot_times_s)
+        edges_s = {tick: shot_times_s.get(tick, (first_tick + tick) * TICK_S) for tick in changes}
+        edges_s |= {0: start_s, len(is_speech): end_s}
+        confirmed_turns = confirmed_stretches(
             changes,
-            len(spoken),
-            analysis.voice,
+            len(is_speech),
+            analysis.embed_speaker,
             settings.speaker_change,
             settings.speaker_embedding,
         )
-        for start, stop, voice in stretches:
-            times_s = edges_s[start], edges_s[stop]
-            turn = self._turn(*times_s, spoken[start:stop], voice, analysis.articulation)
-            evidence = turn.evidence
-            evidence.name, evidence.overlapped = name, clipped(analysis.overlapped, *times_s)
+
+        # Gather each turn's evidence, assign its speaker, and merge neighbours that are one's.
+        turns: list[WindowTurn] = []
+        for start, stop, voice in confirmed_turns:
+            turn = self._make_turn(
+                edges_s[start], edges_s[stop], is_speech[start:stop], voice, analysis.articulation
+            )
             voice_changed = changes.get(start) in (Cause.PLAIN_VOICE, Cause.FAINT_VOICE)
+            evidence = turn.evidence
+            evidence.name = speaker_name
+            evidence.overlapped = clipped(analysis.overlap_intervals, turn.start_s, turn.end_s)
             evidence.continues &= not voice_changed
-            same_voice = self._identities.hear(evidence)
-            self._several_voices |= voice_changed or self._identities.voice_count > 1
-            if turns and same_voice and self._is_one_speaker(turns[-1].evidence, evidence):
-                turn = self._joined(turns.pop(), turn)
+            same_voice_as_before = self._identities.hear(evidence)
+            self._has_several_voices |= voice_changed or self._identities.voice_count > 1
+            if turns and same_voice_as_before and _can_merge(turns[-1].evidence, evidence):
+                turn = self._merge(turns.pop(), turn)
             turns.append(turn)
-            self._last = turn.evidence
-        self._overlapped_s += total_s(analysis.overlapped)
-        if not self._several_voices and self._overlapped_s < settings.overlap.min_unexplained_s:
-            # So little overlap beside the only voice is likelier its own echo than someone else.
+            self._previous_turn = turn.evidence
+
+        # While only one voice is known, a little overlap is more probably its echo than a person.
+        self._total_overlap_s += total_s(analysis.overlap_intervals)
+        little_overlap = self._total_overlap_s < settings.overlap.min_unexplained_s
+        if little_overlap and not self._has_several_voices:
             for turn in turns:
                 turn.evidence.overlapped = ()
         return turns if len(turns) > 1 else [replace(turns[0], speech=speech)]
 
-    def so_far(self, start_s: float, speech: Speech) -> Turn:
-        """The open window as one turn, with its likeliest speaker. Live input asks five times a
-        second, so the lips are judged by their motion, and the voice by its first second or two."""
-        first, spoken = to_ticks(start_s), speech.spoken
+    def provisional_turn(self, start_s: float, speech: Speech) -> WindowTurn:
+        """Return the open window from `start_s` as one turn, with its most probable speaker.
+
+        Live input asks several times a second, so this takes shortcuts: the lips are judged by
+        their motion without synchrony, and the voice by its first second or two.
+        """
+        first_tick, is_speech = to_ticks(start_s), speech.is_speech
         max_seconds = self._settings.speaker_embedding.live_embedding_s
-        seconds = min(int(spoken.sum()) // _SECOND, max_seconds)
-        if self._opening[0] != (first, seconds) or not self._opening[1].seconds:
-            opening = spoken & (spoken.cumsum() <= max(seconds, 1) * _SECOND)
-            voice = SpeechAnalysis(self.audio, first, opening, self._settings).voice(
-                0, len(opening)
-            )
-            self._opening = (first, seconds), voice
-        voice = replace(self._opening[1], seconds=float(spoken.sum() * TICK_S))
-        turn = self._turn(start_s, np.inf, spoken, voice, None)
+        seconds = min(int(is_speech.sum()) // _TICKS_PER_SECOND, max_seconds)
+        if self._provisional_key != (first_tick, seconds) or not self._provisional_voice.seconds:
+            is_opening = is_speech & (is_speech.cumsum() <= max(seconds, 1) * _TICKS_PER_SECOND)
+            analysis = SpeechAnalysis(self.audio, first_tick, is_opening, self._settings)
+            self._provisional_voice = analysis.embed_speaker(0, len(is_opening))
+            self._provisional_key = (first_tick, seconds)
+        voice = replace(self._provisional_voice, seconds=float(is_speech.sum() * TICK_S))
+        turn = self._make_turn(start_s, np.inf, is_speech, voice, articulation=None)
         turn.evidence.speaker = self._identities.likely_speaker(turn.evidence)
         return replace(turn, speech=speech)
 
-    def _changes(
-        self, start_s: float, end_s: float, spoken: Array, local: Array, shots: list[int]
+    def _propose_changes(
+        self,
+        start_s: float,
+        end_s: float,
+        is_speech: Array,
+        analysis: SpeechAnalysis,
+        shot_times_s: Mapping[int, float],
     ) -> dict[int, Cause]:
-        first, faces = to_ticks(start_s), self._faces.between(start_s, end_s)
-        settings, ticks_s = self._settings, _middles_s(first, len(spoken))
-        activity = lip_activities(
-            [*faces.values()], ticks_s, settings.active_speaker, settings.lip_motion
+        """Find the window's ticks at which the speaker may change, by the voice or the lips."""
+        settings, first_tick = self._settings, to_ticks(start_s)
+        lip_activity = lip_activities(
+            list(self._faces.series_by_tracklet(start_s, end_s).values()),
+            _tick_centres_s(first_tick, len(is_speech)),
+            settings.active_speaker,
+            settings.lip_motion,
         )
-        loudness = self.audio.activity(first, first + len(spoken))[1]
-        return speaker_changes(local, activity, spoken, loudness, shots, settings.speaker_change)
+        _, loudness = self.audio.activity(first_tick, first_tick + len(is_speech))
+        shot_ticks = [tick for tick in shot_times_s if 0 < tick < len(is_speech)]
+        return speaker_changes(
+            analysis.local_embeddings,
+            lip_activity,
+            is_speech,
+            loudness,
+            shot_ticks,
+            settings.speaker_change,
+        )
 
-    def _turn(
-        self, start_s: float, end_s: float, spoken: Array, voice: Voice, heard: Track | None
-    ) -> Turn:
-        first = to_ticks(start_s)
-        ticks = Track(_middles_s(first, len(spoken)), spoken)
-        said = np.flatnonzero(spoken)
-        first_word_s, last_word_s = (first + said[0]) * TICK_S, (first + said[-1] + 1) * TICK_S
+    def _make_turn(
+        self,
+        start_s: float,
+        end_s: float,
+        is_speech: Array,
+        voice: Voice,
+        articulation: Track | None,
+    ) -> WindowTurn:
+        """Make a turn with its audio and its evidence, but no speaker yet."""
+        first_tick = to_ticks(start_s)
+        speech_ticks = np.flatnonzero(is_speech)
+        onset_s = (first_tick + speech_ticks[0]) * TICK_S
+        offset_s = (first_tick + speech_ticks[-1] + 1) * TICK_S
         min_break_s = to_ticks(self._settings.speaker_change.min_break_s) * TICK_S
-        unbroken = bool(self._last and abs(first_word_s - self._last.end_s) < min_break_s)
-        lips = self._lips(start_s, end_s, ticks, heard)
-        evidence = SpeakerTurn(first_word_s, last_word_s, voice, lips, continues=unbroken)
-        return Turn(start_s, end_s, self._speech(first, spoken), evidence, self._settings.vad)
+        previous = self._previous_turn
+        continues = bool(previous and abs(onset_s - previous.end_s) < min_break_s)
 
-    def _lips(
-        self, start_s: float, end_s: float, ticks: Track, heard: Track | None
+        voice_activity = Track(_tick_centres_s(first_tick, len(is_speech)), is_speech)
+        lips = self._lip_evidence(start_s, end_s, voice_activity, articulation)
+        evidence = SpeakerTurn(onset_s, offset_s, voice, lips, continues=continues)
+        speech = self._extract_speech(first_tick, is_speech)
+        return WindowTurn(start_s, end_s, speech, evidence, self._settings.vad)
+
+    def _lip_evidence(
+        self, start_s: float, end_s: float, voice_activity: Track, articulation: Track | None
     ) -> dict[Tracklet, LipEvidence]:
-        """The evidence of each face that was in view."""
-        faces, frames_s = self._faces.between(start_s, end_s), self._faces.times_s(start_s, end_s)
+        """Weigh the lips of each face that was in view during a turn's speech."""
+        faces = self._faces.series_by_tracklet(start_s, end_s)
         if not faces:
             return {}
-        boxes = [tracks["box"] for tracks in faces.values()]
-        shares_s = seconds_in_view(boxes, frames_s, ticks.times_s[ticks.values], TICK_S)
-        active_speaker, lip_motion = self._settings.active_speaker, self._settings.lip_motion
-        return {
-            tracklet: lip_evidence(tracks, ticks, heard, float(share_s), active_speaker, lip_motion)
-            for (tracklet, tracks), share_s in zip(faces.items(), shares_s, strict=True)
-            if share_s
-        }
+        visible_seconds = seconds_in_view(
+            [series["box"] for series in faces.values()],
+            self._faces.frame_times_s(start_s, end_s),
+            voice_activity.times_s[voice_activity.values],
+            TICK_S,
+        )
+        evidence = {}
+        for (tracklet, series), visible_s in zip(faces.items(), visible_seconds, strict=True):
+            if visible_s:
+                evidence[tracklet] = lip_evidence(
+                    series,
+                    voice_activity,
+                    articulation,
+                    float(visible_s),
+                    self._settings.active_speaker,
+                    self._settings.lip_motion,
+                )
+        return evidence
 
-    def _is_one_speaker(self, earlier: SpeakerTurn, later: SpeakerTurn) -> bool:
-        """Two voices without faces may seem one person's now, and two with hindsight."""
-        same = earlier.speaker is later.speaker
-        return same and (later.continues or bool(later.speaker and later.speaker.seen))
-
-    def _joined(self, earlier: Turn, later: Turn) -> Turn:
-        spoken = np.concatenate([earlier.speech.spoken, later.speech.spoken])
-        speech = self._speech(to_ticks(earlier.start_s), spoken)
+    def _merge(self, earlier: WindowTurn, later: WindowTurn) -> WindowTurn:
+        is_speech = np.concatenate([earlier.speech.is_speech, later.speech.is_speech])
+        speech = self._extract_speech(to_ticks(earlier.start_s), is_speech)
         evidence = earlier.evidence + later.evidence
         return replace(earlier, end_s=later.end_s, speech=speech, evidence=evidence)
 
-    def _speech(self, first: int, spoken: Array) -> Speech:
-        ticks = np.flatnonzero(spoken)
+    def _extract_speech(self, first_tick: int, is_speech: Array) -> Speech:
+        """Take a turn's audio from the buffer, from just before its first word to its last."""
+        speech_ticks = np.flatnonzero(is_speech)
         lead_in = to_ticks(self._settings.vad.lead_in_s)
-        start, stop = first + max(ticks[0] - lead_in, 0), first + ticks[-1] + 1
-        return Speech(np.trim_zeros(self.audio.samples(start, stop)), start * TICK_S, spoken)
+        start = first_tick + max(speech_ticks[0] - lead_in, 0)
+        stop = first_tick + speech_ticks[-1] + 1
+        return Speech(np.trim_zeros(self.audio.samples(start, stop)), start * TICK_S, is_speech)
 
 
-def _middles_s(first: int, count: int) -> Array:
-    """The times of so many ticks from tick `first` on."""
-    return (first + np.arange(count) + 0.5) * TICK_S
+def _can_merge(earlier: SpeakerTurn, later: SpeakerTurn) -> bool:
+    """Tell whether two neighbouring turns are surely one speaker's.
+
+    Turns without a face stay apart unless the speech runs on, because offline clustering may yet
+    find two speakers where online clustering found one.
+    """
+    if earlier.speaker is not later.speaker:
+        return False
+    return later.continues or bool(later.speaker and later.speaker.seen)
+
+
+def _tick_centres_s(first_tick: int, count: int) -> Array:
+    """Return the times of the middles of `count` ticks, from `first_tick` on."""
+    return (first_tick + np.arange(count) + 0.5) * TICK_S

@@ -1,4 +1,4 @@
-"""Which of the ticks that might be speech are speech."""
+"""The second stage of voice activity detection: accept or reject whole utterances."""
 
 from collections.abc import Callable
 
@@ -8,38 +8,61 @@ from affectfusion.core.arrays import Array, joined_runs, runs
 from affectfusion.voice.activity import VadSettings, to_ticks
 
 
-def spoken_ticks(
+def confirm_utterances(
     likely: Array,
     sure: Array,
     call: Array,
     loudness: Array,
-    check: Callable[[int, int], bool],
+    passes_speech_check: Callable[[int, int], bool],
     settings: VadSettings,
 ) -> tuple[Array, int]:
-    """For each tick whether it is speech, and the tick from which that speech is to be heard.
+    """Decide which of a window's ticks (VAD frames) are speech.
 
-    The arrays are the fields of `Activity`. Ticks with no pause between them stand or fall
-    together: by Silero where it is sure for long enough, and otherwise by `check(start, stop)`.
+    Ticks that may be speech are grouped into utterances, which end at a pause. An utterance is
+    accepted if Silero is sure of enough of it, or else if it is long enough and passes the check.
+
+    Parameters
+    ----------
+    likely, sure, call, loudness : (ticks,) arrays
+        The fields of each tick's `Activity`.
+    passes_speech_check
+        Tells whether the audio from a start tick up to a stop tick is a human voice. It is slow, so
+        it is only asked about doubtful utterances.
+    settings
+        The settings of voice activity detection.
+
+    Returns
+    -------
+    is_speech : (ticks,) array
+        Whether each tick is speech.
+    audio_start : int
+        The tick at which the experts' audio begins: the first accepted utterance's onset less its
+        lead-in. It is 0 if there is no speech.
     """
     lead_in, call_lead_in = to_ticks(settings.lead_in_s), to_ticks(settings.call_lead_in_s)
     min_sure, min_speech = to_ticks(settings.min_sure_s), to_ticks(settings.min_speech_s)
+
+    # Drop the calls that are quiet for this window. The detector saw only what came before them.
     call = call.copy()
     for start, stop in runs(call):
-        # The detector could not know that something much louder was to come.
         peak = loudness[start:stop].max()
         call[start:stop] = peak >= settings.min_call_share_of_window * loudness.max()
-    spoken, opening = likely | call, np.zeros(len(likely), bool)
-    for flags, lead in ((likely, lead_in), (call, call_lead_in)):
-        for start, _ in runs(flags):
-            opening[max(start - lead, 0)] = True
-    heard_from = []
-    for start, stop in joined_runs(spoken, to_ticks(settings.max_utterance_pause_s)):
+    is_speech = likely | call
+
+    starts_lead_in = np.zeros(len(likely), bool)
+    for start, _ in runs(likely):
+        starts_lead_in[max(start - lead_in, 0)] = True
+    for start, _ in runs(call):
+        starts_lead_in[max(start - call_lead_in, 0)] = True
+
+    audio_starts = []
+    for start, stop in joined_runs(is_speech, to_ticks(settings.max_utterance_pause_s)):
         earliest = max(start - max(lead_in, call_lead_in), 0)
-        first = earliest + int(opening[earliest:].argmax())
-        if sure[start:stop].sum() >= min_sure or (
-            spoken[start:stop].sum() >= min_speech and check(first, stop)
-        ):
-            heard_from.append(first)
+        audio_start = earliest + int(starts_lead_in[earliest:].argmax())
+        is_sure = sure[start:stop].sum() >= min_sure
+        is_long_enough = is_speech[start:stop].sum() >= min_speech
+        if is_sure or (is_long_enough and passes_speech_check(audio_start, stop)):
+            audio_starts.append(audio_start)
         else:
-            spoken[start:stop] = False
-    return spoken, min(heard_from, default=0)
+            is_speech[start:stop] = False
+    return is_speech, min(audio_starts, default=0)

@@ -41,7 +41,7 @@ class Session:
         self._log = Log(workspace.live_folder, replace(task.columns, extras=extras))
         self._size = (0, 0)
         self.analysis = Analysis(task, self._feed, self._keep)
-        self._model, self._personal = task.model, self.analysis.stream.scorer.personal
+        self._model, self._personal = task.model, self.analysis.stream.scorer.personaliser
         self._owner: Owner | None = None
         self._marks: list[tuple[Mark, Lesson]] = []
         self._corrected_s = -math.inf
@@ -108,12 +108,18 @@ class Session:
         self.catch_up()
         with self.analysis.lock:
             since_s = scene.time_s - seconds
-            segments = self.analysis.stream.recent(scene.person or "", since_s, scene.time_s)
-            if teaching.applied and not all(map(self._personal.owns, segments)):
+            candidates = self.analysis.stream.recent_candidates(
+                scene.person or "", since_s, scene.time_s
+            )
+            if teaching.applied and not all(map(self._personal.owns, candidates)):
                 raise UsageError("The profile is someone else's. Reset it to teach it yourself.")
         # With speech where there is any, so that the voice is learned too.
-        best = max(segments, key=lambda one: (one.has("speech"), one.duration_s), default=None)
-        sample = best and Sample.of(self._model, best, label, correction=needs is None)
+        best = max(
+            candidates,
+            key=lambda part: (part.segment.has("speech"), part.segment.duration_s),
+            default=None,
+        )
+        sample = best and Sample.of(self._model, best.segment, label, correction=needs is None)
         experts = sample.for_experts_of(self._model) if sample else ()
         learned = sorted({self._model.experts[name].expert.modality for name in experts})
         possible = {fitted.expert.modality for fitted in self._model.experts.values()}

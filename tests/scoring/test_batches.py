@@ -135,10 +135,10 @@ def cluster(tmp_path):
     ]
     processes = [
         subprocess.Popen(
-            [sys.executable, "-m", f"distributed.cli.{name}", *own, *common],
+            [sys.executable, "-m", f"distributed.cli.{name}", *arguments, *common],
             stderr=subprocess.DEVNULL,
         )
-        for name, *own in commands
+        for name, *arguments in commands
     ]
     try:
         from distributed import Client

@@ -133,7 +133,7 @@ def test_elan_links_the_separate_sound(recognizer, happy, tmp_path):
     picture, sound = happy.silent(), sound_only(happy.sound).save(tmp_path / "a.wav")
     recognizer.score(picture.save(tmp_path / "a.mp4"), audio=sound).save(tmp_path / "a.eaf")
     linked = Eaf(str(tmp_path / "a.eaf")).media_descriptors
-    assert [one["RELATIVE_MEDIA_URL"] for one in linked] == ["./a.mp4", "./a.wav"]
+    assert [link["RELATIVE_MEDIA_URL"] for link in linked] == ["./a.mp4", "./a.wav"]
 
 
 def spans_in(path):

@@ -31,7 +31,7 @@ def test_packed_rows_read_as_a_list_does(count):
     rows = made_up(count)
     packed = pickle.loads(pickle.dumps(Packed(rows)))
     assert (len(packed), list(packed)) == (count, rows)
-    assert [one.embeddings["geometry"][0] for one in packed] == list(range(count))
+    assert [row.embeddings["geometry"][0] for row in packed] == list(range(count))
     places = np.random.default_rng(0).permutation(range(-count, count)).tolist()
     assert [packed[place] for place in places] == [rows[place] for place in places]
     with pytest.raises(IndexError):
@@ -59,8 +59,8 @@ def test_a_journal_cut_anywhere_has_a_file_whole_or_not_at_all(tmp_path):
         journal.add("c3", made_up(3), {})
         journal.close(discard=False)
         journal = Journal(path)
-        found = {key: list(journal[key]) for key in [*files, "c3"] if key in journal}
+        recovered = {key: list(journal[key]) for key in [*files, "c3"] if key in journal}
         journal.close(discard=False)
         whole = {key: rows for key, rows in files.items() if ends[key] <= length}
         assert all(journal.about(key) == {"av_offset_s": 0.1} for key in whole)
-        assert found == {**whole, "c3": made_up(3)}
+        assert recovered == {**whole, "c3": made_up(3)}

@@ -43,7 +43,7 @@ def test_a_grid_changes_neither_the_finding_nor_the_totals(
     calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv")
     path = happy.then(happy).then(calm).save(tmp_path / "a.mp4")
     whole, steps = (
-        recognizer.score(path, extras="quality,aus", every=own) for own in (None, step_s)
+        recognizer.score(path, extras="quality,aus", every=every) for every in (None, step_s)
     )
     assert steps.overall.probabilities == pytest.approx(whole.overall.probabilities, abs=0.05)
     assert steps.overall.details["speech_s"] == pytest.approx(whole.overall.details["speech_s"])

@@ -29,10 +29,10 @@ from affectfusion.segments.face_pipeline import FacePipeline
 from affectfusion.segments.settings import EngineSettings
 
 
-def analysed(path, **options):
+def analysed_pixels(path, **options):
     frames = list(Recording(path, sound=False, **options))
     first = {slot_of(frame.time_s, 10): frame for frame in reversed(frames)}
-    return {one.time_s: one.rgb().tobytes() for one in first.values()}, frames
+    return {frame.time_s: frame.rgb().tobytes() for frame in first.values()}, frames
 
 
 @pytest.mark.parametrize(
@@ -50,15 +50,17 @@ def test_only_frames_that_nobody_needs_are_skipped(name, options, skips, require
     require(programs=["ffmpeg"])
     command = ["ffmpeg", "-i", sample, "-t", "2", "-r", "30", "-s", "160x160", *options.split()]
     subprocess.run([*command, path := tmp_path / name], check=True, capture_output=True)
-    (expected, every), (found, few) = analysed(path), analysed(path, fps=10)
-    assert found == expected and few[-1].time_s == every[-1].time_s
+    (expected, every), (actual, few) = analysed_pixels(path), analysed_pixels(path, fps=10)
+    assert actual == expected and few[-1].time_s == every[-1].time_s
     assert (len(few) < 0.85 * len(every)) == skips
 
 
-def watchers():
+def pipeline_processes():
     children = psutil.Process().children()
     return [
-        one for one in children if in_turn.__module__ in (one.as_dict(["cmdline"])["cmdline"] or ())
+        child
+        for child in children
+        if in_turn.__module__ in (child.as_dict(["cmdline"])["cmdline"] or ())
     ]
 
 
@@ -75,15 +77,20 @@ def spreading(require, sample, tmp_path, monkeypatch):
 def test_more_cores_give_the_same_rows_and_damage(recognizer, spreading):
     spreading.write_bytes(content := spreading.read_bytes()[: spreading.stat().st_size // 3])
     children = []
-    one = recognizer.score(spreading, extras="aus")
-    two = recognizer.score(
-        spreading, extras="aus", jobs=2, progress=lambda *_: children.extend(watchers())
+    serial = recognizer.score(spreading, extras="aus")
+    parallel = recognizer.score(
+        spreading, extras="aus", jobs=2, progress=lambda *_: children.extend(pipeline_processes())
     )
-    assert one == two and "truncated" in two[-1].error and children and not watchers()
+    assert (
+        serial == parallel
+        and "truncated" in parallel[-1].error
+        and children
+        and not pipeline_processes()
+    )
     with spreading.open("rb") as file:
-        for own in (content, f"/dev/fd/{file.fileno()}"):
-            rows = recognizer.score(own, extras="aus", jobs=2)
-            assert [replace(row, file=str(spreading)) for row in rows] == list(one)
+        for recording in (content, f"/dev/fd/{file.fileno()}"):
+            rows = recognizer.score(recording, extras="aus", jobs=2)
+            assert [replace(row, file=str(spreading)) for row in rows] == list(serial)
 
 
 @pytest.mark.parametrize(("spare_pixels", "apart"), [(0, True), (-1, False)])
@@ -94,8 +101,10 @@ def test_a_large_video_stays_in_one_process(
         frame = next(video.decode(video=0))
     monkeypatch.setattr(stages, "_LARGE_PIXELS", frame.width * frame.height + spare_pixels)
     children = []
-    two = recognizer.score(spreading, jobs=2, progress=lambda *_: children.extend(watchers()))
-    assert two == recognizer.score(spreading) and bool(children) == apart
+    parallel = recognizer.score(
+        spreading, jobs=2, progress=lambda *_: children.extend(pipeline_processes())
+    )
+    assert parallel == recognizer.score(spreading) and bool(children) == apart
 
 
 @pytest.mark.parametrize("large_pixels", [0, stages._LARGE_PIXELS])
@@ -105,15 +114,15 @@ def test_more_cores_give_each_of_several_faces_the_same_rows(
     monkeypatch.setattr(stages, "_LONG_S", 0)
     monkeypatch.setattr(stages, "_LARGE_PIXELS", large_pixels)
     path = happy.beside(other).save(tmp_path / "two.mp4")
-    one, two = (recognizer.score(path, jobs=jobs) for jobs in (1, 2))
-    assert one == two and len({row.person for row in two}) == 2
+    serial, parallel = (recognizer.score(path, jobs=jobs) for jobs in (1, 2))
+    assert serial == parallel and len({row.person for row in parallel}) == 2
 
 
-def test_only_frames_that_are_watched_keep_their_pictures(sample):
+def test_only_frames_that_are_analysed_keep_their_pictures(sample):
     frames = list(Recording(sample, sound=False))
-    due = list(FacePipeline([], 5, EngineSettings()).due(frames))
-    assert [frame.time_s for frame in due] == [frame.time_s for frame in frames]
-    slots = [slot_of(frame.time_s, 5) for frame in due if frame.rgbx]
+    subsampled = list(FacePipeline([], 5, EngineSettings()).subsample(frames))
+    assert [frame.time_s for frame in subsampled] == [frame.time_s for frame in frames]
+    slots = [slot_of(frame.time_s, 5) for frame in subsampled if frame.rgbx]
     assert slots == list(range(slots[-1] + 1)) and len(slots) < len(frames)
 
 
@@ -122,13 +131,13 @@ def test_more_cores_find_the_same_stretches_lost(recognizer, spreading):
     start, stop = len(content) // 8, len(content) // 4
     content[start:stop] = bytes(stop - start)
     spreading.write_bytes(content[: len(content) // 2])
-    one, two = (recognizer.score(spreading, jobs=jobs) for jobs in (1, 2))
-    assert one == two and sum(bool(row.error) for row in two) >= 2
+    serial, parallel = (recognizer.score(spreading, jobs=jobs) for jobs in (1, 2))
+    assert serial == parallel and sum(bool(row.error) for row in parallel) >= 2
 
 
-def test_a_watcher_that_dies_leaves_the_rows_so_far(recognizer, spreading):
+def test_a_pipeline_process_that_dies_leaves_the_rows_so_far(recognizer, spreading):
     def kill(*_):
-        for child in watchers():
+        for child in pipeline_processes():
             child.kill()
 
     rows = recognizer.score(spreading, jobs=2, progress=kill)
@@ -168,10 +177,10 @@ def test_a_stage_gives_all_that_came_before_an_error(stage, weights):
         yield from weights
         raise ValueError
 
-    found = []
+    received = []
     with pytest.raises(ValueError):
-        found.extend(stage(source(), float))
-    assert found == weights
+        received.extend(stage(source(), float))
+    assert received == weights
 
 
 def test_frames_that_share_a_buffer_are_each_read(recognizer, happy):
@@ -180,25 +189,25 @@ def test_frames_that_share_a_buffer_are_each_read(recognizer, happy):
             buffer[:] = frame
             yield buffer
 
-    own, shared = (
+    separate, shared = (
         recognizer.score(Arrays(frames=frames, fps=30), jobs=2)
         for frames in (happy.frames, refilled(happy.frames[0].copy()))
     )
-    assert own == shared
+    assert separate == shared
 
 
 @given(st.integers(1, 9000), st.sampled_from([-0.3, -0.05, 0.03, 0.2]))
 def test_what_is_heard_does_not_depend_on_how_sound_is_cut_up(size, jump_s):
     speech = read_sound(SPEECH)[:32_000]
 
-    def heard(step):
-        soundtrack = AudioBuffer(EngineSettings().vad)
+    def buffered(step):
+        buffer = AudioBuffer(EngineSettings().vad)
         for start_s, part in ((0, speech[:16_000]), (1 + jump_s, speech[16_000:])):
             for at in range(0, len(part), step):
-                soundtrack.add(Sound(start_s + at / 16_000, part[at : at + step]))
-        return soundtrack.samples(0, 99).tolist(), soundtrack.activity(0, 99)[0].tolist()
+                buffer.add(Sound(start_s + at / 16_000, part[at : at + step]))
+        return buffer.samples(0, 99).tolist(), buffer.activity(0, 99)[0].tolist()
 
-    assert heard(max(size, 100)) == heard(320)
+    assert buffered(max(size, 100)) == buffered(320)
 
 
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 999))
@@ -218,9 +227,9 @@ def test_the_warp_is_bilinear_up_to_every_edge(height, width, seed):
 def test_live_input_reads_few_crops_twice(recognizer, happy, monkeypatch):
     graph, run, crops = recognizer.model.networks["face"].graph, Graph.__call__, []
 
-    def counting(own, values):
-        crops.extend(values if own is graph else [])
-        return run(own, values)
+    def counting(called_graph, values):
+        crops.extend(values if called_graph is graph else [])
+        return run(called_graph, values)
 
     monkeypatch.setattr(Graph, "__call__", counting)
     rows = list(recognizer.stream(happy.events()))

@@ -8,7 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectfusion.segments.attribution import AttributionSettings, attribute, tracklets_and_turns
+from affectfusion.segments.attribution import (
+    AttributionSettings,
+    attribute_candidates,
+    collect_tracklets_and_turns,
+)
 from affectfusion.segments.segmenter import Segmenter
 from tests.kit import film, take
 
@@ -26,7 +30,7 @@ def windows(corpora):
 
 @given(data=st.data())
 def test_any_attribution_gives_one_segment_at_a_time(windows, data):
-    tracklets, turns = tracklets_and_turns(windows)
+    tracklets, turns = collect_tracklets_and_turns(windows)
     assert len(tracklets) > 3 and len(turns) > 2
     faces = {}
     for tracklet in tracklets:
@@ -36,28 +40,25 @@ def test_any_attribution_gives_one_segment_at_a_time(windows, data):
     parts = [
         part
         for window in windows
-        for part in attribute(window, faces.get, speakers.get, AttributionSettings())
+        for part in attribute_candidates(window, faces.get, speakers.get, AttributionSettings())
     ]
 
     for person in ("1", "2", "3", "offscreen"):
-        theirs = [part for part in parts if part.person == person]
-        assert all(a.start_s < a.end_s <= b.start_s for a, b in pairwise(theirs))
-        seen_s = [
-            s
-            for part in theirs
-            if part.candidate.has("box")
-            for s in part.candidate.tracks["box"].times_s
-        ]
-        heard_s = [
-            s
-            for turn in turns
-            if speakers[turn] == person
-            for s in np.arange(turn.start_s, turn.end_s, 0.05)
-        ]
-        for part in theirs:
+        persons_parts = [part for part in parts if part.person == person]
+        assert all(a.start_s < a.end_s <= b.start_s for a, b in pairwise(persons_parts))
+        evidence_times_s = []
+        for part in persons_parts:
+            if part.candidate.segment.has("box"):
+                evidence_times_s.extend(part.candidate.segment.tracks["box"].times_s)
+        for turn in turns:
+            if speakers[turn] == person:
+                evidence_times_s.extend(np.arange(turn.start_s, turn.end_s, 0.05))
+        for part in persons_parts:
             moments_s = np.linspace(part.start_s, part.end_s, 20)
-            assert np.abs(moments_s[:, None] - [*seen_s, *heard_s]).min(axis=1).max() <= 0.7
+            assert np.abs(moments_s[:, None] - evidence_times_s).min(axis=1).max() <= 0.7
     for turn in turns:
         assert {
-            part.person for part in parts if part.candidate.turn is turn and part.candidate.spoken
+            part.person
+            for part in parts
+            if part.candidate.turn is turn and part.candidate.speech_intervals
         } == {speakers[turn]}

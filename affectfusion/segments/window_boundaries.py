@@ -1,6 +1,7 @@
-"""Where one segment ends and the next begins."""
+"""Endpointing: decide from voice activity where one window ends and the next begins."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,43 +52,70 @@ class SegmentationSettings(StageSettings):
     tolerates a slower microphone, and delays results without one."""
 
 
-def next_cut(speaking: Array, loudness: Array, settings: SegmentationSettings) -> int | None:
-    """The length in ticks of the segment that starts here, or None while it is still open.
+def find_window_length(
+    is_speech: Array, loudness: Array, settings: SegmentationSettings
+) -> int | None:
+    """Decide whether the open window is complete. Call this again after every tick.
 
-    Both arrays have one value for each tick so far. Ask again after every tick.
+    Parameters
+    ----------
+    is_speech, loudness : (ticks,) arrays
+        For each tick from the window's start until now, whether it may be speech, and its level.
+    settings
+        The lengths of windows and pauses.
+
+    Returns
+    -------
+    int or None
+        The window's length in ticks, or None if it is still open. The ticks after that length
+        begin the next window.
     """
-    length = _natural_cut(speaking, loudness, settings)
+    length = _preferred_length(is_speech, loudness, settings)
     if length is None:
         return None
     # Unusual settings could otherwise give an empty window, or one that ends in the future.
-    return max(min(length, len(speaking), to_ticks(settings.max_segment_s)), 1)
+    return max(min(length, len(is_speech), to_ticks(settings.max_segment_s)), 1)
 
 
-def _natural_cut(speaking: Array, loudness: Array, settings: SegmentationSettings) -> int | None:
-    now = len(speaking)
-    speech = runs(speaking)
-    longest, long_silence = to_ticks(settings.max_segment_s), to_ticks(settings.long_silence_s)
-    if not speech:
-        silent_length = min(to_ticks(settings.silent_segment_s), longest)
+def _preferred_length(
+    is_speech: Array, loudness: Array, settings: SegmentationSettings
+) -> int | None:
+    """Apply the first endpointing rule that fits. Times are in ticks from the window's start."""
+    now = len(is_speech)
+    speech_runs = runs(is_speech)
+    max_length, long_silence = to_ticks(settings.max_segment_s), to_ticks(settings.long_silence_s)
+
+    # A silent window ends once so much more silence has followed that no speech can claim it.
+    if not speech_runs:
+        silent_length = min(to_ticks(settings.silent_segment_s), max_length)
         return silent_length if now >= silent_length + long_silence else None
+
+    # A long silence before the speech gets a window of its own.
     min_pause, margin = to_ticks(settings.min_pause_s), to_ticks(settings.speech_margin_s)
-    onset = speech[0][0]
+    onset, _ = speech_runs[0]
     if onset > max(long_silence, margin):
         return onset - margin
-    resumptions = [start for start, _ in speech[1:]]
-    for (_, stop), resumed in zip(speech, resumptions, strict=False):
-        if resumed - stop >= min_pause and stop - onset >= to_ticks(settings.min_utterance_s):
-            return (stop + resumed) // 2
-    stop = speech[-1][1]
-    if now - stop >= long_silence:
-        return stop + margin
-    if now <= longest:
+
+    # The window ends in the middle of the first pause that follows enough speech.
+    min_utterance = to_ticks(settings.min_utterance_s)
+    for (_, pause_start), (pause_stop, _) in pairwise(speech_runs):
+        if pause_stop - pause_start >= min_pause and pause_start - onset >= min_utterance:
+            return (pause_start + pause_stop) // 2
+
+    # A long silence after the speech begins the next window.
+    _, speech_stop = speech_runs[-1]
+    if now - speech_stop >= long_silence:
+        return speech_stop + margin
+    if now <= max_length:
         return None
-    if now - stop >= min_pause:
-        return (stop + now) // 2
+
+    # The window is too long. It ends in the current pause, or before a late onset, or failing
+    # those, at the quietest moment of its second half.
+    if now - speech_stop >= min_pause:
+        return (speech_stop + now) // 2
     if onset > 2 * margin:
         return onset - margin // 2
-    # Speech without a pause: cut where it is quietest.
-    earliest = longest // 2
-    latest = max(longest - margin, earliest + 1)
-    return earliest + int(np.convolve(loudness, np.ones(3), "same")[earliest:latest].argmin())
+    earliest = max_length // 2
+    latest = max(max_length - margin, earliest + 1)
+    smoothed_loudness = np.convolve(loudness, np.ones(3), "same")
+    return earliest + int(smoothed_loudness[earliest:latest].argmin())

@@ -1,0 +1,153 @@
+"""Offline scoring in one pass: score windows as they come, and assign identities at the end.
+
+`MixedAudioPass` finds the speakers by diarization. `SplitChannelPass` takes each audio channel for
+one speaker. Both have `faces`, `score_windows` and `attribute_rows`.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.people.assignment import assign_identities
+from affectfusion.people.overlap import second_speakers
+from affectfusion.scoring.scored_windows import AttributedRow, ScoredWindows, add_interjections
+from affectfusion.scoring.scorer import Scorer
+from affectfusion.scoring.task import Task
+from affectfusion.segments.attribution import collect_tracklets_and_turns
+from affectfusion.segments.candidate import WindowCandidates
+from affectfusion.segments.records import Span
+
+
+class OfflineResult(NamedTuple):
+    """The outcome of identity assignment on a whole recording.
+
+    Attributes
+    ----------
+    rows
+        The selected rows, not sorted.
+    av_offset_s
+        How late the sound is against the picture, or None if that could not be estimated.
+    """
+
+    rows: list[AttributedRow]
+    av_offset_s: float | None
+
+
+class MixedAudioPass:
+    """Scores a recording whose audio is one mix of all the speakers.
+
+    Parameters
+    ----------
+    task
+        The model, options, profile and settings.
+    file
+        The recording's name in the rows.
+    regions
+        The parts of the recording to score, sorted by start.
+    """
+
+    def __init__(self, task: Task, file: str, regions: list[Span]) -> None:
+        self._file, self._options, self._settings = file, task.options, task.settings
+        scorer = Scorer(task, file)
+        self._segmenter = scorer.make_segmenter(regions)
+        self._scored_windows = _new_scored_windows(scorer, task)
+        self.faces = self._segmenter.faces
+
+    def score_windows(self, source: Source) -> Iterator[WindowCandidates]:
+        """Read the source, and yield each window once its candidates are scored."""
+        for window in self._segmenter.windows(source):
+            self._scored_windows.add(window)
+            yield window
+
+    def attribute_rows(self) -> OfflineResult:
+        """Assign identities over the windows that were scored, and select the rows that agree."""
+        tracklets, turns = collect_tracklets_and_turns(self._scored_windows.windows)
+        speakers, settings = self._options.speakers, self._settings
+        identities = assign_identities(
+            tracklets, turns, settings, duration_s=self._segmenter.end_s, speakers=speakers
+        )
+        rows = list(self._scored_windows.select_rows(identities))
+        # The user's own intervals already say who speaks when, so they get no interjections.
+        if not self._options.segments:
+            interjections = second_speakers(
+                turns, identities, settings.overlap, all_known=bool(speakers)
+            )
+            rows = add_interjections(self._file, rows, interjections, settings.overlap)
+        return OfflineResult(rows, identities.av_offset_s)
+
+
+class SplitChannelPass:
+    """Scores a recording in which each audio channel is one person's microphone.
+
+    Each channel has its own segmenter, and is joined to the face whose lips move to it. Channels
+    count from 1. Segmenter 0 gets no audio, and makes the rows of the faces that have no channel,
+    which keep their numbers.
+
+    Parameters
+    ----------
+    task, file, regions
+        As for `MixedAudioPass`.
+    channel_count
+        How many channels the source yields.
+    """
+
+    def __init__(self, task: Task, file: str, regions: list[Span], channel_count: int) -> None:
+        self._settings = task.settings
+        scorers = [Scorer(task, file) for _ in range(channel_count + 1)]
+        self._segmenters = [scorers[0].make_segmenter(regions)]
+        self.faces = self._segmenters[0].faces
+        for channel, scorer in enumerate(scorers[1:], 1):
+            self._segmenters.append(
+                scorer.make_segmenter(regions, faces=self.faces, speaker=_channel_name(channel))
+            )
+        self._scored_windows = [_new_scored_windows(scorer, task) for scorer in scorers]
+
+    def score_windows(self, source: Source) -> Iterator[WindowCandidates]:
+        """Read the source, and yield each channel's windows once their candidates are scored."""
+        return self.faces.raise_faults_after(drained(source, self._push, self._finish))
+
+    def attribute_rows(self) -> OfflineResult:
+        """Match the channels to faces, and select the rows that agree."""
+        tracklets, turns = collect_tracklets_and_turns(
+            chain.from_iterable(scored.windows for scored in self._scored_windows)
+        )
+        duration_s = self._segmenters[0].end_s
+        identities = assign_identities(
+            tracklets, turns, self._settings, duration_s=duration_s, one_voice_each=True
+        )
+        person_by_channel_name = {turn.name: person for turn, person in identities.speakers.items()}
+        rows = [
+            row
+            for row in self._scored_windows[0].select_rows(identities)
+            if row.person and row.person not in person_by_channel_name.values()
+        ]
+        for channel, scored in enumerate(self._scored_windows[1:], 1):
+            name = _channel_name(channel)
+            without_other_faces = identities.only(person_by_channel_name.get(name, name))
+            rows += [row._replace(person=name) for row in scored.select_rows(without_other_faces)]
+        return OfflineResult(rows, identities.av_offset_s)
+
+    def _push(self, event: Event) -> Iterator[WindowCandidates]:
+        for channel, segmenter in enumerate(self._segmenters):
+            if isinstance(event, Frame) or event.channel == channel:
+                yield from self._score(channel, segmenter.push(event))
+
+    def _finish(self) -> Iterator[WindowCandidates]:
+        for channel, segmenter in enumerate(self._segmenters):
+            yield from self._score(channel, segmenter.finish())
+
+    def _score(
+        self, channel: int, windows: Iterator[WindowCandidates]
+    ) -> Iterator[WindowCandidates]:
+        for window in windows:
+            self._scored_windows[channel].add(window)
+            yield window
+
+
+def _new_scored_windows(scorer: Scorer, task: Task) -> ScoredWindows:
+    return ScoredWindows(scorer, task.settings.attribution, on_grid=bool(task.options.every))
+
+
+def _channel_name(channel: int) -> str:
+    return f"channel-{channel}"

@@ -1,0 +1,85 @@
+"""`Candidate`: a segment together with the engine's bookkeeping of whose it may be."""
+
+from dataclasses import dataclass, field, replace
+
+from affectfusion.people.tracklets import Person, SpeakerTurn, Stretches, Tracklet
+from affectfusion.segments.records import Segment, Span, clipped, total_s
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One hypothesis of who was seen and heard in a part of a window.
+
+    Attributes
+    ----------
+    segment
+        The face and the speech. This is all that the experts get.
+    person
+        Whose it is by online identity assignment, or None if nobody is seen or heard.
+    region
+        The part of the recording that was being segmented.
+    tracklet, turn
+        The face that it shows, and the speaker turn that it lies in. Offline identity assignment
+        gives each of them a person, and that decides whether this candidate is selected.
+    speech_intervals
+        When the turn's words were spoken, in seconds. It is empty in a candidate without the
+        speech, and may reach beyond the segment.
+    overlap_intervals
+        When someone else spoke at the same time, likewise.
+    others_in_view
+        The other people whose faces are in view.
+    is_prominent
+        Whether this is the face in view whose height, summed over its frames, is greatest.
+    is_static_face
+        Whether the face so far seems to be a picture, such as a poster.
+    is_last
+        Whether it reaches the end of its region or, in a window that is still open, the present.
+    is_alternative
+        Whether online identity assignment prefers another candidate. An alternative is scored, but
+        must not update state that carries over to later segments.
+    """
+
+    segment: Segment
+    person: Person | None = None
+    region: Span = field(default_factory=Span)
+    tracklet: Tracklet | None = None
+    turn: SpeakerTurn | None = None
+    speech_intervals: Stretches = ()
+    overlap_intervals: Stretches = ()
+    others_in_view: tuple[Person, ...] = ()
+    is_prominent: bool = False
+    is_static_face: bool = False
+    is_last: bool = False
+    is_alternative: bool = False
+
+    @property
+    def start_s(self) -> float:
+        """The segment's start."""
+        return self.segment.start_s
+
+    @property
+    def end_s(self) -> float:
+        """The segment's end."""
+        return self.segment.end_s
+
+    @property
+    def speech_within_segment(self) -> Stretches:
+        """The parts of `speech_intervals` that lie within the segment."""
+        return clipped(self.speech_intervals, self.start_s, self.end_s)
+
+    @property
+    def overlap_s(self) -> float:
+        """The seconds of overlapped speech within the segment."""
+        return total_s(clipped(self.overlap_intervals, self.start_s, self.end_s))
+
+    def with_times(self, start_s: float, end_s: float) -> "Candidate":
+        """Return a copy whose segment has these times, and still all of its frames."""
+        return replace(self, segment=replace(self.segment, start_s=start_s, end_s=end_s))
+
+    def between(self, start_s: float, end_s: float) -> "Candidate":
+        """Return a copy whose segment has these times, and only the frames between them."""
+        return replace(self, segment=self.segment.between(start_s, end_s))
+
+
+# All the candidates of one window, as `generate_candidates` returns them.
+WindowCandidates = list[Candidate]
