@@ -85,7 +85,7 @@ def attribute_candidates(
     candidates: Sequence[_Candidate],
     person_of: Callable[[Tracklet], _Person | None],
     speaker_of: Callable[[SpeakerTurn], _Person | None],
-    settings: AttributionSettings | None = None,
+    settings: AttributionSettings,
 ) -> list[Attribution[_Candidate, _Person]]:
     """Select the candidates of one window that agree with the given identities.
 
@@ -101,14 +101,13 @@ def attribute_candidates(
     speaker_of
         Returns the person who said a turn.
     settings
-        The settings, where they are not the defaults.
+        The shortest intervals that are selected for a voice alone, and for nobody.
 
     Returns
     -------
     list of Attribution
         Sorted by start. If nobody is seen or heard, it holds the whole empty window.
     """
-    settings = settings or AttributionSettings()
     empty_window, *others = candidates
     selected = list(_trim_overlaps(_select_faces(others, person_of, speaker_of)))
     for candidate in others:
