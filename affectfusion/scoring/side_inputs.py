@@ -59,7 +59,7 @@ def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, 
         raise UsageError(f"{options.audio}: no such file or folder.")
     if options.audio and options.audio.is_file() and len(recordings) > 1:
         raise UsageError("one sound file fits one recording. For several, give audio a folder.")
-    intervals_by_recording = task.intervals.of(recordings) if task.intervals else {}
+    intervals_by_recording = task.interval_file.match(recordings) if task.interval_file else {}
     audio_by_recording = separate_sounds(recordings, options.audio) if options.audio else {}
 
     def side_inputs_of(recording: Path) -> SideInputs:

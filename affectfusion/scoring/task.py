@@ -12,9 +12,9 @@ from affectfusion.core.shipped import WEIGHTS
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.columns import Columns
-from affectfusion.scoring.intervals import Intervals, carried_names
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.settings import Settings
+from affectfusion.scoring.user_intervals import IntervalFile, carried_names
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Task:
         return not self.options.only or any(reads_sound(branch.needs) for branch in self.branches)
 
     @cached_property
-    def intervals(self) -> Intervals | None:
+    def interval_file(self) -> IntervalFile | None:
         """The user's intervals, if the options name a file of them."""
-        return Intervals(self.options.segments) if self.options.segments else None
+        return IntervalFile(self.options.segments) if self.options.segments else None
 
     @cached_property
     def columns(self) -> Columns:
@@ -70,7 +70,7 @@ class Task:
             ratings=tuple(model.scales),
             branches=model.branches,
         )
-        user_columns = self.intervals.columns if self.intervals else []
+        user_columns = self.interval_file.columns if self.interval_file else []
         return replace(columns, carried=carried_names(user_columns, columns))
 
     @property

@@ -1,4 +1,4 @@
-"""The user's own intervals, from a table, subtitles, or an ELAN, TextGrid or RTTM file."""
+"""Read the intervals of `--segments`: a table, subtitles, or an ELAN, TextGrid or RTTM file."""
 
 from bisect import bisect, insort
 from collections import defaultdict
@@ -20,148 +20,206 @@ from affectfusion.results.subtitles import SUBTITLES, read_subtitles
 from affectfusion.results.tiers import INCLUDED_IN, TIERED, Tier, linked_recordings, read_tiers
 from affectfusion.segments.records import Span
 
-_OWN_COLUMNS = ("file", "start", "end", "speaker")
+# The columns of a table that define an interval. Its other columns are carried into the results.
+_INTERVAL_COLUMNS = ("file", "start", "end", "speaker")
+# The key of the intervals of a file that does not say which recording they are for.
+_UNNAMED = ""
+# How many of the preceding intervals are checked for overlap with a listener's interval.
+_OVERLAP_LOOKBACK = 8
 
 
-class Interval(NamedTuple):
-    """`cells` go with its rows: one for each of the `Intervals.columns`."""
+class UserInterval(NamedTuple):
+    """An interval, with the cells that its rows carry: one for each of `IntervalFile.columns`."""
 
-    span: Span
+    region: Span
     cells: tuple[str, ...] = ()
 
 
-class Intervals:
-    """A file of intervals. `columns` are its own, which the results carry as text."""
+class IntervalFile:
+    """The intervals in one file, which may be for several recordings.
+
+    Parameters
+    ----------
+    path
+        The file. Its suffix gives its format.
+
+    Attributes
+    ----------
+    columns
+        The names of the file's further columns, which the results carry as text.
+
+    Raises
+    ------
+    UsageError
+        If the file is malformed, or has no intervals.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.columns = path, list[str]()
-        # By what the file calls their recording, which is nothing where it names none.
-        self._by_name: dict[str, list[Interval]] = defaultdict(list)
+        self.path = path
+        self.columns: list[str] = []
+        # The intervals by their recording's name, as this file spells it.
+        self._by_name: dict[str, list[UserInterval]] = defaultdict(list)
         suffix = path.suffix.lower()
         if suffix in TIERED:
-            self._by_name[""] = _from_tiers(read_tiers(path))
+            self._by_name[_UNNAMED] = _intervals_from_tiers(read_tiers(path))
         elif suffix in SUBTITLES:
             self.columns = ["text"]
-            self._by_name[""] = [
-                Interval(Span(cue.start_s, cue.end_s, cue.voice), (cue.text,))
+            self._by_name[_UNNAMED] = [
+                UserInterval(Span(cue.start_s, cue.end_s, cue.voice), (cue.text,))
                 for cue in read_subtitles(path)
                 if cue.end_s > cue.start_s
             ]
         elif suffix == ".rttm":
-            for name, span in read_rttm(path):
-                self._by_name[name].append(Interval(span))
+            for name, region in read_rttm(path):
+                self._by_name[name].append(UserInterval(region))
         else:
-            self._add_rows(read_rows(path, ["start", "end"]))
+            self._add_table(read_rows(path, ["start", "end"]))
         if not any(self._by_name.values()):
             raise UsageError(f"{path} has no intervals. In a tier, only those with text count.")
 
-    def of(self, recordings: Collection[Path]) -> dict[Path, list[Interval]]:
-        """Each recording's, sorted by time. A message counts the rows that are for none."""
+    def match(self, recordings: Collection[Path]) -> dict[Path, list[UserInterval]]:
+        """Return each recording's distinct intervals, sorted by time.
+
+        A notice counts the rows that are for none of these recordings.
+        """
         index = Recordings.of_paths(recordings)
-        by_name: dict[str, list[Interval]] = defaultdict(list)
-        if "" not in self._by_name:
-            names = self._recordings_by_cell(index)
-            for cell, name in names.items():
-                by_name[name] += self._by_name[cell]
-            self._report_unused([cell for cell in self._by_name if cell not in names])
+        by_recording: dict[str, list[UserInterval]] = defaultdict(list)
+        if _UNNAMED not in self._by_name:
+            recording_by_name = self._match_names(index)
+            for name, recording in recording_by_name.items():
+                by_recording[recording] += self._by_name[name]
+            self._notify_unused([name for name in self._by_name if name not in recording_by_name])
         elif linked := linked_recordings(self.path, index):
-            for name, media in linked.items():  # Each linked file has its own origin.
-                by_name[name] = _from_tiers(read_tiers(self.path, media))
+            # Each file that an ELAN document links to has its own time origin.
+            for recording, media in linked.items():
+                by_recording[recording] = _intervals_from_tiers(read_tiers(self.path, media))
         else:
-            by_name |= dict.fromkeys(self._by_its_name(index), self._by_name[""])
+            for recording in self._match_file_name(index):
+                by_recording[recording] = self._by_name[_UNNAMED]
         return {
-            path: sorted(dict.fromkeys(by_name[printable(path)]), key=lambda given: given.span[:2])
+            path: sorted(
+                dict.fromkeys(by_recording[printable(path)]),
+                key=lambda interval: _times_s(interval.region),
+            )
             for path in recordings
         }
 
-    def _add_rows(self, rows: Sequence[Row]) -> None:
+    def _add_table(self, rows: Sequence[Row]) -> None:
         headings = rows[0].headings if rows else {}
-        times = _OWN_COLUMNS if "end" in headings else (*_OWN_COLUMNS, "duration")
-        own = [name for name in headings if name not in times]
+        consumed = _INTERVAL_COLUMNS if "end" in headings else (*_INTERVAL_COLUMNS, "duration")
+        carried = [column for column in headings if column not in consumed]
         if is_results_header(headings):  # Of results, only what someone added is carried.
-            own = [name for name in own if name in Columns.of_header(list(headings)).carried]
-        self.columns = [headings[name].spelled for name in own]
-        speakers: dict[str, str] = {}
+            added = Columns.of_header(list(headings)).carried
+            carried = [column for column in carried if column in added]
+        self.columns = [headings[column].spelled for column in carried]
+
+        first_spellings: dict[str, str] = {}
         for row in rows:
             speaker = row.cells.get("speaker", "")
-            speaker = speakers.setdefault(folded(speaker), speaker)
+            speaker = first_spellings.setdefault(folded(speaker), speaker)
             start_s, end_s = row.interval(signed=True)
             if end_s <= 0:  # BIDS may have events from before the recording began.
                 continue
-            span = Span(max(start_s, 0.0), end_s, speaker or None)
-            name = row.required("file") if "file" in row.cells else ""
-            self._by_name[name].append(Interval(span, tuple(row.cells[name] for name in own)))
+            region = Span(max(start_s, 0.0), end_s, speaker or None)
+            name = row.required("file") if "file" in row.cells else _UNNAMED
+            cells = tuple(row.cells[column] for column in carried)
+            self._by_name[name].append(UserInterval(region, cells))
 
-    def _recordings_by_cell(self, index: Recordings) -> dict[str, str]:
-        # RTTM has no spaces in a name.
-        stems = {recording_id(identity.name): Path(identity.name).stem for identity in index}
-        respelled = {
-            cell: stems.get(cell, cell) if self.path.suffix.lower() == ".rttm" else cell
-            for cell in self._by_name
+    def _match_names(self, index: Recordings) -> dict[str, str]:
+        """Map each name in this file to the recording that it means, if there is one."""
+        # RTTM allows no spaces in a name, so its names are turned back into the files' stems.
+        stems = {}
+        if self.path.suffix.lower() == ".rttm":
+            stems = {recording_id(identity.name): Path(identity.name).stem for identity in index}
+        spellings = {name: stems.get(name, name) for name in self._by_name}
+        matches = index.named(spellings.values(), self.path)
+        return {
+            name: matches[spelling] for name, spelling in spellings.items() if spelling in matches
         }
-        names = index.named(respelled.values(), self.path)
-        return {cell: names[spelled] for cell, spelled in respelled.items() if spelled in names}
 
-    def _by_its_name(self, index: Recordings) -> list[str]:
-        """One recording that is given with one file is meant, whatever the two are called."""
+    def _match_file_name(self, index: Recordings) -> list[str]:
+        """List the recordings that this file is for, by its own name. A lone one always is."""
         if len(index) == 1:
             return [identity.name for identity in index]
-        scope = FileNames(index).scope(self.path)
-        if not scope.named and self.path.suffix.lower() in SUBTITLES:
+        name_match = FileNames(index).scope(self.path)
+        if not name_match.named and self.path.suffix.lower() in SUBTITLES:
             raise UsageError(
                 f"{self.path} has the words of one recording, and is named after none of these. "
                 "Name it after its own, or score that alone."
             )
-        return scope.recordings
+        return name_match.recordings
 
-    def _report_unused(self, cells: Sequence[str]) -> None:
-        if cells:
-            rows = counted(sum(len(self._by_name[cell]) for cell in cells), "row")
+    def _notify_unused(self, names: Sequence[str]) -> None:
+        if names:
+            rows = counted(sum(len(self._by_name[name]) for name in names), "row")
             notify(
-                f"{self.path} has {rows} for {counted(len(cells), 'recording')} that you did not "
-                f"ask for, such as {cells[0]}."
+                f"{self.path} has {rows} for {counted(len(names), 'recording')} that you did not "
+                f"ask for, such as {names[0]}."
             )
 
 
-def carried_names(columns: Iterable[str], ours: Columns) -> tuple[str, ...]:
-    """A column that results would take for one of theirs gets `segments_` before its name."""
-    taken, names = list(ours.declared), []
-    for column in columns:
-        name, prefixed = column, f"segments_{column}"
-        while key(name) in map(key, taken) or not _is_carried(key(name), ours):
-            name, prefixed = prefixed, f"{prefixed}_"
+def carried_names(user_columns: Iterable[str], result_columns: Columns) -> tuple[str, ...]:
+    """Return the names under which the results carry the user's columns.
+
+    A name that is taken, or that would be read back as one of the results' own, gets the prefix
+    `segments_`, and then trailing underscores until it is free.
+    """
+    taken, names = list(result_columns.declared), []
+    for column in user_columns:
+        name, next_name = column, f"segments_{column}"
+        while key(name) in map(key, taken) or not _reads_back_as_carried(key(name), result_columns):
+            name, next_name = next_name, f"{next_name}_"
         taken.append(name)
         names.append(name)
     return tuple(names)
 
 
-def _is_carried(name: str, ours: Columns) -> bool:
-    return name in Columns.of_header([*ours.declared, name], ours.ratings, ours.branches).carried
+def _reads_back_as_carried(name: str, columns: Columns) -> bool:
+    header = [*columns.declared, name]
+    return name in Columns.of_header(header, columns.ratings, columns.branches).carried
 
 
-def _from_tiers(tiers: list[Tier]) -> list[Interval]:
-    """In a file that we wrote, a person's many tiers are one, and only who has a voice speaks.
+def _intervals_from_tiers(tiers: list[Tier]) -> list[UserInterval]:
+    """Turn annotations into intervals, each with its tier's participant or name as the speaker.
 
-    A tier that subdivides its parent or repeats its times adds no intervals.
+    A tier that subdivides its parent or repeats its times adds no intervals. In a file that
+    affectfusion wrote, each person has many tiers. Of those, the voice tier gives the intervals in
+    which they speak, and the emotion tier gives intervals without a speaker.
     """
-    timed = [tier for tier in tiers if tier.stereotype in ("", INCLUDED_IN)]
-    named = [(OUR_TIER.fullmatch(tier.name), tier) for tier in timed]
-    kinds = {(name["person"], name["kind"]) for name, _ in named if name}
-    ours = {who for who, kind in kinds if kind == "error" or BRANCH_KIND.fullmatch(kind)}
-    spans, spoken, seen = [], [], []
-    for name, tier in named:
-        times = [(start_s, end_s) for start_s, end_s, _ in tier.intervals if end_s > start_s]
-        if not (name and name["person"] in ours):
-            spans += [Span(*when, tier.participant or tier.root or tier.name) for when in times]
+    timed_tiers = [tier for tier in tiers if tier.stereotype in ("", INCLUDED_IN)]
+    parsed_names = [OUR_TIER.fullmatch(tier.name) for tier in timed_tiers]
+    exported_people = {
+        name["person"]
+        for name in parsed_names
+        if name and (name["kind"] == "error" or BRANCH_KIND.fullmatch(name["kind"]))
+    }
+    annotated, speaking, visible = [], [], []
+    for name, tier in zip(parsed_names, timed_tiers, strict=True):
+        times_s = [(start_s, end_s) for start_s, end_s, _ in tier.intervals if end_s > start_s]
+        if not (name and name["person"] in exported_people):
+            speaker = tier.participant or tier.root or tier.name
+            annotated += [Span(start_s, end_s, speaker) for start_s, end_s in times_s]
         elif name["kind"] == "voice":
-            spoken += [Span(*when, name["person"]) for when in times]
+            speaking += [Span(start_s, end_s, name["person"]) for start_s, end_s in times_s]
         elif name["kind"] == "emotion":
-            seen += [Span(*when) for when in times]
+            visible += [Span(start_s, end_s) for start_s, end_s in times_s]
     # Everyone in view gets a row for each interval, so a listener needs none of their own.
-    taken = sorted(span[:2] for span in spoken)
-    for span in sorted(seen, key=lambda span: span.start_s - span.end_s):
-        before = bisect(taken, (span.end_s,))
-        if all(end_s <= span.start_s for _, end_s in taken[max(before - 8, 0) : before]):
-            insort(taken, span[:2])
-            spans.append(span)
-    return [Interval(span) for span in (*spans, *spoken)]
+    silent = _select_non_overlapping(visible, speaking)
+    return [UserInterval(region) for region in (*annotated, *silent, *speaking)]
+
+
+def _select_non_overlapping(regions: Iterable[Span], existing: Iterable[Span]) -> list[Span]:
+    """Select, longest first, the regions that overlap neither `existing` nor each other."""
+    occupied = sorted(map(_times_s, existing))
+    selected = []
+    for region in sorted(regions, key=lambda region: region.start_s - region.end_s):
+        stop = bisect(occupied, (region.end_s,))
+        preceding = occupied[max(stop - _OVERLAP_LOOKBACK, 0) : stop]
+        if all(end_s <= region.start_s for _, end_s in preceding):
+            insort(occupied, _times_s(region))
+            selected.append(region)
+    return selected
+
+
+def _times_s(region: Span) -> tuple[float, float]:
+    return region.start_s, region.end_s

@@ -9,7 +9,7 @@ from pympi import Eaf
 from affectfusion import Prediction, Timeline
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.results.columns import Columns
-from affectfusion.scoring.intervals import Intervals
+from affectfusion.scoring.user_intervals import IntervalFile
 from tests.kit import sound_only, still
 
 
@@ -137,8 +137,8 @@ def test_elan_links_the_separate_sound(recognizer, happy, tmp_path):
 
 
 def spans_in(path):
-    (intervals,) = Intervals(path).of([path.with_suffix(".wav")]).values()
-    return [interval.span for interval in intervals]
+    (intervals,) = IntervalFile(path).match([path.with_suffix(".wav")]).values()
+    return [interval.region for interval in intervals]
 
 
 @pytest.mark.parametrize(
