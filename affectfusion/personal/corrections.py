@@ -1,7 +1,8 @@
-"""What single corrections change: only what looks, sounds and is read much as they were."""
+"""Nearest-neighbour adaptation: carrying a user's single corrections over to similar segments."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.branches import FACE, VOICE
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.model.model import Model
-from affectfusion.personal.likeness import distances
+from affectfusion.personal.exemplars import capped_distances
 from affectfusion.personal.profile import Sample
 
+# A segment's (features,) mean features, by expert.
 Vectors = Mapping[str, Array]
 
 
@@ -40,51 +42,113 @@ class CorrectionSettings(StageSettings):
     confident."""
 
 
-class Corrections:
-    """`read` gives the probabilities, as `Model.fuse` does, for some experts' mean features."""
+class _Correction(NamedTuple):
+    """A corrected segment: its right label, its features, and what the model made of them."""
+
+    label_index: int
+    vectors: Vectors
+    probabilities: Array
+
+
+class NearestNeighbourCorrections:
+    """Shifts a segment's probabilities towards the labels of the corrections that resemble it.
+
+    Each correction has the shift that would put its label ahead in the corrected segment itself.
+    Another segment gets that shift multiplied by two weights from 0 to 1: a kernel on the distance
+    between their features, and the similarity of their probabilities. So only segments that look,
+    sound and are classified much like the corrected one change.
+
+    Parameters
+    ----------
+    model
+        The model whose experts, branches and labels are used.
+    samples
+        The corrected segments. Those whose label or features the model lacks are ignored.
+    predict
+        Gives the uncorrected (1 + branches, labels) probabilities for a sample's vectors.
+    settings
+        How far a correction reaches, and how strong it is.
+    """
 
     def __init__(
         self,
         model: Model,
         samples: Sequence[Sample],
-        read: Callable[[Vectors], Array],
+        predict: Callable[[Vectors], Array],
         settings: CorrectionSettings,
     ) -> None:
-        self._model, self._settings = model, settings
+        self._model = model
+        self._settings = settings
         reaches = {FACE.name: settings.face_reach, VOICE.name: settings.voice_reach}
-        self._reach = np.array(
+        self._branch_reaches = np.array(
             [reaches.get(branch.name, settings.other_branch_reach) for branch in model.branches]
         )
-        self._taught = [
-            (model.labels.index(one.label), own, read(own))
-            for one in samples
-            if one.label in model.labels and (own := one.for_experts_of(model))
-        ]
+        self._corrections = []
+        for sample in samples:
+            vectors = sample.for_experts_of(model)
+            if vectors and sample.label in model.labels:
+                label_index = model.labels.index(sample.label)
+                self._corrections.append(_Correction(label_index, vectors, predict(vectors)))
 
-    def __call__(self, vectors: Vectors, reading: Array) -> Array:
-        """Give what to add to a `reading`'s logarithms, in its shape. Corrections do not add up."""
-        settings, shift = self._settings, np.zeros_like(reading)
-        for label, theirs, misread in self._taught:
-            far = self._far(vectors, theirs)
-            shared = np.isfinite(far)
-            several = shared.sum() > 1
-            # To be near in several branches is less likely chance, so it need not be as near.
-            fused_far = far[shared].mean() / settings.joint_reach_factor if several else np.nan
-            near = np.exp(-np.array([fused_far, *far]))
-            alike = np.sqrt(reading * misread).sum(axis=1) ** settings.similarity_exponent
-            deficit = np.log(misread.max(axis=1) / (misread[:, label] + 1e-9))
-            needed = deficit + settings.correction_log_odds
-            own = np.nan_to_num(near * alike * needed)
-            own[0] = own[0] if several else own[1:].sum()
-            shift[:, label] = np.maximum(shift[:, label], own)
+    def log_shift(self, vectors: Vectors, probabilities: Array) -> Array:
+        """Compute the corrections' effect on one segment.
+
+        Parameters
+        ----------
+        vectors
+            The segment's mean features, by expert.
+        probabilities : (1 + branches, labels) array
+            Its uncorrected probabilities: the fused ones, then each branch's, as from `Model.fuse`.
+
+        Returns
+        -------
+        (1 + branches, labels) array
+            What to add to the log probabilities. Corrections do not add up: each label gets the
+            largest shift that any of its corrections gives.
+        """
+        shift = np.zeros_like(probabilities)
+        for correction in self._corrections:
+            label = correction.label_index
+            label_shift = self._label_shift(correction, vectors, probabilities)
+            shift[:, label] = np.maximum(shift[:, label], label_shift)
         return shift
 
-    def _far(self, ours: Vectors, theirs: Vectors) -> Array:
-        """The squared distance in each branch, in reaches; NaN for one that they do not share."""
-        found: dict[str, list[float]] = {branch.name: [] for branch in self._model.branches}
-        for name in (name for name in ours if name in theirs):
-            fitted = self._model.experts[name]
-            gap = distances(theirs[name][None] / fitted.spread, ours[name] / fitted.spread)
-            found[fitted.expert.modality].append(float(gap[0]))
-        means = np.array([np.mean(gaps) if gaps else np.nan for gaps in found.values()])
-        return np.square(means / self._reach)
+    def _label_shift(
+        self, correction: _Correction, vectors: Vectors, probabilities: Array
+    ) -> Array:
+        """Compute one correction's (1 + branches,) shift of its label's log probability."""
+        settings = self._settings
+        branch_distances = self._branch_distances(vectors, correction.vectors)
+        shared = np.isfinite(branch_distances)
+        several_branches = shared.sum() > 1
+        fused_distance = np.nan
+        if several_branches:
+            # Being near in several branches is less likely to be chance, so the reach is wider.
+            fused_distance = branch_distances[shared].mean() / settings.joint_reach_factor
+        proximity = np.exp(-np.array([fused_distance, *branch_distances]))
+
+        bhattacharyya = np.sqrt(probabilities * correction.probabilities).sum(axis=1)
+        similarity = bhattacharyya**settings.similarity_exponent
+
+        top_probability = correction.probabilities.max(axis=1)
+        label_probability = correction.probabilities[:, correction.label_index]
+        deficit = np.log(top_probability / (label_probability + 1e-9))
+        full_shift = deficit + settings.correction_log_odds
+
+        shift = np.nan_to_num(proximity * similarity * full_shift)
+        if not several_branches:
+            # The fused result takes the shift of the only shared branch, as the others' are zero.
+            shift[0] = shift[1:].sum()
+        return shift
+
+    def _branch_distances(self, vectors: Vectors, corrected_vectors: Vectors) -> Array:
+        """Compute (distance / reach) ** 2 in each branch, or NaN where they share no expert."""
+        by_branch: dict[str, list[float]] = {branch.name: [] for branch in self._model.branches}
+        for name, vector in vectors.items():
+            if name in corrected_vectors:
+                fitted = self._model.experts[name]
+                corrected = corrected_vectors[name][None] / fitted.spread
+                (distance,) = capped_distances(corrected, vector / fitted.spread)
+                by_branch[fitted.expert.modality].append(float(distance))
+        means = [np.mean(distances) if distances else np.nan for distances in by_branch.values()]
+        return np.square(np.array(means) / self._branch_reaches)

@@ -1,4 +1,4 @@
-"""A model as one person's profile changes it."""
+"""Speaker adaptation: a model's probabilities, as one person's profile changes them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,57 +8,105 @@ import numpy as np
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.settings import Sections
 from affectfusion.model.model import Model
-from affectfusion.personal.corrections import Corrections, CorrectionSettings, Vectors
-from affectfusion.personal.likeness import Likeness, LikenessSettings
-from affectfusion.personal.profile import Profile, Sample, summaries
+from affectfusion.personal.corrections import (
+    CorrectionSettings,
+    NearestNeighbourCorrections,
+    Vectors,
+)
+from affectfusion.personal.exemplars import ExemplarRegression, ExemplarSettings
+from affectfusion.personal.profile import Profile, Sample, mean_features
 
 
 @dataclass(frozen=True)
 class FitSettings(Sections):
     """The settings with which a profile's samples change a model's probabilities."""
 
-    profile_examples: LikenessSettings = field(default_factory=LikenessSettings)
+    profile_examples: ExemplarSettings = field(default_factory=ExemplarSettings)
     profile_corrections: CorrectionSettings = field(default_factory=CorrectionSettings)
 
 
 class Fit:
-    """First the neutral baseline, then the likeness to examples, then the corrections."""
+    """A model adapted to one person, in three steps.
+
+    1. Speaker normalisation: an expert's second head reads the features less the person's neutral
+       baseline, in `Model.confidences`.
+    2. `ExemplarRegression` favours the labels of the person's most similar exemplars.
+    3. `NearestNeighbourCorrections` carries single corrections over to similar segments.
+
+    Parameters
+    ----------
+    model
+        The trained model, which is not changed.
+    profile
+        The person's samples. Exemplars of too few labels for step 2 are used in step 3.
+    settings
+        The settings of steps 2 and 3.
+    """
 
     def __init__(self, model: Model, profile: Profile, settings: FitSettings) -> None:
-        self.model, self.profile = model, profile
-        examples = [one for one in profile.samples if not one.correction]
-        few = len({one.label for one in examples}) < settings.profile_examples.min_example_labels
-        # Neutral examples alone are a baseline, and no reason to favour neutral.
-        single = [s for s in profile.samples if s.correction or (few and s.label != "neutral")]
-        self._likeness = Likeness(model, examples, settings.profile_examples)
-        self._corrections = Corrections(
-            model, single, self._read_means, settings.profile_corrections
+        self.model = model
+        self.profile = profile
+        exemplars = [sample for sample in profile.samples if not sample.correction]
+        exemplar_labels = {sample.label for sample in exemplars}
+        too_few_labels = len(exemplar_labels) < settings.profile_examples.min_example_labels
+        # Neutral exemplars never act as corrections: they define the baseline, and are no reason
+        # to favour neutral.
+        corrections = [
+            sample
+            for sample in profile.samples
+            if sample.correction or (too_few_labels and sample.label != "neutral")
+        ]
+        self._exemplars = ExemplarRegression(model, exemplars, settings.profile_examples)
+        self._corrections = NearestNeighbourCorrections(
+            model, corrections, self._predict_from_means, settings.profile_corrections
         )
 
     def read(
         self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
     ) -> tuple[Array, Array]:
-        """Give the experts' confidences, and the probabilities as `Model.fuse` arranges them."""
-        confidences, reading = self._uncorrected(features, metadata)
-        shift = self._corrections(summaries(self.model, features), reading)
-        return confidences, softmax(np.log(reading + 1e-9) + shift)
+        """Classify one of the person's segments.
+
+        Parameters
+        ----------
+        features
+            By expert, as from `Model.features`. None is an expert that abstained.
+        metadata
+            What the user stated about the recording, by column name.
+
+        Returns
+        -------
+        confidences : (experts, labels) array
+            The experts' confidences, after speaker normalisation only.
+        probabilities : (1 + branches, labels) array
+            The fused probabilities and then each branch's, after all three steps.
+        """
+        confidences, probabilities = self._predict_uncorrected(features, metadata)
+        shift = self._corrections.log_shift(mean_features(self.model, features), probabilities)
+        return confidences, softmax(np.log(probabilities + 1e-9) + shift)
 
     def misreads(self, sample: Sample) -> bool:
-        fused = self._read_means(sample.for_experts_of(self.model))[0]
+        """Tell whether a sample's fused label, before any corrections, differs from its label."""
+        fused = self._predict_from_means(sample.for_experts_of(self.model))[0]
         return self.model.labels[fused.argmax()] != sample.label
 
-    def _read_means(self, vectors: Vectors) -> Array:
-        return self._uncorrected({name: mean[None] for name, mean in vectors.items()}, {})[1]
+    def _predict_from_means(self, vectors: Vectors) -> Array:
+        """Return the uncorrected probabilities of a sample, as if its means were a single frame."""
+        features = {name: mean[None] for name, mean in vectors.items()}
+        _, probabilities = self._predict_uncorrected(features, {})
+        return probabilities
 
-    def _uncorrected(
+    def _predict_uncorrected(
         self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
     ) -> tuple[Array, Array]:
-        model, vectors = self.model, summaries(self.model, features)
+        """Return the confidences and the probabilities after steps 1 and 2."""
+        model = self.model
         confidences = model.confidences(features, metadata, self.profile.baselines)
+        vectors = mean_features(model, features)
         branch_shifts = []
         for branch in model.branches:
-            members = model.experts_in(branch.name)
-            branch_vectors = {name: vector for name, vector in vectors.items() if name in members}
-            branch_shifts.append(self._likeness(branch_vectors))
-        shift = np.array([sum(branch_shifts), *branch_shifts])
+            experts = model.experts_in(branch.name)
+            branch_vectors = {name: vector for name, vector in vectors.items() if name in experts}
+            branch_shifts.append(self._exemplars.log_shift(branch_vectors))
+        fused_shift = sum(branch_shifts)
+        shift = np.array([fused_shift, *branch_shifts])
         return confidences, softmax(np.log(model.fuse(confidences) + 1e-9) + shift)

@@ -1,9 +1,14 @@
-"""What a model knows of one person: summaries of their examples, and no picture or sound."""
+"""A person's profile, and its file: mean features of labelled segments, and no picture or sound.
+
+The file is a compressed `.npz`. Its entry "about" is a JSON header that lists each sample's label
+and the names of its vectors. The vectors follow in that order, as "arr_0", "arr_1" and so on.
+"""
 
 import hashlib
 import io
 import json
 import warnings
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,21 +29,36 @@ from affectfusion.model.model import Model
 from affectfusion.segments.records import Segment
 from affectfusion.voice.prosody import prosody
 
-# Several tens of thousands of samples.
-_MOST_BYTES = 1_000_000_000
+# The name and the version of the file format, as the header states them.
 FORMAT = "affectfusion-profile"
 FORMAT_VERSION = 2
-MOST_PER_LABEL = 40
-_FACE, _VOICE = "action units", "usual voice"
+# The number of exemplars, and separately of corrections, that a profile keeps for each label.
+MAX_SAMPLES_PER_LABEL = 40
+# The largest file that is read, in bytes. It would hold several tens of thousands of samples.
+_MAX_FILE_BYTES = 1_000_000_000
+# The stored name of the vector of landmark offsets, from which action units are measured.
+_FACE_VECTOR = "action units"
+# The stored name of the vector of `_VOICE_MEASURES`.
+_VOICE_VECTOR = "usual voice"
+# The prosodic measures that a reason compares with the person's neutral speech.
 _VOICE_MEASURES = ("pitch_hz", "intensity_db", "speech_rate_hz")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One labelled segment: each expert's mean features, and measures for the descriptions.
+    """One labelled segment of the person: an exemplar or a correction.
 
-    An expert's vector is named after its extractor, so it serves any model that has that one. A
-    `correction` puts one misreading right, and is no example of how the person usually is.
+    Attributes
+    ----------
+    label
+        The emotion that the user says it shows.
+    vectors
+        Each expert's (features,) mean features. They are named as in `Model.extractors`, so they
+        serve any model with the same extractor. Two more vectors hold the face's landmark offsets
+        and the voice's prosody, for the descriptions.
+    correction
+        Whether it only corrects one misclassification. If so, it is no exemplar of how the person
+        usually is, and does not count towards the neutral baseline.
     """
 
     label: str
@@ -47,40 +67,85 @@ class Sample:
 
     @classmethod
     def of(cls, model: Model, segment: Segment, label: str, correction: bool = False) -> "Sample":
-        features = model.features(segment)
-        vectors = {model.extractors[name]: v for name, v in summaries(model, features).items()}
+        """Summarise a segment with the model's experts.
+
+        Parameters
+        ----------
+        model
+            The model whose experts extract the features.
+        segment
+            The person's face and speech. A missing or occluded part gives no vectors.
+        label, correction
+            The attributes of these names.
+
+        Returns
+        -------
+        Sample
+            Its vectors are float32.
+        """
+        means = mean_features(model, model.features(segment))
+        vectors = {model.extractors[expert]: mean for expert, mean in means.items()}
         if mesh := segment.uncovered().tracks.get("mesh"):
-            vectors[_FACE] = measures(mesh.values).mean(axis=0)
+            vectors[_FACE_VECTOR] = measures(mesh.values).mean(axis=0)
         if segment.speech is not None:
-            found = prosody(segment.speech)
-            vectors[_VOICE] = np.array([found[name] for name in _VOICE_MEASURES])
-        return cls(label, {n: one.astype(np.float32) for n, one in vectors.items()}, correction)
+            voice = prosody(segment.speech, formants=None)
+            vectors[_VOICE_VECTOR] = np.array([voice[name] for name in _VOICE_MEASURES])
+        vectors = {name: vector.astype(np.float32) for name, vector in vectors.items()}
+        return cls(label, vectors, correction)
 
     def for_experts_of(self, model: Model) -> dict[str, Array]:
-        """The vectors that this model can use, by its experts' names."""
-        usable = (name for name, fitted in model.experts.items() if fitted.spread is not None)
-        return {n: self.vectors[by] for n in usable if (by := model.extractors[n]) in self.vectors}
+        """Select the vectors that this model can use, and key them by its experts' names."""
+        vectors = {}
+        for expert, fitted in model.experts.items():
+            extractor = model.extractors[expert]
+            if fitted.spread is not None and extractor in self.vectors:
+                vectors[expert] = self.vectors[extractor]
+        return vectors
 
     @property
     def digest(self) -> str:
-        """The same after a trip through a profile's file."""
-        return key_of(self.label, self.correction, [v.tobytes() for v in self.vectors.values()])
+        """A hash of the sample's content, which is the same after it is saved and read again."""
+        vector_bytes = [vector.tobytes() for vector in self.vectors.values()]
+        return key_of(self.label, self.correction, vector_bytes)
 
 
-def summaries(model: Model, features: Mapping[str, Array | None]) -> dict[str, Array]:
-    """The mean over time, for each expert that can be personalised and did not abstain."""
+def mean_features(model: Model, features: Mapping[str, Array | None]) -> dict[str, Array]:
+    """Average each expert's features over time.
+
+    Parameters
+    ----------
+    model
+        The model that has the experts.
+    features
+        Each expert's (steps, features) array, as from `Model.features`.
+
+    Returns
+    -------
+    dict
+        A (features,) array for each expert that did not abstain and can be personalised, which is
+        one that has a `spread`.
+    """
     return {
-        name: found.mean(axis=0)
-        for name, found in features.items()
-        if found is not None and model.experts[name].spread is not None
+        expert: values.mean(axis=0)
+        for expert, values in features.items()
+        if values is not None and model.experts[expert].spread is not None
     }
 
 
 @dataclass(frozen=True)
 class Profile:
-    """With `history`, the person's recent predictions are a prior for the next.
+    """The data that adapts a model to one person. `affectfusion.calibrate` makes it.
 
-    `inputs` names all that `calibrate` made it from, and `source` the file that was read.
+    Attributes
+    ----------
+    samples
+        The person's exemplars and corrections, oldest first.
+    history
+        Whether the person's recent predictions are a prior for the next.
+    inputs
+        A hash of everything that `calibrate` made it from, or empty if that is unknown.
+    source
+        The checksum of the file that it was read from, or empty.
     """
 
     samples: Sequence[Sample] = ()
@@ -90,37 +155,68 @@ class Profile:
 
     @cached_property
     def baselines(self) -> dict[str, Array]:
-        """The mean of each vector over the neutral examples."""
-        neutral = [s.vectors for s in self.samples if s.label == "neutral" and not s.correction]
+        """The neutral baseline: each vector's mean over the neutral exemplars, by its name."""
+        neutral_vectors: dict[str, list[Array]] = {}
+        for sample in self.samples:
+            if sample.label == "neutral" and not sample.correction:
+                for name, vector in sample.vectors.items():
+                    neutral_vectors.setdefault(name, []).append(vector)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Mean of empty slice")  # Whispers have no pitch.
-            return {
-                name: np.nanmean([own[name] for own in neutral if name in own], axis=0)
-                for name in {name for own in neutral for name in own}
-            }
+            # Whispered speech has no pitch, so a measure can be NaN in every exemplar.
+            warnings.filterwarnings("ignore", "Mean of empty slice")
+            return {name: np.nanmean(vectors, axis=0) for name, vectors in neutral_vectors.items()}
 
     @property
     def neutral_face(self) -> Array | None:
-        return self.baselines.get(_FACE)
+        """The neutral face's landmark offsets, which are the zero of the action units, or None."""
+        return self.baselines.get(_FACE_VECTOR)
 
     @property
     def neutral_voice(self) -> dict[str, float]:
-        values = zip(_VOICE_MEASURES, self.baselines.get(_VOICE, []), strict=False)
+        """The neutral speech's pitch, level and rate, by measure. Unknown ones are left out."""
+        values = zip(_VOICE_MEASURES, self.baselines.get(_VOICE_VECTOR, []), strict=False)
         return {name: float(value) for name, value in values if np.isfinite(value)}
 
     def learning(self, samples: Sequence[Sample]) -> "Profile":
-        """This profile with more samples. Past `MOST_PER_LABEL`, a label's oldest go; but no
-        example goes for a correction."""
-        every = [*self.samples, *samples]
-        kinds = [(sample.label, sample.correction) for sample in every]
-        kept = [s for i, s in enumerate(every) if kinds[i:].count(kinds[i]) <= MOST_PER_LABEL]
-        return replace(self, samples=kept, inputs="")
+        """Return a copy with these samples added.
+
+        Only each label's newest `MAX_SAMPLES_PER_LABEL` stay. Exemplars and corrections are counted
+        separately, so that a correction never displaces an exemplar.
+        """
+        counts: Counter[tuple[str, bool]] = Counter()
+        newest_first = []
+        for sample in reversed([*self.samples, *samples]):
+            kind = sample.label, sample.correction
+            counts[kind] += 1
+            if counts[kind] <= MAX_SAMPLES_PER_LABEL:
+                newest_first.append(sample)
+        return replace(self, samples=newest_first[::-1], inputs="")
 
     def fitted_to(self, model: Model) -> "Profile":
-        """This profile for use with `model`. Vectors that it cannot use stay, for other models."""
-        own = model.extractors
-        profile = self._renamed({vector_name_1(name, model.identity): own[name] for name in own})
-        if profile._names - {_FACE, _VOICE} and profile._names.isdisjoint(own.values()):
+        """Check the profile against a model, and bring the names of its vectors up to date.
+
+        Parameters
+        ----------
+        model
+            The model that the profile will be used with.
+
+        Returns
+        -------
+        Profile
+            A copy in which the vectors that this model stored in format version 1 are named after
+            its extractors. Vectors that the model cannot use stay, for other models.
+
+        Raises
+        ------
+        ModelError
+            If the profile has experts' vectors, but none from any of the model's extractors.
+        """
+        new_names = {
+            vector_name_1(expert, model.identity): extractor
+            for expert, extractor in model.extractors.items()
+        }
+        profile = self._rename_vectors(new_names)
+        if profile._extractors and profile._extractors.isdisjoint(model.extractors.values()):
             raise ModelError(
                 "the profile was made with a model that shares no features with this one. "
                 "Use that model, or calibrate again with this one."
@@ -128,66 +224,119 @@ class Profile:
         return profile
 
     def outdated(self, model: Model) -> list[str]:
-        """The model's experts of which it holds only another extractor's vectors."""
-        experts = {name.rpartition("#")[0] for name in self._names}
-        return [n for n, own in model.extractors.items() if n in experts and own not in self._names]
+        """List the model's experts for which the profile has only another extractor's vectors."""
+        # An extractor's name has the form "expert#hash".
+        stored_experts = {extractor.rpartition("#")[0] for extractor in self._extractors}
+        return [
+            expert
+            for expert, extractor in model.extractors.items()
+            if expert in stored_experts and extractor not in self._extractors
+        ]
 
     @cached_property
-    def _names(self) -> set[str]:
-        return {name for sample in self.samples for name in sample.vectors}
+    def _extractors(self) -> set[str]:
+        """The names of the samples' vectors that come from experts."""
+        names: set[str] = set()
+        for sample in self.samples:
+            names.update(sample.vectors)
+        return names - {_FACE_VECTOR, _VOICE_VECTOR}
 
-    def _renamed(self, names: Mapping[str, str]) -> "Profile":
-        samples = [
-            replace(one, vectors={names.get(name, name): own for name, own in one.vectors.items()})
-            for one in self.samples
-        ]
+    def _rename_vectors(self, new_names: Mapping[str, str]) -> "Profile":
+        """Return a copy in which the vectors that `new_names` lists have their new names."""
+        samples = []
+        for sample in self.samples:
+            vectors = {new_names.get(name, name): vector for name, vector in sample.vectors.items()}
+            samples.append(replace(sample, vectors=vectors))
         return replace(self, samples=samples)
 
     def to_bytes(self) -> bytes:
-        about = {
+        """Serialise the profile. Its file has these bytes, and a seal."""
+        header = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
             "history": self.history,
             "samples": [[sample.label, list(sample.vectors)] for sample in self.samples],
             "corrections": [i for i, sample in enumerate(self.samples) if sample.correction],
         }
-        vectors = [vector for sample in self.samples for vector in sample.vectors.values()]
+        vectors: list[Array] = []
+        for sample in self.samples:
+            vectors.extend(sample.vectors.values())
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, *vectors, about=np.array(json.dumps(about).encode()))
+        np.savez_compressed(buffer, *vectors, about=np.array(json.dumps(header).encode()))
         return buffer.getvalue()
 
     @cached_property
     def identity(self) -> str:
+        """Twelve hexadecimal digits that identify the profile's content."""
         return hashlib.sha256(self.to_bytes()).hexdigest()[:12]
 
     def output(self, path: Path, overwrite: bool = False, inputs: Collection[Path] = ()) -> Output:
-        grown_from_it = path.is_file() and digest(path) == self.source
+        """Describe the profile's output file, with the rules for what it may replace.
+
+        Parameters
+        ----------
+        path, overwrite
+            As in `save`.
+        inputs
+            Files that are never replaced, even with `overwrite`.
+
+        Returns
+        -------
+        Output
+            Nothing is locked or written yet.
+        """
+        is_source_file = path.is_file() and digest(path) == self.source
         author = f"calibrate:{self.inputs or self.identity}"
-        return Output(path, author, overwrite or grown_from_it, inputs)
+        return Output(path, author, overwrite or is_source_file, inputs)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Without `overwrite`, it replaces only the file that it grew from, or its own equal."""
+        """Write the profile to a file.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        overwrite
+            Whether to replace any existing file. Otherwise a file is replaced only if this profile
+            was read from it, or if it holds a profile made from the same inputs.
+
+        Raises
+        ------
+        UsageError
+            If the file may not be replaced, or cannot be written.
+        """
         with locked(Path(path)), self.output(Path(path), overwrite).claimed() as output:
             output.write(lambda draft: draft.write_bytes(self.to_bytes()))
 
     @classmethod
     def read(cls, path: Path) -> "Profile":
+        """Read a profile's file, of this or an earlier format version.
+
+        Raises
+        ------
+        ModelError
+            If the file is unreadable, damaged, not a profile, or of a newer format version.
+        """
         try:
-            content, source = read_bytes(path, _MOST_BYTES, error=ModelError), digest(path)
-            stored = np.load(io.BytesIO(content), allow_pickle=False)
-            about = json.loads(stored["about"].item())
-            if about["format"] != FORMAT or about["version"] > FORMAT_VERSION:
+            content = read_bytes(path, _MAX_FILE_BYTES, error=ModelError)
+            checksum = digest(path)
+            archive = np.load(io.BytesIO(content), allow_pickle=False)
+            header = json.loads(archive["about"].item())
+            if header["format"] != FORMAT or header["version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} is no profile, or needs a newer affectfusion.")
-            vectors = iter([stored[f"arr_{index}"] for index in range(len(stored) - 1)])
-            corrections = about.get("corrections", ())
+            # The samples share this iterator, and each takes as many vectors as it has names.
+            vectors = iter([archive[f"arr_{index}"] for index in range(len(archive) - 1)])
+            corrections = header.get("corrections", ())
             samples = [
                 Sample(label, dict(zip(names, vectors, strict=False)), index in corrections)
-                for index, (label, names) in enumerate(about["samples"])
+                for index, (label, names) in enumerate(header["samples"])
             ]
-            profile = cls(samples, about["history"], source=source)
-            if about["version"] == 1:
-                experts = profile._names - {_FACE, _VOICE}
-                return profile._renamed({n: vector_name_1(n, about["model"]) for n in experts})
+            profile = cls(samples, header["history"], source=checksum)
+            if header["version"] == 1:
+                # Version 1 named the vectors after the experts, and the model in its header.
+                return profile._rename_vectors(
+                    {name: vector_name_1(name, header["model"]) for name in profile._extractors}
+                )
             return profile
         except OSError as error:
             raise ModelError(f"{path} cannot be read: {error.strerror}.") from error
