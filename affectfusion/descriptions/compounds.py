@@ -1,11 +1,12 @@
-"""Compound emotions: the two-part categories of Du, Tao and Martinez (2014)."""
+"""Compound expressions: naming a blend of two basic emotions, such as "happily surprised"."""
 
 from dataclasses import dataclass
 
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.results.prediction import Probabilities
 
-_NAMES = {
+# The name of each pair of labels that forms a compound expression.
+_COMPOUND_NAMES = {
     ("happiness", "surprise"): "happily surprised",
     ("happiness", "disgust"): "happily disgusted",
     ("sadness", "fear"): "sadly fearful",
@@ -32,12 +33,29 @@ class CompoundSettings(StageSettings):
 
 
 def compound(probabilities: Probabilities, settings: CompoundSettings) -> str | None:
-    """The name for two emotions that are both well supported, and leave little to the rest."""
-    for pair, name in _NAMES.items():
-        shares = [probabilities.get(label, 0.0) for label in pair]
+    """Name the compound expression whose two emotions share most of the probability.
+
+    Parameters
+    ----------
+    probabilities
+        By label. A missing label counts as 0.
+    settings
+        The probability that each emotion needs, and that the two need together.
+
+    Returns
+    -------
+    str or None
+        One of the twelve two-part categories of Du et al., or None if no pair qualifies.
+
+    References
+    ----------
+    Du, Tao and Martinez (2014). Compound facial expressions of emotion. PNAS 111(15).
+    """
+    for pair, name in _COMPOUND_NAMES.items():
+        part_probabilities = [probabilities.get(label, 0.0) for label in pair]
         if (
-            min(shares) >= settings.min_part_probability
-            and sum(shares) >= settings.min_pair_probability
+            min(part_probabilities) >= settings.min_part_probability
+            and sum(part_probabilities) >= settings.min_pair_probability
         ):
             return name
     return None

@@ -1,8 +1,14 @@
-"""Nods, head shakes, blinks and micro-expressions."""
+"""Detection of head gestures (nods and shakes), blinks and micro-expressions.
+
+A head gesture is a chain of quick *swings*: rotations from one extreme of pitch or yaw to the next.
+A blink or a micro-expression is a *pulse*: a brief rise of a FACS action unit above its running
+median.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +17,13 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.descriptions.movements import Movements
 from affectfusion.results.prediction import Gesture
 
-# The lids' units move with every blink, and the mouth's with every syllable.
-_UPPER_UNITS = ("AU01", "AU02", "AU04", "AU09")
+# The action units of the brows and the nose, which are always searched for micro-expressions.
+# Those of the eyelids never are, because they move with every blink.
+_UPPER_FACE_UNITS = ("AU01", "AU02", "AU04", "AU09")
+# The action units of the mouth. They move with every syllable, so they are skipped during speech.
 _MOUTH_UNITS = ("AU10", "AU12", "AU14", "AU15", "AU17", "AU20", "AU23")
+# The allowance, in seconds, for the rounding of frames' time stamps.
+_TIME_TOLERANCE_S = 1e-3
 
 
 @dataclass(frozen=True)
@@ -61,95 +71,192 @@ class EventSettings(StageSettings):
     on. Raising it reports more events a row later."""
 
 
+class _Swing(NamedTuple):
+    """A rotation of the head in one direction, as the indices of its first and last frames."""
+
+    first: int
+    last: int
+
+
 def find_events(face: Movements, settings: EventSettings, *, speaking: bool) -> list[Gesture]:
-    """The events in order of time. Micro-expressions need a high frame rate."""
+    """Detect a face's nods, head shakes, blinks and micro-expressions.
+
+    Parameters
+    ----------
+    face
+        Its action units and head pose. Fewer than three frames give no events, and a frame rate
+        below `settings.min_micro_fps` gives no micro-expressions.
+    settings
+        The thresholds on swings and pulses.
+    speaking
+        Whether the person speaks. If so, the mouth is not searched for micro-expressions.
+
+    Returns
+    -------
+    list of Gesture
+        In order of their starts. Their kinds are "nod", "shake", "blink", and "micro" with an
+        action unit, such as "micro AU12".
+    """
     times_s = face.times_s
     if len(times_s) < 3:
         return []
-    blinks = _pulses(
-        times_s,
-        face["AU43_r"],
-        settings.min_blink_rise,
-        settings,
-        peak=settings.closed_eye_intensity,
-    )
     pitch, yaw = face["pitch"], face["yaw"]
     events = [
-        *_swings("nod", times_s, pitch, yaw, settings, fewest=settings.min_nod_swings),
-        *_swings("shake", times_s, yaw, pitch, settings, fewest=settings.min_shake_swings),
-        *(Gesture("blink", start, end) for start, end in blinks),
+        *_head_gestures("nod", times_s, pitch, yaw, settings.min_nod_swings, settings),
+        *_head_gestures("shake", times_s, yaw, pitch, settings.min_shake_swings, settings),
+        *_blinks(face, settings),
+        *_micro_expressions(face, settings, speaking=speaking),
     ]
-    if np.median(np.diff(times_s)) <= 1 / settings.min_micro_fps + 1e-3:
-        # A blink drags the brows of the mesh down with it.
-        open_eyes = face["AU43_r"] < settings.closed_eye_intensity
-        for unit in _UPPER_UNITS + (() if speaking else _MOUTH_UNITS):
-            intensities = face[f"{unit}_r"]
-            rise, frames = settings.min_micro_rise, settings.min_micro_frames
-            for start, end in _pulses(times_s, intensities, rise, settings, frames=frames):
-                if open_eyes[(times_s >= start) & (times_s <= end)].all():
-                    events.append(Gesture(f"micro {unit}", start, end))
     return sorted(events, key=lambda event: event.start)
 
 
-def _pulses(
+def _blinks(face: Movements, settings: EventSettings) -> Iterator[Gesture]:
+    """Yield the pulses of AU43 (eye closure) in which the eyes close."""
+    pulses = _find_pulses(
+        face.times_s,
+        face["AU43_r"],
+        settings,
+        min_rise=settings.min_blink_rise,
+        min_peak=settings.closed_eye_intensity,
+    )
+    for start_s, end_s in pulses:
+        yield Gesture("blink", start_s, end_s)
+
+
+def _micro_expressions(
+    face: Movements, settings: EventSettings, *, speaking: bool
+) -> Iterator[Gesture]:
+    """Yield the pulses of single action units during which the eyes stay open."""
+    times_s = face.times_s
+    frame_interval_s = np.median(np.diff(times_s))
+    if frame_interval_s > 1 / settings.min_micro_fps + _TIME_TOLERANCE_S:
+        return
+    # A blink drags the mesh's brows down with it, which would pass for a micro-expression.
+    eyes_open = face["AU43_r"] < settings.closed_eye_intensity
+    units = _UPPER_FACE_UNITS if speaking else _UPPER_FACE_UNITS + _MOUTH_UNITS
+    for unit in units:
+        pulses = _find_pulses(
+            times_s,
+            face[f"{unit}_r"],
+            settings,
+            min_rise=settings.min_micro_rise,
+            min_frames=settings.min_micro_frames,
+        )
+        for start_s, end_s in pulses:
+            if eyes_open[(times_s >= start_s) & (times_s <= end_s)].all():
+                yield Gesture(f"micro {unit}", start_s, end_s)
+
+
+def _find_pulses(
     times_s: Array,
-    values: Array,
-    rise: float,
+    intensities: Array,
     settings: EventSettings,
     *,
-    peak: float = 0.0,
-    frames: int = 1,
+    min_rise: float,
+    min_peak: float = 0.0,
+    min_frames: int = 1,
 ) -> Iterator[tuple[float, float]]:
-    """When the values stand `rise` above their surroundings for `max_pulse_s` at most."""
-    reach_s = settings.pulse_baseline_s
-    level = np.array([np.median(values[np.abs(times_s - time_s) <= reach_s]) for time_s in times_s])
-    above = values - level
-    for first, stop in runs(above > rise / 2):
-        if first > 0 and stop < len(values) and stop - first >= frames:
-            start, end = ((times_s[i - 1] + times_s[i]) / 2 for i in (first, stop))
-            top = values[first:stop].max()
-            high = above[first:stop].max() >= rise and top >= peak
-            # Beside a held expression, it may be only the surroundings that changed.
-            fell = top - max(values[first - 1], values[stop]) >= rise / 3
-            if high and fell and end - start <= settings.max_pulse_s + 1e-3:
-                yield float(start), float(end)
+    """Find where an action unit rises briefly above its running median, and falls back.
+
+    Parameters
+    ----------
+    times_s, intensities : (frames,) arrays
+        The frames' times, and the action unit's intensity in each.
+    settings
+        The running median's window, and the longest pulse.
+    min_rise
+        How far above the median a pulse must reach. It lasts while it is above half of that.
+    min_peak
+        The intensity that it must reach.
+    min_frames
+        The number of frames that it must last.
+
+    Yields
+    ------
+    start_s, end_s
+        Each lies midway between the pulse's outermost frame and the next frame outside it.
+    """
+    half_window_s = settings.pulse_baseline_s
+    baseline = np.array(
+        [np.median(intensities[np.abs(times_s - time_s) <= half_window_s]) for time_s in times_s]
+    )
+    rise = intensities - baseline
+    for first, stop in runs(rise > min_rise / 2):
+        onset_or_offset_unseen = first == 0 or stop == len(intensities)
+        if onset_or_offset_unseen or stop - first < min_frames:
+            continue
+        start_s = (times_s[first - 1] + times_s[first]) / 2
+        end_s = (times_s[stop - 1] + times_s[stop]) / 2
+        is_brief = end_s - start_s <= settings.max_pulse_s + _TIME_TOLERANCE_S
+        peak = intensities[first:stop].max()
+        is_high = rise[first:stop].max() >= min_rise and peak >= min_peak
+        # At the edge of a held expression, the median can move while the intensity does not. So
+        # the intensity itself must also be lower on both sides.
+        falls_back = peak - max(intensities[first - 1], intensities[stop]) >= min_rise / 3
+        if is_brief and is_high and falls_back:
+            yield float(start_s), float(end_s)
 
 
-def _swings(
-    kind: str, times_s: Array, along: Array, across: Array, settings: EventSettings, *, fewest: int
+def _head_gestures(
+    kind: str,
+    times_s: Array,
+    main_deg: Array,
+    cross_deg: Array,
+    min_swings: int,
+    settings: EventSettings,
 ) -> Iterator[Gesture]:
-    """Stretches of at least `fewest` quick swings to and fro, mainly in this direction."""
-    swings = list(_monotone_stretches(along, settings))
-    quick = [
-        times_s[last] - times_s[first] <= settings.max_swing_s
-        and abs(along[last] - along[first]) > abs(across[last] - across[first])
-        for first, last in swings
-    ]
-    max_gap_s = settings.max_swing_gap_s
-    chain: list[tuple[int, int]] = []
-    for swing, is_quick in zip([*swings, (0, 0)], [*quick, False], strict=True):
-        if chain and (not is_quick or times_s[swing[0]] - times_s[chain[-1][1]] > max_gap_s):
-            if len(chain) >= fewest:
-                yield Gesture(kind, float(times_s[chain[0][0]]), float(times_s[chain[-1][1]]))
-            chain = []
-        if is_quick:
+    """Yield each unbroken chain of at least `min_swings` quick swings, as a gesture of this kind.
+
+    `main_deg` is the head's angle in the gesture's direction, such as the pitch for a nod, and
+    `cross_deg` the other angle. A swing counts only if the first changes more than the second.
+    """
+    chains: list[list[_Swing]] = [[]]
+    for swing in _find_swings(main_deg, settings):
+        first, last = swing
+        is_quick = times_s[last] - times_s[first] <= settings.max_swing_s
+        is_on_axis = abs(main_deg[last] - main_deg[first]) > abs(cross_deg[last] - cross_deg[first])
+        chain = chains[-1]
+        if not (is_quick and is_on_axis):
+            chains.append([])
+        elif chain and times_s[first] - times_s[chain[-1].last] > settings.max_swing_gap_s:
+            chains.append([swing])
+        else:
             chain.append(swing)
+    for chain in chains:
+        if len(chain) >= min_swings:
+            yield Gesture(kind, float(times_s[chain[0].first]), float(times_s[chain[-1].last]))
 
 
-def _monotone_stretches(angles: Array, settings: EventSettings) -> Iterator[tuple[int, int]]:
-    """From each extreme to the next that is a swing away, without the rests at either end."""
-    turns, low, high, direction = [], 0, 0, 0
-    for index, angle in enumerate(angles):
-        low, high = index if angle < angles[low] else low, index if angle > angles[high] else high
-        if direction <= 0 and angle - angles[low] >= settings.min_swing_deg:
-            turns.append(low)
-            direction, high = 1, index
-        elif direction >= 0 and angles[high] - angle >= settings.min_swing_deg:
-            turns.append(high)
-            direction, low = -1, index
-    turns.append(high if direction > 0 else low)
-    rest = settings.swing_rest_share
-    for first, last in pairwise(turns):
-        covered = (angles[first : last + 1] - angles[first]) / (angles[last] - angles[first])
-        arrived = int(np.argmax(covered >= 1 - rest))
-        yield first + int(np.flatnonzero(covered[:arrived] <= rest)[-1]), first + arrived
+def _find_swings(angles_deg: Array, settings: EventSettings) -> Iterator[_Swing]:
+    """Yield the movement from each turning point to the next, without the rests at either end."""
+    rest_share = settings.swing_rest_share
+    for origin, target in pairwise(_turning_points(angles_deg, settings.min_swing_deg)):
+        total_deg = angles_deg[target] - angles_deg[origin]
+        progress = (angles_deg[origin : target + 1] - angles_deg[origin]) / total_deg
+        arrival = int(np.argmax(progress >= 1 - rest_share))
+        departure = int(np.flatnonzero(progress[:arrival] <= rest_share)[-1])
+        yield _Swing(origin + departure, origin + arrival)
+
+
+def _turning_points(angles_deg: Array, min_swing_deg: float) -> list[int]:
+    """List the indices of alternating minima and maxima, by peak detection with hysteresis.
+
+    An extreme is confirmed once the angle has moved `min_swing_deg` away from it. The list ends
+    with the extreme that the last swing reached.
+    """
+    turning_points = []
+    lowest = highest = 0
+    direction = 0  # This is 1 while the angle rises, -1 while it falls, and 0 before any swing.
+    for index, angle in enumerate(angles_deg):
+        if angle < angles_deg[lowest]:
+            lowest = index
+        if angle > angles_deg[highest]:
+            highest = index
+        if direction <= 0 and angle - angles_deg[lowest] >= min_swing_deg:
+            turning_points.append(lowest)
+            direction, highest = 1, index
+        elif direction >= 0 and angles_deg[highest] - angle >= min_swing_deg:
+            turning_points.append(highest)
+            direction, lowest = -1, index
+    turning_points.append(highest if direction > 0 else lowest)
+    return turning_points

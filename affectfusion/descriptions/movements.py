@@ -1,4 +1,4 @@
-"""A segment's face, frame by frame, in the terms that descriptions use."""
+"""FACS action units, head pose and gaze in each frame: the input to the face's descriptions."""
 
 import math
 from dataclasses import dataclass
@@ -10,13 +10,26 @@ from affectfusion.face.action_units import AVERAGE_NEUTRAL, UNITS, intensities, 
 from affectfusion.face.gaze import eye_direction
 from affectfusion.segments.records import Segment
 
+# The feature series that the engine must extract for `Movements`.
 NEEDS = ("mesh", "pose", "sides")
+# The columns of `Movements.values`. As in OpenFace, "AU12_r" is the intensity of action unit 12.
 COLUMNS = (*(f"{unit}_r" for unit in UNITS), "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch")
 
 
 @dataclass(frozen=True)
 class Movements:
-    """`values` has shape (frames, `COLUMNS`), and `sides` (frames, 2)."""
+    """One face's movements, frame by frame. Indexing by a column's name gives its (frames,) array.
+
+    Attributes
+    ----------
+    times_s : (frames,) array
+        Seconds from the start of the recording.
+    values : (frames, columns) array
+        In the order of `COLUMNS`: action unit intensities from 0 to 5, then head pose and gaze in
+        degrees. The gaze includes the head's rotation.
+    sides : (frames, 2) array
+        Whether the left and the right side of the face are visible.
+    """
 
     times_s: Array
     values: Array
@@ -24,32 +37,50 @@ class Movements:
 
     @classmethod
     def of(cls, segment: Segment, neutral: Array | None = None) -> "Movements | None":
-        """None where not even one side of a face shows."""
+        """Measure the frames of a segment in which at least one side of the face is visible.
+
+        Parameters
+        ----------
+        segment
+            With the feature series in `NEEDS`, if it has a face.
+        neutral
+            The person's neutral baseline, from `Profile.neutral_face`. The default is the average
+            neutral face.
+
+        Returns
+        -------
+        Movements or None
+            None if the segment has no face, or too few such frames.
+        """
         segment = segment.uncovered(one_side=True)
         if not segment.has("sides"):
             return None
+        if neutral is None:
+            neutral = AVERAGE_NEUTRAL
         times_s, meshes = segment.tracks["mesh"]
-        pose, sides = segment.tracks["pose"].values, segment.tracks["sides"].values
-        units = intensities(
-            measures(meshes, sides), AVERAGE_NEUTRAL if neutral is None else neutral
-        )
-        gaze = pose[:, :2] + eye_direction(meshes, sides)
-        return cls(times_s, np.hstack([units, pose, gaze]), sides)
+        pose = segment.tracks["pose"].values
+        sides = segment.tracks["sides"].values
+        action_units = intensities(measures(meshes, sides), neutral)
+        head_yaw_and_pitch = pose[:, :2]
+        gaze = head_yaw_and_pitch + eye_direction(meshes, sides)
+        return cls(times_s, np.hstack([action_units, pose, gaze]), sides)
 
     def __getitem__(self, column: str) -> Array:
         return self.values[:, COLUMNS.index(column)]
 
     def means(self) -> dict[str, float]:
+        """Average each column over the frames."""
         means = dict(zip(COLUMNS, self.values.mean(axis=0).tolist(), strict=True))
-        # An upside-down head's roll jumps between -180 and 180.
+        # An upside-down head's roll jumps between -180 and 180 degrees, so it is unwrapped first.
         roll = np.unwrap(self["roll"], period=360).mean()
         return {**means, "roll": math.remainder(roll, 360)}
 
-    def after(self, earlier: "Movements", lead_s: float) -> "Movements":
-        """These movements, preceded by those of `earlier` that are at most `lead_s` before."""
-        kept = (earlier.times_s >= self.times_s[0] - lead_s) & (earlier.times_s < self.times_s[0])
+    def after(self, earlier: "Movements", lookback_s: float) -> "Movements":
+        """Return a copy that begins with the frames of `earlier` in the preceding `lookback_s`."""
+        start_s = self.times_s[0]
+        in_lookback = (earlier.times_s >= start_s - lookback_s) & (earlier.times_s < start_s)
         return Movements(
-            np.concatenate([earlier.times_s[kept], self.times_s]),
-            np.concatenate([earlier.values[kept], self.values]),
-            np.concatenate([earlier.sides[kept], self.sides]),
+            np.concatenate([earlier.times_s[in_lookback], self.times_s]),
+            np.concatenate([earlier.values[in_lookback], self.values]),
+            np.concatenate([earlier.sides[in_lookback], self.sides]),
         )

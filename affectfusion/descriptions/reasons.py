@@ -1,4 +1,4 @@
-"""Why a prediction came out as it did, in plain words."""
+"""Explanations of a label in plain words: the experts behind it, action units and prosody."""
 
 import math
 import re
@@ -13,11 +13,17 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.action_units import UNITS, active_units
 from affectfusion.model.model import Model
 
-# The units that were found to tell an emotion from neutral (an AUC of 0.75; docs/figures.md), and
-# those that do so only against the person's own neutral face. Speech alone parts the lips.
-_TELLING = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
-_TELLING_CALIBRATED = {**_TELLING, "anger": {"AU04", "AU23"}, "fear": {"AU05"}}
-_EXPERTS = {
+# The action units that a reason may name for each label: those that separate it from neutral with
+# an AUC of at least 0.75 (docs/figures.md). Parted lips are left out: speech alone parts them.
+_DISCRIMINATIVE_UNITS = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
+# The same, with the units that reach that AUC only against the person's neutral baseline.
+_DISCRIMINATIVE_UNITS_CALIBRATED = {
+    **_DISCRIMINATIVE_UNITS,
+    "anger": {"AU04", "AU23"},
+    "fear": {"AU05"},
+}
+# The words by which a reason refers to each of the main experts.
+_EXPERT_PHRASES = {
     "geometry": "the face's shape",
     "keyframe_cnn": "the face's look",
     "prosody": "the speech's melody",
@@ -42,77 +48,139 @@ class ReasonSettings(StageSettings):
     Raising it calls more speech level."""
 
 
-def plainly(reason: str) -> str:
-    """With the experts' names in words. 0.1.0 saved reasons without this."""
-    experts, stop, rest = reason.partition(". ")
-    named = re.sub(r"\w+", lambda word: _EXPERTS.get(word[0], word[0].replace("_", " ")), experts)
-    return named + stop + rest
-
-
 def reason(
     model: Model,
     label: str,
     confidences: Array,
     details: Mapping[str, Any],
-    voice: Mapping[str, float],
-    usual_voice: Mapping[str, float],
+    prosody: Mapping[str, float],
+    neutral_prosody: Mapping[str, float],
     settings: ReasonSettings,
     *,
     calibrated: bool,
 ) -> str:
-    """`voice` holds the segment's prosody, and `usual_voice` the person's neutral, if known."""
-    sentences = [plainly(_experts(model, label, confidences, settings))]
-    telling = (_TELLING_CALIBRATED if calibrated else _TELLING).get(label, ())
-    if units := [f"{UNITS[u].meaning} ({u})" for u in active_units(details) if u in telling]:
-        sentences.append(f"Face: {', '.join(units)}.")
-    if voice:
-        sentences.append(f"Voice: {', '.join(_voice(voice, usual_voice, settings))}.")
+    """Explain a prediction's label in one to three sentences.
+
+    Parameters
+    ----------
+    model
+        The model that gave the label.
+    label
+        The predicted label, after any adaptation by a profile.
+    confidences : (experts, labels) array
+        From `Model.confidences`.
+    details
+        The action unit intensities by column name, such as "AU12_r". They may be missing.
+    prosody
+        The speech's prosodic measures, or empty without speech.
+    neutral_prosody
+        The person's `Profile.neutral_voice`, or empty if it is unknown.
+    settings
+        What is strong enough to be mentioned.
+    calibrated
+        Whether the intensities were measured against the person's neutral baseline.
+
+    Returns
+    -------
+    str
+        A sentence on the experts for and against the label; one on its active action units, if any;
+        and one on the prosody, if there is speech. Only the first says what decided the label.
+    """
+    sentences = [plainly(_describe_experts(model, label, confidences, settings))]
+    units_by_label = _DISCRIMINATIVE_UNITS_CALIBRATED if calibrated else _DISCRIMINATIVE_UNITS
+    units = [unit for unit in active_units(details) if unit in units_by_label.get(label, ())]
+    if units:
+        phrases = [f"{UNITS[unit].meaning} ({unit})" for unit in units]
+        sentences.append(f"Face: {', '.join(phrases)}.")
+    if prosody:
+        phrases = _describe_prosody(prosody, neutral_prosody, settings)
+        sentences.append(f"Voice: {', '.join(phrases)}.")
     return " ".join(sentences)
 
 
-def _experts(model: Model, label: str, confidences: Array, settings: ReasonSettings) -> str:
-    """An expert's pull is how far the label's odds fall when the stacker does without it."""
-    count, index = len(confidences), model.labels.index(label)
-    left_out = np.eye(count + 1, count, dtype=bool)[:, :, None]
-    fused = model.stacker(np.where(left_out, np.nan, confidences))[:, index]
-    fused = np.nan_to_num(fused, nan=1 / len(model.labels)).clip(1e-6, 1 - 1e-6)
-    odds = np.log(fused / (1 - fused))
-    pulls = sorted(zip(odds[-1] - odds[:-1], model.experts, strict=True), reverse=True)
-    comparable = settings.min_supporting_share * max(pull for pull, _ in pulls)
-    carried = [
-        name for pull, name in pulls if pull > settings.min_supporting_pull and pull >= comparable
+def plainly(text: str) -> str:
+    """Replace the experts' registered names with plain words, in a reason's first sentence.
+
+    Version 0.1.0 saved reasons with the registered names, so saved reasons need this too.
+    """
+
+    def plain_words(match: re.Match[str]) -> str:
+        word = match.group()
+        return _EXPERT_PHRASES.get(word, word.replace("_", " "))
+
+    first_sentence, separator, rest = text.partition(". ")
+    return re.sub(r"\w+", plain_words, first_sentence) + separator + rest
+
+
+def _describe_experts(
+    model: Model, label: str, confidences: Array, settings: ReasonSettings
+) -> str:
+    """Write the sentence that names the experts for and against a label, strongest pull first."""
+    label_index = model.labels.index(label)
+    pulls = _expert_pulls(model, label_index, confidences)
+    ranked = sorted(zip(pulls, model.experts, strict=True), reverse=True)
+    comparable_pull = settings.min_supporting_share * max(pulls)
+    supporting = [
+        expert
+        for pull, expert in ranked
+        if pull > settings.min_supporting_pull and pull >= comparable_pull
     ]
-    if model.stacker(confidences[None])[0].argmax() != index:
-        carried.append("the profile")
-    against = [name for pull, name in pulls if pull < -settings.min_opposing_pull]
-    text = f"carried by {' and '.join(carried)}" if carried else "with no expert clearly for it"
-    return f"{label.capitalize()}, {text}" + (
-        f", against {' and '.join(against)}." if against else "."
-    )
+    # If the stacker alone prefers another label, it was the profile that changed it.
+    if model.stacker(confidences[None])[0].argmax() != label_index:
+        supporting.append("the profile")
+    opposing = [expert for pull, expert in ranked if pull < -settings.min_opposing_pull]
 
-
-def _voice(
-    voice: Mapping[str, float], usual: Mapping[str, float], settings: ReasonSettings
-) -> list[str]:
-    pitch, level, rate = voice["pitch_hz"], voice["intensity_db"], voice["speech_rate_hz"]
-    parts = []
-    if math.isfinite(pitch):
-        rise = voice["pitch_final_rise_st"]
-        contour = "level"
-        if abs(rise) > settings.min_pitch_contour_st:
-            contour = "rising" if rise > 0 else "falling"
-        if "pitch_hz" in usual:
-            parts.append(
-                f"pitch {12 * math.log2(pitch / usual['pitch_hz']):+.0f} semitones from usual"
-            )
-        else:
-            parts.append(f"pitch {pitch:.0f} Hz")
-        parts[-1] += f" and {contour}"
-    if "intensity_db" in usual:
-        parts.append(f"loudness {level - usual['intensity_db']:+.0f} dB from usual")
+    clauses = [label.capitalize()]
+    if supporting:
+        clauses.append(f"carried by {' and '.join(supporting)}")
     else:
-        parts.append(f"loudness {level:.0f} dBFS")
-    parts.append(f"{rate:.1f} syllables a second")
-    if "speech_rate_hz" in usual:
-        parts[-1] += f" (usually {usual['speech_rate_hz']:.1f})"
-    return parts
+        clauses.append("with no expert clearly for it")
+    if opposing:
+        clauses.append(f"against {' and '.join(opposing)}")
+    return f"{', '.join(clauses)}."
+
+
+def _expert_pulls(model: Model, label_index: int, confidences: Array) -> Array:
+    """Measure how far a label's log odds fall without each expert: a leave-one-out ablation."""
+    expert_count = len(confidences)
+    # Row i leaves out expert i, and one more row leaves out nobody.
+    left_out = np.eye(expert_count + 1, expert_count, dtype=bool)[:, :, None]
+    probabilities = model.stacker(np.where(left_out, np.nan, confidences))[:, label_index]
+    # With its only expert left out, the stacker gives NaN, which is taken as chance.
+    probabilities = np.nan_to_num(probabilities, nan=1 / len(model.labels)).clip(1e-6, 1 - 1e-6)
+    log_odds = np.log(probabilities / (1 - probabilities))
+    return log_odds[-1] - log_odds[:-1]
+
+
+def _describe_prosody(
+    prosody: Mapping[str, float], neutral: Mapping[str, float], settings: ReasonSettings
+) -> list[str]:
+    """Write a phrase each on pitch, loudness and speech rate, against the neutral where known."""
+    phrases = []
+    pitch_hz = prosody["pitch_hz"]
+    if math.isfinite(pitch_hz):
+        contour = _pitch_contour(prosody["pitch_final_rise_st"], settings)
+        if "pitch_hz" in neutral:
+            semitones = 12 * math.log2(pitch_hz / neutral["pitch_hz"])
+            phrases.append(f"pitch {semitones:+.0f} semitones from usual and {contour}")
+        else:
+            phrases.append(f"pitch {pitch_hz:.0f} Hz and {contour}")
+
+    level_db = prosody["intensity_db"]
+    if "intensity_db" in neutral:
+        phrases.append(f"loudness {level_db - neutral['intensity_db']:+.0f} dB from usual")
+    else:
+        phrases.append(f"loudness {level_db:.0f} dBFS")
+
+    rate = f"{prosody['speech_rate_hz']:.1f} syllables a second"
+    if "speech_rate_hz" in neutral:
+        rate += f" (usually {neutral['speech_rate_hz']:.1f})"
+    phrases.append(rate)
+    return phrases
+
+
+def _pitch_contour(final_rise_st: float, settings: ReasonSettings) -> str:
+    """Name the direction of the pitch's final change, which is in semitones."""
+    if abs(final_rise_st) > settings.min_pitch_contour_st:
+        return "rising" if final_rise_st > 0 else "falling"
+    return "level"

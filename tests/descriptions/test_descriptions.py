@@ -10,16 +10,16 @@ from affectfusion.people.tracker import FaceTracker
 from tests.kit import film, run, still, table_of
 
 
-def turned(frame, yaw, pitch):
-    """The real frame, warped as if the head had turned by these degrees."""
+def turn_head(frame, yaw, pitch):
+    """Warp a real frame as if the head had turned by these degrees."""
     import cv2
     from scipy.interpolate import RBFInterpolator
     from scipy.spatial.transform import Rotation
 
     key = frame.tobytes()[::997]
-    if key not in turned.meshes:
-        turned.meshes[key] = next(iter(FaceTracker().update(0.0, frame).values())).points[:468:4]
-    points = turned.meshes[key]
+    if key not in turn_head.meshes:
+        turn_head.meshes[key] = next(iter(FaceTracker().update(0.0, frame).values())).points[:468:4]
+    points = turn_head.meshes[key]
     pivot = points.mean(axis=0) + np.array([0, 0, 40])
     moved = Rotation.from_euler("yx", [-yaw, -pitch], degrees=True).apply(points - pivot) + pivot
     height, width = frame.shape[:2]
@@ -32,24 +32,25 @@ def turned(frame, yaw, pitch):
     return cv2.remap(frame, x + shift[..., 0], y + shift[..., 1], cv2.INTER_LINEAR)
 
 
-turned.meshes = {}
+turn_head.meshes = {}
 
 
 def gesture(frame, kind, before_s):
+    """Make a silent video of a still face that nods or shakes for 1.2 s, from `before_s` on."""
     swing = 12 * np.sin(np.linspace(0, 4 * np.pi, 36))
-    frames = [turned(frame, *((0, angle) if kind == "nod" else (angle, 0))) for angle in swing]
+    frames = [turn_head(frame, *((0, angle) if kind == "nod" else (angle, 0))) for angle in swing]
     return still(frame, before_s).then(film(frames)).then(still(frame, 0.8)).silent()
 
 
-def finals(recognizer, made, **options):
-    return [row for row in recognizer.stream(made.events(), extras="aus", **options) if row.final]
+def final_rows(recognizer, video, **options):
+    return [row for row in recognizer.stream(video.events(), extras="aus", **options) if row.final]
 
 
 @pytest.mark.parametrize(("kind", "cue"), [("nod", "agreeing"), ("shake", "disagreeing")])
 @pytest.mark.parametrize("start_s", [1.0, 2.6], ids=["inside a segment", "across a cut"])
 def test_nods_and_shakes_are_found_once_at_their_times(recognizer, other, kind, cue, start_s):
-    made = gesture(other.frames[0], kind, start_s).then(still(other.frames[0], 1)).silent()
-    rows = finals(recognizer, made)
+    video = gesture(other.frames[0], kind, start_s).then(still(other.frames[0], 1)).silent()
+    rows = final_rows(recognizer, video)
     (event,) = [event for row in rows for event in row.events]
     assert event.kind == kind
     assert (event.start, event.end) == pytest.approx((start_s, start_s + 1.2), abs=0.25)
@@ -60,12 +61,12 @@ def test_a_brief_smile_is_found_only_where_the_frame_rate_can_show_it(recognizer
     from tests.kit import take
 
     calm = take(corpora / "crema-d/video/1001_DFA_NEU_XX.flv").frames[0]
-    made = film([calm] * 30 + [happy.frames[-1]] * 8 + [calm] * 30)
-    events = {event.kind: event for event in finals(recognizer, made, fps=30)[0].events}
+    video = film([calm] * 30 + [happy.frames[-1]] * 8 + [calm] * 30)
+    events = {event.kind: event for event in final_rows(recognizer, video, fps=30)[0].events}
     assert events["micro AU12"][1:] == pytest.approx((1.0, 1.27), abs=0.07)
-    assert not [event for event in finals(recognizer, made)[0].events if "micro" in event.kind]
+    assert not [event for event in final_rows(recognizer, video)[0].events if "micro" in event.kind]
     held = film([calm] * 30 + [happy.frames[-1]] * 24 + [calm] * 30)
-    rows = finals(recognizer, held, fps=30)
+    rows = final_rows(recognizer, held, fps=30)
     assert not [event for row in rows for event in row.events if "micro" in event.kind]
 
 
@@ -74,21 +75,22 @@ def test_a_still_face_gives_no_events(recognizer, other):
     grainy = still(other.frames[0], 3).each(
         lambda f: (f + rng.normal(0, 4, f.shape)).clip(0, 255).astype(np.uint8)
     )
-    assert [event for row in finals(recognizer, grainy, fps=30) for event in row.events] == []
+    assert [event for row in final_rows(recognizer, grainy, fps=30) for event in row.events] == []
 
 
 def test_states_and_the_reason_describe_a_real_smile(recognizer, happy):
-    (row,) = finals(recognizer, happy)
+    (row,) = final_rows(recognizer, happy)
     assert (row.details["lip_curve"], row.details["mouth"], row.details["hidden_side"]) == (
         "up",
         "open",
         "",
     )
-    words = row.details["reason"]
+    explanation = row.details["reason"]
     assert (
-        words.startswith("Happiness, carried by") and "the face's look" in words.partition(".")[0]
+        explanation.startswith("Happiness, carried by")
+        and "the face's look" in explanation.partition(".")[0]
     )
-    assert "Hz" in words and "syllables a second" in words
+    assert "Hz" in explanation and "syllables a second" in explanation
 
 
 @pytest.mark.parametrize(
@@ -105,10 +107,10 @@ def test_a_compound_needs_two_well_supported_emotions(probabilities, name):
 
 
 def test_the_cue_tree_asks_in_order_of_priority():
-    tree, rest = CueTree.read(WRITTEN_TREE), dict.fromkeys(FEATURES, 0.0)
-    assert tree(rest) is None
-    assert tree({**rest, "looking_away": 1}) == "thinking"
-    assert tree({**rest, "looking_away": 1, "nods": 1}) == "agreeing"
+    tree, at_rest = CueTree.read(WRITTEN_TREE), dict.fromkeys(FEATURES, 0.0)
+    assert tree(at_rest) is None
+    assert tree({**at_rest, "looking_away": 1}) == "thinking"
+    assert tree({**at_rest, "looking_away": 1, "nods": 1}) == "agreeing"
 
 
 def test_users_can_train_their_own_cues(corpora, tmp_path):
@@ -122,11 +124,11 @@ def test_users_can_train_their_own_cues(corpora, tmp_path):
 
     table = table_of(tmp_path / "t.csv", clips(range(1, 8)), ("file", "label"))
     assert run("train-cues", table, "-o", tmp_path / "cues.json", "--jobs", 1).returncode == 0
-    found = [
+    cues = [
         affectfusion.load().score(file, cues=tmp_path / "cues.json")[0].details["cue"]
         for file, _ in clips([8])
     ]
-    assert found == ["amused", None]
+    assert cues == ["amused", None]
 
 
 @pytest.mark.parametrize("kind", ["nod", "shake"])
@@ -147,9 +149,16 @@ def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path,
     ],
 )
 def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, calibrated, named):
-    every = {f"{unit}_r": 4.0 for unit in UNITS}
-    flat = np.full((4, 7), 1 / 7)
-    words = reason(
-        recognizer.model, label, flat, every, {}, {}, ReasonSettings(), calibrated=calibrated
+    all_active = {f"{unit}_r": 4.0 for unit in UNITS}
+    uniform = np.full((4, 7), 1 / 7)
+    explanation = reason(
+        recognizer.model,
+        label,
+        uniform,
+        all_active,
+        {},
+        {},
+        ReasonSettings(),
+        calibrated=calibrated,
     )
-    assert [unit for unit in UNITS if unit in words] == named
+    assert [unit for unit in UNITS if unit in explanation] == named
