@@ -26,8 +26,11 @@ def compose(actor, path):
     for index, emotion in enumerate(ORDER):
         name = f"01-01-{CODES[emotion]}-01-0{1 + index // 4}-0{1 + index // 2 % 2}-{actor:02}.mp4"
         clip = next(ravdess.rglob(name))
-        seen = [one for one in Recording(clip, sound=False) if 0.3 <= one.time_s < 0.3 + SECONDS]
-        frames += [(index * SECONDS + one.time_s - seen[0].time_s, one.rgb()) for one in seen]
+        excerpt = [
+            frame for frame in Recording(clip, sound=False) if 0.3 <= frame.time_s < 0.3 + SECONDS
+        ]
+        first_s = excerpt[0].time_s
+        frames += [(index * SECONDS + frame.time_s - first_s, frame.rgb()) for frame in excerpt]
         sounds.append(np.pad(read_sound(clip), (0, 16_000))[5_000:][: round(16_000 * SECONDS)])
     wavfile.write(sound := folder / "sound.wav", 16_000, np.concatenate(sounds))
     with VideoWriter(path, sound_from=sound) as writer:
@@ -41,10 +44,11 @@ for actor in actors:
     compose(actor, folder / f"recordings/p{actor:02}.mp4")
 people = [(f"p{n:02}.mp4", f"{n:03}", "man" if n % 2 else "woman") for n in actors]
 trials = [(index * SECONDS, SECONDS, emotion) for index, emotion in enumerate(ORDER)]
+emotional = [(onset, length, emotion) for onset, length, emotion in trials if emotion != "neutral"]
 acted = [(file, *trial) for file, *_ in people for trial in trials]
 for name, rows, columns in (
     ("participants", people, ["file", "participant", "sex"]),
-    ("trials", [one for one in trials if one[2] != "neutral"], ["onset", "duration", "trial_type"]),
+    ("trials", emotional, ["onset", "duration", "trial_type"]),
     # What the actors were asked to show stands in for a coder.
     ("script", acted, ["file", "start", "duration", "label"]),
 ):

@@ -47,7 +47,8 @@ def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
 def test_a_stored_profile_serves_the_new_default_model(recognizer):
     personal = affectfusion.load(profile=STORED / "default.profile")
     assert personal.profile.outdated(personal.model) == ["voice_encoder"]
-    before, after = (own.score(STORED / "anger.mp4").overall for own in (recognizer, personal))
+    before = recognizer.score(STORED / "anger.mp4").overall
+    after = personal.score(STORED / "anger.mp4").overall
     assert after.probabilities["anger"] > before.probabilities["anger"] + 0.2
 
 
@@ -56,9 +57,9 @@ def test_a_stored_profile_that_is_added_to_loses_nothing(tmp_path):
     assert "another voice_encoder" in run("score", RECORDINGS[0], "--profile", path).stderr
     assert run("calibrate", STORED / "demo.mp4", "--profile", path, "-o", path).returncode == 0
     stored, now = np.load(STORED / "default.profile"), Profile.read(Path(path))
-    kept = [vector for sample in now.samples[:6] for vector in sample.vectors.values()]
-    assert len(now.samples) == 8 and len(kept) == len(stored) - 1
-    for index, vector in enumerate(kept):
+    old_vectors = [vector for sample in now.samples[:6] for vector in sample.vectors.values()]
+    assert len(now.samples) == 8 and len(old_vectors) == len(stored) - 1
+    for index, vector in enumerate(old_vectors):
         assert np.array_equal(vector, stored[f"arr_{index}"], equal_nan=True)
     # The stored model has the old default's voice network, so those vectors serve it still.
     old = load_model(STORED / "model")
