@@ -1,4 +1,4 @@
-"""Reading segments with a profile, for the one person whose it is."""
+"""Applying a profile to the one person in a recording who owns it, and to nobody else."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -36,71 +36,133 @@ class ProfileSettings(FitSettings):
 
 
 class Personaliser:
-    """The profile belongs to face number `person`, or else to the first prominent face, and is
-    nobody else's for the rest of the recording. Until a face is seen, it is the voice's.
+    """Classifies one source's candidates: the profile's owner's with it, and the others without.
+
+    A profile holds nothing by which to recognise its owner. So unless the user names a face, the
+    owner is the first prominent face, for the rest of the recording. Until a face is seen, it is
+    the first voice.
+
+    Parameters
+    ----------
+    model
+        The trained model.
+    profile
+        The profile, or None to classify everyone with the model alone.
+    person
+        The owner's face number, from 1, if the user gave one.
+    settings
+        How the profile's samples and the owner's recent results count.
+
+    Attributes
+    ----------
+    identities
+        The source's online identity assignment. The caller sets it once the segmenter exists.
+    owner
+        The person who was chosen as the owner, or None so far. The caller may set it. It is not
+        used if there is a face number.
     """
 
     def __init__(
         self, model: Model, profile: Profile | None, person: int | None, settings: ProfileSettings
     ) -> None:
-        self._settings, self._history = settings, settings.profile_history
-        self._model, self._number = model, person
+        self._model = model
+        self._face_number = person
+        self._settings = settings
         self.identities: OnlineIdentities | None = None
         self.owner: Person | None = None
-        self._recent = np.zeros(len(model.labels))
-        self._recent_s = 0.0
+        self._history = _HistoryPrior(len(model.labels), settings.profile_history)
         self.use(profile)
 
     def use(self, profile: Profile | None) -> None:
-        """Take up a new or changed profile."""
-        self._fit = Fit(self._model, profile, self._settings) if profile else None
+        """Switch to a new or changed profile, or to none. The owner and their history stay."""
+        self._adapted = Fit(self._model, profile, self._settings) if profile else None
 
     @property
     def profile(self) -> Profile | None:
-        return self._fit.profile if self._fit else None
+        """The profile in use, or None."""
+        return self._adapted.profile if self._adapted else None
 
     def profile_of(self, candidate: Candidate) -> Profile | None:
         """Return the profile if this is its owner's candidate, and otherwise None."""
         return self.profile if self.profile and self.owns(candidate) else None
 
     def owns(self, candidate: Candidate) -> bool:
-        """Tell whether a candidate's person owns the profile. The first to qualify becomes that."""
-        if self._number and self.identities:
-            owner = self.identities.numbered(self._number)
-            return owner is not None and candidate.person is owner
+        """Tell whether a candidate's person owns the profile. This may make them its `owner`."""
+        if self._face_number and self.identities:
+            owner = self.identities.numbered(self._face_number)
+        else:
+            self._update_owner(candidate)
+            owner = self.owner
+        return owner is not None and candidate.person is owner
+
+    def _update_owner(self, candidate: Candidate) -> None:
+        """Make the candidate's person the owner, if they are the first to qualify."""
         owner, identities = self.owner, self.identities
-        # Someone who has just come into view may yet turn out to be another, or a picture.
+        # An owner who has only just come into view may yet turn out to be someone else, which
+        # leaves them without a face, or to be a static face such as a poster.
         is_settled = owner and owner.seen and not (identities and identities.is_picture(owner))
         is_main_face = candidate.is_prominent and not candidate.is_static_face
         has_faces = candidate.segment.has("box") or candidate.others_in_view
         is_lone_voice = candidate.person and not has_faces
         if (is_main_face and not is_settled) or (is_lone_voice and not owner):
             self.owner = candidate.person
-        return self.owner is not None and candidate.person is self.owner
 
     def read(
         self, candidate: Candidate, features: Mapping[str, Array | None]
     ) -> tuple[Array, Array]:
-        """Give the experts' confidences, and the probabilities as `Model.fuse` arranges them."""
-        model, fit, segment = self._model, self._fit, candidate.segment
-        if not (fit and self.owns(candidate)):
-            confidences = model.confidences(features, segment.metadata)
-            return confidences, model.fuse(confidences)
-        confidences, reading = fit.read(features, segment.metadata)
-        if fit.profile.history:
-            recent = self._recent * self._fading(segment.start_s)
-            prior = self._history.history_strength * np.log(recent + 1 / len(recent))
-            reading[0] = softmax(np.log(reading[0] + 1e-9) + prior)
-        return confidences, reading
+        """Classify a candidate, with the profile if it is the owner's.
+
+        Parameters
+        ----------
+        candidate
+            The segment, and whose it is.
+        features
+            By expert, as from `Model.features`. None is an expert that abstained.
+
+        Returns
+        -------
+        confidences : (experts, labels) array
+            The experts' confidences.
+        probabilities : (1 + branches, labels) array
+            The fused probabilities and then each branch's, as from `Model.fuse`. The prior from
+            the owner's history changes only the fused ones.
+        """
+        segment = candidate.segment
+        if not (self._adapted and self.owns(candidate)):
+            confidences = self._model.confidences(features, segment.metadata)
+            return confidences, self._model.fuse(confidences)
+        confidences, probabilities = self._adapted.read(features, segment.metadata)
+        if self._adapted.profile.history:
+            log_prior = self._history.log_prior(segment.start_s)
+            probabilities[0] = softmax(np.log(probabilities[0] + 1e-9) + log_prior)
+        return confidences, probabilities
 
     def remember(self, prediction: Prediction) -> None:
         """Add a final prediction of the profile's owner to their history."""
-        start_s, end_s = prediction.span
         if prediction.probabilities:
-            weight = 1 - 0.5 ** ((end_s - start_s) / self._history.history_half_life_s)
-            newest = np.array(list(prediction.probabilities.values()))
-            self._recent = self._recent * self._fading(end_s) + weight * newest
-            self._recent_s = end_s
+            self._history.add(np.array(list(prediction.probabilities.values())), *prediction.span)
 
-    def _fading(self, time_s: float) -> float:
-        return 0.5 ** (max(time_s - self._recent_s, 0) / self._history.history_half_life_s)
+
+class _HistoryPrior:
+    """A prior over the labels, from an exponential moving average of a person's probabilities."""
+
+    def __init__(self, label_count: int, settings: HistorySettings) -> None:
+        self._settings = settings
+        self._average = np.zeros(label_count)
+        self._updated_s = 0.0
+
+    def add(self, probabilities: Array, start_s: float, end_s: float) -> None:
+        """Add a segment's (labels,) probabilities. A longer segment has more weight."""
+        weight = 1 - 0.5 ** ((end_s - start_s) / self._settings.history_half_life_s)
+        self._average = self._average_at(end_s) + weight * probabilities
+        self._updated_s = end_s
+
+    def log_prior(self, time_s: float) -> Array:
+        """Return the (labels,) unnormalised log prior, which turns uniform as the history fades."""
+        uniform = 1 / len(self._average)
+        return self._settings.history_strength * np.log(self._average_at(time_s) + uniform)
+
+    def _average_at(self, time_s: float) -> Array:
+        """Return the average as it has decayed by this time."""
+        elapsed_s = max(time_s - self._updated_s, 0)
+        return self._average * 0.5 ** (elapsed_s / self._settings.history_half_life_s)

@@ -22,7 +22,8 @@ def test_a_neutral_recording_shifts_both_baselines(recognizer, clip, tmp_path):
     assert run("calibrate", clip("01", 1), "-o", tmp_path / "me.profile").returncode == 0
     assert (tmp_path / "me.profile").stat().st_size < 30_000
     personal = affectfusion.load(profile=tmp_path / "me.profile")
-    before, after = (own.score(clip("01", 1), extras="aus")[0] for own in (recognizer, personal))
+    before = recognizer.score(clip("01", 1), extras="aus")[0]
+    after = personal.score(clip("01", 1), extras="aus")[0]
     assert after.label == after.face_label == after.voice_label == "neutral"
     assert difference(before.face, after.face) > 0.01 < difference(before.voice, after.voice)
     activity = [
@@ -41,12 +42,12 @@ def test_labelled_clips_help_with_the_persons_other_clips(recognizer, clip, tmp_
     )
     personal = affectfusion.load(profile=affectfusion.calibrate(table))
 
-    def belief(own):
+    def mean_true_probability(scorer):
         return np.mean(
-            [own.score(clip(c, 2)).overall.probabilities[k] for c, k in emotions.items()]
+            [scorer.score(clip(c, 2)).overall.probabilities[k] for c, k in emotions.items()]
         )
 
-    assert belief(personal) > belief(recognizer) + 0.05
+    assert mean_true_probability(personal) > mean_true_probability(recognizer) + 0.05
 
 
 def test_a_correction_changes_what_resembles_it_and_little_else(
@@ -94,7 +95,7 @@ def test_a_profile_survives_its_file_and_needs_a_model_with_its_features(tmp_pat
 
 
 def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_path):
-    """It once turned ten of these eleven clips of anger and fear into sadness."""
+    """One correction once turned ten of these eleven clips of anger and fear into sadness."""
     folder, model = corpora / "ravdess/Actor_02", recognizer.model
     table = table_of(
         tmp_path / "t.csv", [(folder / "01-01-04-01-02-02-02.mp4", "sadness")], ("file", "label")
@@ -104,7 +105,9 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
     ]
 
     def labels(path):
-        segment = max(load_segments(Clip(path, ""), model.needs()), key=lambda one: one.speech_s)
+        segment = max(
+            load_segments(Clip(path, ""), model.needs()), key=lambda segment: segment.speech_s
+        )
         features = model.features(segment)
         return [model.labels[fit.read(features, {})[1][0].argmax()] for fit in fits]
 
