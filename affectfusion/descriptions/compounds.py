@@ -32,7 +32,7 @@ class CompoundSettings(StageSettings):
     """The probability that they need together. Raising it names fewer compounds."""
 
 
-def compound(probabilities: Probabilities, settings: CompoundSettings) -> str | None:
+def name_compound(probabilities: Probabilities, settings: CompoundSettings) -> str | None:
     """Name the compound expression whose two emotions share most of the probability.
 
     Parameters

@@ -24,7 +24,7 @@ from affectfusion.results.prediction import Gesture
 FORMAT = "affectfusion-cues"
 FORMAT_VERSION = 1
 # The default tree. It was written by hand from the literature, and not learned from data.
-WRITTEN_TREE = Path(__file__).with_name("cues.json")
+DEFAULT_TREE_PATH = Path(__file__).with_name("cues.json")
 # The names that a tree's conditions may test, in the order in which `cue_features` gives them.
 FEATURES = (
     *UNITS,

@@ -1,4 +1,4 @@
-"""Adding the descriptions to predictions."""
+"""Adding action units, events, cues, compound expressions and reasons to predictions."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,11 +9,11 @@ from typing import Any
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import Sections
 from affectfusion.descriptions import movements
-from affectfusion.descriptions.compounds import CompoundSettings, compound
-from affectfusion.descriptions.cues import WRITTEN_TREE, CueSettings, CueTree, cue_features
+from affectfusion.descriptions.compounds import CompoundSettings, name_compound
+from affectfusion.descriptions.cues import DEFAULT_TREE_PATH, CueSettings, CueTree, cue_features
 from affectfusion.descriptions.events import EventSettings, find_events
 from affectfusion.descriptions.movements import Movements
-from affectfusion.descriptions.reasons import ReasonSettings, reason
+from affectfusion.descriptions.reasons import ReasonSettings, explain_label
 from affectfusion.face.states import face_states
 from affectfusion.model.model import Model
 from affectfusion.people.tracklets import Person
@@ -35,121 +35,242 @@ class DescriptionSettings(Sections):
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a prediction was made from. `voice` is the speech's prosody, empty without speech."""
+    """What a prediction was made from.
+
+    Attributes
+    ----------
+    candidate
+        The segment or single frame that was scored, and whose it is.
+    confidences : (experts, labels) array
+        The experts' confidences.
+    prosody
+        The speech's prosodic measures, or empty without speech.
+    profile
+        The profile that was applied, if any.
+    """
 
     candidate: Candidate
     confidences: Array
-    voice: Mapping[str, float]
+    prosody: Mapping[str, float]
     profile: Profile | None
 
 
 class Describer:
-    """Describes one source's predictions, in order."""
+    """Adds the descriptions to one source's predictions, which must come in order of time.
+
+    It keeps each person's previous segment, so that an event across a boundary is reported once.
+
+    Parameters
+    ----------
+    model
+        The model that made the predictions.
+    cues
+        The file of a cue tree, or None for the default tree.
+    settings
+        The thresholds of every description.
+
+    Attributes
+    ----------
+    needs
+        The feature series that the segments must have.
+    """
 
     needs = movements.NEEDS
 
     def __init__(self, model: Model, cues: Path | None, settings: DescriptionSettings) -> None:
-        self._model, self._settings = model, settings
-        self._tree = CueTree.read(cues or WRITTEN_TREE)
-        self._before: dict[Person | None, tuple[Movements, list[Gesture]]] = {}
+        self._model = model
+        self._settings = settings
+        self._cue_tree = CueTree.read(cues or DEFAULT_TREE_PATH)
+        self._previous_segments: dict[Person | None, tuple[Movements, list[Gesture]]] = {}
 
     def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
-        """A segment's prediction with its means, events and cue."""
-        candidate, settings = evidence.candidate, self._settings
+        """Describe a whole segment.
+
+        Parameters
+        ----------
+        prediction
+            The segment's row. If it is final and no alternative, its face and events are kept for
+            the person's next segment.
+        evidence
+            What the row was made from.
+
+        Returns
+        -------
+        Prediction
+            A copy. If the face can be read, it has events, and its details have the mean action
+            units, head pose and gaze, the face's states and the "cue". If it has a label, they have
+            the "compound" and the "reason".
+        """
+        candidate = evidence.candidate
         segment = candidate.segment
-        face = _face(segment, evidence.profile)
+        face = _measure_face(segment, evidence.profile)
         if face:
-            earlier, told = self._before.get(candidate.person, (face, []))
             speaking = segment.speaking
-            extended = face.after(earlier, settings.events.event_lookback_s)
-            found = find_events(extended, settings.events, speaking=speaking)
-            events = [event for event in found if _belongs(event, candidate, told, settings.events)]
+            events = self._find_new_events(candidate, face, speaking=speaking)
             if prediction.final and not candidate.is_alternative:
-                self._before[candidate.person] = face, events
-            cue = self._tree(
-                cue_features(face, events, segment.duration_s, settings.cues, speaking=speaking)
+                self._previous_segments[candidate.person] = face, events
+            features = cue_features(
+                face, events, segment.duration_s, self._settings.cues, speaking=speaking
             )
-            prediction = replace(
-                prediction, details={**prediction.details, "cue": cue}, events=tuple(events)
-            )
-        return self._in_words(prediction, face, evidence)
+            details = {**prediction.details, "cue": self._cue_tree(features)}
+            prediction = replace(prediction, details=details, events=tuple(events))
+        return self._add_details(prediction, face, evidence)
 
     def describe_frame(
-        self, prediction: Prediction, evidence: Evidence, whole: Prediction, *, first: bool
+        self, prediction: Prediction, evidence: Evidence, segment_row: Prediction, *, first: bool
     ) -> Prediction:
-        """One frame's prediction, with those of its segment's events that are under way."""
+        """Describe a single frame, for `--per frame`.
+
+        Parameters
+        ----------
+        prediction, evidence
+            The frame's row, and what it was made from.
+        segment_row
+            The row of its segment, from `describe`.
+        first
+            Whether it is the segment's first frame. That one also gets the events that the previous
+            segment handed over, which may have ended before it.
+
+        Returns
+        -------
+        Prediction
+            A copy with the frame's measures, compound and reason, and the events under way in it.
+        """
         start_s, end_s = prediction.span
-        # The first frame also carries what the segment before left to this one.
-        events = tuple(e for e in whole.events if _overlap(e, 0 if first else start_s, end_s))
-        face = _face(evidence.candidate.segment, evidence.profile)
-        return self._in_words(replace(prediction, events=events), face, evidence)
+        if first:
+            start_s = 0
+        events = tuple(event for event in segment_row.events if _overlaps(event, start_s, end_s))
+        face = _measure_face(evidence.candidate.segment, evidence.profile)
+        return self._add_details(replace(prediction, events=events), face, evidence)
 
     def describe_step(
         self,
-        row: Prediction,
-        part: Segment,
-        whole: Prediction,
+        prediction: Prediction,
+        step: Segment,
+        segment_row: Prediction,
         profile: Profile | None,
         *,
         first: bool,
     ) -> Prediction:
-        """A step of a grid: its own face, the events that begin in it, and its segment's words."""
-        words = ("cue", "compound", "reason") if part.has("box") else ()
-        details = {**row.details, **{key: whole.details.get(key) for key in words}}
-        if face := _face(part, profile):
-            details.update(_face_details(face, whole.events))
-        start_s = -math.inf if first else part.start_s
-        events = tuple(event for event in whole.events if start_s <= event.start < part.end_s)
-        return replace(row, details=details, events=events)
+        """Describe one step of a regular time grid, for `--every`.
 
-    def _in_words(
+        Parameters
+        ----------
+        prediction
+            The step's row.
+        step
+            The part of the segment that lies in the step.
+        segment_row
+            The row of the whole segment, from `describe`.
+        profile
+            The person's profile, if any, for their neutral baseline.
+        first
+            Whether it is the segment's first step. That one also gets the events that began before
+            the segment.
+
+        Returns
+        -------
+        Prediction
+            A copy with the step's face measures, and the events that begin in it. If it shows a
+            face, it also has the segment's cue, compound and reason.
+        """
+        details = dict(prediction.details)
+        if step.has("box"):
+            for column in ("cue", "compound", "reason"):
+                details[column] = segment_row.details.get(column)
+        if face := _measure_face(step, profile):
+            details.update(_face_details(face, segment_row.events))
+        start_s = -math.inf if first else step.start_s
+        events = tuple(event for event in segment_row.events if start_s <= event.start < step.end_s)
+        return replace(prediction, details=details, events=events)
+
+    def _find_new_events(
+        self, candidate: Candidate, face: Movements, *, speaking: bool
+    ) -> list[Gesture]:
+        """Detect the events that this segment reports, searching the previous one's end as well."""
+        settings = self._settings.events
+        previous = self._previous_segments.get(candidate.person)
+        reported: list[Gesture] = []
+        if previous:
+            previous_face, reported = previous
+            face = face.with_lookback(previous_face, settings.event_lookback_s)
+        events = find_events(face, settings, speaking=speaking)
+        return [event for event in events if _should_report(event, candidate, reported, settings)]
+
+    def _add_details(
         self, prediction: Prediction, face: Movements | None, evidence: Evidence
     ) -> Prediction:
+        """Add the face's measures, the compound expression and the reason, where each applies."""
         details: dict[str, Any] = dict(prediction.details)
         if face:
             details.update(_face_details(face, prediction.events))
         if prediction.label:
-            usual = evidence.profile.neutral_voice if evidence.profile else {}
-            details["compound"] = compound(prediction.probabilities, self._settings.compounds) or ""
-            details["reason"] = reason(
+            profile = evidence.profile
+            compound = name_compound(prediction.probabilities, self._settings.compounds)
+            details["compound"] = compound or ""
+            details["reason"] = explain_label(
                 self._model,
                 prediction.label,
                 evidence.confidences,
                 details,
-                evidence.voice,
-                usual,
+                evidence.prosody,
+                profile.neutral_voice if profile else {},
                 self._settings.reasons,
-                calibrated=bool(evidence.profile and evidence.profile.neutral_face is not None),
+                calibrated=profile is not None and profile.neutral_face is not None,
             )
         return replace(prediction, details=details)
 
 
-def _face(segment: Segment, profile: Profile | None) -> Movements | None:
+def _measure_face(segment: Segment, profile: Profile | None) -> Movements | None:
+    """Measure the face against the profile's neutral baseline, if there is one."""
     return Movements.of(segment, profile.neutral_face if profile else None)
 
 
 def _face_details(face: Movements, events: Sequence[Gesture]) -> dict[str, Any]:
-    means, (left, right) = face.means(), face.sides.mean(axis=0)
+    """Collect the face's columns. "blink" is the share of the frames that lie in a blink."""
+    means = face.means()
     blinks = [event for event in events if event.kind == "blink"]
-    blinking = [any(b.start <= time_s < b.end for b in blinks) for time_s in face.times_s]
+    in_blink = [
+        any(blink.start <= time_s < blink.end for blink in blinks) for time_s in face.times_s
+    ]
     return {
         **means,
         **face_states(means),
-        "blink": sum(blinking) / len(blinking),
-        "hidden_side": "left" if left < 0.5 else "right" if right < 0.5 else "",
+        "blink": sum(in_blink) / len(in_blink),
+        "hidden_side": _hidden_side(face),
     }
 
 
-def _belongs(
-    event: Gesture, candidate: Candidate, told: list[Gesture], settings: EventSettings
+def _hidden_side(face: Movements) -> str:
+    """Name the side of the face that is hidden in most frames, or return "" if neither is."""
+    left_visible_share, right_visible_share = face.sides.mean(axis=0)
+    if left_visible_share < 0.5:
+        return "left"
+    if right_visible_share < 0.5:
+        return "right"
+    return ""
+
+
+def _should_report(
+    event: Gesture, candidate: Candidate, reported: list[Gesture], settings: EventSettings
 ) -> bool:
-    """A head movement that may go on past the cut is left to the next segment."""
+    """Tell whether an event belongs in this segment's row, and not the previous or the next.
+
+    A head gesture that ends near the segment's end may go on, so it is handed over to the next.
+    """
     handover_s = settings.event_handover_s
-    swinging = event.kind in ("nod", "shake")
-    unfinished = swinging and not candidate.is_last and event.end > candidate.end_s - handover_s
-    repeated = any(old.kind == event.kind and _overlap(event, old.start, old.end) for old in told)
-    return event.end > candidate.start_s - handover_s and not unfinished and not repeated
+    is_recent = event.end > candidate.start_s - handover_s
+    may_go_on = (
+        event.kind in ("nod", "shake")
+        and not candidate.is_last
+        and event.end > candidate.end_s - handover_s
+    )
+    is_duplicate = any(
+        earlier.kind == event.kind and _overlaps(event, earlier.start, earlier.end)
+        for earlier in reported
+    )
+    return is_recent and not may_go_on and not is_duplicate
 
 
-def _overlap(event: Gesture, start_s: float, end_s: float) -> bool:
+def _overlaps(event: Gesture, start_s: float, end_s: float) -> bool:
     return event.start < end_s and event.end > start_s

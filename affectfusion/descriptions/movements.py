@@ -75,7 +75,7 @@ class Movements:
         roll = np.unwrap(self["roll"], period=360).mean()
         return {**means, "roll": math.remainder(roll, 360)}
 
-    def after(self, earlier: "Movements", lookback_s: float) -> "Movements":
+    def with_lookback(self, earlier: "Movements", lookback_s: float) -> "Movements":
         """Return a copy that begins with the frames of `earlier` in the preceding `lookback_s`."""
         start_s = self.times_s[0]
         in_lookback = (earlier.times_s >= start_s - lookback_s) & (earlier.times_s < start_s)

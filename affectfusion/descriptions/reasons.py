@@ -48,7 +48,7 @@ class ReasonSettings(StageSettings):
     Raising it calls more speech level."""
 
 
-def reason(
+def explain_label(
     model: Model,
     label: str,
     confidences: Array,

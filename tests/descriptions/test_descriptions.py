@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.descriptions.compounds import CompoundSettings, compound
-from affectfusion.descriptions.cues import FEATURES, WRITTEN_TREE, CueTree
-from affectfusion.descriptions.reasons import ReasonSettings, reason
+from affectfusion.descriptions.compounds import CompoundSettings, name_compound
+from affectfusion.descriptions.cues import DEFAULT_TREE_PATH, FEATURES, CueTree
+from affectfusion.descriptions.reasons import ReasonSettings, explain_label
 from affectfusion.face.action_units import UNITS
 from affectfusion.people.tracker import FaceTracker
 from tests.kit import film, run, still, table_of
@@ -103,11 +103,11 @@ def test_states_and_the_reason_describe_a_real_smile(recognizer, happy):
     ],
 )
 def test_a_compound_needs_two_well_supported_emotions(probabilities, name):
-    assert compound(probabilities, CompoundSettings()) == name
+    assert name_compound(probabilities, CompoundSettings()) == name
 
 
 def test_the_cue_tree_asks_in_order_of_priority():
-    tree, at_rest = CueTree.read(WRITTEN_TREE), dict.fromkeys(FEATURES, 0.0)
+    tree, at_rest = CueTree.read(DEFAULT_TREE_PATH), dict.fromkeys(FEATURES, 0.0)
     assert tree(at_rest) is None
     assert tree({**at_rest, "looking_away": 1}) == "thinking"
     assert tree({**at_rest, "looking_away": 1, "nods": 1}) == "agreeing"
@@ -151,7 +151,7 @@ def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path,
 def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, calibrated, named):
     all_active = {f"{unit}_r": 4.0 for unit in UNITS}
     uniform = np.full((4, 7), 1 / 7)
-    explanation = reason(
+    explanation = explain_label(
         recognizer.model,
         label,
         uniform,
