@@ -15,6 +15,7 @@ from affectfusion.results.timeline import recordings_of
 from affectfusion.review.source import Source
 from affectfusion.review.work import Item, Review
 from affectfusion.scoring.recognizer import Recognizer
+from affectfusion.scoring.settings import Settings
 
 # A recording counts as newer than its results if it was modified this much later, in seconds.
 _MTIME_TOLERANCE_S = 60
@@ -40,7 +41,7 @@ def score_if_missing(
     recognizer, speakers, progress
         What to score with, the number of speakers if it is known, and where to report progress.
     strict
-        Whether existing results must be of this model, profile and number of speakers.
+        Whether existing results must be of this model, profile, settings and number of speakers.
 
     Raises
     ------
@@ -61,6 +62,14 @@ def score_if_missing(
         raise UsageError(
             f"{results} was scored with another model, profile or number of speakers. Delete it, "
             "or `score` into another file and give that as --results."
+        )
+    # Results from before there were settings were scored under the defaults.
+    elif (
+        strict and sidecar.get("stage_settings", Settings().to_dict()) != expected["stage_settings"]
+    ):
+        raise UsageError(
+            f"{results} was scored with other settings. Delete it, or `score` into another file "
+            "and give that as --results."
         )
 
 
