@@ -1,4 +1,7 @@
-"""One recording's predictions as ELAN, Praat and WebVTT files."""
+"""Writing one recording's predictions as an ELAN file, a Praat TextGrid or WebVTT subtitles.
+
+In the first two, each person has a tier for each kind of result, such as "1 emotion" or "1 face".
+"""
 
 import html
 import mimetypes
@@ -7,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from unicodedata import category
@@ -19,102 +23,146 @@ from affectfusion.media.paths import relative_url
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.sounds import scored_sound
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.tiers import Interval
+from affectfusion.results.tiers import Annotation
 
-_UNFIT = ("Cc", "Cs", "Cn", "Zl", "Zp")
-_DESCRIBED = (*STATES, "compound", "cue", "reason")
+# The Unicode categories that these formats cannot hold: control characters, surrogates, unassigned
+# code points, and line and paragraph separators.
+_FORBIDDEN_CATEGORIES = ("Cc", "Cs", "Cn", "Zl", "Zp")
+# The columns of text that get a tier each.
+_TEXT_DETAILS = (*STATES, "compound", "cue", "reason")
+# The kinds of the built-in branches' tiers.
 _BUILT_IN_KINDS = tuple(branch.name for branch in BUILT_IN_BRANCHES)
 # The kind of a branch's tier. An added branch's ends in "branch", so that it can be told from a
 # tier of the user's when the file is read again.
 BRANCH_KIND = re.compile("|".join([*_BUILT_IN_KINDS, r"\w+ branch"]))
-_KINDS = ("emotion", BRANCH_KIND.pattern, "action units", *_DESCRIBED, "error", "events")
+# A pattern for each kind of tier.
+_KINDS = ("emotion", BRANCH_KIND.pattern, "action units", *_TEXT_DETAILS, "error", "events")
+# The name of a tier that this module wrote: the person, the kind, and perhaps a number.
 OUR_TIER = re.compile(rf"(?P<person>.+?) (?P<kind>{'|'.join(_KINDS)})( \d+)?")
+# The length in seconds of an annotation for something that lasts no time, such as a picture.
+_MIN_DURATION_S = 0.001
+
+# Annotations by their person and their kind of tier.
+_Tiers = dict[tuple[str, str], list[Annotation]]
 
 
-def tiers(predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[Interval]]:
-    """Intervals by person and kind. Within a tier none overlap; those that would, spill over
-    into a numbered tier, since neither ELAN nor Praat allows it."""
-    found: dict[tuple[str, str], list[Interval]] = defaultdict(list)
-    for one in predictions:
-        words = {
-            "emotion": one.label,
-            **{_branch_kind(name): label for name, label in one.branch_labels.items()},
-            "action units": " ".join(active_units(one.details)),
-            **{name: one.details.get(name) for name in _DESCRIBED},
-            "error": one.error,
-        }
-        intervals = [(kind, *one.span, text) for kind, text in words.items() if text]
-        intervals += [("events", event.start, event.end, event.kind) for event in one.events]
-        for kind, start, end, text in intervals:
-            times = round(start, 3), round(end, 3)
-            found[_one_line(one.person or "file"), kind].append((*times, _one_line(text)))
-    spread: dict[tuple[str, str], list[Interval]] = defaultdict(list)
-    for (person, kind), own in found.items():
-        for start, end, text in sorted(set(own)):
-            name, number = kind, 1
-            while spread[person, name] and spread[person, name][-1][1] > start:
-                number += 1
-                name = f"{kind} {number}"
-            spread[person, name].append((start, max(end, round(start + 0.001, 3)), text))
-    return spread
+def write_elan(path: Path, predictions: Sequence[Prediction], sidecar: Mapping[str, Any]) -> None:
+    """Write an ELAN file that links the recording, and any separate audio file.
 
-
-def write_elan(path: Path, predictions: Sequence[Prediction], about: Mapping[str, Any]) -> None:
-    """It links the recording and any separate sound, which the sidecar's `about` leads to."""
+    Parameters
+    ----------
+    path
+        The ``.eaf`` file.
+    predictions
+        One recording's rows, at least one.
+    sidecar
+        Their sidecar, which says where those files are.
+    """
     from pympi import Eaf
 
     document = Eaf(author="affectfusion")
     document.remove_tier("default")
-    name = predictions[0].file
-    linked = [RecordingIdentity.of(name, about).path or Path(name)]
-    with suppress(MediaError):  # The rows say so, if there is none.
-        linked += filter(None, [scored_sound(linked[0], name, about)])
-    for media in map(Path.resolve, linked):
-        kind = mimetypes.guess_type(media.name)[0] or "video/*"
-        document.add_linked_file(media.as_uri(), _one_line(relative_url(media, path)), kind)
-    for (person, name), intervals in tiers(predictions).items():
-        document.add_tier(f"{person} {name}", part=person)
-        for start, end, text in intervals:
-            document.add_annotation(
-                f"{person} {name}", round(start * 1000), round(end * 1000), text
-            )
+    for media in _media_files(predictions[0].file, sidecar):
+        mime_type, _ = mimetypes.guess_type(media.name)
+        url = _single_line(relative_url(media, path))
+        document.add_linked_file(media.as_uri(), url, mime_type or "video/*")
+    for (person, kind), annotations in _build_tiers(predictions).items():
+        tier_name = f"{person} {kind}"
+        document.add_tier(tier_name, part=person)
+        for start_s, end_s, text in annotations:
+            document.add_annotation(tier_name, round(start_s * 1000), round(end_s * 1000), text)
+    # pympi renames any file that is in its way, so it writes into an empty folder.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        document.to_file(own := str(Path(folder, "new.eaf")))  # It would move `path` aside.
-        path.write_bytes(Path(own).read_bytes())
+        draft = Path(folder, "new.eaf")
+        document.to_file(str(draft))
+        path.write_bytes(draft.read_bytes())
 
 
 def write_textgrid(path: Path, predictions: Sequence[Prediction]) -> None:
+    """Write one recording's rows as a Praat TextGrid, which always has at least one tier."""
     from praatio import textgrid
 
-    found = tiers(predictions) or {("file", "emotion"): []}
-    ends = [*(one.span[1] for one in predictions), *(own[-1][1] for own in found.values() if own)]
-    end_s = max([0.001, *ends])
-    grid = textgrid.Textgrid(0, end_s)
-    for (person, name), intervals in found.items():
-        grid.addTier(textgrid.IntervalTier(f"{person} {name}", intervals, 0, end_s))
+    tiers = _build_tiers(predictions) or {("file", "emotion"): []}
+    row_ends_s = [row.end or 0.0 for row in predictions]
+    annotation_ends_s = [end_s for _, end_s, _ in chain.from_iterable(tiers.values())]
+    grid_end_s = max([_MIN_DURATION_S, *row_ends_s, *annotation_ends_s])
+    grid = textgrid.Textgrid(0, grid_end_s)
+    for (person, kind), annotations in tiers.items():
+        grid.addTier(textgrid.IntervalTier(f"{person} {kind}", annotations, 0, grid_end_s))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
 
 
 def write_webvtt(path: Path, predictions: Sequence[Prediction]) -> None:
-    cues = ["WEBVTT"]
-    for one in predictions:
-        if one.label:
-            start, end = one.span
-            person, label = (html.escape(_one_line(str(text))) for text in (one.person, one.label))
-            times = f"{_clock(start)} --> {_clock(max(end, start + 0.001))}"
-            cues.append(f"{times}\n<v {person}>{person}: {label} ({one.confidence:.0%})")
-    path.write_text("\n\n".join(cues) + "\n", "utf-8")
+    """Write a subtitle, such as "1: happiness (83%)", for each row that has a label."""
+    blocks = ["WEBVTT"]
+    for row in predictions:
+        if row.label:
+            start_s, end_s = row.span
+            person = html.escape(_single_line(str(row.person)))
+            label = html.escape(_single_line(row.label))
+            times = f"{_timestamp(start_s)} --> {_timestamp(max(end_s, start_s + _MIN_DURATION_S))}"
+            blocks.append(f"{times}\n<v {person}>{person}: {label} ({row.confidence:.0%})")
+    path.write_text("\n\n".join(blocks) + "\n", "utf-8")
+
+
+def _media_files(name: str, sidecar: Mapping[str, Any]) -> list[Path]:
+    """List the absolute paths of a recording, and of the separate audio that it was scored with."""
+    recording = RecordingIdentity.of(name, sidecar).path or Path(name)
+    files = [recording]
+    with suppress(MediaError):  # If the audio file is missing, the rows report that.
+        if audio := scored_sound(recording, name, sidecar):
+            files.append(audio)
+    return [file.resolve() for file in files]
+
+
+def _build_tiers(predictions: Sequence[Prediction]) -> _Tiers:
+    """Sort the rows' annotations into tiers, each in the order of time.
+
+    Neither ELAN nor Praat allows overlaps within a tier. An annotation that would overlap goes into
+    a numbered tier of its kind, such as "events 2".
+    """
+    tiers: _Tiers = defaultdict(list)
+    for (person, kind), annotations in _collect_annotations(predictions).items():
+        for start_s, end_s, text in sorted(set(annotations)):
+            tier, number = tiers[person, kind], 1
+            while tier and tier[-1].end_s > start_s:
+                number += 1
+                tier = tiers[person, f"{kind} {number}"]
+            tier.append(Annotation(start_s, max(end_s, round(start_s + _MIN_DURATION_S, 3)), text))
+    return tiers
+
+
+def _collect_annotations(predictions: Sequence[Prediction]) -> _Tiers:
+    """Make an annotation of each label, description and event. They may overlap."""
+    annotations: _Tiers = defaultdict(list)
+    for row in predictions:
+        text_by_kind = {
+            "emotion": row.label,
+            **{_branch_kind(name): label for name, label in row.branch_labels.items()},
+            "action units": " ".join(active_units(row.details)),
+            **{name: row.details.get(name) for name in _TEXT_DETAILS},
+            "error": row.error,
+        }
+        entries = [(kind, *row.span, text) for kind, text in text_by_kind.items() if text]
+        entries += [("events", event.start, event.end, event.kind) for event in row.events]
+        person = _single_line(row.person or "file")
+        for kind, start_s, end_s, text in entries:
+            annotation = Annotation(round(start_s, 3), round(end_s, 3), _single_line(text))
+            annotations[person, kind].append(annotation)
+    return annotations
 
 
 def _branch_kind(name: str) -> str:
     return name if name in _BUILT_IN_KINDS else f"{name} branch"
 
 
-def _one_line(text: str) -> str:
-    """Without line breaks and control characters, which these formats cannot hold in a name."""
-    return "".join(c if category(c) not in _UNFIT else " " for c in text).strip() or "?"
+def _single_line(text: str) -> str:
+    """Replace line breaks and control characters with spaces. Empty text becomes "?"."""
+    characters = (" " if category(char) in _FORBIDDEN_CATEGORIES else char for char in text)
+    return "".join(characters).strip() or "?"
 
 
-def _clock(seconds: float) -> str:
+def _timestamp(seconds: float) -> str:
+    """Format a time as WebVTT's hh:mm:ss.ttt."""
     minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"

@@ -1,4 +1,4 @@
-"""A table's layout, and the way from a prediction to its row and back."""
+"""The layout of a table of results, and the conversion of a prediction to its row and back."""
 
 import math
 import re
@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,30 @@ from affectfusion.results.schema import Column
 
 # The columns that hold the attribute of a prediction with the same name.
 _ATTRIBUTES = ("file", "person", "start", "end", "confidence", "status", "error", "final")
+# One entry of the `events` column, such as "nod 1.10-1.40": its kind, start and end.
 _EVENT = re.compile(r"(\w[^;]*?) (-?\d+\.\d+)-(-?\d+\.\d+)")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """`extras` are those of `--with`, and "speaker" or "final". `carried` are the user's own.
-    `ratings` are the model's continuous scales, and `branches` its branches."""
+    """The columns that a table of results has.
+
+    Attributes
+    ----------
+    labels
+        The model's labels, each of which has a `p_<label>` column.
+    experts
+        The experts' names. They have columns if `extras` has "experts" or "embeddings".
+    extras
+        The optional groups of columns: "branches", "experts", "embeddings", and the keys of
+        `schema.GROUPS`.
+    carried
+        The names of the user's own columns.
+    ratings
+        The model's continuous scales, such as "valence".
+    branches
+        The model's branches, each of which has a column for its label.
+    """
 
     labels: tuple[str, ...]
     experts: tuple[str, ...] = ()
@@ -50,17 +68,18 @@ class Columns:
             both a label and probabilities, since `NAME_label` alone may be the user's column.
         """
         labels = tuple(name.removeprefix("p_") for name in names if name.startswith("p_"))
-        endings = (*(f"_p_{label}" for label in labels), "_embedding")
-        owners = [n.removesuffix(end) for n in names for end in endings if n.endswith(end)]
-        owners = list(dict.fromkeys(owners))
-        branches = with_built_in([*_labelled_branches(owners, names), *branches])
-        experts = [owner for owner in owners if all(owner != branch.name for branch in branches)]
-        plain = cls(labels, tuple(experts), branches=branches)
-        group_of = {name: extra for extra, group in plain._groups.items() for name in group}
-        extras = tuple(dict.fromkeys(group_of[name] for name in names if name in group_of))
-        rated = tuple(name for name in names if name in (*schema.SCALES, *ratings))
-        ours = replace(plain, extras=extras, ratings=rated)
-        return replace(ours, carried=tuple(name for name in names if name not in ours.declared))
+        sources = _branch_and_expert_names(names, labels)
+        branches = with_built_in([*_labelled_branches(sources, names), *branches])
+        branch_names = {branch.name for branch in branches}
+        experts = tuple(source for source in sources if source not in branch_names)
+        layout = cls(labels, experts, branches=branches)
+        extra_by_column: dict[str, str] = {}
+        for extra, group in layout._groups.items():
+            extra_by_column |= dict.fromkeys(group, extra)
+        extras = dict.fromkeys(extra_by_column[name] for name in names if name in extra_by_column)
+        scales = tuple(name for name in names if name in (*schema.SCALES, *ratings))
+        layout = replace(layout, extras=tuple(extras), ratings=scales)
+        return replace(layout, carried=tuple(name for name in names if name not in layout.declared))
 
     @cached_property
     def label_columns(self) -> list[str]:
@@ -69,19 +88,22 @@ class Columns:
 
     @cached_property
     def declared(self) -> dict[str, Column]:
-        """Each column, in order."""
+        """Every column's type, merge rule and unit, by its name, in the table's order."""
+        optional: dict[str, Column] = {}
+        for extra in self.extras:
+            optional |= self._groups[extra]
         return {
             **schema.BEFORE_PROBABILITIES,
-            **self._probabilities(""),
+            **self._probability_columns(""),
             **{branch.label_column: schema.LABEL for branch in self.branches},
             **schema.AFTER_BRANCH_LABELS,
-            **{name: one for extra in self.extras for name, one in self._groups[extra].items()},
-            **dict.fromkeys(self._rated, schema.RATING),
+            **optional,
+            **dict.fromkeys(self._rating_columns, schema.RATING),
             **dict.fromkeys(self.carried, schema.WORD),
         }
 
     def row(self, prediction: Prediction) -> dict[str, Any]:
-        """Every column's value, None where there is none."""
+        """Convert a prediction to its cells, rounded for saving, with None for an empty one."""
         values = {name: getattr(prediction, name) for name in _ATTRIBUTES}
         values.update(label_cells(prediction))
         values.update({**prediction.details, **prediction.carried})
@@ -89,74 +111,77 @@ class Columns:
         values["events"] = "; ".join(
             f"{kind} {start:.2f}-{end:.2f}" for kind, start, end in prediction.events
         )
-        parts = {**prediction.branches, **prediction.experts}
         values.update({f"p_{label}": p for label, p in prediction.probabilities.items()})
-        for name, part in parts.items():
-            values.update({f"{name}_p_{label}": p for label, p in part.items()})
-        for column, (branch, scale) in self._rated.items():
+        for source, posteriors in {**prediction.branches, **prediction.experts}.items():
+            values.update({f"{source}_p_{label}": p for label, p in posteriors.items()})
+        for column, (branch, scale) in self._rating_columns.items():
             ratings = prediction.branch_ratings.get(branch, {}) if branch else prediction.ratings
             values[column] = ratings.get(scale)
-        values.update({f"{name}_embedding": one for name, one in prediction.embeddings.items()})
-        return {name: _tidy(values.get(name), column) for name, column in self.declared.items()}
+        for expert, embedding in prediction.embeddings.items():
+            values[f"{expert}_embedding"] = embedding
+        return {name: _to_cell(values.get(name), column) for name, column in self.declared.items()}
 
     def prediction(self, row: Mapping[str, Any]) -> Prediction:
-        """The reverse of `row`. Cells without a value are left out of it."""
+        """Convert parsed cells to a prediction. `row` must leave out the cells that are empty."""
 
-        def found(names: Mapping[str, str]) -> dict[str, Any]:
-            return {key: row[name] for key, name in names.items() if name in row}
+        def pick(column_by_key: Mapping[str, str]) -> dict[str, Any]:
+            return {key: row[column] for key, column in column_by_key.items() if column in row}
 
-        def part(prefix: str) -> dict[str, float]:
-            return found({label: f"{prefix}p_{label}" for label in self.labels})
+        def probabilities(prefix: str) -> dict[str, float]:
+            return pick({label: f"{prefix}p_{label}" for label in self.labels})
 
-        def rated(prefix: str) -> dict[str, float]:
-            return found(
-                {name: prefix + name for name in self.ratings if prefix + name in self._rated}
-            )
+        def ratings(prefix: str) -> dict[str, float]:
+            scales = (scale for scale in self.ratings if prefix + scale in self._rating_columns)
+            return pick({scale: prefix + scale for scale in scales})
 
-        posteriors = {branch.name: part(branch.prefix) for branch in self.branches}
-        branch_ratings = {branch.name: rated(branch.prefix) for branch in self.branches}
-        embeddings = found({name: f"{name}_embedding" for name in self.experts})
+        branches = {branch.name: probabilities(branch.prefix) for branch in self.branches}
+        experts = {name: probabilities(f"{name}_") for name in self.experts}
+        branch_ratings = {branch.name: ratings(branch.prefix) for branch in self.branches}
+        embeddings = pick({name: f"{name}_embedding" for name in self.experts})
         events = _EVENT.findall(row.get("events", ""))
+        has_box = schema.BOX.keys() <= row.keys()
         prediction = Prediction(
             row["file"],
             row.get("person"),
             row.get("start"),
             row.get("end"),
-            part(""),
-            branches={name: values for name, values in posteriors.items() if values},
-            experts={name: own for name in self.experts if (own := part(f"{name}_"))},
-            box=tuple(row[n] for n in schema.BOX) if schema.BOX.keys() <= row.keys() else None,
+            probabilities(""),
+            branches={name: values for name, values in branches.items() if values},
+            experts={name: values for name, values in experts.items() if values},
+            box=tuple(row[name] for name in schema.BOX) if has_box else None,
             details={name: value for name, value in row.items() if name in schema.DETAILS},
             events=tuple(Gesture(kind, float(start), float(end)) for kind, start, end in events),
             error=row.get("error"),
             final=row.get("final", True),
-            embeddings={name: np.array(one, np.float32) for name, one in embeddings.items()},
+            embeddings={name: np.array(values, np.float32) for name, values in embeddings.items()},
             carried={name: row[name] for name in self.carried if name in row},
-            ratings=rated(""),
+            ratings=ratings(""),
             branch_ratings={name: values for name, values in branch_ratings.items() if values},
         )
         labels = {column: row[column] for column in self.label_columns if column in row}
         return with_stated_labels(prediction, labels)
 
     @cached_property
-    def _rated(self) -> dict[str, tuple[str | None, str]]:
+    def _rating_columns(self) -> dict[str, tuple[str | None, str]]:
         """Each column of a rating, with its branch (None for the fused value) and its scale."""
         columns: dict[str, tuple[str | None, str]] = {name: (None, name) for name in self.ratings}
-        for branch in self.branches if "branches" in self.extras else ():
-            columns.update({branch.prefix + name: (branch.name, name) for name in self.ratings})
+        if "branches" in self.extras:
+            for branch in self.branches:
+                columns |= {branch.prefix + name: (branch.name, name) for name in self.ratings}
         return columns
 
     @cached_property
     def _groups(self) -> dict[str, dict[str, Column]]:
+        """The columns that each possible entry of `extras` adds."""
         return {
-            "branches": self._probabilities(*(branch.prefix for branch in self.branches)),
-            "experts": self._probabilities(*(f"{name}_" for name in self.experts)),
+            "branches": self._probability_columns(*(branch.prefix for branch in self.branches)),
+            "experts": self._probability_columns(*(f"{name}_" for name in self.experts)),
             "embeddings": {f"{name}_embedding": schema.EMBEDDING for name in self.experts},
             **schema.GROUPS,
         }
 
-    def _probabilities(self, *prefixes: str) -> dict[str, Column]:
-        names = (f"{prefix}p_{label}" for prefix in prefixes for label in self.labels)
+    def _probability_columns(self, *prefixes: str) -> dict[str, Column]:
+        names = (f"{prefix}p_{label}" for prefix, label in product(prefixes, self.labels))
         return dict.fromkeys(names, schema.PROBABILITY)
 
 
@@ -165,19 +190,32 @@ def is_results_header(names: Container[str]) -> bool:
     return FACE.label_column in names
 
 
-def _labelled_branches(owners: Iterable[str], headings: Collection[str]) -> list[Branch]:
-    """Find the branches among the owners of probabilities: an expert has no column for a label."""
+def _branch_and_expert_names(headings: Iterable[str], labels: Iterable[str]) -> list[str]:
+    """List each NAME that has a `NAME_p_<label>` or `NAME_embedding` column."""
+    endings = [*(f"_p_{label}" for label in labels), "_embedding"]
+    names = (
+        heading.removesuffix(ending)
+        for heading, ending in product(headings, endings)
+        if heading.endswith(ending)
+    )
+    return list(dict.fromkeys(names))
+
+
+def _labelled_branches(names: Iterable[str], headings: Collection[str]) -> list[Branch]:
+    """Tell the branches among these names from the experts, which have no column for a label."""
     branches = []
-    for name in owners:
+    for name in names:
         with suppress(UsageError):  # Not every expert's name would do for a branch.
             if (branch := Branch(name)).label_column in headings:
                 branches.append(branch)
     return branches
 
 
-def _tidy(value: Any, column: Column) -> Any:
+def _to_cell(value: Any, column: Column) -> Any:
+    """Round times to 3 decimals and other numbers to 6. Empty text becomes None."""
     if isinstance(value, np.ndarray):
-        return [round(one, 6) if math.isfinite(one) else None for one in value.tolist()]
+        return [round(number, 6) if math.isfinite(number) else None for number in value.tolist()]
     if isinstance(value, float):
-        return round(value, 3 if column.merge in (schema.Merge.FIRST, schema.Merge.LAST) else 6)
+        is_time = column.merge in (schema.Merge.FIRST, schema.Merge.LAST)
+        return round(value, 3 if is_time else 6)
     return None if value == "" else value

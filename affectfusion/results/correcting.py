@@ -1,4 +1,4 @@
-"""Results as a table of corrections has them. The results on disk stay as they are."""
+"""Applying a review's corrections to results in memory. The results on disk stay as they are."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,52 +7,70 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import counted, notify
 from affectfusion.results.anchoring import resolve
 from affectfusion.results.corrections import Correction
-from affectfusion.results.overlaps import one_at_a_time
+from affectfusion.results.merging import details_without_label
+from affectfusion.results.overlaps import remove_overlaps
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reach import ByFile, described, reached, reaches
+from affectfusion.results.reach import ByFile, describe_corrections, match_rows, reached
 from affectfusion.results.renaming import Renaming
-from affectfusion.results.schema import DETAILS, Merge
 from affectfusion.results.timeline import Timeline
 
 
 def fitted(timeline: Timeline, corrections: ByFile) -> ByFile:
-    """Those that fit these results, under their names for people. A message names the others."""
-    fitting = {}
+    """Match corrections to the people of these results, and warn of any that cannot be applied.
+
+    Parameters
+    ----------
+    timeline
+        The results, which may have been scored again since the review.
+    corrections
+        As they were read, by recording.
+
+    Returns
+    -------
+    mapping
+        By recording, the corrections that conflict with no other and whose people were found. They
+        name people as these results do.
+    """
+    fitting_by_file = {}
     for file, recording in timeline.files.items():
-        if given := corrections.get(file):
-            rows = recording.predictions
-            fitting[file], unfit, conflicting = resolve(given, rows, timeline.about)
-            unfit += [
-                reach.correction for reach in reaches(rows, fitting[file]) if not reach.indices
-            ]
-            if unfit:
-                notify(
-                    f"{file}: no row fits {counted(len(unfit), 'correction')}: {described(unfit)}. "
-                    "Was it scored anew? What does not fit stays in the table, and is not applied."
-                )
-            if conflicting:
-                notify(
-                    f"{file}: these corrections conflict, and none of them is applied: "
-                    f"{described(conflicting)}. Keep one for each row or person."
-                )
-            if circular := Renaming(fitting[file]).circular:
-                notify(
-                    f"{file}: these corrections conflict as merges, so the people only exchange "
-                    f"their names: {described(circular)}."
-                )
-    return fitting
+        if not corrections.get(file):
+            continue
+        rows = recording.predictions
+        fitting, unfit, conflicting = resolve(corrections[file], rows, timeline.about)
+        fitting_by_file[file] = fitting
+        unfit += [match.correction for match in match_rows(rows, fitting) if not match.indices]
+        if unfit:
+            notify(
+                f"{file}: no row fits {counted(len(unfit), 'correction')}: "
+                f"{describe_corrections(unfit)}. "
+                "Was it scored anew? What does not fit stays in the table, and is not applied."
+            )
+        if conflicting:
+            notify(
+                f"{file}: these corrections conflict, and none of them is applied: "
+                f"{describe_corrections(conflicting)}. Keep one for each row or person."
+            )
+        if circular := Renaming(fitting).circular:
+            notify(
+                f"{file}: these corrections conflict as merges, so the people only exchange "
+                f"their names: {describe_corrections(circular)}."
+            )
+    return fitting_by_file
 
 
 def corrected(timeline: Timeline, corrections: ByFile) -> Timeline:
-    """`corrections` have been `fitted`."""
+    """Apply corrections that `fitted` has matched to this timeline.
+
+    The result has the column "corrected", and rows that the edits made overlap are cut and joined.
+    """
     rows: list[Prediction] = []
     for file, recording in timeline.files.items():
-        scored = recording.predictions
+        scored_rows = recording.predictions
         if file in corrections:
-            edited = corrected_rows(scored, corrections[file], timeline.columns.labels)
-            rows += one_at_a_time(scored, edited)
+            edited_rows = corrected_rows(scored_rows, corrections[file], timeline.columns.labels)
+            rows += remove_overlaps(scored_rows, edited_rows)
         else:
-            rows += scored
+            rows += scored_rows
     extras = tuple(dict.fromkeys((*timeline.columns.extras, "corrected")))
     return Timeline(rows, replace(timeline.columns, extras=extras), timeline.about)
 
@@ -60,11 +78,31 @@ def corrected(timeline: Timeline, corrections: ByFile) -> Timeline:
 def corrected_rows(
     rows: Sequence[Prediction], corrections: Sequence[Correction], labels: Sequence[str]
 ) -> list[Prediction]:
-    """One recording's rows, each in its place."""
+    """Apply corrections to one recording's rows, one by one.
+
+    Parameters
+    ----------
+    rows
+        The rows as they were scored.
+    corrections
+        The recording's corrections, which name people as `rows` do.
+    labels
+        The model's labels.
+
+    Returns
+    -------
+    list of Prediction
+        One for each of `rows`, in the same order. A person's rows may now overlap.
+
+    Raises
+    ------
+    UsageError
+        If a correction's label is not among `labels`.
+    """
     renaming = Renaming(corrections)
-    names = {row.person: row.person and renaming.of_person(row.person) for row in rows}
+    new_names = {row.person: row.person and renaming.of_person(row.person) for row in rows}
     edited = [
-        row if names[row.person] == row.person else replace(row, person=names[row.person])
+        row if new_names[row.person] == row.person else replace(row, person=new_names[row.person])
         for row in rows
     ]
     for index, correction in reached(rows, corrections).items():
@@ -72,22 +110,29 @@ def corrected_rows(
             raise UsageError(f'the correction "{correction.label}" is none of {", ".join(labels)}.')
         if correction.says_something:
             row = replace(edited[index], person=renaming.of_row(correction))
-            edited[index] = _changed(row, correction, labels)
+            edited[index] = _apply_to_row(row, correction, labels)
     return edited
 
 
-def _changed(row: Prediction, one: Correction, labels: Sequence[str]) -> Prediction:
-    """A new label is certain, so that means follow it. What face and voice alone said stays."""
-    start, end = one.span or row.span
-    row, mark = replace(row, start=start, end=end), "moved"
-    if one.unusable:
+def _apply_to_row(row: Prediction, correction: Correction, labels: Sequence[str]) -> Prediction:
+    """Set a row's times and label, and say in its "corrected" column what was done."""
+    start, end = correction.span or row.span
+    row = replace(row, start=start, end=end)
+    if correction.unusable:
+        action = "unusable"
         row = Prediction(row.file, row.person, start, end, box=row.box, carried=row.carried)
-        mark = "unusable"
-    elif one.label and one.label == row.label:
-        mark = "confirmed"
-    elif one.label:
-        chances = {label: float(label == one.label) for label in labels}
-        kept = {n: v for n, v in row.details.items() if DETAILS[n].merge is not Merge.WITH_LABEL}
-        stated = {name: label for name, label in row.stated.items() if name != "label"}
-        row, mark = replace(row, probabilities=chances, details=kept, stated=stated), "relabelled"
-    return replace(row, details={**row.details, "corrected": mark})
+    elif not correction.label:
+        action = "moved"
+    elif correction.label == row.label:
+        action = "confirmed"
+    else:
+        action = "relabelled"
+        # The new label gets probability 1, so that means over rows follow it. The branches' own
+        # results stay.
+        row = replace(
+            row,
+            probabilities={label: float(label == correction.label) for label in labels},
+            details=details_without_label(row),
+            stated={column: label for column, label in row.stated.items() if column != "label"},
+        )
+    return replace(row, details={**row.details, "corrected": action})

@@ -1,7 +1,11 @@
-"""The table of corrections that lies beside results. docs/review.md describes its columns."""
+"""Reading and writing the CSV table in which a review keeps its corrections.
+
+The results themselves are never edited. docs/review.md describes the table's columns.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,21 +17,37 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.schema import BOX
 from affectfusion.results.tables import as_whole, as_written, text_file, write_csv
 
-VERSION, MARK = 2, "corrections_version"
-# The columns of an anchor: its start and end, and its face's box.
-_ANCHOR = ("scored_start", "scored_end", *BOX)
-_SAME_AS_ANCHOR = tuple(f"same_as_{part}" for part in ("start", "end", "x", "y", "w", "h"))
-_REQUIRED = (
+# The version of the table's layout. Version 1 has no anchors for corrections of a whole person.
+VERSION = 2
+# The column that holds each row's version, by which a table of corrections is also recognised.
+_VERSION_COLUMN = "corrections_version"
+# The columns of the corrected person's anchor: its start and end, and its face's box.
+_ANCHOR_COLUMNS = ("scored_start", "scored_end", *BOX)
+# The same for the person in `same_as`.
+_SAME_AS_ANCHOR_COLUMNS = tuple(f"same_as_{part}" for part in ("start", "end", "x", "y", "w", "h"))
+# The columns that tables of every version have.
+_REQUIRED_COLUMNS = (
     *("file", "person", "start", "end", "label", "unusable", "name", "same_as", "blind"),
-    *(*_ANCHOR, "heard", MARK),
+    *(*_ANCHOR_COLUMNS, "heard", _VERSION_COLUMN),
 )
-_COLUMNS = (*_REQUIRED, *_SAME_AS_ANCHOR, "fingerprint")
-_TRUTHS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
+# The columns that are written, in order. Any others are the user's.
+_COLUMNS = (*_REQUIRED_COLUMNS, *_SAME_AS_ANCHOR_COLUMNS, "fingerprint")
+# The ways to write a flag, in lower case.
+_FLAGS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
+# A start and an end in seconds, rounded to milliseconds as tables save them.
 Times = tuple[float, float]
 
 
 class Anchor(NamedTuple):
-    """When a person was in the recording, and where their face was then, if it showed."""
+    """When and where a person was, by which they are found in results that number people otherwise.
+
+    Attributes
+    ----------
+    times
+        The start and end of one of their rows, in seconds.
+    box
+        Their face's x, y, width and height in pixels then, or None if it did not show.
+    """
 
     times: Times
     box: tuple[int, ...] | None = None
@@ -35,13 +55,39 @@ class Anchor(NamedTuple):
 
 @dataclass(frozen=True)
 class Correction:
-    """What someone said of the row of `person` that was `scored` at these times; or without times,
-    of all that person's rows.
+    """A reviewer's edit of one row, or of all of one person's rows.
 
-    It is the person whom the user calls `name`, or the `same_as` another of the results. Each of
-    the two has an anchor, by which they are found in results that number people otherwise. `heard`
-    says that the row's voice is in the recording's usual sound. The recording is that with this
-    `fingerprint`, or without one, the file at `path`.
+    Attributes
+    ----------
+    path
+        The recording's file.
+    person
+        The person's number or name in the results that were reviewed.
+    scored
+        The row's start and end in those results, in seconds. With None, the correction is for the
+        whole person, and can only name them or merge them with another.
+    span
+        The row's start and end after the edit.
+    label
+        The reviewer's label, or "" to leave it.
+    unusable
+        Whether the row is to have no result at all.
+    name
+        What the reviewer calls the person, or "".
+    same_as
+        Another person of the results who is really this one, or "".
+    blind
+        Whether the model's label was hidden from the reviewer.
+    heard
+        Whether the row has this person's voice, and it is in the recording's default audio stream.
+    carried
+        The columns that someone added to the table, by heading.
+    anchor, same_as_anchor
+        Where `person` and `same_as` were.
+    version
+        The version of the table's layout in which the correction was written.
+    fingerprint
+        The recording's content hash. If there is one, it identifies the recording, not `path`.
     """
 
     path: Path
@@ -62,55 +108,70 @@ class Correction:
 
     @property
     def box(self) -> tuple[int, ...] | None:
+        """The face's box in the anchor, if it has one."""
         return self.anchor.box if self.anchor else None
 
     @property
     def called(self) -> str:
+        """The `name`, or else `same_as`. It is "" if the person stays who they were."""
         return self.name or self.same_as
 
     @property
     def says_something(self) -> bool:
+        """Whether it holds any edit or note, and so is worth keeping."""
         moved = self.span != self.scored
         return any((self.label, self.unusable, self.called, moved, *self.carried.values()))
 
 
 def times_of(row: Prediction) -> Times:
-    """As they are saved."""
-    return round(row.span[0], 3), round(row.span[1], 3)
+    """Return a row's start and end rounded as they are saved, so that they can be compared."""
+    start_s, end_s = row.span
+    return round(start_s, 3), round(end_s, 3)
 
 
 def table_beside(results: Path) -> Path:
+    """Return the default path for the corrections of these results."""
     return results.with_name(f"{results.stem}.corrections.csv")
 
 
 def read_corrections(table: Path) -> list[Correction]:
-    return [_correction(row) for row in read_rows(table, _REQUIRED, roles=())]
+    """Read a table of corrections, raising a `UsageError` that names any faulty row."""
+    return [_parse_correction(row) for row in read_rows(table, _REQUIRED_COLUMNS, roles=())]
 
 
 def are_corrections(rows: Sequence[Row]) -> bool:
-    return bool(rows) and MARK in rows[0].cells
+    """Tell whether a sheet's rows are those of a table of corrections."""
+    return bool(rows) and _VERSION_COLUMN in rows[0].cells
 
 
 def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
-    names = [*_COLUMNS, *dict.fromkeys(name for one in corrections for name in one.carried)]
-    rows = ({**dict.fromkeys(names), **_cells(one, table)} for one in corrections)
+    """Replace a table of corrections atomically."""
+    carried = chain.from_iterable(correction.carried for correction in corrections)
+    names = [*_COLUMNS, *dict.fromkeys(carried)]
+    rows = (dict.fromkeys(names) | _to_cells(correction, table) for correction in corrections)
     with replacing(table) as draft, text_file(draft) as file:
         write_csv(file, rows, names)
 
 
-def _cells(one: Correction, table: Path) -> dict[str, object]:
-    flags = {"unusable": one.unusable, "blind": one.blind, "heard": one.heard} if one.scored else {}
-    return {
-        "file": way_to(one.path, table),
-        **{name: getattr(one, name) for name in ("person", "label", "name", "same_as")},
-        **dict(zip(("start", "end"), one.span or (), strict=False)),
-        **_anchor_cells(one.anchor, _ANCHOR),
-        **_anchor_cells(one.same_as_anchor, _SAME_AS_ANCHOR),
-        **{name: "yes" if flag else "no" for name, flag in flags.items()},
-        MARK: one.version,
-        "fingerprint": one.fingerprint,
-        **one.carried,
+def _to_cells(correction: Correction, table: Path) -> dict[str, object]:
+    cells: dict[str, object] = {
+        "file": way_to(correction.path, table),
+        "person": correction.person,
+        "label": correction.label,
+        "name": correction.name,
+        "same_as": correction.same_as,
+        **_anchor_cells(correction.anchor, _ANCHOR_COLUMNS),
+        **_anchor_cells(correction.same_as_anchor, _SAME_AS_ANCHOR_COLUMNS),
+        _VERSION_COLUMN: correction.version,
+        "fingerprint": correction.fingerprint,
     }
+    if correction.span:
+        cells["start"], cells["end"] = correction.span
+    if correction.scored:
+        cells["unusable"] = "yes" if correction.unusable else "no"
+        cells["blind"] = "yes" if correction.blind else "no"
+        cells["heard"] = "yes" if correction.heard else "no"
+    return {**cells, **correction.carried}
 
 
 def _anchor_cells(anchor: Anchor | None, columns: Sequence[str]) -> dict[str, float]:
@@ -118,54 +179,64 @@ def _anchor_cells(anchor: Anchor | None, columns: Sequence[str]) -> dict[str, fl
     return dict(zip(columns, values, strict=False))
 
 
-def _correction(row: Row) -> Correction:
-    # R writes NA for nothing.
+def _parse_correction(row: Row) -> Correction:
+    # R writes NA for a missing value.
     cells = {name: "" if cell == "NA" else as_written(cell) for name, cell in row.cells.items()}
-    row = Row(row.table, row.number, dict.fromkeys(_SAME_AS_ANCHOR, "") | cells, row.headings)
-    if (version := row.value(MARK) or VERSION) > VERSION:
+    row = replace(row, cells=dict.fromkeys(_SAME_AS_ANCHOR_COLUMNS, "") | cells)
+    version = row.value(_VERSION_COLUMN) or VERSION
+    if version > VERSION:
         raise row.error("these corrections need a newer affectfusion.")
-    span = _times(row, "start", "end")
-    if not span and (cells["label"] or _flag(row, "unusable")):
+    span = _parse_times(row, "start", "end")
+    if not span and (cells["label"] or _parse_flag(row, "unusable")):
         raise row.error("a label or an unusable stretch needs a start and an end.")
-    anchor = _anchor(row, _ANCHOR, span)
+    anchor = _parse_anchor(row, _ANCHOR_COLUMNS, span)
+    # The anchor of a row's correction is that row. A whole person's has no times but its anchor's.
+    scored_times = anchor.times if span and anchor else span
     return Correction(
-        row.path(),
-        as_whole(row.required("person")),
-        span and (anchor.times if anchor else span),
-        span,
-        canonical(cells["label"]),
-        _flag(row, "unusable"),
-        cells["name"],
-        as_whole(cells["same_as"]),
-        _flag(row, "blind"),
-        _flag(row, "heard"),
-        {row.headings[name].spelled: cell for name, cell in cells.items() if name not in _COLUMNS},
-        anchor,
-        _anchor(row, _SAME_AS_ANCHOR),
-        round(version),
-        cells.get("fingerprint", "").lower(),
+        path=row.path(),
+        person=as_whole(row.required("person")),
+        scored=scored_times,
+        span=span,
+        label=canonical(cells["label"]),
+        unusable=_parse_flag(row, "unusable"),
+        name=cells["name"],
+        same_as=as_whole(cells["same_as"]),
+        blind=_parse_flag(row, "blind"),
+        heard=_parse_flag(row, "heard"),
+        carried={
+            row.headings[name].spelled: cell for name, cell in cells.items() if name not in _COLUMNS
+        },
+        anchor=anchor,
+        same_as_anchor=_parse_anchor(row, _SAME_AS_ANCHOR_COLUMNS),
+        version=round(version),
+        fingerprint=cells.get("fingerprint", "").lower(),
     )
 
 
-def _anchor(row: Row, columns: Sequence[str], span: Times | None = None) -> Anchor | None:
-    """A box that was typed in without times of its own holds for the correction's `span`."""
-    start, end, *sides = columns
-    values = [row.value(name) for name in sides]
+def _parse_anchor(row: Row, columns: Sequence[str], span: Times | None = None) -> Anchor | None:
+    """Parse an anchor. A box that was typed in without times gets the correction's `span`."""
+    start_column, end_column, *box_columns = columns
+    values = [row.value(name) for name in box_columns]
     box = None if None in values else tuple(round(value or 0) for value in values)
-    times = _times(row, start, end) or (span if box else None)
+    times = _parse_times(row, start_column, end_column)
+    if box and not times:
+        times = span
     return Anchor(times, box) if times else None
 
 
-def _times(row: Row, start: str, end: str) -> Times | None:
-    if not (row.cells[start] or row.cells[end]):
+def _parse_times(row: Row, start_column: str, end_column: str) -> Times | None:
+    if not (row.cells[start_column] or row.cells[end_column]):
         return None
-    start_s, end_s = round(row.seconds(start), 3), round(row.seconds(end), 3)
+    start_s, end_s = round(row.seconds(start_column), 3), round(row.seconds(end_column), 3)
     if end_s < start_s:
-        raise row.error(f"the {end} ({end_s:g} s) is before the {start} ({start_s:g} s).")
+        raise row.error(
+            f"the {end_column} ({end_s:g} s) is before the {start_column} ({start_s:g} s)."
+        )
     return start_s, end_s
 
 
-def _flag(row: Row, name: str) -> bool:
-    if (word := as_whole(row.cells[name].lower())) not in _TRUTHS:
-        raise row.error(f'{name} is "{row.cells[name]}", and can be yes or no.')
-    return _TRUTHS[word]
+def _parse_flag(row: Row, column: str) -> bool:
+    word = as_whole(row.cells[column].lower())
+    if word not in _FLAGS:
+        raise row.error(f'{column} is "{row.cells[column]}", and can be yes or no.')
+    return _FLAGS[word]

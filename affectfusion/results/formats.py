@@ -1,4 +1,7 @@
-"""Which file gets which rows, in which format, and the sidecar beside them."""
+"""Saving results: which file gets which rows, in which format, and the sidecar beside them.
+
+The sidecar is a JSON file that says how the results were made. Its name is theirs plus ".json".
+"""
 
 import json
 import re
@@ -16,37 +19,63 @@ from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, locked, require_suffix, text
 from affectfusion.media.paths import shared_parts
 from affectfusion.resolver.identity import with_absolute_paths, with_relative_paths
-from affectfusion.results import annotations
+from affectfusion.results.annotations import write_elan, write_textgrid, write_webvtt
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.rttm import recording_id, write_rttm
 from affectfusion.results.tables import text_file, write_csv, write_jsonl, write_parquet
 
+# The `format` entry that marks a JSON file as a sidecar of results.
 FORMAT = "affectfusion-results"
+# The version of the sidecar's layout.
 SIDECAR_VERSION = 1
-# Enough for a few million recordings.
-_MOST_SIDECAR_BYTES = 1_000_000_000
-_FOR_ANY_NUMBER = (".csv", ".jsonl", ".parquet", ".rttm")
-_ANNOTATIONS = (".eaf", ".textgrid", ".vtt")
+# The size in bytes of the largest sidecar that is read. It is enough for a few million recordings.
+_MAX_SIDECAR_BYTES = 1_000_000_000
+# The suffixes of the formats in which one file holds any number of recordings.
+_MULTI_RECORDING_SUFFIXES = (".csv", ".jsonl", ".parquet", ".rttm")
+# The suffixes of the formats that need a file for each recording.
+_SINGLE_RECORDING_SUFFIXES = (".eaf", ".textgrid", ".vtt")
 
 
 @dataclass(frozen=True)
 class Destination:
-    """`places` says where each recording's rows go."""
+    """The files that have been claimed for a set of results.
+
+    Attributes
+    ----------
+    places
+        The output file for each recording's rows.
+    output
+        The claim on those files. Its path is the sidecar's.
+    """
 
     places: Mapping[Path, Path]
     output: Output
 
     def write(
-        self, rows: Mapping[Path, Iterable[Prediction]], columns: Columns, about: Mapping[str, Any]
+        self,
+        rows: Mapping[Path, Iterable[Prediction]],
+        columns: Columns,
+        sidecar: Mapping[str, Any],
     ) -> None:
-        """Replace these places and the sidecar, each whole or not at all."""
+        """Replace output files and the sidecar, each whole or not at all.
+
+        Parameters
+        ----------
+        rows
+            The predictions for each output file that is to be written.
+        columns
+            The layout of a table.
+        sidecar
+            How the results were made. Its paths are stored relative to the sidecar's file.
+        """
         header = {"format": FORMAT, "version": SIDECAR_VERSION, "affectfusion": __version__}
-        sidecar = json.dumps(with_relative_paths({**header, **about}, self.output.path), indent=1)
+        document = with_relative_paths({**header, **sidecar}, self.output.path)
         writers: dict[Path, Callable[[Path], None]] = {
-            place: partial(_write, own, columns, about) for place, own in rows.items()
+            path: partial(_write_file, predictions, columns, sidecar)
+            for path, predictions in rows.items()
         }
-        self.output.write(text(sidecar), writers)
+        self.output.write(text(json.dumps(document, indent=1)), writers)
 
 
 @contextmanager
@@ -58,62 +87,91 @@ def destination(
     overwrite: bool,
     inputs: Iterable[Path] = (),
 ) -> Iterator[Destination]:
-    """Claim `path` for these recordings' results."""
-    require_suffix(path, (*_FOR_ANY_NUMBER, *_ANNOTATIONS))
+    """Lock and claim an output for these recordings' results.
+
+    Parameters
+    ----------
+    path
+        The output that the user named. Its suffix chooses the format.
+    recordings
+        The recordings whose rows it is to hold.
+    author
+        The command that writes, such as "score". It may replace what it wrote earlier.
+    overwrite
+        Whether to replace other files too.
+    inputs
+        Further files that, like the recordings, are never replaced.
+
+    Raises
+    ------
+    UsageError
+        If the format is unknown, or the output is in use or may not be replaced.
+    """
+    require_suffix(path, (*_MULTI_RECORDING_SUFFIXES, *_SINGLE_RECORDING_SUFFIXES))
     if path.suffix.lower() == ".rttm":
-        for name in (name for name, n in Counter(map(recording_id, recordings)).items() if n > 1):
-            raise UsageError(
-                f'RTTM knows a recording by its name, and several are called "{name}".'
-            )
-    places = _places(path, recordings)
-    files = set(places.values()) or {path}
-    output = Output(_sidecar(path), author, overwrite, [*recordings, *inputs], files)
+        _require_distinct_rttm_ids(recordings)
+    output_paths = _output_paths(path, recordings)
+    files = set(output_paths.values()) or {path}
+    output = Output(_sidecar_path(path), author, overwrite, [*recordings, *inputs], files)
     with locked(path):
         if read_sidecar(path) and not any(file.exists() for file in files):
             output.path.unlink()  # Someone has deleted the results that it described.
         with output.claimed():
-            yield Destination(places, output)
+            yield Destination(output_paths, output)
 
 
 def read_sidecar(results: Path) -> dict[str, Any]:
-    """What it says of how they were made; nothing where there is none."""
+    """Read the sidecar of these results, with absolute paths. It is empty if absent or damaged."""
+    path = _sidecar_path(results)
     with suppress(UsageError, ValueError, TypeError, KeyError, AttributeError):
-        about = json.loads(read_bytes(_sidecar(results), _MOST_SIDECAR_BYTES))
-        if about["format"] == FORMAT:
-            about.pop("seal", None)
-            return with_absolute_paths(about, _sidecar(results))
+        sidecar = json.loads(read_bytes(path, _MAX_SIDECAR_BYTES))
+        if sidecar["format"] == FORMAT:
+            sidecar.pop("seal", None)
+            return with_absolute_paths(sidecar, path)
     return {}
 
 
-def _sidecar(results: Path) -> Path:
-    return results.with_name(f"{results.name}.json")
+def _sidecar_path(results: Path) -> Path:
+    return results.parent / f"{results.name}.json"
 
 
-def _places(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
-    """An annotation file describes one recording, so for several, `out.eaf` becomes the folder
-    `out/` with `talk.mp4.eaf` and so on."""
-    if path.suffix.lower() in _FOR_ANY_NUMBER or len(recordings) <= 1:
+def _require_distinct_rttm_ids(recordings: Iterable[Path]) -> None:
+    for name, count in Counter(map(recording_id, recordings)).items():
+        if count > 1:
+            raise UsageError(
+                f'RTTM knows a recording by its name, and several are called "{name}".'
+            )
+
+
+def _output_paths(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
+    """Choose the output file for each recording.
+
+    An annotation file describes one recording, so for several, `out.eaf` becomes the folder `out/`
+    with `talk.mp4.eaf` and so on. It mirrors the recordings' folders below their common one.
+    """
+    if path.suffix.lower() in _MULTI_RECORDING_SUFFIXES or len(recordings) <= 1:
         return dict.fromkeys(recordings, path)
-    whole = {recording: recording.resolve().parts for recording in recordings}
-    shared = shared_parts(parts[:-1] for parts in whole.values())
-    places = {}
-    for recording, (root, *parts) in whole.items():
+    parts_by_recording = {recording: recording.resolve().parts for recording in recordings}
+    shared_count = shared_parts(parts[:-1] for parts in parts_by_recording.values())
+    output_paths = {}
+    for recording, (root, *parts) in parts_by_recording.items():
         # Only on Windows can the roots differ: D:\ becomes the folder D.
-        *folders, name = [re.sub(r"\W", "", root), *parts][shared:]
-        places[recording] = path.with_suffix("").joinpath(*folders, name + path.suffix)
-    return places
+        *folders, name = [re.sub(r"\W", "", root), *parts][shared_count:]
+        output_paths[recording] = path.with_suffix("").joinpath(*folders, name + path.suffix)
+    return output_paths
 
 
-def _write(
-    predictions: Iterable[Prediction], columns: Columns, about: Mapping[str, Any], path: Path
+def _write_file(
+    predictions: Iterable[Prediction], columns: Columns, sidecar: Mapping[str, Any], path: Path
 ) -> None:
-    suffix, rows = path.suffix.lower(), map(columns.row, predictions)
+    suffix = path.suffix.lower()
+    rows = map(columns.row, predictions)
     if suffix == ".eaf":
-        annotations.write_elan(path, list(predictions), about)
+        write_elan(path, list(predictions), sidecar)
     elif suffix == ".textgrid":
-        annotations.write_textgrid(path, list(predictions))
+        write_textgrid(path, list(predictions))
     elif suffix == ".vtt":
-        annotations.write_webvtt(path, list(predictions))
+        write_webvtt(path, list(predictions))
     elif suffix == ".rttm":
         write_rttm(path, predictions)
     elif suffix == ".parquet":

@@ -1,4 +1,4 @@
-"""Keeping results that have corrections from being replaced by rows that those do not fit."""
+"""Refusing to replace reviewed results with rows that their corrections would no longer fit."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,66 +12,98 @@ from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.anchoring import resolve
 from affectfusion.results.corrections import read_corrections, table_beside
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reach import ByFile, Reach, by_file, described, reaches
+from affectfusion.results.reach import ByFile, RowMatch, by_file, describe_corrections, match_rows
 
-_REVIEWABLE = (".csv", ".jsonl", ".parquet")
-# A correction fits other rows than its own if they share this much of its and their time.
-_SAME_TIME = 0.75
-_MOST_NAMED = 3
+# The suffixes of results that `review` can open.
+_REVIEWABLE_SUFFIXES = (".csv", ".jsonl", ".parquet")
+# A correction fits other rows than its own if their intersection over union in time is this much.
+_MIN_TIME_IOU = 0.75
+# The most corrections that an error lists.
+_MAX_LISTED = 3
 
 
 class CorrectionsGuard:
-    """For the table of corrections beside `results`, which are to get these recordings' rows.
+    """Checks new rows against the table of corrections beside the results that they will replace.
 
-    It refuses at once if a corrected recording is not among them. With `overwrite` it lets
-    everything pass.
+    Parameters
+    ----------
+    results
+        The file that is to be written. If it or its corrections do not exist, everything passes.
+    recordings
+        All the recordings whose rows it will get.
+    overwrite
+        Whether to let everything pass.
+
+    Raises
+    ------
+    UsageError
+        If a recording that has corrections is not among `recordings`.
     """
 
     def __init__(self, results: Path, recordings: Recordings, *, overwrite: bool) -> None:
-        self._results, self._table = results, table_beside(results)
+        self._results = results
+        self._table = table_beside(results)
         self._corrections: ByFile = {}
-        reviewed = results.suffix.lower() in _REVIEWABLE and self._table.exists()
-        if reviewed and results.exists() and not overwrite:
-            hashed = Recordings(replace(known, fingerprint=known.content) for known in recordings)
-            self._corrections = by_file(read_corrections(self._table), hashed)
-        if others := self._corrections.get(""):
-            raise self._refusal(f"{others[0].path.name} is left out or has changed")
+        is_reviewed = results.suffix.lower() in _REVIEWABLE_SUFFIXES and self._table.exists()
+        if is_reviewed and results.exists() and not overwrite:
+            fingerprinted = Recordings(
+                replace(identity, fingerprint=identity.content) for identity in recordings
+            )
+            self._corrections = by_file(read_corrections(self._table), fingerprinted)
+        if unmatched := self._corrections.get(""):
+            raise self._error(f"{unmatched[0].path.name} is left out or has changed")
 
     def check(
         self,
         file: str,
         rows: Iterable[Prediction],
         labels: Collection[str],
-        about: Mapping[str, Any] | None = None,
+        sidecar: Mapping[str, Any] | None = None,
     ) -> None:
-        """Refuse a recording's new rows. `about` is their sidecar, unless they are just scored."""
-        if not (corrections := self._corrections.get(file)):
+        """Raise a `UsageError` unless every correction of a recording fits its new rows.
+
+        Parameters
+        ----------
+        file
+            The recording's name in the results.
+        rows
+            Its new rows.
+        labels
+            The labels of the model that scored them.
+        sidecar
+            Their sidecar, or None if this release has just scored them.
+        """
+        corrections = self._corrections.get(file)
+        if not corrections:
             return
+        if sidecar is None:
+            sidecar = {"recordings": {}}  # This entry marks people as numbered by this release.
         rows = list(rows)
-        fitting, *others = resolve(
-            corrections, rows, {"recordings": {}} if about is None else about
-        )
-        lost = [correction for group in others for correction in group]
-        lost += [reach.correction for reach in reaches(rows, fitting) if not _fits(reach, rows)]
+        fitting, unfit, conflicting = resolve(corrections, rows, sidecar)
+        lost = [*unfit, *conflicting]
+        lost += [match.correction for match in match_rows(rows, fitting) if not _fits(match, rows)]
         lost += [correction for correction in fitting if correction.label not in ("", *labels)]
         if lost:
             count = counted(len(lost), "correction")
-            raise self._refusal(
+            raise self._error(
                 f"the new rows of {file} would not fit {count}, such as "
-                f"{described(lost[:_MOST_NAMED])}"
+                f"{describe_corrections(lost[:_MAX_LISTED])}"
             )
 
-    def _refusal(self, problem: str) -> UsageError:
+    def _error(self, problem: str) -> UsageError:
         return refusal(self._results, f"has corrections in {self._table.name}, and {problem}")
 
 
-def _fits(reach: Reach, rows: Sequence[Prediction]) -> bool:
-    """A moved boundary holds only for the very row."""
-    correction = reach.correction
-    if reach.exact or not correction.span or correction.span != correction.scored:
-        return reach.exact
+def _fits(match: RowMatch, rows: Sequence[Prediction]) -> bool:
+    """Tell whether a correction would mean the same on the rows that it matches."""
+    if match.exact:
+        return True
+    correction = match.correction
+    # A moved boundary holds only for the very row that was corrected.
+    if not (match.indices and correction.span and correction.span == correction.scored):
+        return False
     start_s, end_s = correction.span
-    spans = [rows[index].span for index in reach.indices]
-    shared_s = sum(min(last_s, end_s) - max(first_s, start_s) for first_s, last_s in spans)
-    either_s = end_s - start_s + sum(last_s - first_s for first_s, last_s in spans) - shared_s
-    return bool(spans) and shared_s >= _SAME_TIME * either_s
+    spans = [rows[index].span for index in match.indices]
+    intersection_s = sum(min(last_s, end_s) - max(first_s, start_s) for first_s, last_s in spans)
+    union_s = end_s - start_s + sum(last_s - first_s for first_s, last_s in spans) - intersection_s
+    return intersection_s >= _MIN_TIME_IOU * union_s

@@ -1,4 +1,4 @@
-"""Putting several predictions into one row."""
+"""Aggregating predictions over time: into one row, a row for each person, or a regular grid."""
 
 import cmath
 import math
@@ -12,144 +12,195 @@ from affectfusion.results.prediction import Prediction, label_cells, with_stated
 from affectfusion.results.schema import DETAILS, Merge
 from affectfusion.segments.records import Span, clipped
 
+# The values that are to be merged, each after its row's weight.
 _Weighted = list[tuple[float, Any]]
 
 
 def weight_of(duration_s: float) -> float:
-    """A picture lasts no time, and still counts."""
+    """Return a row's weight in a mean: its duration, but at least 1 ms so that a picture counts."""
     return max(duration_s, 1e-3)
 
 
 def merge(predictions: Sequence[Prediction]) -> Prediction:
-    """One row for all, with each column by its rule."""
+    """Merge one or more predictions into one, each column by its `schema.Merge` rule.
+
+    The result runs from the earliest start to the latest end, and has the first one's file and
+    person. A value that some rows lack is merged over the rows that have it.
+    """
     if len(predictions) == 1:
         return predictions[0]
-    weights = [weight_of(one.span[1] - one.span[0]) for one in predictions]
+    spans = [row.span for row in predictions]
+    weights = [weight_of(end_s - start_s) for start_s, end_s in spans]
 
-    def gathered(values: Iterable[Mapping[Any, Any]]) -> dict[Any, _Weighted]:
-        found = defaultdict(list)
-        for weight, mapping in zip(weights, values, strict=True):
+    # Each of these helpers takes one mapping for each prediction, and merges them key by key.
+    def gather(mappings: Iterable[Mapping[Any, Any]]) -> dict[Any, _Weighted]:
+        weighted_by_key = defaultdict(list)
+        for weight, mapping in zip(weights, mappings, strict=True):
             for key, value in mapping.items():
                 if value is not None:
-                    found[key].append((weight, value))
-        return found
+                    weighted_by_key[key].append((weight, value))
+        return weighted_by_key
 
-    def by(rule: Merge, values: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
-        return {key: _RULES[rule](own) for key, own in gathered(values).items()}
+    def longest(mappings: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
+        return {key: _longest_lasting(weighted) for key, weighted in gather(mappings).items()}
 
-    def mean(values: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
-        return by(Merge.MEAN, values)
+    def mean(mappings: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
+        return {key: _weighted_mean(weighted) for key, weighted in gather(mappings).items()}
 
-    def mean_by_name(groups: Sequence[Mapping[str, Mapping[str, float]]]) -> dict[str, Any]:
-        names = dict.fromkeys(chain.from_iterable(groups))
-        return {name: mean(group.get(name, {}) for group in groups) for name in names}
+    def nested_mean(mappings: Sequence[Mapping[str, Mapping[str, float]]]) -> dict[str, Any]:
+        names = dict.fromkeys(chain.from_iterable(mappings))
+        return {name: mean(mapping.get(name, {}) for mapping in mappings) for name in names}
 
-    box = mean(dict(enumerate(one.box or ())) for one in predictions)
+    box = mean(dict(enumerate(row.box or ())) for row in predictions)
     merged = replace(
         predictions[0],
-        start=min(one.span[0] for one in predictions),
-        end=max(one.span[1] for one in predictions),
-        probabilities=mean(one.probabilities for one in predictions),
-        branches=mean_by_name([row.branches for row in predictions]),
-        experts=mean_by_name([row.experts for row in predictions]),
+        start=min(start_s for start_s, _ in spans),
+        end=max(end_s for _, end_s in spans),
+        probabilities=mean(row.probabilities for row in predictions),
+        branches=nested_mean([row.branches for row in predictions]),
+        experts=nested_mean([row.experts for row in predictions]),
         box=tuple(round(value) for value in box.values()) or None,
-        events=tuple(dict.fromkeys(event for one in predictions for event in one.events)),
-        spoken=tuple(stretch for one in predictions for stretch in one.spoken),
-        moves=tuple(move for one in predictions for move in one.moves),
-        embeddings=mean(one.embeddings for one in predictions),
-        ratings=mean(one.ratings for one in predictions),
-        branch_ratings=mean_by_name([row.branch_ratings for row in predictions]),
-        carried=by(Merge.LONGEST, (one.carried for one in predictions)),
+        events=tuple(dict.fromkeys(chain.from_iterable(row.events for row in predictions))),
+        spoken=tuple(chain.from_iterable(row.spoken for row in predictions)),
+        moves=tuple(chain.from_iterable(row.moves for row in predictions)),
+        embeddings=mean(row.embeddings for row in predictions),
+        ratings=mean(row.ratings for row in predictions),
+        branch_ratings=nested_mean([row.branch_ratings for row in predictions]),
+        carried=longest(row.carried for row in predictions),
     )
-    # Where a table states labels that its probabilities do not tell, the longest one holds.
+    # In a column where any row has a `stated` label, the label that lasted longest holds.
     stated_columns = set().union(*(row.stated for row in predictions))
-    labels = by(Merge.LONGEST, map(label_cells, predictions)) if stated_columns else {}
+    labels = longest(map(label_cells, predictions)) if stated_columns else {}
     merged = with_stated_labels(merged, {column: labels[column] for column in stated_columns})
     label = merged.label
-    details = gathered(
-        {
-            name: value
-            for name, value in one.details.items()
-            if one.label == label or DETAILS[name].merge is not Merge.WITH_LABEL
-        }
-        for one in predictions
+    details = gather(
+        row.details if row.label == label else details_without_label(row) for row in predictions
     )
-    combined = {name: _RULES[DETAILS[name].merge](own) for name, own in details.items()}
+    combined = {name: _RULES[DETAILS[name].merge](weighted) for name, weighted in details.items()}
     return replace(merged, details=combined)
 
 
+def details_without_label(row: Prediction) -> dict[str, Any]:
+    """Return a row's details without those that hold only for its label, such as `reason`."""
+    return {
+        name: value
+        for name, value in row.details.items()
+        if DETAILS[name].merge is not Merge.WITH_LABEL
+    }
+
+
 def per_person(predictions: Iterable[Prediction]) -> list[Prediction]:
-    """One row for each person, or one without a person where nobody was there."""
-    people = defaultdict(list)
+    """Merge each person's rows into one. Rows without a person count only if nobody was there."""
+    by_person = defaultdict(list)
     for prediction in predictions:
-        people[prediction.person].append(prediction)
-    return [merge(own) for person, own in people.items() if person or len(people) == 1]
+        by_person[prediction.person].append(prediction)
+    return [merge(rows) for person, rows in by_person.items() if person or len(by_person) == 1]
 
 
 def per_span(
-    file: str, span: Span, found: Iterable[Prediction], cast: Collection[str | None] = ()
+    file: str, span: Span, predictions: Iterable[Prediction], people: Collection[str | None] = ()
 ) -> Iterator[Prediction]:
-    """The span's row for each of the `cast`, or else for each person `found` in it."""
-    people = {one.person: one for one in per_person(found)}
-    for person in cast or people or [None]:
-        row = people.get(person) or Prediction(file, person)
-        named = {"speaker": span.speaker} if span.speaker and row.voice else {}
-        yield replace(row, start=span.start_s, end=span.end_s, details={**row.details, **named})
+    """Merge the predictions of one interval into a row for each person.
+
+    Parameters
+    ----------
+    file
+        The recording's name.
+    span
+        The interval. If it names a speaker, rows with a voice get that in their `speaker` column.
+    predictions
+        The rows within the interval.
+    people
+        Who gets a row, even an empty one. By default it is those in `predictions`, and if there are
+        none, one row has no person.
+
+    Yields
+    ------
+    Prediction
+        A row that covers the whole interval.
+    """
+    merged_by_person = {row.person: row for row in per_person(predictions)}
+    for person in people or merged_by_person or [None]:
+        row = merged_by_person.get(person) or Prediction(file, person)
+        speaker = {"speaker": span.speaker} if span.speaker and row.voice else {}
+        yield replace(row, start=span.start_s, end=span.end_s, details={**row.details, **speaker})
 
 
 def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Prediction]:
-    """One recording's rows on a grid, with a row for everyone at every step."""
-    timed = [one for one in predictions if not one.error]
-    end_s = max((one.span[1] for one in timed), default=0.0)
-    if not end_s:  # A picture, or a file that could not be read.
+    """Resample one recording's rows to a grid of `step_s` seconds, with everyone at every step.
+
+    The last step ends with the last row. Rows that report an error follow, unchanged.
+    """
+    timed = [row for row in predictions if not row.error]
+    end_s = max((row.end or 0.0 for row in timed), default=0.0)
+    if not end_s:  # It is a picture, or a file that could not be read.
         return list(predictions)
+    # Rounding keeps a time that is a hair past a boundary from reaching into the next step.
     count = math.ceil(round(end_s / step_s, 6))
     steps = [Span(index * step_s, min((index + 1) * step_s, end_s)) for index in range(count)]
-    found = defaultdict(list)
-    for one in timed:
-        first, last = (round(time_s / step_s, 6) for time_s in one.span)
+    parts_by_step = defaultdict(list)
+    for row in timed:
+        first, last = (round(time_s / step_s, 6) for time_s in row.span)
         for step in steps[math.floor(first) : math.ceil(last)]:
-            found[step].append(within(one, step))
-    cast = dict.fromkeys(one.person for own in found.values() for one in own if one.person)
-    rows = (row for step in steps for row in per_span(timed[0].file, step, found[step], cast))
-    return [*rows, *(one for one in predictions if one.error)]
+            parts_by_step[step].append(within(row, step))
+    parts = chain.from_iterable(parts_by_step.values())
+    people = dict.fromkeys(part.person for part in parts if part.person)
+    rows: list[Prediction] = []
+    for step in steps:
+        rows += per_span(timed[0].file, step, parts_by_step[step], people)
+    return rows + [row for row in predictions if row.error]
 
 
-def within(prediction: Prediction, step: Span) -> Prediction:
-    """The part inside a step, with its share of the sums and the events that begin in it."""
-    start, end = prediction.span
-    inside = max(start, step.start_s), min(end, step.end_s)
-    share = (inside[1] - inside[0]) / (end - start) if end > start else 1.0
+def within(prediction: Prediction, span: Span) -> Prediction:
+    """Crop a row to an interval, with its share of the sums and the events that begin there."""
+    row_start_s, row_end_s = prediction.span
+    start_s, end_s = max(row_start_s, span.start_s), min(row_end_s, span.end_s)
+    share = (end_s - start_s) / (row_end_s - row_start_s) if row_end_s > row_start_s else 1.0
     details = {
         name: value * share if DETAILS[name].merge is Merge.SUM else value
         for name, value in prediction.details.items()
     }
-    events = tuple(one for one in prediction.events if step.start_s <= one.start < step.end_s)
-    part = replace(prediction, start=inside[0], end=inside[1], details=details, events=events)
-    return replace(part, spoken=clipped(prediction.spoken, *inside))
+    return replace(
+        prediction,
+        start=start_s,
+        end=end_s,
+        details=details,
+        events=tuple(
+            event for event in prediction.events if span.start_s <= event.start < span.end_s
+        ),
+        spoken=clipped(prediction.spoken, start_s, end_s),
+    )
 
 
-def _mean(weighted: _Weighted) -> Any:
+def _weighted_mean(weighted: _Weighted) -> Any:
     return sum(weight * value for weight, value in weighted) / sum(weight for weight, _ in weighted)
 
 
-def _direction(weighted: _Weighted) -> float:
-    """The mean of 179 and -179 degrees is 180."""
-    arrows = (cmath.rect(weight, math.radians(degrees)) for weight, degrees in weighted)
-    return math.degrees(cmath.phase(sum(arrows)))
+def _circular_mean(weighted: _Weighted) -> float:
+    """Average angles in degrees, so that the mean of 179 and -179 is 180."""
+    vectors = (cmath.rect(weight, math.radians(degrees)) for weight, degrees in weighted)
+    return math.degrees(cmath.phase(sum(vectors)))
 
 
-def _longest(weighted: _Weighted) -> str:
-    lasted: dict[str, float] = defaultdict(float)
-    for weight, word in weighted:
-        lasted[word] += weight
-    return max(lasted, key=lambda word: lasted[word])
+def _first(weighted: _Weighted) -> Any:
+    _, value = weighted[0]
+    return value
 
 
+def _longest_lasting(weighted: _Weighted) -> str:
+    """Return the value with the most weight in all: the weighted mode."""
+    totals: dict[str, float] = defaultdict(float)
+    for weight, value in weighted:
+        totals[value] += weight
+    return max(totals, key=lambda value: totals[value])
+
+
+# The function for each rule that merges a column of `Prediction.details`.
 _RULES: dict[Merge, Callable[[_Weighted], Any]] = {
-    Merge.MEAN: _mean,
-    Merge.DIRECTION: _direction,
+    Merge.MEAN: _weighted_mean,
+    Merge.DIRECTION: _circular_mean,
     Merge.SUM: lambda weighted: sum(value for _, value in weighted),
-    Merge.LONGEST: _longest,
-    Merge.WITH_LABEL: _longest,
+    Merge.FIRST: _first,
+    Merge.LONGEST: _longest_lasting,
+    Merge.WITH_LABEL: _longest_lasting,
 }

@@ -55,7 +55,7 @@ class _Edited(NamedTuple):
         return times_of(self.row)[1]
 
 
-def one_at_a_time(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Prediction]:
+def remove_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Prediction]:
     """Return the rows of `join_overlaps`, and warn of each whose corrections conflict."""
     stretches = join_overlaps(scored, edited)
     for row, _, conflict in stretches:

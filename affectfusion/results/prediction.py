@@ -1,4 +1,4 @@
-"""The one result type, from the engine to every output."""
+"""`Prediction`, the result for one person and interval, which every output is made from."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,12 +11,22 @@ from affectfusion.core.branches import FACE, VOICE, branch_names
 from affectfusion.core.errors import UsageError
 from affectfusion.results.schema import DETAILS
 
+# The probability of each label.
 Probabilities = Mapping[str, float]
+# Key frames of a face's box: each is a time in seconds, then x, y, width and height in pixels.
 Moves = tuple[tuple[float, ...], ...]
 
 
 class Gesture(NamedTuple):
-    """A nod, head shake, blink or micro-expression, in seconds."""
+    """A brief event in a face, such as a nod, head shake, blink or micro-expression.
+
+    Attributes
+    ----------
+    kind
+        Its name in the `events` column, such as "nod" or "micro AU12".
+    start, end
+        Seconds from the start of the recording.
+    """
 
     kind: str
     start: float
@@ -25,18 +35,57 @@ class Gesture(NamedTuple):
 
 @dataclass(frozen=True)
 class Prediction:
-    """What one person expressed from `start` to `end`, in seconds.
+    """What one person expressed during one interval of a recording: one row of the results.
 
-    `probabilities` is the fused result, which is empty where there was nothing to read. `branches`
-    and `experts` hold the probabilities of each one that did not abstain, by its name. `ratings`
-    are the fused values on continuous scales, and `branch_ratings` each branch's own.
-    `box` is the face's x, y, width and height in pixels, and `moves` has a time and such a box for
-    each marked move. `spoken` is when the words came.
-    `details` and `embeddings` hold the further columns.
-    Only a live stream gives predictions that are not `final`: a later one replaces them.
+    It is immutable. `dataclasses.replace` makes a changed copy.
 
-    A row that was read from a table has in `stated` the labels that its probabilities do not
-    tell, and in `carried` the columns that someone added.
+    Attributes
+    ----------
+    file
+        The recording's name, as the `file` column has it.
+    person
+        Who it is, such as "1" or "offscreen". People are numbered within one recording. It is None
+        where nobody was there.
+    start, end
+        Seconds from the start of the recording, or None if the file could not be read.
+    probabilities
+        The fused probability of each label. It is empty where every expert abstained.
+    branches, experts
+        The probabilities of each branch, and of each expert, that did not abstain, by its name.
+    box
+        The face's x, y, width and height in pixels, or None without a face.
+    details
+        The optional columns, such as `AU12_r` and `pitch_hz`, by name. docs/columns.md lists them.
+    events
+        The nods, head shakes, blinks and micro-expressions in the interval.
+    error
+        What went wrong with the file, if this row reports a failure.
+    final
+        False for a live stream's provisional prediction, which a later one replaces.
+    embeddings
+        Each expert's features, averaged over the interval, as a (features,) array by its name.
+    spoken
+        The (start, end) intervals, in seconds, in which there was speech. Tables do not save it.
+    stated
+        The labels that the probabilities do not imply, by column name. A row that was read from a
+        table has them where someone changed a label, or where a branch's label was saved without
+        its probabilities.
+    carried
+        The user's own columns, as text by name: those of the `segments` table, or those that
+        someone added to saved results.
+    ratings
+        The fused value on each continuous scale, such as valence and arousal.
+    branch_ratings
+        Each branch's own ratings, by its name.
+    moves
+        The path of the face within the interval, for drawing: a (time, x, y, width, height) for its
+        first box, and for each marked move after that. Tables do not save it.
+
+    Examples
+    --------
+    >>> for row in affectfusion.load().score("talk.mp4", extras="aus"):
+    ...     print(row.person, row.span, row.label, row.confidence)
+    ...     print(row.face_label, row.voice_label, row.details.get("AU12_r"))
     """
 
     file: str
@@ -60,23 +109,28 @@ class Prediction:
     moves: Moves = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        for name in self.details.keys() - DETAILS.keys():
+        if unknown := self.details.keys() - DETAILS.keys():
+            name = min(unknown)
             raise UsageError(f'no column is called "{name}". One of your own goes in `carried`.')
 
     @property
     def label(self) -> str | None:
+        """The `stated` label if there is one, or else the most probable. None without either."""
         return self.stated.get("label") or likeliest(self.probabilities)
 
     @property
     def confidence(self) -> float | None:
+        """The fused probability of `label`."""
         return self.probabilities.get(self.label or "")
 
     @property
     def valence(self) -> float | None:
+        """How pleasant the expression is, from -1 to 1 in the default model, if it was rated."""
         return self.ratings.get("valence")
 
     @property
     def arousal(self) -> float | None:
+        """How activated the expression is, from -1 to 1 in the default model, if it was rated."""
         return self.ratings.get("arousal")
 
     @property
@@ -125,7 +179,7 @@ class Prediction:
 
     @property
     def span(self) -> tuple[float, float]:
-        """Start and end, with 0 for the times that an unreadable file lacks."""
+        """The start and end in seconds, with 0 for the times that an unreadable file lacks."""
         return self.start or 0.0, self.end or 0.0
 
     @property
@@ -140,7 +194,7 @@ class Prediction:
 
     def voice_alone(self) -> "Prediction":
         """Return this row with the voice's results as the fused ones, and no other branch."""
-        return replace(
+        row = replace(
             self,
             probabilities=self.voice,
             ratings=self.voice_ratings,
@@ -150,31 +204,40 @@ class Prediction:
             events=(),
             moves=(),
         )
+        if not self.stated:
+            return row
+        # A row from a table may have its branches' labels without their probabilities.
+        label = self.voice_label
+        return with_stated_labels(row, {"label": label, VOICE.label_column: label} if label else {})
 
     def to_json(self) -> dict[str, Any]:
-        """The fields, unrounded, as `json` can write them."""
-        return {**vars(self), "embeddings": {k: v.tolist() for k, v in self.embeddings.items()}}
+        """Return the fields, unrounded, in a form that `json` can write."""
+        embeddings = {name: vector.tolist() for name, vector in self.embeddings.items()}
+        return {**vars(self), "embeddings": embeddings}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Prediction":
+        """Restore a prediction from what `to_json` gave, after a trip through JSON."""
         restored = {
             "box": fields["box"] and tuple(fields["box"]),
             "spoken": tuple(map(tuple, fields["spoken"])),
             "moves": tuple(map(tuple, fields["moves"])),
             "events": tuple(Gesture(*event) for event in fields["events"]),
-            "embeddings": {k: np.array(v, np.float32) for k, v in fields["embeddings"].items()},
+            "embeddings": {
+                name: np.array(vector, np.float32) for name, vector in fields["embeddings"].items()
+            },
         }
         return cls(**{**fields, **restored})
 
 
 def label_cells(prediction: Prediction) -> dict[str, str | None]:
-    """Give the fused label and those of the branches that have one, by their columns' names."""
+    """Return the fused label, and that of each branch that has one, by column name."""
     by_column = {f"{name}_label": label for name, label in prediction.branch_labels.items()}
     return {"label": prediction.label, **by_column}
 
 
 def with_stated_labels(prediction: Prediction, cells: Mapping[str, str]) -> Prediction:
-    """Give a row these labels, by column. Those that its probabilities do not tell are `stated`."""
+    """Set a row's labels, by column name. Any that is not the most probable becomes `stated`."""
     if prediction.stated:
         prediction = replace(prediction, stated={})
     derived = label_cells(prediction)
@@ -183,16 +246,22 @@ def with_stated_labels(prediction: Prediction, cells: Mapping[str, str]) -> Pred
 
 
 def moves_in(boxes: Iterable[tuple[float, Sequence[float]]]) -> Moves:
-    """Of these times and boxes, the first, and each that is a tenth of a face from the last."""
-    kept: list[tuple[float, ...]] = []
+    """Thin out a face's (time in seconds, box) pairs to the key frames of `Prediction.moves`.
+
+    The first box is kept, and then each that differs from the last kept one by more than a tenth of
+    the face's height.
+    """
+    moves: list[tuple[float, ...]] = []
+    last_box: list[int] = []
     for time_s, box in boxes:
-        if (
-            not kept
-            or max(abs(a - b) for a, b in zip(box, kept[-1][1:], strict=True)) > box[3] / 10
-        ):
-            kept.append((round(time_s, 2), *map(round, box)))
-    return tuple(kept)
+        *_, height = box
+        if moves and max(abs(a - b) for a, b in zip(box, last_box, strict=True)) <= height / 10:
+            continue
+        last_box = [round(value) for value in box]
+        moves.append((round(time_s, 2), *last_box))
+    return tuple(moves)
 
 
 def likeliest(probabilities: Probabilities) -> str | None:
+    """Return the most probable label, or None if there are no probabilities."""
     return max(probabilities, key=lambda label: probabilities[label], default=None)

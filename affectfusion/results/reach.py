@@ -1,4 +1,4 @@
-"""Which recording and which rows a correction reaches."""
+"""Matching corrections to the recordings and the rows that they apply to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,11 +11,22 @@ from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.corrections import Correction, times_of
 from affectfusion.results.prediction import Prediction
 
+# Corrections by the name that the results have for their recording.
 ByFile = Mapping[str, Sequence[Correction]]
 
 
-class Reach(NamedTuple):
-    """The indices of a correction's rows. It is `exact` where the row is the one corrected."""
+class RowMatch(NamedTuple):
+    """The rows that one correction applies to.
+
+    Attributes
+    ----------
+    correction
+        A correction that has times.
+    indices
+        The rows' indices in their recording. There may be none.
+    exact
+        Whether the results have the very row that was corrected.
+    """
 
     correction: Correction
     indices: list[int]
@@ -23,50 +34,65 @@ class Reach(NamedTuple):
 
 
 def by_file(corrections: Iterable[Correction], recordings: Recordings) -> ByFile:
-    """By the results' name for their recording. Those of any other are under ""."""
-    given, grouped = list(corrections), defaultdict(list)
-    names = recordings.of_files((correction.path, correction.fingerprint) for correction in given)
-    for correction in given:
+    """Group corrections by their recording's name. Those for none of `recordings` are under ""."""
+    corrections = list(corrections)
+    names = recordings.of_files(
+        (correction.path, correction.fingerprint) for correction in corrections
+    )
+    grouped = defaultdict(list)
+    for correction in corrections:
         grouped[names.get((correction.path, correction.fingerprint), "")].append(correction)
     return dict(grouped)
 
 
-def reaches(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> list[Reach]:
-    """For each correction that has times.
+def match_rows(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> list[RowMatch]:
+    """Find the rows of one recording that each correction with times applies to.
 
     Where the results have no row with those times, as when they were scored again for each frame,
-    it goes to that person's rows that lie mostly within it.
+    it applies to that person's rows that lie more than half within it.
     """
-    timed = [(one, one.scored, one.span) for one in corrections if one.scored and one.span]
-    if not timed:
+    if not any(correction.scored and correction.span for correction in corrections):
         return []
-    places = {(row.person, times_of(row)): index for index, row in enumerate(rows)}
+    index_by_row = {(row.person, times_of(row)): index for index, row in enumerate(rows)}
     starts_s, ends_s = np.array([row.span for row in rows]).T
-    people, found = np.array([row.person or "" for row in rows]), []
-    for correction, scored, (start_s, end_s) in timed:
-        if (correction.person, scored) in places:
-            found.append(Reach(correction, [places[correction.person, scored]], exact=True))
+    people = np.array([row.person or "" for row in rows])
+    matches = []
+    for correction in corrections:
+        if not (correction.scored and correction.span):
+            continue
+        index = index_by_row.get((correction.person, correction.scored))
+        if index is not None:
+            matches.append(RowMatch(correction, [index], exact=True))
         else:
-            shared_s = np.minimum(ends_s, end_s) - np.maximum(starts_s, start_s)
-            mostly = (shared_s > (ends_s - starts_s) / 2) & (people == correction.person)
-            found.append(Reach(correction, np.flatnonzero(mostly).tolist(), exact=False))
-    return found
+            start_s, end_s = correction.span
+            overlaps_s = np.minimum(ends_s, end_s) - np.maximum(starts_s, start_s)
+            covered = (overlaps_s > (ends_s - starts_s) / 2) & (people == correction.person)
+            matches.append(RowMatch(correction, np.flatnonzero(covered).tolist(), exact=False))
+    return matches
 
 
 def reached(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> dict[int, Correction]:
-    """The correction of each row that has one, by its index. A row's own comes before a wider."""
-    by_row = {}
-    for correction, indices, exact in sorted(reaches(rows, corrections), key=lambda r: r.exact):
+    """Return the correction of each row that has one, by the row's index.
+
+    A correction of that very row outranks one that merely covers it. The latter is given the row's
+    own times, so that it moves no boundary.
+    """
+    by_index = {}
+    exact_last = sorted(match_rows(rows, corrections), key=lambda match: match.exact)
+    for correction, indices, exact in exact_last:
         for index in indices:
             times = times_of(rows[index])
-            by_row[index] = correction if exact else replace(correction, scored=times, span=times)
-    return by_row
+            by_index[index] = correction if exact else replace(correction, scored=times, span=times)
+    return by_index
 
 
-def described(corrections: Iterable[Correction]) -> str:
-    return "; ".join(
-        "person {} from {:g} to {:g} s".format(correction.person, *correction.scored)
-        if correction.scored
-        else f'person {correction.person} as "{correction.called}"'
-        for correction in corrections
-    )
+def describe_corrections(corrections: Iterable[Correction]) -> str:
+    """List corrections for a message, each by its person and its times or new name."""
+    descriptions = []
+    for correction in corrections:
+        if correction.scored:
+            start_s, end_s = correction.scored
+            descriptions.append(f"person {correction.person} from {start_s:g} to {end_s:g} s")
+        else:
+            descriptions.append(f'person {correction.person} as "{correction.called}"')
+    return "; ".join(descriptions)

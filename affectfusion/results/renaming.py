@@ -1,4 +1,4 @@
-"""What people are called once corrections have named and merged them."""
+"""Working out what each person is called once corrections have named and merged people."""
 
 from collections.abc import Sequence
 
@@ -6,31 +6,49 @@ from affectfusion.results.corrections import Correction
 
 
 class Renaming:
-    """One recording's. Someone who is the `same_as` another takes whatever that one is called.
+    """Maps one recording's people to their names after its corrections.
 
-    `circular` are the corrections by which people are each said to be the next. They exchange
-    their names.
+    Someone who is the `same_as` another takes whatever that one is called, along a chain of any
+    length.
+
+    Attributes
+    ----------
+    circular
+        The corrections whose chain never ends, as when 1 is the same as 2 and 2 the same as 1. Each
+        is followed for one step only, so such people exchange their names.
     """
 
     def __init__(self, corrections: Sequence[Correction]) -> None:
-        self._by_person = {one.person: one for one in corrections if not one.scored and one.called}
-        self.circular = [one for one in self._by_person.values() if self._end_of(one) is None]
+        self._by_person = {
+            correction.person: correction
+            for correction in corrections
+            if not correction.scored and correction.called
+        }
+        self.circular = [
+            correction
+            for correction in self._by_person.values()
+            if self._end_of_chain(correction) is None
+        ]
 
     def of_person(self, person: str) -> str:
+        """Return the new name of a person of the results, or the old one if it is unchanged."""
         correction = self._by_person.get(person)
-        return self._called(correction) if correction else person
+        return self._final_name(correction) if correction else person
 
     def of_row(self, correction: Correction) -> str:
-        """Whose the row is that has this correction."""
-        return self._called(correction) if correction.called else self.of_person(correction.person)
+        """Return the name of the person who gets the row that has this correction."""
+        if correction.called:
+            return self._final_name(correction)
+        return self.of_person(correction.person)
 
-    def _called(self, correction: Correction) -> str:
-        # A row may be given back to the person it came from, who is merged into another.
-        taken_back = correction.called == correction.person
-        return correction.called if taken_back else (self._end_of(correction) or correction).called
+    def _final_name(self, correction: Correction) -> str:
+        # A row may be given back to its first person, although that person is merged into another.
+        if correction.called == correction.person:
+            return correction.called
+        return (self._end_of_chain(correction) or correction).called
 
-    def _end_of(self, correction: Correction) -> Correction | None:
-        """The last in the chain of `same_as`; None if it has no end."""
+    def _end_of_chain(self, correction: Correction) -> Correction | None:
+        """Follow `same_as` to the last correction, or return None if it leads into a cycle."""
         for _ in range(len(self._by_person) + 1):
             if correction.name or correction.same_as not in self._by_person:
                 return correction

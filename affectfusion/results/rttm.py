@@ -1,8 +1,12 @@
-"""RTTM, in which diarisation tools say who spoke when."""
+"""Reading and writing RTTM (NIST's Rich Transcription Time Marked), the format of diarization.
+
+Each line is one speaker turn: ``SPEAKER FILE 1 START DURATION <NA> <NA> NAME <NA> <NA>``.
+"""
 
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
@@ -11,51 +15,86 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file
 from affectfusion.segments.records import Span
 
+# RTTM's mark for an empty field.
+_EMPTY_FIELD = "<NA>"
+# Speech of one speaker is joined into one turn across a gap of up to this many seconds.
+_MAX_GAP_S = 1e-3
+
+
+@dataclass
+class _Turn:
+    recording: str
+    speaker: str
+    start_s: float
+    end_s: float
+
 
 def recording_id(file: str | Path) -> str:
-    """The name without its suffix. Spaces separate the fields, so none may be in one."""
-    return _word(Path(file).stem)
+    """Return a recording's id in RTTM: its name without the suffix, with underscores for spaces."""
+    return _to_field(Path(file).stem)
 
 
 def write_rttm(path: Path, predictions: Iterable[Prediction]) -> None:
-    """Rows that were read from a table count as spoken from their start to their end."""
-    turns: list[tuple[str, str, float, float]] = []
-    latest: dict[tuple[str, str], int] = {}
-    for one in (one for one in predictions if one.voice_label or one.spoken):
-        who = recording_id(one.file), _word(one.details.get("speaker") or one.person or "")
-        for start_s, end_s in one.spoken or [one.span]:
-            if who in latest and start_s <= turns[latest[who]][3] + 1e-3:
-                earlier = turns[latest[who]]
-                turns[latest[who]] = (*who, earlier[2], max(end_s, earlier[3]))
+    """Write who spoke when, joining a speaker's consecutive rows into turns.
+
+    Rows that were read from a table have no `spoken`. If they have a voice, they count as spoken
+    from their start to their end.
+    """
+    turns: list[_Turn] = []
+    last_turns: dict[tuple[str, str], _Turn] = {}
+    for row in predictions:
+        if not (row.voice_label or row.spoken):
+            continue
+        recording = recording_id(row.file)
+        speaker = _to_field(row.details.get("speaker") or row.person or "")
+        for start_s, end_s in row.spoken or [row.span]:
+            last_turn = last_turns.get((recording, speaker))
+            if last_turn and start_s <= last_turn.end_s + _MAX_GAP_S:
+                last_turn.end_s = max(end_s, last_turn.end_s)
             else:
-                latest[who] = len(turns)
-                turns.append((*who, start_s, end_s))
+                turns.append(_Turn(recording, speaker, start_s, end_s))
+                last_turns[recording, speaker] = turns[-1]
     with text_file(path) as file:
         file.writelines(
-            f"SPEAKER {name} 1 {start_s:.3f} {end_s - start_s:.3f} <NA> <NA> {who} <NA> <NA>\n"
-            for name, who, start_s, end_s in turns
+            f"SPEAKER {turn.recording} 1 {turn.start_s:.3f} {turn.end_s - turn.start_s:.3f} "
+            f"<NA> <NA> {turn.speaker} <NA> <NA>\n"
+            for turn in turns
         )
 
 
 def read_rttm(path: Path) -> Iterator[tuple[str, Span]]:
-    """Each turn, with its recording's id."""
-    for number, fields in enumerate(map(str.split, read_text(path).splitlines()), 1):
-        if fields[:1] != ["SPEAKER"]:  # Comments, and records of other kinds.
+    """Read the speaker turns of an RTTM file, skipping those that last no time.
+
+    Yields
+    ------
+    recording : str
+        The recording's id.
+    turn : Span
+        The turn's times in seconds, and its speaker if it names one.
+
+    Raises
+    ------
+    UsageError
+        If a SPEAKER line is faulty.
+    """
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        fields = line.split()
+        if fields[:1] != ["SPEAKER"]:  # It is a comment, or a record of another kind.
             continue
         try:
-            start_s, length_s, speaker = float(fields[3]), float(fields[4]), fields[7]
-            if not (0 <= start_s < math.inf and 0 <= length_s < math.inf):
+            _, recording, _channel, start, duration, _, _, speaker, *_ = fields
+            start_s, duration_s = float(start), float(duration)
+            if not (0 <= start_s < math.inf and 0 <= duration_s < math.inf):
                 raise ValueError
-        except (IndexError, ValueError) as error:
+        except ValueError as error:
             raise UsageError(
                 f"{path}, line {number}: not SPEAKER FILE 1 START DURATION <NA> <NA> NAME."
             ) from error
-        if length_s:
-            yield (
-                fields[1],
-                Span(start_s, start_s + length_s, None if speaker == "<NA>" else speaker),
-            )
+        if duration_s:
+            name = None if speaker == _EMPTY_FIELD else speaker
+            yield recording, Span(start_s, start_s + duration_s, name)
 
 
-def _word(text: str) -> str:
-    return re.sub(r"\s+", "_", text) or "<NA>"
+def _to_field(text: str) -> str:
+    """Make text fit in a field. Spaces separate the fields, so none may be in one."""
+    return re.sub(r"\s+", "_", text) or _EMPTY_FIELD

@@ -1,6 +1,10 @@
-"""Each column with a fixed name, declared once. docs/columns.md is tested against this."""
+"""The schema of results: the type, merge rule and unit of each column with a fixed name.
+
+docs/columns.md says what the columns mean, and is tested against this module.
+"""
 
 from enum import Enum
+from itertools import chain
 from typing import NamedTuple
 
 from affectfusion.face.action_units import UNITS
@@ -8,7 +12,25 @@ from affectfusion.face.states import STATES
 
 
 class Merge(Enum):
-    """What becomes of a column where rows are put together. Means are weighted by duration."""
+    """How a column is aggregated when rows are merged. Each value is its name in the docs.
+
+    Attributes
+    ----------
+    MEAN, DIRECTION
+        The mean weighted by duration: arithmetic, or circular for angles in degrees.
+    SUM
+        The total. When a row is cut, each part gets its share by duration.
+    LONGEST
+        The value that lasted longest.
+    WITH_LABEL
+        The same, among the rows whose label is the merged row's.
+    FIRST, LAST
+        The value at the start, or at the end.
+    ALL
+        Every row's entries.
+    DERIVED
+        Computed again from the merged row's other values.
+    """
 
     MEAN = "mean"
     DIRECTION = "circular mean"
@@ -22,20 +44,35 @@ class Merge(Enum):
 
 
 class Column(NamedTuple):
+    """The declaration of one column.
+
+    Attributes
+    ----------
+    type
+        The Python type of its cells.
+    merge
+        How it is aggregated over rows.
+    unit
+        Its unit or range, as the docs show it.
+    """
+
     type: type
     merge: Merge
     unit: str = ""
 
 
-def _each(names: str, column: Column) -> dict[str, Column]:
+def _alike(names: str, column: Column) -> dict[str, Column]:
+    """Declare several columns alike. `names` are separated by spaces."""
     return dict.fromkeys(names.split(), column)
 
 
 def _means(unit: str, names: str) -> dict[str, Column]:
-    return _each(names, Column(float, Merge.MEAN, unit))
+    """Declare columns of numbers that are averaged. `names` are separated by spaces."""
+    return _alike(names, Column(float, Merge.MEAN, unit))
 
 
-# For the columns named after a model's labels, branches and experts, and for the user's own.
+# The declarations of columns whose names depend on the model or the user: a probability, a label,
+# an expert's embedding, a column of text, and a rating on a continuous scale.
 PROBABILITY = Column(float, Merge.MEAN, "0–1")
 LABEL = Column(str, Merge.DERIVED)
 EMBEDDING = Column(list, Merge.MEAN)
@@ -44,20 +81,23 @@ RATING = Column(float, Merge.MEAN)
 # The ratings that the default model gives, each from -1 to 1.
 SCALES = ("valence", "arousal")
 
+# The columns that begin every table. The fused probabilities and the branches' labels follow.
 BEFORE_PROBABILITIES = {
-    **_each("file person", Column(str, Merge.FIRST)),
+    **_alike("file person", Column(str, Merge.FIRST)),
     "start": Column(float, Merge.FIRST, "s"),
     "end": Column(float, Merge.LAST, "s"),
     "label": LABEL,
     "confidence": Column(float, Merge.DERIVED, "0–1"),
 }
-BOX = _each("face_x face_y face_w face_h", Column(int, Merge.MEAN, "px"))
+# The face's bounding box.
+BOX = _alike("face_x face_y face_w face_h", Column(int, Merge.MEAN, "px"))
+# The rest of the columns that every table has.
 AFTER_BRANCH_LABELS = {
     **BOX,
     "status": Column(str, Merge.DERIVED),
     "error": Column(str, Merge.FIRST),
 }
-# The further columns, by what asks for them.
+# The optional columns, by the entry of `Columns.extras` that adds them.
 GROUPS = {
     "prosody": {
         **_means("dB", "intensity_db intensity_mean_below_peak_db intensity_sd_db"),
@@ -98,10 +138,9 @@ GROUPS = {
     "corrected": {"corrected": WORD},
     "final": {"final": Column(bool, Merge.FIRST)},
 }
-# Those that a prediction keeps in `details`.
+# The optional columns that a prediction keeps in `details`. The other two are attributes.
 DETAILS = {
     name: column
-    for group in GROUPS.values()
-    for name, column in group.items()
+    for name, column in chain.from_iterable(group.items() for group in GROUPS.values())
     if name not in ("events", "final")
 }

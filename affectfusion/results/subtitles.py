@@ -1,4 +1,4 @@
-"""Reading SRT and WebVTT."""
+"""Reading subtitles in the SubRip (SRT) and WebVTT formats."""
 
 import re
 from pathlib import Path
@@ -7,12 +7,24 @@ from typing import NamedTuple
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_text
 
+# The suffixes of subtitle files.
 SUBTITLES = (".srt", ".vtt")
+# The middle of a cue's line of times, loosely enough to match a mistyped one.
 _TIMING = re.compile(r"\d:\d\d[.,]\d+\s*-+>\s*\d+:\d\d")
 
 
 class Cue(NamedTuple):
-    """`voice` is who speaks, where a WebVTT voice tag says so."""
+    """One subtitle.
+
+    Attributes
+    ----------
+    start_s, end_s
+        When it is shown, in seconds.
+    text
+        Its words, on one line and without markup.
+    voice
+        Who speaks, where a WebVTT voice tag says so.
+    """
 
     start_s: float
     end_s: float
@@ -21,14 +33,14 @@ class Cue(NamedTuple):
 
 
 def read_subtitles(path: Path) -> list[Cue]:
-    """The cues, each with its words on one line and without markup."""
+    """Read the cues of a ``.srt`` or ``.vtt`` file, raising a `UsageError` if it is faulty."""
     import webvtt
 
-    form = path.suffix.lower().removeprefix(".")
+    kind = path.suffix.lower().removeprefix(".")
     try:
-        subtitles = webvtt.from_string(read_text(path), strict=form == "vtt", format=form)
+        subtitles = webvtt.from_string(read_text(path), strict=kind == "vtt", format=kind)
     except webvtt.WebVTTError as error:
-        raise UsageError(f"{path} cannot be read as {form.upper()}: {error}") from error
+        raise UsageError(f"{path} cannot be read as {kind.upper()}: {error}") from error
     cues = [
         Cue(
             caption.start_in_milliseconds / 1000,

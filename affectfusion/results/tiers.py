@@ -1,6 +1,6 @@
-"""Reading ELAN and Praat files."""
+"""Reading the annotation tiers of ELAN (.eaf) and Praat (.TextGrid) files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,138 +12,222 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import require_size
 from affectfusion.resolver.recordings import Recordings
 
+# The suffixes of the files that have tiers, in lower case.
 TIERED = (".eaf", ".textgrid")
-Interval = tuple[float, float, str]
-# ELAN's stereotypes of a dependent tier. The others have no times but their parent's.
-INCLUDED_IN, TIME_SUBDIVISION = "Included_In", "Time_Subdivision"
+# ELAN's stereotype of a dependent tier whose annotations lie within its parent's, with gaps.
+INCLUDED_IN = "Included_In"
+# ELAN's stereotype of a dependent tier that divides its parent's annotations, without gaps.
+TIME_SUBDIVISION = "Time_Subdivision"
+# Stands for both of ELAN's symbolic stereotypes, whose annotations have only their parent's times.
 SYMBOLIC = "Symbolic"
 
 
-class Tier(NamedTuple):
-    """Its intervals are in the recording's seconds, and a point is one without length.
+class Annotation(NamedTuple):
+    """A text on a tier, with its times in seconds of the recording. A point has no length."""
 
-    Praat has only names. In ELAN, a dependent tier has a `stereotype`, its topmost parent's name as
-    its `root`, and its parent's `participant` unless it has its own.
+    start_s: float
+    end_s: float
+    text: str
+
+
+class Tier(NamedTuple):
+    """One tier of annotations. Praat's have only a name and intervals.
+
+    Attributes
+    ----------
+    name
+        The tier's name.
+    participant
+        Whom it describes. A dependent tier that names nobody inherits its parent's participant.
+    intervals
+        Its annotations.
+    annotator
+        Who coded it.
+    stereotype
+        How it depends on its parent: `INCLUDED_IN`, `TIME_SUBDIVISION` or `SYMBOLIC`. It is "" for
+        a tier without a parent.
+    root
+        The name of its topmost ancestor, or "" for a tier without a parent.
     """
 
     name: str
     participant: str
-    intervals: list[Interval]
+    intervals: list[Annotation]
     annotator: str = ""
     stereotype: str = ""
     root: str = ""
 
 
+class _ElanTier(NamedTuple):
+    """Names the parts of the tuple that pympi keeps for a tier.
+
+    Attributes
+    ----------
+    aligned
+        The annotations that have time slots: (start slot, end slot, text, ...) by id.
+    referring
+        The annotations that have only a parent annotation: (parent's id, text, ...) by id.
+    attributes
+        The tier's XML attributes.
+    ordinal
+        Its position in the file.
+    """
+
+    aligned: dict[str, tuple[Any, ...]]
+    referring: dict[str, tuple[Any, ...]]
+    attributes: dict[str, Any]
+    ordinal: int
+
+
 def read_tiers(path: Path, recording: str = "") -> list[Tier]:
-    """`recording` names the linked file whose clock is meant."""
-    with _reading(path):
-        return _elan(path, recording) if path.suffix.lower() == ".eaf" else _praat(path)
+    """Read every tier of an ELAN or Praat file.
+
+    Parameters
+    ----------
+    path
+        An ``.eaf`` or ``.TextGrid`` file.
+    recording
+        The name of the linked media file in whose time the annotations are wanted, since ELAN gives
+        each its own origin. By default it is the first.
+
+    Raises
+    ------
+    UsageError
+        If the file is too large or cannot be read.
+    """
+    with _report_read_errors(path):
+        return _read_elan(path, recording) if path.suffix.lower() == ".eaf" else _read_praat(path)
 
 
 def linked_recordings(path: Path, recordings: Recordings) -> dict[str, str]:
-    """Those that an ELAN file links, each with the name of the linked file.
+    """Find the recordings that an ELAN file links. Any other kind of file links none.
 
-    A link has a path from the ELAN file, and a whole path on the coder's computer. Where neither
-    leads to a recording, the end of the path may.
+    A link has a path relative to the ELAN file, and an absolute path on the coder's computer. Where
+    neither leads to a recording, the end of the path may.
+
+    Returns
+    -------
+    dict
+        The linked media file's name, by the recording's name in `recordings`.
     """
     from pympi import Eaf
 
     if path.suffix.lower() != ".eaf":
         return {}
-    with _reading(path):
-        linked = Eaf(str(path), suppress_version_warning=True).media_descriptors
-    names = {}
-    for media in linked:
-        urls = (media.get(key) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
-        paths = [unquote(url.removeprefix("file://")) for url in urls if url]
-        for cell in paths:
-            if name := recordings.named([cell], path).get(cell) or recordings.moved(cell):
-                names[name] = paths[-1].rpartition("/")[2]
+    with _report_read_errors(path):
+        links = Eaf(str(path), suppress_version_warning=True).media_descriptors
+    media_names = {}
+    for link in links:
+        urls = (link.get(key) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
+        media_paths = [unquote(url.removeprefix("file://")) for url in urls if url]
+        for media_path in media_paths:
+            matched = recordings.named([media_path], path)
+            if name := matched.get(media_path) or recordings.moved(media_path):
+                media_names[name] = media_paths[-1].split("/")[-1]
                 break
-    return names
+    return media_names
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _report_read_errors(path: Path) -> Iterator[None]:
+    """Refuse a file that is too large, and turn any failure to read it into a `UsageError`."""
     try:
         require_size(path, path.stat().st_size)
         yield
     except UsageError:
         raise
-    except Exception as error:  # Both libraries raise anything at all on a damaged file.
+    except Exception as error:  # pympi and Praat raise anything at all on a damaged file.
         cause = " ".join(str(error).split())
         raise UsageError(f"{path} cannot be read as a {path.suffix} file: {cause}") from error
 
 
-def _elan(path: Path, recording: str) -> list[Tier]:
+def _read_elan(path: Path, recording: str) -> list[Tier]:
     from pympi import Eaf
 
     document = Eaf(str(path), suppress_version_warning=True)
-    if (unit := document.header.get("TIME_UNITS") or "milliseconds") != "milliseconds":
+    unit = document.header.get("TIME_UNITS") or "milliseconds"
+    if unit != "milliseconds":
         raise UsageError(f"{path} counts time in {unit}. Save it with ELAN, in milliseconds.")
-    linked = document.media_descriptors
-    own = [one for one in linked if unquote(one.get("MEDIA_URL", "")).endswith(f"/{recording}")]
-    origin_ms = int(next((media.get("TIME_ORIGIN") for media in [*own, *linked]), None) or 0)
-    aligned: dict[str, tuple[str, str]] = {}
-    parents: dict[str, str] = {}
-    for alignable, referring, *_ in document.tiers.values():
-        aligned |= {key: annotation[:2] for key, annotation in alignable.items()}
-        parents |= {key: annotation[0] for key, annotation in referring.items()}
-    slots_ms = _slot_times(document)
+    origin_ms = _time_origin_ms(document.media_descriptors, recording)
+    elan_tiers = {name: _ElanTier(*parts) for name, parts in document.tiers.items()}
+    slots_by_id: dict[str, tuple[str, str]] = {}
+    parent_by_id: dict[str, str] = {}
+    for elan_tier in elan_tiers.values():
+        slots_by_id |= {key: (start, end) for key, (start, end, *_) in elan_tier.aligned.items()}
+        parent_by_id |= {key: parent for key, (parent, *_) in elan_tier.referring.items()}
+    slot_times_ms = _slot_times_ms(elan_tiers, document.timeslots)
 
-    def interval(key: str, text: str | None) -> Interval:
-        for _ in parents:
-            if key not in parents:
+    def annotate(key: str, text: str | None) -> Annotation:
+        """Give an annotation its own times, or those of its nearest ancestor that has any."""
+        for _ in range(len(parent_by_id)):  # The bound ends a cycle of references.
+            if key not in parent_by_id:
                 break
-            key = parents[key]
-        start_s, end_s = ((slots_ms[slot] + origin_ms) / 1000 for slot in aligned[key])
-        return start_s, end_s, text or ""
+            key = parent_by_id[key]
+        start_s, end_s = ((slot_times_ms[slot] + origin_ms) / 1000 for slot in slots_by_id[key])
+        return Annotation(start_s, end_s, text or "")
 
     tiers = []
-    for name, (alignable, referring, about, _) in document.tiers.items():
-        intervals = [interval(key, annotation[2]) for key, annotation in alignable.items()]
-        intervals += [interval(key, annotation[1]) for key, annotation in referring.items()]
-        lineage = _lineage(document.tiers, name)
-        named = (document.tiers[tier][2].get("PARTICIPANT") for tier in lineage)
-        tier = Tier(name, next(filter(None, named), ""), intervals, about.get("ANNOTATOR") or "")
+    for name, (aligned, referring, attributes, _) in elan_tiers.items():
+        annotations = [annotate(key, text) for key, (_, _, text, *_) in aligned.items()]
+        annotations += [annotate(key, text) for key, (_, text, *_) in referring.items()]
+        lineage = _lineage(elan_tiers, name)
+        participants = (elan_tiers[ancestor].attributes.get("PARTICIPANT") for ancestor in lineage)
+        participant = next((person for person in participants if person), "")
+        tier = Tier(name, participant, annotations, attributes.get("ANNOTATOR") or "")
         if len(lineage) > 1:
-            kind = document.linguistic_types.get(about.get("LINGUISTIC_TYPE_REF"), {})
-            stereotype = (kind.get("CONSTRAINTS") or TIME_SUBDIVISION) if alignable else SYMBOLIC
+            tier_type = document.linguistic_types.get(attributes.get("LINGUISTIC_TYPE_REF"), {})
+            stereotype = (tier_type.get("CONSTRAINTS") or TIME_SUBDIVISION) if aligned else SYMBOLIC
             tier = tier._replace(stereotype=stereotype, root=lineage[-1])
         tiers.append(tier)
     return tiers
 
 
-def _lineage(tiers: Mapping[str, Any], name: str) -> list[str]:
-    """The tier, its parent, and so on."""
+def _time_origin_ms(links: Sequence[Mapping[str, Any]], recording: str) -> int:
+    """Return where ELAN's time 0 lies in the linked file of this name, or else in the first."""
+    for link in links:
+        if unquote(link.get("MEDIA_URL", "")).endswith(f"/{recording}"):
+            return int(link.get("TIME_ORIGIN") or 0)
+    return int(links[0].get("TIME_ORIGIN") or 0) if links else 0
+
+
+def _lineage(tiers: Mapping[str, _ElanTier], name: str) -> list[str]:
+    """List the names of a tier, its parent, and so on upwards."""
     lineage = [name]
-    while (parent := tiers[lineage[-1]][2].get("PARENT_REF")) in tiers and parent not in lineage:
+    while True:
+        parent = tiers[lineage[-1]].attributes.get("PARENT_REF")
+        if parent is None or parent not in tiers or parent in lineage:
+            return lineage
         lineage.append(parent)
-    return lineage
 
 
-def _slot_times(document: Any) -> dict[str, float]:
-    """In milliseconds. ELAN spreads a tier's unaligned slots evenly between its aligned ones."""
-    times_ms = {slot: value for slot, value in document.timeslots.items() if value is not None}
-    by_depth = sorted(document.tiers, key=lambda name: len(_lineage(document.tiers, name)))
-    for name in by_depth:
-        following = {start: end for start, end, *_ in document.tiers[name][0].values()}
-        for first in [slot for slot in following if slot in times_ms]:
-            chain = [first, following.pop(first)]
-            while chain[-1] not in times_ms and chain[-1] in following:
-                chain.append(following.pop(chain[-1]))
-            if chain[-1] in times_ms:
-                spread = np.linspace(times_ms[first], times_ms[chain[-1]], len(chain))
-                times_ms.update(zip(chain, spread.tolist(), strict=True))
-    # Any that are left lie between their neighbours in the list, which is in the order of time.
-    slots = list(document.timeslots)
-    known = [place for place, slot in enumerate(slots) if slot in times_ms]
-    values = [times_ms[slots[place]] for place in known]
-    spread = np.interp(range(len(slots)), known, values) if known else np.zeros(len(slots))
-    return dict(zip(slots, spread.tolist(), strict=True))
+def _slot_times_ms(
+    tiers: Mapping[str, _ElanTier], slots: Mapping[str, int | None]
+) -> dict[str, float]:
+    """Give every time slot a time, interpolating those that the file leaves unaligned.
+
+    As in ELAN, a tier's unaligned slots are spread evenly between its aligned ones.
+    """
+    times_ms: dict[str, float] = {slot: time for slot, time in slots.items() if time is not None}
+    parents_first = sorted(tiers, key=lambda name: len(_lineage(tiers, name)))
+    for name in parents_first:
+        next_slots = {start: end for start, end, *_ in tiers[name].aligned.values()}
+        for first in [slot for slot in next_slots if slot in times_ms]:
+            run = [first, next_slots.pop(first)]
+            while run[-1] not in times_ms and run[-1] in next_slots:
+                run.append(next_slots.pop(run[-1]))
+            if run[-1] in times_ms:
+                run_ms = np.linspace(times_ms[first], times_ms[run[-1]], len(run))
+                times_ms.update(zip(run, run_ms.tolist(), strict=True))
+    # Any that are left lie between their neighbours in the file, which lists slots in time order.
+    if not times_ms:
+        return dict.fromkeys(slots, 0.0)
+    known_ms = {index: times_ms[slot] for index, slot in enumerate(slots) if slot in times_ms}
+    all_ms = np.interp(range(len(slots)), list(known_ms), list(known_ms.values()))
+    return dict(zip(slots, all_ms.tolist(), strict=True))
 
 
-def _praat(path: Path) -> list[Tier]:
+def _read_praat(path: Path) -> list[Tier]:
+    """Read a TextGrid with Praat itself, leaving out intervals and points without text."""
     import parselmouth
     from parselmouth.praat import call
 
@@ -151,13 +235,12 @@ def _praat(path: Path) -> list[Tier]:
     tiers = []
     for tier in range(1, call(grid, "Get number of tiers") + 1):
         kind = "interval" if call(grid, "Is interval tier", tier) else "point"
-        times = ("start time", "end time") if kind == "interval" else ("time", "time")
-        intervals = []
+        start, end = ("start time", "end time") if kind == "interval" else ("time", "time")
+        annotations = []
         for number in range(1, call(grid, f"Get number of {kind}s", tier) + 1):
             if text := call(grid, f"Get label of {kind}", tier, number).strip():
-                start_s, end_s = (
-                    call(grid, f"Get {time} of {kind}", tier, number) for time in times
-                )
-                intervals.append((start_s, end_s, text))
-        tiers.append(Tier(call(grid, "Get tier name", tier), "", intervals))
+                start_s = call(grid, f"Get {start} of {kind}", tier, number)
+                end_s = call(grid, f"Get {end} of {kind}", tier, number)
+                annotations.append(Annotation(start_s, end_s, text))
+        tiers.append(Tier(call(grid, "Get tier name", tier), "", annotations))
     return tiers

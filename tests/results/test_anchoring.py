@@ -73,7 +73,9 @@ def test_scoring_again_migrates_the_table_before_it_replaces_the_results(study, 
     before = read_corrections(table)
     recognizer.score_into(study / "default.csv", study / "pair.mp4", overwrite=True)
     after = read_corrections(table)
-    assert after == before and {(one.version, bool(one.box)) for one in after} == {(2, True)}
+    assert after == before and {
+        (correction.version, bool(correction.box)) for correction in after
+    } == {(2, True)}
     fixed = affectfusion.read(study / "default.csv", corrections=table)
     assert {row.person for row in fixed if row.box and row.box[0] > 256} == {"Ann"}
 
@@ -97,11 +99,11 @@ def test_a_correction_reaches_its_own_seat_or_nobody(numbers, left, late_s):
     old = [face(str(seat + 1), seat) for seat in range(4)]
     new = [face(numbers[seat], seat, late_s) for seat in range(4) if seat not in left]
     names = [Correction(Path("a.mp4"), str(seat + 1), name=f"seat {seat}") for seat in range(3)]
-    given = anchored([*names, Correction(Path("a.mp4"), "4", same_as="1")], old)
-    fitting, unfit, _ = resolve(given, new, RENUMBERED)
+    corrections = anchored([*names, Correction(Path("a.mp4"), "4", same_as="1")], old)
+    fitting, unfit, _ = resolve(corrections, new, RENUMBERED)
     wanted = {(numbers[seat], f"seat {seat}") for seat in range(3) if seat not in left}
     wanted |= set() if left & {0, 3} else {(numbers[3], numbers[0])}
-    assert {(one.person, one.called) for one in fitting} == wanted
+    assert {(correction.person, correction.called) for correction in fitting} == wanted
     assert len(fitting) + len(unfit) == 4
 
 

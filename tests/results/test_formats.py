@@ -46,11 +46,11 @@ def test_elan(timeline, tmp_path):
     }
     tiers = {tier.get("TIER_ID"): tier for tier in document.iter("TIER")}
     assert {"1 emotion", "1 face", "1 voice", "1 mouth", "1 reason"} <= set(tiers)
-    found = [
-        (times[one.get("TIME_SLOT_REF1")], times[one.get("TIME_SLOT_REF2")], one[0].text)
-        for one in tiers["1 emotion"].iter("ALIGNABLE_ANNOTATION")
+    annotations = [
+        (times[node.get("TIME_SLOT_REF1")], times[node.get("TIME_SLOT_REF2")], node[0].text)
+        for node in tiers["1 emotion"].iter("ALIGNABLE_ANNOTATION")
     ]
-    assert found == [(round(row.start, 3), round(row.end, 3), row.label) for row in timeline]
+    assert annotations == [(round(row.start, 3), round(row.end, 3), row.label) for row in timeline]
 
 
 def test_textgrid_opens_in_praat(timeline, tmp_path):

@@ -111,6 +111,17 @@ def test_an_edited_label_holds(tmp_path):
     assert (timeline[0].label, timeline[0].confidence, timeline.label) == ("anger", 0.3, "anger")
 
 
+@pytest.mark.parametrize(("voice", "status"), [("neutral", "voice_only"), ("", "no_signal")])
+def test_a_saved_row_has_its_voice_alone_without_the_branches_probabilities(
+    tmp_path, voice, status
+):
+    header = HEADER.replace("\n", ",face_label,voice_label\n")
+    (tmp_path / "a.csv").write_text(f"{header}a.mp4,1,0,2,anger,.7,.3,anger,{voice}")
+    row = affectfusion.read(tmp_path / "a.csv")[0].voice_alone()
+    assert row.label == row.voice_label == (voice or None)
+    assert (row.face_label, row.status) == (None, status)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [

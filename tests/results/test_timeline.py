@@ -1,3 +1,5 @@
+"""Selecting, merging and resampling rows, and the schema that says how."""
+
 import re
 
 import pytest
@@ -40,12 +42,16 @@ def test_a_grid_keeps_gaps_sums_and_events():
     first = row("a", "1", 0, 1.5, 1.0, details={"speech_s": 1.2}, events=(nod,))
     rows = [first, row("a", "1", 1.5, 2, 0.0), row("a", "2", 1, 2, 0.2), row("a", "1", 3, 3.5, 0.3)]
     grid = Timeline([*rows, row("b", "1", 0, 0.5, 0.7)], COLUMNS).resample(1)
-    one, two = grid.select(file="a").people.values()
-    assert [p.span for p in one] == [p.span for p in two] == [(0, 1), (1, 2), (2, 3), (3, 3.5)]
-    assert [p.probabilities.get("anger") for p in one] == [1, 0.5, None, 0.3]
-    assert [p.status for p in two] == ["no_signal", "face_only", "no_signal", "no_signal"]
-    assert [p.details["speech_s"] for p in one.predictions[:2]] == pytest.approx([0.8, 0.4])
-    assert [p.events for p in one] == [(), (nod,), (), ()]
+    person_1, person_2 = grid.select(file="a").people.values()
+    assert (
+        [p.span for p in person_1]
+        == [p.span for p in person_2]
+        == [(0, 1), (1, 2), (2, 3), (3, 3.5)]
+    )
+    assert [p.probabilities.get("anger") for p in person_1] == [1, 0.5, None, 0.3]
+    assert [p.status for p in person_2] == ["no_signal", "face_only", "no_signal", "no_signal"]
+    assert [p.details["speech_s"] for p in person_1.predictions[:2]] == pytest.approx([0.8, 0.4])
+    assert [p.events for p in person_1] == [(), (nod,), (), ()]
     assert [p.span for p in grid.select(file="b")] == [(0, 0.5)]
 
 
@@ -57,6 +63,11 @@ def test_each_column_merges_by_its_rule():
     assert {**merged.details, "roll": 0} == {
         **{"roll": 0, "yaw": 5, "face_frames": 40, "cue": "thinking", "reason": "loud"}
     }
+
+
+def test_the_rows_of_a_studio_log_merge_and_keep_the_first_clock():
+    rows = [row("live", "1", t, t + 1, 0.9, details={"clock": f"10:00:0{t}"}) for t in (0, 1)]
+    assert Timeline(rows, COLUMNS).overall.details["clock"] == "10:00:00"
 
 
 def test_a_detail_that_no_column_holds_is_refused():
@@ -75,4 +86,6 @@ def test_the_dictionary_has_each_column_with_its_type_unit_and_rule():
         assert meaning
         documented |= dict.fromkeys(re.findall("`(.+?)`", names), (kinds[kind], unit, rule))
     declared = Columns(("<label>",), ("<expert>",), (*EXTRAS, *GROUPS), (), SCALES).declared
-    assert documented == {n: (one.type, one.unit, one.merge.value) for n, one in declared.items()}
+    assert documented == {
+        name: (column.type, column.unit, column.merge.value) for name, column in declared.items()
+    }
