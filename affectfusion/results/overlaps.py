@@ -13,7 +13,7 @@ from affectfusion.results.merging import merge, within
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.records import Span
 
-# The values of the `corrected` column by which the user has judged a row's label.
+# The values of the "corrected" column by which the user has judged a row's label.
 _JUDGED = ("relabelled", "confirmed", "unusable")
 
 
