@@ -99,7 +99,7 @@ def show(timeline: "Timeline", form: str = "table") -> None:
     from rich.console import Console
 
     from affectfusion.results.tables import write_csv, write_jsonl
-    from affectfusion.views.terminal import readable
+    from affectfusion.views.terminal import format_timeline
 
     if form == "csv":
         write_csv(common.data_out(), timeline.rows(), timeline.columns.declared)
@@ -108,5 +108,5 @@ def show(timeline: "Timeline", form: str = "table") -> None:
     else:
         console = Console(highlight=False)
         console.width = max(console.width, 120)  # A wrapped line is better than a cell cut short.
-        for part in readable(timeline):
+        for part in format_timeline(timeline):
             console.print(part, soft_wrap=not hasattr(part, "rows"))

@@ -62,7 +62,7 @@ def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> Fa
     # Windows takes these from its registry, where other programs leave wrong ones.
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    app.mount("/page", StaticFiles(directory=scripts.FOLDER))
+    app.mount("/page", StaticFiles(directory=scripts.PAGE_FOLDER))
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 

@@ -1,1 +1,1 @@
-"""Results for the eye: plot, report, overlay and terminal."""
+"""Showing results: plots, HTML reports, the video overlay, and tables for the terminal."""

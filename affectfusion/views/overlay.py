@@ -1,8 +1,9 @@
-"""A recording with its predictions drawn on it."""
+"""Rendering a recording as a video with each person's box, label and bars drawn on it."""
 
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,13 @@ from affectfusion.resolver.sounds import scored_sound, separate_sound
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
-from affectfusion.views.drawing import MUTED, PANEL, Canvas, rgb
+from affectfusion.views.drawing import MUTED, PANEL, Box, Canvas, rgb
 from affectfusion.views.report import rows_to_show_with
 
-Box = tuple[int, ...]
+# A recording without video is drawn on blank frames of this height and width, in pixels.
+_BLANK_SHAPE = (360, 640)
+# The seconds between two such frames.
+_BLANK_STEP_S = 0.1
 
 
 def render(
@@ -35,106 +39,166 @@ def render(
 ) -> None:
     """Write the video with each person's box, label and bars, and the sound that was scored.
 
-    The boxes move with the faces where the timeline was scored with `follow_faces`.
+    Parameters
+    ----------
+    recording
+        The file that was scored. One without video is drawn on a blank picture.
+    timeline
+        Results that include this recording's. The boxes move with the faces if it was scored with
+        `follow_faces`.
+    output
+        The .mp4 file to write.
+    audio
+        Separately recorded sound, or its folder. By default, the sound that the results name.
+    overwrite
+        Whether to replace a file that `render` did not write.
+    progress
+        Called with a description, and the seconds done and in all.
+
+    Raises
+    ------
+    UsageError
+        If the results are of another recording, or the output cannot be written.
+    MediaError
+        If the recording cannot be read.
     """
-    recording, settings = Path(recording), timeline.about.get("settings", {})
+    recording = Path(recording)
+    audio_stream = timeline.about.get("settings", {}).get("track")
     timeline = rows_to_show_with(timeline, recording)
     if audio:
-        sound = separate_sound(recording, Path(audio))
+        audio_path = separate_sound(recording, Path(audio))
     else:
-        sound = scored_sound(recording, next(iter(timeline.files), ""), timeline.about) or recording
+        scored_name = next(iter(timeline.files), "")
+        audio_path = scored_sound(recording, scored_name, timeline.about) or recording
+    _check_decodable(recording)
+
+    def write(draft: Path) -> None:
+        with VideoWriter(draft, audio_path, audio_stream) as writer:
+            for time_s, picture in _annotated_frames(recording, timeline, progress):
+                writer.add(time_s, picture)
+
+    with render_output(Path(output), overwrite, [recording, audio_path]).claimed() as claimed:
+        claimed.write(write)
+
+
+def render_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
+    """Return the `Output` for a rendered video, which a command can claim before it scores."""
+    require_suffix(path, [".mp4"])
+    return Output(path, "render", overwrite, inputs)
+
+
+def _check_decodable(recording: Path) -> None:
+    """Decode the first event, so that an unreadable file fails before anything is written."""
     try:
         next(iter(Recording(recording)), None)
     except MediaError as error:
         raise MediaError(f"{recording}: {error}") from error
 
-    def write(draft: Path) -> None:
-        with VideoWriter(draft, sound, settings.get("track")) as writer:
-            for time_s, picture in _drawn(recording, timeline, progress):
-                writer.add(time_s, picture)
 
-    with render_output(Path(output), overwrite, [recording, sound]).claimed() as claimed:
-        claimed.write(write)
-
-
-def render_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
-    require_suffix(path, [".mp4"])
-    return Output(path, "render", overwrite, inputs)
-
-
-def _drawn(
+def _annotated_frames(
     recording: Path, timeline: Timeline, progress: Progress
 ) -> Iterator[tuple[float, Array]]:
-    length_s = timeline.overall.span[1]
+    """Yield each frame's time in seconds, and its picture with the rows of that time drawn on."""
+    _, duration_s = timeline.overall.span
     palette = colours(timeline.columns.labels)
-    waiting = deque(sorted((one for one in timeline if one.label), key=lambda one: one.span))
+    upcoming = deque(sorted((row for row in timeline if row.label), key=lambda row: row.span))
     current: list[Prediction] = []
-    for time_s, picture in _pictures(recording, length_s):
-        while waiting and waiting[0].span[0] <= time_s:
-            current.append(waiting.popleft())
-        current = [one for one in current if one.span[1] > time_s or one.span[0] == time_s]
+    for time_s, picture in _read_frames(recording, duration_s):
+        while upcoming and (upcoming[0].start or 0.0) <= time_s:
+            current.append(upcoming.popleft())
+        current = [row for row in current if _is_shown_at(row, time_s)]
         canvas = Canvas(picture.copy())
-        _draw(canvas, current, palette)
+        _draw_rows(canvas, current, palette)
         yield time_s, canvas.picture
-        progress("Rendering", time_s, max(time_s, length_s))
+        progress("Rendering", time_s, max(time_s, duration_s))
 
 
-def _pictures(recording: Path, duration_s: float) -> Iterator[tuple[float, Array]]:
-    """The recording's frames; for sound alone, a blank picture."""
-    blank = True
+def _is_shown_at(row: Prediction, time_s: float) -> bool:
+    """Return whether a row covers a time. One without length, as a picture's, covers its start."""
+    start_s, end_s = row.span
+    return start_s <= time_s < end_s or start_s == time_s
+
+
+def _read_frames(recording: Path, duration_s: float) -> Iterator[tuple[float, Array]]:
+    """Yield each frame's time and RGB picture, or blank ones if the recording has no video."""
+    has_video = False
     with suppress(MediaError):  # The timeline already says where a damaged file stopped.
         for frame in Recording(recording, sound=False):
             assert isinstance(frame, Frame)
-            blank = False
+            has_video = True
             yield frame.time_s, frame.rgb()
-    if blank:
-        picture = np.full((360, 640, 3), rgb(PANEL), np.uint8)
-        yield from ((time_s, picture) for time_s in np.arange(0, duration_s + 0.1, 0.1))
+    if not has_video:
+        blank = np.full((*_BLANK_SHAPE, 3), rgb(PANEL), np.uint8)
+        for time_s in np.arange(0, duration_s + _BLANK_STEP_S, _BLANK_STEP_S):
+            yield time_s, blank
 
 
-def _draw(canvas: Canvas, current: list[Prediction], palette: dict[str, str]) -> None:
-    """Each person's card goes where it covers no face and no other card. Where there is no room
-    for one, a line of text will do, and where there is none for that, the box."""
+def _draw_rows(canvas: Canvas, rows: list[Prediction], palette: dict[str, str]) -> None:
+    """Draw each row's face box, and a card with its label that covers no face and no other card.
+
+    A card has the bars too if there is room for them. It is left out if even its title has none.
+    """
     height, width = canvas.picture.shape[:2]
-    row = max(min(height, width) // 30, 11)
-    size, taken = round(0.75 * row), [one.box for one in current if one.box]
-    for one in current:
-        colour = palette[one.label or ""]
-        title = f"{one.person}: {one.label} {one.confidence:.0%}"
-        if one.box:
-            canvas.outline(one.box, colour, max(row // 10, 1))
-        line = canvas.width_of(title, size) + row
-        sizes = (max(11 * row, line), (len(palette) + 2) * row), (line, round(1.6 * row))
-        places = (_free_place(own, one.box, taken, (width, height), row // 2) for own in sizes)
-        if not (card := next(filter(None, places), None)):
+    # Every size is a multiple of this, so that cards grow with the picture.
+    line_height = max(min(height, width) // 30, 11)
+    font_size = round(0.75 * line_height)
+    occupied = [Box(*row.box) for row in rows if row.box]
+    for row in rows:
+        colour = palette[row.label or ""]
+        title = f"{row.person}: {row.label} {row.confidence:.0%}"
+        face = Box(*row.box) if row.box else None
+        if face:
+            canvas.outline(face, colour, thickness=max(line_height // 10, 1))
+        title_width = canvas.text_width(title, font_size) + line_height
+        full_size = max(11 * line_height, title_width), (len(palette) + 2) * line_height
+        title_size = title_width, round(1.6 * line_height)
+        place = partial(_place_card, face, occupied, (width, height), gap=line_height // 2)
+        full_card = place(full_size)
+        card = full_card or place(title_size)
+        if card is None:
             continue
-        taken.append(card)
-        x, y, card_width, card_height = card
-        canvas.fill(x, y, card_width, card_height, PANEL)
-        canvas.fill(x, y, card_width, row / 6, colour)
-        canvas.text(title, x + row / 2, y + 0.4 * row, size)
-        if card_height > 2 * row:
+        occupied.append(card)
+        text_x = card.x + line_height / 2
+        canvas.fill(*card, PANEL)
+        canvas.fill(card.x, card.y, card.width, line_height / 6, colour)
+        canvas.text(title, text_x, card.y + 0.4 * line_height, font_size)
+        if full_card:
             for index, label in enumerate(palette):
-                canvas.text(label, x + row / 2, y + (index + 1.6) * row, size, MUTED)
-            canvas.bars(one.probabilities, palette, x + 5 * row, y + 1.6 * row, 5.5 * row, row)
+                canvas.text(label, text_x, card.y + (index + 1.6) * line_height, font_size, MUTED)
+            bars_x, bars_y = card.x + 5 * line_height, card.y + 1.6 * line_height
+            canvas.bars(row.probabilities, palette, bars_x, bars_y, 5.5 * line_height, line_height)
 
 
-def _free_place(
-    size: tuple[int, int], face: Box | None, taken: list[Box], within: tuple[int, int], gap: int
+def _place_card(
+    face: Box | None,
+    occupied: list[Box],
+    picture_size: tuple[int, int],
+    card_size: tuple[int, int],
+    *,
+    gap: int,
 ) -> Box | None:
-    """Beside, below or above the face; or for a voice, along the picture's lower or upper edge."""
-    (width, height), right, bottom = size, within[0] - size[0], within[1] - size[1]
-    corners = [(x, y) for y in (bottom - gap, gap) for x in range(gap, right + 1, width + gap)]
+    """Return the first place for a card that overlaps nothing. Sizes are (width, height).
+
+    It tries to the right of the face, to its left, below it and above it. Without a face, it tries
+    along the picture's lower edge and then its upper one.
+    """
+    width, height = card_size
+    picture_width, picture_height = picture_size
+    max_x, max_y = picture_width - width, picture_height - height
+    if max_x < 0 or max_y < 0:
+        return None
     if face:
-        x, y, across, down = face
         corners = [
-            *((left, y) for left in (x + across + gap, x - width - gap)),
-            *((x, top) for top in (y + down + gap, y - height - gap)),
+            (face.x + face.width + gap, face.y),
+            (face.x - width - gap, face.y),
+            (face.x, face.y + face.height + gap),
+            (face.x, face.y - height - gap),
         ]
-    cards = ((min(max(x, 0), right), min(max(y, 0), bottom), width, height) for x, y in corners)
-    fits = (card for card in cards if min(card) >= 0 and not any(_meet(card, t) for t in taken))
-    return next(fits, None)
-
-
-def _meet(a: Box, b: Box) -> bool:
-    return all(a[at] < b[at] + b[at + 2] and b[at] < a[at] + a[at + 2] for at in (0, 1))
+    else:
+        lefts = range(gap, max_x + 1, width + gap)
+        corners = [(x, max_y - gap) for x in lefts] + [(x, gap) for x in lefts]
+    for x, y in corners:
+        card = Box(min(max(x, 0), max_x), min(max(y, 0), max_y), width, height)
+        if not any(card.overlaps(other) for other in occupied):
+            return card
+    return None

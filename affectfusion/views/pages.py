@@ -1,4 +1,4 @@
-"""What the HTML reports share. Everything put into a page is escaped."""
+"""Rendering the Jinja templates of the reports. Every value that is put into a page is escaped."""
 
 from typing import Any
 
@@ -19,4 +19,5 @@ _TEMPLATES.filters["clock"] = clock
 
 
 def page(template: str, **values: Any) -> str:
+    """Render a file of `templates/`, by its name. A variable that `values` lacks is an error."""
     return _TEMPLATES.get_template(template).render(values)

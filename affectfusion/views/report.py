@@ -1,9 +1,8 @@
-"""A recording's predictions as one HTML page, which plays it."""
+"""Writing a recording's report: one HTML page that plays it beside its results."""
 
 import base64
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,7 +19,8 @@ from affectfusion.views.contents import contents, segments_of
 from affectfusion.views.pages import page
 from affectfusion.views.scripts import bundle
 
-LONGEST_EMBEDDED_S = 1800
+# The longest recording, in seconds, that a page may hold a copy of.
+MAX_EMBEDDED_S = 1800
 
 
 def report(
@@ -31,10 +31,29 @@ def report(
     embed: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """Write one recording's page. With the "aus" extra it also gives the reasons.
+    """Write one recording's report, as an HTML page that plays it.
 
-    It links the `recording`, which by default is where it was scored. Only with `embed` does it
-    hold any picture or sound.
+    Parameters
+    ----------
+    timeline
+        The results of one recording, or of several if `recording` names one. If they were scored
+        with the "aus" extra, the page also gives the reasons.
+    output
+        The .html file to write.
+    recording
+        The file that the page links to. By default, the one that was scored.
+    embed
+        Whether to put a small copy of the recording, of up to 30 minutes, into the page. Otherwise
+        the page holds no picture or sound.
+    overwrite
+        Whether to replace a file that `report` did not write.
+
+    Raises
+    ------
+    UsageError
+        If the results are not of this one recording, or it is too long to embed.
+    MediaError
+        If the recording is to be embedded, and cannot be read.
     """
     if recording:
         timeline = rows_to_show_with(timeline, Path(recording))
@@ -42,18 +61,19 @@ def report(
         raise UsageError("a report is of one recording. Take one with select(file=...).")
     (scored,) = recordings_of(timeline)
     path, output = Path(recording or scored.path or scored.name), Path(output)
-    if not recording and scored.on_disk:  # Another file may have taken its place.
+    if not recording and scored.on_disk:
+        # This raises if another file has taken the scored one's place.
         rows_to_show_with(timeline, path)
     with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claimed() as claimed:
-        rows, playback = segments_of(timeline), guessed(path, timeline)
-        with suppress(MediaError):
+        rows = segments_of(timeline)
+        try:
             playback = playback_of(path)
-        way = relative_url(path, output)
-        media: dict[str, Any] = {
-            "link": quote(way, errors="surrogateescape") if way[0] == "." else way
-        }
+        except MediaError:
+            playback = guessed(path, timeline)
         if embed:
-            media = {"embedded": _embedded(path, timeline), "type": playback.copy_type}
+            media = {"embedded": _base64_copy(path, timeline), "type": playback.copy_type}
+        else:
+            media = {"link": _link_to(path, output)}
         claimed.write(text(report_page(timeline, rows, path.name, playback, media)))
 
 
@@ -72,6 +92,7 @@ def rows_to_show_with(timeline: Timeline, recording: Path) -> Timeline:
 
 
 def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
+    """Return the `Output` for a report, which a command can claim before it scores."""
     require_suffix(path, [".html"])
     return Output(path, "report", overwrite, inputs)
 
@@ -84,46 +105,80 @@ def report_page(
     media: Mapping[str, Any],
     review: Mapping[str, Any] | None = None,
 ) -> str:
-    """`media` says how to get at the recording, and `review` makes the page editable."""
-    shown = contents(timeline, rows, blind=bool(review and review["blind"]))
-    shown["seconds"] = max(shown["seconds"], playback.seconds) if shown["seconds"] else 0.0
-    about = {"title": title, "version": __version__, "kind": playback.kind, "size": playback.size}
-    return page(
-        "report.html", data={**shown, **about, "media": media, "review": review}, **bundle()
-    )
+    """Return the HTML of one recording's page, for a report or for the review.
+
+    Parameters
+    ----------
+    timeline
+        The recording's results.
+    rows
+        The same results, as one row for each segment.
+    title
+        The page's title.
+    playback
+        The recording's kind, frame size and duration.
+    media
+        Where the page's player finds the recording, such as a `link` or an `embedded` copy.
+    review
+        The review's state, which makes the page editable.
+    """
+    data = contents(timeline, rows, blind=bool(review and review["blind"]))
+    # Results without a duration are a picture's, whose page has no time axis.
+    data["seconds"] = max(data["seconds"], playback.seconds) if data["seconds"] else 0.0
+    data |= {
+        "title": title,
+        "version": __version__,
+        "kind": playback.kind,
+        "size": playback.size,
+        "media": media,
+        "review": review,
+    }
+    return page("report.html", data=data, **bundle())
 
 
 def guessed(path: Path, timeline: Timeline) -> Playback:
-    """For a recording that is not at hand."""
-    if path.suffix.lower() in PICTURES or not any(one.end for one in timeline):
+    """Guess whether an unreadable recording is a picture, a video or sound, from its results."""
+    if path.suffix.lower() in PICTURES or not any(row.end for row in timeline):
         return Playback("picture")
-    return Playback("video" if any(one.box for one in timeline) else "sound")
+    return Playback("video" if any(row.box for row in timeline) else "sound")
 
 
 def scored_sound(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
-    """The separate sound file, and the track, where the results name them."""
-    track = timeline.about.get("settings", {}).get("track")
-    return sounds.scored_sound(path, timeline[0].file, timeline.about), track
+    """Return the separate audio file and the audio stream that were scored, or None for either."""
+    audio_stream = timeline.about.get("settings", {}).get("track")
+    return sounds.scored_sound(path, timeline[0].file, timeline.about), audio_stream
 
 
 def check_embeddable(path: Path) -> None:
+    """Raise `MediaError` if a recording cannot be read, and `UsageError` if it is too long."""
     try:
-        seconds = playback_of(path).seconds
+        duration_s = playback_of(path).seconds
     except MediaError as error:
         raise MediaError(f"{path} cannot be embedded: {error}") from error
-    _check_length(seconds)
+    _check_duration(duration_s)
 
 
-def _check_length(seconds: float) -> None:
-    if seconds > LONGEST_EMBEDDED_S:
+def _check_duration(duration_s: float) -> None:
+    if duration_s > MAX_EMBEDDED_S:
         raise UsageError(
-            f"a report can hold {LONGEST_EMBEDDED_S // 60} minutes of a recording, and this one is "
+            f"a report can hold {MAX_EMBEDDED_S // 60} minutes of a recording, and this one is "
             "longer. Leave out --embed, and send the recording beside the report."
         )
 
 
-def _embedded(path: Path, timeline: Timeline) -> str:
+def _link_to(recording: Path, document: Path) -> str:
+    """Return the percent-encoded URL by which a page finds the recording."""
+    url = relative_url(recording, document)
+    is_encoded = not url.startswith(".")  # It is then a file URI, for another drive.
+    return url if is_encoded else quote(url, errors="surrogateescape")
+
+
+def _base64_copy(path: Path, timeline: Timeline) -> str:
+    """Return a small copy of the recording with the sound that was scored, in Base64."""
     check_embeddable(path)
+    audio_path, audio_stream = scored_sound(path, timeline)
     with tempfile.TemporaryDirectory() as folder:
-        write_copy(path, copy := Path(folder, "copy"), *scored_sound(path, timeline), _check_length)
+        copy = Path(folder, "copy")
+        # The header's duration may be wrong, so the copy's own is checked as it grows.
+        write_copy(path, copy, audio_path, audio_stream, on_progress=_check_duration)
         return base64.b64encode(copy.read_bytes()).decode()

@@ -1,4 +1,4 @@
-"""Predictions as a table for people to read."""
+"""Formatting a timeline as tables for the terminal, with Rich."""
 
 from collections.abc import Iterator
 
@@ -13,53 +13,68 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 
 
-def readable(timeline: Timeline) -> Iterator[RenderableType]:
-    """A table for each file. Extra columns follow their row as lines of text."""
-    palette = colours(timeline.columns.labels)
-    ratings = timeline.columns.ratings
-    branches = [branch.name for branch in timeline.columns.branches]
-    headings = ("person", "start", "end", "label", "conf.", *ratings, *branches, "status")
+def format_timeline(timeline: Timeline) -> Iterator[RenderableType]:
+    """Yield what to print: each file's name, its table, and lines for errors and extra columns."""
     for file, rows in timeline.files.items():
-        columns = (Column(_text(name)) for name in headings)
-        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-        for one in rows:
-            times = ("" if time is None else f"{time:.2f}" for time in (one.start, one.end))
-            cells = (
-                one.person,
-                *times,
-                _text(one.label, palette.get(one.label or "", "")),
-                "" if one.confidence is None else f"{one.confidence:.2f}",
-                *(f"{one.ratings[name]:+z.2f}" if name in one.ratings else "" for name in ratings),
-                *map(one.branch_labels.get, branches),
-                one.status,
-            )
-            table.add_row(*(cell if isinstance(cell, Text) else _text(cell) for cell in cells))
-        yield _text(file, "bold")
-        yield table
-        for one in rows:
-            if one.error:
-                yield _text(f"error: {one.error}", "red")
-            elif extras := _extras(one, timeline.columns):
-                yield _text(f"{one.person} at {one.span[0]:.2f} s: {extras}")
+        yield _plain_text(file, "bold")
+        yield _build_table(rows, timeline.columns)
+        for row in rows:
+            if row.error:
+                yield _plain_text(f"error: {row.error}", "red")
+            elif extras := _format_extras(row, timeline.columns):
+                start_s, _ = row.span
+                yield _plain_text(f"{row.person} at {start_s:.2f} s: {extras}")
         yield Text()
 
 
-def _extras(prediction: Prediction, columns: Columns) -> str:
-    shown = {*Columns(columns.labels, ratings=columns.ratings, branches=columns.branches).declared}
-    shown |= set() if prediction.details.get("overlap_s") else {"overlap_s"}
+def _build_table(rows: Timeline, columns: Columns) -> Table:
+    palette = colours(columns.labels)
+    branches = [branch.name for branch in columns.branches]
+    headings = ("person", "start", "end", "label", "conf.", *columns.ratings, *branches, "status")
+    table = Table(
+        *(Column(_plain_text(heading)) for heading in headings),
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=0,
+    )
+    for row in rows:
+        table.add_row(
+            _plain_text(row.person),
+            _number_cell(row.start),
+            _number_cell(row.end),
+            _plain_text(row.label, palette.get(row.label or "", "")),
+            _number_cell(row.confidence),
+            *(_number_cell(row.ratings.get(name), "+z.2f") for name in columns.ratings),
+            *(_plain_text(row.branch_labels.get(name)) for name in branches),
+            _plain_text(row.status),
+        )
+    return table
+
+
+def _format_extras(row: Prediction, columns: Columns) -> str:
+    """Return name=value for each of a row's columns beyond the basic ones, if it has a value."""
+    basic_columns = Columns(columns.labels, ratings=columns.ratings, branches=columns.branches)
+    left_out = set(basic_columns.declared)
+    if not row.details.get("overlap_s"):
+        left_out.add("overlap_s")
     return ", ".join(
-        f"{name}={_brief(value)}"
-        for name, value in columns.row(prediction).items()
-        if name not in shown and value is not None and value is not False
+        f"{name}={_format_value(value)}"
+        for name, value in columns.row(row).items()
+        if name not in left_out and value is not None and value is not False
     )
 
 
-def _brief(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, list):
         return f"{len(value)} numbers"
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-def _text(words: str | None, style: str = "") -> Text:
-    """Neither markup nor a terminal's escape codes get through."""
-    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in words or ""), style)
+def _number_cell(value: float | None, format_spec: str = ".2f") -> Text:
+    return Text("" if value is None else format(value, format_spec))
+
+
+def _plain_text(text: str | None, style: str = "") -> Text:
+    """Return text in which neither Rich's markup nor a terminal's escape codes have any effect."""
+    escaped = (char if char.isprintable() else repr(char).strip("'") for char in text or "")
+    return Text("".join(escaped), style)

@@ -26,7 +26,7 @@ def timeline(recognizer, sample):
     return recognizer.score(sample, extras="aus")
 
 
-def opened(open_page, timeline, path, **options):
+def open_report(open_page, timeline, path, **options):
     affectfusion.report(timeline, path, **options)
     return open_page(path.as_uri())
 
@@ -81,13 +81,13 @@ def test_an_embedded_film_needs_no_file_and_its_box_follows_the_face(
 
 
 def test_too_long_a_recording_is_not_embedded(timeline, tmp_path, monkeypatch):
-    monkeypatch.setattr(view, "LONGEST_EMBEDDED_S", 1)
+    monkeypatch.setattr(view, "MAX_EMBEDDED_S", 1)
     with pytest.raises(affectfusion.AffectFusionError, match="Leave out --embed"):
         affectfusion.report(timeline, tmp_path / "a.html", embed=True)
 
 
 def test_a_picture_has_no_time_and_a_sound_file_no_screen(open_page, recognizer, tmp_path):
-    page = opened(open_page, recognizer.score(PORTRAIT), tmp_path / "a.html")
+    page = open_report(open_page, recognizer.score(PORTRAIT), tmp_path / "a.html")
     expect(page.locator(".portrait canvas[data-drawn]")).to_be_visible()
     assert not re.search(r"\d:\d\d", page.inner_text("body")) and fits(page)
     affectfusion.report(recognizer.score(SPEECH), tmp_path / "b.html")
@@ -107,7 +107,7 @@ def test_two_hours_make_a_small_page_in_which_names_stay_text(open_page, timelin
         for s in np.arange(0, 7200, 3.6).tolist()
         for person in ("1", name)
     ]
-    page = opened(open_page, replace(timeline, predictions=rows), tmp_path / "a.html")
+    page = open_report(open_page, replace(timeline, predictions=rows), tmp_path / "a.html")
     expect(page.locator("article h2").last).to_contain_text(name)
     assert page.evaluate("document.querySelectorAll('*').length") < 1000
     assert "· 2:00:00.0 ·" in page.inner_text("#masthead") and "↕ nod" in page.inner_text("#key")
