@@ -1,1 +1,1 @@
-"""Showing predictions as they come."""
+"""The live display: the analysis thread, the smoothed state that it shows, and the window."""

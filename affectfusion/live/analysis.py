@@ -1,4 +1,4 @@
-"""The analysis of a live feed, on a thread of its own."""
+"""The thread that scores a live feed, so that capture and drawing never wait for the networks."""
 
 import threading
 from collections.abc import Callable
@@ -12,19 +12,37 @@ from affectfusion.scoring.task import Task
 
 
 class Analysis(threading.Thread):
-    """Keeps `view` up to date and hands every prediction to `sink`, for the length of a `with`.
+    """A thread that scores a live feed for the length of a `with` block.
 
-    Leaving the block ends the feed, waits for the last rows, and raises what went wrong.
-    Other threads hold `lock` to use `stream`.
+    Leaving the block ends the feed, waits for the last rows, and raises any error of the thread.
+
+    Parameters
+    ----------
+    task
+        The model, options and settings to score with.
+    feed
+        The live source. Entering the block starts its capture.
+    sink
+        Called on this thread with every prediction, provisional or final.
+
+    Attributes
+    ----------
+    view
+        What to display, updated after each event.
+    stream
+        The scoring state. Other threads must hold `lock` while they use it.
+    done
+        Set when the thread ends. Wait on this, because Ctrl-C can make `join` take a running thread
+        for ended.
     """
 
     def __init__(self, task: Task, feed: Feed, sink: Callable[[Prediction], None]) -> None:
         super().__init__(daemon=True)
-        limits = {name: scale.limits for name, scale in task.model.scales.items()}
-        self.feed, self.view = feed, View(task.settings.live_label, limits)
+        rating_limits = {name: scale.limits for name, scale in task.model.scales.items()}
+        self.feed = feed
+        self.view = View(task.settings.live_label, rating_limits)
         self.stream = Stream(task, feed)
         self.lock = threading.Lock()
-        # Waiting on this is safe under Ctrl-C, which can make `join` give up on a live thread.
         self.done = threading.Event()
         self._sink = sink
         self._failure: Exception | None = None
@@ -52,6 +70,7 @@ class Analysis(threading.Thread):
             self.done.set()
 
     def _push(self, event: Event) -> list[list[Prediction]]:
+        """Return one batch for each event, even an empty one, so that the mesh is kept current."""
         with self.lock:
             return [list(self.stream.push(event))]
 

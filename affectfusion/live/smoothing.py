@@ -1,4 +1,4 @@
-"""Steadying labels for display. Results are never smoothed."""
+"""Exponential smoothing and hysteresis for the displayed label. Results are never smoothed."""
 
 import math
 
@@ -7,31 +7,40 @@ from affectfusion.scoring.settings import LiveLabelSettings
 
 
 class Smoother:
-    """Follows probabilities gradually. The label changes only when another is clearly ahead,
-    and not again straight away."""
+    """An exponential moving average of probabilities that come at irregular times.
+
+    Attributes
+    ----------
+    probabilities
+        The smoothed values, for the labels of the last update.
+    label
+        The label to show, or None if the last update was empty. It changes only when another leads
+        it by `min_label_lead`, and it has been shown for `min_label_hold_s`.
+    """
 
     def __init__(self, settings: LiveLabelSettings) -> None:
         self._settings = settings
         self.probabilities: dict[str, float] = {}
         self.label: str | None = None
-        self._time_s = self._changed_s = -math.inf
+        self._updated_s = -math.inf
+        self._label_changed_s = -math.inf
 
     def update(self, time_s: float, probabilities: Probabilities) -> None:
-        settings = self._settings
-        kept = math.exp(min(self._time_s - time_s, 0) / settings.smoothing_s)
-        self._time_s = max(time_s, self._time_s)
+        """Blend in the probabilities at `time_s`. A label that is new starts at its own value."""
+        elapsed_s = max(time_s - self._updated_s, 0)
+        decay = math.exp(-elapsed_s / self._settings.smoothing_s)
+        self._updated_s = max(time_s, self._updated_s)
         self.probabilities = {
-            label: kept * self.probabilities.get(label, value) + (1 - kept) * value
+            label: decay * self.probabilities.get(label, value) + (1 - decay) * value
             for label, value in probabilities.items()
         }
         leader = likeliest(self.probabilities)
-        if (
-            leader is None
-            or self.label is None
-            or (
-                self.probabilities[leader]
-                > self.probabilities[self.label] + settings.min_label_lead
-                and time_s - self._changed_s >= settings.min_label_hold_s
-            )
-        ):
-            self.label, self._changed_s = leader, time_s
+        if self._should_switch(leader, time_s):
+            self.label, self._label_changed_s = leader, time_s
+
+    def _should_switch(self, leader: str | None, time_s: float) -> bool:
+        if leader is None or self.label is None:
+            return True
+        to_beat = self.probabilities[self.label] + self._settings.min_label_lead
+        held_s = time_s - self._label_changed_s
+        return self.probabilities[leader] > to_beat and held_s >= self._settings.min_label_hold_s

@@ -13,7 +13,7 @@ from affectfusion.media.events import Event, Frame, Sound
 # When analysis falls behind, a frame that is this many seconds older than the newest is dropped.
 STALE_S = 0.3
 # The most video frames that are queued.
-_MOST_FRAMES = 48
+_MAX_FRAMES = 48
 # The most chunks of audio that are queued, which is 20 s of a microphone's.
 _MAX_SOUNDS = 1000
 # After this many seconds without an event, an empty `Sound` is yielded.
@@ -66,7 +66,7 @@ class Feed:
                 self.newest = event
                 frames = self._frames
                 frames.append(event)
-                while len(frames) > _MOST_FRAMES or frames[0].time_s < event.time_s - STALE_S:
+                while len(frames) > _MAX_FRAMES or frames[0].time_s < event.time_s - STALE_S:
                     frames.popleft()
                     self.dropped_frames += 1
             else:

@@ -21,7 +21,7 @@ from affectfusion.views.drawing import rgb
 from tests.kit import COMMAND, read_csv, run, take
 
 
-def until(condition, seconds=90):
+def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline
@@ -31,6 +31,7 @@ def until(condition, seconds=90):
 
 @pytest.fixture
 def started():
+    """Start processes that are ended after the test."""
     processes = []
 
     def start(*command, **options):
@@ -87,7 +88,7 @@ def test_the_window_shows_the_label_and_q_closes_it(require, started, camera, tm
     live = started(*COMMAND, "live", *options, env=environment)
     yellow = rgb(colours(["happiness"])["happiness"])
     # The line under the label takes the label's colour.
-    until(
+    wait_until(
         lambda: (
             (np.asarray(ImageGrab.grab(xdisplay=display))[100:160, 900:1200] == yellow)
             .all(axis=2)
@@ -114,11 +115,11 @@ def test_without_a_screen_or_any_device_it_says_what_to_do(sample):
 
 def test_an_unplugged_camera_is_reported_and_taken_up_again(camera):
     with affectfusion.Devices(camera.url, microphone=False) as devices:
-        assert isinstance(until(lambda: devices.newest), Frame)
+        assert isinstance(wait_until(lambda: devices.newest), Frame)
         camera.plugged.clear()
-        until(lambda: "camera" in devices.notices and devices.newest is None)
+        wait_until(lambda: "camera" in devices.notices and devices.newest is None)
         camera.plugged.set()
-        assert until(lambda: devices.newest).rgb().shape == (360, 480, 3)
+        assert wait_until(lambda: devices.newest).rgb().shape == (360, 480, 3)
         assert not devices.notices and not devices.failure
 
 
@@ -150,15 +151,15 @@ def test_a_microphone_goes_on_without_the_camera(require, started, recognizer, c
             env=environment,
             stderr=subprocess.DEVNULL,
         )
-        until(Path(home, "socket").exists)
+        wait_until(Path(home, "socket").exists)
         form = ["--format=float32le", "--rate=16000", "--channels=1", "--latency-msec=100"]
         started("pacat", *form, tmp_path / "speech.raw", env=environment)
         assert "default" in run("live", "--list-devices", env=environment).stdout
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         live = started(*COMMAND, "live", "--no-window", "--camera", 97, env=environment, **pipes)
         rows = (json.loads(line) for line, _ in zip(live.stdout, range(200), strict=False))
-        heard = (row for row in rows if row["final"] and row["label"])
-        labels = {(row["status"], row["label"]) for row, _ in zip(heard, range(3), strict=False)}
+        labelled = (row for row in rows if row["final"] and row["label"])
+        labels = {(row["status"], row["label"]) for row, _ in zip(labelled, range(3), strict=False)}
         live.terminate()
         *_, expected = recognizer.stream(angry.events(), only="voice")
         assert expected.label == "anger" and ("voice_only", "anger") in labels

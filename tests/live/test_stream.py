@@ -26,7 +26,7 @@ def test_a_replays_final_rows_equal_those_of_score(recognizer, sample, request, 
     )
     # However busy the machine is, nothing is dropped.
     monkeypatch.setattr(feed, "STALE_S", math.inf)
-    monkeypatch.setattr(feed, "_MOST_FRAMES", math.inf)
+    monkeypatch.setattr(feed, "_MAX_FRAMES", math.inf)
     rows = list(recognizer.stream(affectfusion.Replay(path), extras="aus"))
     assert [row for row in rows if row.final] == list(recognizer.score(path, extras="aus"))
 
@@ -62,7 +62,8 @@ def test_ctrl_c_keeps_the_output(sample, tmp_path):
     assert run("live", "--replay", sample, "--no-window", "-o", tmp_path / "a.csv").returncode == 2
 
 
-def seen(view, time_s, *people):
+def show(view, time_s, *people):
+    """Update the view with people as (number, face size, probability), and return its scene."""
     rows = [
         Prediction(
             "",
@@ -84,14 +85,14 @@ def seen(view, time_s, *people):
 
 def test_an_exhibit_follows_the_largest_face_and_forgets_each_visitor():
     view = View(LiveLabelSettings())
-    seen(view, 0.2, (1, 100, 0.7), (2, 60, 0.7))
-    scene = seen(view, 0.4, (1, 100, 0.7), (2, 110, 0.7))
+    show(view, 0.2, (1, 100, 0.7), (2, 60, 0.7))
+    scene = show(view, 0.4, (1, 100, 0.7), (2, 110, 0.7))
     assert (scene.person, scene.label, len(scene.history)) == ("1", "a", 2)
-    scene = seen(view, 0.6, (1, 100, 0.7), (2, 200, 0.32))
+    scene = show(view, 0.6, (1, 100, 0.7), (2, 200, 0.32))
     assert (scene.person, scene.label, len(scene.history)) == ("2", None, 1)
-    assert seen(view, 1.0).person == "2"
-    assert seen(view, 3.0).person is None
-    assert len(seen(view, 3.2, (2, 200, 0.7)).history) == 1
+    assert show(view, 1.0).person == "2"
+    assert show(view, 3.0).person is None
+    assert len(show(view, 3.2, (2, 200, 0.7)).history) == 1
 
 
 def test_the_window_mirrors_and_translates(tmp_path):
