@@ -1,12 +1,12 @@
-"""The studio's routes."""
+"""The studio's HTTP application: its routes, and the static files of its page."""
 
 import mimetypes
 import secrets
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
@@ -27,39 +27,42 @@ from affectfusion.studio.workspace import Workspace
 from affectfusion.views import scripts
 from affectfusion.views.colours import colours
 
-LARGEST_UPLOAD = 1_000_000_000
+MAX_UPLOAD_BYTES = 1_000_000_000
+# Windows takes media types from its registry, where other programs leave wrong ones.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
-def create_app(workspace: Workspace, largest_upload: int = LARGEST_UPLOAD) -> FastAPI:
+def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -> FastAPI:
+    """Build the application, which `serving.server.serve` guards and runs."""
     app = new_app()
 
     @app.get("/about")
-    def about() -> dict[str, Any]:
+    def config() -> dict[str, Any]:
+        """Return what does not change while the studio runs. The page reads it once."""
         return {
             "colours": list(colours(workspace.recognizer.labels).items()),
             "branches": [branch.name for branch in workspace.recognizer.model.branches],
             "outlines": OUTLINES,
             "historySeconds": HISTORY_S,
-            "largestUpload": largest_upload,
+            "maxUploadBytes": max_upload_bytes,
             "suffixes": sorted(MEDIA),
             "folder": printable(workspace.folder),
         }
 
     @app.get("/state")
     def state() -> dict[str, Any]:
+        """Return the profile, the files and the saved live sessions. The page polls this."""
         return {
-            "profile": workspace.teaching.about(),
-            "files": workspace.files.about(),
+            "profile": workspace.teaching.to_json(),
+            "files": workspace.files.to_json(),
             "sessions": list(logs_in(workspace.live_folder)),
         }
 
     app.include_router(live_routes(workspace))
     app.include_router(_profile_routes(workspace.teaching))
-    app.include_router(_log_routes(workspace.live_folder))
-    app.include_router(_file_routes(workspace, largest_upload))
-    app.include_router(review_routes(workspace.files.review, in_studio=True))
-    # Windows takes these from its registry, where other programs leave wrong ones.
+    app.include_router(_session_log_routes(workspace.live_folder))
+    app.include_router(_file_routes(workspace, max_upload_bytes))
+    app.include_router(review_routes(workspace.files.find_review, in_studio=True))
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     app.mount("/page", StaticFiles(directory=scripts.PAGE_FOLDER))
@@ -77,7 +80,7 @@ def _profile_routes(teaching: Teaching) -> APIRouter:
         teaching.on = on
 
     @router.get("/personal.profile")
-    def profile() -> Response:
+    def download_profile() -> Response:
         if not teaching.profile.samples:
             raise HTTPException(404, "There is no profile yet. Calibrate first.")
         return Response(teaching.profile.to_bytes(), media_type="application/octet-stream")
@@ -85,48 +88,57 @@ def _profile_routes(teaching: Teaching) -> APIRouter:
     return router
 
 
-def _log_routes(folder: Path) -> APIRouter:
+def _session_log_routes(folder: Path) -> APIRouter:
     router = APIRouter(prefix="/sessions/{name}")
 
-    def log(name: str) -> Path:
-        if not (path := logs_in(folder).get(name)):
+    def find_log(name: str) -> Path:
+        path = logs_in(folder).get(name)
+        if path is None:
             raise HTTPException(404, "That session has been deleted.")
         return path
 
     @router.get("")
-    def rows(name: str) -> Response:
-        table = table_beside(path := log(name))
-        return download(read(path, corrections=table if table.exists() else None), path.name)
+    def download_log(name: str) -> Response:
+        """Return a live session's rows, with its corrections applied."""
+        path = find_log(name)
+        corrections = table_beside(path)
+        timeline = read(path, corrections=corrections if corrections.exists() else None)
+        return download(timeline, path.name)
 
     @router.delete("")
-    def delete(name: str) -> None:
-        with writing_to(path := log(name)):
+    def delete_log(name: str) -> None:
+        path = find_log(name)
+        with writing_to(path):
             table_beside(path).unlink(missing_ok=True)
             path.unlink()
 
     return router
 
 
-def _file_routes(workspace: Workspace, largest: int) -> APIRouter:
+def _file_routes(workspace: Workspace, max_bytes: int) -> APIRouter:
     router = APIRouter(prefix="/files")
     router.post("/close")(workspace.files.close)
     router.post("/delete")(workspace.files.delete)
 
     @router.post("")
-    async def add(request: Request, name: str, own: bool = False) -> None:
+    async def upload_file(
+        request: Request, name: str, use_profile: Annotated[bool, Query(alias="own")] = False
+    ) -> None:
+        """Store the request's body as a file, and queue it for scoring."""
         too_large = HTTPException(
-            413, f"The limit is {largest / 1e6:g} MB. Open this file with `affectfusion review`."
+            413, f"The limit is {max_bytes / 1e6:g} MB. Open this file with `affectfusion review`."
         )
-        if int(request.headers.get("content-length", 0)) > largest:
+        if int(request.headers.get("content-length", 0)) > max_bytes:
             raise too_large
         upload = workspace.scratch / secrets.token_hex(8)
         try:
             with writing_to(workspace.scratch), upload.open("wb") as file:
                 async for chunk in request.stream():
-                    if file.write(chunk) and file.tell() > largest:
+                    file.write(chunk)
+                    if file.tell() > max_bytes:
                         raise too_large
-            # Nothing tells whose file it is, unless the user says so.
-            profile = workspace.teaching.applied if own else None
+            # A file gets the profile only if the user says that it shows them.
+            profile = workspace.teaching.applied if use_profile else None
             recognizer = replace(workspace.recognizer, profile=profile)
             await run_in_threadpool(workspace.files.add, upload, name, recognizer)
         except BaseException as error:

@@ -1,11 +1,16 @@
-"""The WebSocket of a live page: pictures, sound and lessons in, and scenes out."""
+"""The WebSocket of the studio's live view.
+
+The page sends frames and audio as binary messages, which `session.py` describes, and requests to
+teach the profile as JSON. The server sends JSON of two types: "scene", which is what to display,
+and "taught", which answers a request.
+"""
 
 import asyncio
 import json
 import time
 from contextlib import suppress
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from fastapi.concurrency import run_in_threadpool
 
 from affectfusion.core.errors import AffectFusionError, UsageError
@@ -13,11 +18,14 @@ from affectfusion.serving.guard import TOO_LATE, is_late
 from affectfusion.studio.session import Session
 from affectfusion.studio.workspace import Workspace
 
-# The page takes a longer silence for a server that hangs.
-_SEND_EVERY_S, _SEND_AT_LEAST_EVERY_S = 0.05, 0.5
+# The seconds between two checks for a new scene to send.
+_POLL_S = 0.05
+# The seconds after which an unchanged scene is sent again, so the page knows that the server lives.
+_HEARTBEAT_S = 0.5
 
 
 def live_routes(workspace: Workspace) -> APIRouter:
+    """Return the route `/live`, which runs one session for as long as each socket is open."""
     router = APIRouter()
 
     @router.websocket("/live")
@@ -25,30 +33,31 @@ def live_routes(workspace: Workspace) -> APIRouter:
         session = await run_in_threadpool(Session, workspace)
         await socket.accept()
         session.analysis.__enter__()
-        sending = asyncio.create_task(_send_scenes(socket, session))
+        sender = asyncio.create_task(_send_scenes(socket, session))
         try:
             with suppress(WebSocketDisconnect):
-                await _listen(socket, session)
+                await _receive_messages(socket, session)
         except (ValueError, OSError, KeyError, TypeError):
-            await socket.close(1003)
+            await socket.close(status.WS_1003_UNSUPPORTED_DATA)
         finally:
-            sending.cancel()
+            sender.cancel()
             await run_in_threadpool(session.analysis.__exit__)
 
     return router
 
 
-async def _listen(socket: WebSocket, session: Session) -> None:
+async def _receive_messages(socket: WebSocket, session: Session) -> None:
+    """Pass media to the session and answer requests to teach, until the page disconnects."""
     while (message := await socket.receive())["type"] == "websocket.receive":
         if message.get("bytes") is not None:
             session.receive(message["bytes"])
             continue
-        lesson = json.loads(message["text"])
+        request = json.loads(message["text"])
         try:
-            if is_late(lesson["until"]):
+            if is_late(request["until"]):
                 raise UsageError(TOO_LATE)
             answer = await run_in_threadpool(
-                session.teach, lesson["label"], lesson["seconds"], lesson.get("needs")
+                session.teach, request["label"], request["seconds"], request.get("needs")
             )
         except AffectFusionError as error:
             answer = {"error": str(error)}
@@ -56,14 +65,15 @@ async def _listen(socket: WebSocket, session: Session) -> None:
 
 
 async def _send_scenes(socket: WebSocket, session: Session) -> None:
-    sent, sent_at = None, 0.0
+    """Send each new scene, and keep the session's profile up to date, while the analysis runs."""
+    sent_scene, sent_at_s = None, 0.0
     with suppress(WebSocketDisconnect):
         while not session.analysis.done.is_set():
             if session.behind:
                 await run_in_threadpool(session.catch_up)
-            due = time.monotonic() - sent_at > _SEND_AT_LEAST_EVERY_S
-            if due or session.analysis.view.scene is not sent:
-                sent, sent_at = session.analysis.view.scene, time.monotonic()
+            scene, now_s = session.analysis.view.scene, time.monotonic()
+            if scene is not sent_scene or now_s - sent_at_s > _HEARTBEAT_S:
+                sent_scene, sent_at_s = scene, now_s
                 await socket.send_json(session.state())
-            await asyncio.sleep(_SEND_EVERY_S)
-        await socket.close(1011)
+            await asyncio.sleep(_POLL_S)
+        await socket.close(status.WS_1011_INTERNAL_ERROR)  # Only a failure ends it this early.

@@ -1,4 +1,7 @@
-"""Uploaded files: scored one after another, and kept as results with their corrections."""
+"""The queue of uploaded files, which are scored one after another in the background.
+
+Results and corrections are kept between runs. An upload is erased when it is closed.
+"""
 
 import re
 import shutil
@@ -22,141 +25,211 @@ from affectfusion.review.source import Source, opened
 from affectfusion.review.work import Item, Review
 from affectfusion.scoring.recognizer import Recognizer
 
-_RESULTS = "results.csv"
+_RESULTS_NAME = "results.csv"
+# A folder is named by at most this many bytes of its file's name. File systems allow 255.
+_MAX_NAME_BYTES = 200
 
 
 @dataclass(eq=False)
-class Entry:
-    """A file's `folder` holds its results, and its `upload` lasts until it is closed."""
+class UploadedFile:
+    """One file in the queue.
+
+    Attributes
+    ----------
+    folder
+        Where its results and corrections are kept. The folder's name identifies the file.
+    upload
+        The uploaded copy, which exists until the file is closed.
+    state
+        How far it has come.
+    progress
+        The share that has been scored, from 0 to 1.
+    error
+        Why scoring failed or stopped short, or "".
+    review
+        Its review. For the results of an earlier run, this is None until it is first opened.
+    cancelled
+        Set when the file is closed, which stops its scoring.
+    """
 
     folder: Path
     upload: Path
     state: Literal["waiting", "scoring", "scored", "failed"] = "waiting"
-    done: float = 0.0
+    progress: float = 0.0
     error: str = ""
     review: Review | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
 
+    @property
+    def results_path(self) -> Path:
+        """The table of its results."""
+        return self.folder / _RESULTS_NAME
+
+    @property
+    def has_results(self) -> bool:
+        """Whether it is scored, and the user has not since deleted the table by hand."""
+        return self.state == "scored" and self.results_path.exists()
+
     @cached_property
     def key(self) -> str:
-        """Of scored results. Another file of the same name gets another."""
-        return key_of(self.folder.name, digest(self.folder / _RESULTS))[:12]
+        """A hash of its name and results, for its review's URL. It outlasts a restart."""
+        return key_of(self.folder.name, digest(self.results_path))[:12]
 
-    def about(self) -> dict[str, Any]:
-        told = {
+    def to_json(self) -> dict[str, Any]:
+        """Return what the page shows of it."""
+        return {
             "name": self.folder.name,
             "state": self.state,
-            "done": self.done,
+            "progress": self.progress,
             "error": self.error,
+            "key": self.key if self.state == "scored" else None,
+            "open": self.upload.exists(),
         }
-        return told | {"key": self.state == "scored" and self.key, "open": self.upload.exists()}
 
 
-class Files:
+class UploadQueue:
+    """Scores uploaded files on one background thread. Any thread may call it.
+
+    Parameters
+    ----------
+    folder
+        Where each file gets a subfolder for its results. Those of earlier runs are listed too.
+    scratch
+        A temporary folder, for the copies that a browser can play.
+    """
+
     def __init__(self, folder: Path, scratch: Path) -> None:
-        self._folder, self._scratch = folder, scratch
-        self._worker, self._lock = ThreadPoolExecutor(1), threading.RLock()
-        kept = sorted(folder.glob(f"*/{_RESULTS}"), key=lambda path: path.stat().st_mtime)
-        self._entries = {p.parent.name: Entry(p.parent, scratch / "erased", "scored") for p in kept}
-        for other in folder.glob("*"):  # Those that a killed run had not scored are empty.
+        self._folder = folder
+        self._scratch = scratch
+        self._worker = ThreadPoolExecutor(1)
+        self._lock = threading.RLock()
+        tables = sorted(folder.glob(f"*/{_RESULTS_NAME}"), key=lambda path: path.stat().st_mtime)
+        no_upload = scratch / "erased"  # This path never exists.
+        self._files = {
+            table.parent.name: UploadedFile(table.parent, no_upload, "scored") for table in tables
+        }
+        # A run that was killed leaves an empty folder for each file that it had not scored.
+        for subfolder in folder.glob("*"):
             with suppress(OSError):
-                other.rmdir()
+                subfolder.rmdir()
 
-    def about(self) -> list[dict[str, Any]]:
+    def to_json(self) -> list[dict[str, Any]]:
+        """Return the page's list of files, the oldest first."""
         with self._lock:
-            there = (e for e in self._entries.values() if e.state != "scored" or _has_results(e))
-            return [entry.about() for entry in there]
+            return [
+                file.to_json()
+                for file in self._files.values()
+                if file.state != "scored" or file.has_results
+            ]
 
     def add(self, upload: Path, name: str, recognizer: Recognizer) -> None:
+        """Queue a file for scoring.
+
+        Parameters
+        ----------
+        upload
+            The uploaded copy, which the queue will erase.
+        name
+            The file's name in the browser. Any folders in it are dropped.
+        recognizer
+            What to score it with.
+        """
         name = re.split(r"[/\\]", name)[-1].strip(". \0") or "upload"
         with self._lock, writing_to(self._folder):
-            entry = Entry(self._new_folder(name), upload)
-            self._entries[entry.folder.name] = entry
-        self._worker.submit(self._score, entry, name, recognizer)
+            file = UploadedFile(self._create_folder(name), upload)
+            self._files[file.folder.name] = file
+        self._worker.submit(self._score, file, name, recognizer)
 
-    def review(self, key: str) -> Review | None:
+    def find_review(self, key: str) -> Review | None:
+        """Return the review of the scored file with this `UploadedFile.key`, if there is one."""
         with self._lock:
-            scored = (e for e in self._entries.values() if e.state == "scored" and _has_results(e))
-            if (
-                entry := next((one for one in scored if one.key == key), None)
-            ) and not entry.review:
-                entry.review = self._review_of(entry, read(entry.folder / _RESULTS))
-            return entry.review if entry else None
+            for file in self._files.values():
+                if file.has_results and file.key == key:
+                    if not file.review:
+                        file.review = self._open_review(file, read(file.results_path))
+                    return file.review
+            return None
 
     def close(self, name: str) -> None:
-        """Erase the upload and any copy. What is not scored yet is cancelled."""
+        """Erase a file's upload and playable copy. One that is not scored also leaves the queue."""
         with self._lock:
-            if not (entry := self._entries.get(name)):
+            file = self._files.get(name)
+            if file is None:
                 raise UsageError(f"{name} is not among the files any more.")
-            entry.cancelled.set()
-            if entry.review:
-                entry.review.items[0].source.close()
-            if entry.state != "scored":
-                del self._entries[name]
-            if entry.state == "scored":
-                entry.upload.unlink(missing_ok=True)
-            elif entry.state != "failed":
-                _discard(entry)
+            file.cancelled.set()
+            if file.review:
+                file.review.items[0].source.close()
+            if file.state == "scored":
+                file.upload.unlink(missing_ok=True)
+                return
+            del self._files[name]
+            if file.state != "failed":  # A failed file was discarded when it failed.
+                _discard(file)
 
     def delete(self, name: str) -> None:
-        """With its results and corrections."""
+        """Close a file, and delete its results and corrections."""
         with self._lock, writing_to(self._folder):
             self.close(name)
-            if entry := self._entries.get(name):
-                shutil.rmtree(entry.folder)
-                del self._entries[name]
+            if file := self._files.get(name):
+                shutil.rmtree(file.folder)
+                del self._files[name]
 
     def end(self) -> None:
-        for name in list(self._entries):
+        """Close every file, and wait for the background thread."""
+        for name in list(self._files):
             self.close(name)
         self._worker.shutdown()
 
-    def _score(self, entry: Entry, name: str, recognizer: Recognizer) -> None:
-        def progress(task: str, done: float, total: float) -> None:
-            entry.done = done / (total or 1)
-            if entry.cancelled.is_set():
+    def _score(self, file: UploadedFile, name: str, recognizer: Recognizer) -> None:
+        def raise_if_cancelled() -> None:
+            if file.cancelled.is_set():
                 raise UsageError("cancelled.")
 
+        def on_progress(task: str, done: float, total: float) -> None:
+            file.progress = done / (total or 1)
+            raise_if_cancelled()
+
         try:
-            entry.state = "scoring"
-            progress("", 0, 1)
-            with opened(entry.upload, name) as content:
-                timeline = recognizer.score(content, extras="aus", progress=progress)
+            file.state = "scoring"
+            raise_if_cancelled()
+            with opened(file.upload, name) as content:
+                timeline = recognizer.score(content, extras="aus", progress=on_progress)
             with self._lock:
-                progress("", 1, 1)
-                timeline.save(entry.folder / _RESULTS)
-                entry.error = next((row.error for row in timeline if row.error), "")
-                entry.review, entry.state = self._review_of(entry, timeline), "scored"
-        except Exception as error:  # Nobody else would see it.
+                raise_if_cancelled()
+                timeline.save(file.results_path)
+                file.error = next((row.error for row in timeline if row.error), "")
+                file.review = self._open_review(file, timeline)
+                file.progress, file.state = 1.0, "scored"
+        except Exception as error:  # The executor would swallow it, so the page shows any error.
             cause = str(error) if isinstance(error, AffectFusionError) else repr(error)
             with self._lock:
-                entry.error, entry.state = cause.removeprefix(f"{name}: "), "failed"
-                entry.upload.unlink(missing_ok=True)
-                if not entry.cancelled.is_set():
-                    _discard(entry)
+                file.error, file.state = cause.removeprefix(f"{name}: "), "failed"
+                file.upload.unlink(missing_ok=True)
+                if not file.cancelled.is_set():  # Otherwise `close` has discarded it.
+                    _discard(file)
 
-    def _review_of(self, entry: Entry, timeline: Timeline) -> Review:
-        """The corrections name the recording as if it lay beside them."""
+    def _open_review(self, file: UploadedFile, timeline: Timeline) -> Review:
+        """Open a review whose corrections name the recording as if it lay in the file's folder."""
         name = timeline[0].file
-        source = Source(entry.upload, timeline, self._scratch, uploaded_as=name)
-        item = Item(name, entry.folder / name, timeline, source)
-        return Review(timeline, [item], table_beside(entry.folder / _RESULTS))
+        media = Source(file.upload, timeline, self._scratch, uploaded_as=name)
+        recording = Item(name, file.folder / name, timeline, media)
+        return Review(timeline, [recording], table_beside(file.results_path))
 
-    def _new_folder(self, name: str) -> Path:
+    def _create_folder(self, name: str) -> Path:
+        """Create a private folder with a name that Windows allows, numbered if that is taken."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        safe = re.sub(r'[<>:"|?*\0-\x1f]', "_", name).encode()[-200:].decode(errors="ignore")
-        names = (f"{safe} ({number})" if number > 1 else safe for number in count(1))
-        free = next(n for n in names if n not in self._entries and not (self._folder / n).exists())
-        (self._folder / free).mkdir(0o700)
-        return self._folder / free
+        safe_name = re.sub(r'[<>:"|?*\0-\x1f]', "_", name)
+        safe_name = safe_name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
+        for number in count(1):
+            folder = self._folder / (f"{safe_name} ({number})" if number > 1 else safe_name)
+            if folder.name not in self._files and not folder.exists():
+                break
+        folder.mkdir(0o700)
+        return folder
 
 
-def _has_results(entry: Entry) -> bool:
-    """The user may have deleted them by hand."""
-    return (entry.folder / _RESULTS).exists()
-
-
-def _discard(entry: Entry) -> None:
+def _discard(file: UploadedFile) -> None:
+    """Remove an unscored file's empty folder and its upload."""
     with suppress(OSError):  # Windows cannot erase a file that is being scored, until that ends.
-        entry.folder.rmdir()
-        entry.upload.unlink()
+        file.folder.rmdir()
+        file.upload.unlink()

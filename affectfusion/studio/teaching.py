@@ -1,4 +1,4 @@
-"""The studio's profile, which all its tabs share."""
+"""Editing the studio's personal profile, which all its tabs share: learn, reset and undo."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -17,83 +17,150 @@ from affectfusion.personal.profile import Profile, Sample
 
 @dataclass(eq=False)
 class Owner:
-    """How the profile's person looks in this sitting. It is never stored."""
+    """The person whom the profile belongs to.
+
+    Attributes
+    ----------
+    appearance
+        Their appearance embedding, by which other tabs re-identify them. It is never stored.
+    """
 
     appearance: Appearance
 
 
 @dataclass(eq=False)
 class Lesson:
-    """One change, in `words`, with the owner before it. `undone` is called if it is taken back."""
+    """One change of the profile, with what it takes to undo it.
 
-    words: str
+    Attributes
+    ----------
+    description
+        A phrase for the page, such as "the correction to fear".
+    added, removed
+        The samples that the profile gained and lost.
+    previous_owner
+        The profile's owner before the change.
+    undone
+        Called after the change has been undone.
+    """
+
+    description: str
     added: Sequence[Sample]
     removed: Sequence[Sample]
-    owner: Owner | None
+    previous_owner: Owner | None
     undone: Callable[[], None] = lambda: None
 
 
 class Teaching:
-    """With a `path`, a change is saved there first, and has not happened if that fails."""
+    """The studio's profile, with an undo history. Any thread may call it.
+
+    Parameters
+    ----------
+    model
+        The model that the profile is used with.
+    profile
+        The profile to start from, or None for an empty one.
+    path
+        Where each change is saved. If saving fails, the change raises and has no effect.
+
+    Attributes
+    ----------
+    profile
+        The present profile. Each change replaces it with a new object.
+    on
+        Whether the user has the profile switched on.
+    owner
+        Whose profile it is, or None if no face has been linked to it in this run.
+    """
 
     def __init__(self, model: Model, profile: Profile | None, path: Path | None) -> None:
-        self.profile, self.on = profile or Profile(), True
+        self.profile = profile or Profile()
+        self.on = True
         self.owner: Owner | None = None
-        self._model, self._path = model, path
-        self._lessons: list[Lesson] = []
+        self._model = model
+        self._path = path
+        self._history: list[Lesson] = []
         self._lock = threading.RLock()
 
     @property
     def applied(self) -> Profile | None:
+        """The profile to score with, or None if it is switched off or empty."""
         return self.profile if self.on and self.profile.samples else None
 
-    def about(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
+        """Return what the page shows of the profile."""
         corrections = sum(sample.correction for sample in self.profile.samples)
         return {
             "examples": len(self.profile.samples) - corrections,
             "corrections": corrections,
             "on": self.on,
-            "undo": self._lessons[-1].words if self._lessons else None,
-            "path": self._path and printable(self._path.absolute()),
+            "undo": self._history[-1].description if self._history else None,
+            "path": printable(self._path.absolute()) if self._path else None,
         }
 
     def learn(self, sample: Sample, owner: Owner | None, *, instead: Lesson | None) -> Lesson:
-        """It takes the place of `instead`, if that was the last."""
+        """Add an example or a correction to the profile.
+
+        Parameters
+        ----------
+        sample
+            The labelled features to add.
+        owner
+            Whose profile it is from now on.
+        instead
+            An earlier change to undo first. It stays if other changes have come after it.
+
+        Returns
+        -------
+        Lesson
+            The change, which is now the last in the undo history.
+        """
         with self._lock:
-            if instead and self._lessons[-1:] == [instead]:
+            if self._history and self._history[-1] is instead:
                 self.undo()
-            words = f"the {'correction to' if sample.correction else 'example of'} {sample.label}"
-            return self._record(words, lambda profile: profile.learning([sample]), owner)
+            kind = "correction to" if sample.correction else "example of"
+            return self._apply_undoably(
+                f"the {kind} {sample.label}", lambda profile: profile.learning([sample]), owner
+            )
 
     def reset(self) -> None:
+        """Empty the profile, forget its owner, and switch it on. The first two can be undone."""
         with self._lock:
-            self._record("the reset", lambda profile: replace(profile, samples=[]), None)
+            self._apply_undoably("the reset", lambda profile: replace(profile, samples=[]), None)
             self.on = True
 
     def undo(self) -> None:
+        """Take back the last change, or raise `UsageError` if there is none."""
         with self._lock:
-            if not self._lessons:
+            if not self._history:
                 raise UsageError("there is nothing to undo.")
-            last = self._lessons[-1]
-            self._change(
-                lambda p: replace(p, samples=[*last.removed, *_but(p.samples, last.added)])
-            )
-            self.owner = self._lessons.pop().owner
+            last = self._history[-1]
+
+            def revert(profile: Profile) -> Profile:
+                remaining = _difference(profile.samples, last.added)
+                return replace(profile, samples=[*last.removed, *remaining])
+
+            self._apply(revert)
+            self._history.pop()
+            self.owner = last.previous_owner
             last.undone()
 
-    def _record(
-        self, words: str, change: Callable[[Profile], Profile], owner: Owner | None
+    def _apply_undoably(
+        self, description: str, change: Callable[[Profile], Profile], new_owner: Owner | None
     ) -> Lesson:
-        old, new = self._change(change).samples, self.profile.samples
-        self._lessons.append(lesson := Lesson(words, _but(new, old), _but(old, new), self.owner))
-        self.owner = owner
+        before = self._apply(change).samples
+        after = self.profile.samples
+        added, removed = _difference(after, before), _difference(before, after)
+        lesson = Lesson(description, added, removed, previous_owner=self.owner)
+        self._history.append(lesson)
+        self.owner = new_owner
         return lesson
 
-    def _change(self, change: Callable[[Profile], Profile]) -> Profile:
-        """Gives the profile as it was."""
+    def _apply(self, change: Callable[[Profile], Profile]) -> Profile:
+        """Change the profile and save it. Return the profile as it was before."""
         path, before = self._path, self.profile
         with locked(path) if path else nullcontext():
-            if path and path.exists():  # `calibrate` may have added to it.
+            if path and path.exists():  # `calibrate` may have added to the file meanwhile.
                 before = Profile.read(path).fitted_to(self._model)
             after = replace(change(before), inputs="")
             if path:
@@ -102,6 +169,7 @@ class Teaching:
         return before
 
 
-def _but(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
-    theirs = {sample.digest for sample in others}
-    return [sample for sample in samples if sample.digest not in theirs]
+def _difference(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
+    """Return the samples that are not among `others`, comparing their content."""
+    excluded = {sample.digest for sample in others}
+    return [sample for sample in samples if sample.digest not in excluded]

@@ -67,7 +67,7 @@ def test_live_rows_outlast_a_pause_and_a_kill_and_show_their_correction(live, st
     expect(page.locator("#sessions li")).to_have_count(1)
     page.get_by_role("button", name="surprise").dblclick()
     expect(page.locator("#timeline")).to_have_attribute("aria-label", re.compile("to surprise$"))
-    expect(page.locator("#holds")).to_have_text("0 examples and 1 correction.")
+    expect(page.locator("#profile-counts")).to_have_text("0 examples and 1 correction.")
     in_view(page.locator("#taught"), page.locator("#timeline"))
     assert fits(page)
 
@@ -125,7 +125,7 @@ def test_devices_are_taken_up_when_they_can_be_and_a_failed_step_is_tried_again(
     page.keyboard.press("Escape")
     expect(page.locator("#taught")).to_have_text("Stopped, with 0 of 8 steps saved.")
     page.get_by_role("button", name="Undo").click()
-    expect(page.locator("#holds")).to_have_text("1 example and 0 corrections.")
+    expect(page.locator("#profile-counts")).to_have_text("1 example and 0 corrections.")
 
 
 def test_dropped_files_and_folders_queue_up_and_open_in_the_review(
@@ -145,7 +145,7 @@ def test_dropped_files_and_folders_queue_up_and_open_in_the_review(
 
     drop(page, slow, folder.parent, broken)
     expect(line("slow.wav")).to_contain_text(re.compile(r"Scoring: [1-9]"))
-    expect(page.locator("#files-told")).to_contain_text("Skipped 1 file")
+    expect(page.locator("#files-message")).to_contain_text("Skipped 1 file")
     expect(line("face.jpg")).to_contain_text("Waiting")
     in_view(line("slow.wav"), line("broken.mp4"))
     line("slow.wav").get_by_text("Cancel").click()

@@ -31,7 +31,7 @@ def workspace(recognizer, tmp_path):
 
 @pytest.fixture
 def client(workspace):
-    guard = Guard(create_app(workspace, largest_upload=100_000), "secret")
+    guard = Guard(create_app(workspace, max_upload_bytes=100_000), "secret")
     return TestClient(guard, f"{HOME}/secret/")
 
 

@@ -1,71 +1,108 @@
-// The place for files: a queue, and what has been scored.
+// The Files tab: uploading files one at a time, and listing what is queued and what is scored.
+import { byId } from "./dom.js";
 import { ask, onDrop, upload } from "./page/server.js";
 import { html, nothing, render } from "./page/vendor/lit-html.js";
 import { counted, percent, sentence } from "./page/words.js";
-import { $ } from "./scene.js";
 
-// Gives the function that shows the server's files.
-export function filesPlace(about, refresh) {
-  let theirs = [], ours = [], queue = Promise.resolve();
-  const tell = (words) => { $("files-told").textContent = words; };
+const isBusy = ({ state }) => state === "sending" || state === "scoring";
+const hasEnded = ({ state }) => state === "scored" || state === "failed";
 
-  function take(files) {
-    const wanted = files.filter(({ name, inFolder }) => !inFolder || about.suffixes.some((end) => name.toLowerCase().endsWith(end)));
-    const skipped = files.length - wanted.length;
-    tell(!wanted.length ? "That folder has no video, sound or picture files." : skipped ? `Skipped ${counted(skipped, "file")} that seemed to be no recordings.` : "");
+/**
+ * Set up the tab. `config` is the server's /about, and `refresh()` fetches and shows its /state.
+ * Returns the function that shows that state's `files`.
+ */
+export function setUpFilesTab(config, refresh) {
+  // A file is in `uploads` until the server has all of it, and in `serverFiles` from then on.
+  let serverFiles = [], uploads = [], lastUpload = Promise.resolve();
+  const showMessage = (text) => { byId("files-message").textContent = text; };
+  const isRecording = ({ name }) => config.suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
+
+  function addFiles(files) {
+    // A file that the user chose by itself is tried whatever its suffix.
+    const accepted = files.filter((file) => !file.inFolder || isRecording(file));
+    const skipped = files.length - accepted.length;
+    if (!accepted.length) showMessage("That folder has no video, sound or picture files.");
+    else showMessage(skipped ? `Skipped ${counted(skipped, "file")} that seemed to be no recordings.` : "");
     location.hash = "files";
-    for (const file of wanted) {
-      const entry = { name: file.name, state: "waiting", cancel: new AbortController() };
-      file.own = $("own").checked && !$("own-choice").hidden;
-      ours.push(entry);
-      queue = queue.then(() => send(file, entry));
+    for (const file of accepted) {
+      const entry = { name: file.name, state: "waiting", controller: new AbortController() };
+      // `upload` passes this on, and the server then scores the file with the profile.
+      file.own = byId("use-profile").checked && !byId("use-profile-choice").hidden;
+      uploads.push(entry);
+      lastUpload = lastUpload.then(() => uploadFile(file, entry));
     }
-    show();
+    renderList();
   }
 
-  async function send(file, entry) {
-    if (entry.cancel.signal.aborted) return;
+  async function uploadFile(file, entry) {
+    const { signal } = entry.controller;
+    if (signal.aborted) return;
+    const update = (fields) => { Object.assign(entry, fields); renderList(); };
     try {
-      if (file.size > about.largestUpload) throw new Error(`The limit is ${about.largestUpload / 1e6} MB. Open this file with “affectfusion review”.`);
-      await upload("files", file, (done) => { Object.assign(entry, { state: "sending", done }); show(); }, entry.cancel.signal);
+      if (file.size > config.maxUploadBytes) throw new Error(`The limit is ${config.maxUploadBytes / 1e6} MB. Open this file with “affectfusion review”.`);
+      await upload("files", file, (progress) => update({ state: "sending", progress }), signal);
       await refresh();
-      drop(entry);
+      removeUpload(entry);
     } catch (error) {
-      Object.assign(entry, { state: "failed", error: error.message });
-      show();
+      update({ state: "failed", error: error.message });
     }
   }
 
-  function drop(entry) {
-    entry.cancel.abort();
-    ours = ours.filter((one) => one !== entry);
-    show();
+  function removeUpload(entry) {
+    entry.controller.abort();
+    uploads = uploads.filter((other) => other !== entry);
+    renderList();
   }
 
-  const act = (deed, { name }) => ask(`files/${deed}?name=${encodeURIComponent(name)}`, "POST").catch((error) => tell(error.message)).then(refresh);
-  const close = (entry) => (entry.cancel ? drop(entry) : act("close", entry));
+  function post(action, { name }) {
+    ask(`files/${action}?name=${encodeURIComponent(name)}`, "POST").catch((error) => showMessage(error.message)).then(refresh);
+  }
 
-  function line(entry) {
-    const { name, state, done, error, key, open } = entry, busy = state === "sending" || state === "scoring";
+  function closeFile(entry) {
+    if (entry.controller) removeUpload(entry);
+    else post("close", entry);
+  }
+
+  function deleteFile(entry) {
+    if (confirm(`Delete the results and corrections of ${entry.name}?`)) post("delete", entry);
+  }
+
+  function buttons(entry) {
+    const closeButton = (text) => html`<button @click=${() => closeFile(entry)}>${text}</button>`;
+    if (!entry.key) return closeButton(entry.state === "failed" ? "Dismiss" : "Cancel");
+    return html`<a class="primary" href="review/${entry.key}/0/" target="_blank">Review</a>
+      <a href="review/${entry.key}/0/results.csv">Download</a>
+      ${entry.open ? closeButton("Close") : nothing}
+      <button @click=${() => deleteFile(entry)}>Delete</button>`;
+  }
+
+  function listItem(entry) {
+    const { name, state, progress, error } = entry;
     return html`<li data-state=${state}><div><b>${name}</b>
-        <p class=${error ? "problem" : "muted"}>${error ? sentence(error) : busy ? `${sentence(state)}: ${percent(done)}`
-          : key ? (open ? "Scored" : "Scored. The upload is erased.") : "Waiting"}</p>
-        ${busy ? html`<progress .value=${done} aria-label="${state} ${name}"></progress>` : nothing}</div>
-      <div class="tools">${key ? html`<a class="primary" href="review/${key}/0/" target="_blank">Review</a>
-        <a href="review/${key}/0/results.csv">Download</a>
-        ${open ? html`<button @click=${() => close(entry)}>Close</button>` : nothing}
-        <button @click=${() => confirm(`Delete the results and corrections of ${name}?`) && act("delete", entry)}>Delete</button>`
-        : html`<button @click=${() => close(entry)}>${state === "failed" ? "Dismiss" : "Cancel"}</button>`}</div></li>`;
+        <p class=${error ? "problem" : "muted"}>${statusText(entry)}</p>
+        ${isBusy(entry) ? html`<progress .value=${progress} aria-label="${state} ${name}"></progress>` : nothing}</div>
+      <div class="tools">${buttons(entry)}</div></li>`;
   }
 
-  // The newest first, below whatever is being worked on.
-  function show() {
-    const every = [...theirs, ...ours], ended = ({ state }) => state === "scored" || state === "failed";
-    render([...every.filter((entry) => !ended(entry)), ...every.filter(ended).reverse()].map(line), $("queue"));
+  // Unfinished files come first, in their order, and then the others from the newest on.
+  function renderList() {
+    const entries = [...serverFiles, ...uploads];
+    const ordered = [...entries.filter((entry) => !hasEnded(entry)), ...entries.filter(hasEnded).reverse()];
+    render(ordered.map(listItem), byId("queue"));
   }
 
-  $("file").onchange = () => { take([...$("file").files]); $("file").value = ""; };
-  onDrop(take);
-  addEventListener("beforeunload", (event) => ours.some(({ state }) => state !== "failed") && event.preventDefault());
-  return (files) => { theirs = files; show(); };
+  byId("file").onchange = () => { addFiles([...byId("file").files]); byId("file").value = ""; };
+  onDrop(addFiles);
+  addEventListener("beforeunload", (event) => {
+    // The browser then asks before it leaves the page, which would break off the uploads.
+    if (uploads.some(({ state }) => state !== "failed")) event.preventDefault();
+  });
+  return (files) => { serverFiles = files; renderList(); };
+}
+
+function statusText(entry) {
+  if (entry.error) return sentence(entry.error);
+  if (isBusy(entry)) return `${sentence(entry.state)}: ${percent(entry.progress)}`;
+  if (!entry.key) return "Waiting";
+  return entry.open ? "Scored" : "Scored. The upload is erased.";
 }

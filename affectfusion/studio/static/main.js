@@ -1,41 +1,46 @@
-// The studio's two places, and the server's state, which both show.
-import { filesPlace } from "./files.js";
-import { livePlace } from "./live.js";
+// The studio's entry point: it sets up the two tabs, switches between them, and polls the server's state.
+import { byId } from "./dom.js";
+import { setUpFilesTab } from "./files.js";
+import { setUpLiveTab } from "./live.js";
 import { ask } from "./page/server.js";
-import { $ } from "./scene.js";
 import { showSessions } from "./sessions.js";
 
 const POLL_MS = 700;
-const about = await ask("about");
-const showProfile = livePlace(about, refresh), showFiles = filesPlace(about, refresh);
-let asked = 0, shown = 0;
+const config = await ask("about");
+const showProfile = setUpLiveTab(config, refresh);
+const showFiles = setUpFilesTab(config, refresh);
+// Requests are numbered, so that a slow answer does not replace a later one.
+let lastRequested = 0, lastShown = 0;
 
 async function refresh() {
-  const turn = ++asked;
+  const requestNumber = ++lastRequested;
   try {
     const { profile, files, sessions } = await ask("state");
-    if (turn < shown) return;  // A slow answer must not replace a later one.
-    shown = turn;
+    if (requestNumber < lastShown) return;
+    lastShown = requestNumber;
     showProfile(profile);
     showFiles(files);
     showSessions(sessions, refresh);
-    $("trouble").textContent = "";
+    byId("trouble").textContent = "";
   } catch (error) {
-    $("trouble").textContent = error.message;
+    byId("trouble").textContent = error.message;
   }
 }
 
-function showPlace() {
-  for (const place of ["live", "files"]) {
-    const here = (location.hash === "#files") === (place === "files");
-    $(`${place}-place`).hidden = !here;
-    document.querySelector(`nav [href="#${place}"]`).ariaCurrent = here ? "page" : null;
+function showCurrentTab() {
+  const currentTab = location.hash === "#files" ? "files" : "live";
+  for (const tab of ["live", "files"]) {
+    byId(`${tab}-tab`).hidden = tab !== currentTab;
+    document.querySelector(`nav [href="#${tab}"]`).ariaCurrent = tab === currentTab ? "page" : null;
   }
 }
 
-for (const code of document.querySelectorAll(".folder")) code.textContent = about.folder;
-addEventListener("hashchange", showPlace);
-showPlace();
+for (const element of document.querySelectorAll(".folder")) element.textContent = config.folder;
+addEventListener("hashchange", showCurrentTab);
+showCurrentTab();
 await refresh();
 document.body.dataset.ready = "";
-for (;;) await new Promise((resolve) => setTimeout(resolve, POLL_MS)).then(refresh);
+while (true) {
+  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  await refresh();
+}
