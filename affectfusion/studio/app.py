@@ -22,7 +22,7 @@ from affectfusion.review.routes import download, review_routes
 from affectfusion.serving.server import new_app
 from affectfusion.studio.connection import live_routes
 from affectfusion.studio.logs import logs_in
-from affectfusion.studio.teaching import Teaching
+from affectfusion.studio.profile_editor import ProfileEditor
 from affectfusion.studio.workspace import Workspace
 from affectfusion.views import scripts
 from affectfusion.views.colours import colours
@@ -53,13 +53,13 @@ def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -
     def state() -> dict[str, Any]:
         """Return the profile, the files and the saved live sessions. The page polls this."""
         return {
-            "profile": workspace.teaching.to_json(),
+            "profile": workspace.profile_editor.to_json(),
             "files": workspace.files.to_json(),
             "sessions": list(logs_in(workspace.live_folder)),
         }
 
     app.include_router(live_routes(workspace))
-    app.include_router(_profile_routes(workspace.teaching))
+    app.include_router(_profile_routes(workspace.profile_editor))
     app.include_router(_session_log_routes(workspace.live_folder))
     app.include_router(_file_routes(workspace, max_upload_bytes))
     app.include_router(review_routes(workspace.files.find_review, in_studio=True))
@@ -70,20 +70,20 @@ def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -
     return app
 
 
-def _profile_routes(teaching: Teaching) -> APIRouter:
+def _profile_routes(editor: ProfileEditor) -> APIRouter:
     router = APIRouter()
-    router.post("/profile/undo")(teaching.undo)
-    router.post("/profile/reset")(teaching.reset)
+    router.post("/profile/undo")(editor.undo)
+    router.post("/profile/reset")(editor.reset)
 
     @router.post("/profile/switch")
     def switch(on: bool) -> None:
-        teaching.on = on
+        editor.enabled = on
 
     @router.get("/personal.profile")
     def download_profile() -> Response:
-        if not teaching.profile.samples:
+        if not editor.profile.samples:
             raise HTTPException(404, "There is no profile yet. Calibrate first.")
-        return Response(teaching.profile.to_bytes(), media_type="application/octet-stream")
+        return Response(editor.profile.to_bytes(), media_type="application/octet-stream")
 
     return router
 
@@ -138,7 +138,7 @@ def _file_routes(workspace: Workspace, max_bytes: int) -> APIRouter:
                     if file.tell() > max_bytes:
                         raise too_large
             # A file gets the profile only if the user says that it shows them.
-            profile = workspace.teaching.applied if use_profile else None
+            profile = workspace.profile_editor.active_profile if use_profile else None
             recognizer = replace(workspace.recognizer, profile=profile)
             await run_in_threadpool(workspace.files.add, upload, name, recognizer)
         except BaseException as error:

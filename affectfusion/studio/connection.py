@@ -15,7 +15,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.serving.guard import TOO_LATE, is_late
-from affectfusion.studio.session import Session
+from affectfusion.studio.session import LiveSession
 from affectfusion.studio.workspace import Workspace
 
 # The seconds between two checks for a new scene to send.
@@ -30,7 +30,7 @@ def live_routes(workspace: Workspace) -> APIRouter:
 
     @router.websocket("/live")
     async def live(socket: WebSocket) -> None:
-        session = await run_in_threadpool(Session, workspace)
+        session = await run_in_threadpool(LiveSession, workspace)
         await socket.accept()
         session.analysis.__enter__()
         sender = asyncio.create_task(_send_scenes(socket, session))
@@ -46,7 +46,7 @@ def live_routes(workspace: Workspace) -> APIRouter:
     return router
 
 
-async def _receive_messages(socket: WebSocket, session: Session) -> None:
+async def _receive_messages(socket: WebSocket, session: LiveSession) -> None:
     """Pass media to the session and answer requests to teach, until the page disconnects."""
     while (message := await socket.receive())["type"] == "websocket.receive":
         if message.get("bytes") is not None:
@@ -64,16 +64,16 @@ async def _receive_messages(socket: WebSocket, session: Session) -> None:
         await socket.send_json({"type": "taught", **answer})
 
 
-async def _send_scenes(socket: WebSocket, session: Session) -> None:
+async def _send_scenes(socket: WebSocket, session: LiveSession) -> None:
     """Send each new scene, and keep the session's profile up to date, while the analysis runs."""
     sent_scene, sent_at_s = None, 0.0
     with suppress(WebSocketDisconnect):
         while not session.analysis.done.is_set():
-            if session.behind:
-                await run_in_threadpool(session.catch_up)
+            if session.profile_is_stale:
+                await run_in_threadpool(session.sync_profile)
             scene, now_s = session.analysis.view.scene, time.monotonic()
             if scene is not sent_scene or now_s - sent_at_s > _HEARTBEAT_S:
                 sent_scene, sent_at_s = scene, now_s
-                await socket.send_json(session.state())
+                await socket.send_json(session.scene_message())
             await asyncio.sleep(_POLL_S)
         await socket.close(status.WS_1011_INTERNAL_ERROR)  # Only a failure ends it this early.

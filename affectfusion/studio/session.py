@@ -1,16 +1,16 @@
-"""One browser's camera and microphone, through the live path.
+"""A live session: one browser tab's camera and microphone, scored as they come and logged.
 
-A binary message is two little-endian doubles, its kind and its time in seconds, and then a
-JPEG picture (kind 0) or float32 samples at 16 kHz (kind 1).
+The page sends them as binary messages. Each is two little-endian doubles, its kind and its time in
+seconds, and then a JPEG picture (kind 0) or float32 samples at 16 kHz (kind 1).
 """
 
 import io
 import math
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -24,151 +24,243 @@ from affectfusion.media.feed import Feed
 from affectfusion.people.tracklets import Person
 from affectfusion.personal.profile import Sample
 from affectfusion.results.prediction import Prediction
+from affectfusion.segments.candidate import Candidate
 from affectfusion.studio.logs import Log, Mark
-from affectfusion.studio.teaching import Lesson, Owner
+from affectfusion.studio.profile_editor import ProfileEdit, ProfileOwner
 from affectfusion.studio.workspace import Workspace
 
 _HEADER = struct.Struct("<dd")
-_LARGEST_SIDE = 1920
-_SAME_MOMENT_S = 1.5
+# The kind of message that holds a picture. Any other holds audio.
+_FRAME_KIND = 0
+# The longest side, in pixels, that a frame may have.
+_MAX_SIDE = 1920
+# By how many seconds a message's time may exceed the session's age.
+_MAX_CLOCK_LEAD_S = 60
+# A correction within this many seconds of the last, as by a double click, replaces it.
+_REPEATED_CORRECTION_S = 1.5
 
 
-class Session:
+class _Correction(NamedTuple):
+    """A correction of this session, as the log holds it and as the profile learned it."""
+
+    mark: Mark
+    edit: ProfileEdit
+
+
+class LiveSession:
+    """Scores one tab's input, logs its final rows, and teaches the shared profile from it.
+
+    Attributes
+    ----------
+    analysis
+        The scoring thread, which the caller enters and leaves.
+    """
+
     def __init__(self, workspace: Workspace) -> None:
-        self._teaching, self._feed = workspace.teaching, _BrowserFeed()
         task = workspace.recognizer.task(extras="branches,aus")
         extras = (*task.columns.extras, "profiled", "clock")
         self._log = Log(workspace.live_folder, replace(task.columns, extras=extras))
-        self._size = (0, 0)
-        self.analysis = Analysis(task, self._feed, self._keep)
-        self._model, self._personal = task.model, self.analysis.stream.scorer.personaliser
-        self._owner: Owner | None = None
-        self._marks: list[tuple[Mark, Lesson]] = []
-        self._corrected_s = -math.inf
-        self.catch_up()
+        self._feed = _BrowserFeed()
+        self._frame_size = (0, 0)
+        self.analysis = Analysis(task, self._feed, self._on_prediction)
+        self._model = task.model
+        self._editor = workspace.profile_editor
+        self._personaliser = self.analysis.stream.scorer.personaliser
+        # The editor's owner when this session last looked for them among its own people.
+        self._owner: ProfileOwner | None = None
+        self._corrections: list[_Correction] = []
+        self._last_correction_s = -math.inf
+        self.sync_profile()
 
     @property
-    def behind(self) -> bool:
-        """Whether the profile has been changed, perhaps in another tab."""
-        teaching = self._teaching
-        return self._personal.profile is not teaching.applied or self._owner is not teaching.owner
+    def profile_is_stale(self) -> bool:
+        """Whether the profile or its owner has changed since `sync_profile`, as in another tab."""
+        has_new_profile = self._personaliser.profile is not self._editor.active_profile
+        return has_new_profile or self._owner is not self._editor.owner
 
-    def catch_up(self) -> None:
-        """Only its owner gets the profile, in whichever tab and however often it reconnects."""
+    def sync_profile(self) -> None:
+        """Start using the shared profile, and re-identify its owner in this session.
+
+        So only its owner gets the profile, in whichever tab and however often that reconnects.
+        """
         with self.analysis.lock:
-            self._personal.use(self._teaching.applied)
-            if self._owner is not (owner := self._teaching.owner):
+            self._personaliser.use(self._editor.active_profile)
+            owner = self._editor.owner
+            if owner is not self._owner:
                 identities = self.analysis.stream.segmenter.faces.identities
                 self._owner = owner
-                self._personal.owner = identities.known_by(owner.appearance) if owner else None
+                self._personaliser.owner = identities.known_by(owner.appearance) if owner else None
 
     def receive(self, message: bytes) -> None:
-        """Raises `ValueError` or `OSError` for what the page would never send."""
+        """Queue the frame or audio of one binary message for scoring.
+
+        Raises
+        ------
+        ValueError, OSError
+            If it is a message that the page would never send.
+        """
         if len(message) <= _HEADER.size:
             raise ValueError("a message without content")
-        (kind, time_s), content = _HEADER.unpack_from(message), message[_HEADER.size :]
-        if not 0 <= time_s < self._feed.age_s() + 60:
+        kind, time_s = _HEADER.unpack_from(message)
+        content = message[_HEADER.size :]
+        if not 0 <= time_s < self._feed.age_s() + _MAX_CLOCK_LEAD_S:
             raise ValueError("a time far from the session's clock")
-        if kind:
-            self._feed.put(Sound(time_s, np.nan_to_num(np.frombuffer(content, "<f4")).clip(-1, 1)))
-        else:
+        if kind == _FRAME_KIND:
+            # This reads only the header, so a frame that is never analysed is never decoded.
             picture = Image.open(io.BytesIO(content), formats=["JPEG"])
-            if max(picture.size) > _LARGEST_SIDE:
+            if max(picture.size) > _MAX_SIDE:
                 raise ValueError("a picture over the limit")
-            self._size = picture.size
-            self._feed.put(Frame(time_s, 0.0, partial(_pixels, picture)))
+            self._frame_size = picture.size
+            self._feed.put(Frame(time_s, 0.0, partial(_decode_rgb, picture)))
+        else:
+            samples = np.nan_to_num(np.frombuffer(content, "<f4")).clip(-1, 1)
+            self._feed.put(Sound(time_s, samples))
         self._feed.latest_s = max(self._feed.latest_s, time_s)
 
-    def state(self) -> dict[str, Any]:
-        """The scene for the page, with the mesh as shares of the picture's sides."""
+    def scene_message(self) -> dict[str, Any]:
+        """Return the present `Scene` as a JSON message for the page.
+
+        Its `mesh` is in shares of the frame's width and height, and its `history` has lists of
+        probabilities in the labels' order. Three fields are added. `profiled` says whether the
+        subject gets the profile, and is None without either. `marks` has the subject's recent
+        corrections as (start, end, label). `problem` says why the log cannot be written.
+        """
         scene = self.analysis.view.scene
-        mesh = None if scene.mesh is None else (scene.mesh[:, :2] / self._size).round(4).tolist()
-        history = [[round(t, 2), [round(p, 3) for p in own.values()]] for t, own in scene.history]
-        owner = self._personal.owner
-        applies = self._personal.profile and scene.person
-        recent = (mark for mark, _ in self._marks if mark.end_s > scene.time_s - HISTORY_S)
+        mesh = None
+        if scene.mesh is not None:
+            mesh = (scene.mesh[:, :2] / self._frame_size).round(4).tolist()
+        history = [
+            [round(time_s, 2), [round(probability, 3) for probability in fused.values()]]
+            for time_s, fused in scene.history
+        ]
+        profiled = None
+        if self._personaliser.profile and scene.person:
+            owner = self._personaliser.owner
+            profiled = owner is not None and owner.name == scene.person
+        marks = [
+            (mark.start_s, mark.end_s, mark.label)
+            for mark, _ in self._corrections
+            if mark.person == scene.person and mark.end_s > scene.time_s - HISTORY_S
+        ]
         return {
             "type": "scene",
             **vars(scene),
-            "profiled": bool(owner and owner.name == scene.person) if applies else None,
             "mesh": mesh,
             "history": history,
-            "marks": [(m.start_s, m.end_s, m.label) for m in recent if m.person == scene.person],
+            "profiled": profiled,
+            "marks": marks,
             "problem": self._log.problem,
         }
 
-    def teach(self, label: str, seconds: float, needs: Collection[str] | None) -> dict[str, Any]:
-        """Learn the subject's last few seconds as `label`: as an example that `needs` a "face", a
-        "voice" or both, or without, as a correction. Says what it `learned` from, or `lacks`."""
-        scene, teaching = self.analysis.view.scene, self._teaching
-        if label not in self._model.labels or not 0 < seconds < math.inf:
-            raise UsageError(f'"{label}" for {seconds} seconds cannot be learned.')
-        if not teaching.on:
+    def teach(
+        self, label: str, duration_s: float, required_branches: Collection[str] | None
+    ) -> dict[str, Any]:
+        """Add the subject's last few seconds to the profile.
+
+        Parameters
+        ----------
+        label
+            What the subject expressed.
+        duration_s
+            How far back to look.
+        required_branches
+            For a step of a calibration, the branches that must have had input. None makes it a
+            correction, which also relabels the logged rows.
+
+        Returns
+        -------
+        dict
+            Either the branches that `learned`, or those that it `lacks`, so nothing was learned.
+
+        Raises
+        ------
+        UsageError
+            If the label is unknown, there was no input, or the profile is off, is someone else's
+            or cannot be saved.
+        """
+        scene = self.analysis.view.scene
+        if label not in self._model.labels or not 0 < duration_s < math.inf:
+            raise UsageError(f'"{label}" for {duration_s} seconds cannot be learned.')
+        if not self._editor.enabled:
             raise UsageError("The profile is switched off.")
-        self.catch_up()
-        with self.analysis.lock:
-            since_s = scene.time_s - seconds
-            candidates = self.analysis.stream.recent_candidates(
-                scene.person or "", since_s, scene.time_s
-            )
-            if teaching.applied and not all(map(self._personal.owns, candidates)):
-                raise UsageError("The profile is someone else's. Reset it to teach it yourself.")
-        # With speech where there is any, so that the voice is learned too.
-        best = max(
-            candidates,
-            key=lambda part: (part.segment.has("speech"), part.segment.duration_s),
-            default=None,
-        )
-        sample = best and Sample.of(self._model, best.segment, label, correction=needs is None)
-        experts = sample.for_experts_of(self._model) if sample else ()
-        learned = sorted({self._model.experts[name].expert.modality for name in experts})
-        possible = {fitted.expert.modality for fitted in self._model.experts.values()}
-        if lacks := sorted(possible.intersection(needs or ()).difference(learned)):
-            return {"lacks": lacks}
+        self.sync_profile()
+        best = self._best_candidate(scene.person or "", scene.time_s - duration_s, scene.time_s)
+        is_correction = required_branches is None
+        sample = best and Sample.of(self._model, best.segment, label, correction=is_correction)
+        learned = self._branches_of(sample.for_experts_of(self._model) if sample else ())
+        required = self._branches_of(self._model.experts).intersection(required_branches or ())
+        if missing := required - learned:
+            return {"lacks": sorted(missing)}
         if not (best and best.person and sample and learned):
             raise UsageError("No whole face was seen and nothing was said, so nothing was learned.")
         mark = Mark(best.person.name, best.start_s, best.end_s, label)
         self._learn(sample, best.person, mark, scene.time_s)
-        return {"learned": learned}
+        return {"learned": sorted(learned)}
+
+    def _best_candidate(self, person: str, start_s: float, end_s: float) -> Candidate | None:
+        """Return a person's longest candidate in an interval, preferring one with speech."""
+        with self.analysis.lock:
+            candidates = self.analysis.stream.recent_candidates(person, start_s, end_s)
+            if self._editor.active_profile and not all(map(self._personaliser.owns, candidates)):
+                raise UsageError("The profile is someone else's. Reset it to teach it yourself.")
+        return max(
+            candidates,
+            key=lambda candidate: (candidate.segment.has("speech"), candidate.segment.duration_s),
+            default=None,
+        )
+
+    def _branches_of(self, expert_names: Iterable[str]) -> set[str]:
+        return {self._model.experts[name].expert.modality for name in expert_names}
 
     def _learn(self, sample: Sample, person: Person, mark: Mark, now_s: float) -> None:
-        """A second correction of the same moment, as by a double click, replaces the first."""
-        again = sample.correction and now_s - self._corrected_s < _SAME_MOMENT_S
-        same = (lesson for last, lesson in self._marks[-1:] if again and last.person == mark.person)
-        owner = self._owner or (Owner(person.appearance) if person.seen else None)
-        lesson = self._teaching.learn(sample, owner, instead=next(same, None))
-        self._owner, self._personal.owner = owner, person
-        self.catch_up()
+        """Add a sample to the profile, make `person` its owner here, and log a correction."""
+        replaced_edit = None
+        is_repeat = now_s - self._last_correction_s < _REPEATED_CORRECTION_S
+        if sample.correction and is_repeat and self._corrections:
+            previous = self._corrections[-1]
+            if previous.mark.person == mark.person:
+                replaced_edit = previous.edit
+        owner = self._owner
+        if owner is None and person.seen:
+            owner = ProfileOwner(person.appearance)
+        edit = self._editor.learn(sample, owner, replaces=replaced_edit)
+        self._owner, self._personaliser.owner = owner, person
+        self.sync_profile()
         if sample.correction:
-            self._marks, self._corrected_s = [*self._marks, (mark, lesson)], now_s
+            # The list is replaced, not changed, because another thread may be reading it.
+            self._corrections = [*self._corrections, _Correction(mark, edit)]
+            self._last_correction_s = now_s
             self._log.mark(mark)
-            lesson.undone = partial(self._unmark, mark)
+            edit.on_undo = partial(self._withdraw_correction, mark)
 
-    def _unmark(self, mark: Mark) -> None:
-        self._marks = [pair for pair in self._marks if pair[0] is not mark]
+    def _withdraw_correction(self, mark: Mark) -> None:
+        self._corrections = [other for other in self._corrections if other.mark is not mark]
         self._log.unmark(mark)
 
-    def _keep(self, prediction: Prediction) -> None:
+    def _on_prediction(self, prediction: Prediction) -> None:
+        """Log a final row, and share the owner's latest appearance with the other tabs."""
         if not prediction.final:
             return
         self._log.append(prediction, self._feed.latest_s)
-        person = self._personal.owner
-        if self._personal.profile and person and person.seen and not self.behind:
-            self._owner = self._teaching.owner = self._owner or Owner(person.appearance)
+        person = self._personaliser.owner
+        if self._personaliser.profile and person and person.seen and not self.profile_is_stale:
+            self._owner = self._editor.owner = self._owner or ProfileOwner(person.appearance)
             self._owner.appearance = person.appearance
 
 
 class _BrowserFeed(Feed):
-    """Its clock is the browser's, which stands still when a hidden tab stops sending."""
+    """A feed on the browser's clock, which stands still when a hidden tab stops sending."""
 
+    # The time of the latest message, in seconds.
     latest_s = 0.0
 
     def age_s(self) -> float:
+        """Return the seconds since the feed started, by the server's clock."""
         return super().clock()
 
     def clock(self) -> float:
         return self.latest_s
 
 
-def _pixels(picture: Image.Image) -> Array:
+def _decode_rgb(picture: Image.Image) -> Array:
     return np.asarray(picture.convert("RGB"))

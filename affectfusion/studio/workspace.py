@@ -6,7 +6,7 @@ from pathlib import Path
 from affectfusion.core.atomic import writing_to
 from affectfusion.scoring.recognizer import Recognizer
 from affectfusion.studio.files import UploadQueue
-from affectfusion.studio.teaching import Teaching
+from affectfusion.studio.profile_editor import ProfileEditor
 
 
 class Workspace:
@@ -27,7 +27,7 @@ class Workspace:
     ----------
     recognizer
         The given recognizer without its profile, which each session or upload applies for itself.
-    teaching
+    profile_editor
         The profile, with its undo history.
     files
         The uploaded files.
@@ -43,6 +43,6 @@ class Workspace:
         with writing_to(folder):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.recognizer = replace(recognizer, profile=None)
-        self.teaching = Teaching(recognizer.model, recognizer.profile, profile_path)
+        self.profile_editor = ProfileEditor(recognizer.model, recognizer.profile, profile_path)
         self.files = UploadQueue(self.folder / "files", scratch)
         self.live_folder = self.folder / "live"

@@ -17,7 +17,7 @@ from affectfusion.core.outputs import locked
 from affectfusion.model.folder import load_model
 from affectfusion.personal.profile import Profile
 from affectfusion.sample import PORTRAIT, SPEECH
-from affectfusion.studio.teaching import Teaching
+from affectfusion.studio.profile_editor import ProfileEditor
 from tests.doomed import attempt
 from tests.kit import COMMAND, read_csv, table_of
 
@@ -235,10 +235,10 @@ def at_work(pid, position):
 def test_calibrate_and_the_studio_add_to_one_profile(recognizer, folder):
     path = folder / "me.profile"
     first = affectfusion.calibrate(PORTRAIT, output=path)
-    studio = Teaching(recognizer.model, first, path)
+    studio = ProfileEditor(recognizer.model, first, path)
     stale = affectfusion.calibrate(PORTRAIT, profile=path)
     added = affectfusion.calibrate(SPEECH, profile=path, output=path)
-    studio.learn(first.samples[0], None, instead=None)
+    studio.learn(first.samples[0], None, replaces=None)
     assert len(Profile.read(path).samples) == len(added.samples) + 1 > 2
     for lose in (stale.save, lambda path: affectfusion.calibrate(PORTRAIT, output=path)):
         with pytest.raises(AffectFusionError, match="added to since"):

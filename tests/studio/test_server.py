@@ -14,7 +14,7 @@ from affectfusion.sample import PORTRAIT
 from affectfusion.serving.guard import Guard
 from affectfusion.serving.server import _token
 from affectfusion.studio.app import create_app
-from affectfusion.studio.session import Session
+from affectfusion.studio.session import LiveSession
 from affectfusion.studio.workspace import Workspace
 from tests.kit import read_csv
 
@@ -24,9 +24,11 @@ HOME, LIVE = "http://127.0.0.1:8765", "ws://127.0.0.1:8765/secret/live"
 @pytest.fixture
 def workspace(recognizer, tmp_path):
     (tmp_path / "scratch").mkdir()
-    made = Workspace(recognizer, tmp_path / "kept", tmp_path / "scratch", tmp_path / "a/me.profile")
-    yield made
-    made.files.end()
+    workspace = Workspace(
+        recognizer, tmp_path / "kept", tmp_path / "scratch", tmp_path / "a/me.profile"
+    )
+    yield workspace
+    workspace.files.end()
 
 
 @pytest.fixture
@@ -35,7 +37,8 @@ def client(workspace):
     return TestClient(guard, f"{HOME}/secret/")
 
 
-def scored(client, name, content, **options):
+def upload(client, name, content, **options):
+    """Upload a file, wait until it is scored or has failed, and return its entry in the list."""
     assert client.post("files", params={"name": name, **options}, content=content).is_success
     while (entry := client.get("state").json()["files"][-1])["state"] in ("waiting", "scoring"):
         time.sleep(0.02)
@@ -43,28 +46,29 @@ def scored(client, name, content, **options):
 
 
 class Tab:
-    """A session that is shown recordings, one after another, as fast as it can take them."""
+    """A session that is played recordings, one after another, as fast as it can take them."""
 
     def __init__(self, workspace):
-        self.session, self.seen = Session(workspace), None
-        self.session._size = (480, 360)
+        self.session, self.played = LiveSession(workspace), None
+        self.session._frame_size = (480, 360)
 
-    def shown(self, made):
-        since_s, self.seen = (self.seen.seconds, self.seen.then(made)) if self.seen else (0, made)
-        self.session.catch_up()
+    def play(self, clip):
+        since_s = self.played.seconds if self.played else 0
+        self.played = self.played.then(clip) if self.played else clip
+        self.session.sync_profile()
         analysis = self.session.analysis
-        for event in (one for one in self.seen.events() if one.time_s >= since_s):
+        for event in (event for event in self.played.events() if event.time_s >= since_s):
             rows = list(analysis.stream.push(event))
             analysis.view.update(rows, analysis.stream.segmenter.faces.in_view)
             for row in rows:
-                self.session._keep(row)
+                self.session._on_prediction(row)
         return self
 
     def correct(self, label):
         return self.session.teach(label, 1.5, None)
 
     def __getitem__(self, name):
-        return self.session.state()[name]
+        return self.session.scene_message()[name]
 
 
 @pytest.mark.parametrize(
@@ -97,11 +101,11 @@ def test_other_users_lack_the_token_and_cannot_read_what_is_kept(client, workspa
 
 
 def test_uploads_are_limited_and_erased_whatever_happens(client, workspace):
-    good = [scored(client, "../<b>.jpg", PORTRAIT.read_bytes()) for _ in range(2)]
+    good = [upload(client, "../<b>.jpg", PORTRAIT.read_bytes()) for _ in range(2)]
     assert [entry["name"] for entry in good] == ["_b_.jpg", "_b_.jpg (2)"]
     page = client.get(f"review/{good[0]['key']}/0/").text
     assert "Person 1" in page and "<b>" not in page
-    assert scored(client, "notes.mp4", b"words")["error"].startswith("not a video")
+    assert upload(client, "notes.mp4", b"words")["error"].startswith("not a video")
     assert client.post("files?name=a.mp4", content=bytes(100_001)).status_code == 413
     assert client.post("files?name=a.mp4", content=iter([bytes(60_000)] * 2)).status_code == 413
     client.post("files/close", params={"name": good[0]["name"]})
@@ -121,43 +125,44 @@ def test_a_malformed_message_ends_only_its_own_session(client, message):
     assert client.get("about").status_code == 200
 
 
-def test_a_lesson_that_the_page_gave_up_on_is_not_learned(client):
+def test_a_correction_that_the_page_gave_up_on_is_not_learned(client):
     with client.websocket_connect(LIVE) as socket:
         socket.send_json({"label": "fear", "seconds": 3, "until": 1})
-        answer = next(one for one in iter(socket.receive_json, None) if one["type"] == "taught")
+        messages = iter(socket.receive_json, None)
+        answer = next(message for message in messages if message["type"] == "taught")
     assert "too late" in answer["error"]
 
 
 def test_a_dropped_file_gets_the_profile_only_if_it_shows_its_owner(client, workspace):
-    workspace.teaching.profile = affectfusion.calibrate(PORTRAIT)
-    for own in (False, True):
-        key = scored(client, "a.jpg", PORTRAIT.read_bytes(), own=own)["key"]
-        assert ("profiled" in client.get(f"review/{key}/0/results.csv").text) == own
+    workspace.profile_editor.profile = affectfusion.calibrate(PORTRAIT)
+    for shows_owner in (False, True):
+        key = upload(client, "a.jpg", PORTRAIT.read_bytes(), own=shows_owner)["key"]
+        assert ("profiled" in client.get(f"review/{key}/0/results.csv").text) == shows_owner
 
 
 def test_a_stranger_cannot_teach_the_profile_until_it_is_reset(workspace, happy, other):
-    assert Tab(workspace).shown(happy).correct("fear") == {"learned": ["face", "voice"]}
-    stranger = Tab(workspace).shown(other)
-    assert stranger["profiled"] is False and Tab(workspace).shown(happy)["profiled"]
+    assert Tab(workspace).play(happy).correct("fear") == {"learned": ["face", "voice"]}
+    stranger = Tab(workspace).play(other)
+    assert stranger["profiled"] is False and Tab(workspace).play(happy)["profiled"]
     with pytest.raises(affectfusion.AffectFusionError, match="someone else's"):
         stranger.correct("fear")
-    workspace.teaching.reset()
+    workspace.profile_editor.reset()
     assert stranger.correct("anger") and stranger["profiled"]
-    workspace.teaching.undo()
-    workspace.teaching.undo()
-    assert [sample.label for sample in workspace.teaching.profile.samples] == ["fear"]
-    assert stranger.shown(other)["profiled"] is False
+    workspace.profile_editor.undo()
+    workspace.profile_editor.undo()
+    assert [sample.label for sample in workspace.profile_editor.profile.samples] == ["fear"]
+    assert stranger.play(other)["profiled"] is False
 
 
 def test_without_a_profile_whoever_is_left_may_teach(workspace, happy, other):
     farther = other.each(lambda frame: np.pad(frame[::2, ::2], [(90, 90), (120, 120), (0, 0)]))
     empty = happy.each(lambda frame: frame * 0).silent()
-    tab = Tab(workspace).shown(happy.beside(farther)).shown(empty.then(empty).beside(farther))
+    tab = Tab(workspace).play(happy.beside(farther)).play(empty.then(empty).beside(farther))
     assert tab["person"] == "2" and tab.correct("fear") and tab["profiled"]
 
 
 def test_a_correction_counts_once_in_every_tab_and_only_if_it_was_saved(workspace, happy, tmp_path):
-    first, second = Tab(workspace).shown(happy), Tab(workspace).shown(happy)
+    first, second = Tab(workspace).play(happy), Tab(workspace).play(happy)
     (tmp_path / "a").write_text("a file in the folder's place")
     with pytest.raises(affectfusion.AffectFusionError, match="cannot be written"):
         first.correct("anger")
@@ -165,11 +170,11 @@ def test_a_correction_counts_once_in_every_tab_and_only_if_it_was_saved(workspac
     for label in ("disgust", "fear", "fear"):
         first.correct(label)
     assert [sample.label for sample in Profile.read(tmp_path / "a/me.profile").samples] == ["fear"]
-    assert second.shown(happy)["fused"]["fear"] > 0.1
-    workspace.teaching.on = False
-    assert second.shown(happy)["fused"]["fear"] < 0.03 and second["profiled"] is None
-    first.shown(happy).shown(happy)
+    assert second.play(happy)["fused"]["fear"] > 0.1
+    workspace.profile_editor.enabled = False
+    assert second.play(happy)["fused"]["fear"] < 0.03 and second["profiled"] is None
+    first.play(happy).play(happy)
     (table,) = workspace.live_folder.glob("*.corrections.csv")
     assert {row["label"] for row in read_csv(table)} == {"fear"}
-    workspace.teaching.undo()
+    workspace.profile_editor.undo()
     assert not read_csv(table) and not Profile.read(tmp_path / "a/me.profile").samples

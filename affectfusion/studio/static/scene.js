@@ -1,5 +1,5 @@
 // Drawing a scene from the server: the label, bars, face mesh, timeline and valence-arousal plane.
-// `Scene` in live/view.py and `state` in session.py describe its fields.
+// `Scene` in live/view.py and `scene_message` in session.py describe its fields.
 import { announce, byId, createElement } from "./dom.js";
 import { percent, sentence } from "./page/words.js";
 

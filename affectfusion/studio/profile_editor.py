@@ -16,7 +16,7 @@ from affectfusion.personal.profile import Profile, Sample
 
 
 @dataclass(eq=False)
-class Owner:
+class ProfileOwner:
     """The person whom the profile belongs to.
 
     Attributes
@@ -29,7 +29,7 @@ class Owner:
 
 
 @dataclass(eq=False)
-class Lesson:
+class ProfileEdit:
     """One change of the profile, with what it takes to undo it.
 
     Attributes
@@ -40,18 +40,18 @@ class Lesson:
         The samples that the profile gained and lost.
     previous_owner
         The profile's owner before the change.
-    undone
+    on_undo
         Called after the change has been undone.
     """
 
     description: str
     added: Sequence[Sample]
     removed: Sequence[Sample]
-    previous_owner: Owner | None
-    undone: Callable[[], None] = lambda: None
+    previous_owner: ProfileOwner | None
+    on_undo: Callable[[], None] = lambda: None
 
 
-class Teaching:
+class ProfileEditor:
     """The studio's profile, with an undo history. Any thread may call it.
 
     Parameters
@@ -67,7 +67,7 @@ class Teaching:
     ----------
     profile
         The present profile. Each change replaces it with a new object.
-    on
+    enabled
         Whether the user has the profile switched on.
     owner
         Whose profile it is, or None if no face has been linked to it in this run.
@@ -75,17 +75,17 @@ class Teaching:
 
     def __init__(self, model: Model, profile: Profile | None, path: Path | None) -> None:
         self.profile = profile or Profile()
-        self.on = True
-        self.owner: Owner | None = None
+        self.enabled = True
+        self.owner: ProfileOwner | None = None
         self._model = model
         self._path = path
-        self._history: list[Lesson] = []
+        self._history: list[ProfileEdit] = []
         self._lock = threading.RLock()
 
     @property
-    def applied(self) -> Profile | None:
+    def active_profile(self) -> Profile | None:
         """The profile to score with, or None if it is switched off or empty."""
-        return self.profile if self.on and self.profile.samples else None
+        return self.profile if self.enabled and self.profile.samples else None
 
     def to_json(self) -> dict[str, Any]:
         """Return what the page shows of the profile."""
@@ -93,12 +93,14 @@ class Teaching:
         return {
             "examples": len(self.profile.samples) - corrections,
             "corrections": corrections,
-            "on": self.on,
+            "on": self.enabled,
             "undo": self._history[-1].description if self._history else None,
             "path": printable(self._path.absolute()) if self._path else None,
         }
 
-    def learn(self, sample: Sample, owner: Owner | None, *, instead: Lesson | None) -> Lesson:
+    def learn(
+        self, sample: Sample, owner: ProfileOwner | None, *, replaces: ProfileEdit | None
+    ) -> ProfileEdit:
         """Add an example or a correction to the profile.
 
         Parameters
@@ -107,16 +109,16 @@ class Teaching:
             The labelled features to add.
         owner
             Whose profile it is from now on.
-        instead
+        replaces
             An earlier change to undo first. It stays if other changes have come after it.
 
         Returns
         -------
-        Lesson
+        ProfileEdit
             The change, which is now the last in the undo history.
         """
         with self._lock:
-            if self._history and self._history[-1] is instead:
+            if self._history and self._history[-1] is replaces:
                 self.undo()
             kind = "correction to" if sample.correction else "example of"
             return self._apply_undoably(
@@ -127,7 +129,7 @@ class Teaching:
         """Empty the profile, forget its owner, and switch it on. The first two can be undone."""
         with self._lock:
             self._apply_undoably("the reset", lambda profile: replace(profile, samples=[]), None)
-            self.on = True
+            self.enabled = True
 
     def undo(self) -> None:
         """Take back the last change, or raise `UsageError` if there is none."""
@@ -143,18 +145,18 @@ class Teaching:
             self._apply(revert)
             self._history.pop()
             self.owner = last.previous_owner
-            last.undone()
+            last.on_undo()
 
     def _apply_undoably(
-        self, description: str, change: Callable[[Profile], Profile], new_owner: Owner | None
-    ) -> Lesson:
+        self, description: str, change: Callable[[Profile], Profile], new_owner: ProfileOwner | None
+    ) -> ProfileEdit:
         before = self._apply(change).samples
         after = self.profile.samples
         added, removed = _difference(after, before), _difference(before, after)
-        lesson = Lesson(description, added, removed, previous_owner=self.owner)
-        self._history.append(lesson)
+        edit = ProfileEdit(description, added, removed, previous_owner=self.owner)
+        self._history.append(edit)
         self.owner = new_owner
-        return lesson
+        return edit
 
     def _apply(self, change: Callable[[Profile], Profile]) -> Profile:
         """Change the profile and save it. Return the profile as it was before."""
@@ -162,6 +164,7 @@ class Teaching:
         with locked(path) if path else nullcontext():
             if path and path.exists():  # `calibrate` may have added to the file meanwhile.
                 before = Profile.read(path).fitted_to(self._model)
+            # It is no longer just what `calibrate` made from those inputs.
             after = replace(change(before), inputs="")
             if path:
                 after.save(path)
