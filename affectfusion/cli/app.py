@@ -26,15 +26,15 @@ from affectfusion.core.errors import UsageError
 
 
 class _Command(TyperCommand):
-    """Refuses an option that takes one value and is given two. Typer would keep the last."""
+    """A command that refuses a single-valued option given twice. Typer would keep the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # The parser's third result lists an option once for each time that it is given.
         *_, options = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(options).items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                raise UsageError(
-                    f"{max(option.opts, key=len)} is given twice, and takes one value."
-                )
+                long_name = max(option.opts, key=len)
+                raise UsageError(f"{long_name} is given twice, and takes one value.")
         return super().parse_args(ctx, args)
 
 

@@ -1,4 +1,4 @@
-"""`affectfusion calibrate`."""
+"""`affectfusion calibrate`: making a personal profile."""
 
 from collections import Counter
 from pathlib import Path
@@ -24,7 +24,7 @@ def calibrate(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Make a personal profile, which fits the model to one face and voice."""
-    made = affectfusion.calibrate(
+    new_profile = affectfusion.calibrate(
         paths,
         model=model,
         profile=profile,
@@ -34,5 +34,6 @@ def calibrate(
         settings=settings,
         overwrite=overwrite,
     )
-    counts = Counter(sample.label for sample in made.samples)
-    common.say(f"Saved {output}: {', '.join(f'{n} {label}' for label, n in counts.items())}.")
+    counts = Counter(sample.label for sample in new_profile.samples)
+    contents = ", ".join(f"{count} {label}" for label, count in counts.items())
+    common.say(f"Saved {output}: {contents}.")

@@ -1,4 +1,4 @@
-"""The options and messages that several commands share."""
+"""The options that several commands share, and helpers for their input and output."""
 
 import io
 import sys
@@ -14,6 +14,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.progress import Progress
 
 if TYPE_CHECKING:
+    from affectfusion.results.prediction import Prediction
     from affectfusion.results.timeline import Timeline
     from affectfusion.scoring.recognizer import Recognizer
 
@@ -56,32 +57,45 @@ Browser = Annotated[bool, Option(help="Open the page in your browser.")]
 Cues = Annotated[Path | None, Option(help="A tree of cues from `train-cues`.")]
 
 
-def _register(files: list[Path] | None) -> None:
-    for file in files or []:
-        from affectfusion.experts import register_file
+def _register_experts(files: list[Path] | None) -> None:
+    """Run each `--expert` file while the options are parsed, so that commands need not."""
+    if not files:
+        return
+    from affectfusion.experts import register_file
 
+    for file in files:
         register_file(file)
 
 
 ExpertFiles = Annotated[
     list[Path] | None,
-    Option("--expert", callback=_register, help="A Python file with your own expert. It is run."),
+    Option(
+        "--expert",
+        callback=_register_experts,
+        help="A Python file with your own expert. It is run.",
+    ),
 ]
 
 
 def say(message: str) -> None:
+    """Print a message on standard error, which leaves standard output for data."""
     typer.echo(message, err=True)
 
 
-def data_out() -> TextIO:
-    """Standard output as the files are: Windows would use its code page, and double line ends."""
+def data_stdout() -> TextIO:
+    """Return standard output, set to write what a file would hold.
+
+    Windows would otherwise use its code page instead of UTF-8, and double CSV's line ends.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     return sys.stdout
 
 
-def load(model: Path | None, profile: Path | None, settings: Path | None = None) -> "Recognizer":
-    """The recognizer, with a word on any part of the profile that its model cannot use."""
+def load_recognizer(
+    model: Path | None, profile: Path | None, settings: Path | None = None
+) -> "Recognizer":
+    """Load the recognizer, and warn of any part of the profile that its model cannot use."""
     from affectfusion.scoring import recognizer
 
     loaded = recognizer.load(model, profile=profile, settings=settings)
@@ -93,70 +107,104 @@ def load(model: Path | None, profile: Path | None, settings: Path | None = None)
     return loaded
 
 
-def one_recording(path: Path, *side_inputs: Path | None) -> list[Path]:
-    """All the inputs of a command that takes one recording."""
+def recording_inputs(path: Path, *side_inputs: Path | None) -> list[Path]:
+    """List the input files of a command that takes one recording, and refuse a folder for that."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name one recording.")
-    return [path, *filter(None, side_inputs)]
+    return [path, *(side_input for side_input in side_inputs if side_input)]
 
 
-def saved(
-    results: Path | None, corrections: Path | None, recording: Path, **for_scoring: Path | None
+def read_saved_results(
+    results: Path | None, corrections: Path | None, recording: Path, **scoring_options: Path | None
 ) -> "Timeline":
+    """Read one recording's rows from `--results`, with `--corrections` applied.
+
+    Raises
+    ------
+    UsageError
+        If there are no `results`, or any of the `scoring_options` is set.
+    """
     from affectfusion.results.reading import read
     from affectfusion.results.timeline import of_recording
 
     if not results:
         raise UsageError("--corrections are of saved results. Give those as --results.")
-    refuse_scoring(**for_scoring)
+    refuse_scoring_options(**scoring_options)
     return of_recording(read(results, corrections=corrections), recording)
 
 
-def refuse_scoring(**for_scoring: object) -> None:
-    for name in (name for name, value in for_scoring.items() if value):
-        raise UsageError(f"--{name} is for scoring, and the results are scored already.")
+def refuse_scoring_options(**scoring_options: object) -> None:
+    """Raise `UsageError` if any of these options is set, since saved results would ignore it."""
+    for name, value in scoring_options.items():
+        if value:
+            raise UsageError(f"--{name} is for scoring, and the results are scored already.")
 
 
 def joined(values: Iterable[str] | None) -> str:
-    """An option that takes a list with commas, however often it was given."""
+    """Join the values of a repeated option, each perhaps a list with commas, into one such list."""
     return ",".join(values or [])
 
 
-def pairs(option: str, values: Iterable[str] | None) -> dict[str, str]:
-    """`name=value` arguments as a mapping."""
-    given: dict[str, str] = {}
+def parse_pairs(option: str, values: Iterable[str] | None) -> dict[str, str]:
+    """Parse the `name=value` arguments of a repeated option. `option` is its name, for errors."""
+    mapping: dict[str, str] = {}
     for pair in values or []:
         name, equals, value = pair.partition("=")
         if not equals:
             raise UsageError(f'{option} takes name=value, not "{pair}".')
-        if given.setdefault(name, value) != value:
+        if mapping.setdefault(name, value) != value:
             raise UsageError(f'{option} has "{name}" twice. Give it one value.')
-    return given
+    return mapping
 
 
 def report_failures(failures: Iterable[Mapping[str, str | None]]) -> None:
-    """Name each `file` with its `error`, and exit with 1 if there are any."""
+    """Print each failure's `file` and `error`, and exit with status 1 if there are any."""
     lines = [f"{failure['file']}: {failure['error']}" for failure in failures]
     if lines:
         say("\n".join(lines))
         raise typer.Exit(1)
 
 
+def report_failed_rows(rows: Iterable["Prediction"]) -> None:
+    """Call `report_failures` with the rows that have an error."""
+    report_failures({"file": row.file, "error": row.error} for row in rows if row.error)
+
+
+def print_timeline(timeline: "Timeline", output_format: str = "table") -> None:
+    """Print results on standard output, as "table", "csv" or "jsonl"."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from affectfusion.results.tables import write_csv, write_jsonl
+    from affectfusion.views.terminal import format_timeline
+
+    if output_format == "csv":
+        write_csv(data_stdout(), timeline.rows(), timeline.columns.declared)
+    elif output_format == "jsonl":
+        write_jsonl(data_stdout(), timeline.rows())
+    else:
+        console = Console(highlight=False)
+        console.width = max(console.width, 120)  # A wrapped line is better than a cell cut short.
+        for part in format_timeline(timeline):
+            console.print(part, soft_wrap=not isinstance(part, Table))
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar with the time left on standard error, where that is a terminal."""
+    """Yield a callback that draws a bar with the time left, if standard error is a terminal."""
     from rich import progress
     from rich.console import Console
 
     console = Console(stderr=True)
     with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        line, current = bar.add_task("Starting", total=None), ""
+        bar_id = bar.add_task("Starting", total=None)
+        current_task = ""
 
         def report(task: str, done: float, total: float) -> None:
-            nonlocal current
-            if task != current:
-                bar.reset(line, description=task, completed=int(done))
-                current = task
-            bar.update(line, completed=done, total=total)
+            nonlocal current_task
+            if task != current_task:
+                bar.reset(bar_id, description=task, completed=int(done))
+                current_task = task
+            bar.update(bar_id, completed=done, total=total)
 
         yield report

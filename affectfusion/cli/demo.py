@@ -1,4 +1,4 @@
-"""`affectfusion demo`."""
+"""`affectfusion demo`: scoring a synthetic sample, to show that the installation works."""
 
 import tempfile
 from dataclasses import replace
@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Option
 
 from affectfusion.cli import common
-from affectfusion.cli.score import show
 
 
 def demo(
@@ -22,10 +21,11 @@ def demo(
 
     common.say("A synthetic sample: a public-domain portrait, animated, with synthesised speech.")
     with tempfile.TemporaryDirectory() as folder:
-        require_suffix(path := keep or Path(folder, "sample.mp4"), [".mp4"])
+        path = keep or Path(folder, "sample.mp4")
+        require_suffix(path, [".mp4"])
         with Output(path, "demo", overwrite).claimed() as claimed:
             claimed.write(write_sample)
         timeline = load().score(path)
     rows = [replace(row, file="synthetic sample") for row in timeline]
-    show(replace(timeline, predictions=rows))
+    common.print_timeline(replace(timeline, predictions=rows))
     common.say("Now try a recording of your own: affectfusion score FILE")

@@ -1,4 +1,4 @@
-"""`affectfusion evaluate`."""
+"""`affectfusion evaluate`: measuring a config or a model on labelled recordings."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,35 +36,38 @@ def evaluate(
             config=config,
             ratings=common.joined(ratings),
             model=model,
-            where=common.pairs("--where", where),
+            where=common.parse_pairs("--where", where),
             settings=settings,
             overwrite=overwrite,
             jobs=jobs,
             cluster=cluster,
             progress=progress,
         )
-    typer.echo(_summary(metrics))
+    typer.echo(_format_summary(metrics))
     for line in [*metrics["warnings"], f"Report: {output / 'report.html'}"]:
         common.say(line)
     common.report_failures(metrics["unreadable"])
 
 
-def _summary(metrics: dict[str, Any]) -> str:
+def _format_summary(metrics: dict[str, Any]) -> str:
+    """Return the main figures of `metrics.json` as tables in plain text."""
     from affectfusion.core.branches import load_branches
     from affectfusion.training.evaluation.report import by_part
 
     branches = load_branches(metrics)
-    lines = [f"{metrics['clips']} clips{' (CONTAMINATED)' * metrics['contaminated']}"]
-    if left_out := ", ".join(f"{n} {label}" for label, n in metrics["left_out"].items()):
+    warning = " (CONTAMINATED)" if metrics["contaminated"] else ""
+    lines = [f"{metrics['clips']} clips{warning}"]
+    if metrics["left_out"]:
+        left_out = ", ".join(f"{count} {label}" for label, count in metrics["left_out"].items())
         lines.append(f"Left out: {left_out}")
     if "fused" in metrics:
         lines.append(f"{'':16}accuracy     UAR  coverage")
-        for name, own in by_part(metrics, branches).items():
-            lines.append(f"{name:16}{own['accuracy']:8.3f}{own['uar']:8.3f}{own['coverage']:10.3f}")
+        for name, scores in by_part(metrics, branches).items():
+            lines.append("{:16}{accuracy:8.3f}{uar:8.3f}{coverage:10.3f}".format(name, **scores))
     for rating, figures in metrics["ratings"].items():
         lines.append(f"{rating:16}     CCC       r     error  coverage")
-        for name, own in by_part(figures, branches).items():
-            if own["ccc"] is not None:
-                agreement = f"{own['ccc']:8.3f}{own['pearson']:8.3f}{own['mae']:10.3f}"
-                lines.append(f"{name:16}{agreement}{own['coverage']:10.3f}")
+        for name, scores in by_part(figures, branches).items():
+            if scores["ccc"] is not None:
+                template = "{:16}{ccc:8.3f}{pearson:8.3f}{mae:10.3f}{coverage:10.3f}"
+                lines.append(template.format(name, **scores))
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""`affectfusion experts`."""
+"""`affectfusion experts`: listing the registered experts."""
 
 import typer
 
@@ -10,6 +10,6 @@ def experts(expert: common.ExpertFiles = None) -> None:
     from affectfusion.experts import expert_class, expert_names
 
     for name in expert_names():
-        kind = expert_class(name)
-        summary = (kind.__doc__ or "").partition("\n")[0]
-        typer.echo(f"{name:16}{kind.modality:6} {summary}")
+        cls = expert_class(name)
+        summary, _, _ = (cls.__doc__ or "").partition("\n")
+        typer.echo(f"{name:16}{cls.modality:6} {summary}")

@@ -1,4 +1,4 @@
-"""`affectfusion live`."""
+"""`affectfusion live`: scoring a camera and microphone as they run."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -47,13 +47,14 @@ def live(
     from affectfusion.live.painter import Painter
     from affectfusion.live.wording import Wording
     from affectfusion.media.devices import Devices
+    from affectfusion.media.feed import Feed
     from affectfusion.media.replay import Replay
     from affectfusion.results.live_log import live_log
     from affectfusion.results.tables import write_jsonl
 
     if camera == microphone == "off":
         raise UsageError("with camera and microphone both off, there is nothing to follow.")
-    recognizer = common.load(model, profile, settings)
+    recognizer = common.load_recognizer(model, profile, settings)
     metadata = {"group": group} if group else {}
     task = recognizer.task(
         fps=fps,
@@ -63,7 +64,7 @@ def live(
         cues=cues,
         metadata=metadata,
     )
-    columns, out = task.live_columns, common.data_out()
+    columns, stdout = task.live_columns, common.data_stdout()
     painter = Painter(
         recognizer.labels,
         Wording.read(wording),
@@ -72,49 +73,55 @@ def live(
     )
     if not no_window:
         window.require_screen()
-    feed = (
-        Replay(replay) if replay else Devices(_device(camera), microphone and _device(microphone))
-    )
+    feed: Feed
+    if replay:
+        feed = Replay(replay)
+    else:
+        feed = Devices(_parse_device(camera), microphone and _parse_device(microphone))
     inputs = [path for path in (replay, profile, cues, settings) if path]
     with live_log(output, columns, overwrite=overwrite, inputs=inputs) as save:
 
         def sink(prediction: "Prediction") -> None:
             save(prediction)
             if no_window:
-                write_jsonl(out, [columns.row(prediction)])
-                out.flush()
+                write_jsonl(stdout, [columns.row(prediction)])
+                stdout.flush()
 
         with Analysis(task, feed, sink) as analysis, suppress(KeyboardInterrupt):
             common.say("Emotion recognition is running. No picture or sound is stored.")
             if no_window:
-                _watch(analysis)
+                _report_device_changes(analysis)
             else:
                 window.show(analysis, painter, fullscreen=fullscreen)
 
 
-def _device(name: str) -> int | str | Literal[False]:
-    return False if name == "off" else int(name) if name.isdecimal() else name
+def _parse_device(name: str) -> int | str | Literal[False]:
+    """Convert the value of `--camera` or `--microphone` to what `Devices` takes."""
+    if name == "off":
+        return False
+    return int(name) if name.isdecimal() else name
 
 
-def _watch(analysis: "Analysis") -> None:
-    """Say when a device goes or comes back."""
-    told: dict[str, str] = {}
+def _report_device_changes(analysis: "Analysis") -> None:
+    """Say when a device goes or comes back, until the analysis ends."""
+    previous: dict[str, str] = {}
     while not analysis.done.wait(0.2):
         notices = dict(analysis.feed.notices)
-        for device in notices.keys() - told.keys():
+        for device in notices.keys() - previous.keys():
             common.say(f"Going on without the {device}, and retrying: {notices[device]}.")
-        for device in told.keys() - notices.keys():
+        for device in previous.keys() - notices.keys():
             common.say(f"The {device} is back.")
-        told = notices
+        previous = notices
 
 
 def _list_devices() -> None:
+    """Print each camera and microphone, with the option that selects it."""
     from affectfusion.media.camera import camera_names
     from affectfusion.media.microphone import microphone_names
 
-    for option, names in (("--camera", camera_names), ("--microphone", microphone_names)):
+    for option, list_names in (("--camera", camera_names), ("--microphone", microphone_names)):
         try:
-            lines = [f"{option} {number}  {name}" for number, name in names().items()]
+            lines = [f"{option} {number}  {name}" for number, name in list_names().items()]
         except MediaError as error:
             lines = [f"{option}: {error}"]
         typer.echo("\n".join(lines) or f"{option}: none found")

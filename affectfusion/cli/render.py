@@ -1,4 +1,4 @@
-"""`affectfusion render`."""
+"""`affectfusion render`: drawing results on a recording's video."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,15 +27,16 @@ def render(
     """The video with its sound, and boxes, labels and confidence bars drawn on it."""
     from affectfusion.views import overlay
 
-    inputs = common.one_recording(path, results, corrections, audio)
-    claim = overlay.render_output(output, overwrite, inputs)
-    with claim.claimed(), common.progress_bar() as progress:
+    inputs = common.recording_inputs(path, results, corrections, audio)
+    # The output is claimed before scoring, so that a refusal comes at once.
+    video = overlay.render_output(output, overwrite, inputs)
+    with video.claimed(), common.progress_bar() as progress:
         if results or corrections:
-            timeline = common.saved(
+            timeline = common.read_saved_results(
                 results, corrections, path, model=model, profile=profile, settings=settings
             )
         else:
-            timeline = common.load(model, profile, settings).score(
+            timeline = common.load_recognizer(model, profile, settings).score(
                 path,
                 jobs=None,
                 follow_faces=True,
@@ -47,4 +48,4 @@ def render(
                 progress=progress,
             )
         overlay.render(path, timeline, output, audio=audio, overwrite=overwrite, progress=progress)
-    common.report_failures(vars(row) for row in timeline if row.error)
+    common.report_failed_rows(timeline)

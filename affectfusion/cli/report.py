@@ -1,4 +1,4 @@
-"""`affectfusion report`."""
+"""`affectfusion report`: writing a recording's HTML report."""
 
 from pathlib import Path
 from typing import Annotated
@@ -31,12 +31,13 @@ def report(
     """One page that plays the recording, with each person's timeline and the reasons."""
     from affectfusion.views import report as view
 
-    inputs = common.one_recording(path, results, corrections, audio, profile, cues)
+    inputs = common.recording_inputs(path, results, corrections, audio, profile, cues)
+    # The output is claimed before scoring, so that a refusal comes at once.
     with view.report_output(output, overwrite, inputs).claimed():
         if embed:
             view.check_embeddable(path)
         if results or corrections:
-            timeline = common.saved(
+            timeline = common.read_saved_results(
                 results,
                 corrections,
                 path,
@@ -47,7 +48,7 @@ def report(
             )
         else:
             with common.progress_bar() as progress:
-                timeline = common.load(model, profile, settings).score(
+                timeline = common.load_recognizer(model, profile, settings).score(
                     path,
                     jobs=None,
                     extras="aus",
@@ -60,4 +61,4 @@ def report(
                     progress=progress,
                 )
         view.report(timeline, output, recording=path, embed=embed, overwrite=overwrite)
-    common.report_failures(vars(row) for row in timeline if row.error)
+    common.report_failed_rows(timeline)

@@ -1,4 +1,4 @@
-"""`affectfusion review`."""
+"""`affectfusion review`: serving the page on which results are corrected."""
 
 from pathlib import Path
 from typing import Annotated
@@ -34,13 +34,12 @@ def review(
     results_path = results or default_results_path(path)
     with open_listener(port) as listener, scratch_folder() as scratch:
         if results:
-            common.refuse_scoring(model=model, profile=profile, speakers=speakers)
+            common.refuse_scoring_options(model=model, profile=profile, speakers=speakers)
         else:
             with common.progress_bar() as progress:
                 has_options = bool(model or profile or speakers)
-                score_if_missing(
-                    path, common.load(model, profile), speakers, progress, strict=has_options
-                )
+                recognizer = common.load_recognizer(model, profile)
+                score_if_missing(path, recognizer, speakers, progress, strict=has_options)
         session = open_review(path, results_path, corrections, scratch, blind=blind)
 
         def announce(address: str) -> None:

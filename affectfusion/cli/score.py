@@ -1,4 +1,4 @@
-"""`affectfusion score`."""
+"""`affectfusion score`: scoring recordings, into a file or onto standard output."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,7 +8,6 @@ from typer import Argument, Option
 from affectfusion.cli import common
 
 if TYPE_CHECKING:
-    from affectfusion.results.timeline import Timeline
     from affectfusion.scoring.options import Keywords
 
 
@@ -53,7 +52,7 @@ def score(
     from affectfusion.results.timeline import Timeline
     from affectfusion.scoring.recording import Interrupted
 
-    recognizer = common.load(model, profile, settings)
+    recognizer = common.load_recognizer(model, profile, settings)
     options: Keywords = {
         "per": per,
         "only": only,
@@ -87,26 +86,11 @@ def score(
                 timeline = recognizer.score_many(
                     paths, jobs=jobs, cluster=cluster, progress=progress, **options
                 )
-        except Interrupted as stopped:
-            show(Timeline(list(stopped.rows), recognizer.task(**options).columns), print_as)
+        except Interrupted as interrupted:
+            # The rows that were finished before Ctrl-C are still printed.
+            columns = recognizer.task(**options).columns
+            common.print_timeline(Timeline(list(interrupted.rows), columns), print_as)
             raise
-        show(timeline, print_as)
+        common.print_timeline(timeline, print_as)
         failed = [row for row in timeline if row.error]
-    common.report_failures({"file": row.file, "error": row.error} for row in failed)
-
-
-def show(timeline: "Timeline", form: str = "table") -> None:
-    from rich.console import Console
-
-    from affectfusion.results.tables import write_csv, write_jsonl
-    from affectfusion.views.terminal import format_timeline
-
-    if form == "csv":
-        write_csv(common.data_out(), timeline.rows(), timeline.columns.declared)
-    elif form == "jsonl":
-        write_jsonl(common.data_out(), timeline.rows())
-    else:
-        console = Console(highlight=False)
-        console.width = max(console.width, 120)  # A wrapped line is better than a cell cut short.
-        for part in format_timeline(timeline):
-            console.print(part, soft_wrap=not hasattr(part, "rows"))
+    common.report_failed_rows(failed)

@@ -1,4 +1,4 @@
-"""`affectfusion studio`."""
+"""`affectfusion studio`: serving the local page with the live view and the queue of files."""
 
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +29,8 @@ def studio(
     from affectfusion.studio.app import create_app
     from affectfusion.studio.workspace import Workspace
 
-    recognizer = common.load(model, profile if profile and profile.exists() else None, settings)
+    existing_profile = profile if profile and profile.exists() else None
+    recognizer = common.load_recognizer(model, existing_profile, settings)
     # The default is not among the user's documents, because those are often synced to a cloud.
     folder = folder or user_data_path("affectfusion", appauthor=False) / "studio"
     with open_listener(port) as listener, scratch_folder() as scratch:

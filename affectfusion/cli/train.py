@@ -1,4 +1,4 @@
-"""`affectfusion train`."""
+"""`affectfusion train`: training a model."""
 
 from pathlib import Path
 from typing import Annotated

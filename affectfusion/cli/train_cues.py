@@ -1,4 +1,4 @@
-"""`affectfusion train-cues`."""
+"""`affectfusion train-cues`: training a decision tree of cues."""
 
 from pathlib import Path
 from typing import Annotated
