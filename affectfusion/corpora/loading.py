@@ -21,7 +21,8 @@ from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Person
 from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import DEFAULT_FPS
-from affectfusion.segments.records import Segment, Span
+from affectfusion.segments.intervals import TimeRegion
+from affectfusion.segments.records import Segment
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.segments.settings import EngineSettings
 
@@ -85,7 +86,7 @@ def load_candidates(
         fps=DEFAULT_FPS,
     )
     # A reviewed row has one speaker, and giving them any name stops the speech being cut in turns.
-    region = Span(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
+    region = TimeRegion(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
     needs_identities = bool(box) if clip.place else bool(select_person or clip.person)
     segmenter = Segmenter(needs, settings, regions=[region], prominent=not needs_identities)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from affectfusion.results.prediction import Prediction, label_cells, with_stated_labels
 from affectfusion.results.schema import DETAILS, Merge
-from affectfusion.segments.records import Span, clipped
+from affectfusion.segments.intervals import TimeRegion, clip_intervals
 
 # The values that are to be merged, each after its row's weight.
 _Weighted = list[tuple[float, Any]]
@@ -98,7 +98,10 @@ def per_person(predictions: Iterable[Prediction]) -> list[Prediction]:
 
 
 def per_span(
-    file: str, span: Span, predictions: Iterable[Prediction], people: Collection[str | None] = ()
+    file: str,
+    span: TimeRegion,
+    predictions: Iterable[Prediction],
+    people: Collection[str | None] = (),
 ) -> Iterator[Prediction]:
     """Merge the predictions of one interval into a row for each person.
 
@@ -137,7 +140,7 @@ def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Predictio
         return list(predictions)
     # Rounding keeps a time that is a hair past a boundary from reaching into the next step.
     count = math.ceil(round(end_s / step_s, 6))
-    steps = [Span(index * step_s, min((index + 1) * step_s, end_s)) for index in range(count)]
+    steps = [TimeRegion(index * step_s, min((index + 1) * step_s, end_s)) for index in range(count)]
     parts_by_step = defaultdict(list)
     for row in timed:
         first, last = (round(time_s / step_s, 6) for time_s in row.span)
@@ -151,7 +154,7 @@ def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Predictio
     return rows + [row for row in predictions if row.error]
 
 
-def within(prediction: Prediction, span: Span) -> Prediction:
+def within(prediction: Prediction, span: TimeRegion) -> Prediction:
     """Crop a row to an interval, with its share of the sums and the events that begin there."""
     row_start_s, row_end_s = prediction.span
     start_s, end_s = max(row_start_s, span.start_s), min(row_end_s, span.end_s)
@@ -168,7 +171,7 @@ def within(prediction: Prediction, span: Span) -> Prediction:
         events=tuple(
             event for event in prediction.events if span.start_s <= event.start < span.end_s
         ),
-        spoken=clipped(prediction.spoken, start_s, end_s),
+        spoken=clip_intervals(prediction.spoken, start_s, end_s),
     )
 
 

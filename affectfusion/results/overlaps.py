@@ -11,7 +11,7 @@ from affectfusion.people.names import name_order
 from affectfusion.results.corrections import times_of
 from affectfusion.results.merging import merge, within
 from affectfusion.results.prediction import Prediction
-from affectfusion.segments.records import Span
+from affectfusion.segments.intervals import TimeRegion
 
 # The values of the "corrected" column by which the user has judged a row's label.
 _JUDGED = ("relabelled", "confirmed", "unusable")
@@ -135,7 +135,7 @@ def _cut(group: Sequence[_Edited]) -> Iterator[Stretch]:
         while waiting and waiting[-1].start_s <= start_s:
             active.append(waiting.pop())
         active = [item for item in active if item.end_s > start_s]
-        interval = Span(start_s, end_s)
+        interval = TimeRegion(start_s, end_s)
         yield _join([item._replace(row=within(item.row, interval)) for item in active])
 
 

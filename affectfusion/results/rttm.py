@@ -13,7 +13,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_text
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file
-from affectfusion.segments.records import Span
+from affectfusion.segments.intervals import TimeRegion
 
 # RTTM's mark for an empty field.
 _EMPTY_FIELD = "<NA>"
@@ -62,14 +62,14 @@ def write_rttm(path: Path, predictions: Iterable[Prediction]) -> None:
         )
 
 
-def read_rttm(path: Path) -> Iterator[tuple[str, Span]]:
+def read_rttm(path: Path) -> Iterator[tuple[str, TimeRegion]]:
     """Read the speaker turns of an RTTM file, skipping those that last no time.
 
     Yields
     ------
     recording : str
         The recording's id.
-    turn : Span
+    turn : TimeRegion
         The turn's times in seconds, and its speaker if it names one.
 
     Raises
@@ -92,7 +92,7 @@ def read_rttm(path: Path) -> Iterator[tuple[str, Span]]:
             ) from error
         if duration_s:
             name = None if speaker == _EMPTY_FIELD else speaker
-            yield recording, Span(start_s, start_s + duration_s, name)
+            yield recording, TimeRegion(start_s, start_s + duration_s, name)
 
 
 def _to_field(text: str) -> str:

@@ -16,7 +16,7 @@ from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.task import Task
 from affectfusion.segments.attribution import collect_tracklets_and_turns
 from affectfusion.segments.candidate import WindowCandidates
-from affectfusion.segments.records import Span
+from affectfusion.segments.intervals import TimeRegion
 
 
 class OfflineResult(NamedTuple):
@@ -47,7 +47,7 @@ class MixedAudioPass:
         The parts of the recording to score, sorted by start.
     """
 
-    def __init__(self, task: Task, file: str, regions: list[Span]) -> None:
+    def __init__(self, task: Task, file: str, regions: list[TimeRegion]) -> None:
         self._file, self._options, self._settings = file, task.options, task.settings
         scorer = Scorer(task, file)
         self._segmenter = scorer.make_segmenter(regions)
@@ -92,7 +92,9 @@ class SplitChannelPass:
         How many channels the source yields.
     """
 
-    def __init__(self, task: Task, file: str, regions: list[Span], channel_count: int) -> None:
+    def __init__(
+        self, task: Task, file: str, regions: list[TimeRegion], channel_count: int
+    ) -> None:
         self._settings = task.settings
         scorers = [Scorer(task, file) for _ in range(channel_count + 1)]
         self._segmenters = [scorers[0].make_segmenter(regions)]

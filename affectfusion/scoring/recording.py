@@ -20,7 +20,7 @@ from affectfusion.scoring.scored_windows import AttributedRow
 from affectfusion.scoring.side_inputs import SideInputs, UserIntervals
 from affectfusion.scoring.stages import staged
 from affectfusion.scoring.task import Task
-from affectfusion.segments.records import Span
+from affectfusion.segments.intervals import TimeRegion
 
 # The error of the row that marks where Ctrl-C ended a recording's scoring.
 INTERRUPTED = "scoring was interrupted here."
@@ -75,7 +75,7 @@ def score_recording(
     """
     file, options = medium.name, task.options
     intervals = side_inputs.intervals
-    started_regions: set[Span] = set()
+    started_regions: set[TimeRegion] = set()
     offline_pass: MixedAudioPass | SplitChannelPass | None = None
 
     def conclude(intervals: UserIntervals, faults: list[Fault]) -> ScoredRecording:
@@ -90,7 +90,7 @@ def score_recording(
         if side_inputs.problem:
             raise MediaError(side_inputs.problem)
         _check_time_unit(medium, [region for region, _ in intervals])
-        regions = list(dict.fromkeys(region for region, _ in intervals)) or [Span()]
+        regions = list(dict.fromkeys(region for region, _ in intervals)) or [TimeRegion()]
         end_s = max(region.end_s for region in regions)
         source = _open_source(medium, task, side_inputs.audio_path, end_s)
         channel_count = source.channel_count() if source.split_channels else 0
@@ -125,7 +125,7 @@ def _recording_identity(medium: Medium, audio_path: Path | None) -> dict[str, An
     return {key: value for key, value in identity.items() if value}
 
 
-def _check_time_unit(medium: Medium, regions: Sequence[Span]) -> None:
+def _check_time_unit(medium: Medium, regions: Sequence[TimeRegion]) -> None:
     """Refuse intervals that mostly end far past the recording, as times in a wrong unit do."""
     duration_s = medium.stated_duration_s() if regions else 0
     if duration_s and mostly_far_past([region.end_s for region in regions], duration_s):

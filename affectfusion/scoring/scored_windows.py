@@ -15,9 +15,9 @@ from affectfusion.results.merging import within
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.scorer import Scorer
-from affectfusion.segments.attribution import AttributionSettings, attribute_candidates, find_gaps
+from affectfusion.segments.attribution import AttributionSettings, attribute_candidates
 from affectfusion.segments.candidate import WindowCandidates
-from affectfusion.segments.records import Span, clipped, total_s
+from affectfusion.segments.intervals import TimeRegion, clip_intervals, find_gaps, total_duration_s
 
 
 class AttributedRow(NamedTuple):
@@ -45,17 +45,17 @@ class AttributedRow(NamedTuple):
     person: str | None
     start_s: float
     end_s: float
-    region: Span
+    region: TimeRegion
     interjections: Stretches = ()
 
     def load(self) -> Prediction:
         """Return the row with its final person and times, and the interjections as its speech."""
         row = replace(self.store[self.position], person=self.person)
         if row.span != (self.start_s, self.end_s):
-            row = within(row, Span(self.start_s, self.end_s))
+            row = within(row, TimeRegion(self.start_s, self.end_s))
         if not self.interjections:
             return row
-        overlap_s = row.details.get("overlap_s", 0.0) + total_s(self.interjections)
+        overlap_s = row.details.get("overlap_s", 0.0) + total_duration_s(self.interjections)
         return replace(
             row,
             spoken=tuple(sorted(row.spoken + self.interjections)),
@@ -81,7 +81,7 @@ class ScoredCandidate(NamedTuple):
     tracklet: Tracklet | None
     turn: SpeakerTurn | None
     speech_intervals: Stretches
-    region: Span
+    region: TimeRegion
     first_position: int
     row_times_s: Array
 
@@ -198,7 +198,7 @@ def add_interjections(
             nearby_indices.update(indices_by_person_and_second[person, second])
         for index in nearby_indices:
             row = result[index]
-            inside = clipped(((start_s, end_s),), row.start_s, row.end_s)
+            inside = clip_intervals(((start_s, end_s),), row.start_s, row.end_s)
             result[index] = row._replace(interjections=row.interjections + inside)
 
         covered = [(result[index].start_s, result[index].end_s) for index in nearby_indices]
@@ -206,7 +206,9 @@ def add_interjections(
             gap_start_s, gap_end_s = gap
             if gap_end_s - gap_start_s >= settings.min_interjection_s:
                 store.append(Prediction(file, person, *gap))
-                result.append(AttributedRow(store, len(store) - 1, person, *gap, Span(), (gap,)))
+                result.append(
+                    AttributedRow(store, len(store) - 1, person, *gap, TimeRegion(), (gap,))
+                )
     return result
 
 

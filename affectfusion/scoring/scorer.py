@@ -19,7 +19,8 @@ from affectfusion.scoring.task import Task
 from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.grid import split_on_grid
-from affectfusion.segments.records import Segment, Span
+from affectfusion.segments.intervals import TimeRegion
+from affectfusion.segments.records import Segment
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.prosody import prosody
 
@@ -95,7 +96,7 @@ class Scorer:
 
     def make_segmenter(
         self,
-        regions: Iterable[Span] = (Span(),),
+        regions: Iterable[TimeRegion] = (TimeRegion(),),
         *,
         faces: FaceBuffer | None = None,
         speaker: str | None = None,

@@ -8,10 +8,10 @@ from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.descriptions.cues import CueTree
 from affectfusion.resolver.sounds import separate_sounds
 from affectfusion.scoring.task import Task
-from affectfusion.segments.records import Span
+from affectfusion.segments.intervals import TimeRegion
 
 # The user's intervals for one recording, each with the cells that its rows carry, by column name.
-UserIntervals = Sequence[tuple[Span, Mapping[str, str]]]
+UserIntervals = Sequence[tuple[TimeRegion, Mapping[str, str]]]
 
 
 class SideInputs(NamedTuple):

@@ -18,7 +18,7 @@ from affectfusion.results.columns import Columns, is_results_header
 from affectfusion.results.rttm import read_rttm, recording_id
 from affectfusion.results.subtitles import SUBTITLES, read_subtitles
 from affectfusion.results.tiers import INCLUDED_IN, TIERED, Tier, linked_recordings, read_tiers
-from affectfusion.segments.records import Span
+from affectfusion.segments.intervals import TimeRegion
 
 # The columns of a table that define an interval. Its other columns are carried into the results.
 _INTERVAL_COLUMNS = ("file", "start", "end", "speaker")
@@ -31,7 +31,7 @@ _OVERLAP_LOOKBACK = 8
 class UserInterval(NamedTuple):
     """An interval, with the cells that its rows carry: one for each of `IntervalFile.columns`."""
 
-    region: Span
+    region: TimeRegion
     cells: tuple[str, ...] = ()
 
 
@@ -65,7 +65,7 @@ class IntervalFile:
         elif suffix in SUBTITLES:
             self.columns = ["text"]
             self._by_name[_UNNAMED] = [
-                UserInterval(Span(cue.start_s, cue.end_s, cue.voice), (cue.text,))
+                UserInterval(TimeRegion(cue.start_s, cue.end_s, cue.voice), (cue.text,))
                 for cue in read_subtitles(path)
                 if cue.end_s > cue.start_s
             ]
@@ -120,7 +120,7 @@ class IntervalFile:
             start_s, end_s = row.interval(signed=True)
             if end_s <= 0:  # BIDS may have events from before the recording began.
                 continue
-            region = Span(max(start_s, 0.0), end_s, speaker or None)
+            region = TimeRegion(max(start_s, 0.0), end_s, speaker or None)
             name = row.required("file") if "file" in row.cells else _UNNAMED
             cells = tuple(row.cells[column] for column in carried)
             self._by_name[name].append(UserInterval(region, cells))
@@ -198,17 +198,19 @@ def _intervals_from_tiers(tiers: list[Tier]) -> list[UserInterval]:
         times_s = [(start_s, end_s) for start_s, end_s, _ in tier.intervals if end_s > start_s]
         if not (name and name["person"] in exported_people):
             speaker = tier.participant or tier.root or tier.name
-            annotated += [Span(start_s, end_s, speaker) for start_s, end_s in times_s]
+            annotated += [TimeRegion(start_s, end_s, speaker) for start_s, end_s in times_s]
         elif name["kind"] == "voice":
-            speaking += [Span(start_s, end_s, name["person"]) for start_s, end_s in times_s]
+            speaking += [TimeRegion(start_s, end_s, name["person"]) for start_s, end_s in times_s]
         elif name["kind"] == "emotion":
-            visible += [Span(start_s, end_s) for start_s, end_s in times_s]
+            visible += [TimeRegion(start_s, end_s) for start_s, end_s in times_s]
     # Everyone in view gets a row for each interval, so a listener needs none of their own.
     silent = _select_non_overlapping(visible, speaking)
     return [UserInterval(region) for region in (*annotated, *silent, *speaking)]
 
 
-def _select_non_overlapping(regions: Iterable[Span], existing: Iterable[Span]) -> list[Span]:
+def _select_non_overlapping(
+    regions: Iterable[TimeRegion], existing: Iterable[TimeRegion]
+) -> list[TimeRegion]:
     """Select, longest first, the regions that overlap neither `existing` nor each other."""
     occupied = sorted(map(_times_s, existing))
     selected = []
@@ -221,5 +223,5 @@ def _select_non_overlapping(regions: Iterable[Span], existing: Iterable[Span]) -
     return selected
 
 
-def _times_s(region: Span) -> tuple[float, float]:
+def _times_s(region: TimeRegion) -> tuple[float, float]:
     return region.start_s, region.end_s

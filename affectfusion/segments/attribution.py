@@ -6,7 +6,7 @@ from typing import Generic, Protocol, TypeVar
 
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
-from affectfusion.segments.records import clipped, total_s
+from affectfusion.segments.intervals import clip_intervals, find_gaps, total_duration_s
 
 
 @dataclass(frozen=True)
@@ -134,18 +134,6 @@ def collect_tracklets_and_turns(
     return list(tracklets), list(turns)
 
 
-def find_gaps(
-    start_s: float, end_s: float, covered: Iterable[tuple[float, float]]
-) -> Iterator[tuple[float, float]]:
-    """Yield the intervals between `start_s` and `end_s` that lie in none of the `covered` ones."""
-    for first_s, last_s in sorted(covered):
-        if start_s < min(first_s, end_s):
-            yield start_s, min(first_s, end_s)
-        start_s = max(start_s, last_s)
-    if start_s < end_s:
-        yield start_s, end_s
-
-
 def _select_faces(
     candidates: Iterable[_Candidate],
     person_of: Callable[[Tracklet], _Person | None],
@@ -186,7 +174,7 @@ def _select_voice(
     turn_has_face = any(part.candidate.turn is voice.turn for part in speakers_parts)
     parts = []
     for start_s, end_s in find_gaps(voice.start_s, voice.end_s, _intervals(speakers_parts)):
-        speech_s = total_s(clipped(voice.speech_intervals, start_s, end_s))
+        speech_s = total_duration_s(clip_intervals(voice.speech_intervals, start_s, end_s))
         # A turn that no face carries is selected however short it is, or it would be lost.
         if speech_s >= settings.min_voice_row_s or (speech_s and not turn_has_face):
             parts.append(Attribution(voice, speaker, start_s, end_s))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from affectfusion.people.tracklets import Person, SpeakerTurn, Stretches, Tracklet
-from affectfusion.segments.records import Segment, Span, clipped, total_s
+from affectfusion.segments.intervals import TimeRegion, clip_intervals, total_duration_s
+from affectfusion.segments.records import Segment
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Candidate:
 
     segment: Segment
     person: Person | None = None
-    region: Span = field(default_factory=Span)
+    region: TimeRegion = field(default_factory=TimeRegion)
     tracklet: Tracklet | None = None
     turn: SpeakerTurn | None = None
     speech_intervals: Stretches = ()
@@ -65,12 +66,12 @@ class Candidate:
     @property
     def speech_within_segment(self) -> Stretches:
         """The parts of `speech_intervals` that lie within the segment."""
-        return clipped(self.speech_intervals, self.start_s, self.end_s)
+        return clip_intervals(self.speech_intervals, self.start_s, self.end_s)
 
     @property
     def overlap_s(self) -> float:
         """The seconds of overlapped speech within the segment."""
-        return total_s(clipped(self.overlap_intervals, self.start_s, self.end_s))
+        return total_duration_s(clip_intervals(self.overlap_intervals, self.start_s, self.end_s))
 
     def with_times(self, start_s: float, end_s: float) -> "Candidate":
         """Return a copy whose segment has these times, and still all of its frames."""

@@ -15,7 +15,7 @@ from affectfusion.segments.attribution import AttributionSettings
 from affectfusion.segments.candidate import Candidate, WindowCandidates
 from affectfusion.segments.expression_changes import split_at_expression_changes
 from affectfusion.segments.face_buffer import FaceBuffer, FaceSeries
-from affectfusion.segments.records import total_s
+from affectfusion.segments.intervals import total_duration_s
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.turns import WindowTurn
 
@@ -141,8 +141,10 @@ def _with_and_without_speech(
     A face that is visible during too little of the speech is only yielded without it.
     """
     speaking_face = _with_speech(face, turn)
-    min_visible_s = min(settings.attribution.min_seen_speech_s, total_s(turn.speech_intervals) / 2)
-    if total_s(speaking_face.speech_within_segment) < min_visible_s:
+    min_visible_s = min(
+        settings.attribution.min_seen_speech_s, total_duration_s(turn.speech_intervals) / 2
+    )
+    if total_duration_s(speaking_face.speech_within_segment) < min_visible_s:
         yield from split_at_expression_changes(face, settings.expression_change)
         return
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from affectfusion.segments.records import Segment, Span
+from affectfusion.segments.intervals import TimeRegion
+from affectfusion.segments.records import Segment
 
 # A time within this many seconds of a step's edge counts as on it, to absorb rounding errors.
 _TOLERANCE_S = 1e-6
@@ -14,10 +15,10 @@ _TOLERANCE_S = 1e-6
 _SINGLE_FRAME_S = 1e-4
 
 
-def grid_step_at(time_s: float, step_s: float) -> Span:
+def grid_step_at(time_s: float, step_s: float) -> TimeRegion:
     """Return the step that contains `time_s`, on a grid that starts at 0."""
     index = math.floor((time_s + _TOLERANCE_S) / step_s)
-    return Span(index * step_s, (index + 1) * step_s)
+    return TimeRegion(index * step_s, (index + 1) * step_s)
 
 
 def split_on_grid(segment: Segment, step_s: float, reach_s: float) -> Iterator[Segment]:

@@ -1,9 +1,7 @@
-"""`Segment`, which is the experts' input, and the time intervals that the engine works with."""
+"""`Segment`: a few seconds of one person's face and speech, which is an expert's input."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from affectfusion.face.cover import OcclusionSettings
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.people.lip_motion import LipMotionSettings, lips_move
 from affectfusion.people.records import Track
-from affectfusion.people.tracklets import Stretches
 
 
 @dataclass(frozen=True)
@@ -112,30 +109,3 @@ class Segment:
             if mask.any():
                 tracks[name] = Track(times_s[mask], values[mask])
         return tracks
-
-
-class Span(NamedTuple):
-    """A part of a recording that is segmented on its own. The default is the whole recording.
-
-    Attributes
-    ----------
-    start_s, end_s
-        Seconds from the start of the recording.
-    speaker
-        The name of the person who speaks in it, if the user gave one.
-    """
-
-    start_s: float = 0.0
-    end_s: float = math.inf
-    speaker: str | None = None
-
-
-def clipped(intervals: Stretches, start_s: float, end_s: float) -> Stretches:
-    """Intersect each (start, end) interval with [start_s, end_s], and drop the empty results."""
-    parts = ((max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in intervals)
-    return tuple((first_s, last_s) for first_s, last_s in parts if last_s > first_s)
-
-
-def total_s(intervals: Stretches) -> float:
-    """Sum the lengths of (start, end) intervals."""
-    return sum(end_s - start_s for start_s, end_s in intervals)

@@ -24,7 +24,8 @@ from affectfusion.segments.candidate import Candidate, WindowCandidates
 from affectfusion.segments.candidate_generation import generate_candidates
 from affectfusion.segments.expression_changes import split_at_expression_changes
 from affectfusion.segments.face_buffer import DEFAULT_FPS, FaceBuffer
-from affectfusion.segments.records import Segment, Span
+from affectfusion.segments.intervals import TimeRegion
+from affectfusion.segments.records import Segment
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.turns import TurnDetector, WindowTurn
 from affectfusion.segments.window_boundaries import find_window_length
@@ -42,7 +43,7 @@ _END_TOLERANCE_S = 1e-3
 class _OpenWindow:
     """The window of a region whose end has not been decided yet."""
 
-    region: Span
+    region: TimeRegion
     start_s: float
 
 
@@ -87,7 +88,7 @@ class Segmenter:
         settings: EngineSettings | None = None,
         *,
         fps: float = DEFAULT_FPS,
-        regions: Iterable[Span] = (Span(),),
+        regions: Iterable[TimeRegion] = (TimeRegion(),),
         prominent: bool = False,
         speakers: int | None = None,
         speaker: str | None = None,

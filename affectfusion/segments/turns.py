@@ -23,7 +23,7 @@ from affectfusion.people.speaker_change import (
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
 from affectfusion.segments.audio_buffer import AudioBuffer, Speech, ticks_to_intervals
 from affectfusion.segments.face_buffer import FaceBuffer
-from affectfusion.segments.records import clipped, total_s
+from affectfusion.segments.intervals import clip_intervals, total_duration_s
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.speech_analysis import SpeechAnalysis
 from affectfusion.voice.activity import TICK_S, VadSettings, to_ticks
@@ -147,7 +147,9 @@ class TurnDetector:
             voice_changed = changes.get(start) in (Cause.PLAIN_VOICE, Cause.FAINT_VOICE)
             evidence = turn.evidence
             evidence.name = speaker_name
-            evidence.overlapped = clipped(analysis.overlap_intervals, turn.start_s, turn.end_s)
+            evidence.overlapped = clip_intervals(
+                analysis.overlap_intervals, turn.start_s, turn.end_s
+            )
             evidence.continues &= not voice_changed
             same_voice_as_before = self._identities.hear(evidence)
             self._has_several_voices |= voice_changed or self._identities.voice_count > 1
@@ -157,7 +159,7 @@ class TurnDetector:
             self._previous_turn = turn.evidence
 
         # While only one voice is known, a little overlap is more probably its echo than a person.
-        self._total_overlap_s += total_s(analysis.overlap_intervals)
+        self._total_overlap_s += total_duration_s(analysis.overlap_intervals)
         little_overlap = self._total_overlap_s < settings.overlap.min_unexplained_s
         if little_overlap and not self._has_several_voices:
             for turn in turns:

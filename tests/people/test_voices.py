@@ -11,7 +11,7 @@ from affectfusion.core.arrays import unit
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.results.rttm import read_rttm
-from affectfusion.segments.records import total_s
+from affectfusion.segments.intervals import total_duration_s
 from affectfusion.voice.segmentation import segment_speakers
 from affectfusion.voice.speaker_embedding import speaker_embedding
 from tests import scenes
@@ -156,7 +156,7 @@ def test_a_surround_mix_keeps_its_dialogue(recognizer, readers, corpora, tmp_pat
         for made, layout in ((surround, "5.1"), (sound_only(speech), "mono"))
     )
     assert list(mixed.people) == ["offscreen"]
-    assert total_s(mixed.overall.spoken) > total_s(alone.overall.spoken) - 0.2
+    assert total_duration_s(mixed.overall.spoken) > total_duration_s(alone.overall.spoken) - 0.2
 
 
 def test_both_speakers_of_an_overlap_have_it_in_the_rttm(recognizer, readers, tmp_path):
