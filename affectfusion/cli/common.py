@@ -93,7 +93,7 @@ def data_stdout() -> TextIO:
 
 
 def load_recognizer(
-    model: Path | None, profile: Path | None, settings: Path | None = None
+    model: Path | None, profile: Path | None, settings: Path | None
 ) -> "Recognizer":
     """Load the recognizer, and warn of any part of the profile that its model cannot use."""
     from affectfusion.scoring import recognizer

@@ -18,6 +18,7 @@ def review(
     blind: Annotated[bool, Option("--blind", help="Hide the model's labels.")] = False,
     speakers: common.Speakers = None,
     model: common.ModelFolder = None,
+    settings: common.SettingsFile = None,
     expert: common.ExpertFiles = None,
     profile: common.ProfileFile = None,
     port: common.Port = 8766,
@@ -34,11 +35,13 @@ def review(
     results_path = results or default_results_path(path)
     with open_listener(port) as listener, scratch_folder() as scratch:
         if results:
-            common.refuse_scoring_options(model=model, profile=profile, speakers=speakers)
+            common.refuse_scoring_options(
+                model=model, profile=profile, settings=settings, speakers=speakers
+            )
         else:
             with common.progress_bar() as progress:
-                has_options = bool(model or profile or speakers)
-                recognizer = common.load_recognizer(model, profile)
+                has_options = bool(model or profile or settings or speakers)
+                recognizer = common.load_recognizer(model, profile, settings)
                 score_if_missing(path, recognizer, speakers, progress, strict=has_options)
         session = open_review(path, results_path, corrections, scratch, blind=blind)
 
