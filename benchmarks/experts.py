@@ -12,10 +12,10 @@ from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
 from affectfusion.training.data.folds import outer_folds
+from affectfusion.training.experiment import Experiment
 from affectfusion.training.fitting.heads import fit_expert
-from affectfusion.training.fitting.model import held_out_confidences
+from affectfusion.training.fitting.model import out_of_fold_confidences
 from affectfusion.training.fitting.stacking import fit_stacker
-from affectfusion.training.study import Study
 from benchmarks.common import CORPORA, uar
 
 # The places in experts.toml of the default config's four experts.
@@ -24,15 +24,18 @@ DEFAULT = [0, 1, 2, 3]
 
 def measure(corpus, *, with_body):
     """Return by expert: its UAR alone, its UAR fused with the default four, and ms a clip."""
-    study = Study(
+    experiment = Experiment(
         read_corpora(corpus), Path(__file__).with_name("experts.toml"), Workers(), unreported
     )
     if not with_body:
-        del study.experts["body"]
-    config, experts = study.config, study.experts
-    clips, _ = study.readable()
-    networks = study.networks(clips)
-    examples, labels = study.examples(clips, networks), in_order({clip.label for clip in clips})
+        del experiment.experts["body"]
+    config, experts = experiment.config, experiment.experts
+    clips, _ = experiment.find_readable()
+    networks = experiment.fit_networks(clips)
+    examples, labels = (
+        experiment.extract_examples(clips, networks),
+        in_order({clip.label for clip in clips}),
+    )
     modalities = [expert.modality for expert in experts.values()]
     truth, alone, fused = [], {name: [] for name in experts}, {name: [] for name in experts}
 
@@ -46,7 +49,7 @@ def measure(corpus, *, with_body):
             name: fit_expert(name, expert, train, labels, config)
             for name, expert in experts.items()
         }
-        inner = held_out_confidences(train, experts, networks, labels, config)
+        inner = out_of_fold_confidences(train, experts, networks, labels, config)
         classes = np.array([labels.index(e.clip.label) for e in train for _ in e.segments])
         outer = [
             np.array(

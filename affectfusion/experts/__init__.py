@@ -1,4 +1,8 @@
-"""The interface, the four main experts, and the register that finds any expert by name."""
+"""Experts, the base classifiers of the late fusion: their interface, registry and main four.
+
+Each expert extracts features from a segment, and turns them into class confidences or abstains.
+`affectfusion.model.stacker` fuses those confidences.
+"""
 
 from affectfusion.core.branches import Branch
 from affectfusion.experts.base import Expert, Head, TrainingSet

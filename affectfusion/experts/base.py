@@ -1,4 +1,4 @@
-"""The one interface that every method stands behind."""
+"""The interface of an expert: feature extraction, fitting a head, and prediction."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -13,13 +13,32 @@ from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
 from affectfusion.segments.records import Segment
 
+# Confidences are raised to at least this before their logarithm is taken.
+_MIN_CONFIDENCE = 1e-6
+
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """What a head learns from: each field has one entry for each segment.
+    """The labelled examples on which one head is fitted. An example is one segment.
 
-    `classes` index `labels`, and each occurs. `offered[i, k]` says whether example i's corpus has
-    class k at all.
+    Attributes
+    ----------
+    features
+        For each example, what `Expert.extract` gave: an array of shape (steps, features).
+    classes : (examples,) int array
+        Indices into `labels`. Every label occurs.
+    weights : (examples,) array
+        Sample weights, with a mean of 1.
+    offered : (examples, labels) bool array
+        The classes among which each example competes: as a rule, those that its corpus has.
+    metadata
+        For each example, the other columns of its row in the corpus's table.
+    labels
+        The names of the classes.
+    seed
+        The seed for anything random in fitting.
+    speakers
+        Each example's speaker, for estimators that split by speaker. It may be empty.
     """
 
     features: Sequence[Array]
@@ -32,30 +51,43 @@ class TrainingSet:
     speakers: Sequence[str] = ()
 
     def steps(self) -> tuple[Array, Array]:
-        """All examples' steps in one table, and each one's class."""
+        """Stack all examples' steps in one table, and return it with each step's class."""
         counts = [len(features) for features in self.features]
         return np.concatenate(self.features), np.repeat(self.classes, counts)
 
-    def teach(self, estimator: Any, rows: Sequence[Array]) -> Graph:
-        """Fit a classifier on each example's rows, which share that example's weight."""
+    def fit_classifier(self, estimator: Any, rows: Sequence[Array]) -> Graph:
+        """Fit a classifier on rows that are derived from the examples.
+
+        Parameters
+        ----------
+        estimator
+            An unfitted scikit-learn classifier or pipeline.
+        rows
+            For each example, an array of shape (rows, columns). Its rows share its weight.
+
+        Returns
+        -------
+        Graph
+            The fitted classifier, as an ONNX graph from rows to class probabilities.
+        """
         from affectfusion.estimators.dense import RULED_OUT
         from affectfusion.estimators.storing import fitted_graph
 
-        counts = np.array([len(own) for own in rows])
-        owner = np.repeat(np.arange(len(rows)), counts)
+        counts = np.array([len(example_rows) for example_rows in rows])
+        example_of_row = np.repeat(np.arange(len(rows)), counts)
         return fitted_graph(
             estimator,
             np.concatenate(rows, dtype=np.float32),
-            self.classes[owner],
-            sample_weight=(self.weights / counts)[owner],
-            offset=np.where(self.offered, 0.0, RULED_OUT)[owner],
-            groups=np.array(self.speakers)[owner] if self.speakers else None,
+            self.classes[example_of_row],
+            sample_weight=(self.weights / counts)[example_of_row],
+            offset=np.where(self.offered, 0.0, RULED_OUT)[example_of_row],
+            groups=np.array(self.speakers)[example_of_row] if self.speakers else None,
         )
 
 
 @dataclass(frozen=True)
 class Head:
-    """All that an expert has learned, as data that runs no code."""
+    """An expert's fitted parameters, as named ONNX graphs and arrays, which need no pickle."""
 
     graphs: Mapping[str, Graph] = field(default_factory=dict)
     arrays: Mapping[str, Array] = field(default_factory=dict)
@@ -65,8 +97,9 @@ class Head:
 class Expert(ABC):
     """A method of reading emotion from a segment. Its fields are its keys in a config.
 
-    A new one needs `modality` (or `branch`), `needs`, `extract` and `estimator`. It overrides `fit`
-    and `predict` instead where what it learns is no classifier of rows.
+    A subclass must give `modality` (or `branch`), `needs`, `extract` and `estimator`. If its method
+    is not a classifier of rows, it overrides `fit` and `predict` in place of `estimator`. An
+    expert holds no learned state: `fit` returns that as a `Head`.
     """
 
     # The name of its branch: "face", "voice", or another plain name, which makes a new branch.
@@ -78,7 +111,7 @@ class Expert(ABC):
     needs: ClassVar[tuple[str, ...]]
     # The model's network that `extract` is handed: "face", "voice" or none.
     network: ClassVar[str | None] = None
-    # Whether subtracting a person's neutral features makes sense.
+    # Whether it gets a second head, on features from which a person's neutral mean is subtracted.
     personal: ClassVar[bool] = False
     # Whether its features are themselves pictures of the face, which are never cached.
     pictorial: ClassVar[bool] = False
@@ -99,44 +132,76 @@ class Expert(ABC):
     def check_trainable(self) -> None:  # noqa: B027
         """Raise `UsageError`, before the long work, if fitting needs what is not installed."""
 
-    def given(self, network: Network) -> Self:
-        """This expert, set up for the network that it is to be trained on."""
+    def for_network(self, network: Network) -> Self:
+        """Return this expert, with its settings completed for the network that it will use."""
         return self
 
     @abstractmethod
     def extract(self, segment: Segment, network: Network | None) -> Array | None:
-        """Features of shape (steps, n), or None to abstain.
+        """Extract features from a segment.
 
-        Nothing here is learned, nor depends on the frame rate.
+        The result is cached, so it must not depend on anything that is learned in `fit`. Nor
+        should it depend on the frame rate.
+
+        Parameters
+        ----------
+        segment
+            It has all that `needs` names, and no frames in which the face is covered.
+        network
+            The network that the class's `network` names, if any.
+
+        Returns
+        -------
+        (steps, features) array, or None
+            None abstains. A step is whatever suits the method: a frame, or the whole segment.
         """
 
     def rows(self, features: Array) -> Array:
-        """What the estimator classifies. The rows' log confidences are averaged."""
+        """Turn (steps, features) into the rows that the estimator classifies.
+
+        `predict` takes the geometric mean of the rows' confidences.
+        """
         return features
 
     def columns(self, width: int) -> Array:
-        """Which of its features a continuous scale is learned from."""
+        """Choose the indices, among `width` features, from which a continuous scale is learned."""
         return np.arange(width)
 
     def estimator(self, seed: int) -> Any:
-        """An unfitted scikit-learn classifier that skl2onnx can store."""
+        """Make an unfitted scikit-learn classifier that skl2onnx can store."""
         raise NotImplementedError(f"{type(self).__name__} needs `estimator`, or its own `fit`.")
 
     def fit(self, examples: TrainingSet) -> Head:
+        """Fit a head. By default, this fits `estimator` on the examples' `rows`."""
         rows = [self.rows(features) for features in examples.features]
-        return Head({"classifier": examples.teach(self.estimator(examples.seed), rows)})
+        return Head({"classifier": examples.fit_classifier(self.estimator(examples.seed), rows)})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
-        """Confidences for the classes that the head was fitted on."""
-        return pooled(head.graphs["classifier"](self.rows(features)))
+        """Classify one segment.
+
+        Parameters
+        ----------
+        head
+            What `fit` returned.
+        features : (steps, features) array
+            What `extract` returned.
+        metadata
+            What the user says about the recording, such as its `group`.
+
+        Returns
+        -------
+        (classes,) array
+            Confidences that sum to 1, in the order of the `TrainingSet.labels` of the fit.
+        """
+        return geometric_mean(head.graphs["classifier"](self.rows(features)))
 
     def features(self, segment: Segment, networks: Mapping[str, Network]) -> Array | None:
-        """`extract`, where the segment has what it needs. A covered face is not read."""
+        """Run `extract` without the covered frames, or abstain if any of `needs` is missing."""
         segment = segment.uncovered()
         if not all(segment.has(need) for need in self.needs):
             return None
-        found = self.extract(segment, networks[self.network] if self.network else None)
-        return None if found is None else np.asarray(found, np.float32)
+        features = self.extract(segment, networks[self.network] if self.network else None)
+        return None if features is None else np.asarray(features, np.float32)
 
 
 def branches_of(experts: Collection[Expert]) -> tuple[Branch, ...]:
@@ -155,12 +220,16 @@ def branches_of(experts: Collection[Expert]) -> tuple[Branch, ...]:
     return with_built_in(branches)
 
 
-def pooled(confidences: Array, *, weights: Array | None = None) -> Array:
-    """The normalised geometric mean of (rows, classes) confidences."""
-    return softmax(np.average(np.log(np.maximum(confidences, 1e-6)), axis=0, weights=weights))
+def geometric_mean(confidences: Array, *, weights: Array | None = None) -> Array:
+    """Pool (rows, classes) confidences by their normalised geometric mean: log-linear pooling."""
+    log_confidences = np.log(np.maximum(confidences, _MIN_CONFIDENCE))
+    return softmax(np.average(log_confidences, axis=0, weights=weights))
 
 
-def statistics(features: Array) -> Array:
-    """One row: mean and deviation over time. A single picture has no deviation, so NaN."""
-    spread = features.std(axis=0) if len(features) > 1 else np.full(features.shape[1], np.nan)
-    return np.concatenate([features.mean(axis=0), spread])[None]
+def mean_and_std(features: Array) -> Array:
+    """Summarise (steps, n) features as one row of shape (1, 2n): means, then standard deviations.
+
+    A single step, as a picture gives, has NaN for its deviations.
+    """
+    std = features.std(axis=0) if len(features) > 1 else np.full(features.shape[1], np.nan)
+    return np.concatenate([features.mean(axis=0), std])[None]

@@ -9,6 +9,7 @@ from affectfusion.face.geometry import shape
 from affectfusion.face.keyframes import key_frames
 from affectfusion.segments.records import Segment
 
+# The most frames of one segment that the network is run on.
 _KEY_FRAMES = 8
 
 
@@ -26,7 +27,7 @@ class KeyframeCnn(FrameExpert):
 
 
 def key_crops(segment: Segment, count: int) -> Array:
-    """The aligned crops of up to `count` key frames."""
+    """Choose up to `count` aligned face crops, by clustering the frames' landmark shapes."""
     crops = segment.tracks["crop"].values
     if len(crops) <= count:
         return crops

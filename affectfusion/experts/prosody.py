@@ -12,12 +12,24 @@ from affectfusion.voice.formants import wideband
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import levelled, mel_db, mfcc
 
+# Energies further than this below the segment's peak are raised to that floor, so that the room's
+# noise between the words counts for little.
+_DYNAMIC_RANGE_DB = 55
+# The number of neighbouring mel bands that are averaged into one filter-bank energy.
+_MELS_PER_BAND = 5
+
 
 @dataclass(frozen=True)
 class Prosody(StandardExpert):
     """MFCC, filter-bank energies, pitch, intensity, formants and speech rate.
 
-    `level` uses the absolute loudness too, which helps only with one microphone and gain.
+    Attributes
+    ----------
+    level
+        Whether the head also reads the absolute loudness, which is the first feature. That helps
+        only if all recordings have the same microphone and gain.
+    pitch_ceiling_hz
+        The highest pitch that is searched for.
     """
 
     level: bool = False
@@ -38,16 +50,15 @@ class Prosody(StandardExpert):
         for name in ("pitch_hz", "pitch_peak_hz"):
             measures[name] = np.log(measures[name])
         decibels = mel_db(levelled(segment.speech))
-        # A floor, so that the room's noise between the words counts for little.
-        decibels = np.maximum(decibels, decibels.max() - 55)
-        bands = decibels.reshape(len(decibels), -1, 5).mean(axis=2)
+        decibels = np.maximum(decibels, decibels.max() - _DYNAMIC_RANGE_DB)
+        bands = decibels.reshape(len(decibels), -1, _MELS_PER_BAND).mean(axis=2)
         frames = np.hstack([mfcc(decibels), bands])
-        change = frames[2:] - frames[:-2]
+        deltas = frames[2:] - frames[:-2]
         spectral = [
             frames.mean(0),
             frames.std(0),
             *np.percentile(frames, [10, 90], 0),
-            change.std(0),
+            deltas.std(0),
         ]
         return np.concatenate([list(measures.values()), *spectral])[None]
 

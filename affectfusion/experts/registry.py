@@ -1,4 +1,4 @@
-"""Experts by name: ours, those of other packages' entry points, and a user's own."""
+"""The registry of experts by name: built in, from entry points, or from a user's file."""
 
 import importlib
 import inspect
@@ -17,12 +17,24 @@ from affectfusion.experts.base import Expert
 
 _MAIN = ("geometry", "keyframe_cnn", "prosody", "voice_encoder")
 _CLASSIC = (
-    *("procrustes_mlp", "fisherfaces", "eigenfaces", "lbp_svm", "manifold", "hmm", "hmm_evolution"),
-    *("bezier", "facs_rules", "neuro_fuzzy", "face_states", "face_parts_cca", "group_svm", "body"),
+    "procrustes_mlp",
+    "fisherfaces",
+    "eigenfaces",
+    "lbp_svm",
+    "manifold",
+    "hmm",
+    "hmm_evolution",
+    "bezier",
+    "facs_rules",
+    "neuro_fuzzy",
+    "face_states",
+    "face_parts_cca",
+    "group_svm",
+    "body",
 )
-# Each module holds the class of its name in CamelCase.
+# Each built-in expert's module within this package. The class has the expert's name in CamelCase.
 BUILT_IN = {name: name for name in _MAIN} | {name: f"classic.{name}" for name in _CLASSIC}
-_GROUP = "affectfusion.experts"
+_ENTRY_POINT_GROUP = "affectfusion.experts"
 _registered: dict[str, type[Expert]] = {}
 
 
@@ -34,50 +46,68 @@ def register(name: str, expert: type[Expert]) -> None:
 
 
 def register_file(path: str | Path) -> list[str]:
-    """Run a Python file, and register the experts that it defines. Gives their names.
+    """Run a Python file, and register the experts that it defines.
 
     The class `HeadMotion` is called `head_motion`, unless the file registers it itself.
+
+    Returns
+    -------
+    list of str
+        The experts' names.
+
+    Raises
+    ------
+    UsageError
+        If the file is missing, fails to run, or defines no complete expert.
     """
-    module = _run(Path(path))
-    own = [
-        kind
-        for _, kind in inspect.getmembers(module, inspect.isclass)
-        if issubclass(kind, Expert) and kind.__module__ == module.__name__
+    module = _import_file(Path(path))
+    defined = [
+        cls
+        for _, cls in inspect.getmembers(module, inspect.isclass)
+        if issubclass(cls, Expert) and cls.__module__ == module.__name__
     ]
-    for kind in own:
-        if kind not in _registered.values() and not inspect.isabstract(kind):
-            register(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", kind.__name__).lower(), kind)
-    names = [name for name, kind in _registered.items() if kind in own]
+    for cls in defined:
+        if cls not in _registered.values() and not inspect.isabstract(cls):
+            register(_snake_case(cls.__name__), cls)
+    names = [name for name, cls in _registered.items() if cls in defined]
     if not names:
         raise UsageError(f"{path} defines no subclass of Expert that has an `extract` method.")
     return names
 
 
 def expert_names() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=_GROUP).names), *_registered]))
+    """List all known experts: the built-in ones, then entry points, then registered ones."""
+    installed = sorted(entry_points(group=_ENTRY_POINT_GROUP).names)
+    return list(dict.fromkeys([*BUILT_IN, *installed, *_registered]))
 
 
 def expert_class(name: str) -> type[Expert]:
-    """Raises `KeyError` for a name that is not registered."""
+    """Import the class of the expert with this name, or raise `KeyError` if there is none."""
     if name in BUILT_IN:
         module = importlib.import_module(f"{__package__}.{BUILT_IN[name]}")
         return getattr(module, name.title().replace("_", ""))
-    return _registered.get(name) or entry_points(group=_GROUP)[name].load()
+    return _registered.get(name) or entry_points(group=_ENTRY_POINT_GROUP)[name].load()
 
 
-def _run(path: Path) -> ModuleType:
+def _snake_case(class_name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", class_name).lower()
+
+
+def _import_file(path: Path) -> ModuleType:
     # The prefix keeps a file called `test.py` from standing in for a library.
     name = "own_expert_" + re.sub(r"\W", "_", path.stem)
     spec = spec_from_file_location(name, path.absolute())
     if not (path.is_file() and spec and spec.loader):
         raise UsageError(f"{path}: no such Python file.")
     module = sys.modules[name] = module_from_spec(spec)
-    sys.path.append(str(path.absolute().parent))  # For the modules beside it.
+    sys.path.append(str(path.absolute().parent))  # The file may import modules beside it.
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        steps = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {step.lineno}" for step in steps if step.filename == spec.origin]
-        raise UsageError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
-    cloudpickle.register_pickle_by_value(module)  # Workers cannot import it.
+        frames = traceback.extract_tb(error.__traceback__)
+        line_numbers = [frame.lineno for frame in frames if frame.filename == spec.origin]
+        location = f"{path}, line {line_numbers[-1]}" if line_numbers else path
+        raise UsageError(f"{location}: {type(error).__name__}: {error}") from error
+    # Worker processes cannot import this module, so its code must be sent to them.
+    cloudpickle.register_pickle_by_value(module)
     return module

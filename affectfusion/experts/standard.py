@@ -1,4 +1,4 @@
-"""What the four main experts share: a choice of classifier, and of pooling over time."""
+"""Base classes of the four main experts: a choice of classifier, and of temporal pooling."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,12 +7,23 @@ from typing import Any, Literal
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.experts.base import Expert, Head, TrainingSet, pooled, statistics
+from affectfusion.experts.base import Expert, Head, TrainingSet, geometric_mean, mean_and_std
+
+# Added to each frame's weight in "peaks" pooling, so that the weights cannot sum to zero.
+_MIN_FRAME_WEIGHT = 1e-6
 
 
 @dataclass(frozen=True)
 class StandardExpert(Expert):
-    """`c` is the inverse strength of regularisation, as in scikit-learn."""
+    """An expert whose head is a standard classifier on standardised features.
+
+    Attributes
+    ----------
+    classifier
+        The kind of classifier.
+    c
+        The inverse strength of regularisation, as in scikit-learn.
+    """
 
     classifier: Literal["logistic", "svm", "mlp", "dropout_mlp", "forest"] = "logistic"
     c: float = 0.01
@@ -26,17 +37,22 @@ class StandardExpert(Expert):
 
 @dataclass(frozen=True)
 class FrameExpert(StandardExpert):
-    """`pooling` classifies the frames' mean and deviation, their mean, or each frame.
+    """A standard expert that has features for each frame, and pools them over time.
 
-    `peaks` learns from the mean, and then counts each frame by how far it is from neutral: a
-    talking face shows an emotion only now and then.
+    Attributes
+    ----------
+    pooling
+        "statistics" classifies the frames' mean and standard deviation, "mean" their mean, and
+        "frames" each frame. "peaks" is fitted on the mean, but classifies each frame and weights it
+        by its probability of not being neutral, since a talking face shows an emotion only now
+        and then.
     """
 
     pooling: Literal["statistics", "mean", "frames", "peaks"] = "statistics"
 
     def rows(self, features: Array) -> Array:
         if self.pooling == "statistics":
-            return statistics(features)
+            return mean_and_std(features)
         return features if self.pooling == "frames" else features.mean(axis=0, keepdims=True)
 
     def fit(self, examples: TrainingSet) -> Head:
@@ -48,5 +64,6 @@ class FrameExpert(StandardExpert):
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
         if self.pooling != "peaks":
             return super().predict(head, features, metadata)
-        frames = head.graphs["classifier"](features)
-        return pooled(frames, weights=frames @ head.arrays["expressive"] + 1e-6)
+        confidences = head.graphs["classifier"](features)
+        non_neutral = confidences @ head.arrays["expressive"]
+        return geometric_mean(confidences, weights=non_neutral + _MIN_FRAME_WEIGHT)

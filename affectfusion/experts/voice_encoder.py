@@ -17,8 +17,16 @@ from affectfusion.voice.encoding import encoded
 class VoiceEncoder(StandardExpert):
     """A speech encoder's layers, each as its mean and deviation over time.
 
-    Of the `depth` layers that the network gives, the head reads all, the last so many `layers`, or
-    those in a list of places from 1; with `deviation` or, as that says more of the room, without.
+    Attributes
+    ----------
+    layers
+        Which of the network's output layers the head reads: all, the last so many, or a list of
+        positions counted from 1.
+    deviation
+        Whether the head reads the standard deviations too. They say more about the room than the
+        means do.
+    depth
+        The number of layers that the network gives. `for_network` sets it.
     """
 
     layers: int | list[int] | None = None
@@ -28,9 +36,9 @@ class VoiceEncoder(StandardExpert):
     needs = ("speech",)
     network = "voice"
 
-    def given(self, network: Network) -> Self:
+    def for_network(self, network: Network) -> Self:
         expert = replace(self, depth=len(network.layers))
-        if not set(expert._places) <= set(range(expert.depth)):
+        if not set(expert._layer_indices) <= set(range(expert.depth)):
             raise UsageError(
                 f"experts.voice_encoder.layers is {self.layers}, and the voice network gives "
                 f"{expert.depth}. Count its layers from 1."
@@ -44,14 +52,20 @@ class VoiceEncoder(StandardExpert):
         return encoded(segment.speech, network).reshape(1, -1)
 
     def rows(self, features: Array) -> Array:
-        layers = features.reshape(self.depth, -1)[self._places]
-        return layers[:, : None if self.deviation else layers.shape[1] // 2].reshape(1, -1)
+        layers = features.reshape(self.depth, -1)[self._layer_indices]
+        if not self.deviation:
+            # The means are the first half of each layer's features.
+            layers = layers[:, : layers.shape[1] // 2]
+        return layers.reshape(1, -1)
 
     def columns(self, width: int) -> Array:
         return self.rows(np.arange(width))[0]
 
     @property
-    def _places(self) -> list[int]:
+    def _layer_indices(self) -> list[int]:
+        all_layers = list(range(self.depth))
+        if not self.layers:
+            return all_layers
         if isinstance(self.layers, list):
-            return [place - 1 for place in self.layers or range(1, self.depth + 1)]
-        return [*range(self.depth)][-(self.layers or 0) :]
+            return [position - 1 for position in self.layers]
+        return all_layers[-self.layers :]

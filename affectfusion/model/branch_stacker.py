@@ -1,11 +1,30 @@
-"""The `branches` stacker: late fusion of each branch's posteriors, two at a time.
+"""The `branches` stacker, which the default model uses: late fusion of the branches' posteriors.
 
-Each branch first pools its own experts. The first two branches' posteriors are then joined, and
-each further branch's are joined to that result. A branch that is absent is skipped, so it leaves
-the others' result exactly as it is.
+**Within a branch**, the experts' log ratios e (see `stacker.py`) give the branch's posterior::
 
-Someone who looks happy and sounds calm is happy: an emotion often shows in one branch only. So
-part of a branch's belief in neutral counts for each emotion, and calm in both is not counted twice.
+    q = softmax(flat(e) @ W + b)
+
+W is a weighted product of that branch's experts plus a learned correction, and is zero for all
+other experts. The bias b of the voice can hold a class prior for neutral.
+
+**Between branches**, the face's posterior f and the voice's posterior v are fused by log-linear
+pooling, which is a weighted product of experts::
+
+    P[k] ~ (f @ S0)[k] ** a0 * (v @ S1)[k] ** a1 * exp(c[k])
+
+The a are `exponents`, and the `bias` c is zero except for neutral. A `support` matrix S is the
+identity plus 0.01 everywhere, and has a learned share s[k] in its row for neutral::
+
+    (v @ S1)[k] = v[k] + s[k] * v[neutral] + 0.01    for each emotion k
+
+That share is there because an emotion often shows in one branch only. Someone who looks happy and
+sounds calm is happy, so a calm voice must not veto the smile as it would in a plain product. For a
+class that a branch cannot read, the columns of W and S are the mean of its stand-ins' columns.
+
+**A further branch** is fused with the result P by the same formula, with parameters of its own. A
+branch that is absent is skipped, so it leaves the others' result exactly as it is.
+
+`training/fitting/branch_stacking.py` fits all of these parameters.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,13 +35,15 @@ import numpy as np
 from affectfusion.core.arrays import Array, softmax
 
 
-class Join(NamedTuple):
+class PairFusion(NamedTuple):
     """A weighted product of two posteriors: the earlier branches', and the next branch's.
+
+    The fields' names are keys in a stored model.
 
     Attributes
     ----------
     support : (2, classes, classes) array
-        For each side, how much its belief in one class speaks for another.
+        Entry [side, i, k] is how much that side's probability of class i counts for class k.
     exponents : (2,) array
         Each side's weight in the product.
     bias : (classes,) array
@@ -34,16 +55,16 @@ class Join(NamedTuple):
     bias: Array
 
     def logits(self, pair: Array) -> Array:
-        """Join (2, examples, classes) posteriors into (examples, classes) logits."""
+        """Fuse (2, examples, classes) posteriors into (examples, classes) logits."""
         return np.tensordot(self.exponents, np.log(pair @ self.support), 1) + self.bias
 
 
-def join_posteriors(joins: Sequence[Join], posteriors: Array, present: Array) -> Array:
-    """Fuse the posteriors of whichever branches are present.
+def fuse_posteriors(fusions: Sequence[PairFusion], posteriors: Array, present: Array) -> Array:
+    """Fuse the posteriors of whichever branches are present, one branch after the other.
 
     Parameters
     ----------
-    joins
+    fusions
         One for each branch after the first.
     posteriors : (branches, examples, classes) array
     present : (branches, examples) bool array
@@ -54,45 +75,48 @@ def join_posteriors(joins: Sequence[Join], posteriors: Array, present: Array) ->
         Probabilities. They mean nothing for an example in which no branch is present.
     """
     fused, has_earlier = posteriors[0], present[0, :, None]
-    for join, branch, has_branch in zip(joins, posteriors[1:], present[1:, :, None], strict=True):
-        joined = softmax(join.logits(np.array([fused, branch])))
-        fused = np.where(has_earlier & has_branch, joined, np.where(has_earlier, fused, branch))
+    for fusion, branch, has_branch in zip(
+        fusions, posteriors[1:], present[1:, :, None], strict=True
+    ):
+        from_both = softmax(fusion.logits(np.array([fused, branch])))
+        from_either = np.where(has_earlier, fused, branch)
+        fused = np.where(has_earlier & has_branch, from_both, from_either)
         has_earlier = has_earlier | has_branch
     return fused
 
 
 class BranchStacker(NamedTuple):
-    """What the `branches` stacker has learned, for the branches that have experts.
+    """The parameters of the `branches` stacker, for the branches that have experts.
 
     Attributes
     ----------
     masks : (branches, experts) bool array
         Which experts belong to each branch.
     weights : (branches, experts * classes + 1, classes) array
-        The map from the experts' evidence, followed by a constant 1, to each branch's logits.
-    joins
+        Each branch's W, with its bias b as the last row.
+    fusions
         One for each branch after the first.
     """
 
     masks: Array
     weights: Array
-    joins: tuple[Join, ...] = ()
+    fusions: tuple[PairFusion, ...] = ()
 
-    def __call__(self, evidence: Array, present: Array) -> Array:
-        """Fuse (examples, experts, classes) evidence, of the (examples, experts) `present`."""
-        return join_posteriors(self.joins, self.posteriors(evidence), self.masks @ present.T)
+    def __call__(self, log_ratios: Array, present: Array) -> Array:
+        """Fuse (examples, experts, classes) log ratios, of the (examples, experts) `present`."""
+        return fuse_posteriors(self.fusions, self.posteriors(log_ratios), self.masks @ present.T)
 
-    def posteriors(self, evidence: Array) -> Array:
+    def posteriors(self, log_ratios: Array) -> Array:
         """Compute each branch's probabilities, of shape (branches, examples, classes)."""
-        flat = evidence.reshape(len(evidence), -1)
+        flat = log_ratios.reshape(len(log_ratios), -1)
         return softmax(flat @ self.weights[:, :-1] + self.weights[:, -1:])
 
     def to_arrays(self) -> dict[str, Array]:
         """Name its arrays for the model folder. Two branches keep the names of release 0.2.0."""
         arrays = {"is_face": self.masks[0]} if len(self.masks) == 2 else {"masks": self.masks}
         arrays["weights"] = self.weights
-        for index, join in enumerate(self.joins):
-            arrays.update(zip(_join_keys(index), join, strict=True))
+        for index, fusion in enumerate(self.fusions):
+            arrays.update(zip(_fusion_keys(index), fusion, strict=True))
         return arrays
 
     @classmethod
@@ -102,11 +126,12 @@ class BranchStacker(NamedTuple):
             masks = arrays["masks"]
         else:
             masks = np.array([arrays["is_face"], ~arrays["is_face"]])
-        joins = [
-            Join(*(arrays[key] for key in _join_keys(index))) for index in range(len(masks) - 1)
-        ]
-        return cls(masks, arrays["weights"], tuple(joins))
+        fusions = []
+        for index in range(len(masks) - 1):
+            fusions.append(PairFusion(*(arrays[key] for key in _fusion_keys(index))))
+        return cls(masks, arrays["weights"], tuple(fusions))
 
 
-def _join_keys(index: int) -> list[str]:
-    return [f"{field}.{index}" if index else field for field in Join._fields]
+def _fusion_keys(index: int) -> list[str]:
+    """Name one fusion's stored arrays: "support" for the first, "support.1" for the next."""
+    return [f"{field}.{index}" if index else field for field in PairFusion._fields]

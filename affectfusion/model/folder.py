@@ -1,7 +1,7 @@
 """A model on disk: a JSON manifest, ONNX graphs and named arrays. Loading runs no code.
 
-Each file's name holds a digest of its content, and the manifest is written last. So saving
-over a model leaves the old one whole until the moment when the new one is.
+Each file's name holds a checksum of its content, and the manifest is written last. So a save over
+an existing model that is interrupted leaves the old model whole.
 """
 
 import json
@@ -17,11 +17,11 @@ from affectfusion.core.limits import read_bytes
 from affectfusion.core.networks import Network
 from affectfusion.core.outputs import Output, text
 from affectfusion.core.shipped import WEIGHTS
-from affectfusion.experts import Expert, expert_class
+from affectfusion.experts import expert_class
 from affectfusion.model.branch_stacker import BranchStacker
-from affectfusion.model.migrations import current_manifest
-from affectfusion.model.model import FittedExpert, Model, Seen
-from affectfusion.model.parts import MANIFEST, PART, Parts, digest_of
+from affectfusion.model.migrations import migrate_manifest
+from affectfusion.model.model import FittedExpert, Model, Provenance
+from affectfusion.model.parts import MANIFEST, PART_NAME, PartStore, short_checksum
 from affectfusion.model.stacker import Stacker
 
 FORMAT = "affectfusion-model"
@@ -29,76 +29,76 @@ FORMAT_VERSION = 3
 
 
 def model_folder(model: str | Path | None) -> Path:
-    """Where a model is. None and "default" name the shipped one, unless such a folder exists."""
+    """Locate a model. None is the shipped one, as is "default" unless a model has that path."""
     if model is None or (model == "default" and not Path(model, MANIFEST).exists()):
         return WEIGHTS
     return Path(model)
 
 
 def model_output(folder: Path, inputs: str = "", *, overwrite: bool = False) -> Output:
-    """Profiles depend on a model, so only one from the same `inputs` replaces it."""
+    """Describe where a model is to be saved, and what it may replace.
+
+    Parameters
+    ----------
+    folder
+        The model's folder.
+    inputs
+        A hash of all that the model is trained from.
+    overwrite
+        Whether to replace any model. Otherwise only one from the same `inputs` is replaced, since
+        profiles may depend on it.
+    """
     return Output(folder / MANIFEST, f"train:{inputs}", overwrite)
 
 
 def save_model(model: Model, output: Output) -> None:
+    """Write a model to its `model_output`, and delete the parts of the one that it replaces."""
     output.check([output.path])
     folder = output.path.parent
-    parts = Parts(folder, model.folder)
+    parts = PartStore(folder, model.folder)
     manifest = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "labels": model.labels,
         "experts": {
-            name: {
-                "version": fitted.expert.version,
-                **_branch_entry(fitted.expert),
-                "settings": asdict(fitted.expert),
-                "labels": [model.labels[index] for index in fitted.classes],
-                **({"width": fitted.width} if fitted.spread is None else {}),
-                "head": parts.write_head(name, fitted.head),
-                "personal_head": parts.write_head(f"{name}.personal", fitted.personal_head),
-                "spread": None
-                if fitted.spread is None
-                else parts.write_arrays(f"{name}.spread", {"spread": fitted.spread}),
-            }
+            name: _write_expert(name, fitted, model.labels, parts)
             for name, fitted in model.experts.items()
         },
         "networks": {
             name: {**vars(network), "graph": parts.write_graph(name, network.graph)}
             for name, network in model.networks.items()
         },
-        "stacker": {
-            "kind": model.stacker.kind,
-            "graph": model.stacker.graph and parts.write_graph("stacker", model.stacker.graph),
-            "branches": model.stacker.branches
-            and parts.write_arrays("stacker", model.stacker.branches.to_arrays()),
-        },
+        "stacker": _write_stacker(model.stacker, parts),
         "scales": {name: parts.write_scale(scale) for name, scale in model.scales.items()},
         "config": model.config,
         "stage_settings": model.stage_settings,
         "metrics": model.metrics,
         "seen": {
-            part: {
-                "corpora": sorted(seen.corpora),
-                "speakers": sorted(seen.speakers),
-                "clips": parts.write_arrays("seen", {"digests": np.array(sorted(seen.clips), "S")}),
-            }
-            for part, seen in model.seen.items()
+            name: _write_provenance(provenance, parts)
+            for name, provenance in model.provenance.items()
         },
     }
     output.write(text(json.dumps(manifest, indent=1)))
     for path in folder.iterdir():
-        if PART.fullmatch(path.name) and path.name not in parts.written:
+        if PART_NAME.fullmatch(path.name) and path.name not in parts.written:
             path.unlink()
 
 
-def _branch_entry(expert: Expert) -> dict[str, str]:
-    """Name an added branch in the manifest, so that loading notices if the expert has left it."""
-    return {} if expert.branch in BUILT_IN_BRANCHES else {"branch": expert.modality}
+def load_model(folder: Path, *, with_provenance: bool = False) -> Model:
+    """Load a model of the present format, or of any earlier one.
 
+    Parameters
+    ----------
+    folder
+        The folder with the manifest.
+    with_provenance
+        Whether to read what each part was trained on. Only training and evaluation need that.
 
-def load_model(folder: Path, *, with_seen: bool = False) -> Model:
-    """`with_seen` also reads what each part learned from, which only training asks."""
+    Raises
+    ------
+    ModelError
+        If the model is missing, damaged or too new, or needs an expert that is not installed.
+    """
     if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder}: no {MANIFEST}. A model is the folder that `train` wrote.")
     try:
@@ -109,73 +109,128 @@ def load_model(folder: Path, *, with_seen: bool = False) -> Model:
             raise ModelError(
                 f"{folder} has format version {manifest['version']}. Upgrade affectfusion."
             )
-        learned = [manifest[key] for key in ("labels", "experts", "networks", "stacker")]
-        learned += [manifest["scales"]] if manifest.get("scales") else []
-        model = _model(current_manifest(manifest), Parts(folder), with_seen)
-        identity = digest_of(json.dumps(learned).encode())
+        # The identity comes from the manifest as stored, so that a migration cannot change it.
+        identity = _identity(manifest)
+        model = _read_model(migrate_manifest(manifest), PartStore(folder), with_provenance)
         return replace(model, identity=identity, folder=folder.absolute())
     except (KeyError, TypeError, ValueError, AttributeError, OSError) as error:
         raise ModelError(f"{folder}: the model is damaged ({error!r}).") from error
 
 
-def _model(manifest: dict[str, Any], parts: Parts, with_seen: bool) -> Model:
-    labels, experts = manifest["labels"], {}
-    for name, entry in manifest["experts"].items():
-        try:
-            expert = expert_class(name)(**entry["settings"])
-        except KeyError as error:
-            raise ModelError(
-                f'{parts.folder} needs the expert "{name}". Give its file with --expert, or '
-                "install the package that has it."
-            ) from error
-        if expert.version != entry["version"]:
-            raise ModelError(f'{parts.folder} was trained with another version of "{name}".')
-        if entry.get("branch", expert.modality) != expert.modality:
-            raise ModelError(
-                f'{parts.folder} was trained with "{name}" in the branch "{entry["branch"]}", '
-                f'not "{expert.modality}". Change it back, or train again.'
-            )
-        spread = entry["spread"] and parts.read_arrays(entry["spread"])["spread"]
-        experts[name] = FittedExpert(
-            expert,
-            [labels.index(label) for label in entry["labels"]],
-            parts.read_head(entry["head"]),
-            entry["personal_head"] and parts.read_head(entry["personal_head"]),
-            spread,
-            entry.get("width") if spread is None else len(spread),
-        )
-    stacker = manifest["stacker"]
-    seen = {
-        part: Seen(
-            frozenset(entry["corpora"]),
-            frozenset(entry["speakers"]),
-            frozenset(parts.read_arrays(entry["clips"])["digests"].astype(str).tolist()),
-        )
-        for part, entry in (manifest["seen"] if with_seen else {}).items()
+def _identity(manifest: dict[str, Any]) -> str:
+    """Hash the entries for what was learned. They hold the checksums of the parts."""
+    learned = [manifest[key] for key in ("labels", "experts", "networks", "stacker")]
+    if manifest.get("scales"):
+        learned.append(manifest["scales"])
+    return short_checksum(json.dumps(learned).encode())
+
+
+def _read_model(manifest: dict[str, Any], parts: PartStore, with_provenance: bool) -> Model:
+    labels = manifest["labels"]
+    experts = {
+        name: _read_expert(name, entry, labels, parts)
+        for name, entry in manifest["experts"].items()
     }
-    networks = {
-        name: Network(
-            parts.read_graph(entry["graph"]),
-            entry["backbone"],
-            entry["input"],
-            entry["output"],
-            tuple(entry["layers"]),
-        )
-        for name, entry in manifest["networks"].items()
-    }
+    provenance_entries = manifest["seen"] if with_provenance else {}
     return Model(
         labels,
         experts,
-        networks,
-        Stacker(
-            stacker["kind"],
-            stacker["graph"] and parts.read_graph(stacker["graph"]),
-            stacker["branches"]
-            and BranchStacker.from_arrays(parts.read_arrays(stacker["branches"])),
-        ),
-        seen,
-        manifest["config"],
-        manifest["metrics"],
-        {name: parts.read_scale(entry) for name, entry in manifest.get("scales", {}).items()},
-        dict(manifest["stage_settings"]),
+        networks={
+            name: _read_network(entry, parts) for name, entry in manifest["networks"].items()
+        },
+        stacker=_read_stacker(manifest["stacker"], parts),
+        provenance={
+            name: _read_provenance(entry, parts) for name, entry in provenance_entries.items()
+        },
+        config=manifest["config"],
+        metrics=manifest["metrics"],
+        scales={
+            name: parts.read_scale(entry) for name, entry in manifest.get("scales", {}).items()
+        },
+        stage_settings=dict(manifest["stage_settings"]),
     )
+
+
+def _write_expert(
+    name: str, fitted: FittedExpert, labels: list[str], parts: PartStore
+) -> dict[str, Any]:
+    """Write an expert's parts, and return its entry. The keys' order affects the identity."""
+    expert = fitted.expert
+    entry: dict[str, Any] = {"version": expert.version}
+    if expert.branch not in BUILT_IN_BRANCHES:
+        # Loading can then notice if the expert has been moved to another branch.
+        entry["branch"] = expert.modality
+    entry["settings"] = asdict(expert)
+    entry["labels"] = [labels[index] for index in fitted.classes]
+    if fitted.spread is None:
+        entry["width"] = fitted.width
+    entry["head"] = parts.write_head(name, fitted.head)
+    entry["personal_head"] = parts.write_head(f"{name}.personal", fitted.personal_head)
+    entry["spread"] = None
+    if fitted.spread is not None:
+        entry["spread"] = parts.write_arrays(f"{name}.spread", {"spread": fitted.spread})
+    return entry
+
+
+def _read_expert(
+    name: str, entry: dict[str, Any], labels: list[str], parts: PartStore
+) -> FittedExpert:
+    try:
+        expert = expert_class(name)(**entry["settings"])
+    except KeyError as error:
+        raise ModelError(
+            f'{parts.folder} needs the expert "{name}". Give its file with --expert, or '
+            "install the package that has it."
+        ) from error
+    if expert.version != entry["version"]:
+        raise ModelError(f'{parts.folder} was trained with another version of "{name}".')
+    if entry.get("branch", expert.modality) != expert.modality:
+        raise ModelError(
+            f'{parts.folder} was trained with "{name}" in the branch "{entry["branch"]}", '
+            f'not "{expert.modality}". Change it back, or train again.'
+        )
+    spread = parts.read_arrays(entry["spread"])["spread"] if entry["spread"] else None
+    return FittedExpert(
+        expert,
+        classes=[labels.index(label) for label in entry["labels"]],
+        head=parts.read_head(entry["head"]),
+        personal_head=parts.read_head(entry["personal_head"]) if entry["personal_head"] else None,
+        spread=spread,
+        width=entry.get("width") if spread is None else len(spread),
+    )
+
+
+def _read_network(entry: dict[str, Any], parts: PartStore) -> Network:
+    graph = parts.read_graph(entry["graph"])
+    layers = tuple(entry["layers"])
+    return Network(graph, entry["backbone"], entry["input"], entry["output"], layers)
+
+
+def _write_stacker(stacker: Stacker, parts: PartStore) -> dict[str, Any]:
+    graph, branches = stacker.graph, stacker.branches
+    return {
+        "kind": stacker.kind,
+        "graph": parts.write_graph("stacker", graph) if graph else None,
+        "branches": parts.write_arrays("stacker", branches.to_arrays()) if branches else None,
+    }
+
+
+def _read_stacker(entry: dict[str, Any], parts: PartStore) -> Stacker:
+    graph = parts.read_graph(entry["graph"]) if entry["graph"] else None
+    branches = None
+    if entry["branches"]:
+        branches = BranchStacker.from_arrays(parts.read_arrays(entry["branches"]))
+    return Stacker(entry["kind"], graph, branches)
+
+
+def _write_provenance(provenance: Provenance, parts: PartStore) -> dict[str, Any]:
+    return {
+        "corpora": sorted(provenance.corpora),
+        "speakers": sorted(provenance.speakers),
+        "clips": parts.write_arrays("seen", {"digests": np.array(sorted(provenance.clips), "S")}),
+    }
+
+
+def _read_provenance(entry: dict[str, Any], parts: PartStore) -> Provenance:
+    digests = parts.read_arrays(entry["clips"])["digests"].astype(str).tolist()
+    return Provenance(frozenset(entry["corpora"]), frozenset(entry["speakers"]), frozenset(digests))

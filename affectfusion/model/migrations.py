@@ -1,13 +1,13 @@
-"""Bringing what earlier releases stored up to the present formats."""
+"""Migrations of the models and profiles that earlier releases stored to the present formats."""
 
 from typing import Any
 
-# Version 1 had these two networks only, and did not say so.
+# Every version 1 model has these networks, which its manifest does not describe.
 _NETWORKS_1: dict[str, dict[str, Any]] = {
     "face": {"backbone": "timm/mobilenetv3_large_100.ra_in1k", "input": "crops", "layers": []},
     "voice": {"backbone": "openai/whisper-tiny", "input": "log_mel", "layers": [1, 2, 3, 4]},
 }
-# What were constants in version 1, and are settings since.
+# The experts' settings that were constants in version 1, with the values that they had.
 _SETTINGS_1: dict[str, dict[str, Any]] = {
     "prosody": {"pitch_ceiling_hz": 600},
     "voice_encoder": {"depth": 4},
@@ -23,7 +23,7 @@ _EXTRACTORS_1 = {
 }
 
 
-def current_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     """Convert a model's manifest of any earlier version to the present one."""
     if manifest["version"] < 2:
         manifest = _version_2_from_1(manifest)
@@ -49,8 +49,9 @@ def _version_2_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def vector_name_1(expert: str, model: str) -> str:
-    """What an expert's vector in a version 1 profile of `model` is called now.
+    """Return the present name of an expert's vector in a version 1 profile.
 
-    Where the model's extractors are not known here, the name keeps its identity until they meet.
+    `model` is the identity of the model that made the profile. If its extractors are not listed
+    here, the name holds that identity, and is resolved when the profile is used with that model.
     """
     return _EXTRACTORS_1.get(model, {}).get(expert, f"{expert}#model-{model}")

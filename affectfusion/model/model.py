@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,25 @@ from affectfusion.core.keys import key_of
 from affectfusion.core.networks import Network
 from affectfusion.core.settings import SettingValues
 from affectfusion.experts import Expert, Head
-from affectfusion.experts.base import branches_of, pooled
+from affectfusion.experts.base import branches_of, geometric_mean
 from affectfusion.model.scales import Scale
 from affectfusion.model.stacker import Stacker
 from affectfusion.segments.records import Segment
 
 
 @dataclass(frozen=True)
-class Seen:
-    """Whom and what one part of a model learned from. Clips are named by their digests."""
+class Provenance:
+    """The data on which one part of a model was trained, so that leakage can be detected.
+
+    Attributes
+    ----------
+    corpora
+        The corpora's names.
+    speakers
+        The speakers, each as "corpus/speaker" or the like.
+    clips
+        The content hashes of the clips' files, as in `Clip.digest`.
+    """
 
     corpora: frozenset[str] = frozenset()
     speakers: frozenset[str] = frozenset()
@@ -31,11 +42,22 @@ class Seen:
 
 @dataclass(frozen=True)
 class FittedExpert:
-    """An expert as part of a model. `classes` are the model's labels that it knows, by index.
+    """An expert with its fitted heads, as part of a model.
 
-    `personal_head` takes features from which the person's neutral baseline is subtracted.
-    `spread` is how much each feature varies within one person, by which a profile measures.
-    `width` is the number of its features, which version 1 of the model folder did not record.
+    Attributes
+    ----------
+    expert
+        The method, with its settings.
+    classes
+        The classes that its heads know, as indices into the model's labels.
+    head
+        The head for anyone.
+    personal_head
+        A second head, for features from which the person's neutral baseline is subtracted.
+    spread : (features,) array or None
+        Each feature's standard deviation within one person: the unit of a profile's distances.
+    width
+        The number of features. It is None where version 1 of the model folder did not record it.
     """
 
     expert: Expert
@@ -49,34 +71,74 @@ class FittedExpert:
         self,
         features: Array | None,
         metadata: Mapping[str, str],
-        count: int,
+        label_count: int,
         baseline: Array | None = None,
     ) -> Array:
-        """Confidences for a model's `count` labels, NaN where it has none."""
-        confidences = np.full(count, np.nan)
+        """Classify one segment, among all of the model's labels.
+
+        Parameters
+        ----------
+        features : (steps, features) array or None
+            None if the expert abstained.
+        metadata
+            Passed to `Expert.predict`.
+        label_count
+            The number of the model's labels.
+        baseline : (features,) array or None
+            The person's neutral features, from their profile.
+
+        Returns
+        -------
+        (label_count,) array
+            NaN for the classes that the expert lacks, and for all if it abstained.
+        """
+        confidences = np.full(label_count, np.nan)
         if features is not None:
-            found = self.expert.predict(self.head, features, metadata)
+            predicted = self.expert.predict(self.head, features, metadata)
             if baseline is not None and self.personal_head:
-                # A baseline from a few clips is noisy, so the other head keeps half the say.
-                own = self.expert.predict(self.personal_head, features - baseline, metadata)
-                found = pooled(np.array([found, own]))
-            confidences[self.classes] = found
+                # A baseline from a few clips is noisy, so the general head keeps half the weight.
+                personal = self.expert.predict(self.personal_head, features - baseline, metadata)
+                predicted = geometric_mean(np.array([predicted, personal]))
+            confidences[self.classes] = predicted
         return confidences
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """`seen` is by part: "experts.NAME", "networks.NAME", "ratings.NAME" and "stacker".
+    """All that is needed to score a segment: `features`, then `confidences`, then `fuse`.
 
-    `stage_settings` are those that it was trained under. Any that are missing have their defaults.
-    `identity` names the stored content. It and `folder` are empty until the model is loaded.
+    Attributes
+    ----------
+    labels
+        The classes, in the order of every array of probabilities.
+    experts
+        By name, in the order that the stacker expects.
+    networks
+        The "face" and "voice" networks, as far as its experts use them.
+    stacker
+        The late fusion of the experts' confidences.
+    provenance
+        What each part was trained on, under "experts.NAME", "networks.NAME", "ratings.NAME" and
+        "stacker". `load_model` reads it only on request, from the manifest's key "seen".
+    config
+        The config that it was trained with.
+    metrics
+        Figures from training, such as each expert's out-of-fold UAR.
+    scales
+        The continuous scales, by the name of their rating.
+    stage_settings
+        The settings that it was trained under. Any that are missing have their defaults.
+    identity
+        A checksum of all that it has learned. It is empty unless the model was loaded.
+    folder
+        Where it was loaded from.
     """
 
     labels: list[str]
     experts: Mapping[str, FittedExpert]
     networks: Mapping[str, Network]
     stacker: Stacker
-    seen: Mapping[str, Seen] = field(default_factory=dict)
+    provenance: Mapping[str, Provenance] = field(default_factory=dict)
     config: Mapping[str, Any] = field(default_factory=dict)
     metrics: Mapping[str, Any] = field(default_factory=dict)
     scales: Mapping[str, Scale] = field(default_factory=dict)
@@ -100,12 +162,16 @@ class Model:
     def experts_in(self, branch: str | None = None) -> list[str]:
         """List the experts of the branch with this name, or else all, branch by branch."""
         if branch is None:
-            return [name for each in self.branches for name in self.experts_in(each.name)]
+            by_branch = (self.experts_in(each.name) for each in self.branches)
+            return list(chain.from_iterable(by_branch))
         return [name for name, fitted in self.experts.items() if fitted.expert.modality == branch]
 
     @cached_property
     def extractors(self) -> dict[str, str]:
-        """For each expert, a name that it shares with all that give the same features."""
+        """For each expert, a name for its feature extractor: the expert, its version and network.
+
+        Models whose experts have the same extractor can share profiles and scales.
+        """
         names = {}
         for name, fitted in self.experts.items():
             network = self.networks.get(fitted.expert.network or "")
@@ -136,7 +202,22 @@ class Model:
         metadata: Mapping[str, str],
         baselines: Mapping[str, Array] | None = None,
     ) -> Array:
-        """Shape (experts, labels), as the stacker takes them. `baselines` are by extractor."""
+        """Classify one segment with each expert.
+
+        Parameters
+        ----------
+        features
+            By expert, as `features` gives them.
+        metadata
+            Passed to `Expert.predict`.
+        baselines
+            The person's neutral features, by extractor.
+
+        Returns
+        -------
+        (experts, labels) array
+            The input of `fuse`. NaN is missing evidence.
+        """
         return np.array(
             [
                 fitted.confidences(

@@ -1,4 +1,4 @@
-"""The files beside a model's manifest, each named by a digest of its content."""
+"""The ONNX and .npz files beside a model's manifest, each named by a checksum of its content."""
 
 import hashlib
 import io
@@ -18,54 +18,60 @@ from affectfusion.experts import Head
 from affectfusion.model.scales import Scale, ScaleHead
 
 MANIFEST = "manifest.json"
-PART = re.compile(r"[\w.-]+\.(?P<digest>[0-9a-f]{12})\.(onnx|npz)")
+# The number of hexadecimal digits in a checksum.
+_CHECKSUM_DIGITS = 12
+# A part's file name, such as "prosody.spread.20bb220a75c0.npz". It cannot hold a folder.
+PART_NAME = re.compile(rf"[\w.-]+\.(?P<checksum>[0-9a-f]{{{_CHECKSUM_DIGITS}}})\.(onnx|npz)")
 
 
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
+def short_checksum(content: bytes) -> str:
+    """Return the first hexadecimal digits of the content's SHA-256."""
+    return hashlib.sha256(content).hexdigest()[:_CHECKSUM_DIGITS]
 
 
-def _plain(stem: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.-]", "_", stem)
+class PartStore:
+    """Reads and writes the parts of one model folder.
 
+    Each `write_*` method returns what the manifest stores: a file name, or an entry with file
+    names. The matching `read_*` method takes that.
 
-def _stated(arrays: Mapping[str, Any]) -> dict[str, object]:
-    """In a form that compares equal only if all is, type and shape too."""
-    own = {name: np.asarray(values) for name, values in arrays.items()}
-    return {name: (values.dtype, values.shape, values.tobytes()) for name, values in own.items()}
+    Parameters
+    ----------
+    folder
+        The model's folder.
+    source
+        The folder from which the model was loaded, if any. Arrays that have not changed since are
+        copied from there, because Python's versions zip the same arrays to different bytes, which
+        would change the model's identity.
 
-
-class Parts:
-    """Writing one gives the name for the manifest.
-
-    Python's versions zip the same arrays to different bytes, which would change a model's identity.
-    So arrays that are unchanged since they were loaded from `source` are copied as they were.
+    Attributes
+    ----------
+    written
+        The names of all files that this object has written.
     """
 
     def __init__(self, folder: Path, source: Path | None = None) -> None:
-        self.folder, self._source = folder, source
+        self.folder = folder
+        self._source = source
         self.written: set[str] = set()
 
-    def write(self, stem: str, suffix: str, content: bytes) -> str:
-        name = f"{_plain(stem)}.{digest_of(content)}.{suffix}"
-        with replacing(self.folder / name) as draft:
-            create_like(self.folder / MANIFEST, draft)
-            draft.write_bytes(content)
-        self.written.add(name)
-        return name
-
     def write_graph(self, stem: str, graph: Graph) -> str:
-        return self.write(stem, "onnx", graph.content)
+        """Write an ONNX graph, in a file whose name begins with `stem`."""
+        return self._write(stem, "onnx", graph.content)
 
     def write_arrays(self, stem: str, arrays: Mapping[str, Any]) -> str:
-        for path in self._source.glob(f"{_plain(stem)}.{'?' * 12}.npz") if self._source else ():
-            if _stated(Parts(path.parent).read_arrays(path.name)) == _stated(arrays):
-                return self.write(stem, "npz", path.read_bytes())
+        """Write named arrays, in a file whose name begins with `stem`."""
+        if self._source:
+            source = PartStore(self._source)
+            for path in self._source.glob(f"{_safe_stem(stem)}.{'?' * _CHECKSUM_DIGITS}.npz"):
+                if _comparable(source.read_arrays(path.name)) == _comparable(arrays):
+                    return self._write(stem, "npz", path.read_bytes())
         buffer = io.BytesIO()
         np.savez_compressed(buffer, **arrays)
-        return self.write(stem, "npz", buffer.getvalue())
+        return self._write(stem, "npz", buffer.getvalue())
 
     def write_head(self, stem: str, head: Head | None) -> dict[str, Any] | None:
+        """Write a head's graphs and arrays, if there is a head."""
         if head is None:
             return None
         return {
@@ -74,37 +80,75 @@ class Parts:
         }
 
     def write_scale(self, scale: Scale) -> dict[str, Any]:
-        arrays = {name: np.array([head.usual, head.weights]) for name, head in scale.heads.items()}
-        heads = {
-            name: {"modality": head.modality, "offset": head.offset, "gain": head.gain}
-            for name, head in scale.heads.items()
+        """Write a scale's coefficients. Its other parameters go into the returned entry."""
+        heads, arrays = {}, {}
+        for name, head in scale.heads.items():
+            heads[name] = {"modality": head.modality, "offset": head.offset, "gain": head.gain}
+            arrays[f"head.{name}"] = np.array([head.feature_means, head.weights])
+        return {
+            "heads": heads,
+            "noise": scale.noise.tolist(),
+            "centre": scale.centre,
+            "variance": scale.variance,
+            "limits": scale.limits,
+            "zero": scale.zero,
+            "arrays": self.write_arrays("scale", arrays),
         }
-        file = self.write_arrays("scale", {f"head.{name}": own for name, own in arrays.items()})
-        return {**vars(scale), "heads": heads, "noise": scale.noise.tolist(), "arrays": file}
-
-    def read(self, name: str) -> bytes:
-        match = PART.fullmatch(name)
-        content = (self.folder / name).read_bytes() if match else b""
-        if not match or digest_of(content) != match["digest"]:
-            raise ModelError(f"{self.folder}: {name} is damaged. Copy the model again.")
-        return content
 
     def read_graph(self, name: str) -> Graph:
-        """A user's folder may be saved over while its model is in use, but ours is not."""
-        content = self.read(name)
+        """Read an ONNX graph."""
+        content = self._read(name)
+        # A user's folder may be saved over while its model is in use, so its graphs are held in
+        # memory. The shipped folder never changes, so a path is enough.
         return Graph(self.folder / name if self.folder == WEIGHTS else content)
 
     def read_arrays(self, name: str) -> dict[str, Array]:
-        return dict(np.load(io.BytesIO(self.read(name)), allow_pickle=False))
+        """Read named arrays, refusing pickled objects."""
+        return dict(np.load(io.BytesIO(self._read(name)), allow_pickle=False))
 
     def read_head(self, entry: dict[str, Any]) -> Head:
+        """Read the head that a manifest's entry describes."""
         graphs = {name: self.read_graph(file) for name, file in entry["graphs"].items()}
         return Head(graphs, self.read_arrays(entry["arrays"]) if entry["arrays"] else {})
 
     def read_scale(self, entry: dict[str, Any]) -> Scale:
-        arrays, heads = self.read_arrays(entry["arrays"]), {}
-        for name, own in entry["heads"].items():
-            usual, weights = arrays[f"head.{name}"]
-            heads[name] = ScaleHead(usual=usual, weights=weights, **own)
-        numbers = entry["centre"], entry["variance"], tuple(entry["limits"]), entry["zero"]
-        return Scale(heads, np.array(entry["noise"]), *numbers)
+        """Read the scale that a manifest's entry describes."""
+        arrays = self.read_arrays(entry["arrays"])
+        heads = {}
+        for name, head_entry in entry["heads"].items():
+            feature_means, weights = arrays[f"head.{name}"]
+            heads[name] = ScaleHead(feature_means=feature_means, weights=weights, **head_entry)
+        return Scale(
+            heads,
+            noise=np.array(entry["noise"]),
+            centre=entry["centre"],
+            variance=entry["variance"],
+            limits=tuple(entry["limits"]),
+            zero=entry["zero"],
+        )
+
+    def _write(self, stem: str, suffix: str, content: bytes) -> str:
+        name = f"{_safe_stem(stem)}.{short_checksum(content)}.{suffix}"
+        with replacing(self.folder / name) as draft:
+            create_like(self.folder / MANIFEST, draft)
+            draft.write_bytes(content)
+        self.written.add(name)
+        return name
+
+    def _read(self, name: str) -> bytes:
+        """Read a part, and raise `ModelError` unless it matches the checksum in its name."""
+        match = PART_NAME.fullmatch(name)
+        content = (self.folder / name).read_bytes() if match else b""
+        if not match or short_checksum(content) != match["checksum"]:
+            raise ModelError(f"{self.folder}: {name} is damaged. Copy the model again.")
+        return content
+
+
+def _safe_stem(stem: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", stem)
+
+
+def _comparable(arrays: Mapping[str, Any]) -> dict[str, object]:
+    """Convert arrays to a form that is equal only if their types, shapes and bytes all are."""
+    converted = {name: np.asarray(values) for name, values in arrays.items()}
+    return {name: (array.dtype, array.shape, array.tobytes()) for name, array in converted.items()}

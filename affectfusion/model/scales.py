@@ -1,7 +1,24 @@
-"""A continuous scale, such as valence: a linear head on each expert's features, and their fusion.
+"""Continuous scales, such as valence: a linear head on each expert's features, and their fusion.
 
-Each head's reading is taken to be the true value times a gain, plus noise. The fused value is the
-likeliest true one, given whichever readings there are.
+Head j reads the mean x[j] of its expert's features over time::
+
+    r[j] = weights[j] . (x[j] - feature_means[j])
+
+The readings are modelled as noisy linear measurements of the true value y, with a Gaussian prior::
+
+    r[j] = offset[j] + gain[j] * (y - centre) + error[j]
+    error ~ Normal(0, noise),  y ~ Normal(centre, variance)
+
+The fused value is the posterior mean of y, clipped to the scale's limits. With d = r - offset, and
+with the gains g and the covariance N of only those heads that have a reading, it is::
+
+    y = centre + (g' inv(N) d) / (g' inv(N) g + 1 / variance)
+
+This is inverse-variance weighting with shrinkage towards the centre, which is the stronger the
+fewer and noisier the readings are. With a person's profile, the scale's `zero` takes the place of
+the centre, and d is measured from each head's reading of that person's neutral features.
+
+`training/fitting/scales.py` fits these parameters.
 """
 
 import math
@@ -17,23 +34,50 @@ from affectfusion.core.branches import FUSED, branch_masks, branch_names
 
 
 class ScaleHead(NamedTuple):
-    """At the scale's centre it reads `offset`, and `gain` more for each unit above that."""
+    """A linear regression from one expert's features to a scale.
+
+    Attributes
+    ----------
+    modality
+        The name of the expert's branch.
+    feature_means : (features,) array
+        The features' means in training.
+    weights : (features,) array
+        The regression's coefficients.
+    offset
+        The expected reading where the true value is the scale's centre.
+    gain
+        How much the expected reading rises for each unit of the true value.
+    """
 
     modality: str
-    usual: Array
+    feature_means: Array
     weights: Array
     offset: float = 0.0
     gain: float = 1.0
 
     def __call__(self, features: Array) -> float:
-        """From the mean over time. A feature that could not be measured counts as usual."""
-        return float(np.nan_to_num(features - self.usual) @ self.weights)
+        """Read (features,) means over time. A NaN feature counts as its mean in training."""
+        return float(np.nan_to_num(features - self.feature_means) @ self.weights)
 
 
 @dataclass(frozen=True)
 class Scale:
-    """`noise` is the covariance of the heads' errors. Before any reading, values lie around the
-    `centre` with `variance`. `zero` is the value of someone neutral, where that is known."""
+    """The heads of one continuous rating, and the Gaussian model by which they are fused.
+
+    Attributes
+    ----------
+    heads
+        By expert.
+    noise : (heads, heads) array
+        The covariance of the heads' errors.
+    centre, variance
+        The mean and variance of the prior over the true value.
+    limits
+        The lowest and highest value that is given.
+    zero
+        The value of someone neutral. If it is None, profiles do not affect this scale.
+    """
 
     heads: Mapping[str, ScaleHead]
     noise: Array
@@ -54,31 +98,49 @@ class Scale:
     def __call__(
         self, features: Mapping[str, Array | None], baselines: Mapping[str, Array] | None = None
     ) -> Array:
-        """Rate the features, for each of `result_names`; NaN without evidence.
+        """Rate a segment from all experts, and from each branch alone.
 
-        `baselines` are a person's neutral features, by expert, which set that person's zero.
+        Parameters
+        ----------
+        features
+            By expert, an array of shape (steps, features), or None if it abstained.
+        baselines
+            By expert, the person's neutral features, of shape (features,).
+
+        Returns
+        -------
+        (1 + branches,) array
+            The values in the order of `result_names`, with NaN where there is no reading.
         """
-        own = baselines if baselines and self.zero is not None else {}
-        origin = self.zero if own and self.zero is not None else self.centre
-        readings = np.full(len(self.heads), np.nan)
+        if baselines and self.zero is not None:
+            origin = self.zero
+        else:
+            origin, baselines = self.centre, {}
+        deviations = np.full(len(self.heads), np.nan)
         for index, (name, head) in enumerate(self.heads.items()):
-            if (found := features.get(name)) is not None:
-                expected = head.offset + head.gain * (origin - self.centre)
-                at_origin = head(own[name]) if name in own else expected
-                readings[index] = head(found.mean(axis=0)) - at_origin
-        present = np.isfinite(readings)
+            steps = features.get(name)
+            if steps is None:
+                continue
+            if name in baselines:
+                reading_at_origin = head(baselines[name])
+            else:
+                reading_at_origin = head.offset + head.gain * (origin - self.centre)
+            deviations[index] = head(steps.mean(axis=0)) - reading_at_origin
+        present = np.isfinite(deviations)
         masks = (present, *(present & self._branch_masks))
-        return np.clip([origin + self._fused(readings, mask) for mask in masks], *self.limits)
+        values = [origin + self._posterior_mean(deviations, mask) for mask in masks]
+        return np.clip(values, *self.limits)
 
-    def of(self, experts: Collection[str]) -> "Scale":
-        """With only these experts' heads."""
-        kept = [name in experts for name in self.heads]
+    def restricted_to(self, experts: Collection[str]) -> "Scale":
+        """Return this scale with only the named experts' heads."""
+        mask = [name in experts for name in self.heads]
         heads = {name: head for name, head in self.heads.items() if name in experts}
-        return replace(self, heads=heads, noise=self.noise[np.ix_(kept, kept)])
+        return replace(self, heads=heads, noise=self.noise[np.ix_(mask, mask)])
 
-    def _fused(self, readings: Array, kept: Array) -> float:
-        if not kept.any():
+    def _posterior_mean(self, deviations: Array, mask: Array) -> float:
+        """Estimate the true value's distance from the origin, by the heads in `mask`."""
+        if not mask.any():
             return math.nan
-        gains = np.array([head.gain for head in self.heads.values()])[kept]
-        trust = np.linalg.solve(self.noise[np.ix_(kept, kept)], gains)
-        return float(trust @ readings[kept] / (trust @ gains + 1 / self.variance))
+        gains = np.array([head.gain for head in self.heads.values()])[mask]
+        head_weights = np.linalg.solve(self.noise[np.ix_(mask, mask)], gains)
+        return float(head_weights @ deviations[mask] / (head_weights @ gains + 1 / self.variance))

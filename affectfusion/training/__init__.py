@@ -1,1 +1,1 @@
-"""From labelled recordings to a model, and to honest figures about it."""
+"""Training a model on labelled recordings, and evaluating it without leakage between speakers."""

@@ -1,4 +1,4 @@
-"""Learning a tree of mental-state cues from a user's labelled clips."""
+"""Learning the decision tree of mental-state cues from a user's labelled clips."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from affectfusion.core.errors import UsageError
+from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.keys import key_of
 from affectfusion.core.outputs import Output, require_suffix, text
 from affectfusion.core.progress import Progress, unreported
@@ -23,7 +23,14 @@ from affectfusion.scoring.settings import Settings
 from affectfusion.segments.records import Segment
 from affectfusion.training.data.cache import Cache, Measure
 
+# The label of a clip that shows no cue.
 NO_CUE = "none"
+# The most conditions on one path of a cue's tree.
+_MAX_DEPTH = 3
+# The fewest segments in one leaf.
+_MIN_LEAF_SEGMENTS = 2
+# The decimals of a stored threshold.
+_THRESHOLD_DECIMALS = 4
 
 
 def train_cues(
@@ -35,8 +42,34 @@ def train_cues(
     jobs: int | None = 1,
     progress: Progress = unreported,
 ) -> list[dict[str, str]]:
-    """Save the tree, and give the unreadable clips. Cues take priority in the order of their
-    first rows, and the label "none" marks clips without one."""
+    """Fit a small decision tree for each cue, and save them as one `CueTree`.
+
+    Parameters
+    ----------
+    table
+        The clips, each labelled with a cue or with "none". Cues take priority in the order of their
+        first rows.
+    output
+        The JSON file to write.
+    settings
+        A TOML file, or a mapping by section and key, whose values override the defaults.
+    overwrite
+        Whether to replace a file that was not made from the same clips and settings.
+    jobs
+        The number of worker processes, or None for one on each core.
+    progress
+        Is called as clips are read.
+
+    Returns
+    -------
+    list of dict
+        The `file` and `error` of each clip that could not be read.
+
+    Raises
+    ------
+    UsageError
+        If fewer than two labels have a clip with a face.
+    """
     require_suffix(output, [".json"])
     stage_settings = Settings().override(settings)
     clips = read_corpora(table)
@@ -45,38 +78,45 @@ def train_cues(
         inputs = key_of(inputs, changed)
     with Output(output, f"train-cues:{inputs}", overwrite, [table]).claimed() as claimed:
         cache = Cache(Workers(jobs), stage_settings, progress)
-        tree, unreadable = _learned(clips, cache, stage_settings)
-        claimed.write(text(tree.to_json()))
+        rows, cues, unreadable = _extract_cue_features(clips, cache, stage_settings)
+        claimed.write(text(_fit_cue_tree(rows, cues).to_json()))
     return unreadable
 
 
-def _learned(
+def _extract_cue_features(
     clips: list[Clip], cache: Cache, settings: Settings
-) -> tuple[CueTree, list[dict[str, str]]]:
-    measures = {"rows": Measure(partial(_rows, settings), NEEDS, "cue features", kept=False)}
-    results = cache.measure(clips, measures)
+) -> tuple[list[list[float]], list[str], list[dict[str, str]]]:
+    """Return the features and the cue of each segment with a face, and the unreadable clips."""
+    measure = Measure(partial(_feature_rows, settings), NEEDS, "cue features", kept=False)
     rows, cues, unreadable = [], [], []
-    for clip, found in zip(clips, results, strict=True):
-        if isinstance(found, dict):
-            rows += found["rows"]
-            cues += [clip.label] * len(found["rows"])
+    for clip, result in zip(clips, cache.measure(clips, {"rows": measure}), strict=True):
+        if isinstance(result, AffectFusionError):
+            unreadable.append({"file": str(clip.path), "error": str(result)})
         else:
-            unreadable.append({"file": str(clip.path), "error": str(found)})
+            rows += result["rows"]
+            cues += [clip.label] * len(result["rows"])
+    return rows, cues, unreadable
+
+
+def _fit_cue_tree(rows: list[list[float]], cues: list[str]) -> CueTree:
+    """Fit each cue against all the later ones and "none", which makes a decision list."""
     if len(set(cues)) < 2:
         raise UsageError("a tree needs faces under two labels or more.")
     features, labels = np.array(rows), np.array(cues)
     questions = []
     for cue in dict.fromkeys(cue for cue in cues if cue != NO_CUE):
-        # Each question sees only what the earlier ones are not about.
         tree = DecisionTreeClassifier(
-            max_depth=3, min_samples_leaf=2, class_weight="balanced", random_state=0
+            max_depth=_MAX_DEPTH,
+            min_samples_leaf=_MIN_LEAF_SEGMENTS,
+            class_weight="balanced",
+            random_state=0,
         ).fit(features, labels == cue)
-        questions.append((cue, list(_yes_paths(tree, 0, []))))
+        questions.append((cue, list(_positive_paths(tree, 0, []))))
         features, labels = features[labels != cue], labels[labels != cue]
-    return CueTree(questions), unreadable
+    return CueTree(questions)
 
 
-def _rows(settings: Settings, segments: list[Segment]) -> list[list[float]]:
+def _feature_rows(settings: Settings, segments: list[Segment]) -> list[list[float]]:
     rows = []
     for segment in segments:
         if face := Movements.of(segment):
@@ -89,12 +129,15 @@ def _rows(settings: Settings, segments: list[Segment]) -> list[list[float]]:
     return rows
 
 
-def _yes_paths(tree: Any, node: int, path: list[Any]) -> Iterator[list[Any]]:
+def _positive_paths(tree: Any, node: int, path: list[Any]) -> Iterator[list[Any]]:
+    """Yield the (feature, operator, threshold) conditions of each path to a leaf that says yes."""
     nodes = tree.tree_
-    if nodes.children_left[node] < 0:
+    is_leaf = nodes.children_left[node] < 0
+    if is_leaf:
         if tree.classes_[nodes.value[node].argmax()]:
             yield path
         return
-    name, value = FEATURES[nodes.feature[node]], round(float(nodes.threshold[node]), 4)
-    yield from _yes_paths(tree, nodes.children_left[node], [*path, (name, "<=", value)])
-    yield from _yes_paths(tree, nodes.children_right[node], [*path, (name, ">", value)])
+    name = FEATURES[nodes.feature[node]]
+    threshold = round(float(nodes.threshold[node]), _THRESHOLD_DECIMALS)
+    yield from _positive_paths(tree, nodes.children_left[node], [*path, (name, "<=", threshold)])
+    yield from _positive_paths(tree, nodes.children_right[node], [*path, (name, ">", threshold)])

@@ -1,4 +1,4 @@
-"""Training a model on corpora."""
+"""`train`: fitting a model on corpora, and saving it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -15,13 +15,13 @@ from affectfusion.corpora.ratings import rating_names
 from affectfusion.model.folder import load_model, model_output, save_model
 from affectfusion.model.model import Model
 from affectfusion.training.data.folds import seen_in, without_speakers
+from affectfusion.training.experiment import Experiment
 from affectfusion.training.fitting.model import fit_model
 from affectfusion.training.fitting.scales import with_default_scales
-from affectfusion.training.study import Study
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingResult:
     """The saved model, and the `file` and `error` of each clip that could not be read."""
 
     model: Model
@@ -39,49 +39,90 @@ def train(
     jobs: int | None = 1,
     cluster: str | None = None,
     progress: Progress = unreported,
-) -> Trained:
-    """Fit a model on `corpora`, each `kind=folder` or a table, and save it in `output`.
+) -> TrainingResult:
+    """Fit a model on labelled or rated recordings, and save it.
 
-    `ratings` names columns of numbers to learn too. Where there are no labels, the model keeps the
-    default one's. Without `overwrite`, it replaces only a model from the same clips, config and
-    settings. `settings` is a TOML file, or a mapping by section and key, whose values override the
-    defaults. The model stores them all, and is scored under them.
+    Parameters
+    ----------
+    corpora
+        One or more, each a table or `kind=folder`.
+    output
+        The model's folder.
+    config
+        A shipped config's name, or a TOML file.
+    ratings
+        The columns of numbers to learn too. If the clips have no labels, the model keeps the
+        default model's classes.
+    settings
+        A TOML file, or a mapping by section and key, whose values override the defaults. The model
+        stores them all, and is scored under them.
+    overwrite
+        Whether to replace any model in `output`. Otherwise only one from the same clips, config
+        and settings is replaced.
+    jobs
+        The number of worker processes, or None for one on each core.
+    cluster
+        The address of a Dask scheduler, whose workers then extract the features.
+    progress
+        Is called with a stage's name, the work done and the total.
+
+    Returns
+    -------
+    TrainingResult
+        The `model` as it was saved, and the `unreadable` clips, which were left out.
+
+    Raises
+    ------
+    UsageError
+        If the config is invalid or does not suit the clips, or `output` may not be replaced.
     """
-    names = rating_names(ratings)
+    ratings = rating_names(ratings)
     workers = Workers(jobs, cluster)
-    study = Study(read_corpora(corpora, names), config, workers, progress, names, settings)
-    model = _default_model(study) if study.alone else None
-    with model_output(Path(output), study.key, overwrite=overwrite).claimed() as claimed:
-        if warning := without_speakers(study.clips):
+    experiment = Experiment(
+        read_corpora(corpora, ratings), config, workers, progress, ratings, settings
+    )
+    model = _default_classifier(experiment) if experiment.ratings_only else None
+    destination = model_output(Path(output), experiment.inputs_hash, overwrite=overwrite)
+    with destination.claimed() as claimed:
+        if warning := without_speakers(experiment.clips):
             notify(warning)
-        clips, unreadable = study.readable()
-        study.check(clips)
-        networks = study.networks(clips)
-        examples = study.examples(clips, networks)
-        labelled = [example for example in examples if example.clip.label]
-        model = model or fit_model(
-            labelled, study.experts, networks, study.config, progress=progress
-        )
-        scales = study.scales(examples, networks, model.experts)
-        seen = {f"ratings.{n}": seen_in([c for c in clips if n in c.ratings]) for n in scales}
-        model = replace(model, scales=scales, seen={**model.seen, **seen})
-        model = replace(model, stage_settings=study.settings.to_dict())
+        clips, unreadable = experiment.find_readable()
+        experiment.check_learnable(clips)
+        networks = experiment.fit_networks(clips)
+        examples = experiment.extract_examples(clips, networks)
+        if model is None:
+            labelled = [example for example in examples if example.clip.label]
+            model = fit_model(
+                labelled, experiment.experts, networks, experiment.config, progress=progress
+            )
+        scales = experiment.fit_scales(examples, networks, model.experts)
+        provenance = dict(model.provenance)
+        for name in scales:
+            rated = [clip for clip in clips if name in clip.ratings]
+            provenance[f"ratings.{name}"] = seen_in(rated)
+        stage_settings = experiment.settings.to_dict()
+        model = replace(model, scales=scales, provenance=provenance, stage_settings=stage_settings)
         save_model(with_default_scales(model), claimed)
-    return Trained(load_model(Path(output)), unreadable)
+    return TrainingResult(load_model(Path(output)), unreadable)
 
 
-def _default_model(study: Study) -> Model:
-    """Without its scales, for ratings to be added to. They must be read from its features."""
-    model = load_model(WEIGHTS, with_seen=True)
-    networks = study.start.by_name.items()
-    others = [name for name in study.experts if name not in model.experts]
-    others += [
-        f"{n} network" for n, own in networks if own.signature != model.networks[n].signature
-    ]
-    if others:
+def _default_classifier(experiment: Experiment) -> Model:
+    """Load the default model without its scales, for new ones to be added.
+
+    The new scales will read that model's features, so it must have the config's experts and
+    networks.
+    """
+    model = load_model(WEIGHTS, with_provenance=True)
+    missing = [name for name in experiment.experts if name not in model.experts]
+    for name, network in experiment.initial_networks.by_name.items():
+        if network.signature != model.networks[name].signature:
+            missing.append(f"{name} network")
+    if missing:
         raise UsageError(
             f"ratings without labels are added to the default model, which lacks this config's "
-            f"{' and '.join(others)}. Add a `label` column, or use the default config."
+            f"{' and '.join(missing)}. Add a `label` column, or use the default config."
         )
-    seen = {part: own for part, own in model.seen.items() if not part.startswith("ratings.")}
-    return replace(model, scales={}, seen=seen)
+    provenance = {
+        part: entry for part, entry in model.provenance.items() if not part.startswith("ratings.")
+    }
+    return replace(model, scales={}, provenance=provenance)

@@ -13,8 +13,8 @@ from affectfusion.media.recording import Recording
 from affectfusion.model.folder import model_output, save_model
 from affectfusion.sample import PORTRAIT
 from affectfusion.scoring.recognizer import Recognizer
+from affectfusion.training.experiment import Experiment
 from affectfusion.training.fitting.model import fit_model
-from affectfusion.training.study import Study
 from tests.kit import ROOT, run, table_of
 
 
@@ -33,10 +33,15 @@ def everything(corpora, tmp_path_factory):
     table = table_of(
         tmp_path_factory.mktemp("all") / "t.csv", rows, ("file", "label", "speaker", "start", "end")
     )
-    study = Study(read_corpora(table), "everything", Workers(), unreported)
-    clips, _ = study.readable()
-    networks = study.networks(clips)
-    return fit_model(study.examples(clips, networks), study.experts, networks, study.config)
+    experiment = Experiment(read_corpora(table), "everything", Workers(), unreported)
+    clips, _ = experiment.find_readable()
+    networks = experiment.fit_networks(clips)
+    return fit_model(
+        experiment.extract_examples(clips, networks),
+        experiment.experts,
+        networks,
+        experiment.config,
+    )
 
 
 def test_every_expert_gives_the_same_after_saving_in_files_and_streams(
@@ -46,7 +51,9 @@ def test_every_expert_gives_the_same_after_saving_in_files_and_streams(
     save_model(everything, model_output(tmp_path))
     (before,) = Recognizer(everything).score(clip)
     assert list(before.experts) == expert_names()[:18]
-    assert all(sum(own.values()) == pytest.approx(1, abs=1e-4) for own in before.experts.values())
+    assert all(
+        sum(shares.values()) == pytest.approx(1, abs=1e-4) for shares in before.experts.values()
+    )
     *_, after = affectfusion.load(tmp_path).stream(Recording(clip), fps=10)
     assert replace(after, file=before.file) == before
 
@@ -91,11 +98,11 @@ def test_another_package_adds_an_expert_by_entry_point(small_corpus, ravdess_cli
 
 def test_a_file_adds_an_expert_to_training_and_to_workers(small_corpus, ravdess_clips, tmp_path):
     (tmp_path / "c.toml").write_text("[experts.head_motion]")
-    own = ("--expert", ROOT / "demos/head_motion.py", "--jobs", 2)
-    trained = run("train", small_corpus, "--config", "c.toml", "-o", "m", *own, cwd=tmp_path)
+    options = ("--expert", ROOT / "demos/head_motion.py", "--jobs", 2)
+    trained = run("train", small_corpus, "--config", "c.toml", "-o", "m", *options, cwd=tmp_path)
     assert "Experts: head_motion" in trained.stderr
     scoring = ("score", ravdess_clips[0][0], ravdess_clips[2][0], "--model", tmp_path / "m")
-    assert run(*scoring, *own).stdout.count("face_only") == 2
+    assert run(*scoring, *options).stdout.count("face_only") == 2
     assert "--expert" in run(*scoring).stderr
 
 

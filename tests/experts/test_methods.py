@@ -95,9 +95,9 @@ def test_the_forward_algorithm_equals_hmmlearns_and_models_know_order():
     reference.startprob_, reference.transmat_, reference.emissionprob_ = chain
     uneven = [SEQUENCES[0], SEQUENCES[1][:4]]
     assert likelihood(chain, uneven) == pytest.approx(
-        sum(reference.score(own[:, None]) for own in uneven)
+        sum(reference.score(sequence[:, None]) for sequence in uneven)
     )
-    assert likelihood(chain) > likelihood(chain, [own[::-1] for own in SEQUENCES]) + 10
+    assert likelihood(chain) > likelihood(chain, [sequence[::-1] for sequence in SEQUENCES]) + 10
 
 
 def test_evolution_raises_the_likelihood():
@@ -142,7 +142,7 @@ def test_face_states_are_discrete():
         mesh[[13, 14], 1] += (-gap / 2, gap / 2)
         return (
             FaceStates()
-            .extract(Segment(None, 0, 0, {"mesh": Track(np.zeros(1), mesh[None])}), None)
+            .extract(Segment(0, 0, {"mesh": Track(np.zeros(1), mesh[None])}), None)
             .tolist()
         )
 

@@ -9,7 +9,7 @@ import pytest
 from affectfusion.core.arrays import softmax
 from affectfusion.corpora.clip import Clip
 from affectfusion.training.config import Config
-from affectfusion.training.fitting.branch_stacking import fit_branches
+from affectfusion.training.fitting.branch_stacking import fit_branch_stacker
 
 LABELS = ["neutral", "happiness", "anger"]
 
@@ -55,7 +55,7 @@ def held_out(seed):
 
 def fitted(confidences, clips, **stacker):
     config = Config(experts={"any": {}}, stacker={"kind": "branches", **stacker})
-    return fit_branches(confidences, clips, ["face", "voice"], LABELS, config)
+    return fit_branch_stacker(confidences, clips, ["face", "voice"], LABELS, config)
 
 
 @pytest.mark.parametrize("share", [0.7, 0.97])

@@ -19,11 +19,18 @@ def folder(tmp_path):
 @pytest.mark.parametrize("zipping", [np.savez_compressed, np.savez], ids=["here", "otherwise"])
 def test_saving_what_was_loaded_changes_nothing(tmp_path, monkeypatch, zipping):
     monkeypatch.setattr(np, "savez_compressed", zipping)
-    model = load_model(WEIGHTS, with_seen=True)
+    model = load_model(WEIGHTS, with_provenance=True)
     save_model(model, model_output(tmp_path))
-    again = load_model(tmp_path, with_seen=True)
-    assert (again.identity, again.seen) == (model.identity, model.seen)
+    again = load_model(tmp_path, with_provenance=True)
+    assert (again.identity, again.provenance) == (model.identity, model.provenance)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".onnx", ".npz"}
+
+
+def test_a_model_that_has_scored_can_be_saved(tmp_path):
+    model = load_model(WEIGHTS)
+    model.rate({})
+    save_model(model, model_output(tmp_path))
+    assert load_model(tmp_path).identity == model.identity
 
 
 def test_a_save_that_dies_leaves_the_old_model_whole(folder, monkeypatch):

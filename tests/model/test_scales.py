@@ -20,13 +20,18 @@ def test_fusion_is_the_regression_on_whichever_heads_are_present():
         name: ScaleHead(modality, np.zeros(1), np.ones(1), 0.0, gain)
         for name, modality, gain in zip("abc", ("face", "face", "voice"), gains, strict=True)
     }
-    scale, one = Scale(heads, noise, 3.0, 1.0, (-9, 9)), np.array([1.0, -0.5, 2.0])
+    scale, reading = Scale(heads, noise, 3.0, 1.0, (-9, 9)), np.array([1.0, -0.5, 2.0])
     expected = [
-        3 + np.linalg.lstsq(readings[:, at], truth)[0] @ one[at] for at in ([0, 1, 2], [0, 1], [2])
+        3 + np.linalg.lstsq(readings[:, at], truth)[0] @ reading[at]
+        for at in ([0, 1, 2], [0, 1], [2])
     ]
-    features = dict(zip("abc", one[:, None, None], strict=True))
+    features = dict(zip("abc", reading[:, None, None], strict=True))
     assert scale(features) == pytest.approx(expected, abs=0.02)
-    assert scale({**features, "c": None})[0] == scale.of("ab")(features)[0] == scale(features)[1]
+    assert (
+        scale({**features, "c": None})[0]
+        == scale.restricted_to("ab")(features)[0]
+        == scale(features)[1]
+    )
     assert np.isnan(scale({})).all()
 
 

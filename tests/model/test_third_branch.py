@@ -24,7 +24,7 @@ from affectfusion.live.wording import Wording
 from affectfusion.results.tiers import read_tiers
 from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.training.config import Config
-from affectfusion.training.fitting.branch_stacking import fit_branches
+from affectfusion.training.fitting.branch_stacking import fit_branch_stacker
 from tests.browsers import fits
 from tests.kit import read_csv, run, table_of, take
 
@@ -137,8 +137,8 @@ def test_the_branches_stacker_fuses_face_and_voice_as_if_an_absent_branch_did_no
     clips = [Clip(Path(), labels[k], corpus="a", digest=str(i)) for i, k in enumerate(classes)]
     confidences = softmax(1.5 * np.eye(3)[classes, None] + rng.normal(size=(600, 3, 3)))
     config = Config(experts={"any": {}})
-    two = fit_branches(confidences[:, :2], clips, ["face", "voice"], labels, config)
-    three = fit_branches(confidences, clips, ["face", "voice", "text"], labels, config)
+    two = fit_branch_stacker(confidences[:, :2], clips, ["face", "voice"], labels, config)
+    three = fit_branch_stacker(confidences, clips, ["face", "voice", "text"], labels, config)
 
     def accuracy(probabilities):
         return np.mean(probabilities.argmax(axis=1) == classes)
@@ -218,9 +218,9 @@ def test_its_tier_is_known_for_ours_when_the_file_is_read_again(
 
 
 def test_the_terminal_and_the_window_show_it(trained, folder):
-    own = ("--model", folder / "branches", "--expert", folder / "shouting.py")
+    options = ("--model", folder / "branches", "--expert", folder / "shouting.py")
     assert "voice text status" in " ".join(
-        run("score", folder / "anger-0.mp4", *own).stdout.split()
+        run("score", folder / "anger-0.mp4", *options).stdout.split()
     )
     recognizer, view = trained["branches"], View(LiveLabelSettings())
     for row in recognizer.stream(take(folder / "anger-0.mp4").events()):
@@ -251,8 +251,8 @@ def test_the_review_shows_it_without_the_experts_file(open_page, serve, timeline
 
 
 def test_the_studio_gives_it_a_column(open_page, serve, trained, folder):
-    own = ("--model", folder / "branches", "--expert", folder / "shouting.py")
-    page = open_page(serve("studio", "--folder", "kept", *own).url)
+    options = ("--model", folder / "branches", "--expert", folder / "shouting.py")
+    page = open_page(serve("studio", "--folder", "kept", *options).url)
     expect(page.locator("#bar-headings th")).to_have_text(["Face", "Voice", "Text", "Fused"])
     assert fits(page)
 

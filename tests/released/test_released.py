@@ -36,11 +36,11 @@ def test_a_stored_model_gives_its_stored_results(results, profile):
 
 
 def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
-    model = load_model(STORED / "model", with_seen=True)
+    model = load_model(STORED / "model", with_provenance=True)
     assert model.experts["prosody"].expert.pitch_ceiling_hz == 600
     assert model.networks["voice"].backbone == "openai/whisper-tiny"
     save_model(model, model_output(tmp_path))
-    assert load_model(tmp_path, with_seen=True).seen == model.seen
+    assert load_model(tmp_path, with_provenance=True).provenance == model.provenance
     assert rows_of(affectfusion.load(tmp_path)) == rows_of(affectfusion.load(STORED / "model"))
 
 

@@ -58,10 +58,10 @@ def test_an_onnx_encoder_of_ones_own_travels_with_its_model(
     assert (network.backbone, network.input, network.output) == ("mine.onnx", kind, "steps")
     (tmp_path / "mine.onnx").unlink()
     recognizer = affectfusion.load(tmp_path / "m")
-    found = [
+    labels = [
         recognizer.score(corpora / f"emodb/{name}.opus").label for name in ("03b01Wa", "03b01Td")
     ]
-    assert found == ["anger", "sadness"]
+    assert labels == ["anger", "sadness"]
 
 
 def test_another_whisper_is_cut_after_its_last_layer_in_use(train, require):
@@ -89,9 +89,9 @@ def test_a_network_that_cannot_serve_is_explained(train, tmp_path, lines, words)
 
 def test_another_recording_is_always_usable_sound(corpora):
     sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*"])
-    assert [len(own) for own in (sounds.rooms, sounds.noise, sounds.music)] == [3, 87, 3]
+    assert [len(paths) for paths in (sounds.rooms, sounds.noise, sounds.music)] == [3, 87, 3]
     speech = take(corpora / "emodb/03a01Wa.opus").sound
     for seed in range(60):
         part = speech[4000:][: 3000 + 400 * seed]
-        heard = another_recording(part, np.random.default_rng(seed), sounds)
-        assert 0.5 < len(heard) / len(part) < 1.15 and 0.02 < np.abs(heard).max() < 1.5
+        augmented = another_recording(part, np.random.default_rng(seed), sounds)
+        assert 0.5 < len(augmented) / len(part) < 1.15 and 0.02 < np.abs(augmented).max() < 1.5

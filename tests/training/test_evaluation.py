@@ -12,7 +12,7 @@ from affectfusion.experts.prosody import Prosody
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.model.folder import load_model
 from affectfusion.training.data import cache
-from affectfusion.training.evaluation.metrics import reliability
+from affectfusion.training.evaluation.metrics import expected_calibration_error
 from tests.browsers import fits
 from tests.kit import read_csv, run, table_of
 
@@ -126,10 +126,10 @@ def test_evaluating_a_model_agrees_with_scoring(recognizer, small_corpus, tmp_pa
 
 def test_the_shipped_model_saw_neither_ravdess_nor_the_test_actors():
     tests = {f"crema-d/{actor}" for actor in (1001, *range(1004, 1092, 8))}
-    seen = load_model(WEIGHTS, with_seen=True).seen
-    assert [name for name, part in seen.items() if not part.clips] == ["networks.voice"]
-    assert len(seen) == 9
-    for part in seen.values():
+    provenance = load_model(WEIGHTS, with_provenance=True).provenance
+    assert [name for name, part in provenance.items() if not part.clips] == ["networks.voice"]
+    assert len(provenance) == 9
+    for part in provenance.values():
         assert part.corpora <= {
             "ferplus",
             "fer2013",
@@ -208,7 +208,9 @@ def test_a_class_with_one_speaker_is_explained(ravdess_clips, tmp_path, monkeypa
 
 
 def test_calibration_error_by_hand():
-    error, _ = reliability(np.array([1, 0, 1, 1]), np.array([0.95, 0.91, 0.55, 0.51]))
+    error, _ = expected_calibration_error(
+        np.array([1, 0, 1, 1]), np.array([0.95, 0.91, 0.55, 0.51])
+    )
     assert error == pytest.approx((0.43 + 0.47) / 2)
 
 
@@ -222,9 +224,9 @@ def test_calm_speech_and_a_stand_in_train_a_model_with_branches(corpora, small_c
     )
     affectfusion.train([small_corpus, calm], tmp_path / "m", config=tmp_path / "c.toml")
     recognizer = affectfusion.load(tmp_path / "m")
-    heard = recognizer.score(readers[-1]).overall
-    assert heard.label == "neutral" and "surprise" not in heard.experts["voice_encoder"]
-    assert heard.voice["surprise"] == pytest.approx(heard.voice["happiness"])
+    row = recognizer.score(readers[-1]).overall
+    assert row.label == "neutral" and "surprise" not in row.experts["voice_encoder"]
+    assert row.voice["surprise"] == pytest.approx(row.voice["happiness"])
     assert (
         recognizer.score(corpora / "ravdess/Actor_08/01-01-03-02-01-01-08.mp4").label == "happiness"
     )

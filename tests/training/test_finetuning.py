@@ -25,10 +25,10 @@ def test_both_networks_train_by_config_and_keep_speakers_for_the_stacker(
         '[networks.voice]\nbackbone = "openai/whisper-tiny"\nlayers = [1, 2]'
     )
     affectfusion.train(small_corpus, tmp_path / "m", config=tmp_path / "c.toml")
-    model = load_model(tmp_path / "m", with_seen=True)
+    model = load_model(tmp_path / "m", with_provenance=True)
     for name in ("face", "voice"):
         assert model.networks[name].signature != recognizer.model.networks[name].signature
-        assert len(model.seen[f"networks.{name}"].speakers) == 4
+        assert len(model.provenance[f"networks.{name}"].speakers) == 4
     assert affectfusion.load(tmp_path / "m").score(ravdess_clips[2][0]).label == "happiness"
 
 

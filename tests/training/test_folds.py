@@ -9,7 +9,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.training.config import Config
 from affectfusion.training.data.folds import inner_folds, outer_folds
-from affectfusion.training.fitting.finetuning import network_clips
+from affectfusion.training.fitting.finetuning import finetuning_clips
 
 
 def clips_of(counts):
@@ -70,5 +70,5 @@ def test_a_copy_of_a_test_clip_never_trains():
 def test_networks_leave_whole_speakers_to_the_stacker():
     clips = clips_of([2] * 12)
     settings = config(finetune={"voice": {"reserve": 0.3}}).finetune["voice"]
-    taught = network_clips(clips, settings, 0)
+    taught = finetuning_clips(clips, settings, 0)
     assert len({clip.identity for clip in taught}) == 8 and len(taught) == 8 * 4

@@ -60,22 +60,22 @@ def test_shuffled_ratings_land_at_zero(voices, tmp_path):
     rng = np.random.default_rng(0)
     names = [f"chance{index}x" for index in range(6)]
     columns = [rng.permutation([heat for *_, heat in voices]) for _ in names]
-    rows = [(*clip[:2], *own) for clip, *own in zip(voices, *columns, strict=True)]
+    rows = [(*clip[:2], *ratings) for clip, *ratings in zip(voices, *columns, strict=True)]
     table = table_of(tmp_path / "t.csv", rows, ("file", "speaker", *names))
-    found = [
-        own["fused"]["ccc"]
-        for own in affectfusion.evaluate(table, ratings=names)["ratings"].values()
+    cccs = [
+        metrics["fused"]["ccc"]
+        for metrics in affectfusion.evaluate(table, ratings=names)["ratings"].values()
     ]
-    assert abs(np.mean(found)) < 0.1 and max(found) < 0.25
+    assert abs(np.mean(cccs)) < 0.1 and max(cccs) < 0.25
 
 
 def test_a_model_of_ratings_adds_its_column_to_the_default_ones(
     recognizer, rated, corpora, tmp_path
 ):
     affectfusion.train(rated, tmp_path / "model", ratings="Heat")
-    own, clips = affectfusion.load(tmp_path / "model"), corpora / "crema-d/audio"
+    trained, clips = affectfusion.load(tmp_path / "model"), corpora / "crema-d/audio"
     paths = [clips / f"1052_IOM_{code}_XX.opus" for code in ("ANG", "SAD")]
-    angry, sad = timeline = own.score_many(paths, jobs=1, per="file", extras="branches")
+    angry, sad = timeline = trained.score_many(paths, jobs=1, per="file", extras="branches")
     assert 2 >= angry.ratings["Heat"] > 0 > sad.ratings["Heat"] >= -2
     plain = recognizer.score(paths[1], per="file")[0]
     assert (sad.probabilities, sad.valence) == (plain.probabilities, plain.valence)
@@ -111,7 +111,7 @@ def test_ratings_go_beside_labels_and_either_may_be_missing(voices, tmp_path):
 def test_several_raters_of_an_interval_are_averaged(voices, tmp_path, text):
     (tmp_path / "t.csv").write_text(text.replace("@", str(voices[0][0])), "utf-8")
     clips = read_corpora(tmp_path / "t.csv", ["joy"])
-    assert [(one.start_s, one.ratings) for one in clips] == [(0, {"joy": -1.5}), (1, {"joy": 3})]
+    assert [(clip.start_s, clip.ratings) for clip in clips] == [(0, {"joy": -1.5}), (1, {"joy": 3})]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_numbers_as_labels_point_to_ratings(voices, tmp_path):
 
 def test_derived_targets_follow_votes_intensity_and_norms(corpora):
     clips = with_derived(read_corpora(f"crema-d={corpora}/crema-d", ["intensity_voice"]))
-    (clip,) = (one for one in clips if one.path.stem == "1001_IEO_ANG_HI")
+    (clip,) = (clip for clip in clips if clip.path.stem == "1001_IEO_ANG_HI")
     # Of nine listeners, two heard anger at 79.5 of 100, six disgust at 67, and one nothing.
     parts = np.array([2 * 0.795, 6 * 0.67]) / 9
     assert clip.ratings == pytest.approx(
@@ -157,10 +157,10 @@ def test_concordance_is_pearsons_r_less_any_shift_or_stretch(seed, shift, stretc
     rng = np.random.default_rng(seed)
     truth = rng.normal(size=30)
     guessed = shift + stretch * (truth + rng.normal(size=30))
-    found, r = agreement(truth, guessed, ["one"] * 30, 0), pearsonr(truth, guessed)[0]
+    metrics, r = agreement(truth, guessed, ["one"] * 30, 0), pearsonr(truth, guessed)[0]
     ratio, apart = truth.std() / guessed.std(), truth.mean() - guessed.mean()
     bias = 2 / (ratio + 1 / ratio + apart**2 / (truth.std() * guessed.std()))
-    assert (found["pearson"], found["ccc"]) == pytest.approx((r, r * bias))
+    assert (metrics["pearson"], metrics["ccc"]) == pytest.approx((r, r * bias))
 
 
 def test_scales_can_be_derived_from_labels_and_put_on_the_default_model(
@@ -170,8 +170,8 @@ def test_scales_can_be_derived_from_labels_and_put_on_the_default_model(
     (tmp_path / "c.toml").write_text('base = "default"\n[ratings]\nderive = true\nalone = true')
     model = affectfusion.train(table, tmp_path / "model", config=tmp_path / "c.toml").model
     assert model.labels == recognizer.labels and list(model.scales) == ["valence", "arousal"]
-    own = affectfusion.load(tmp_path / "model")
-    angry, sad = (own.score(voices[index][0]).overall for index in (0, 6))
+    trained = affectfusion.load(tmp_path / "model")
+    angry, sad = (trained.score(voices[index][0]).overall for index in (0, 6))
     assert (
         angry.arousal > sad.arousal + 0.2
         and angry.valence != recognizer.score(voices[0][0]).overall.valence

@@ -57,7 +57,7 @@ class Body(Expert):
             gesture, face = z_scores[:, :_GESTURE_WIDTH], z_scores[:, _GESTURE_WIDTH:]
             axes = block_diag(*cca(gesture, face, self.components))
         rows = list((z_scores @ axes)[:, None])
-        graph = examples.teach(standardised("logistic", 0.1, examples.seed), rows)
+        graph = examples.fit_classifier(standardised("logistic", 0.1, examples.seed), rows)
         return Head({"classifier": graph}, {"mean": mean, "axes": axes / scale[:, None]})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.networks import Network
-from affectfusion.experts.base import Expert, Head, TrainingSet, pooled
+from affectfusion.experts.base import Expert, Head, TrainingSet, geometric_mean
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import thumbnails
 from affectfusion.segments.records import Segment
@@ -74,7 +74,7 @@ class Eigenfaces(Expert):
         distances = cdist(_project(features, arrays["origin"], arrays["axes"]), arrays["gallery"])
         classes = range(arrays["classes"].max() + 1)
         nearest_by_class = [distances[:, arrays["classes"] == k].min(axis=1) for k in classes]
-        return pooled(softmax(-np.column_stack(nearest_by_class)))
+        return geometric_mean(softmax(-np.column_stack(nearest_by_class)))
 
 
 def _project(faces: Array, origin: Array, axes: Array) -> Array:

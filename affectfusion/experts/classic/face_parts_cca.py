@@ -49,7 +49,7 @@ class FacePartsCca(Expert):
         for name, projections in zip(_PARTS, matrix_cca(eyes, mouth, self.components), strict=True):
             arrays[f"{name}_left"], arrays[f"{name}_right"] = projections
         rows = list(_project(faces, arrays)[:, None])
-        graph = examples.teach(standardised("logistic", 0.003, examples.seed), rows)
+        graph = examples.fit_classifier(standardised("logistic", 0.003, examples.seed), rows)
         return Head({"classifier": graph}, arrays)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

@@ -12,7 +12,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import standardised
-from affectfusion.experts.base import Expert, Head, TrainingSet, statistics
+from affectfusion.experts.base import Expert, Head, TrainingSet, mean_and_std
 from affectfusion.face.geometry import angles, distances
 from affectfusion.segments.records import Segment
 
@@ -39,7 +39,7 @@ class GroupSvm(Expert):
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = segment.tracks["mesh"].values
-        return statistics(np.hstack([distances(meshes), angles(meshes)]))
+        return mean_and_std(np.hstack([distances(meshes), angles(meshes)]))
 
     def fit(self, examples: TrainingSet) -> Head:
         groups = np.array([self._graph_name(metadata) for metadata in examples.metadata])
@@ -69,4 +69,4 @@ class GroupSvm(Expert):
             speakers=(),
         )
         rows = [examples.features[index] for index in indices]
-        return subset.teach(standardised("svm", self.c, examples.seed), rows)
+        return subset.fit_classifier(standardised("svm", self.c, examples.seed), rows)

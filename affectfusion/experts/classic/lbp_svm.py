@@ -43,7 +43,7 @@ class LbpSvm(Expert):
         histograms, classes = examples.steps()
         chosen = informative(histograms > np.median(histograms, axis=0), classes, self.bins)
         rows = [features[:, chosen] for features in examples.features]
-        svm = examples.teach(standardised("svm", self.c, examples.seed), rows)
+        svm = examples.fit_classifier(standardised("svm", self.c, examples.seed), rows)
         return Head({"svm": svm}, {"chosen": chosen})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

@@ -60,10 +60,12 @@ class NeuroFuzzy(Expert):
                 (8,), "logistic", solver="lbfgs", alpha=1.0, max_iter=80, random_state=examples.seed
             )
             rows = [features[:, columns] for features in examples.features]
-            graphs[part] = examples.teach(make_pipeline(StandardScaler(), network), rows)
+            graphs[part] = examples.fit_classifier(make_pipeline(StandardScaler(), network), rows)
         table, _ = examples.steps()
         rows = list(memberships(graphs, table)[:, None])
-        graphs["joint"] = examples.teach(standardised("logistic", 0.01, examples.seed), rows)
+        graphs["joint"] = examples.fit_classifier(
+            standardised("logistic", 0.01, examples.seed), rows
+        )
         return Head(graphs)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

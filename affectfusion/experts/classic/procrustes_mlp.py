@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.networks import Network
-from affectfusion.experts.base import Expert, Head, TrainingSet, pooled
+from affectfusion.experts.base import Expert, Head, TrainingSet, geometric_mean
 from affectfusion.face import landmarks as at
 from affectfusion.segments.records import Segment
 
@@ -61,7 +61,7 @@ class ProcrustesMlp(Expert):
         arrays = head.arrays
         inputs = (aligned(features, arrays["mean"]) - arrays["mean"]) / arrays["scale"]
         _, confidences = _forward(_with_bias(inputs), arrays["first"], arrays["second"])
-        return pooled(confidences)
+        return geometric_mean(confidences)
 
 
 def aligned(shapes: Array, target: Array) -> Array:

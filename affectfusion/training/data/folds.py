@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
-from affectfusion.model.model import Seen
+from affectfusion.model.model import Provenance
 from affectfusion.training.config import Config
 
 
@@ -134,20 +134,20 @@ def check_rated(clips: Sequence[Clip], name: str) -> None:
         raise UsageError(f'every rating of "{name}" is the same, so there is nothing to learn.')
 
 
-def seen_in(clips: Sequence[Clip]) -> Seen:
+def seen_in(clips: Sequence[Clip]) -> Provenance:
     """Record the corpora, speakers and files that a part of a model is trained on."""
     speakers: set[str] = set()
     for clip in clips:
         if clip.speaker:
             speakers |= _speaker_aliases(clip)
-    return Seen(
+    return Provenance(
         frozenset(clip.corpus for clip in clips),
         frozenset(speakers),
         frozenset(clip.digest for clip in clips),
     )
 
 
-def familiar(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
+def familiar(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
     """Find the clips' identities on which some part of a model was trained.
 
     Parameters
@@ -170,7 +170,7 @@ def familiar(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
     return identities
 
 
-def namesakes(clips: Sequence[Clip], parts: Iterable[Seen]) -> set[str]:
+def namesakes(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
     """Find the clips' speaker names that any of the `parts` was trained on, in whatever corpus."""
     trained_names: set[str] = set()
     for part in parts:

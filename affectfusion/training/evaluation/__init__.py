@@ -1,1 +1,1 @@
-"""Measuring a recipe or a model, and writing the report."""
+"""Evaluation by cross-validation or on a test set: the metrics, their intervals and the report."""

@@ -1,4 +1,4 @@
-"""Measuring a recipe by cross-validation, or a finished model on a corpus."""
+"""`evaluate`: nested cross-validation of a config by speaker, or a test of a finished model."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
@@ -19,6 +19,7 @@ from affectfusion.corpora import listed, read_corpora, tables_among
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.ratings import rating_names
 from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.model import Model, Provenance
 from affectfusion.model.scales import Scale
 from affectfusion.results.schema import SCALES
 from affectfusion.scoring.settings import Settings
@@ -33,18 +34,42 @@ from affectfusion.training.data.folds import (
     scheme,
     without_speakers,
 )
-from affectfusion.training.evaluation.concordance import rating_figures
-from affectfusion.training.evaluation.metrics import FEWEST_SPEAKERS, figures
-from affectfusion.training.evaluation.outcomes import Outcome, outcomes_of
+from affectfusion.training.evaluation.bootstrap import MIN_SPEAKERS
+from affectfusion.training.evaluation.concordance import rating_metrics
+from affectfusion.training.evaluation.metrics import classification_metrics
+from affectfusion.training.evaluation.outcomes import Outcome, predict_clips
 from affectfusion.training.evaluation.report import evaluation_output, write_evaluation
+from affectfusion.training.experiment import Experiment
 from affectfusion.training.fitting.model import fit_model
-from affectfusion.training.study import Study
 
+# The version of the format of metrics.json.
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class _Run:
+    """The predictions of a cross-validation or a test, and how they were made.
+
+    Attributes
+    ----------
+    outcomes
+        The predictions for each tested clip.
+    labels
+        The classes. It is empty if only ratings were evaluated.
+    branches, experts
+        The results to measure beside the fused one.
+    selected
+        The clips that the config or model can use, including any that proved unreadable.
+    unreadable
+        The `file` and `error` of each unreadable clip.
+    contaminated
+        The test clips' identities on which some part of the model was trained: the leakage.
+    protocol
+        The "model", "config" and "stage_settings" entries of metrics.json.
+    warnings
+        Any that are particular to this kind of run.
+    """
+
     outcomes: list[Outcome]
     labels: list[str]
     branches: Sequence[Branch]
@@ -70,19 +95,50 @@ def evaluate(
     cluster: str | None = None,
     progress: Progress = unreported,
 ) -> dict[str, Any]:
-    """Cross-validate `config`, or test `model` (the shipped one if neither is given).
+    """Cross-validate a config, or test a finished model.
 
-    `ratings` names columns of numbers to measure too; where the shipped model lacks one, the
-    default config is cross-validated. `where` keeps only clips whose columns have those values.
-    `settings` is a TOML file or a mapping, whose values override the model's or the defaults.
-    Returns the metrics, and writes them with a report and predictions.csv into `output`.
+    Parameters
+    ----------
+    corpora
+        One or more, each a table or `kind=folder`.
+    output
+        The folder for metrics.json, report.html and predictions.csv. Without it, none is written.
+    config
+        The name or TOML file of a config to cross-validate, with no speaker on both sides.
+    model
+        The folder of a model to test. If neither is given, the shipped model is tested; but if it
+        lacks one of the `ratings`, the default config is cross-validated.
+    ratings
+        The columns of numbers to measure too.
+    where
+        Only clips whose columns have these values are used.
+    settings
+        A TOML file, or a mapping by section and key, which overrides the model's or the defaults.
+    overwrite
+        Whether to replace files in `output` that `evaluate` did not write, or that have changed.
+    jobs
+        The number of worker processes, or None for one on each core.
+    cluster
+        The address of a Dask scheduler, whose workers then extract the features.
+    progress
+        Is called with a stage's name, the work done and the total.
+
+    Returns
+    -------
+    dict
+        The content of metrics.json, which docs/training.md describes.
+
+    Raises
+    ------
+    UsageError
+        If both `config` and `model` are given, or if the clips do not suit them.
     """
     if config and model:
         raise UsageError("give a config to cross-validate or a model to test, not both.")
-    tables, names = listed(corpora), rating_names(ratings)
-    if not (config or model or set(names) <= set(SCALES)):
+    tables, ratings = listed(corpora), rating_names(ratings)
+    if not (config or model or set(ratings) <= set(SCALES)):
         config = "default"
-    clips = selection.where(read_corpora(tables, names), where or {})
+    clips = selection.where(read_corpora(tables, ratings), where or {})
     inputs = [*tables_among(tables), *(clip.path for clip in clips)]
     claim = (
         evaluation_output(Path(output), overwrite, inputs).claimed() if output else nullcontext()
@@ -90,28 +146,33 @@ def evaluate(
     with claim as claimed:
         workers = Workers(jobs, cluster)
         if config:
-            run = _cross_validate(
-                Study(clips, config, workers, progress, names, settings), progress
-            )
+            experiment = Experiment(clips, config, workers, progress, ratings, settings)
+            run = _cross_validate(experiment, progress)
         else:
-            run = _test(model_folder(model), clips, names, settings, workers, progress)
-        metrics = _metrics(run, clips, where or {}, cross_validated=bool(config))
+            run = _test_model(model_folder(model), clips, ratings, settings, workers, progress)
+        metrics = _metrics_document(run, clips, where or {}, cross_validated=bool(config))
         if claimed:
             write_evaluation(claimed, metrics, run.outcomes)
     return metrics
 
 
-def _metrics(
+def _metrics_document(
     run: _Run, clips: Sequence[Clip], where: Mapping[str, str], *, cross_validated: bool
 ) -> dict[str, Any]:
+    """Compute all that metrics.json holds. `clips` are all that matched `where`."""
     tested = [outcome.clip for outcome in run.outcomes]
     config = run.protocol["config"]
-    mapping, seed = config.get("label_map", {}), config.get("seed", 0)
-    labelled = [one for one in run.outcomes if one.clip.label in run.labels]
+    label_map, seed = config.get("label_map", {}), config.get("seed", 0)
     branches = [branch.name for branch in run.branches]
-    rated = dict.fromkeys(
-        name for one in run.outcomes for name in one.ratings if name in one.clip.ratings
-    )
+    labelled = [outcome for outcome in run.outcomes if outcome.clip.label in run.labels]
+    class_metrics = {}
+    if labelled:
+        class_metrics = classification_metrics(labelled, run.labels, branches, run.experts, seed)
+    ratings = {}
+    for outcome in run.outcomes:
+        for name in outcome.ratings:
+            if name in outcome.clip.ratings and name not in ratings:
+                ratings[name] = rating_metrics(name, run.outcomes, branches, run.experts, seed)
     return {
         "format": "affectfusion-metrics",
         "version": FORMAT_VERSION,
@@ -125,63 +186,79 @@ def _metrics(
         "contaminated": bool(run.contaminated),
         "warnings": [
             *run.warnings,
-            *_warnings(tested, run.contaminated, cross_validated=cross_validated),
+            *_validity_warnings(tested, run.contaminated, cross_validated=cross_validated),
         ],
-        **(figures(labelled, run.labels, branches, run.experts, seed) if labelled else {}),
-        "ratings": {
-            name: rating_figures(name, run.outcomes, branches, run.experts, seed) for name in rated
-        },
-        "left_out": selection.left_out(clips, run.selected, mapping),
+        **class_metrics,
+        "ratings": ratings,
+        "left_out": selection.left_out(clips, run.selected, label_map),
         "unreadable": run.unreadable,
         **run.protocol,
     }
 
 
-def _cross_validate(study: Study, progress: Progress) -> _Run:
-    config = study.config
+def _cross_validate(experiment: Experiment, progress: Progress) -> _Run:
+    """Fit a whole model on each outer fold's training clips, and predict its test clips."""
+    config = experiment.config
 
-    def folds_of(clips: Sequence[Clip]) -> list[Fold]:
-        return outer_folds([replace(c, label="") for c in clips] if study.alone else clips, config)
+    def split(clips: Sequence[Clip]) -> list[Fold]:
+        if experiment.ratings_only:
+            # The labels are not learned, so they must not constrain the folds.
+            clips = [replace(clip, label="") for clip in clips]
+        return outer_folds(clips, config)
 
-    folds_of(study.clips)  # Explains unusable folds before the long work.
-    clips, unreadable = study.readable()
-    labels = [] if study.alone else in_order({clip.label for clip in selection.labelled(clips)})
-    folds = folds_of(clips)
+    split(experiment.clips)  # This refuses unusable folds before the long work.
+    clips, unreadable = experiment.find_readable()
+    labels = []
+    if not experiment.ratings_only:
+        labels = in_order({clip.label for clip in selection.labelled(clips)})
+    folds = split(clips)
     outcomes: list[Outcome] = []
     contaminated: set[str] = set()
     for done, fold in enumerate(folds):
-        if config.finetune or not done:
-            networks = study.networks([clips[index] for index in fold.train])
-            examples = study.examples(clips, networks)
+        # Without fine-tuning, all folds have the first one's networks and features.
+        if config.finetune or done == 0:
+            networks = experiment.fit_networks([clips[index] for index in fold.train])
+            examples = experiment.extract_examples(clips, networks)
         progress("Cross-validating", done, len(folds))
         training = [examples[index] for index in fold.train]
-        model, labelled = None, [example for example in training if example.clip.label]
+        model = None
         if labels:
-            model = fit_model(labelled, study.experts, networks, config, personal=False)
-        scales = study.scales(training, networks, model.experts if model else study.experts)
+            labelled = [example for example in training if example.clip.label]
+            model = fit_model(labelled, experiment.experts, networks, config, personal=False)
+        scales = experiment.fit_scales(
+            training, networks, model.experts if model else experiment.experts
+        )
         testing = [examples[index] for index in fold.test]
-        outcomes += outcomes_of(model, testing, labels, fold.name, scales)
-        used = set(model.experts if model else ()).union(*(own.heads for own in scales.values()))
-        seen = [networks.seen[own] for name in used if (own := study.experts[name].network)]
-        contaminated |= familiar([clips[index] for index in fold.test], seen)
+        outcomes += predict_clips(model, testing, labels, fold.name, scales)
+
+        # Heads never see a fold's test clips, but a pretrained network may have.
+        used_experts = set(model.experts if model else ())
+        used_experts.update(*(scale.heads for scale in scales.values()))
+        used_networks = {experiment.experts[name].network for name in used_experts}
+        provenance = [networks.provenance[name] for name in used_networks if name]
+        contaminated |= familiar([clips[index] for index in fold.test], provenance)
     progress("Cross-validating", len(folds), len(folds))
-    resolved = config.model_dump()
-    resolved["experts"] = {name: vars(expert) for name, expert in study.experts.items()}
-    resolved["folds"]["by"] = scheme(clips, config)
-    protocol = {"model": None, "config": resolved, "stage_settings": study.settings.to_dict()}
+
+    resolved_config = config.model_dump()
+    resolved_config["experts"] = {name: vars(expert) for name, expert in experiment.experts.items()}
+    resolved_config["folds"]["by"] = scheme(clips, config)
     return _Run(
         outcomes,
         labels,
-        study.branches,
-        [*study.experts],
-        study.clips,
+        experiment.branches,
+        list(experiment.experts),
+        experiment.clips,
         unreadable,
         contaminated,
-        protocol,
+        protocol={
+            "model": None,
+            "config": resolved_config,
+            "stage_settings": experiment.settings.to_dict(),
+        },
     )
 
 
-def _test(
+def _test_model(
     folder: Path,
     clips: Sequence[Clip],
     ratings: list[str],
@@ -189,55 +266,76 @@ def _test(
     workers: Workers,
     progress: Progress,
 ) -> _Run:
-    model = load_model(folder, with_seen=True)
+    """Predict the clips with a stored model, and check them against what it was trained on."""
+    model = load_model(folder, with_provenance=True)
     settings = Settings.of_model(model).override(overrides)
-    by_key = {key(name): scale for name, scale in model.scales.items()}
-    for name in (name for name in ratings if key(name) not in by_key):
-        raise UsageError(f'the model does not rate "{name}". To see if one could, give --config.')
-    scales = {name: by_key[key(name)] for name in ratings}
+    # Ratings are matched as a table's headings are, so "heat" finds the model's "Heat".
+    scales_by_key = {key(name): scale for name, scale in model.scales.items()}
+    scales = {}
+    for name in ratings:
+        if key(name) not in scales_by_key:
+            raise UsageError(
+                f'the model does not rate "{name}". To see if one could, give --config.'
+            )
+        scales[name] = scales_by_key[key(name)]
     # A clip whose label the model lacks still counts for its ratings.
-    mapping = model.config.get("label_map", {})
-    selected = selection.relabelled(clips, mapping, [] if scales else model.labels)
+    label_map = model.config.get("label_map", {})
+    selected = selection.relabelled(clips, label_map, [] if scales else model.labels)
     selected = [clip for clip in selected if clip.ratings or clip.label in model.labels]
     experts = {name: fitted.expert for name, fitted in model.experts.items()}
     cache = Cache(workers, settings, progress)
     examples, unreadable = extract(selected, experts, model.networks, cache)
     if not examples:
         raise MediaError("no clip could be read, such as {file}: {error}".format(**unreadable[0]))
-    outcomes = outcomes_of(model, examples, model.labels, "", scales)
-    classified = any(clip.label in model.labels for clip in selected)
-    used = ("networks.", *(("experts.", "stacker") if classified else ()))
-    used += tuple(f"ratings.{name}" for name in model.scales if key(name) in map(key, ratings))
-    seen = [own for part, own in model.seen.items() if part.startswith(used)]
-    contaminated = familiar([example.clip for example in examples], seen)
-    protocol = {
-        "model": model.identity,
-        "config": model.config,
-        "stage_settings": settings.to_dict(),
-    }
-    labels, warnings = model.labels if classified else [], [*_other_units(selected, scales)]
-    strangers = [clip for clip in selected if clip.identity not in contaminated]
-    if folder != model_folder(None) and (names := namesakes(strangers, seen)):
+    outcomes = predict_clips(model, examples, model.labels, "", scales)
+
+    has_labels = any(clip.label in model.labels for clip in selected)
+    provenance = _provenance_in_use(model, ratings, classifies=has_labels)
+    contaminated = familiar([example.clip for example in examples], provenance)
+    warnings = list(_unit_warnings(selected, scales))
+    uncontaminated = [clip for clip in selected if clip.identity not in contaminated]
+    is_users_model = folder != model_folder(None)
+    if is_users_model and (names := namesakes(uncontaminated, provenance)):
         warnings.append(
             f"The model learned from {counted(len(names), 'speaker')} of the same name as here, "
             f"such as {min(names)}. If they are the same people, the figures overstate how it does."
         )
     return _Run(
         outcomes,
-        labels,
+        model.labels if has_labels else [],
         model.branches,
-        [*experts],
+        list(experts),
         selected,
         unreadable,
         contaminated,
-        protocol,
-        warnings,
+        protocol={
+            "model": model.identity,
+            "config": model.config,
+            "stage_settings": settings.to_dict(),
+        },
+        warnings=warnings,
     )
 
 
-def _other_units(clips: Sequence[Clip], scales: Mapping[str, Scale]) -> Iterator[str]:
+def _provenance_in_use(model: Model, ratings: list[str], *, classifies: bool) -> list[Provenance]:
+    """List the training data of those parts of a model that a test uses."""
+    rating_keys = {key(name) for name in ratings}
+    prefixes = ["networks."]
+    if classifies:
+        prefixes += ["experts.", "stacker"]
+    prefixes += [f"ratings.{name}" for name in model.scales if key(name) in rating_keys]
+    return [
+        provenance
+        for part, provenance in model.provenance.items()
+        if part.startswith(tuple(prefixes))
+    ]
+
+
+def _unit_warnings(clips: Sequence[Clip], scales: Mapping[str, Scale]) -> Iterator[str]:
+    """Warn of true ratings that lie outside a scale's limits by more than half of its range."""
     for name, scale in scales.items():
-        (low, high), values = scale.limits, [c.ratings[name] for c in clips if name in c.ratings]
+        low, high = scale.limits
+        values = [clip.ratings[name] for clip in clips if name in clip.ratings]
         if values and max(low - min(values), max(values) - high) > (high - low) / 2:
             yield (
                 f"Other units: the model rates {name} from {low:g} to {high:g}, and these ratings "
@@ -245,7 +343,10 @@ def _other_units(clips: Sequence[Clip], scales: Mapping[str, Scale]) -> Iterator
             )
 
 
-def _warnings(tested: list[Clip], contaminated: set[str], *, cross_validated: bool) -> list[str]:
+def _validity_warnings(
+    tested: list[Clip], contaminated: set[str], *, cross_validated: bool
+) -> list[str]:
+    """Warn of leakage, of clips without speakers, and of too few speakers for intervals."""
     warnings = []
     if contaminated:
         count = sum(clip.identity in contaminated for clip in tested)
@@ -255,6 +356,6 @@ def _warnings(tested: list[Clip], contaminated: set[str], *, cross_validated: bo
         )
     if cross_validated and (warning := without_speakers(tested)):
         warnings.append(warning)
-    if len({clip.identity for clip in tested}) < FEWEST_SPEAKERS:
-        warnings.append(f"No intervals: they need {FEWEST_SPEAKERS} speakers or more.")
+    if len({clip.identity for clip in tested}) < MIN_SPEAKERS:
+        warnings.append(f"No intervals: they need {MIN_SPEAKERS} speakers or more.")
     return warnings

@@ -1,8 +1,9 @@
-"""An evaluation's folder: metrics.json, report.html and predictions.csv."""
+"""Writing an evaluation's folder: metrics.json, report.html and predictions.csv."""
 
 import json
 import math
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,49 @@ from affectfusion.results.tables import text_file, write_csv
 from affectfusion.training.evaluation.outcomes import Outcome
 from affectfusion.views.pages import page
 
+# The most points in one scatter plot of predicted against true ratings.
+_MAX_SCATTER_POINTS = 1500
+# The decimals of the probabilities and ratings in predictions.csv.
+_DECIMALS = 6
+
 
 def evaluation_output(folder: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
-    others = [folder / "predictions.csv", folder / "metrics.json"]
-    return Output(folder / "report.html", "evaluate", overwrite, inputs, others)
+    """Describe the three files that an evaluation writes.
+
+    Parameters
+    ----------
+    folder
+        Where they go.
+    overwrite
+        Whether to replace files that `evaluate` did not write, or that have changed since.
+    inputs
+        The files that are read, none of which may be replaced.
+    """
+    companions = [folder / "predictions.csv", folder / "metrics.json"]
+    return Output(folder / "report.html", "evaluate", overwrite, inputs, companions)
 
 
 def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence[Outcome]) -> None:
+    """Write the report, the predictions and the metrics.
+
+    Parameters
+    ----------
+    output
+        As from `evaluation_output`.
+    metrics
+        The content of metrics.json.
+    outcomes
+        One for each row of predictions.csv.
+    """
     branches = load_branches(metrics)
     results = by_part(metrics, branches) if FUSED in metrics else {}
-    ratings = {name: by_part(own, branches) for name, own in metrics["ratings"].items()}
-    rows = [_row(one, metrics["labels"], list(results)) | _rated(one, ratings) for one in outcomes]
+    ratings = {name: by_part(entry, branches) for name, entry in metrics["ratings"].items()}
+    rows = [
+        _class_cells(outcome, metrics["labels"], list(results)) | _rating_cells(outcome, ratings)
+        for outcome in outcomes
+    ]
 
-    def table(path: Path) -> None:
+    def write_predictions(path: Path) -> None:
         with text_file(path) as file:
             write_csv(file, rows, list(rows[0]))
 
@@ -36,9 +67,9 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
         results=results,
         ratings=ratings,
         config=config,
-        points={name: _points(name, outcomes, branches) for name in ratings},
+        points={name: _scatter_plots(name, outcomes, branches) for name in ratings},
     )
-    writers = (table, text(json.dumps(metrics, indent=1) + "\n"))
+    writers = (write_predictions, text(json.dumps(metrics, indent=1) + "\n"))
     output.write(text(report), dict(zip(output.companions, writers, strict=True)))
 
 
@@ -48,31 +79,40 @@ def by_part(figures: Mapping[str, Any], branches: Sequence[Branch]) -> dict[str,
     return {**{name: figures[name] for name in names}, **figures["experts"]}
 
 
-def _points(name: str, outcomes: Sequence[Outcome], branches: Sequence[Branch]) -> dict[str, Any]:
-    """For a scatter plot of each branch: the range of both axes, and up to 1,500 pairs."""
-    rated = [one for one in outcomes if name in one.clip.ratings]
-    pairs = {
-        part: [
-            (o.clip.ratings[name], o.ratings[name][part]) for o in rated if part in o.ratings[name]
+def _scatter_plots(
+    name: str, outcomes: Sequence[Outcome], branches: Sequence[Branch]
+) -> dict[str, Any]:
+    """Collect a rating's (true, predicted) pairs for each plot, and the range of all their axes."""
+    rated = [outcome for outcome in outcomes if name in outcome.clip.ratings]
+    plotted: dict[str, list[tuple[float, float]]] = {}
+    values: list[float] = []
+    for result in (FUSED, *(branch.name for branch in branches)):
+        pairs = [
+            (outcome.clip.ratings[name], outcome.ratings[name][result])
+            for outcome in rated
+            if result in outcome.ratings[name]
         ]
-        for part in (FUSED, *(branch.name for branch in branches))
-    }
-    values = [value for own in pairs.values() for pair in own for value in pair] or [0.0]
-    shown = {part: own[:: math.ceil(len(own) / 1500)] for part, own in pairs.items() if own}
-    return {"low": min(values), "span": max(values) - min(values) or 1.0, "pairs": shown}
+        if pairs:
+            plotted[result] = pairs[:: math.ceil(len(pairs) / _MAX_SCATTER_POINTS)]
+            values.extend(chain.from_iterable(pairs))
+    low, high = min(values, default=0.0), max(values, default=0.0)
+    return {"low": low, "span": (high - low) or 1.0, "pairs": plotted}
 
 
-def _rated(outcome: Outcome, ratings: Mapping[str, Collection[str]]) -> dict[str, Any]:
+def _rating_cells(outcome: Outcome, ratings: Mapping[str, Collection[str]]) -> dict[str, Any]:
+    """Make a row's cells for each rating: the true value, and each named result's prediction."""
     row = {}
-    for name, parts in ratings.items():
+    for name, results in ratings.items():
         row[f"rated_{name}"] = outcome.clip.ratings.get(name)
-        for part in parts:
-            value = outcome.ratings[name].get(part)
-            row[name if part == FUSED else f"{part}_{name}"] = value and round(value, 6)
+        for result in results:
+            value = outcome.ratings[name].get(result)
+            column = name if result == FUSED else f"{result}_{name}"
+            row[column] = None if value is None else round(value, _DECIMALS)
     return row
 
 
-def _row(outcome: Outcome, labels: list[str], names: list[str]) -> dict[str, Any]:
+def _class_cells(outcome: Outcome, labels: list[str], results: list[str]) -> dict[str, Any]:
+    """Make a row's first cells: the clip, its labels, and each named result's probabilities."""
     clip, fused = outcome.clip, outcome.probabilities.get(FUSED)
     row: dict[str, Any] = {
         "file": str(clip.path),
@@ -84,9 +124,11 @@ def _row(outcome: Outcome, labels: list[str], names: list[str]) -> dict[str, Any
         "label": clip.label,
         "predicted": None if fused is None or not labels else labels[fused.argmax()],
     }
-    for name in names:
-        found = outcome.probabilities.get(name)
-        prefix = "" if name == FUSED else f"{name}_"
+    for result in results:
+        probabilities = outcome.probabilities.get(result)
+        prefix = "" if result == FUSED else f"{result}_"
         for index, label in enumerate(labels):
-            row[f"{prefix}p_{label}"] = None if found is None else round(float(found[index]), 6)
+            row[f"{prefix}p_{label}"] = (
+                None if probabilities is None else round(float(probabilities[index]), _DECIMALS)
+            )
     return row

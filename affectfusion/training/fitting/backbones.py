@@ -1,4 +1,4 @@
-"""The voice network that a config names: the shipped one, another Whisper, or an ONNX file."""
+"""Loading another backbone for the voice network: a Whisper from the hub, or an ONNX file."""
 
 from pathlib import Path
 
@@ -12,9 +12,13 @@ from affectfusion.training.config import VoiceSpec
 from affectfusion.training.data.sounds import Sounds
 from affectfusion.voice.encoding import encoded
 
+# The lengths of noise on which a user's encoder is tried: 0.2 s and 6 s.
+_SHORT_PROBE_SAMPLES = SAMPLE_RATE // 5
+_LONG_PROBE_SAMPLES = 6 * SAMPLE_RATE
 
-def whisper(spec: VoiceSpec) -> Network:
-    """Its first layers from the hub's weights, frozen. Needs torch."""
+
+def load_whisper(spec: VoiceSpec) -> Network:
+    """Export a pretrained Whisper encoder to ONNX, up to its last layer in use. It needs torch."""
     from affectfusion.training.networks.export import export
     from affectfusion.training.networks.voice import VoiceNetwork
 
@@ -22,16 +26,25 @@ def whisper(spec: VoiceSpec) -> Network:
     return Network(graph, spec.backbone, "log_mel", "steps", tuple(spec.layers))
 
 
-def own_encoder(path: Path, spec: VoiceSpec) -> Network:
-    """The user's own, tried on noise of two lengths to learn what it gives."""
+def load_onnx_encoder(path: Path, spec: VoiceSpec) -> Network:
+    """Load a user's speech encoder, and run it on noise of two lengths to learn its output's form.
+
+    Raises
+    ------
+    UsageError
+        If the file cannot be read or run, or its output is neither (layers, steps, width) nor
+        (layers, width).
+    """
     try:
         graph = Graph(path.read_bytes())
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
-    raw = Network(graph, path.name, spec.input, "summary")
-    noise = np.random.default_rng(0).normal(size=6 * SAMPLE_RATE).astype(np.float32)
+    # As a "summary" network, its output is returned without any pooling over time.
+    unpooled = Network(graph, path.name, spec.input, "summary")
+    noise = np.random.default_rng(0).normal(size=_LONG_PROBE_SAMPLES).astype(np.float32)
     try:
-        short, long = (encoded(part, raw) for part in (noise[: SAMPLE_RATE // 5], noise))
+        short = encoded(noise[:_SHORT_PROBE_SAMPLES], unpooled)
+        long = encoded(noise, unpooled)
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
         raise UsageError(
             f'{path} does not run on a single "{spec.input}" input of any length, as '
@@ -40,6 +53,7 @@ def own_encoder(path: Path, spec: VoiceSpec) -> Network:
     layers = tuple(range(1, len(long) + 1))
     if long.ndim == 2 and short.shape == long.shape:
         return Network(graph, path.name, spec.input, "summary", layers)
+    # Only the middle axis, which counts the steps, may depend on the length.
     if long.ndim == 3 and short.shape[::2] == long.shape[::2]:
         return Network(graph, path.name, spec.input, "steps", layers)
     raise UsageError(

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.core.errors import UsageError
+from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.graphs import Graph
 from affectfusion.core.keys import key_of
 from affectfusion.core.networks import Network
@@ -23,22 +23,35 @@ from affectfusion.training.data.sounds import Sounds
 from affectfusion.training.data.store import cache_folder
 
 
-def network_clips(clips: Sequence[Clip], settings: Finetune, seed: int) -> list[Clip]:
-    """What the network may learn from: not a corpus's `valid` split, or else not a share of
-    its speakers. The stacker needs confidences for people whom the network never saw."""
+def finetuning_clips(clips: Sequence[Clip], settings: Finetune, seed: int) -> list[Clip]:
+    """Choose the clips on which a network is fine-tuned.
+
+    The stacker needs confidences for speakers whom the network never saw. So each corpus holds out
+    the speakers of its "valid" split, or else a share of its speakers.
+
+    Parameters
+    ----------
+    clips
+        The labelled training clips.
+    settings
+        Gives the corpora to use, and the share to `reserve`.
+    seed
+        Shuffles the speakers.
+    """
     chosen: list[Clip] = []
     for corpus in settings.corpora or sorted({clip.corpus for clip in clips}):
-        own = [clip for clip in clips if clip.corpus == corpus]
-        reserved = {clip.identity for clip in own if clip.columns.get("split") == "valid"}
+        corpus_clips = [clip for clip in clips if clip.corpus == corpus]
+        reserved = {clip.identity for clip in corpus_clips if clip.columns.get("split") == "valid"}
         if not reserved:
-            people = sorted({clip.identity for clip in own}, key=lambda name: key_of(seed, name))
-            reserved = set(people[: math.ceil(settings.reserve * len(people))])
-        chosen += [clip for clip in own if clip.identity not in reserved]
+            speakers = {clip.identity for clip in corpus_clips}
+            shuffled = sorted(speakers, key=lambda speaker: key_of(seed, speaker))
+            reserved = set(shuffled[: math.ceil(settings.reserve * len(shuffled))])
+        chosen += [clip for clip in corpus_clips if clip.identity not in reserved]
     return chosen
 
 
-def finetuned(
-    start: Network,
+def finetune_network(
+    template: Network,
     clips: Sequence[Clip],
     settings: Finetune,
     *,
@@ -47,64 +60,100 @@ def finetuned(
     cache: Cache,
     progress: Progress,
 ) -> Network | None:
-    """A network like `start`, trained on `clips` from the hub's weights of its backbone.
+    """Fine-tune a backbone from the hub's weights, and export it to ONNX. This needs torch.
 
-    None where they hold nothing for it: sound files have no face, and pictures no voice.
+    An interrupted run resumes from its checkpoint in the cache folder.
+
+    Parameters
+    ----------
+    template
+        Gives the backbone, the layers and the kind of input. Its weights are not used.
+    clips
+        The clips to train on, as from `finetuning_clips`.
+    settings
+        The epochs, learning rate and so on.
+    seed
+        Seeds the training.
+    sounds
+        The rooms, noise and music with which speech is augmented.
+    cache
+        Decodes the clips.
+    progress
+        Is called as the steps are done.
+
+    Returns
+    -------
+    Network or None
+        None if the clips have no input for it: audio files have no face, and pictures no voice.
+
+    Raises
+    ------
+    UsageError
+        If there are fewer examples than one batch.
     """
     from affectfusion.training.networks.export import export
     from affectfusion.training.networks.face import FaceNetwork
     from affectfusion.training.networks.loop import finetune
     from affectfusion.training.networks.voice import VoiceNetwork
 
-    name, need = ("face", "crop") if start.input == "crops" else ("voice", "speech")
-    material, targets = _examples(clips, need, cache)
-    if not material:
+    name, need = ("face", "crop") if template.input == "crops" else ("voice", "speech")
+    inputs, targets = _inputs_and_targets(clips, need, cache)
+    if not inputs:
         return None
-    if len(material) < settings.batch_size:
+    if len(inputs) < settings.batch_size:
         raise UsageError(
-            f"finetune.{name}: only {len(material)} examples have a {name}, fewer than one batch."
+            f"finetune.{name}: only {len(inputs)} examples have a {name}, fewer than one batch."
         )
     if name == "face":
-        network: FaceNetwork | VoiceNetwork = FaceNetwork(start.backbone)
+        network: FaceNetwork | VoiceNetwork = FaceNetwork(template.backbone)
     else:
-        network = VoiceNetwork(start.backbone, start.layers, sounds)
+        network = VoiceNetwork(template.backbone, template.layers, sounds)
+    # The checkpoint is named by all that it depends on. Blending happens after the last step.
     code = fingerprint(type(network).__module__, finetune.__module__), engine_key([need])
-    recipe = start.backbone, start.layers, settings.model_dump(exclude={"blend"}), seed
+    recipe = template.backbone, template.layers, settings.model_dump(exclude={"blend"}), seed
     data = sorted(clip.content for clip in clips), targets.tobytes(), sounds.digests
     finetune(
         network,
-        material,
+        inputs,
         targets,
         settings,
         seed=seed,
         checkpoint=cache_folder() / f"{name}-{key_of(code, recipe, data)}.pt",
         report=partial(progress, f"Training the {name} network"),
     )
-    return replace(start, graph=Graph(export(network)))
+    return replace(template, graph=Graph(export(network)))
 
 
-def _examples(clips: Sequence[Clip], need: str, cache: Cache) -> tuple[list[Array], Array]:
-    """Each segment's crops or speech, and targets of shape (segments, corpora, classes)."""
+def _inputs_and_targets(
+    clips: Sequence[Clip], need: str, cache: Cache
+) -> tuple[list[Array], Array]:
+    """Load each segment's crops or speech, and soft labels shaped (segments, corpora, classes)."""
     corpora = sorted({clip.corpus for clip in clips})
-    classes = sorted({label for clip in clips for label in clip.votes or [clip.label]})
+    labels = sorted(set().union(*(clip.votes or [clip.label] for clip in clips)))
     # One recording that is in several corpora is one example with several targets.
-    alike: dict[object, list[Clip]] = defaultdict(list)
+    by_content: dict[object, list[Clip]] = defaultdict(list)
     for clip in sorted(clips, key=lambda clip: clip.content):
-        alike[clip.content].append(clip)
-    measures = {need: Measure(partial(_material, need), [need], "material", kept=False)}
-    material, targets = [], []
-    results = cache.measure([own[0] for own in alike.values()], measures)
-    for own, found in zip(alike.values(), results, strict=True):
-        target = np.zeros((len(corpora), len(classes)), np.float32)
-        for clip in own:
+        by_content[clip.content].append(clip)
+    measures = {need: Measure(partial(_network_inputs, need), [need], "inputs", kept=False)}
+    results = cache.measure([duplicates[0] for duplicates in by_content.values()], measures)
+    inputs, targets = [], []
+    for duplicates, result in zip(by_content.values(), results, strict=True):
+        if isinstance(result, AffectFusionError):
+            continue
+        target = np.zeros((len(corpora), len(labels)), np.float32)
+        for clip in duplicates:
             votes = clip.votes or {clip.label: 1.0}
-            target[corpora.index(clip.corpus)] = [votes.get(label, 0.0) for label in classes]
-        if isinstance(found, dict):
-            material += found[need]
-            targets += [target] * len(found[need])
-    return material, np.array(targets)
+            target[corpora.index(clip.corpus)] = [votes.get(label, 0.0) for label in labels]
+        inputs += result[need]
+        targets += [target] * len(result[need])
+    return inputs, np.array(targets)
 
 
-def _material(need: str, segments: list[Segment]) -> list[Array | None]:
-    shown = [segment.uncovered() for segment in segments]
-    return [s.speech if need == "speech" else s.tracks[need].values for s in shown if s.has(need)]
+def _network_inputs(need: str, segments: list[Segment]) -> list[Array | None]:
+    """Take the speech, or the uncovered face crops, of each segment that has any."""
+    uncovered = [segment.uncovered() for segment in segments]
+    return [
+        segment.speech if need == "speech" else segment.tracks[need].values
+        for segment in uncovered
+        if segment.has(need)
+    ]

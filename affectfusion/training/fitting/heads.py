@@ -1,4 +1,4 @@
-"""Fitting one expert's heads."""
+"""Fitting one expert's heads, with sample weights that balance classes and corpora."""
 
 import warnings
 from collections import Counter, defaultdict
@@ -15,9 +15,13 @@ from affectfusion.model.model import FittedExpert
 from affectfusion.training.config import Config
 from affectfusion.training.data.features import ClipFeatures
 
-_BASELINE_CLIPS = 2
-# A corpus of one class counts as one class of a corpus of this many.
-_CALM_PARTS = 3
+# The most neutral segments from which a speaker's baseline is simulated. A real profile has few.
+_BASELINE_SEGMENTS = 2
+# In balancing, a corpus with a single class weighs as one class of a corpus with this many.
+_SINGLE_CLASS_DIVISOR = 3
+# The share of the median spread that is added to each feature's spread. Profiles divide by the
+# spread, so a feature that hardly varies would otherwise dominate their distances.
+_SPREAD_FLOOR_SHARE = 0.05
 
 
 class _LabelledSegment(NamedTuple):
@@ -37,104 +41,181 @@ def fit_expert(
     *,
     personal: bool = False,
 ) -> FittedExpert | None:
-    """The expert with its heads; None where it finds fewer than two classes to learn."""
-    unread = config.stand_ins.get(expert.modality, {})
-    examples = [example for example in examples if example.clip.label not in unread]
-    labelled = _labelled(name, examples, copies=True)
-    known = sorted({clip.label for clip, _, _ in labelled}, key=labels.index)
-    if len(known) < 2:
+    """Fit an expert's head on the clips and their augmented copies.
+
+    Classes for which the expert's branch has stand-ins are left out.
+
+    Parameters
+    ----------
+    name, expert
+        The expert, and the name under which `examples` hold its features.
+    examples
+        The training clips.
+    labels
+        The model's labels.
+    config
+        Gives the stand-ins, the balancing and the seed.
+    personal
+        Whether to fit what profiles need too: the personal head and the features' spread.
+
+    Returns
+    -------
+    FittedExpert or None
+        None if the expert has features for fewer than two classes.
+    """
+    stand_ins = config.stand_ins.get(expert.modality, {})
+    examples = [example for example in examples if example.clip.label not in stand_ins]
+    segments = _labelled_segments(name, examples, with_copies=True)
+    head_labels = sorted({segment.clip.label for segment in segments}, key=labels.index)
+    if len(head_labels) < 2:
         return None
-    head = expert.fit(_training_set(labelled, known, config))
+    head = expert.fit(_training_set(segments, head_labels, config))
     personal_head = spread = None
     if personal and expert.personal:
-        # A copy's microphone differs from its baseline's, which a person's own never does.
-        originals = _labelled(name, examples, copies=False)
-        relative, spread = _relative(originals, config.seed), _spread(originals)
-        if {clip.label for clip, _, _ in relative} == set(known):
-            personal_head = expert.fit(_training_set(relative, known, config))
-    classes, width = [labels.index(label) for label in known], labelled[0].features.shape[1]
+        # An augmented copy has another microphone than its baseline, which a user's recording
+        # does not. So the personal head is fitted without the copies.
+        originals = _labelled_segments(name, examples, with_copies=False)
+        relative = _subtract_baselines(originals, config.seed)
+        spread = _within_speaker_std(originals)
+        if {segment.clip.label for segment in relative} == set(head_labels):
+            personal_head = expert.fit(_training_set(relative, head_labels, config))
+    classes = [labels.index(label) for label in head_labels]
+    width = segments[0].features.shape[1]
     return FittedExpert(expert, classes, head, personal_head, spread, width)
 
 
-def _labelled(
-    name: str, examples: Sequence[ClipFeatures], *, copies: bool
-) -> list[_LabelledSegment]:
-    return [
-        _LabelledSegment(example.clip, segment.share, features)
-        for example in examples
-        for segment in (example.segments + example.copies if copies else example.segments)
-        if (features := segment.features.get(name)) is not None
-    ]
-
-
 def calm_corpora(clips: Sequence[Clip]) -> set[str]:
-    """Those that hold nothing but neutral, as ordinary reading and talk do."""
-    return {clip.corpus for clip in clips} - {c.corpus for c in clips if c.label != "neutral"}
+    """Find the corpora whose only label is neutral, such as ordinary reading and talk."""
+    emotional = {clip.corpus for clip in clips if clip.label != "neutral"}
+    return {clip.corpus for clip in clips} - emotional
 
 
-def class_weights(
-    clips: Sequence[Clip], shares: Array, labels: list[str], *, balance: bool
-) -> tuple[Array, Array]:
-    """Each example's weight, with a mean of 1, and among which labels it competes."""
-    cells = Counter((clip.corpus, clip.label) for clip in clips)
-    sizes = Counter(clip.corpus for clip in clips)
-    has = {corpus: np.array([(corpus, label) in cells for label in labels]) for corpus in sizes}
-    # Nothing competes within a corpus of one class. Calm speech is set against all the others,
-    # and where any other class has a corpus to itself, every class must meet every other.
-    lone = {corpus for corpus, own in has.items() if own.sum() < 2}
-    everywhere = lone if lone <= calm_corpora(clips) else set(sizes)
-    offered = {corpus: own | (corpus in everywhere) for corpus, own in has.items()}
+def sample_weights(clips: Sequence[Clip], shares: Array, *, balance: bool) -> Array:
+    """Weight the training examples.
+
+    Parameters
+    ----------
+    clips
+        Each example's clip.
+    shares : (examples,) array
+        Each example's share of its clip.
+    balance
+        Whether to make the class prior uniform within each corpus, and to weight each corpus by
+        the square root of its size. Otherwise the weights are proportional to `shares`.
+
+    Returns
+    -------
+    (examples,) array
+        Weights with a mean of 1.
+    """
     weights = shares
     if balance:
-        # Within a corpus all classes count alike, and a corpus counts by the root of its size.
-        parts = {c: max(own.sum(), _CALM_PARTS * (c in lone)) for c, own in has.items()}
+        class_sizes = Counter((clip.corpus, clip.label) for clip in clips)
+        corpus_sizes = Counter(clip.corpus for clip in clips)
+        class_counts = Counter(corpus for corpus, _ in class_sizes)
+        weight_per_class = {
+            corpus: corpus_sizes[corpus] ** 0.5 / (count if count > 1 else _SINGLE_CLASS_DIVISOR)
+            for corpus, count in class_counts.items()
+        }
         weights = shares * [
-            sizes[clip.corpus] ** 0.5 / parts[clip.corpus] / cells[clip.corpus, clip.label]
-            for clip in clips
+            weight_per_class[clip.corpus] / class_sizes[clip.corpus, clip.label] for clip in clips
         ]
-    return weights / weights.mean(), np.array([offered[clip.corpus] for clip in clips])
+    return weights / weights.mean()
+
+
+def offered_classes(clips: Sequence[Clip], labels: list[str]) -> Array:
+    """Mark the classes among which each example competes, as an (examples, labels) bool array.
+
+    As a rule, these are the classes that its corpus has. A class that one corpus alone has would
+    otherwise be learned as that corpus's recording conditions.
+    """
+    corpus_labels = defaultdict(set)
+    for clip in clips:
+        corpus_labels[clip.corpus].add(clip.label)
+    # Nothing can be learned within a corpus of one class. So calm speech competes with all classes.
+    # If an emotion has a corpus to itself, the examples of every corpus must.
+    single_class = {corpus for corpus, names in corpus_labels.items() if len(names) < 2}
+    unrestricted = single_class if single_class <= calm_corpora(clips) else set(corpus_labels)
+    offered = {}
+    for corpus, names in corpus_labels.items():
+        offered[corpus] = [corpus in unrestricted or label in names for label in labels]
+    return np.array([offered[clip.corpus] for clip in clips])
+
+
+def _labelled_segments(
+    name: str, examples: Sequence[ClipFeatures], *, with_copies: bool
+) -> list[_LabelledSegment]:
+    """List the segments on which the named expert did not abstain."""
+    segments = []
+    for example in examples:
+        for segment in example.segments + example.copies if with_copies else example.segments:
+            features = segment.features.get(name)
+            if features is not None:
+                segments.append(_LabelledSegment(example.clip, segment.share, features))
+    return segments
 
 
 def _training_set(
-    labelled: list[_LabelledSegment], known: list[str], config: Config
+    segments: list[_LabelledSegment], labels: list[str], config: Config
 ) -> TrainingSet:
-    clips, shares, features = zip(*labelled, strict=True)
-    weights, offered = class_weights(clips, np.array(shares), known, balance=config.balance)
-    classes = np.array([known.index(clip.label) for clip in clips])
-    metadata = [clip.columns for clip in clips]
-    speakers = [f"{clip.speaker_namespace}/{clip.speaker}" for clip in clips]
-    return TrainingSet(features, classes, weights, offered, metadata, known, config.seed, speakers)
+    clips, shares, features = zip(*segments, strict=True)
+    return TrainingSet(
+        features,
+        classes=np.array([labels.index(clip.label) for clip in clips]),
+        weights=sample_weights(clips, np.array(shares), balance=config.balance),
+        offered=offered_classes(clips, labels),
+        metadata=[clip.columns for clip in clips],
+        labels=labels,
+        seed=config.seed,
+        speakers=[_speaker_key(clip) for clip in clips],
+    )
 
 
-def _relative(labelled: list[_LabelledSegment], seed: int) -> list[_LabelledSegment]:
-    """Features less those of a few other neutral clips of the same speaker, as a profile gives.
+def _speaker_key(clip: Clip) -> str:
+    """Name a clip's speaker. A corpus's clips without a speaker all get the same name."""
+    return f"{clip.speaker_namespace}/{clip.speaker}"
 
-    Where the speaker has none, the corpus's neutral mean stands in.
+
+def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_LabelledSegment]:
+    """Simulate profiles, by subtracting the mean of a few other neutral segments of the speaker.
+
+    If the speaker has no other, the corpus's neutral mean is subtracted. If the corpus has none
+    either, the segment is dropped.
     """
     rng = np.random.default_rng(seed)
-    by_speaker, by_corpus = defaultdict(list), defaultdict(list)
-    for clip, _, features in labelled:
+    neutral_by_speaker, neutral_by_corpus = defaultdict(list), defaultdict(list)
+    for clip, _, features in segments:
         if clip.label == "neutral":
-            by_speaker[clip.identity].append((clip.content, features.mean(axis=0)))
-            by_corpus[clip.corpus].append(features.mean(axis=0))
+            neutral_by_speaker[clip.identity].append((clip.content, features.mean(axis=0)))
+            neutral_by_corpus[clip.corpus].append(features.mean(axis=0))
     relative = []
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Mean of empty slice")  # Whispers have no pitch.
-        usual = {corpus: np.nanmean(means, axis=0) for corpus, means in by_corpus.items()}
-        for clip, share, features in labelled:
-            own = [mean for content, mean in by_speaker[clip.identity] if content != clip.content]
-            if own:
-                drawn = rng.permutation(len(own))[:_BASELINE_CLIPS]
-                baseline = np.nanmean([own[index] for index in drawn], axis=0)
-                relative.append(_LabelledSegment(clip, share, features - baseline))
-            elif clip.corpus in usual:
-                relative.append(_LabelledSegment(clip, share, features - usual[clip.corpus]))
+        # A feature can be NaN in all segments: whispered speech has no pitch.
+        warnings.filterwarnings("ignore", "Mean of empty slice")
+        corpus_baselines = {
+            corpus: np.nanmean(means, axis=0) for corpus, means in neutral_by_corpus.items()
+        }
+        for clip, share, features in segments:
+            candidates = [
+                mean
+                for content, mean in neutral_by_speaker[clip.identity]
+                if content != clip.content
+            ]
+            if candidates:
+                drawn = rng.permutation(len(candidates))[:_BASELINE_SEGMENTS]
+                baseline = np.nanmean([candidates[index] for index in drawn], axis=0)
+            elif clip.corpus in corpus_baselines:
+                baseline = corpus_baselines[clip.corpus]
+            else:
+                continue
+            relative.append(_LabelledSegment(clip, share, features - baseline))
     return relative
 
 
-def _spread(labelled: list[_LabelledSegment]) -> Array:
-    """Each feature's deviation about its speaker's mean, or its corpus's where none is named."""
-    table = pandas.DataFrame(np.array([features.mean(axis=0) for _, _, features in labelled]))
-    people = np.array([f"{clip.speaker_namespace}/{clip.speaker}" for clip, _, _ in labelled])
-    spread = (table - table.groupby(people).transform("mean")).std().fillna(0).to_numpy(np.float32)
-    return spread + 0.05 * np.median(spread) + 1e-9
+def _within_speaker_std(segments: list[_LabelledSegment]) -> Array:
+    """Measure each feature's standard deviation about its speaker's mean, plus a small floor."""
+    table = pandas.DataFrame(np.array([segment.features.mean(axis=0) for segment in segments]))
+    speakers = np.array([_speaker_key(segment.clip) for segment in segments])
+    centred = table - table.groupby(speakers).transform("mean")
+    spread = centred.std().fillna(0).to_numpy(np.float32)
+    return spread + _SPREAD_FLOOR_SHARE * np.median(spread) + 1e-9

@@ -1,4 +1,4 @@
-"""From features to a model: heads, then a stacker on their held-out confidences."""
+"""Fitting a model by stacking: the experts' heads, then a stacker on out-of-fold confidences."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,22 +10,30 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import in_order
 from affectfusion.core.networks import Network
 from affectfusion.core.progress import Progress, unreported
+from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
-from affectfusion.model.model import Model, Seen
+from affectfusion.model.model import Model, Provenance
+from affectfusion.model.stacker import Stacker, experts_present
 from affectfusion.training.config import Config
 from affectfusion.training.data.features import ClipFeatures
 from affectfusion.training.data.folds import familiar, inner_folds, seen_in
-from affectfusion.training.fitting.branch_stacking import fit_branches
-from affectfusion.training.fitting.heads import class_weights, fit_expert
-from affectfusion.training.fitting.stacking import fit_stacker, paired
+from affectfusion.training.fitting.branch_stacking import fit_branch_stacker
+from affectfusion.training.fitting.heads import fit_expert, offered_classes, sample_weights
+from affectfusion.training.fitting.stacking import fit_stacker, synthetic_pairs
+from affectfusion.training.recall import unweighted_average_recall
 
 
 @dataclass(frozen=True)
 class Networks:
-    """The "face" and "voice" networks, and what each has learned from."""
+    """The "face" and "voice" networks, and what each was trained on, both by name."""
 
     by_name: dict[str, Network] = field(default_factory=dict)
-    seen: dict[str, Seen] = field(default_factory=dict)
+    provenance: dict[str, Provenance] = field(default_factory=dict)
+
+    def unseen_mask(self, expert: Expert, clips: Sequence[Clip]) -> Array:
+        """Mark the clips on whose speakers the expert's network, if it has one, was not trained."""
+        trained_on = familiar(clips, [self.provenance[expert.network]] if expert.network else [])
+        return np.array([clip.identity not in trained_on for clip in clips])
 
 
 def fit_model(
@@ -37,7 +45,34 @@ def fit_model(
     personal: bool = True,
     progress: Progress = unreported,
 ) -> Model:
-    """An expert that finds nothing to learn from, as a face does in sound files, is left out."""
+    """Fit each expert's head on all clips, and the stacker on out-of-fold confidences.
+
+    Parameters
+    ----------
+    examples
+        The features of labelled clips.
+    experts
+        By name. One that finds fewer than two classes, as a face expert does in audio files, is
+        left out of the model.
+    networks
+        The networks that gave the features.
+    config
+        The recipe.
+    personal
+        Whether to fit what profiles need too. Cross-validation does not need it.
+    progress
+        Is called after each head.
+
+    Returns
+    -------
+    Model
+        It has no scales yet.
+
+    Raises
+    ------
+    UsageError
+        If no expert can be fitted, or the data does not suit the stacker.
+    """
     labels = in_order({example.clip.label for example in examples})
     fitted_experts = {}
     for done, (name, expert) in enumerate(experts.items(), 1):
@@ -48,43 +83,45 @@ def fit_model(
         raise UsageError("no expert found a face or speech in clips of two different classes.")
     experts = {name: fitted.expert for name, fitted in fitted_experts.items()}
 
-    if config.stacker.kind == "branches":  # It never needs a copy's face.
-        examples = [ClipFeatures(one.clip, one.segments + one.copies, []) for one in examples]
-    confidences = held_out_confidences(examples, experts, networks, labels, config, progress)
-    owners = [example.clip for example in examples for _ in example.segments]
-    classes = np.array([labels.index(clip.label) for clip in owners])
-    metrics = {"held_out_uar": _uar_of_each(experts, confidences, classes)}
+    if config.stacker.kind == "branches":
+        # Augmented copies have only a voice. This stacker alone can learn from them, since it
+        # fits each branch separately.
+        examples = [
+            ClipFeatures(example.clip, example.segments + example.copies, [])
+            for example in examples
+        ]
+    confidences = out_of_fold_confidences(examples, experts, networks, labels, config, progress)
+    segment_clips, shares = [], []
+    for example in examples:
+        segment_clips += [example.clip] * len(example.segments)
+        shares += [segment.share for segment in example.segments]
+    classes = np.array([labels.index(clip.label) for clip in segment_clips])
     modalities = [expert.modality for expert in experts.values()]
     if config.stacker.kind == "branches":
-        stacker = fit_branches(confidences, owners, modalities, labels, config)
+        stacker = fit_branch_stacker(confidences, segment_clips, modalities, labels, config)
     else:
-        shares = np.array([segment.share for example in examples for segment in example.segments])
-        shares, offered = class_weights(owners, shares, labels, balance=config.balance)
-        if count := config.stacker.pairs:
-            corpora = [clip.corpus for clip in owners]
-            made = paired(confidences, classes, corpora, modalities, count, config.seed)
-            confidences, classes, offered = made
-            shares = np.ones(len(classes))
-        stacker = fit_stacker(
-            config.stacker.kind,
-            confidences,
-            classes,
-            modalities,
-            weights=shares,
-            offered=offered,
-            seed=config.seed,
+        stacker = _fit_flat_stacker(
+            confidences, classes, segment_clips, np.array(shares), modalities, labels, config
         )
 
-    used = sorted({expert.network for expert in experts.values() if expert.network})
-    seen = {f"networks.{name}": networks.seen[name] for name in used}
+    network_names = sorted({expert.network for expert in experts.values() if expert.network})
+    provenance = {f"networks.{name}": networks.provenance[name] for name in network_names}
     for name in experts:
-        seen[f"experts.{name}"] = seen_in([one.clip for one in examples if _speaks(name, one)])
-    seen["stacker"] = seen_in(owners)
-    kept = {name: networks.by_name[name] for name in used}
-    return Model(labels, fitted_experts, kept, stacker, seen, config.model_dump(), metrics)
+        clips = [example.clip for example in examples if _has_features(example, name)]
+        provenance[f"experts.{name}"] = seen_in(clips)
+    provenance["stacker"] = seen_in(segment_clips)
+    return Model(
+        labels,
+        fitted_experts,
+        {name: networks.by_name[name] for name in network_names},
+        stacker,
+        provenance,
+        config.model_dump(),
+        metrics={"held_out_uar": _uar_by_expert(experts, confidences, classes)},
+    )
 
 
-def held_out_confidences(
+def out_of_fold_confidences(
     examples: Sequence[ClipFeatures],
     experts: Mapping[str, Expert],
     networks: Networks,
@@ -92,26 +129,43 @@ def held_out_confidences(
     config: Config,
     progress: Progress = unreported,
 ) -> Array:
-    """Shape (segments, experts, labels), each from a head that never saw that speaker.
+    """Classify each segment with heads that never saw its speaker, by inner cross-validation.
 
-    An expert stays silent on the people whom its network was trained on.
+    This is scikit-learn's `cross_val_predict`, with folds by speaker.
+
+    Parameters
+    ----------
+    examples
+        The features of labelled clips.
+    experts
+        By name.
+    networks
+        An expert gets no confidences for speakers on whom its network was trained.
+    labels
+        The model's labels.
+    config
+        Gives the inner folds, and how heads are fitted.
+    progress
+        Is called after each fold of each expert.
+
+    Returns
+    -------
+    (segments, experts, labels) array
+        For all examples' `segments` in order, with NaN for missing evidence.
     """
     clips = [example.clip for example in examples]
-    first = np.cumsum([0, *(len(example.segments) for example in examples)])
-    confidences = np.full((first[-1], len(experts), len(labels)), np.nan)
+    first_rows = np.cumsum([0, *(len(example.segments) for example in examples)])
+    confidences = np.full((first_rows[-1], len(experts), len(labels)), np.nan)
     folds = inner_folds(clips, config)
     for column, (name, expert) in enumerate(experts.items()):
-        known = familiar(clips, [networks.seen[expert.network]] if expert.network else [])
+        unseen = networks.unseen_mask(expert, clips)
         for done, fold in enumerate(folds, column * len(folds) + 1):
-            asked = [
-                i
-                for i in fold.test
-                if clips[i].identity not in known and _speaks(name, examples[i])
-            ]
+            test = [i for i in fold.test if unseen[i] and _has_features(examples[i], name)]
             training = [examples[index] for index in fold.train]
-            if asked and (fitted := fit_expert(name, expert, training, labels, config)):
-                for index in asked:
-                    for row, segment in enumerate(examples[index].segments, first[index]):
+            fitted = fit_expert(name, expert, training, labels, config) if test else None
+            if fitted:
+                for index in test:
+                    for row, segment in enumerate(examples[index].segments, first_rows[index]):
                         confidences[row, column] = fitted.confidences(
                             segment.features.get(name), clips[index].columns, len(labels)
                         )
@@ -119,18 +173,49 @@ def held_out_confidences(
     return confidences
 
 
-def _speaks(name: str, example: ClipFeatures) -> bool:
-    return any(segment.features.get(name) is not None for segment in example.segments)
+def _fit_flat_stacker(
+    confidences: Array,
+    classes: Array,
+    clips: Sequence[Clip],
+    shares: Array,
+    modalities: Sequence[str],
+    labels: list[str],
+    config: Config,
+) -> Stacker:
+    """Fit a stacker over all experts at once, on the segments or on synthetic pairs of them."""
+    if config.stacker.pairs:
+        corpora = [clip.corpus for clip in clips]
+        confidences, classes, offered = synthetic_pairs(
+            confidences, classes, corpora, modalities, config.stacker.pairs, config.seed
+        )
+        weights = np.ones(len(classes))
+    else:
+        weights = sample_weights(clips, shares, balance=config.balance)
+        offered = offered_classes(clips, labels)
+    return fit_stacker(
+        config.stacker.kind,
+        confidences,
+        classes,
+        modalities,
+        weights=weights,
+        offered=offered,
+        seed=config.seed,
+    )
 
 
-def _uar_of_each(
+def _has_features(example: ClipFeatures, expert_name: str) -> bool:
+    return any(segment.features.get(expert_name) is not None for segment in example.segments)
+
+
+def _uar_by_expert(
     experts: Mapping[str, Expert], confidences: Array, classes: Array
 ) -> dict[str, float]:
-    figures = {}
-    for column, name in enumerate(experts):
-        spoke = np.isfinite(confidences[:, column]).any(axis=1)
-        if spoke.any():
-            hits = np.nanargmax(confidences[spoke, column], axis=1) == classes[spoke]
-            recalls = [hits[classes[spoke] == label].mean() for label in np.unique(classes[spoke])]
-            figures[name] = round(float(np.mean(recalls)), 4)
-    return figures
+    """Measure each expert's UAR on the segments for which it has confidences."""
+    uars = {}
+    for column, (name, present) in enumerate(
+        zip(experts, experts_present(confidences).T, strict=True)
+    ):
+        if present.any():
+            correct = np.nanargmax(confidences[present, column], axis=1) == classes[present]
+            uars[name] = round(unweighted_average_recall(correct, classes[present]), 4)
+    return uars

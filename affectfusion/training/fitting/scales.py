@@ -1,5 +1,8 @@
-"""Fitting a continuous scale: a ridge regression for each expert, and then how far each is to be
-trusted, from its readings of speakers whom it never saw."""
+"""Fitting a continuous scale: a ridge regression for each expert, and a model of their errors.
+
+The ridge penalty, and each head's gain and error, come from out-of-fold readings of speakers whom
+the head never saw. `affectfusion.model.scales` gives the equations that use them.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,20 +16,24 @@ from sklearn.preprocessing import StandardScaler
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.core.shipped import WEIGHTS
+from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
 from affectfusion.model.folder import load_model
 from affectfusion.model.model import Model
 from affectfusion.model.scales import Scale, ScaleHead
 from affectfusion.results.schema import SCALES
 from affectfusion.training.config import Config
-from affectfusion.training.data.features import ClipFeatures
-from affectfusion.training.data.folds import familiar, inner_folds
+from affectfusion.training.data.features import ClipFeatures, SegmentFeatures
+from affectfusion.training.data.folds import inner_folds
 from affectfusion.training.fitting.model import Networks
 
-# The penalties to choose among, for each example.
+# The ridge penalties to choose among. Each is multiplied by the number of training rows.
 _PENALTIES = np.geomspace(0.01, 100, 9)
-# Errors are taken to be less alike than they were, which a few speakers may show by chance.
-_SHRINKAGE = 0.8
+# The share of the correlation between heads' errors that is kept in shrinkage towards the identity
+# matrix. A few speakers can show a high correlation by chance.
+_CORRELATION_SHARE = 0.8
+# The range of valence and arousal where they are derived from labels. Neutral is at 0.
+_DERIVED_LIMITS = (-1.0, 1.0)
 
 
 def fit_scale(
@@ -36,113 +43,173 @@ def fit_scale(
     networks: Networks,
     config: Config,
 ) -> Scale:
-    """From those `examples` that have this rating."""
-    rated = [one for one in examples if name in one.clip.ratings]
-    clips = [one.clip for one in rated]
-    rows = [(i, part) for i, one in enumerate(rated) for part in (*one.segments, *one.copies)]
-    owners = np.array([index for index, _ in rows], int)
-    values = np.array([clip.ratings[name] for clip in clips])
-    # Each clip counts once, however many copies it has, and a corpus by the root of its size.
-    weights, sizes = np.array([part.share for _, part in rows]), Counter(c.corpus for c in clips)
-    weights /= np.bincount(owners, weights)[owners]
-    weights /= np.sqrt([sizes[clips[index].corpus] for index in owners])
+    """Fit the heads of one rating, and the parameters of their fusion.
+
+    Parameters
+    ----------
+    name
+        The rating.
+    examples
+        The training clips. Those without this rating are ignored.
+    experts
+        By name. One that has no out-of-fold reading gets no head.
+    networks
+        An expert's error is not measured on speakers on whom its network was trained.
+    config
+        Gives the inner folds, and whether valence and arousal are derived from labels.
+
+    Raises
+    ------
+    UsageError
+        If no head can be fitted.
+    """
+    rated = [example for example in examples if name in example.clip.ratings]
+    clips = [example.clip for example in rated]
+    ratings = np.array([clip.ratings[name] for clip in clips])
+    # Each segment of a clip or of its augmented copies is one row.
+    segments: list[SegmentFeatures] = []
+    clip_indices = []
+    for index, example in enumerate(rated):
+        segments += example.segments + example.copies
+        clip_indices += [index] * (len(example.segments) + len(example.copies))
+    clip_of_row = np.array(clip_indices, int)
+    weights = _row_weights(segments, clip_of_row, clips)
     folds = [
-        (np.isin(owners, fold.train), np.isin(owners, fold.test))
+        (np.isin(clip_of_row, fold.train), np.isin(clip_of_row, fold.test))
         for fold in inner_folds(clips, config)
     ]
-    derived = config.ratings.derive and name in SCALES
-    centre = 0.0 if derived else float(values.mean())
-    truth, heads, errors = values[owners] - centre, {}, []
+
+    zero: float | None
+    if config.ratings.derive and name in SCALES:
+        centre, limits, zero = 0.0, _DERIVED_LIMITS, 0.0
+    else:
+        centre, limits = float(ratings.mean()), (float(ratings.min()), float(ratings.max()))
+        neutral_ratings = ratings[[clip.label == "neutral" for clip in clips]]
+        zero = float(neutral_ratings.mean()) if len(neutral_ratings) else None
+    targets = ratings[clip_of_row] - centre
+
+    heads, errors = {}, []
     for expert_name, expert in experts.items():
-        found = [part.features.get(expert_name) for _, part in rows]
-        known = familiar(clips, [networks.seen[expert.network]] if expert.network else [])
-        strangers = np.array([clip.identity not in known for clip in clips])[owners]
-        held_out = [(train, test & strangers) for train, test in folds]
-        if fitted := _fit_head(expert, found, truth, weights, held_out):
-            heads[expert_name] = fitted[0]
-            errors.append(fitted[1])
+        features = [segment.features.get(expert_name) for segment in segments]
+        unseen = networks.unseen_mask(expert, clips)[clip_of_row]
+        unseen_folds = [(train, test & unseen) for train, test in folds]
+        if fitted := _fit_head(expert, features, targets, weights, unseen_folds):
+            heads[expert_name], head_errors = fitted
+            errors.append(head_errors)
     if not heads:
         raise UsageError(
             f'no expert found a face or speech in clips of two speakers rated for "{name}".'
         )
-    neutral = values[[clip.label == "neutral" for clip in clips]]
-    return Scale(
-        heads,
-        _covariance(np.array(errors), weights, [head.modality for head in heads.values()]),
-        centre,
-        float(np.average(np.square(truth), weights=weights)) + 1e-12,
-        (-1.0, 1.0) if derived else (float(values.min()), float(values.max())),
-        0.0 if derived else float(neutral.mean()) if len(neutral) else None,
-    )
+    noise = _error_covariance(np.array(errors), weights, [head.modality for head in heads.values()])
+    variance = float(np.average(np.square(targets), weights=weights)) + 1e-12
+    return Scale(heads, noise, centre, variance, limits, zero)
 
 
 def with_default_scales(model: Model) -> Model:
-    """With the default model's valence and arousal, by each branch whose features it all shares;
-    unless it has either of its own."""
+    """Add the default model's valence and arousal to a model that has neither of its own.
+
+    A branch's heads are taken only if the model has all of that branch's feature extractors.
+    """
     if model.scales.keys() & set(SCALES):
         return model
-    default = load_model(WEIGHTS, with_seen=True)
+    default = load_model(WEIGHTS, with_provenance=True)
     modalities = {name: fitted.expert.modality for name, fitted in default.experts.items()}
-    lacking = {
-        modalities[n] for n, own in default.extractors.items() if model.extractors.get(n) != own
+    differing_branches = {
+        modalities[name]
+        for name, extractor in default.extractors.items()
+        if model.extractors.get(name) != extractor
     }
-    shared = [name for name, modality in modalities.items() if modality not in lacking]
-    scales = {name: scale.of(shared) for name, scale in default.scales.items() if shared}
-    seen = {f"ratings.{name}": default.seen[f"ratings.{name}"] for name in scales}
-    return replace(model, scales={**scales, **model.scales}, seen={**model.seen, **seen})
+    shared = [name for name, modality in modalities.items() if modality not in differing_branches]
+    scales = {name: scale.restricted_to(shared) for name, scale in default.scales.items() if shared}
+    provenance = {f"ratings.{name}": default.provenance[f"ratings.{name}"] for name in scales}
+    return replace(
+        model, scales={**scales, **model.scales}, provenance={**model.provenance, **provenance}
+    )
+
+
+def _row_weights(
+    segments: Sequence[SegmentFeatures], clip_of_row: Array, clips: Sequence[Clip]
+) -> Array:
+    """Count a clip once however many copies it has, and a corpus by the square root of its size."""
+    corpus_sizes = Counter(clip.corpus for clip in clips)
+    weights = np.array([segment.share for segment in segments])
+    weights /= np.bincount(clip_of_row, weights)[clip_of_row]
+    weights /= np.sqrt([corpus_sizes[clips[index].corpus] for index in clip_of_row])
+    return weights
 
 
 def _fit_head(
     expert: Expert,
-    found: Sequence[Array | None],
-    truth: Array,
+    features: Sequence[Array | None],
+    targets: Array,
     weights: Array,
     folds: Sequence[tuple[Array, Array]],
 ) -> tuple[ScaleHead, Array] | None:
-    """The head, and its held-out error for each row, which is NaN where there is none."""
-    present = np.array([one is not None for one in found], bool)
+    """Fit one expert's ridge regression, with the penalty chosen by cross-validation.
+
+    `features`, `targets`, `weights` and each fold's (train, test) masks have one entry for each
+    row. Returns the head and each row's out-of-fold error, which is NaN for a row that was not
+    tested; or None if no row was.
+    """
+    present = np.array([steps is not None for steps in features], bool)
     if not present.any():
         return None
-    means = np.array([one.mean(axis=0) for one in found if one is not None])
+    means = np.array([steps.mean(axis=0) for steps in features if steps is not None])
     columns = expert.columns(means.shape[1])
     imputer, scaler = SimpleImputer(keep_empty_features=True), StandardScaler()
     table = scaler.fit_transform(imputer.fit_transform(means[:, columns]))
-    truth, weights = truth[present], weights[present] / weights[present].mean()
+    targets, weights = targets[present], weights[present] / weights[present].mean()
 
-    def ridge(rows: Array, penalties: Array) -> Ridge:
-        wanted = np.tile(truth[rows, None], len(penalties))
-        return Ridge(penalties * rows.sum()).fit(table[rows], wanted, weights[rows])
+    def ridge_coefficients(rows: Array, penalties: Array) -> Array:
+        # Ridge takes one penalty for each target, so repeating the targets fits all at once.
+        repeated = np.tile(targets[rows, None], len(penalties))
+        return Ridge(penalties * rows.sum()).fit(table[rows], repeated, weights[rows]).coef_
 
     readings = np.full((len(table), len(_PENALTIES)), np.nan)
-    for train, test in ((train[present], test[present]) for train, test in folds):
+    for all_train, all_test in folds:
+        train, test = all_train[present], all_test[present]
         if train.sum() > 1 and test.any():
-            # Without the fold's own mean, which runs against that of the clips left out of it.
-            readings[test] = table[test] @ ridge(train, _PENALTIES).coef_.T
+            # The intercept is left out. It follows the training rows' mean rating, which is
+            # negatively correlated with that of the test rows.
+            readings[test] = table[test] @ ridge_coefficients(train, _PENALTIES).T
     tested = np.isfinite(readings[:, 0])
     if not tested.any():
         return None
-    design, roots = np.column_stack([np.ones(len(truth)), truth]), np.sqrt(weights[tested, None])
-    lines = np.linalg.lstsq(roots * design[tested], roots * readings[tested])[0]
+
+    # For each penalty, fit reading = offset + gain * target + error by weighted least squares.
+    design = np.column_stack([np.ones(len(targets)), targets])
+    root_weights = np.sqrt(weights[tested, None])
+    lines, *_ = np.linalg.lstsq(root_weights * design[tested], root_weights * readings[tested])
+    offsets, gains = lines
     errors = readings - design @ lines
-    spreads = np.linalg.norm(roots * errors[tested], axis=0) + 1e-12
-    best = int(np.argmax(lines[1] / spreads))
-    usual, slopes = np.zeros((2, means.shape[1]), np.float32)
-    usual[columns] = scaler.mean_
-    slopes[columns] = ridge(np.ones(len(table), bool), _PENALTIES[[best]]).coef_ / scaler.scale_
-    own_errors = np.full(len(found), np.nan)
-    own_errors[present] = errors[:, best]
-    offset, gain = lines[:, best].tolist()
-    return ScaleHead(expert.modality, usual, slopes, offset, max(gain, 0.0)), own_errors
+    error_norms = np.linalg.norm(root_weights * errors[tested], axis=0) + 1e-12
+    # The best penalty has the highest signal-to-noise ratio. The fusion corrects a low gain.
+    best = int(np.argmax(gains / error_norms))
+
+    feature_means, slopes = np.zeros((2, means.shape[1]), np.float32)
+    feature_means[columns] = scaler.mean_
+    all_rows = np.ones(len(table), bool)
+    slopes[columns] = ridge_coefficients(all_rows, _PENALTIES[[best]]) / scaler.scale_
+    row_errors = np.full(len(features), np.nan)
+    row_errors[present] = errors[:, best]
+    offset, gain = float(offsets[best]), max(float(gains[best]), 0.0)
+    return ScaleHead(expert.modality, feature_means, slopes, offset, gain), row_errors
 
 
-def _covariance(errors: Array, weights: Array, modalities: Sequence[str]) -> Array:
-    """Of each pair of heads' errors. The branches count as independent: they seldom meet in enough
-    clips to show otherwise, and one could then be set to cancel the other."""
+def _error_covariance(errors: Array, weights: Array, modalities: Sequence[str]) -> Array:
+    """Estimate the (heads, heads) covariance of (heads, rows) errors, with shrinkage.
+
+    Heads of different branches are taken to be independent. They seldom share enough clips to show
+    otherwise, and a chance correlation could make the fusion subtract one branch from the other.
+    """
     present, filled = np.isfinite(errors), np.nan_to_num(errors)
-    spreads = np.sqrt(np.square(filled) @ weights / (present @ weights)) + 1e-9
-    lengths = np.sqrt((np.square(filled) * weights) @ present.T) + 1e-12
-    alike = (filled * weights) @ filled.T / (lengths * lengths.T)
-    sizes, axes = np.linalg.eigh(alike * np.equal.outer(modalities, modalities))
-    return (
-        (axes * (_SHRINKAGE * sizes.clip(0) + 1 - _SHRINKAGE)) @ axes.T * np.outer(spreads, spreads)
-    )
+    rms_errors = np.sqrt(np.square(filled) @ weights / (present @ weights)) + 1e-9
+    # Entry [i, j] is the norm of head i's errors over the rows that head j has too.
+    norms = np.sqrt((np.square(filled) * weights) @ present.T) + 1e-12
+    correlation = (filled * weights) @ filled.T / (norms * norms.T)
+    same_branch = np.equal.outer(modalities, modalities)
+    # Correlations over different sets of rows need not be consistent, so negative eigenvalues are
+    # clipped before the shrinkage.
+    eigenvalues, eigenvectors = np.linalg.eigh(correlation * same_branch)
+    shrunk = _CORRELATION_SHARE * eigenvalues.clip(0) + 1 - _CORRELATION_SHARE
+    return (eigenvectors * shrunk) @ eigenvectors.T * np.outer(rms_errors, rms_errors)

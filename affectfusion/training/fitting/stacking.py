@@ -1,4 +1,8 @@
-"""Fitting the stacker on confidences for speakers whom the experts never saw."""
+"""Fitting the stacker (stacked generalisation) on the experts' out-of-fold confidences.
+
+`affectfusion.model.stacker` gives each kind's equation. The "branches" kind is fitted in
+`branch_stacking.py`, which uses `fit_log_linear_pool` from here.
+"""
 
 import math
 from collections import defaultdict
@@ -16,16 +20,23 @@ from affectfusion.estimators.classifiers import classifier
 from affectfusion.estimators.dense import RULED_OUT
 from affectfusion.estimators.logistic import OffsetLogistic
 from affectfusion.estimators.storing import as_graph
-from affectfusion.model.stacker import Stacker, evidence
+from affectfusion.model.stacker import Stacker, experts_present, to_log_ratios
 
-_DROPPED_SHARE = 0.25
+# The inverse strength of regularisation of the "forest" and "svm" kinds' classifier.
+_CLASSIFIER_C = 1.0
+# The inverse strength of the L2 penalty on the correction to the weighted product. The penalty is
+# strong, so that with little data the result stays near that product.
 _CORRECTION_C = 0.01
+# The mean of a weak Gaussian prior on each expert's exponent, whose variance is 1.
+_PRIOR_EXPONENT = 0.5
 # The share of an example's weight that goes to its copy with all experts.
 _WHOLE_SHARE = 0.55
 # The share that its copies with whole branches missing have between them.
 _MISSING_BRANCH_SHARE = 0.3
 # The share of its copy with experts dropped at random.
 _MISSING_EXPERTS_SHARE = 0.15
+# The probability with which each expert is dropped from that copy.
+_EXPERT_DROPOUT = 0.25
 
 
 def fit_stacker(
@@ -38,47 +49,83 @@ def fit_stacker(
     offered: Array | None = None,
     seed: int = 0,
 ) -> Stacker:
-    """Learn from (examples, experts, classes) confidences. `modalities` name each one's branch.
+    """Fit a stacker that works with any subset of the experts.
 
-    `offered` says which classes each example's corpus has. The linear kinds compare only those,
-    or they would learn a class that one corpus alone has as that corpus's room.
+    Parameters
+    ----------
+    kind
+        Any kind but "branches". "sum" and "product" are fixed rules, and learn nothing.
+    confidences : (examples, experts, classes) array
+        Out-of-fold confidences, with NaN for missing evidence.
+    classes : (examples,) int array
+        The true classes.
+    modalities
+        The name of each expert's branch.
+    weights : (examples,) array
+        Sample weights; by default, 1.
+    offered : (examples, classes) bool array
+        The classes among which each example competes, as from `offered_classes`; by default, all.
+        Only "weighted_product" and "logistic" use it.
+    seed
+        Seeds the dropping of experts, and the classifier.
     """
     if kind in ("sum", "product"):
         return Stacker(kind)
     weights = np.ones(len(classes)) if weights is None else weights
     rng = np.random.default_rng(seed)
-    confidences, owner, share = _with_absences(confidences, branch_masks(modalities), rng)
-    classes, weights, logs = classes[owner], weights[owner] * share, evidence(confidences)
-    flat = logs.reshape(len(logs), -1)
+    copies, example_of_copy, shares = _drop_experts(confidences, branch_masks(modalities), rng)
+    classes, weights = classes[example_of_copy], weights[example_of_copy] * shares
+    log_ratios = to_log_ratios(copies)
+    flat = log_ratios.reshape(len(log_ratios), -1)
     if kind in ("forest", "svm"):
-        model = classifier(kind, 1.0, seed).fit(flat, classes, sample_weight=weights)
+        model = classifier(kind, _CLASSIFIER_C, seed).fit(flat, classes, sample_weight=weights)
         return Stacker(kind, as_graph(model, flat.shape[1]))
 
-    count = logs.shape[2]
-    barred = np.zeros((len(logs), count)) if offered is None else RULED_OUT * ~offered[owner]
-    table = linear_pool(logs, classes, weights, barred, corrected=kind == "logistic")
-    return Stacker(kind, as_graph(OffsetLogistic.from_table(table), flat.shape[1]))
+    if offered is None:
+        offsets = np.zeros((len(log_ratios), log_ratios.shape[2]))
+    else:
+        offsets = np.where(offered[example_of_copy], 0.0, RULED_OUT)
+    matrix = fit_log_linear_pool(
+        log_ratios, classes, weights, offsets, corrected=kind == "logistic"
+    )
+    return Stacker(kind, as_graph(OffsetLogistic.from_table(matrix), flat.shape[1]))
 
 
-def linear_pool(
-    logs: Array, classes: Array, weights: Array, barred: Array, *, corrected: bool
+def fit_log_linear_pool(
+    log_ratios: Array, classes: Array, weights: Array, offsets: Array, *, corrected: bool
 ) -> Array:
-    """The experts' weighted product, as a table from flat evidence and a last 1 to logits.
+    """Fit a weighted product of experts (log-linear pooling), with one exponent for each.
 
-    If it is `corrected`, a regression is added to it, so that with little data it stays near it.
+    Parameters
+    ----------
+    log_ratios : (examples, experts, classes) array
+        As from `to_log_ratios`. An expert whose values are all zero gets the exponent 0.
+    classes : (examples,) int array
+        The true classes.
+    weights : (examples,) array
+        Sample weights. The larger their sum, the less the penalties count.
+    offsets : (examples, classes) array
+        Added to the logits in fitting: `RULED_OUT` for a class that does not compete, or else 0.
+    corrected
+        Whether to add a logistic regression on all log ratios, with shrinkage towards the product.
+
+    Returns
+    -------
+    (experts * classes + 1, classes) array
+        The linear map from flattened log ratios to logits. Its last row is the bias.
     """
-    count = logs.shape[2]
-    trust = _trust(logs, classes, weights, barred) * logs.any(axis=(0, 2))
-    table = np.vstack([np.kron(trust[:, None], np.eye(count)), np.zeros(count)])
+    class_count = log_ratios.shape[2]
+    exponents = _fit_exponents(log_ratios, classes, weights, offsets) * log_ratios.any(axis=(0, 2))
+    matrix = np.vstack([np.kron(exponents[:, None], np.eye(class_count)), np.zeros(class_count)])
     if corrected:
-        flat = logs.reshape(len(logs), -1)
-        model = OffsetLogistic(_CORRECTION_C, classes=range(count))
-        model.fit(flat, classes, weights, offset=flat @ table[:-1] + barred)
-        table += model.layers_[0]
-    return table
+        flat = log_ratios.reshape(len(log_ratios), -1)
+        correction = OffsetLogistic(_CORRECTION_C, classes=range(class_count))
+        correction.fit(flat, classes, weights, offset=flat @ matrix[:-1] + offsets)
+        matrix += correction.layers_[0]
+    return matrix
 
 
-def paired(
+def synthetic_pairs(
     confidences: Array,
     classes: Array,
     corpora: Sequence[str],
@@ -86,69 +133,109 @@ def paired(
     count: int,
     seed: int,
 ) -> tuple[Array, Array, Array]:
-    """About `count` examples made of one segment for each branch, all with the same label, for
-    corpora that lack some branch: their confidences, classes, and the classes offered to each.
+    """Make examples with all branches out of corpora that lack some, for `stacker.pairs`.
 
-    Each branch's corpora meet all those of the others, evenly over the classes that they share.
+    Each new example takes each branch's confidences from a random segment of the same class. All
+    combinations of one corpus for each branch get about as many examples, which are spread evenly
+    over the classes that those corpora share.
+
+    Parameters
+    ----------
+    confidences : (segments, experts, classes) array
+        Out-of-fold confidences.
+    classes, corpora
+        Each segment's true class, and its corpus.
+    modalities
+        The name of each expert's branch.
+    count
+        About how many examples to make.
+    seed
+        Seeds the choice of segments.
+
+    Returns
+    -------
+    confidences : (examples, experts, classes) array
+    classes : (examples,) int array
+    offered : (examples, classes) bool array
+        The classes that each example's corpora share.
+
+    Raises
+    ------
+    UsageError
+        If the branches have no class in common.
     """
     rng = np.random.default_rng(seed)
-    branches = [np.flatnonzero(mask) for mask in branch_masks(modalities) if mask.any()]
+    branch_experts = [np.flatnonzero(mask) for mask in branch_masks(modalities) if mask.any()]
+    # For each branch and each of its corpora, the segments' indices by class.
     pools = []
-    for branch in branches:
-        present = np.isfinite(confidences[:, branch]).any(axis=2).sum(axis=1)
+    for experts in branch_experts:
         by_corpus: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for index in np.flatnonzero(present == present.max()).tolist():
-            by_corpus[corpora[index]][classes[index]].append(index)
+        for row in most_complete_rows(experts_present(confidences[:, experts])).tolist():
+            by_corpus[corpora[row]][classes[row]].append(row)
         pools.append(list(by_corpus.values()))
-    meetings = list(product(*pools))
-    pairs, wanted, offered = [], [], []
-    for meeting in meetings:
-        shared = np.array([all(k in pool for pool in meeting) for k in range(confidences.shape[2])])
-        each = math.ceil(count / len(meetings) / max(shared.sum(), 1))
-        for label in np.flatnonzero(shared).tolist():
-            block = np.full((each, *confidences.shape[1:]), np.nan)
-            for branch, pool in zip(branches, meeting, strict=True):
-                block[:, branch] = confidences[np.ix_(rng.choice(pool[label], each), branch)]
-            pairs.append(block)
-            wanted += [label] * each
-            offered += [shared] * each
-    if not pairs:
+    combinations = list(product(*pools))
+    blocks, pair_classes, offered = [], [], []
+    for combination in combinations:
+        shared = np.array(
+            [all(index in pool for pool in combination) for index in range(confidences.shape[2])]
+        )
+        per_class = math.ceil(count / len(combinations) / max(shared.sum(), 1))
+        for class_index in np.flatnonzero(shared).tolist():
+            block = np.full((per_class, *confidences.shape[1:]), np.nan)
+            for experts, pool in zip(branch_experts, combination, strict=True):
+                rows = rng.choice(pool[class_index], per_class)
+                block[:, experts] = confidences[np.ix_(rows, experts)]
+            blocks.append(block)
+            pair_classes += [class_index] * per_class
+            offered += [shared] * per_class
+    if not blocks:
         raise UsageError("stacker.pairs needs a face and a voice with the same label.")
-    return np.concatenate(pairs), np.array(wanted), np.array(offered)
+    return np.concatenate(blocks), np.array(pair_classes), np.array(offered)
 
 
-def _with_absences(
+def most_complete_rows(present: Array) -> Array:
+    """Find the rows of an (examples, experts) bool array in which the most experts are present."""
+    expert_counts = present.sum(axis=1)
+    return np.flatnonzero(expert_counts == expert_counts.max())
+
+
+def _drop_experts(
     confidences: Array, masks: Array, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Copy each example: whole, with each branch alone or missing, and with experts dropped.
 
-    `masks` mark each branch's experts. Returns the copies, the example that each came from, and
-    its share of that one's weight.
+    This is modality dropout. `masks` mark each branch's experts. Returns the copies in which some
+    expert is left, the example that each came from, and its share of that example's weight.
     """
-    shape = confidences.shape[:2]
+    example_count, expert_count = confidences.shape[:2]
+    shape = (example_count, expert_count)
     # Of two branches, leaving one out is the same as keeping the other alone.
     subsets = [*masks, *~masks] if len(masks) > 2 else [*masks]
-    at_random = rng.random(shape) > _DROPPED_SHARE
-    kept = np.concatenate([np.broadcast_to(mask, shape) for mask in (True, *subsets, at_random)])
+    random_subset = rng.random(shape) > _EXPERT_DROPOUT
+    present = np.concatenate(
+        [np.broadcast_to(mask, shape) for mask in (True, *subsets, random_subset)]
+    )
     subset_shares = [_MISSING_BRANCH_SHARE / len(subsets)] * len(subsets)
     shares = [_WHOLE_SHARE, *subset_shares, _MISSING_EXPERTS_SHARE]
-    owner = np.tile(np.arange(shape[0]), len(shares))
-    copies = np.where(kept[:, :, None], confidences[owner], np.nan)
-    useful = np.isfinite(copies).any(axis=(1, 2))
-    return copies[useful], owner[useful], np.repeat(shares, shape[0])[useful]
+    example_of_copy = np.tile(np.arange(example_count), len(shares))
+    copies = np.where(present[:, :, None], confidences[example_of_copy], np.nan)
+    usable = np.isfinite(copies).any(axis=(1, 2))
+    return copies[usable], example_of_copy[usable], np.repeat(shares, example_count)[usable]
 
 
-def _trust(logs: Array, classes: Array, weights: Array, barred: Array) -> Array:
-    """The exponent for each expert that makes their product most likely."""
-    wanted = np.eye(logs.shape[2])[classes]
+def _fit_exponents(log_ratios: Array, classes: Array, weights: Array, offsets: Array) -> Array:
+    """Find the experts' non-negative exponents that minimise their product's cross-entropy."""
+    one_hot = np.eye(log_ratios.shape[2])[classes]
 
-    def loss(trust: Array) -> tuple[float, Array]:
-        fused = log_softmax(np.einsum("nek,e->nk", logs, trust) + barred, axis=1)
-        error = (np.exp(fused) - wanted) * weights[:, None]
-        # A weak pull, which decides only for an expert that never spoke.
-        pull = trust - 0.5
-        value = -weights @ (wanted * fused).sum(axis=1) + pull @ pull / 2
-        return value, np.einsum("nek,nk->e", logs, error) + pull
+    def loss_and_gradient(exponents: Array) -> tuple[float, Array]:
+        log_posteriors = log_softmax(
+            np.einsum("nek,e->nk", log_ratios, exponents) + offsets, axis=1
+        )
+        logit_gradient = (np.exp(log_posteriors) - one_hot) * weights[:, None]
+        # The prior matters only for an expert about which the data says next to nothing.
+        from_prior = exponents - _PRIOR_EXPONENT
+        loss = -weights @ (one_hot * log_posteriors).sum(axis=1) + from_prior @ from_prior / 2
+        return loss, np.einsum("nek,nk->e", log_ratios, logit_gradient) + from_prior
 
-    start = np.full(logs.shape[1], 0.5)
-    return minimize(loss, start, jac=True, bounds=[(0, None)] * len(start)).x
+    initial = np.full(log_ratios.shape[1], _PRIOR_EXPONENT)
+    return minimize(loss_and_gradient, initial, jac=True, bounds=[(0, None)] * len(initial)).x
