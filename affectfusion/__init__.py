@@ -14,6 +14,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from affectfusion.analysis.study import analyse as analyse
     from affectfusion.core.errors import AffectFusionError as AffectFusionError
     from affectfusion.media.arrays import Arrays as Arrays
     from affectfusion.media.devices import Devices as Devices
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
     from affectfusion.scoring.recognizer import load as load
     from affectfusion.training.evaluation.evaluate import evaluate as evaluate
     from affectfusion.training.train import train as train
-    from affectfusion.views.findings import analyse as analyse
     from affectfusion.views.overlay import render as render
     from affectfusion.views.report import report as report
 
-# Imported on first use, so that `--help` loads no model and scoring no training code.
-_HOMES = {
+# The module that defines each public name. It is imported when the name is first used, so that
+# `--help` loads no model, and scoring loads no training code.
+_MODULES = {
     "AffectFusionError": "core.errors",
     "Arrays": "media.arrays",
     "Devices": "media.devices",
@@ -39,7 +40,7 @@ _HOMES = {
     "Recognizer": "scoring.recognizer",
     "Replay": "media.replay",
     "Timeline": "results.timeline",
-    "analyse": "views.findings",
+    "analyse": "analysis.study",
     "calibrate": "scoring.calibration",
     "evaluate": "training.evaluation.evaluate",
     "load": "scoring.recognizer",
@@ -48,13 +49,13 @@ _HOMES = {
     "report": "views.report",
     "train": "training.train",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,12 @@
-"""One set of people for all coders, each of whom may have merged and renamed them in `review`."""
+"""Reconcile the people of several coders, who may each have merged and renamed them in `review`.
+
+Inter-rater reliability compares labels person by person, so all coders and the model need one set
+of people. A *scored name* is a person's name in the results before any correction.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from affectfusion.people.names import name_order
@@ -9,36 +14,63 @@ from affectfusion.results.corrections import Correction, Times
 from affectfusion.results.reach import ByFile
 from affectfusion.results.renaming import Renaming
 
+# The corrections that one table has for one recording.
+_Table = Sequence[Correction]
+
 
 class Consensus:
-    """A merge by any coder holds for all, and so does a row that any gave to someone else.
+    """The names under which the coders and the model are compared.
 
-    Where coders contradict each other, a note says so, and only the `applied` corrections count.
-    Only those give names, too, since each coder has names of their own.
+    A merge of people by any coder holds for all, and so does a row that any gave to someone else.
+    Where merges contradict each other, only the applied corrections count. A row that is given to
+    different people stays with its scored person.
+
+    Parameters
+    ----------
+    applied
+        The corrections that the study applies to its results. Only these give people new names,
+        since each coder has names of their own.
+    coders
+        Each coder's table from `review`.
+    notes
+        Receives a note for each contradiction.
     """
 
     def __init__(self, applied: ByFile, coders: Sequence[ByFile], notes: list[str]) -> None:
-        self._applied = {file: Renaming(own) for file, own in applied.items()}
-        # By recording, and then by a person as scored, with the times of one of their rows or None.
+        self._applied = {file: Renaming(corrections) for file, corrections in applied.items()}
+        # For each recording, the consensus name by the scored name and the scored times of one row.
+        # In place of the times, None stands for all of that person's rows.
         self._names: dict[str, dict[tuple[str, Times | None], str]] = defaultdict(dict)
-        for file in dict.fromkeys(file for table in (applied, *coders) for file in table if file):
-            tables = [table.get(file, ()) for table in (applied, *coders)]
-            self._merge(file, tables, notes)
-            self._give_rows(file, tables, notes)
+        sources = [applied, *coders]
+        for file in dict.fromkeys(chain.from_iterable(sources)):
+            if file:  # Corrections under "" are for recordings that the study lacks.
+                tables = [source.get(file, ()) for source in sources]
+                self._merge_people(file, tables, notes)
+                self._reassign_rows(file, tables, notes)
 
-    def of_row(self, file: str, person: str, scored: Times | None = None) -> str:
-        """Whose a row is, by its `person` and times as it was scored."""
+    def name_for_row(self, file: str, person: str, scored: Times | None = None) -> str:
+        """Find the consensus name of a row's person.
+
+        Parameters
+        ----------
+        file, person
+            The recording, and the person's scored name.
+        scored
+            The row's start and end as it was scored. Without them, the person as a whole is meant.
+        """
         names = self._names.get(file, {})
         return names.get((person, scored)) or names.get((person, None), person)
 
-    def of_name(self, file: str, name: str) -> str:
-        """Who someone is, by their name under the applied corrections."""
-        applied = self._applied.get(file, Renaming([]))
-        people = (person for person, scored in self._names.get(file, {}) if not scored)
-        return next((self.of_row(file, p) for p in people if applied.of_person(p) == name), name)
+    def name_for_person(self, file: str, name: str) -> str:
+        """Find the consensus name of the person who has `name` under the applied corrections."""
+        applied = self._applied_renaming(file)
+        for person, scored in self._names.get(file, {}):
+            if not scored and applied.of_person(person) == name:
+                return self.name_for_row(file, person)
+        return name
 
-    def corrections(self) -> ByFile:
-        """Those that give the model's rows these names, and change nothing else."""
+    def to_corrections(self) -> ByFile:
+        """Make corrections that give the scored rows the consensus names, and change no more."""
         return {
             file: [
                 Correction(Path(file), person, scored, scored, name=name)
@@ -48,60 +80,69 @@ class Consensus:
             if names
         }
 
-    def _merge(self, file: str, tables: Sequence[Sequence[Correction]], notes: list[str]) -> None:
-        groups = [group for table in tables for group in _merged_people(table).values()]
-        applied = self._applied.get(file, Renaming([]))
-        for union in _unions(groups):
-            people = sorted(union, key=name_order)
-            names = {applied.of_person(person) for person in people}
-            given = sorted(names - set(people))
-            if union in groups and len(given) <= 1:
-                name = given[0] if given else min(names, key=name_order)
+    def _applied_renaming(self, file: str) -> Renaming:
+        return self._applied.get(file, Renaming([]))
+
+    def _merge_people(self, file: str, tables: Sequence[_Table], notes: list[str]) -> None:
+        """Give one name to each group of people whom any table merges."""
+        groups = list(chain.from_iterable(_group_by_new_name(table).values() for table in tables))
+        applied = self._applied_renaming(file)
+        for component in _connected_components(groups):
+            people = sorted(component, key=name_order)
+            applied_names = {applied.of_person(person) for person in people}
+            new_names = applied_names - component
+            # The merges conflict if no single table merges all these people, or if the applied
+            # corrections give them several new names.
+            if component in groups and len(new_names) <= 1:
+                name = min(new_names or applied_names, key=name_order)
                 self._names[file] |= {(person, None): name for person in people}
             else:
                 notes.append(
                     f"The coders' merges of the people {', '.join(people)} of {file} conflict, so "
                     "those are compared apart."
                 )
-                self._names[file] |= {(p, None): applied.of_person(p) for p in people}
+                for person in people:
+                    self._names[file][person, None] = applied.of_person(person)
 
-    def _give_rows(
-        self, file: str, tables: Sequence[Sequence[Correction]], notes: list[str]
-    ) -> None:
-        owners: dict[tuple[str, Times], list[str]] = defaultdict(list)
+    def _reassign_rows(self, file: str, tables: Sequence[_Table], notes: list[str]) -> None:
+        """Move each single row that a table gives to someone else, unless the tables disagree."""
+        proposals: dict[tuple[str, Times], list[str]] = defaultdict(list)
         for table in tables:
-            renaming, groups = Renaming(table), _merged_people(table)
+            renaming, groups = Renaming(table), _group_by_new_name(table)
             for correction in table:
                 if correction.scored and correction.called:
+                    # The coder's own name for the recipient is traced back to a scored name.
                     name = renaming.of_row(correction)
-                    scored_as = min(groups[name], key=name_order) if name in groups else name
-                    owners[correction.person, correction.scored].append(
-                        self.of_row(file, scored_as)
-                    )
-        for (person, scored), names in owners.items():
-            if len(set(names)) == 1:
-                self._names[file][person, scored] = names[0]
+                    scored_name = min(groups[name], key=name_order) if name in groups else name
+                    recipient = self.name_for_row(file, scored_name)
+                    proposals[correction.person, correction.scored].append(recipient)
+        for (person, scored), recipients in proposals.items():
+            if len(set(recipients)) == 1:
+                self._names[file][person, scored] = recipients[0]
             else:
+                start_s, _ = scored
                 notes.append(
                     f"The corrections conflict over whose the row of person {person} at "
-                    f"{scored[0]:g} s in {file} is, so it stays as it was scored."
+                    f"{start_s:g} s in {file} is, so it stays as it was scored."
                 )
 
 
-def _merged_people(corrections: Sequence[Correction]) -> dict[str, set[str]]:
-    """For each name that a table gives, the people as scored who have it."""
-    renaming, groups = Renaming(corrections), defaultdict(set)
-    for correction in corrections:
+def _group_by_new_name(table: _Table) -> dict[str, set[str]]:
+    """Map each name that a table gives to whole people, to those people's scored names."""
+    renaming, groups = Renaming(table), defaultdict(set)
+    for correction in table:
         if not correction.scored and correction.called:
-            for person in filter(None, (correction.person, correction.same_as)):
-                groups[renaming.of_person(person)].add(person)
+            for person in (correction.person, correction.same_as):
+                if person:
+                    groups[renaming.of_person(person)].add(person)
     return dict(groups)
 
 
-def _unions(groups: Iterable[set[str]]) -> list[set[str]]:
-    """The groups, joined wherever they share a member."""
-    unions: list[set[str]] = []
+def _connected_components(groups: Iterable[set[str]]) -> list[set[str]]:
+    """Join the groups wherever they share a member."""
+    components: list[set[str]] = []
     for group in groups:
-        touched = [union for union in unions if union & group]
-        unions = [*(union for union in unions if not union & group), group.union(*touched)]
-    return unions
+        overlapping = [component for component in components if component & group]
+        components = [component for component in components if not component & group]
+        components.append(group.union(*overlapping))
+    return components

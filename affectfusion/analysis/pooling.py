@@ -1,18 +1,24 @@
-"""Several results files as one study, in which each recording counts once and has one name."""
+"""Pool several files of results into one table, with each recording once and under a unique name.
+
+A recording that is in several files is deduplicated, by its fingerprint or else by its path and
+name. Different recordings that share a name are given different names.
+"""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas
 from pandas import DataFrame
 
 from affectfusion.analysis.loading import as_measures, load_results
+from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import listed
 from affectfusion.media.paths import printable, shared_parts
@@ -24,171 +30,269 @@ from affectfusion.results.reach import ByFile
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import Timeline
 
-# Every session of `live` has this name, so it goes by its log's.
+# The `file` in the rows of every session of `live`. A study names such a session after its log.
 _LIVE = "live"
 
 
 @dataclass(frozen=True)
 class ResultsFile:
-    """`about` is its sidecar. `names` has the study's name for each recording that it adds."""
+    """One file of results within a study.
+
+    Attributes
+    ----------
+    path
+        The file.
+    sidecar
+        Its sidecar's content, which is empty if it has none.
+    study_names
+        For each recording that this file contributes, the study's name for it by this file's.
+    """
 
     path: Path
-    about: Mapping[str, Any]
-    names: Mapping[str, str]
+    sidecar: Mapping[str, Any]
+    study_names: Mapping[str, str]
 
     @cached_property
     def timeline(self) -> Timeline:
-        whole = read(self.path)
-        rows = [replace(row, file=self.names[row.file]) for row in whole if row.file in self.names]
-        return replace(whole, predictions=rows)
+        """Its recordings as predictions, under the study's names. This reads the file again."""
+        timeline = read(self.path)
+        predictions = [
+            replace(prediction, file=self.study_names[prediction.file])
+            for prediction in timeline
+            if prediction.file in self.study_names
+        ]
+        return replace(timeline, predictions=predictions)
 
 
 @dataclass(frozen=True)
 class Pool:
+    """All of a study's results, as they were scored.
+
+    Attributes
+    ----------
+    files
+        The files that contribute a recording.
+    recordings
+        The recordings' identities, under the study's names.
+    rows
+        The rows of all recordings, with the study's names in `file`.
+    """
+
     files: Sequence[ResultsFile]
     recordings: Recordings
     rows: DataFrame
 
-    def corrected(self, corrections: ByFile) -> DataFrame:
-        """The rows under corrections that have been fitted to them."""
-        if not corrections.keys() - {""}:
+    @cached_property
+    def sidecars(self) -> list[Mapping[str, Any]]:
+        """The sidecar of each recording. A file's is repeated for each recording in it."""
+        sidecars = []
+        for file in self.files:
+            sidecars += [file.sidecar] * len(file.study_names)
+        return sidecars
+
+    def correct_rows(self, corrections: ByFile) -> DataFrame:
+        """Return the rows with corrections applied, which must already be matched to them."""
+        if not corrections.keys() - {""}:  # Those under "" are for recordings that the pool lacks.
             return self.rows
-        tables = [
-            as_measures(corrected(file.timeline, corrections).to_pandas(), file.about)
-            if corrections.keys() & file.names.values()
-            else self.rows[self.rows.file.isin(file.names.values())]
-            for file in self.files
-        ]
+        tables = []
+        for file in self.files:
+            names = file.study_names.values()
+            if corrections.keys() & names:
+                timeline = corrected(file.timeline, corrections)
+                tables.append(as_measures(timeline.to_pandas(), file.sidecar))
+            else:
+                tables.append(self.rows[self.rows.file.isin(names)])
         return pandas.concat(tables, ignore_index=True)
 
 
-class _Entry(NamedTuple):
-    """A recording in the results file with this `number`, and the places of its rows there."""
+@dataclass(frozen=True)
+class _Entry:
+    """One recording in one file of results.
 
-    number: int
-    results: Path
-    name: str
+    Attributes
+    ----------
+    file_index, results_path
+        Which of the files it is in.
+    stored_name
+        Its value in that file's `file` column.
+    identity
+        What the sidecar and the disk tell of it.
+    row_positions
+        The positions of its rows in that file.
+    """
+
+    file_index: int
+    results_path: Path
+    stored_name: str
     identity: RecordingIdentity
-    places: np.ndarray
+    row_positions: Array
 
     @property
     def location(self) -> str:
-        return os.path.realpath(self.identity.path or self.results.parent / self.identity.name)
+        """The recording's real path. If that is unknown, it is taken to be beside the results."""
+        return os.path.realpath(self.identity.path or self.results_path.parent / self.identity.name)
 
 
-def pooled(paths: Sequence[Path], notes: list[str]) -> Pool:
-    """A recording that two files have with the same rows counts once. With other rows it is
-    refused, since either might be meant."""
+def load_and_pool(paths: Sequence[Path], notes: list[str]) -> Pool:
+    """Load files of results as one study. A recording that several have counts once.
+
+    Parameters
+    ----------
+    paths
+        The files of results.
+    notes
+        Receives notes on repeated recordings, and on different ones with the same content.
+
+    Raises
+    ------
+    UsageError
+        If the files have different labels, or if two have one recording with different rows, since
+        either might be meant.
+    """
     sidecars = [read_sidecar(path) for path in paths]
-    tables = [load_results(path, about) for path, about in zip(paths, sidecars, strict=True)]
-    if len({frozenset(name for name in table if name.startswith("p_")) for table in tables}) > 1:
+    tables = [load_results(path, sidecar) for path, sidecar in zip(paths, sidecars, strict=True)]
+    if len({frozenset(_probability_columns(table)) for table in tables}) > 1:
         raise UsageError("these results have different labels, and cannot be put together.")
-    entries = [
-        _Entry(number, path, name, _identity(name, path, sidecars[number]), places)
-        for number, path in enumerate(paths)
-        for name, places in tables[number].groupby("file", sort=False).indices.items()
-    ]
-    kept = list(_each_once(entries, tables, notes))
-    names = _distinct_names(kept)
-    by_file: list[dict[str, str]] = [{} for _ in paths]
-    for entry, name in zip(kept, names, strict=True):
-        by_file[entry.number][entry.name] = name
-    for number, own in enumerate(by_file):
-        table = tables[number].assign(
-            file=tables[number].file.map(own).astype(tables[number].file.dtype)
-        )
-        tables[number] = table[table.file.notna()] if table.file.hasnans else table
-    identities = [replace(e.identity, name=name) for e, name in zip(kept, names, strict=True)]
-    notes += _about_copies(identities)
-    files = [ResultsFile(*file) for file in zip(paths, sidecars, by_file, strict=True) if file[2]]
+    entries = []
+    for index, path in enumerate(paths):
+        for name, positions in tables[index].groupby("file", sort=False).indices.items():
+            identity = _identify(name, path, sidecars[index])
+            entries.append(_Entry(index, path, name, identity, positions))
+    entries = _deduplicate(entries, tables, notes)
+
+    identities = []
+    study_names: list[dict[str, str]] = [{} for _ in paths]
+    for entry, name in zip(entries, _make_unique_names(entries), strict=True):
+        study_names[entry.file_index][entry.stored_name] = name
+        identities.append(replace(entry.identity, name=name))
+    notes += _note_copies(identities)
+
+    files = []
+    for index, names in enumerate(study_names):
+        tables[index] = _rename_recordings(tables[index], names)
+        if names:
+            files.append(ResultsFile(paths[index], sidecars[index], names))
     return Pool(files, Recordings(identities), pandas.concat(tables, ignore_index=True))
 
 
-def _identity(name: str, results: Path, about: Mapping[str, Any]) -> RecordingIdentity:
+def _probability_columns(table: DataFrame) -> list[str]:
+    return [name for name in table if name.startswith("p_")]
+
+
+def _identify(name: str, results_path: Path, sidecar: Mapping[str, Any]) -> RecordingIdentity:
     if name == _LIVE:
-        return RecordingIdentity(results.name)
-    return RecordingIdentity.of(name, about, results.parent)
+        return RecordingIdentity(results_path.name)
+    return RecordingIdentity.of(name, sidecar, results_path.parent)
 
 
-def _each_once(
+def _rename_recordings(table: DataFrame, new_names: Mapping[str, str]) -> DataFrame:
+    """Replace the names in `file`, and drop the rows of recordings that have no new name."""
+    table = table.assign(file=table.file.map(new_names).astype(table.file.dtype))
+    return table[table.file.notna()] if table.file.hasnans else table
+
+
+def _deduplicate(
     entries: Sequence[_Entry], tables: Sequence[DataFrame], notes: list[str]
-) -> Iterator[_Entry]:
-    def same_rows(first: _Entry, second: _Entry) -> bool:
-        columns = ["start", "end", *(name for name in tables[0] if name.startswith("p_"))]
-        ours, theirs = (
-            tables[e.number].iloc[e.places][columns].to_numpy() for e in (first, second)
-        )
-        return ours.shape == theirs.shape and np.allclose(
-            np.sort(ours, axis=0), np.sort(theirs, axis=0), atol=1e-5, equal_nan=True
-        )
-
-    earlier: dict[object, list[_Entry]] = defaultdict(list)
-    repeated = []
+) -> list[_Entry]:
+    """Keep each recording's first entry. Two entries of one file are always two recordings."""
+    unique, repeated_names = [], []
+    unique_by_key: dict[object, list[_Entry]] = defaultdict(list)
     for entry in entries:
-        keys = _keys(entry)
-        rivals = (other for key in keys for other in earlier[key] if other.number != entry.number)
-        first = next((other for other in rivals if _is_one_recording(other, entry)), None)
-        if not first:
+        keys = _blocking_keys(entry)
+        matches = (
+            candidate
+            for candidate in chain.from_iterable(unique_by_key[key] for key in keys)
+            if candidate.file_index != entry.file_index and _is_same_recording(candidate, entry)
+        )
+        original = next(matches, None)
+        if original is None:
+            unique.append(entry)
             for key in keys:
-                earlier[key].append(entry)
-            yield entry
-        elif same_rows(first, entry):
-            repeated.append(entry.identity.name)
+                unique_by_key[key].append(entry)
+        elif _have_same_rows(original, entry, tables):
+            repeated_names.append(entry.identity.name)
         else:
             raise UsageError(
-                f"{first.identity.name} of {first.results} and {entry.identity.name} of "
-                f"{entry.results} are taken for one recording, and would count twice. Their rows "
-                "differ, so give only the results that you mean."
+                f"{original.identity.name} of {original.results_path} and {entry.identity.name} of "
+                f"{entry.results_path} are taken for one recording, and would count twice. Their "
+                "rows differ, so give only the results that you mean."
             )
-    if repeated:
-        notes.append(f"These are in several of the results, and count once: {listed(repeated)}.")
+    if repeated_names:
+        notes.append(
+            f"These are in several of the results, and count once: {listed(repeated_names)}."
+        )
+    return unique
 
 
-def _keys(entry: _Entry) -> list[object]:
-    """Two entries may be one recording only if they share one of these."""
+def _blocking_keys(entry: _Entry) -> list[object]:
+    """List an entry's blocking keys: two entries are compared only if they share one."""
     identity = entry.identity
-    # Without a fingerprint or a file, it may be any recording of that name.
-    by_name = [] if identity.fingerprint or identity.on_disk else [parts_of(identity.name)[:1]]
-    return [entry.location, *filter(None, [identity.fingerprint]), *by_name]
+    if identity.fingerprint:
+        return [entry.location, identity.fingerprint]
+    if identity.on_disk:
+        return [entry.location]
+    # Without a fingerprint or a file, it may be any recording with that base name.
+    return [entry.location, _base_name(identity)]
 
 
-def _is_one_recording(first: _Entry, second: _Entry) -> bool:
-    ours, theirs = first.identity, second.identity
-    same_place = first.location == second.location
-    if ours.fingerprint and theirs.fingerprint:
-        # Two files that are kept under different names count apart, as in one results file.
-        namesakes = parts_of(ours.name)[:1] == parts_of(theirs.name)[:1]
-        kept_apart = ours.on_disk and theirs.on_disk and not (same_place or namesakes)
-        return ours.fingerprint == theirs.fingerprint and not kept_apart
-    if same_place or _LIVE in (first.name, second.name):
-        return same_place
-    shorter, longer = sorted((ours.name, theirs.name), key=len)
-    within = Path(longer).is_absolute() and shared_parts(map(parts_of, (shorter, longer)))
-    return parts_of(shorter) == parts_of(longer) or within == len(parts_of(shorter))
+def _base_name(identity: RecordingIdentity) -> tuple[str, ...]:
+    """Return the last part of a recording's name, normalised. An empty name has no parts."""
+    return parts_of(identity.name)[:1]
 
 
-def _distinct_names(entries: Sequence[_Entry]) -> list[str]:
-    """Namesakes are told apart by their folders, or else by their results files."""
-    counts = Counter(entry.identity.name for entry in entries)
-    namesakes = [entry for entry in entries if counts[entry.identity.name] > 1]
-    common = shared_parts(Path(entry.location).parent.parts for entry in namesakes)
-    locations = Counter(entry.location for entry in namesakes)
+def _is_same_recording(first: _Entry, second: _Entry) -> bool:
+    a, b = first.identity, second.identity
+    same_location = first.location == second.location
+    if a.fingerprint and b.fingerprint:
+        # Two copies that both exist under different names count apart, as within one results file.
+        same_base_name = _base_name(a) == _base_name(b)
+        are_separate_copies = a.on_disk and b.on_disk and not (same_location or same_base_name)
+        return a.fingerprint == b.fingerprint and not are_separate_copies
+    if same_location or _LIVE in (first.stored_name, second.stored_name):
+        return same_location
+    # Only the names are left. They must be equal, or one an absolute path that ends in the other.
+    shorter, longer = sorted((a.name, b.name), key=len)
+    shorter_parts, longer_parts = parts_of(shorter), parts_of(longer)
+    if Path(longer).is_absolute():
+        return shared_parts([shorter_parts, longer_parts]) == len(shorter_parts)
+    return shorter_parts == longer_parts
 
-    def name(entry: _Entry) -> str:
-        if counts[entry.identity.name] == 1:
+
+def _have_same_rows(first: _Entry, second: _Entry, tables: Sequence[DataFrame]) -> bool:
+    """Compare two entries' times and probabilities, whatever their order and rounding."""
+    columns = ["start", "end", *_probability_columns(tables[0])]
+
+    def sorted_values(entry: _Entry) -> Array:
+        rows = tables[entry.file_index].iloc[entry.row_positions]
+        return np.sort(rows[columns].to_numpy(), axis=0)
+
+    a, b = sorted_values(first), sorted_values(second)
+    return a.shape == b.shape and np.allclose(a, b, atol=1e-5, equal_nan=True)
+
+
+def _make_unique_names(entries: Sequence[_Entry]) -> list[str]:
+    """Name each entry. Those of one name get their folders before it, or else their results'."""
+    name_counts = Counter(entry.identity.name for entry in entries)
+    clashing = [entry for entry in entries if name_counts[entry.identity.name] > 1]
+    common_depth = shared_parts(Path(entry.location).parent.parts for entry in clashing)
+    location_counts = Counter(entry.location for entry in clashing)
+
+    def unique_name(entry: _Entry) -> str:
+        if name_counts[entry.identity.name] == 1:
             return entry.identity.name
-        if locations[entry.location] > 1:
-            return f"{entry.results.as_posix()}/{entry.identity.name}"
-        return printable(Path(*Path(entry.location).parts[common:])).replace(os.sep, "/")
+        if location_counts[entry.location] > 1:
+            return f"{entry.results_path.as_posix()}/{entry.identity.name}"
+        below_common_folder = Path(*Path(entry.location).parts[common_depth:])
+        return printable(below_common_folder).replace(os.sep, "/")
 
-    return list(map(name, entries))
+    return [unique_name(entry) for entry in entries]
 
 
-def _about_copies(identities: Sequence[RecordingIdentity]) -> list[str]:
-    by_content = defaultdict(list)
+def _note_copies(identities: Sequence[RecordingIdentity]) -> list[str]:
+    """Make a note if recordings that count apart have the same fingerprint."""
+    names_by_fingerprint = defaultdict(list)
     for identity in identities:
-        by_content[identity.fingerprint].append(identity.name)
-    copies = [
-        " and ".join(names[:3]) for content, names in by_content.items() if content and names[1:]
-    ]
-    return [f"These have the same content, and each counts: {listed(copies)}."] * bool(copies)
+        if identity.fingerprint:
+            names_by_fingerprint[identity.fingerprint].append(identity.name)
+    copies = [" and ".join(names[:3]) for names in names_by_fingerprint.values() if len(names) > 1]
+    return [f"These have the same content, and each counts: {listed(copies)}."] if copies else []

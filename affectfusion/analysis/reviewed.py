@@ -1,73 +1,103 @@
-"""A study's rows, with what was corrected in `review`."""
+"""A study's pooled results, with the corrections from `review` applied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from pandas import DataFrame
+from pandas import DataFrame, Series
 
 from affectfusion.analysis.pooling import Pool
 from affectfusion.analysis.series import WHO
-from affectfusion.core.notices import listed
 from affectfusion.resolver.people import Roster, Who
+from affectfusion.results.columns import Columns
 from affectfusion.results.correcting import fitted
-from affectfusion.results.corrections import table_beside
 from affectfusion.results.reach import ByFile, by_file
 from affectfusion.results.reading import migrated_corrections
 from affectfusion.results.renaming import Renaming
 
 
 @dataclass(frozen=True)
-class Reviewed:
+class ReviewedResults:
+    """The results that a study analyses.
+
+    Attributes
+    ----------
+    pool
+        The results as they were scored.
+    corrections
+        The corrections, as from `load_corrections`. There may be none.
+    rows
+        The pool's rows with those corrections applied.
+    """
+
     pool: Pool
     corrections: ByFile
     rows: DataFrame
 
-    @classmethod
-    def of(cls, pool: Pool, tables: Sequence[Path]) -> "Reviewed":
-        corrections = corrections_for(pool, tables)
-        return cls(pool, corrections, pool.corrected(corrections))
+    @cached_property
+    def columns(self) -> Columns:
+        """The layout of `rows`, which tells the model's labels and scales from added columns."""
+        scales = chain.from_iterable(file.sidecar.get("ratings", ()) for file in self.pool.files)
+        return Columns.of_header(list(self.rows), set(scales))
 
-    def roster(self) -> Roster:
+    @cached_property
+    def people(self) -> dict[str, list[str]]:
+        """The people in each recording, by its name. A recording may have none."""
         people: dict[str, list[str]] = {file: [] for file in self.rows.file.unique()}
-        faces = self.rows.groupby(WHO, sort=False).face_label.count()
-        for file, person in faces.index:
+        for file, person in self._face_row_counts.index:
             people[file].append(person)
-        roster = Roster(self.pool.recordings, people, {Who(*who) for who in faces[faces > 0].index})
-        for file, own in self.corrections.items():
-            renaming = Renaming(own)
-            roster.renamed |= {Who(file, c.person): renaming.of_person(c.person) for c in own}
+        return people
+
+    @cached_property
+    def damaged_recordings(self) -> list[str]:
+        """The names of the recordings that could not be read, in part or at all."""
+        return list(self.rows.file[self.rows.error.notna()].unique())
+
+    def build_roster(self) -> Roster:
+        """Make the roster by which the rows of sheets are matched to these people."""
+        with_face = {Who(*key) for key, count in self._face_row_counts.items() if count}
+        roster = Roster(self.pool.recordings, self.people, with_face)
+        for file, corrections in self.corrections.items():
+            renaming = Renaming(corrections)
+            for correction in corrections:
+                roster.renamed[Who(file, correction.person)] = renaming.of_person(correction.person)
         return roster
 
-    def counts(self) -> dict[str, int]:
-        """Of segments that were "relabelled" and found "unusable"; nothing without corrections."""
+    def count_corrections(self) -> dict[str, int]:
+        """Count the rows that are "relabelled" and "unusable". Without corrections, return {}."""
         if "corrected" not in self.rows or not self.corrections:
             return {}
         return {
             kind: int((self.rows.corrected == kind).sum()) for kind in ("relabelled", "unusable")
         }
 
-    def notes(self) -> list[str]:
-        others = sorted({str(correction.path) for correction in self.corrections.get("", ())})
-        return [f"The results lack these corrected recordings: {listed(others)}."] * bool(others)
+    @cached_property
+    def _face_row_counts(self) -> Series:
+        """The number of rows with a face, indexed by file and person."""
+        return self.rows.groupby(WHO, sort=False).face_label.count()
 
 
-def corrections_for(pool: Pool, tables: Sequence[Path]) -> ByFile:
-    """What these tables say, fitted to the results. Those of other recordings are under ""."""
-    given = [correction for table in tables for correction in migrated_corrections(table)]
-    by_recording = by_file(given, pool.recordings)
-    corrections = {"": by_recording[""]} if "" in by_recording else {}
+def apply_corrections(pool: Pool, tables: Sequence[Path]) -> ReviewedResults:
+    """Apply tables of corrections from `review` to pooled results. No file is changed."""
+    corrections = load_corrections(pool, tables)
+    return ReviewedResults(pool, corrections, pool.correct_rows(corrections))
+
+
+def load_corrections(pool: Pool, tables: Sequence[Path]) -> ByFile:
+    """Read tables of corrections, and match them to the pool's recordings, people and rows.
+
+    Returns
+    -------
+    dict
+        The corrections by the study's name for their recording. Those for recordings that the
+        pool lacks are under "".
+    """
+    corrections = chain.from_iterable(map(migrated_corrections, tables))
+    by_recording = by_file(corrections, pool.recordings)
+    matched = {"": by_recording[""]} if "" in by_recording else {}
     for file in pool.files:
-        if by_recording.keys() & file.names.values():
-            corrections |= fitted(file.timeline, by_recording)
-    return corrections
-
-
-def unapplied(results: Sequence[Path], given: Sequence[Path]) -> list[str]:
-    """A note for each table of corrections that lies beside the results and was not given."""
-    tables = [table for table in map(table_beside, results) if table.exists()]
-    return [
-        f"{table.name} is not applied. To apply it, give it to --corrections."
-        for table in tables
-        if table.resolve() not in map(Path.resolve, given)
-    ]
+        if by_recording.keys() & file.study_names.values():
+            matched |= fitted(file.timeline, by_recording)
+    return matched

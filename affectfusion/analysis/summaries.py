@@ -1,4 +1,4 @@
-"""One row for each person."""
+"""Descriptive statistics for each person: time-weighted means, deviations and shares of labels."""
 
 from collections.abc import Collection
 
@@ -6,45 +6,96 @@ import numpy as np
 import pandas
 from pandas import DataFrame
 
-from affectfusion.analysis.series import WHO, in_time, measures_in
+from affectfusion.analysis.series import WHO, find_measures, sort_and_trim
 from affectfusion.core.arrays import Array
 
 
 def people(rows: DataFrame, *, measures: Collection[str] | None = None) -> DataFrame:
-    """How long each person was read, their share of that under each label, and each measure's mean
-    and deviation over time: in all, while speaking, and while not."""
-    names, lengths = measures_in(rows, measures), rows.groupby("file").end.max()
-    rows = in_time(rows)
-    table = rows.drop_duplicates("who")[WHO].reset_index(drop=True)
-    who, seconds = rows.who.to_numpy(), (rows.end - rows.start).to_numpy()
+    """Summarise each person in each recording.
 
-    def total(weights: Array) -> Array:
-        return np.bincount(who, seconds * weights, len(table))
+    Each row is weighted by its length w. So a measure x has the mean m = sum(w x) / sum(w), and the
+    standard deviation sqrt(sum(w (x - m)^2) / sum(w)).
 
-    def mean(values: Array, counted: Array) -> Array:
-        with np.errstate(invalid="ignore"):
-            return total(np.where(counted, values, 0)) / total(counted)
+    Parameters
+    ----------
+    rows
+        Results, as `Timeline.to_pandas` gives them.
+    measures
+        The columns to summarise. By default, all that describe a person by a number.
 
-    read, seen, heard = (rows[n].notna().to_numpy() for n in ("label", "face_label", "voice_label"))
-    labels = [name.removeprefix("p_") for name in rows if name.startswith("p_")]
-    shown = pandas.Categorical(rows.label, labels).codes
-    shares = np.array([mean(shown == index, read) for index in range(len(labels))])
-    chances = rows[[f"p_{label}" for label in labels]].to_numpy(float)
-    # As in `--per file`: by the mean probabilities, unless someone has changed the labels.
-    changed = total(read & (chances[range(len(rows)), shown] < chances.max(axis=1))) > 0
-    likeliest = np.where(changed, shares, [mean(own, read) for own in chances.T]).argmax(axis=0)
-    found = {
-        "seconds": total(read),
-        "coverage": np.minimum(total(read) / np.maximum(table.file.map(lengths), 1e-3), 1),
-        "seen_s": total(seen),
-        "speaking_s": total(heard),
-        "mostly": np.where(total(read) > 0, np.array(labels, object)[likeliest], None),
-        **{f"share_{label}": own for label, own in zip(labels, shares, strict=True)},
+    Returns
+    -------
+    DataFrame
+        A row for each `file` and `person`, with these columns:
+
+        - `seconds` with a label, and `coverage`, which is that as a share of the recording;
+        - `seen_s` and `speaking_s`, the seconds with their face and with their voice;
+        - `mostly`, their overall label, and `share_<label>`, each label's share of `seconds`;
+        - `<measure>_mean` and `<measure>_sd`, and the same with `_speaking` or `_listening` after
+          the measure's name.
+    """
+    measures = find_measures(rows, measures)
+    recording_ends_s = rows.groupby("file").end.max()
+    rows = sort_and_trim(rows)
+    keys = rows.drop_duplicates("person_index")[WHO].reset_index(drop=True)
+    weighting = _TimeWeighting(rows, len(keys))
+
+    has_label = rows.label.notna().to_numpy()
+    is_speaking = rows.voice_label.notna().to_numpy()
+    labelled_s = weighting.total(has_label)
+    recording_s = np.maximum(keys.file.map(recording_ends_s), 1e-3)
+    summary = {
+        "seconds": labelled_s,
+        "coverage": np.minimum(labelled_s / recording_s, 1),
+        "seen_s": weighting.total(rows.face_label.notna().to_numpy()),
+        "speaking_s": weighting.total(is_speaking),
+        **_summarise_labels(rows, has_label, weighting),
     }
-    for name in names:
-        values = rows[name].to_numpy(float)
-        for state, during in (("", True), ("_speaking", heard), ("_listening", ~heard)):
-            counted = np.isfinite(values) & during
-            found[f"{name}{state}_mean"] = centre = mean(values, counted)
-            found[f"{name}{state}_sd"] = np.sqrt(mean(np.square(values - centre[who]), counted))
-    return pandas.concat([table, DataFrame(found)], axis=1)
+    states = {"": True, "_speaking": is_speaking, "_listening": ~is_speaking}
+    for measure in measures:
+        values = rows[measure].to_numpy(float)
+        for state, in_state in states.items():
+            mask = np.isfinite(values) & in_state
+            means = weighting.mean(values, mask)
+            variances = weighting.mean(np.square(values - means[weighting.person_indices]), mask)
+            summary[f"{measure}{state}_mean"] = means
+            summary[f"{measure}{state}_sd"] = np.sqrt(variances)
+    return pandas.concat([keys, DataFrame(summary)], axis=1)
+
+
+class _TimeWeighting:
+    """Sums and means for each person, in which a row counts by its length in seconds."""
+
+    def __init__(self, rows: DataFrame, person_count: int) -> None:
+        self.person_indices = rows.person_index.to_numpy()
+        self._durations_s = (rows.end - rows.start).to_numpy()
+        self._person_count = person_count
+
+    def total(self, values: Array) -> Array:
+        """Integrate a value for each row over time. A mask gives the seconds where it is true."""
+        return np.bincount(self.person_indices, self._durations_s * values, self._person_count)
+
+    def mean(self, values: Array, mask: Array) -> Array:
+        """Average over the rows where `mask` is true. A person without such rows gets NaN."""
+        with np.errstate(invalid="ignore"):
+            return self.total(np.where(mask, values, 0)) / self.total(mask)
+
+
+def _summarise_labels(
+    rows: DataFrame, has_label: Array, weighting: _TimeWeighting
+) -> dict[str, Array]:
+    """Compute the columns `mostly` and `share_<label>`."""
+    labels = [name.removeprefix("p_") for name in rows if name.startswith("p_")]
+    label_indices = pandas.Categorical(rows.label, labels).codes
+    shares = [weighting.mean(label_indices == index, has_label) for index in range(len(labels))]
+    probabilities = rows[[f"p_{label}" for label in labels]].to_numpy(float)
+    mean_probabilities = [weighting.mean(column, has_label) for column in probabilities.T]
+    # As in `--per file`, the overall label has the highest mean probability. For a person whose
+    # labels someone has edited, so that they contradict the probabilities, it has the most time.
+    is_edited = probabilities[range(len(rows)), label_indices] < probabilities.max(axis=1)
+    has_edits = weighting.total(has_label & is_edited) > 0
+    overall = np.where(has_edits, shares, mean_probabilities).argmax(axis=0)
+    return {
+        "mostly": np.where(weighting.total(has_label) > 0, np.array(labels, object)[overall], None),
+        **{f"share_{label}": share for label, share in zip(labels, shares, strict=True)},
+    }

@@ -1,4 +1,4 @@
-"""`affectfusion analyse`."""
+"""The command `affectfusion analyse`. The work is in `analysis/study.py`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -35,9 +35,9 @@ def analyse(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Make a study's tables, methods paragraph and report from saved results."""
-    from affectfusion.views import findings
+    from affectfusion.analysis import study
 
-    tables = findings.analyse(
+    tables = study.analyse(
         results,
         output,
         participants=participants,
@@ -51,5 +51,5 @@ def analyse(
         measures=common.joined(measures),
         overwrite=overwrite,
     )
-    filled = ", ".join(f"{name}.csv" for name, table in tables.items() if len(table))
-    common.say(f"In {output}: report.html, methods.md, {filled}")
+    table_files = ", ".join(f"{name}.csv" for name, table in tables.items() if len(table))
+    common.say(f"In {output}: report.html, methods.md, {table_files}")

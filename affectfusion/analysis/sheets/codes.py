@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pandas import DataFrame
 
 from affectfusion.analysis.consensus import Consensus
-from affectfusion.analysis.reviewed import Reviewed, corrections_for
+from affectfusion.analysis.reviewed import ReviewedResults, load_corrections
 from affectfusion.analysis.sheets.annotations import (
     links_from_file_name,
     match_tiers,
@@ -62,7 +62,7 @@ class CodedStudy(NamedTuple):
 
 def read_codes(
     paths: Sequence[Path],
-    reviewed: Reviewed,
+    reviewed: ReviewedResults,
     roster: Roster,
     labels: Collection[str],
     lengths_s: Mapping[str, float],
@@ -98,14 +98,14 @@ def read_codes(
         if path.suffix.lower() not in TIERED
     }
     reviews = {
-        path: corrections_for(reviewed.pool, [path])
+        path: load_corrections(reviewed.pool, [path])
         for path, rows in sheets.items()
         if are_corrections(rows)
     }
     consensus = Consensus(reviewed.corrections, list(reviews.values()), notes)
 
     def with_consensus_name(code: _Code) -> _Code:
-        return code._replace(person=consensus.of_name(code.file, code.person))
+        return code._replace(person=consensus.name_for_person(code.file, code.person))
 
     def read(path: Path) -> list[_Code]:
         if path in reviews:
@@ -122,7 +122,7 @@ def read_codes(
     table = _to_table(read_matching_files(paths, read, notes), roster)
     if unknown_labels := sorted(set(table.label) - set(labels)):
         notes.append(f"The model never gives these codes: {listed(unknown_labels)}.")
-    return CodedStudy(table, consensus.corrections())
+    return CodedStudy(table, consensus.to_corrections())
 
 
 def _to_table(codes_by_path: Mapping[Path, Sequence[_Code]], roster: Roster) -> DataFrame:
@@ -187,7 +187,7 @@ def _from_review(
         notes.append(f"{path.name}: {unmatched} codes are for nobody in the results.")
     for file, correction in labelled:
         if file and correction.span:
-            person = consensus.of_row(file, correction.person, correction.scored)
+            person = consensus.name_for_row(file, correction.person, correction.scored)
             start_s, end_s = correction.span
             yield _Code(file, person, "", start_s, end_s, correction.label)
 
