@@ -14,7 +14,7 @@ from affectfusion.analysis.event_related import RESPONSE_COLUMNS
 from affectfusion.analysis.inputs import AnalysisOptions, StudyFiles
 from affectfusion.analysis.pooling import Pool
 from affectfusion.analysis.reviewed import ReviewedResults
-from affectfusion.analysis.series import WHO
+from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.analysis.sheets.codes import read_codes
 from affectfusion.analysis.sheets.events import read_events
 from affectfusion.analysis.sheets.participants import read_participants
@@ -79,7 +79,7 @@ def read_design(
     if files.participants:
         # This comes first, since it tells the roster the IDs that events and codes may go by.
         from_sheets = read_participants(files.participants, roster, notes)
-        superseded = from_sheets.columns.difference(WHO)
+        superseded = from_sheets.columns.difference(PERSON_KEY)
         participants = participants.drop(columns=superseded, errors="ignore")
         participants = participants.merge(from_sheets, how="left")
     lengths_s = _find_recording_lengths_s(results.pool)
@@ -101,7 +101,9 @@ def join_participants(table: DataFrame, participants: DataFrame) -> DataFrame:
     key_columns = ["file", *person_columns]
     parts = [table[key_columns]]
     for person_column in person_columns:
-        attributes = participants.set_index(WHO).add_suffix(person_column.removeprefix("person"))
+        attributes = participants.set_index(PERSON_KEY).add_suffix(
+            person_column.removeprefix("person")
+        )
         attributes = attributes.rename(columns={name: f"participants_{name}" for name in table})
         parts.append(
             attributes.reindex(pandas.MultiIndex.from_frame(table[["file", person_column]]))
@@ -113,7 +115,7 @@ def join_participants(table: DataFrame, participants: DataFrame) -> DataFrame:
 def _find_constant_columns(rows: DataFrame, added_columns: Sequence[str]) -> DataFrame:
     """Make a row for each person, with the added text columns that never change within a person."""
     text_columns = [name for name in added_columns if rows[name].dtype != float]
-    by_person = rows.groupby(WHO, sort=False)[text_columns]
+    by_person = rows.groupby(PERSON_KEY, sort=False)[text_columns]
     is_constant = (by_person.nunique() <= 1).all()
     return by_person.first().loc[:, is_constant].reset_index()
 
@@ -161,7 +163,7 @@ def _choose_condition_column(events: DataFrame, requested: str | None) -> str | 
     The guess is among the columns that divide the events into a few groups. It is one with a usual
     heading, or else the last.
     """
-    columns = [name for name in events if name not in (*WHO, "start", "end")]
+    columns = [name for name in events if name not in (*PERSON_KEY, "start", "end")]
     columns_by_key = {key(name): name for name in columns}
     if requested:
         if key(requested) not in columns_by_key:

@@ -21,7 +21,7 @@ import numpy as np
 import pandas
 from pandas import DataFrame
 
-from affectfusion.analysis.series import WHO, PersonSeries, find_measures, iter_series
+from affectfusion.analysis.series import PERSON_KEY, PersonSeries, find_measures, iter_series
 from affectfusion.core.arrays import Array
 
 # The columns that `responses` computes for each event, person and measure.
@@ -101,9 +101,9 @@ def responses(
         person_keys += [(series.file, series.person)] * len(positions)
         event_positions += positions.tolist()
 
-    event_columns = events.drop(columns=WHO, errors="ignore").iloc[event_positions]
+    event_columns = events.drop(columns=PERSON_KEY, errors="ignore").iloc[event_positions]
     table = pandas.concat(
-        [DataFrame(person_keys, columns=WHO), event_columns.reset_index(drop=True)], axis=1
+        [DataFrame(person_keys, columns=PERSON_KEY), event_columns.reset_index(drop=True)], axis=1
     )
     table = table.loc[table.index.repeat(len(measures))].reset_index(drop=True)
     table["measure"] = np.tile(measures, len(event_positions))
@@ -188,8 +188,8 @@ def _iter_series_with_events(
     rows: DataFrame, events: DataFrame, measures: Sequence[str]
 ) -> Iterator[tuple[PersonSeries, Array]]:
     """Yield each person who has events, with the positions of those in `events`."""
-    event_keys = events.reindex(columns=WHO).astype(object).fillna("").astype(str)
-    positions_by_key = event_keys.groupby(WHO).indices
+    event_keys = events.reindex(columns=PERSON_KEY).astype(object).fillna("").astype(str)
+    positions_by_key = event_keys.groupby(PERSON_KEY).indices
     for series in iter_series(rows, measures):
         # An event with an empty `file` or `person` is for every recording or person.
         matching_keys = product(("", series.file), ("", series.person))

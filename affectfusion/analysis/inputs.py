@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from affectfusion.analysis.sheets.folders import each_once, events_files
+from affectfusion.analysis.sheets.files import find_event_files, unique_paths
 from affectfusion.core.errors import UsageError
 
 PathOrPaths = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -73,15 +73,15 @@ def find_study_files(
         If there are no results, or if a folder has no events.
     """
     files = StudyFiles(
-        results=each_once(_to_paths(results)),
-        participants=each_once(_to_paths(participants)),
+        results=unique_paths(_to_paths(results)),
+        participants=unique_paths(_to_paths(participants)),
         events=[],
-        codes=each_once(_to_paths(codes)),
-        corrections=each_once(_to_paths(corrections)),
+        codes=unique_paths(_to_paths(codes)),
+        corrections=unique_paths(_to_paths(corrections)),
     )
     if not files.results:
         raise UsageError("there are no results to analyse.")
-    return replace(files, events=events_files(_to_paths(events), files.paths, notes))
+    return replace(files, events=find_event_files(_to_paths(events), files.paths, notes))
 
 
 def parse_measures(measures: str | Iterable[str]) -> list[str]:

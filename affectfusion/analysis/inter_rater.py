@@ -16,7 +16,7 @@ import pandas
 from pandas import DataFrame
 from sklearn.metrics import cohen_kappa_score
 
-from affectfusion.analysis.series import WHO, sort_and_trim
+from affectfusion.analysis.series import PERSON_KEY, sort_and_trim
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 
@@ -172,12 +172,12 @@ def _align_coders(rows: DataFrame, codes: DataFrame) -> tuple[DataFrame, Array]:
     """
     if (codes.coder == _MODEL).any():
         raise UsageError(f'"{_MODEL}" stands for affectfusion. Give that coder another name.')
-    columns = [*WHO, "start", "end", "label"]
-    coded_people = codes[WHO].drop_duplicates()
+    columns = [*PERSON_KEY, "start", "end", "label"]
+    coded_people = codes[PERSON_KEY].drop_duplicates()
     model_codes = sort_and_trim(rows[columns].merge(coded_people).dropna()).assign(coder=_MODEL)
     all_codes = pandas.concat([codes[[*columns, "coder"]], model_codes], ignore_index=True)
     # The people are laid end to end on one time axis, so that one search serves for all of them.
-    offsets_s = all_codes.groupby(WHO).ngroup() * np.ceil(all_codes.end.max() + 1)
+    offsets_s = all_codes.groupby(PERSON_KEY).ngroup() * np.ceil(all_codes.end.max() + 1)
     all_codes = all_codes.assign(
         axis_start=(all_codes.start + offsets_s).round(3),
         axis_end=(all_codes.end + offsets_s).round(3),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame, Series, StringDtype
 
-from affectfusion.analysis.series import WHO
+from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.core.branches import load_branches
 from affectfusion.results.columns import Columns
 from affectfusion.results.parsing import ResultsParser
@@ -56,7 +56,7 @@ def as_measures(rows: DataFrame, sidecar: Mapping[str, Any]) -> DataFrame:
     added = [name for name in columns.carried if name not in numbers]
     for name in added:
         from_intervals = name in sidecar.get("carried", ())
-        if not from_intervals and (rows.groupby(WHO)[name].nunique() > 1).any():
+        if not from_intervals and (rows.groupby(PERSON_KEY)[name].nunique() > 1).any():
             with suppress(ValueError, TypeError):
                 numbers[name] = rows[name].astype(float)
     text_names = [*_text_columns(columns), *added]

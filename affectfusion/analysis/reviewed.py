@@ -9,7 +9,7 @@ from pathlib import Path
 from pandas import DataFrame, Series
 
 from affectfusion.analysis.pooling import Pool
-from affectfusion.analysis.series import WHO
+from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.results.columns import Columns
 from affectfusion.results.correcting import fitted
@@ -76,7 +76,7 @@ class ReviewedResults:
     @cached_property
     def _face_row_counts(self) -> Series:
         """The number of rows with a face, indexed by file and person."""
-        return self.rows.groupby(WHO, sort=False).face_label.count()
+        return self.rows.groupby(PERSON_KEY, sort=False).face_label.count()
 
 
 def apply_corrections(pool: Pool, tables: Sequence[Path]) -> ReviewedResults:

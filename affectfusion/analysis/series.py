@@ -20,7 +20,7 @@ from affectfusion.results.columns import Columns
 from affectfusion.results.schema import Merge
 
 # The columns that together identify one person in one recording.
-WHO = ["file", "person"]
+PERSON_KEY = ["file", "person"]
 # The least length of a row, in seconds. A still picture's row has none, and must still have weight.
 _MIN_ROW_S = 1e-3
 # An overlap shorter than this many seconds is taken for a rounding error.
@@ -64,7 +64,7 @@ def sort_and_trim(rows: DataFrame) -> DataFrame:
     person or a start are dropped. A new column, `person_index`, numbers the people from 0.
     """
     rows = rows[rows.person.notna() & rows.start.notna()]
-    rows = rows.assign(person_index=rows.groupby(WHO, sort=False).ngroup())
+    rows = rows.assign(person_index=rows.groupby(PERSON_KEY, sort=False).ngroup())
     rows = rows.sort_values(["person_index", "start"])
     ends = np.maximum(rows.end, rows.start + _MIN_ROW_S).groupby(rows.person_index).cummax()
     previous_ends = ends.groupby(rows.person_index).shift()
@@ -187,7 +187,7 @@ def iter_series(
         The people of one recording come one after the other.
     """
     # Only these few columns are sorted, so that a wide table is not copied.
-    timing = rows[[*WHO, "start", "end", "voice_label"]].reset_index(drop=True)
+    timing = rows[[*PERSON_KEY, "start", "end", "voice_label"]].reset_index(drop=True)
     if mask is not None:
         timing = timing[mask]
     by_recording = np.argsort(timing.file.factorize()[0], kind="stable")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas
 from pandas import DataFrame
 
-from affectfusion.analysis.series import WHO, find_measures, sort_and_trim
+from affectfusion.analysis.series import PERSON_KEY, find_measures, sort_and_trim
 from affectfusion.core.arrays import Array
 
 
@@ -37,7 +37,7 @@ def people(rows: DataFrame, *, measures: Collection[str] | None = None) -> DataF
     measures = find_measures(rows, measures)
     recording_ends_s = rows.groupby("file").end.max()
     rows = sort_and_trim(rows)
-    keys = rows.drop_duplicates("person_index")[WHO].reset_index(drop=True)
+    keys = rows.drop_duplicates("person_index")[PERSON_KEY].reset_index(drop=True)
     weighting = _TimeWeighting(rows, len(keys))
 
     has_label = rows.label.notna().to_numpy()
@@ -95,7 +95,9 @@ def _summarise_labels(
     is_edited = probabilities[range(len(rows)), label_indices] < probabilities.max(axis=1)
     has_edits = weighting.total(has_label & is_edited) > 0
     overall = np.where(has_edits, shares, mean_probabilities).argmax(axis=0)
+    overall_labels = np.array(labels, object)[overall]
+    overall_labels[weighting.total(has_label) == 0] = None
     return {
-        "mostly": np.where(weighting.total(has_label) > 0, np.array(labels, object)[overall], None),
+        "mostly": overall_labels,
         **{f"share_{label}": share for label, share in zip(labels, shares, strict=True)},
     }

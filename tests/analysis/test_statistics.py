@@ -1,4 +1,4 @@
-"""Planted effects come back."""
+"""The statistics recover effects that were planted in synthetic results."""
 
 import krippendorff
 import numpy as np
@@ -15,25 +15,33 @@ VALENCE = {"measures": ["valence"]}
 
 
 def pair(a, b, file="a.mp4", speaking=(False, False)):
+    """Make the rows of two people in one recording, whose valences are `a` and `b`."""
     people = zip((a, b), "12", speaking, strict=True)
-    return pandas.concat(rows_of(own, file, who, speaking=talks) for own, who, talks in people)
+    return pandas.concat(
+        rows_of(valence, file, person, speaking=is_speaking)
+        for valence, person, is_speaking in people
+    )
 
 
 def test_a_persons_means_go_by_time_and_leave_gaps_out():
     rows = rows_of([0.6, np.nan, -0.3, 0.0], step=1, speaking=np.array([True, False, False, False]))
     rows.loc[3, "end"] = 5.0
-    (one,) = analysis.people(rows).itertuples()
-    assert (one.seconds, one.coverage, one.speaking_s, one.seen_s) == (4, 0.8, 1, 4)
-    assert (one.share_happiness, one.share_sadness, one.share_neutral) == (0.25, 0.25, 0.5)
+    (person,) = analysis.people(rows).itertuples()
+    assert (person.seconds, person.coverage, person.speaking_s, person.seen_s) == (4, 0.8, 1, 4)
+    assert (person.share_happiness, person.share_sadness, person.share_neutral) == (0.25, 0.25, 0.5)
     values = [0.6, -0.3, 0, 0]
-    assert (one.valence_mean, one.valence_sd) == pytest.approx((np.mean(values), np.std(values)))
-    assert (one.valence_speaking_mean, one.valence_listening_mean) == pytest.approx((0.6, -0.1))
+    assert (person.valence_mean, person.valence_sd) == pytest.approx(
+        (np.mean(values), np.std(values))
+    )
+    assert (person.valence_speaking_mean, person.valence_listening_mean) == pytest.approx(
+        (0.6, -0.1)
+    )
     assert analysis.people(pandas.concat([rows, rows])).seconds[0] == 4
 
 
 @settings(max_examples=10)
 @given(st.sampled_from([-0.5, 0.3]), st.integers(0, 15), st.floats(-0.3, 0.3))
-def test_a_response_comes_back_with_its_size_and_latency(size, steps, level):
+def test_an_event_related_response_has_its_planted_size_and_latency(size, steps, level):
     values = np.full(200, level)
     values[100 + steps : 120 + steps] += size
     values[135:140] = np.nan
@@ -41,43 +49,45 @@ def test_a_response_comes_back_with_its_size_and_latency(size, steps, level):
         {"start": [10.0, 0.0, 30.0], "end": [14.0, 1.0, 31.0], "cue": [*"abc"]}
     )
     planted, first, late = analysis.responses(rows_of(values), events, **VALENCE).itertuples()
-    found = planted.baseline, planted.change, planted.peak, planted.latency_s, planted.coverage
-    assert found == pytest.approx(
+    measured = planted.baseline, planted.change, planted.peak, planted.latency_s, planted.coverage
+    assert measured == pytest.approx(
         (level, size * 20 / 35, level + size, steps / 10, 0.875), abs=1e-9
     )
     assert first.mean == pytest.approx(level) and np.isnan([first.change, first.peak]).all()
     assert (late.cue, late.coverage) == ("c", 0)
 
 
-def test_time_courses_count_each_participant_once():
+def test_time_courses_and_their_bootstrap_intervals_count_each_participant_once():
     rng, tables, events = np.random.default_rng(0), [], []
     for index, size in enumerate([0.1, 0.2, 0.3, 0.4, 0.5, 0.5, 0.5]):
         tables.append(rows_of(np.repeat([0, size, 0, 0], 20) + rng.normal(), f"{index}.mp4"))
-        events += [(f"{index}.mp4", min(index, 4), *one) for one in ((2, 4, "on"), (6, 8, "off"))]
+        events += [
+            (f"{index}.mp4", min(index, 4), *event) for event in ((2, 4, "on"), (6, 8, "off"))
+        ]
     events = pandas.DataFrame(events, columns=["file", "participant", "start", "end", "cue"])
-    found = analysis.time_courses(pandas.concat(tables), events, by="cue", **VALENCE)
-    during = found.query("condition == 'on' and time_s > 0")
+    courses = analysis.time_courses(pandas.concat(tables), events, by="cue", **VALENCE)
+    during = courses.query("condition == 'on' and time_s > 0")
     assert np.allclose(during.change, 0.3) and (during.participants == 5).all()
     assert (during.low.between(0.15, 0.25) & during.high.between(0.35, 0.45)).all()
     assert np.allclose(
-        found.query("condition == 'off' or time_s < -0.1 and time_s > -0.9").change, 0
+        courses.query("condition == 'off' or time_s < -0.1 and time_s > -0.9").change, 0
     )
 
 
 @pytest.mark.parametrize("lag_s", [-2.0, 0.0, 1.3])
-def test_a_lag_comes_back_through_gaps(lag_s):
+def test_cross_correlation_recovers_a_lag_through_gaps(lag_s):
     rng = np.random.default_rng(0)
     shared = wandering(rng, 1000)
     a, b = shared[50:950].copy(), shared[50 - round(10 * lag_s) :][:900] + rng.normal(0, 0.03, 900)
     a[200:330] = b[600:700] = np.nan
-    (found,) = analysis.synchrony(pair(a, b), **VALENCE).itertuples()
-    assert (found.person_a, found.person_b, found.lag_s) == ("1", "2", pytest.approx(lag_s))
-    assert found.r > 0.95 and found.p < 0.01 and found.seconds == pytest.approx(67 - abs(lag_s))
+    (peak,) = analysis.synchrony(pair(a, b), **VALENCE).itertuples()
+    assert (peak.person_a, peak.person_b, peak.lag_s) == ("1", "2", pytest.approx(lag_s))
+    assert peak.r > 0.95 and peak.p < 0.01 and peak.seconds == pytest.approx(67 - abs(lag_s))
     windows = analysis.synchrony_windows(pair(a, b), **VALENCE)
     assert list(windows.start) == [0, 15, 30, 45, 60] and np.allclose(windows.lag_s, lag_s)
 
 
-def test_independent_pairs_are_seldom_found_in_synchrony():
+def test_the_surrogate_test_has_a_false_positive_rate_near_five_percent():
     rng = np.random.default_rng(0)
     pairs = (pair(wandering(rng, 600), wandering(rng, 600), f"{n}.mp4") for n in range(300))
     assert 0.02 <= (analysis.synchrony(pandas.concat(pairs), **VALENCE).p < 0.05).mean() <= 0.08
@@ -86,10 +96,10 @@ def test_independent_pairs_are_seldom_found_in_synchrony():
 def test_taking_turns_and_the_voices_steps_are_no_synchrony():
     rng, first = np.random.default_rng(0), np.arange(1200) // 30 % 2 == 0
     voices = rng.normal(0.4, 0.3, 20).repeat(60)
-    a, b = (wandering(rng, 1200, 0.7) / 2 + voices * own for own in (first, ~first))
+    a, b = (wandering(rng, 1200, 0.7) / 2 + voices * speaking for speaking in (first, ~first))
     assert np.corrcoef(a[:-30], b[30:])[0, 1] > 0.5
-    (found,) = analysis.synchrony(pair(a, b, speaking=(first, ~first)), **VALENCE).itertuples()
-    assert abs(found.r) < 0.2 and found.p > 0.05
+    (peak,) = analysis.synchrony(pair(a, b, speaking=(first, ~first)), **VALENCE).itertuples()
+    assert abs(peak.r) < 0.2 and peak.p > 0.05
 
 
 def test_people_who_never_meet_or_never_change_have_no_correlation():
@@ -104,7 +114,7 @@ def test_people_who_never_meet_or_never_change_have_no_correlation():
 
 @settings(max_examples=8)
 @given(st.integers(0, 99))
-def test_kappa_and_alpha_are_those_of_the_labels_at_every_tenth(seed):
+def test_cohens_kappa_and_krippendorffs_alpha_equal_those_of_labels_sampled_on_a_grid(seed):
     rng = np.random.default_rng(seed)
     rows = pandas.concat(rows_of(wandering(rng, 300), file) for file in "ab")
     grids, codes = {"model": rows.label.to_numpy(object)}, []
@@ -117,12 +127,15 @@ def test_kappa_and_alpha_are_those_of_the_labels_at_every_tenth(seed):
     codes = pandas.DataFrame(codes, columns=["file", "person", "coder", "start", "end", "label"])
     table, confusions = analysis.agreement(rows, codes), analysis.confusions(rows, codes)
     assert len(table) == 3 and confusions.seconds.sum() == pytest.approx(table.seconds.sum())
-    for one in table.itertuples():
-        a, b = pandas.DataFrame(grids)[[one.coder_a, one.coder_b]].dropna().to_numpy(str).T
+    for coders in table.itertuples():
+        a, b = pandas.DataFrame(grids)[[coders.coder_a, coders.coder_b]].dropna().to_numpy(str).T
         expected = len(a) / 10, (a == b).mean(), cohen_kappa_score(a, b)
-        assert (one.seconds, one.agreement, one.kappa) == pytest.approx(expected)
-    numbers = [[LABELS.index(n) if n else np.nan for n in grids[c]] for c in ("Ana", "Bo", "model")]
-    alphas = [krippendorff.alpha(numbers[:n], level_of_measurement="nominal") for n in (2, 3)]
+        assert (coders.seconds, coders.agreement, coders.kappa) == pytest.approx(expected)
+    label_indices = [
+        [LABELS.index(label) if label else np.nan for label in grids[coder]]
+        for coder in ("Ana", "Bo", "model")
+    ]
+    alphas = [krippendorff.alpha(label_indices[:n], level_of_measurement="nominal") for n in (2, 3)]
     assert list(analysis.reliability(rows, codes).alpha) == pytest.approx(alphas)
 
 

@@ -12,9 +12,10 @@ from affectfusion import AffectFusionError
 from affectfusion.results.merging import per_person
 from tests.doomed import attempt
 from tests.kit import ROOT, read_csv
-from tests.studies import rows_of, wandering
+from tests.studies import rows_of, wandering, written
 
 RELEASED = ROOT / "tests/released/0.1.0"
+# Text that a spreadsheet, a browser and Matplotlib would each interpret, unless it is escaped.
 HOSTILE = "=1+<script>$x$"
 
 
@@ -22,36 +23,28 @@ HOSTILE = "=1+<script>$x$"
 def study(tmp_path):
     """A dyad, and two people who have a recording each of the same name."""
     rng = np.random.default_rng(0)
-    cast = [
+    people = [
         ("lab/dyad.mp4", "1"),
         ("lab/dyad.mp4", "2"),
         ("lab/p1/s.mp4", "1"),
         ("lab/p2/s.mp4", "1"),
     ]
-    rows = pandas.concat(rows_of(wandering(rng, 400), *who) for who in cast)
+    rows = pandas.concat(rows_of(wandering(rng, 400), *person) for person in people)
     rows.round(6).to_csv(tmp_path / "r.csv", index=False)
     return tmp_path
 
 
-def written(folder, name, text):
-    (folder / name).write_text(text, "utf-8")
-    return folder / name
-
-
 def test_the_command_carries_the_users_columns_into_every_table(study):
     written(
-        study,
-        "p.csv",
+        study / "p.csv",
         f"File;person;Participant;Group;seconds\ndyad;1;007;{HOSTILE};9\ndyad;2;1e3;b;9\np1\\s.mp4;;NA;b;9\ngone.mp4;1;9;b;9\n",
     )
     written(
-        study,
-        "e.tsv",
+        study / "e.tsv",
         f"onset\tduration\ttrial_type\tvideo\n2\t3\t{HOSTILE}\tx.mp4\n10\tn/a\t_b\ty.mp4\n",
     )
     written(
-        study,
-        "Ana.csv",
+        study / "Ana.csv",
         "file,person,start,end,emotion\ndyad.mp4,007,0,9,Happy\ndyad.mp4,2,0:01,0:09,bored\n",
     )
     arguments = "analyse r.csv --participants p.csv --events e.tsv --codes Ana.csv -o out".split()
@@ -90,7 +83,7 @@ def test_the_command_carries_the_users_columns_into_every_table(study):
 
 
 def test_a_sheet_in_the_output_folder_is_never_replaced(study):
-    sheet = written(study, "events.csv", "start,end\n1,2\n")
+    sheet = written(study / "events.csv", "start,end\n1,2\n")
     with pytest.raises(AffectFusionError, match="also an input"):
         affectfusion.analyse(study / "r.csv", study, events=sheet, overwrite=True)
 
@@ -125,11 +118,11 @@ def test_tiers_serve_as_events_and_as_codes(study):
 )
 def test_an_ambiguous_sheet_is_refused_by_its_cause(study, option, text, message):
     with pytest.raises(AffectFusionError, match=message):
-        affectfusion.analyse(study / "r.csv", **{option: written(study, "t.csv", text)})
+        affectfusion.analyse(study / "r.csv", **{option: written(study / "t.csv", text)})
 
 
 def test_coarse_rows_name_the_option_that_helps(study, caplog):
-    sheet = written(study, "e.csv", "start,end\n4,6\n")
+    sheet = written(study / "e.csv", "start,end\n4,6\n")
     affectfusion.analyse(study / "r.csv", events=sheet)
     assert "--per frame" not in caplog.text
     rows_of(np.repeat([0.1, 0.2, 0.3, 0.4], 30)).to_csv(study / "grid.csv", index=False)
@@ -154,10 +147,12 @@ def test_results_of_the_first_release_open_with_or_without_a_sidecar(tmp_path, s
         in (tmp_path / "out/methods.md").read_text()
     )
     assert "AU12_r_mean" in people and "valence_mean" not in people
-    merged = [one for own in affectfusion.read(path).files.values() for one in per_person(own)]
-    assert list(people.mostly) == [one.label for one in merged]
+    merged = []
+    for recording in affectfusion.read(path).files.values():
+        merged += per_person(recording)
+    assert list(people.mostly) == [row.label for row in merged]
     assert list(people.p_anger_mean) == pytest.approx(
-        [one.probabilities["anger"] for one in merged]
+        [row.probabilities["anger"] for row in merged]
     )
     again = affectfusion.analyse(shutil.copy(path, tmp_path))["people"]
     pandas.testing.assert_frame_equal(again, people)
@@ -168,9 +163,9 @@ def test_results_that_went_through_a_spreadsheet_give_the_same(study):
     rows.assign(label=rows.label.str.title()).to_csv(
         study / "de.csv", sep=";", decimal=",", index=False
     )
-    ours, theirs = (affectfusion.analyse(study / name) for name in ("r.csv", "de.csv"))
-    for name in ours:
-        pandas.testing.assert_frame_equal(ours[name], theirs[name])
+    original, resaved = (affectfusion.analyse(study / name) for name in ("r.csv", "de.csv"))
+    for name in original:
+        pandas.testing.assert_frame_equal(original[name], resaved[name])
 
 
 def test_columns_added_to_the_results_are_carried_or_measured(study):
@@ -183,9 +178,9 @@ def test_columns_added_to_the_results_are_carried_or_measured(study):
 
 
 def test_a_participant_counts_once_however_the_column_is_headed(study):
-    sheet = written(study, "p.csv", "Video,Subject ID\np1/s,S1\np2/s,S1\n")
+    sheet = written(study / "p.csv", "Video,Subject ID\np1/s,S1\np2/s,S1\n")
     events = written(
-        study, "e.csv", "Recording,Onset (ms),Offset (ms)\np1/s,2000,4000\np2/s,2000,4000"
+        study / "e.csv", "Recording,Onset (ms),Offset (ms)\np1/s,2000,4000\np2/s,2000,4000"
     )
     tables = affectfusion.analyse(study / "r.csv", participants=sheet, events=events)
     assert set(tables["time_courses"].participants) == {1} and set(tables["events"].end) == {4}

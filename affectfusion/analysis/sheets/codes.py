@@ -15,7 +15,7 @@ from affectfusion.analysis.sheets.annotations import (
     require_single_recording,
 )
 from affectfusion.analysis.sheets.columns import find_column
-from affectfusion.analysis.sheets.folders import read_matching_files
+from affectfusion.analysis.sheets.files import read_matching_files
 from affectfusion.core.errors import UsageError
 from affectfusion.core.labels import canonical
 from affectfusion.core.notices import listed

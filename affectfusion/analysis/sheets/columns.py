@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pandas import DataFrame
 
-from affectfusion.analysis.series import WHO
+from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.core.headers import heading_for
 from affectfusion.core.sheets import Row, folded
 
@@ -30,7 +30,7 @@ def find_column(rows: Sequence[Row], *roles: str) -> str:
         The column's name, or "". An entirely empty column does not count, and neither does
         `person`, which holds the results' own names.
     """
-    headings = [heading for name, heading in rows[0].headings.items() if name not in WHO]
+    headings = [heading for name, heading in rows[0].headings.items() if name not in PERSON_KEY]
     for role in roles:
         heading = heading_for(role, headings)
         if heading and any(row.cells[heading.name] for row in rows):

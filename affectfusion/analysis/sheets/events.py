@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from pandas import DataFrame
 
-from affectfusion.analysis.series import WHO
+from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.analysis.sheets.annotations import links_from_file_name, match_tiers
 from affectfusion.analysis.sheets.columns import find_column, unify_spellings, user_cells
-from affectfusion.analysis.sheets.folders import read_matching_files
+from affectfusion.analysis.sheets.files import read_matching_files
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import key
 from affectfusion.core.notices import counted, listed
@@ -106,7 +106,7 @@ def _to_table(events: Sequence[_Event], notes: list[str]) -> DataFrame:
     for event in events:
         people += event.people
     per_person = per_event.loc[per_event.index.repeat([len(event.people) for event in events])]
-    return DataFrame(people, columns=WHO).join(per_person.reset_index(drop=True))
+    return DataFrame(people, columns=PERSON_KEY).join(per_person.reset_index(drop=True))
 
 
 def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -> list[_Event]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pandas import DataFrame
 
-from affectfusion.analysis.series import WHO
+from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.analysis.sheets.columns import unify_spellings, user_cells
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import heading_for, key
@@ -56,12 +56,12 @@ def read_participants(paths: Sequence[Path], roster: Roster, notes: list[str]) -
     table = DataFrame(
         {"file": who.file, "person": who.person, **values} for who, values in attributes.items()
     )
-    table = unify_spellings(table, [name for name in table if name not in WHO], notes)
+    table = unify_spellings(table, [name for name in table if name not in PERSON_KEY], notes)
     if "participant" in table:
         # The roster must spell the IDs as the table now does.
         roster.participant_ids |= {
             Who(file, person): participant
-            for file, person, participant in table[[*WHO, "participant"]].dropna().to_numpy()
+            for file, person, participant in table[[*PERSON_KEY, "participant"]].dropna().to_numpy()
         }
     return table
 
@@ -121,7 +121,7 @@ def _find_id_column(row: Row) -> str:
 
     It is copied to `participant`, by which the statistics count a participant's recordings once.
     """
-    headings = [heading for name, heading in row.headings.items() if name not in WHO]
+    headings = [heading for name, heading in row.headings.items() if name not in PERSON_KEY]
     heading = heading_for("participant", headings) or heading_for("speaker", headings)
     if heading:
         return heading.name
@@ -162,7 +162,7 @@ def _read_attributes(row: Row, id_column: str) -> _Attributes:
     """Give a row's values by heading, with its ID under `participant`."""
     values = {
         "participant" if key(heading) == "participant" else heading: value
-        for heading, value in user_cells(row, exclude=WHO).items()
+        for heading, value in user_cells(row, exclude=PERSON_KEY).items()
     }
     if id_column:
         values["participant"] = row.cells.get(id_column) or None

@@ -17,7 +17,9 @@ from affectfusion.results.tiers import TIERED
 _Content = TypeVar("_Content")
 
 
-def events_files(paths: Iterable[Path], exclude: Collection[Path], notes: list[str]) -> list[Path]:
+def find_event_files(
+    paths: Iterable[Path], exclude: Collection[Path], notes: list[str]
+) -> list[Path]:
     """List the events files that `--events` means, each once.
 
     Parameters
@@ -39,10 +41,10 @@ def events_files(paths: Iterable[Path], exclude: Collection[Path], notes: list[s
     files = []
     for path in paths:
         files += _search_folder(path, excluded, notes) if path.is_dir() else [path]
-    return each_once(files)
+    return unique_paths(files)
 
 
-def each_once(paths: Iterable[Path]) -> list[Path]:
+def unique_paths(paths: Iterable[Path]) -> list[Path]:
     """Drop repeats of a file, however its path is written."""
     return list({path.resolve(): path for path in paths}.values())
 
