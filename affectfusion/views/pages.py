@@ -6,18 +6,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from affectfusion.views.wording import clock
 
-_TEMPLATES = Environment(
+# A package with templates of its own overlays this environment, and so shares its filters.
+TEMPLATES = Environment(
     loader=PackageLoader("affectfusion.views"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["share"] = lambda value: "–" if value is None else f"{value:.3f}"
-_TEMPLATES.filters["signed"] = lambda value: "" if value is None else f"{value:+z.2f}"
-_TEMPLATES.filters["clock"] = clock
+TEMPLATES.filters["share"] = lambda value: "–" if value is None else f"{value:.3f}"
+TEMPLATES.filters["signed"] = lambda value: "" if value is None else f"{value:+z.2f}"
+TEMPLATES.filters["clock"] = clock
 
 
 def page(template: str, **values: Any) -> str:
     """Render a file of `templates/`, by its name. A variable that `values` lacks is an error."""
-    return _TEMPLATES.get_template(template).render(values)
+    return TEMPLATES.get_template(template).render(values)

@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 from affectfusion import __version__
 from affectfusion.analysis.report.findings import Findings
 from affectfusion.core.notices import counted
-from affectfusion.views.pages import _TEMPLATES as TEMPLATES
+from affectfusion.views.pages import TEMPLATES
 
 _LOADERS = [PackageLoader("affectfusion.analysis.report"), PackageLoader("affectfusion.views")]
 _STUDY_TEMPLATES = TEMPLATES.overlay(loader=ChoiceLoader(_LOADERS))
