@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from affectfusion.core.labels import in_order
-from affectfusion.core.progress import unreported
+from affectfusion.core.labels import sort_labels
+from affectfusion.core.progress import no_progress
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
@@ -25,7 +25,7 @@ DEFAULT = [0, 1, 2, 3]
 def measure(corpus, *, with_body):
     """Return by expert: its UAR alone, its UAR fused with the default four, and ms a clip."""
     experiment = Experiment(
-        read_corpora(corpus), Path(__file__).with_name("experts.toml"), Workers(), unreported
+        read_corpora(corpus), Path(__file__).with_name("experts.toml"), Workers(), no_progress
     )
     if not with_body:
         del experiment.experts["body"]
@@ -34,7 +34,7 @@ def measure(corpus, *, with_body):
     networks = experiment.fit_networks(clips)
     examples, labels = (
         experiment.extract_examples(clips, networks),
-        in_order({clip.label for clip in clips}),
+        sort_labels({clip.label for clip in clips}),
     )
     modalities = [expert.modality for expert in experts.values()]
     truth, alone, fused = [], {name: [] for name in experts}, {name: [] for name in experts}

@@ -10,7 +10,7 @@ from pandas import DataFrame
 from affectfusion.analysis.inputs import StudyFiles
 from affectfusion.analysis.reviewed import ReviewedResults
 from affectfusion.analysis.series import iter_series
-from affectfusion.core.notices import listed
+from affectfusion.core.notices import format_list
 from affectfusion.results.corrections import table_beside
 
 # The options of `score` that must be equal for recordings to be comparable.
@@ -24,14 +24,14 @@ def check_results(results: ReviewedResults) -> list[str]:
     notes = []
     damaged = results.damaged_recordings
     if damaged:
-        notes.append(f"Part or all of these could not be read: {listed(damaged)}.")
+        notes.append(f"Part or all of these could not be read: {format_list(damaged)}.")
     empty = [file for file, people in results.people.items() if not people and file not in damaged]
     if empty:
-        notes.append(f"Nobody was seen or heard in {listed(empty)}.")
+        notes.append(f"Nobody was seen or heard in {format_list(empty)}.")
     notes += _check_sidecars(results.pool.sidecars)
     missing = sorted({str(correction.path) for correction in results.corrections.get("", ())})
     if missing:
-        notes.append(f"The results lack these corrected recordings: {listed(missing)}.")
+        notes.append(f"The results lack these corrected recordings: {format_list(missing)}.")
     return notes
 
 

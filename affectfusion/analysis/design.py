@@ -19,7 +19,7 @@ from affectfusion.analysis.sheets.codes import read_codes
 from affectfusion.analysis.sheets.events import read_events
 from affectfusion.analysis.sheets.participants import read_participants
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import key
+from affectfusion.core.headers import normalise_heading
 from affectfusion.results.reach import ByFile
 
 # The usual headings of a column of conditions, in order of preference.
@@ -164,13 +164,13 @@ def _choose_condition_column(events: DataFrame, requested: str | None) -> str | 
     heading, or else the last.
     """
     columns = [name for name in events if name not in (*PERSON_KEY, "start", "end")]
-    columns_by_key = {key(name): name for name in columns}
+    columns_by_key = {normalise_heading(name): name for name in columns}
     if requested:
-        if key(requested) not in columns_by_key:
+        if normalise_heading(requested) not in columns_by_key:
             raise UsageError(
                 f'neither the events nor the participants have a column "{requested}".'
             )
-        return columns_by_key[key(requested)]
+        return columns_by_key[normalise_heading(requested)]
     candidates = [name for name in columns if _may_hold_conditions(events, name)]
     for heading in _CONDITION_HEADINGS:
         if columns_by_key.get(heading) in candidates:

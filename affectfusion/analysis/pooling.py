@@ -20,7 +20,7 @@ from pandas import DataFrame
 from affectfusion.analysis.loading import as_measures, load_results
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import listed
+from affectfusion.core.notices import format_list
 from affectfusion.media.paths import printable, shared_parts
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import Recordings, parts_of
@@ -219,7 +219,7 @@ def _deduplicate(
             )
     if repeated_names:
         notes.append(
-            f"These are in several of the results, and count once: {listed(repeated_names)}."
+            f"These are in several of the results, and count once: {format_list(repeated_names)}."
         )
     return unique
 
@@ -295,4 +295,6 @@ def _note_copies(identities: Sequence[RecordingIdentity]) -> list[str]:
         if identity.fingerprint:
             names_by_fingerprint[identity.fingerprint].append(identity.name)
     copies = [" and ".join(names[:3]) for names in names_by_fingerprint.values() if len(names) > 1]
-    return [f"These have the same content, and each counts: {listed(copies)}."] if copies else []
+    return (
+        [f"These have the same content, and each counts: {format_list(copies)}."] if copies else []
+    )

@@ -23,7 +23,7 @@ def demo(
     with tempfile.TemporaryDirectory() as folder:
         path = keep or Path(folder, "sample.mp4")
         require_suffix(path, [".mp4"])
-        with Output(path, "demo", overwrite).claimed() as claimed:
+        with Output(path, "demo", overwrite).claim() as claimed:
             claimed.write(write_sample)
         timeline = load().score(path)
     rows = [replace(row, file="synthetic sample") for row in timeline]

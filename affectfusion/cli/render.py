@@ -30,7 +30,7 @@ def render(
     inputs = common.recording_inputs(path, results, corrections, audio)
     # The output is claimed before scoring, so that a refusal comes at once.
     video = overlay.render_output(output, overwrite, inputs)
-    with video.claimed(), common.progress_bar() as progress:
+    with video.claim(), common.progress_bar() as progress:
         if results or corrections:
             timeline = common.read_saved_results(
                 results, corrections, path, model=model, profile=profile, settings=settings

@@ -33,7 +33,7 @@ def report(
 
     inputs = common.recording_inputs(path, results, corrections, audio, profile, cues)
     # The output is claimed before scoring, so that a refusal comes at once.
-    with view.report_output(output, overwrite, inputs).claimed():
+    with view.report_output(output, overwrite, inputs).claim():
         if embed:
             view.check_embeddable(path)
         if results or corrections:

@@ -17,7 +17,7 @@ def softmax(logits: Array) -> Array:
     return exponentials / exponentials.sum(axis=-1, keepdims=True)
 
 
-def runs(flags: Array) -> list[tuple[int, int]]:
+def find_runs(flags: Array) -> list[tuple[int, int]]:
     """Find the runs of consecutive true values.
 
     Parameters
@@ -35,7 +35,7 @@ def runs(flags: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def joined_runs(flags: Array, gap: int) -> list[tuple[int, int]]:
+def find_merged_runs(flags: Array, gap: int) -> list[tuple[int, int]]:
     """Find the runs of true values, bridging short gaps.
 
     Parameters
@@ -47,10 +47,10 @@ def joined_runs(flags: Array, gap: int) -> list[tuple[int, int]]:
     Returns
     -------
     list of (start, stop)
-        As from `runs`.
+        As from `find_runs`.
     """
     merged: list[tuple[int, int]] = []
-    for start, stop in runs(flags):
+    for start, stop in find_runs(flags):
         if merged:
             previous_start, previous_stop = merged[-1]
             if start - previous_stop < gap:
@@ -60,6 +60,6 @@ def joined_runs(flags: Array, gap: int) -> list[tuple[int, int]]:
     return merged
 
 
-def unit(vectors: Array) -> Array:
+def l2_normalise(vectors: Array) -> Array:
     """Scale vectors to an L2 norm of 1 along the last axis. A zero vector stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

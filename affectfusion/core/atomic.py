@@ -10,12 +10,12 @@ from pathlib import Path
 from affectfusion.core.errors import UsageError
 
 
-class InUse(UsageError):
+class FileInUse(UsageError):
     """A file that may not be written now, as on Windows while Excel has it open."""
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_replace(path: Path) -> Iterator[Path]:
     """Replace a file atomically, by writing a draft beside it and renaming that.
 
     Parameters
@@ -33,12 +33,12 @@ def replacing(path: Path) -> Iterator[Path]:
     Raises
     ------
     UsageError
-        As from `writing_to`.
+        As from `report_write_errors`.
     """
     target = path.resolve()
     draft = target.with_name(f".{secrets.randbelow(10**9)}.{path.name}")
     try:
-        with writing_to(path):
+        with report_write_errors(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             create_like(target, draft)
             yield draft
@@ -53,7 +53,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def writing_to(path: Path) -> Iterator[None]:
+def report_write_errors(path: Path) -> Iterator[None]:
     """Turn an `OSError` in the block into an error for the user, which names `path`.
 
     Raises
@@ -68,7 +68,7 @@ def writing_to(path: Path) -> Iterator[None]:
     except OSError as error:
         problem = f"{path} cannot be written: {error.strerror or error}."
         if isinstance(error, PermissionError) and os.path.isfile(path):  # noqa: PTH113
-            raise InUse(
+            raise FileInUse(
                 f"{problem} If it is open in Excel or another program, close it."
             ) from error
         raise UsageError(problem) from error

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from affectfusion.core.errors import UsageError
 
 
-def require(module: str, *, extra: str, purpose: str) -> None:
+def require_extra(module: str, *, extra: str, purpose: str) -> None:
     """Raise a `UsageError` that says what to install, unless `module` can be imported.
 
     Parameters

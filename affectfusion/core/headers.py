@@ -71,19 +71,19 @@ class Heading(NamedTuple):
     Attributes
     ----------
     name
-        The column's role if it has one, and else the `key` of its heading.
-    spelled
+        The column's role if it has one, and else the `normalise_heading` of its heading.
+    original
         The heading as the sheet has it.
     unit_s
         The seconds in the column's unit of time.
     """
 
     name: str
-    spelled: str
+    original: str
     unit_s: float = 1.0
 
 
-def key(name: str) -> str:
+def normalise_heading(name: str) -> str:
     """Normalise a column's name, so that ``Rated Joy`` becomes ``rated_joy``."""
     return "_".join(name.lower().split())
 
@@ -103,7 +103,7 @@ def parse_header(line: Sequence[str], roles: Collection[str] = ROLES) -> list[He
     list of Heading
         One for each cell. Those without a role keep their own names.
     """
-    headings = [Heading(key(cell), cell.strip()) for cell in line]
+    headings = [Heading(normalise_heading(cell), cell.strip()) for cell in line]
     if {"onset", "duration"} <= {heading.name for heading in headings}:
         # These are the times of a BIDS events file, in which a column such as "stop" is the user's.
         roles = set(roles) - {"end"}
@@ -111,12 +111,12 @@ def parse_header(line: Sequence[str], roles: Collection[str] = ROLES) -> list[He
         if role not in roles or any(heading.name == role for heading in headings):
             continue
         unassigned = [heading for heading in headings if heading.name not in roles]
-        if best := heading_for(role, unassigned):
-            headings[headings.index(best)] = Heading(role, best.spelled, _unit_s(best.spelled))
+        if best := find_heading(role, unassigned):
+            headings[headings.index(best)] = Heading(role, best.original, _unit_s(best.original))
     return headings
 
 
-def heading_for(role: str, headings: Iterable[Heading]) -> Heading | None:
+def find_heading(role: str, headings: Iterable[Heading]) -> Heading | None:
     """Find the heading that fits `role` best: by its likeliest keyword, then by the fewest words.
 
     Returns None if no heading fits.
@@ -127,7 +127,7 @@ def heading_for(role: str, headings: Iterable[Heading]) -> Heading | None:
         allowed.update(_UNITS_S)
     ranks = {}
     for heading in headings:
-        words = _words(heading.spelled)
+        words = _words(heading.original)
         keyword_ranks = [keywords.index(word) for word in words if word in keywords]
         only_a_kind_of_person = " ".join(words) in _KINDS_OF_PEOPLE.split()
         if keyword_ranks and allowed.issuperset(words) and not only_a_kind_of_person:
@@ -145,9 +145,9 @@ def find_ambiguous_time(headings: Sequence[Heading]) -> str | None:
             continue
         keywords = set(_VOCABULARIES[role].keywords.split()) - {"from", "to"}
         for heading in headings:
-            words = set(_words(heading.spelled))
+            words = set(_words(heading.original))
             if words & keywords and not words & _UNRELATED_WORDS:
-                return heading.spelled
+                return heading.original
     return None
 
 

@@ -3,6 +3,6 @@
 import hashlib
 
 
-def key_of(*parts: object) -> str:
+def hash_key(*parts: object) -> str:
     """Hash values into 32 hexadecimal digits. Each must have a complete and stable `repr`."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

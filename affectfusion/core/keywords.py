@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _NUMBER_TYPES = {float: Real, int: Integral}
 
 
-def spelled_out(keywords: type, defaults: object) -> Callable[[Function], Function]:
+def expand_signature(keywords: type, defaults: object) -> Callable[[Function], Function]:
     """Make a decorator that lists each keyword in a function's signature, in place of `**options`.
 
     `help` and notebooks then show the keywords as type checkers see them. Calls are unaffected.

@@ -20,24 +20,24 @@ _SYNONYMS = {
 }
 
 
-def canonical(label: str) -> str:
+def canonical_label(label: str) -> str:
     """Normalise a label, so that ``Angry`` becomes ``anger``. Others are only lower-cased."""
     word = " ".join(normalize("NFKC", label).split()).lower().rstrip(".")
     return next((name for name, synonyms in _SYNONYMS.items() if word in synonyms), word)
 
 
-def is_several(label: str) -> bool:
+def holds_several_labels(label: str) -> bool:
     """Return whether a cell holds several labels, as ``anger;surprise`` and ``happy/sad`` do.
 
     A semicolon or a bar always separates labels. Other separators do so only between two known
     emotions, since ``happy/excited`` may be one class's name.
     """
-    parts = {canonical(part) for part in re.split(r"[,/+&]| and | or ", label)}
+    parts = {canonical_label(part) for part in re.split(r"[,/+&]| and | or ", label)}
     known_emotions = parts & _SYNONYMS.keys()
     return len(known_emotions) > 1 or bool(re.search(r"\S\s*[;|]\s*\S", label))
 
 
-def in_order(labels: set[str]) -> list[str]:
+def sort_labels(labels: set[str]) -> list[str]:
     """Sort labels: the default emotions in their usual order, and then the rest by name."""
     defaults = [label for label in DEFAULT_LABELS if label in labels]
     return defaults + sorted(labels - set(DEFAULT_LABELS))

@@ -65,14 +65,14 @@ def require_size(
         )
 
 
-def room(growth: float) -> int:
+def max_loadable_bytes(growth: float) -> int:
     """Return the bytes of the largest file that fits in memory, at `growth` times its size."""
     import psutil
 
     return round(psutil.virtual_memory().total / growth)
 
 
-def require_room(path: Path, growth: float) -> None:
+def require_fits_in_memory(path: Path, growth: float) -> None:
     """Refuse a file of results that cannot be loaded into memory.
 
     Parameters
@@ -88,7 +88,7 @@ def require_room(path: Path, growth: float) -> None:
         If the file is too large, or is a text table whose first line is implausibly long.
     """
     size = path.stat().st_size
-    if size > room(growth):
+    if size > max_loadable_bytes(growth):
         raise UsageError(
             f"{path} is {size / 1e9:.1f} GB, and would not fit in this computer's memory. Score "
             "the recordings into several smaller files."

@@ -47,7 +47,7 @@ class Network:
         """A value that is equal for networks that give the same features."""
         return self.graph.digest, self.input, self.output
 
-    def remembering(self) -> "Network":
+    def with_cache(self) -> "Network":
         """Return a network that caches its output for recent crops, for a segment that still grows.
 
         A crop's output may depend a little on its batch, so this is not for final rows. A voice

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 notify = logging.getLogger("affectfusion").warning
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
     """Format a count with its noun, which must have a regular plural: "1 row", "2 rows"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def listed(names: Iterable[str], limit: int = 5) -> str:
+def format_list(names: Iterable[str], limit: int = 5) -> str:
     """Join the first `limit` names with commas, and count the rest: "a, b and 3 more"."""
     names = list(names)
     text = ", ".join(names[:limit])

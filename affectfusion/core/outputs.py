@@ -15,9 +15,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from affectfusion.core.atomic import replacing, writing_to
+from affectfusion.core.atomic import atomic_replace, report_write_errors
 from affectfusion.core.errors import UsageError
-from affectfusion.core.seals import Seal, digest, seal, seal_of, set_companion_checksums
+from affectfusion.core.seals import (
+    Seal,
+    add_seal,
+    file_checksum,
+    read_seal,
+    set_companion_checksums,
+)
 
 # A function that writes content to the path that it is given.
 Writer = Callable[[Path], object]
@@ -51,7 +57,7 @@ class Output:
     companions: Collection[Path] = ()
 
     @contextmanager
-    def claimed(self) -> Iterator["Output"]:
+    def claim(self) -> Iterator["Output"]:
         """Lock the output for the block, after refusing now what `write` would refuse later.
 
         Drafts that a killed run left behind are deleted.
@@ -64,9 +70,11 @@ class Output:
         self.check([*self.companions, self.path])
         for path in [*self.companions, self.path]:
             if os.access(path, os.W_OK):
-                with writing_to(path):  # Windows refuses this while Excel has the file open.
+                with report_write_errors(
+                    path
+                ):  # Windows refuses this while Excel has the file open.
                     path.open("r+b").close()
-        with locked(self.path):
+        with output_lock(self.path):
             _delete_drafts({self.path, *self.companions})
             yield self
 
@@ -76,16 +84,16 @@ class Output:
         refuse_inputs(existing, self.inputs)
         if self.overwrite or not existing:
             return
-        earlier = seal_of(self.path)
+        earlier = read_seal(self.path)
         command, _, inputs_key = self.author.partition(":")
         for path in existing:
             if not path.stat().st_mode & stat.S_IWUSR:
-                raise refusal(path, "is write-protected")
+                raise overwrite_error(path, "is write-protected")
             if not path.stat().st_size or self._wrote(path, earlier):
                 continue
             if inputs_key and earlier and earlier.author.partition(":")[0] == command:
-                raise refusal(path, "was made from other inputs, or added to since")
-            raise refusal(path, f"exists, and is not as `{command}` wrote it")
+                raise overwrite_error(path, "was made from other inputs, or added to since")
+            raise overwrite_error(path, f"exists, and is not as `{command}` wrote it")
 
     def write(self, writer: Writer, companions: Mapping[Path, Writer] | None = None) -> None:
         """Write the files atomically, and seal the main one.
@@ -102,39 +110,39 @@ class Output:
         Raises
         ------
         UsageError
-            As from `claimed`.
+            As from `claim`.
         """
         companions = companions or {}
         # On leaving this block the companions are replaced first, and the main file last.
-        with locked(self.path), replacing(self.path) as main_draft, ExitStack() as stack:
-            drafts = {path: stack.enter_context(replacing(path)) for path in companions}
+        with output_lock(self.path), atomic_replace(self.path) as main_draft, ExitStack() as stack:
+            drafts = {path: stack.enter_context(atomic_replace(path)) for path in companions}
             for path, draft in drafts.items():
-                with writing_to(path):
+                with report_write_errors(path):
                     companions[path](draft)
             writer(main_draft)
             self.check([*companions, self.path])  # Someone may have edited one in the meantime.
             if companions:
                 self._seal_with_companions(main_draft, drafts)
             else:
-                seal(main_draft, self.author)
+                add_seal(main_draft, self.author)
 
     def _seal_with_companions(self, main_draft: Path, drafts: Mapping[Path, Path]) -> None:
         """Seal the main draft, and make the main file vouch for both old and new companions.
 
         A kill between the replacements then leaves no companion that a rerun would refuse.
         """
-        earlier = seal_of(self.path)
+        earlier = read_seal(self.path)
         old_checksums: frozenset[str] = frozenset()
         if earlier and earlier.author == self.author:
             old_checksums = earlier.companion_checksums
-        new_checksums = {digest(draft) for draft in drafts.values()}
+        new_checksums = {file_checksum(draft) for draft in drafts.values()}
         # In a batch's own folder, several files may be equal. So a replaced file's checksum is
         # dropped only if the companions lie beside the main file.
         still_valid = old_checksums
         if all(path.parent == self.path.parent for path in drafts):
-            still_valid = old_checksums - {digest(path) for path in drafts if path.exists()}
-        seal(main_draft, self.author, still_valid | new_checksums)
-        with replacing(self.path) as interim:
+            still_valid = old_checksums - {file_checksum(path) for path in drafts if path.exists()}
+        add_seal(main_draft, self.author, still_valid | new_checksums)
+        with atomic_replace(self.path) as interim:
             shutil.copyfile(self.path if old_checksums else main_draft, interim)
             set_companion_checksums(interim, old_checksums | new_checksums)
 
@@ -142,10 +150,10 @@ class Output:
         """Return whether the main file's seal shows `path` to be as this author wrote it."""
         if not earlier or earlier.author != self.author:
             return False
-        return path == self.path or digest(path) in earlier.companion_checksums
+        return path == self.path or file_checksum(path) in earlier.companion_checksums
 
 
-def text(content: str) -> Writer:
+def text_writer(content: str) -> Writer:
     """Make a `Writer` of `content` as UTF-8, escaping what cannot be encoded."""
     return lambda path: path.write_bytes(content.encode("utf-8", "backslashreplace"))
 
@@ -170,7 +178,7 @@ def refuse_inputs(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
             raise UsageError(f"{path} is also an input, and would be lost. Choose another name.")
 
 
-def refusal(path: Path, problem: str) -> UsageError:
+def overwrite_error(path: Path, problem: str) -> UsageError:
     """Make the error for a file that needs --overwrite. `problem` is a phrase: "exists"."""
     return UsageError(
         f"{path} {problem}. Choose another name, or replace it with --overwrite (in Python, "
@@ -179,7 +187,7 @@ def refusal(path: Path, problem: str) -> UsageError:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def output_lock(path: Path) -> Iterator[None]:
     """Hold a lock file beside `path`, so that only one run at a time writes it.
 
     The lock is reentrant within a thread. That of a killed run is taken over, but only on its own
@@ -198,7 +206,7 @@ def locked(path: Path) -> Iterator[None]:
         yield
         return
     lock = SoftFileLock(target.with_name(f".{target.name}.lock"), timeout=0.3)
-    with writing_to(path):
+    with report_write_errors(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -231,7 +239,7 @@ def _inode(path: Path) -> tuple[int, int]:
 
 
 def _delete_drafts(paths: Collection[Path]) -> None:
-    """Delete the drafts of `paths` that `replacing` left behind in a killed run."""
+    """Delete the drafts of `paths` that `atomic_replace` left behind in a killed run."""
     for folder in {path.parent for path in paths}:
         for draft in folder.glob(".*"):
             match = re.fullmatch(r"\.\d+\.(?P<name>.+)", draft.name)

@@ -6,5 +6,5 @@ from collections.abc import Callable
 Progress = Callable[[str, float, float], None]
 
 
-def unreported(task: str, done: float, total: float) -> None:
+def no_progress(task: str, done: float, total: float) -> None:
     """Ignore progress. This is the default `Progress`."""

@@ -41,7 +41,7 @@ class Seal(NamedTuple):
     companion_checksums: frozenset[str]
 
 
-def digest(path: Path, length: int | None = None) -> str:
+def file_checksum(path: Path, length: int | None = None) -> str:
     """Return the shortened SHA-256 checksum of a file, or of its first `length` bytes."""
     sha256 = hashlib.sha256()
     remaining = path.stat().st_size if length is None else length
@@ -52,7 +52,7 @@ def digest(path: Path, length: int | None = None) -> str:
     return sha256.hexdigest()[:_CHECKSUM_DIGITS]
 
 
-def seal(path: Path, author: str, companion_checksums: Collection[str] = ()) -> None:
+def add_seal(path: Path, author: str, companion_checksums: Collection[str] = ()) -> None:
     """Append a seal to a file, in a form that readers of its format ignore.
 
     Parameters
@@ -63,7 +63,7 @@ def seal(path: Path, author: str, companion_checksums: Collection[str] = ()) -> 
     author
         The command that wrote the file, without spaces.
     companion_checksums
-        The `digest` of each other file to vouch for.
+        The `file_checksum` of each other file to vouch for.
     """
     fields = _MARKER + " ".join([author, *sorted(companion_checksums), ""]).encode()
     opening, closing = b"", b""
@@ -78,7 +78,7 @@ def seal(path: Path, author: str, companion_checksums: Collection[str] = ()) -> 
     with path.open("ab") as file:
         file.write(opening)
         file.flush()
-        file.write(fields + digest(path).encode() + closing)
+        file.write(fields + file_checksum(path).encode() + closing)
 
 
 def set_companion_checksums(path: Path, checksums: Collection[str]) -> None:
@@ -91,7 +91,7 @@ def set_companion_checksums(path: Path, checksums: Collection[str]) -> None:
     path.write_bytes(body + marker + fields[:start] + companions + fields[end:])
 
 
-def seal_of(path: Path) -> Seal | None:
+def read_seal(path: Path) -> Seal | None:
     """Read a file's seal. Return None if the file is missing, has none, or was changed since."""
     try:
         with path.open("rb") as file:
@@ -100,7 +100,7 @@ def seal_of(path: Path) -> Seal | None:
         match = _FIELDS.fullmatch(fields)
         if not (marker and match):
             return None
-        if match["checksum"].decode() != digest(path, tail_start + len(body)):
+        if match["checksum"].decode() != file_checksum(path, tail_start + len(body)):
             return None
     except OSError:
         return None

@@ -15,7 +15,7 @@ from affectfusion.core.workbooks import WORKBOOKS, read_worksheets
 # The suffixes of workbooks that are refused, with advice on how to save them.
 _UNREADABLE_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 # The suffixes of the files that count as sheets.
-SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS, *_UNREADABLE_WORKBOOKS)
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS, *_UNREADABLE_WORKBOOKS)
 # The last line on which a header is looked for.
 _MAX_HEADER_LINE = 100
 # A pattern for an unsigned number, with a decimal point or comma.
@@ -62,14 +62,14 @@ class Row:
     def required(self, column: str) -> str:
         """Return a cell's text, or raise a `UsageError` if it is empty."""
         if not self.cells.get(column):
-            name = self.headings[column].spelled if column in self.headings else column
+            name = self.headings[column].original if column in self.headings else column
             raise self.error(
                 f"the {name.lower()} is empty. Fill it in, also below a merged cell, or remove "
                 "the row."
             )
         return self.cells[column]
 
-    def given(self, column: str) -> str:
+    def optional(self, column: str) -> str:
         """Return a cell's text, or "" if it is absent or marks a missing value, as "NA" does."""
         cell = self.cells.get(column, "")
         return "" if cell.lower() in MISSING else cell
@@ -77,7 +77,7 @@ class Row:
     def label(self) -> str:
         """Return the label, or "" if it is missing. "none" is kept, since it may be a class."""
         cell = self.cells.get("label", "")
-        return cell if cell.lower() == "none" else self.given("label")
+        return cell if cell.lower() == "none" else self.optional("label")
 
     def seconds(self, column: str, default: float | None = None, *, signed: bool = False) -> float:
         """Parse a time such as 75.5, 75,5, 1:15.5 or 0:01:15.5, into seconds.
@@ -112,7 +112,7 @@ class Row:
         if text.lower() in MISSING:
             return None
         if not re.fullmatch(rf"[-+]?{_DECIMAL}", text):
-            raise self.error(f'the {self.headings[column].spelled} "{text}" is not a number.')
+            raise self.error(f'the {self.headings[column].original} "{text}" is not a number.')
         return float(text.replace(",", "."))
 
     def interval(
@@ -150,7 +150,7 @@ def read_rows(
     required: Collection[str],
     *,
     roles: Collection[str] = ROLES,
-    most_bytes: int = MAX_BYTES,
+    max_bytes: int = MAX_BYTES,
 ) -> list[Row]:
     """Read the rows below the first line that names every required column.
 
@@ -164,7 +164,7 @@ def read_rows(
         The names of the columns. A "duration" column satisfies "end".
     roles
         The columns that may also be headed by a synonym (see `headers`).
-    most_bytes
+    max_bytes
         The limit on the file's size.
 
     Raises
@@ -176,7 +176,7 @@ def read_rows(
     """
     rows_by_sheet: dict[str, list[Row]] = {}
     fullest_line: list[str] = []  # The likeliest header, which an error shows.
-    for sheet, lines in _candidate_sheets(table, most_bytes):
+    for sheet, lines in _candidate_sheets(table, max_bytes):
         for number, line in lines:
             headings = parse_header(line, roles)
             if _has_columns(headings, required):
@@ -200,7 +200,7 @@ def read_rows(
     return rows
 
 
-def folded(cell: str) -> str:
+def normalise_text(cell: str) -> str:
     """Normalise typed text for comparison, so that "Control", "control " and "control." match."""
     return " ".join(normalize("NFKC", cell).split()).casefold().rstrip(".")
 
@@ -248,7 +248,7 @@ def _parse_rows(
         if any(cells[len(names) :]) and table.suffix.lower() not in WORKBOOKS:
             raise row.error("more cells than the header has. Quote any cell with a separator.")
         repeats_header = all(
-            cells_by_name[name].lower() == heading.spelled.lower()
+            cells_by_name[name].lower() == heading.original.lower()
             for name, heading in headings.items()
         )
         if any(cells_by_name.values()) and not repeats_header:

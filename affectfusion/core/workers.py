@@ -20,10 +20,10 @@ from loky import ProcessPoolExecutor, cpu_count
 from loky.process_executor import TerminatedWorkerError
 
 from affectfusion.core.errors import AffectFusionError, UsageError
-from affectfusion.core.extras import require
+from affectfusion.core.extras import require_extra
 
 # The environment variables of every worker process.
-ENVIRONMENT = {
+WORKER_ENVIRONMENT = {
     # Jobs run in parallel already, so threads within a job would only compete for the cores.
     "OPENBLAS_NUM_THREADS": "1",
     # loky would take the memory of a long recording after a short one for a leak.
@@ -96,7 +96,7 @@ class Workers:
         return ((job, function(job)) for job in jobs)
 
 
-def heed_parent() -> None:
+def raise_if_parent_stopped() -> None:
     """Raise `KeyboardInterrupt` in a worker whose parent has been interrupted or has ended.
 
     Workers ignore Ctrl-C, so a long job calls this now and then. It then has a grace period in
@@ -114,7 +114,7 @@ def _map_in_processes(
 
     def new_pool() -> ProcessPoolExecutor:
         return ProcessPoolExecutor(
-            1, initializer=_init_worker, initargs=[worker_end], env=ENVIRONMENT
+            1, initializer=_init_worker, initargs=[worker_end], env=WORKER_ENVIRONMENT
         )
 
     # Each worker has its own pool, because a death breaks a whole pool and hides whose job it was.
@@ -196,7 +196,7 @@ def _init_worker(worker_end: Any) -> None:
 def _map_on_cluster(
     function: Callable[[Job], Result], jobs: Iterator[Job], address: str
 ) -> Iterator[tuple[Job, Result | WorkerDied]]:
-    require("distributed", extra="cluster", purpose="a cluster")
+    require_extra("distributed", extra="cluster", purpose="a cluster")
     from distributed import Client, KilledWorker, as_completed
 
     # Dask would send a user's own expert by a name that its workers cannot import.

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import counted, notify
+from affectfusion.core.notices import format_count, notify
 from affectfusion.corpora import (
     crema_d,
     emodb,
@@ -121,7 +121,7 @@ def _link_shared_speakers(clips: list[Clip], corpora: Collection[str]) -> list[C
         return clips
     linked = sorted(set().union(*shared))
     notify(
-        f"The tables of {' and '.join(linked)} share the names of {counted(len(shared), 'speaker')}"
+        f"The tables of {' and '.join(linked)} share the names of {format_count(len(shared), 'speaker')}"
         ", each of whom is taken for one person. If they are not, give each table as NAME=TABLE."
     )
     return [replace(clip, study=linked[0]) if clip.corpus in linked else clip for clip in clips]

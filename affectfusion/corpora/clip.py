@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from affectfusion.core.labels import canonical
+from affectfusion.core.labels import canonical_label
 
 # A digest is this many hexadecimal digits of a SHA-256.
 _DIGEST_LENGTH = 16
@@ -111,7 +111,7 @@ def identified(clips: Iterable[Clip]) -> list[Clip]:
     return [
         replace(
             clip,
-            label=canonical(clip.label),
+            label=canonical_label(clip.label),
             digest=_bytes_digest(clip.pixels) if clip.pixels else file_digest(clip.path),
         )
         for clip in clips

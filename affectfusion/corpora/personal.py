@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from affectfusion.core.labels import canonical
-from affectfusion.core.notices import counted, notify
-from affectfusion.core.sheets import SHEETS, NoHeader
+from affectfusion.core.labels import canonical_label
+from affectfusion.core.notices import format_count, notify
+from affectfusion.core.sheets import SHEET_SUFFIXES, NoHeader
 from affectfusion.corpora import table
 from affectfusion.corpora.clip import Clip, identified
 from affectfusion.media.paths import expand, files_in, recordings_in
@@ -33,7 +33,7 @@ def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
     from_tables: list[Clip] = []
     loose: list[Clip] = []
     for path in paths:
-        if path.suffix.lower() in SHEETS:
+        if path.suffix.lower() in SHEET_SUFFIXES:
             from_tables += table.read(path)
         elif not path.is_dir():
             loose.append(Clip(path, "neutral"))
@@ -42,7 +42,7 @@ def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
             _report_unlisted(path, folder_clips)
         else:
             for file in expand([path]):
-                folder_label = canonical(file.absolute().parent.name)
+                folder_label = canonical_label(file.absolute().parent.name)
                 loose.append(Clip(file, folder_label if folder_label in labels else "neutral"))
     listed = {clip.path.resolve() for clip in from_tables}
     clips = from_tables + [clip for clip in loose if clip.path.resolve() not in listed]
@@ -54,7 +54,7 @@ def _read_tables_in(folder: Path) -> list[Clip]:
     """Read every table of labels below a folder, skipping notes and our own results."""
     clips: list[Clip] = []
     for file in files_in(folder):
-        is_sheet = file.suffix.lower() in SHEETS and file.suffix.lower() != ".txt"
+        is_sheet = file.suffix.lower() in SHEET_SUFFIXES and file.suffix.lower() != ".txt"
         # Excel's lock files begin with "~$".
         if not is_sheet or file.name.startswith((".", "~$")) or _is_results(file):
             continue
@@ -72,7 +72,7 @@ def _report_unlisted(folder: Path, clips: list[Clip]) -> None:
     listed = {clip.path.resolve() for clip in clips}
     unlisted = [file for file in recordings_in(folder) if file.resolve() not in listed]
     if unlisted:
-        count = counted(len(unlisted), "recording")
+        count = format_count(len(unlisted), "recording")
         notify(f"Left out {count} that no table in {folder} labels, such as {unlisted[0]}.")
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import Heading, key
+from affectfusion.core.headers import Heading, normalise_heading
 from affectfusion.corpora.clip import Clip
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import GROUPS, SCALES
@@ -39,38 +39,47 @@ def rating_names(typed: str | Iterable[str]) -> list[str]:
     for name in typed.split(",") if isinstance(typed, str) else typed:
         name = name.strip()
         if name:
-            names_by_key[key(name)] = key(name) if key(name) in SCALES else name
+            names_by_key[normalise_heading(name)] = (
+                normalise_heading(name) if normalise_heading(name) in SCALES else name
+            )
     names = list(names_by_key.values())
 
     taken = {name.lower() for name in Columns((), extras=tuple(GROUPS)).declared}
     branch_columns: set[str] = set()
     for branch in BUILT_IN_BRANCHES:
-        branch_columns.update(branch.prefix + key(name) for name in (*names, *SCALES))
+        branch_columns.update(branch.prefix + normalise_heading(name) for name in (*names, *SCALES))
     for name in names:
-        columns = {key(name), *(branch.prefix + key(name) for branch in BUILT_IN_BRANCHES)}
-        clashes = columns & taken or key(name) in branch_columns
-        if clashes or re.search(r"(^|_)p_|_embedding$", key(name)):
+        columns = {
+            normalise_heading(name),
+            *(branch.prefix + normalise_heading(name) for branch in BUILT_IN_BRANCHES),
+        }
+        clashes = columns & taken or normalise_heading(name) in branch_columns
+        if clashes or re.search(r"(^|_)p_|_embedding$", normalise_heading(name)):
             raise UsageError(
                 f'the results have a column like "{name}" already. Give the rating another name, '
-                f'such as "rated_{key(name)}".'
+                f'such as "rated_{normalise_heading(name)}".'
             )
     return names
 
 
 def columns_of(name: str, headings: Mapping[str, Heading]) -> list[str]:
     """Find a rating's column among a table's `headings`, or else its raters', as `valence_1`."""
-    spellings = {column: key(heading.spelled) for column, heading in headings.items()}
-    exact = [column for column, spelling in spellings.items() if spelling == key(name)]
+    spellings = {
+        column: normalise_heading(heading.original) for column, heading in headings.items()
+    }
+    exact = [
+        column for column, spelling in spellings.items() if spelling == normalise_heading(name)
+    ]
     if exact:
         return exact
-    pattern = rf"{re.escape(key(name))}({_RATER_SUFFIX})"
+    pattern = rf"{re.escape(normalise_heading(name))}({_RATER_SUFFIX})"
     return [column for column, spelling in spellings.items() if re.fullmatch(pattern, spelling)]
 
 
 def select_ratings(clips: Sequence[Clip], names: Sequence[str]) -> list[Clip]:
     """Keep only the ratings with these `names`. Raise `UsageError` for one that no clip has."""
     for name in names:
-        if not any({name, key(name)} & clip.ratings.keys() for clip in clips):
+        if not any({name, normalise_heading(name)} & clip.ratings.keys() for clip in clips):
             available: set[str] = set()
             for clip in clips:
                 available.update(clip.ratings, clip.columns)
@@ -80,7 +89,7 @@ def select_ratings(clips: Sequence[Clip], names: Sequence[str]) -> list[Clip]:
     for clip in clips:
         ratings = {}
         for name in names:
-            for spelling in (name, key(name)):
+            for spelling in (name, normalise_heading(name)):
                 if spelling in clip.ratings:
                     ratings[name] = clip.ratings[spelling]
         selected.append(replace(clip, ratings=ratings))

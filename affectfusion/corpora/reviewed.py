@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import counted, notify
+from affectfusion.core.notices import format_count, notify
 from affectfusion.corpora.clip import Clip, Place, speaker_name
 from affectfusion.corpora.layout import match_unicode_form
 from affectfusion.media.fingerprint import fingerprint
@@ -30,7 +30,9 @@ def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
     labelled = [row for row in corrections if row.label and not row.unusable]
     readable = [row for row in labelled if row.box or row.heard]
     if blank := len(labelled) - len(readable):
-        notify(f"Left out {counted(blank, 'correction')} with neither a face nor a voice to read.")
+        notify(
+            f"Left out {format_count(blank, 'correction')} with neither a face nor a voice to read."
+        )
     _check_fingerprints(labelled)
     for row in readable:
         start_s, end_s = row.span or (0.0, 0.0)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
-from affectfusion.core.headers import key
-from affectfusion.core.labels import is_several
-from affectfusion.core.notices import counted, notify
+from affectfusion.core.headers import normalise_heading
+from affectfusion.core.labels import holds_several_labels
+from affectfusion.core.notices import format_count, notify
 from affectfusion.core.sheets import NoHeader, Row, read_rows
 from affectfusion.corpora import reviewed
 from affectfusion.corpora.clip import Clip, speaker_name
@@ -72,7 +72,7 @@ def _read_rows(table: Path, ratings: Sequence[str]) -> list[Row]:
     """Read below the header that has `file` and a rating or `label`."""
     for rating in ratings:
         with suppress(NoHeader):
-            return read_rows(table, ["file", key(rating)])
+            return read_rows(table, ["file", normalise_heading(rating)])
     # A rating may have only raters' columns, such as `valence_1`, so `file` alone must do.
     return read_rows(table, ["file"] if ratings else ["file", "label"])
 
@@ -91,13 +91,13 @@ def _drop_missing_labels(rows: Sequence[Row]) -> list[Row]:
     """Drop the rows whose label is a missing value of R or SPSS, such as "NA". Refuse a blank."""
     labelled = [row for row in rows if row.required("label") and row.label()]
     if missing := len(rows) - len(labelled):
-        notify(f"{rows[0].table}: left out {counted(missing, 'row')} whose label is missing.")
+        notify(f"{rows[0].table}: left out {format_count(missing, 'row')} whose label is missing.")
     return labelled
 
 
 def _parse_label(row: Row) -> str:
     label = row.label()
-    if is_several(label):
+    if holds_several_labels(label):
         raise row.error(
             f'"{label}" is several labels. Give each a row, or if it is one class, join its words '
             "with an underscore."

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, runs
+from affectfusion.core.arrays import Array, find_runs
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.descriptions.movements import Movements
 from affectfusion.results.prediction import Gesture
@@ -181,7 +181,7 @@ def _find_pulses(
         [np.median(intensities[np.abs(times_s - time_s) <= half_window_s]) for time_s in times_s]
     )
     rise = intensities - baseline
-    for first, stop in runs(rise > min_rise / 2):
+    for first, stop in find_runs(rise > min_rise / 2):
         onset_or_offset_unseen = first == 0 or stop == len(intensities)
         if onset_or_offset_unseen or stop - first < min_frames:
             continue

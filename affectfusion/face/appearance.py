@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, unit
+from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.shipped import perception_graph
 from affectfusion.face.action_units import intensities, measures
 from affectfusion.face.alignment import HEAD_CROP_SIZE
@@ -114,7 +114,7 @@ def _embed_texture(face: FaceObservation) -> Array:
     points_in_crop = (face.points[:, :2] - translation) @ np.linalg.inv(linear).T
     yaw, _, _ = face.pose
     texture = visible_half(half_faces(face.head_crop, points_in_crop), yaw)
-    return unit(perception_graph("appearance.onnx")(texture[None])[0])
+    return l2_normalise(perception_graph("appearance.onnx")(texture[None])[0])
 
 
 def _embed_colours(face: FaceObservation, grid: Array, angle: float, skin: Array) -> list[Array]:
@@ -144,7 +144,7 @@ def _kernel_mean(points: Array) -> Array:
     (random Fourier features; Rahimi and Recht, 2007).
     """
     phases = points @ _random_frequencies(points.shape[1])
-    return unit(np.concatenate([np.cos(phases).sum(axis=0), np.sin(phases).sum(axis=0)]))
+    return l2_normalise(np.concatenate([np.cos(phases).sum(axis=0), np.sin(phases).sum(axis=0)]))
 
 
 @cache

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from affectfusion.core.notices import counted, notify
+from affectfusion.core.notices import format_count, notify
 
 # The lower-case suffixes of still pictures, audio files and video files.
 PICTURES = set(
@@ -103,7 +103,7 @@ def _report_skipped(folder: Path, files: Iterable[Path]) -> None:
     if counts:
         summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
         notify(
-            f"Skipped {counted(counts.total(), 'file')} in {folder} that seemed to be no "
+            f"Skipped {format_count(counts.total(), 'file')} in {folder} that seemed to be no "
             f"recordings ({summary}). A file that you name is always tried."
         )
 

@@ -15,7 +15,7 @@ from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import ModelError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.networks import Network
-from affectfusion.core.outputs import Output, text
+from affectfusion.core.outputs import Output, text_writer
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.experts import expert_class
 from affectfusion.model.branch_stacker import BranchStacker
@@ -78,7 +78,7 @@ def save_model(model: Model, output: Output) -> None:
             for name, provenance in model.provenance.items()
         },
     }
-    output.write(text(json.dumps(manifest, indent=1)))
+    output.write(text_writer(json.dumps(manifest, indent=1)))
     for path in folder.iterdir():
         if PART_NAME.fullmatch(path.name) and path.name not in parts.written:
             path.unlink()

@@ -11,7 +11,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.branches import FUSED, Branch, branch_masks
-from affectfusion.core.keys import key_of
+from affectfusion.core.keys import hash_key
 from affectfusion.core.networks import Network
 from affectfusion.core.settings import SettingValues
 from affectfusion.experts import Expert, Head
@@ -175,7 +175,7 @@ class Model:
         names = {}
         for name, fitted in self.experts.items():
             network = self.networks.get(fitted.expert.network or "")
-            key = key_of(fitted.expert.version, network and network.signature)
+            key = hash_key(fitted.expert.version, network and network.signature)
             names[name] = f"{name}#{key[:12]}"
         return names
 

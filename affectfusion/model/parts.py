@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.core.atomic import create_like, replacing
+from affectfusion.core.atomic import atomic_replace, create_like
 from affectfusion.core.errors import ModelError
 from affectfusion.core.graphs import Graph
 from affectfusion.core.shipped import WEIGHTS
@@ -129,7 +129,7 @@ class PartStore:
 
     def _write(self, stem: str, suffix: str, content: bytes) -> str:
         name = f"{_safe_stem(stem)}.{short_checksum(content)}.{suffix}"
-        with replacing(self.folder / name) as draft:
+        with atomic_replace(self.folder / name) as draft:
             create_like(self.folder / MANIFEST, draft)
             draft.write_bytes(content)
         self.written.add(name)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, unit
+from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.media.pixels import thumbnail
 
@@ -104,7 +104,7 @@ class ShotDetector:
     def __call__(self, time_s: float, frame_rgb: Array) -> FrameChange:
         """Classify the next frame. A dissolve is reported late, once enough of it has shown."""
         colours = thumbnail(frame_rgb, _THUMBNAIL_CELLS, _SAMPLES_PER_CELL)
-        current = _Thumbnail(time_s, colours, unit((colours - colours.mean()).ravel()))
+        current = _Thumbnail(time_s, colours, l2_normalise((colours - colours.mean()).ravel()))
 
         change = self._detect_abrupt_change(current) if self._history else FrameChange.NONE
         if not change.is_shot_boundary and self._ends_dissolve(current):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, runs, unit
+from affectfusion.core.arrays import Array, find_runs, l2_normalise
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.active_speaker import ActiveSpeakerSettings, visible_lips
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
@@ -369,7 +369,7 @@ def detect_embedding_changes(
 
     # 2. Merge the neighbours that are furthest above their threshold, until all are below it.
     while len(edges) > 2:
-        centroids = unit(np.diff(cumulative[edges], axis=0))
+        centroids = l2_normalise(np.diff(cumulative[edges], axis=0))
         similarities = (centroids[1:] * centroids[:-1]).sum(axis=1)
         chance = threshold.chance_s / (np.diff(speech_clock.elapsed[edges]) * TICK_S)
         limits = threshold.similarity + threshold.break_bonus * np.isin(edges[1:-1], breaks)
@@ -412,7 +412,9 @@ def _optimal_partition(
 
 def _gap_midpoints(is_speech: Array, min_ticks: int) -> list[int]:
     """Return the middle of each gap in the speech of at least `min_ticks`, longest gap first."""
-    gaps = [range(start, stop) for start, stop in runs(~is_speech) if stop - start >= min_ticks]
+    gaps = [
+        range(start, stop) for start, stop in find_runs(~is_speech) if stop - start >= min_ticks
+    ]
     return [(gap.start + gap.stop) // 2 for gap in sorted(gaps, key=len, reverse=True)]
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, unit
+from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.settings import Sections, StageSettings, setting
 from affectfusion.face.cover import OcclusionSettings, hidden_parts
 from affectfusion.face.detector import FaceDetectionSettings
@@ -380,5 +380,5 @@ def _surroundings_correlation(before: FaceObservation, after: FaceObservation) -
         for face in (before, after)
     ]
     patches = np.array(colours, np.float32).reshape(2, -1)
-    first, second = unit(patches - patches.mean(axis=1, keepdims=True))
+    first, second = l2_normalise(patches - patches.mean(axis=1, keepdims=True))
     return float(first @ second)

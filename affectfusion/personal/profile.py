@@ -19,10 +19,10 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import ModelError
-from affectfusion.core.keys import key_of
+from affectfusion.core.keys import hash_key
 from affectfusion.core.limits import read_bytes
-from affectfusion.core.outputs import Output, locked
-from affectfusion.core.seals import digest
+from affectfusion.core.outputs import Output, output_lock
+from affectfusion.core.seals import file_checksum
 from affectfusion.face.action_units import measures
 from affectfusion.model.migrations import vector_name_1
 from affectfusion.model.model import Model
@@ -106,7 +106,7 @@ class Sample:
     def digest(self) -> str:
         """A hash of the sample's content, which is the same after it is saved and read again."""
         vector_bytes = [vector.tobytes() for vector in self.vectors.values()]
-        return key_of(self.label, self.correction, vector_bytes)
+        return hash_key(self.label, self.correction, vector_bytes)
 
 
 def mean_features(model: Model, features: Mapping[str, Array | None]) -> dict[str, Array]:
@@ -285,7 +285,7 @@ class Profile:
         Output
             Nothing is locked or written yet.
         """
-        is_source_file = path.is_file() and digest(path) == self.source
+        is_source_file = path.is_file() and file_checksum(path) == self.source
         author = f"calibrate:{self.inputs or self.identity}"
         return Output(path, author, overwrite or is_source_file, inputs)
 
@@ -305,7 +305,7 @@ class Profile:
         UsageError
             If the file may not be replaced, or cannot be written.
         """
-        with locked(Path(path)), self.output(Path(path), overwrite).claimed() as output:
+        with output_lock(Path(path)), self.output(Path(path), overwrite).claim() as output:
             output.write(lambda draft: draft.write_bytes(self.to_bytes()))
 
     @classmethod
@@ -319,7 +319,7 @@ class Profile:
         """
         try:
             content = read_bytes(path, _MAX_FILE_BYTES, error=ModelError)
-            checksum = digest(path)
+            checksum = file_checksum(path)
             archive = np.load(io.BytesIO(content), allow_pickle=False)
             header = json.loads(archive["about"].item())
             if header["format"] != FORMAT or header["version"] > FORMAT_VERSION:

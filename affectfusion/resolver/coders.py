@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from affectfusion.core.sheets import folded
+from affectfusion.core.sheets import normalise_text
 from affectfusion.media.paths import shared_parts
 from affectfusion.resolver.file_names import FileNameMatch, FileNames
 from affectfusion.resolver.people import Who
@@ -81,5 +81,5 @@ def _group_by_remainder(matches: Mapping[Path, FileNameMatch]) -> Iterable[list[
     """Group the files whose names are equal apart from recordings, generic words and case."""
     groups = defaultdict(list)
     for path, match in matches.items():
-        groups[folded(strip_generic_words(match.remainder))].append(path)
+        groups[normalise_text(strip_generic_words(match.remainder))].append(path)
     return groups.values()

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import listed
+from affectfusion.core.notices import format_list
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.paths import printable, shared_parts
 from affectfusion.resolver.identity import RecordingIdentity, is_file
@@ -75,14 +75,14 @@ class Recordings:
             return names[0]
         same_name = [identity.name for identity in self._ending_in(parts_of(path.name))]
         if names:
-            problem = f"fits several recordings in these results, such as: {listed(names)}"
+            problem = f"fits several recordings in these results, such as: {format_list(names)}"
         elif any(self[name].content for name in same_name) and path.is_file():
             problem = (
-                f"is not the {listed(same_name)} of these results: its content differs. If it was "
+                f"is not the {format_list(same_name)} of these results: its content differs. If it was "
                 "edited or converted, score it again"
             )
         else:
-            others = listed(same_name or self._by_name)
+            others = format_list(same_name or self._by_name)
             problem = f"is not among the recordings in these results, such as: {others}"
         raise UsageError(f"{path} {problem}.")
 
@@ -100,7 +100,7 @@ class Recordings:
         if is_file(path) or not names:
             return self.of_file(path)
         if len(names) > 1:
-            raise UsageError(f"{path} fits several recordings, such as: {listed(names)}.")
+            raise UsageError(f"{path} fits several recordings, such as: {format_list(names)}.")
         return names[0]
 
     def of_files(self, files: Iterable[tuple[Path, str]]) -> dict[tuple[Path, str], str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import counted, listed
+from affectfusion.core.notices import format_count, format_list
 from affectfusion.core.sheets import Row
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.resolver.tokens import normalise_token
@@ -126,9 +126,7 @@ class RowResolver:
         if not self._unmatched:
             return
         names = dict.fromkeys(map(self._describe, self._unmatched))
-        message = (
-            f"{counted(len(self._unmatched), 'row')} for nobody in the results: {listed(names)}."
-        )
+        message = f"{format_count(len(self._unmatched), 'row')} for nobody in the results: {format_list(names)}."
         if len(self._unmatched) == self._row_count:
             if self._participant_column and not self._file_column:
                 message += " A `file` column, here or in --participants, says whose a recording is."
@@ -143,7 +141,7 @@ class RowResolver:
         file = self._recording_by_cell.get(row.cells[self._file_column])
         if not file:
             return {}
-        if not participant or row.given("person"):
+        if not participant or row.optional("person"):
             return {file: None}
         matches = self._roster.match_participant(participant)
         if file in matches:
@@ -168,7 +166,7 @@ class RowResolver:
 
     def _choose(self, row: Row, file: str, candidates: list[str] | None) -> list[str]:
         """Choose a row's people within one recording."""
-        if name := row.given("person"):
+        if name := row.optional("person"):
             person = self._roster.match_person(file, name)
             has_id = (file, person) in self._roster.participant_ids
             is_other_participant = has_id and candidates is not None and person not in candidates
@@ -184,7 +182,7 @@ class RowResolver:
         """Say whom a row names, for a message: `p07.mp4 person 2`."""
         columns = (self._file_column, self._participant_column)
         words = [row.cells[column] for column in columns if row.cells.get(column)]
-        if person := row.given("person"):
+        if person := row.optional("person"):
             words.append(f"person {person}")
         return " ".join(words) or self._path.stem
 
@@ -202,6 +200,6 @@ def ambiguous_participant_error(
         The recording, and the candidates in it.
     """
     return row.error(
-        f'"{participant}" may be any of the people in {file}: {listed(people)}. Say which in a '
+        f'"{participant}" may be any of the people in {file}: {format_list(people)}. Say which in a '
         "`person` column."
     )

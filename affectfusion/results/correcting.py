@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import counted, notify
+from affectfusion.core.notices import format_count, notify
 from affectfusion.results.anchoring import resolve
 from affectfusion.results.corrections import Correction
 from affectfusion.results.merging import details_without_label
@@ -41,7 +41,7 @@ def fitted(timeline: Timeline, corrections: ByFile) -> ByFile:
         unfit += [match.correction for match in match_rows(rows, fitting) if not match.indices]
         if unfit:
             notify(
-                f"{file}: no row fits {counted(len(unfit), 'correction')}: "
+                f"{file}: no row fits {format_count(len(unfit), 'correction')}: "
                 f"{describe_corrections(unfit)}. "
                 "Was it scored anew? What does not fit stays in the table, and is not applied."
             )

@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from affectfusion.core.atomic import replacing
-from affectfusion.core.labels import canonical
+from affectfusion.core.atomic import atomic_replace
+from affectfusion.core.labels import canonical_label
 from affectfusion.core.sheets import Row, read_rows
 from affectfusion.media.paths import way_to
 from affectfusion.results.prediction import Prediction
@@ -149,7 +149,7 @@ def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
     carried = chain.from_iterable(correction.carried for correction in corrections)
     names = [*_COLUMNS, *dict.fromkeys(carried)]
     rows = (dict.fromkeys(names) | _to_cells(correction, table) for correction in corrections)
-    with replacing(table) as draft, text_file(draft) as file:
+    with atomic_replace(table) as draft, text_file(draft) as file:
         write_csv(file, rows, names)
 
 
@@ -197,14 +197,16 @@ def _parse_correction(row: Row) -> Correction:
         person=as_whole(row.required("person")),
         scored=scored_times,
         span=span,
-        label=canonical(cells["label"]),
+        label=canonical_label(cells["label"]),
         unusable=_parse_flag(row, "unusable"),
         name=cells["name"],
         same_as=as_whole(cells["same_as"]),
         blind=_parse_flag(row, "blind"),
         heard=_parse_flag(row, "heard"),
         carried={
-            row.headings[name].spelled: cell for name, cell in cells.items() if name not in _COLUMNS
+            row.headings[name].original: cell
+            for name, cell in cells.items()
+            if name not in _COLUMNS
         },
         anchor=anchor,
         same_as_anchor=_parse_anchor(row, _SAME_AS_ANCHOR_COLUMNS),

@@ -16,7 +16,7 @@ from typing import Any
 from affectfusion import __version__
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_bytes
-from affectfusion.core.outputs import Output, locked, require_suffix, text
+from affectfusion.core.outputs import Output, output_lock, require_suffix, text_writer
 from affectfusion.media.paths import shared_parts
 from affectfusion.resolver.identity import with_absolute_paths, with_relative_paths
 from affectfusion.results.annotations import write_elan, write_textgrid, write_webvtt
@@ -75,7 +75,7 @@ class Destination:
             path: partial(_write_file, predictions, columns, sidecar)
             for path, predictions in rows.items()
         }
-        self.output.write(text(json.dumps(document, indent=1)), writers)
+        self.output.write(text_writer(json.dumps(document, indent=1)), writers)
 
 
 @contextmanager
@@ -113,10 +113,10 @@ def destination(
     output_paths = _output_paths(path, recordings)
     files = set(output_paths.values()) or {path}
     output = Output(_sidecar_path(path), author, overwrite, [*recordings, *inputs], files)
-    with locked(path):
+    with output_lock(path):
         if read_sidecar(path) and not any(file.exists() for file in files):
             output.path.unlink()  # Someone has deleted the results that it described.
-        with output.claimed():
+        with output.claim():
             yield Destination(output_paths, output)
 
 

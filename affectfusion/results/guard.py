@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import counted
-from affectfusion.core.outputs import refusal
+from affectfusion.core.notices import format_count
+from affectfusion.core.outputs import overwrite_error
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.anchoring import resolve
 from affectfusion.results.corrections import read_corrections, table_beside
@@ -84,14 +84,16 @@ class CorrectionsGuard:
         lost += [match.correction for match in match_rows(rows, fitting) if not _fits(match, rows)]
         lost += [correction for correction in fitting if correction.label not in ("", *labels)]
         if lost:
-            count = counted(len(lost), "correction")
+            count = format_count(len(lost), "correction")
             raise self._error(
                 f"the new rows of {file} would not fit {count}, such as "
                 f"{describe_corrections(lost[:_MAX_LISTED])}"
             )
 
     def _error(self, problem: str) -> UsageError:
-        return refusal(self._results, f"has corrections in {self._table.name}, and {problem}")
+        return overwrite_error(
+            self._results, f"has corrections in {self._table.name}, and {problem}"
+        )
 
 
 def _fits(match: RowMatch, rows: Sequence[Prediction]) -> bool:

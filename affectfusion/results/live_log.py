@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from affectfusion.core.atomic import InUse, writing_to
+from affectfusion.core.atomic import FileInUse, report_write_errors
 from affectfusion.core.notices import notify
-from affectfusion.core.outputs import locked, refusal, refuse_inputs, require_suffix
+from affectfusion.core.outputs import output_lock, overwrite_error, refuse_inputs, require_suffix
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tables import text_file, write_csv, write_jsonl
@@ -35,7 +35,7 @@ def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, restart: bool 
     UsageError
         On any other failure, such as a full disk.
     """
-    with writing_to(path):
+    with report_write_errors(path):
         file = text_file(path, "w" if restart else "a")
         size = os.fstat(file.fileno()).st_size
         try:
@@ -84,7 +84,7 @@ def live_log(
 
     def flush() -> None:
         nonlocal started
-        with suppress(InUse):
+        with suppress(FileInUse):
             append_rows(path, pending, restart=not started)
             started = True
             pending.clear()
@@ -94,11 +94,11 @@ def live_log(
             pending.append(columns.row(prediction))
             flush()
 
-    with locked(path):
+    with output_lock(path):
         # A session cannot be run again, so not even its own command replaces its log.
         if path.exists() and path.stat().st_size and not overwrite:
-            raise refusal(path, "exists")
-        with writing_to(path):
+            raise overwrite_error(path, "exists")
+        with report_write_errors(path):
             text_file(path, "a").close()
         try:
             yield append

@@ -17,7 +17,7 @@ import numpy as np
 
 from affectfusion.core.branches import load_branches
 from affectfusion.core.errors import UsageError
-from affectfusion.core.labels import canonical
+from affectfusion.core.labels import canonical_label
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import PROBABILITY
 from affectfusion.results.table_readers import REQUIRED_COLUMNS, Batch, read_batches, row_number
@@ -155,7 +155,7 @@ class ResultsParser:
 
     def _parse_label(self, cell: str) -> str:
         labels = self.columns.labels
-        label = cell if cell in labels else canonical(cell)
+        label = cell if cell in labels else canonical_label(cell)
         if label not in labels:
             raise _BadRow(f': "{label}" is none of {", ".join(labels)}.')
         return label

@@ -17,7 +17,7 @@ import numpy as np
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import Heading, parse_header
-from affectfusion.core.limits import require_room, room
+from affectfusion.core.limits import max_loadable_bytes, require_fits_in_memory
 from affectfusion.core.sheets import Row, read_rows
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import GROUPS, SCALES
@@ -66,7 +66,7 @@ def read_batches(path: Path, growth: float) -> Iterator[Batch]:
     if path.suffix.lower() not in READERS:
         raise UsageError(f"{path}: results are read from .csv, .xlsx, .jsonl and .parquet files.")
     try:
-        require_room(path, growth)
+        require_fits_in_memory(path, growth)
         yield from READERS[path.suffix.lower()](path)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
@@ -106,8 +106,8 @@ def _read_sheet(path: Path) -> Iterator[Batch]:
 
 
 def _sheet_rows(path: Path) -> list[Row]:
-    require_room(path, OBJECT_GROWTH)
-    return read_rows(path, REQUIRED_COLUMNS, roles=(), most_bytes=room(OBJECT_GROWTH))
+    require_fits_in_memory(path, OBJECT_GROWTH)
+    return read_rows(path, REQUIRED_COLUMNS, roles=(), max_bytes=max_loadable_bytes(OBJECT_GROWTH))
 
 
 def _split_plain_csv(path: Path) -> Iterator[Batch]:
@@ -163,7 +163,7 @@ def _column_name(heading: Heading) -> str:
     if heading.name in _SPELLINGS:
         return _SPELLINGS[heading.name]
     is_probability = re.search(r"(^|_)p_", heading.name)
-    return as_written(heading.spelled.lower() if is_probability else heading.spelled)
+    return as_written(heading.original.lower() if is_probability else heading.original)
 
 
 def _read_jsonl(path: Path) -> Iterator[Batch]:

@@ -5,7 +5,7 @@ from itertools import chain
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
-from affectfusion.core.keys import key_of
+from affectfusion.core.keys import hash_key
 from affectfusion.review.routes import review_routes
 from affectfusion.review.work import Review
 from affectfusion.serving.server import new_app
@@ -16,7 +16,7 @@ def create_app(review: Review) -> FastAPI:
     # The address holds a hash of the table and the rows, so that a page which is still open from
     # other results cannot write into this table.
     rows = chain.from_iterable(recording.timeline for recording in review.items)
-    key = key_of(review.table, [(row.file, row.person, row.span) for row in rows])[:12]
+    key = hash_key(review.table, [(row.file, row.person, row.span) for row in rows])[:12]
     app = new_app()
     app.include_router(review_routes({key: review}.get))
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import counted, notify
+from affectfusion.core.notices import format_count, notify
 from affectfusion.core.outputs import refuse_inputs, require_suffix
 from affectfusion.core.progress import Progress
 from affectfusion.media.paths import recordings_in
@@ -121,7 +121,9 @@ def _match_folder(folder: Path, scored: Recordings, results: Path) -> dict[Path,
     if not names:
         raise UsageError(f"{results} has none of the recordings in {folder}.")
     if unscored := [file for file in files if file not in names]:
-        notify(f"{results} lacks {counted(len(unscored), 'recording')}, such as {unscored[0]}.")
+        notify(
+            f"{results} lacks {format_count(len(unscored), 'recording')}, such as {unscored[0]}."
+        )
     return names
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from affectfusion.core.atomic import writing_to
+from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import AffectFusionError, MediaError
 from affectfusion.media.content import Content, OpenFile, require_bytes
 from affectfusion.media.playback import Playback, playback_of, write_copy
@@ -115,7 +115,10 @@ class Source:
 
     def _transcode(self) -> None:
         try:
-            with writing_to(self._copy_path), opened(self._path, self._upload_name) as content:
+            with (
+                report_write_errors(self._copy_path),
+                opened(self._path, self._upload_name) as content,
+            ):
                 audio_file, audio_stream = scored_sound(self._path, self._timeline)
                 write_copy(content, self._copy_path, audio_file, audio_stream, self._on_progress)
         except AffectFusionError as error:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_bytes
-from affectfusion.core.outputs import locked
+from affectfusion.core.outputs import output_lock
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.results.anchoring import Resolved, anchored, resolve
 from affectfusion.results.correcting import corrected, fitted
@@ -136,7 +136,7 @@ class Review:
         blind
             Whether the model's labels were hidden from the user.
         """
-        with self._lock, locked(self.table):
+        with self._lock, output_lock(self.table):
             recording = self.edited(number)
             old, new = recording.corrections, recording.corrections_after(edit, blind=blind)
             entry = HistoryEntry(number, edit.row, _difference(old, new), _difference(new, old))
@@ -150,7 +150,7 @@ class Review:
         from_stack, to_stack = self._undo_stack, self._redo_stack
         if redo:
             from_stack, to_stack = to_stack, from_stack
-        with self._lock, locked(self.table):
+        with self._lock, output_lock(self.table):
             if not from_stack:
                 raise UsageError(f"there is nothing to {'redo' if redo else 'undo'}.")
             last = from_stack[-1]

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from affectfusion.core.errors import ModelError
-from affectfusion.core.progress import Progress, unreported
-from affectfusion.core.workers import WorkerDied, Workers, heed_parent
+from affectfusion.core.progress import Progress, no_progress
+from affectfusion.core.workers import WorkerDied, Workers, raise_if_parent_stopped
 from affectfusion.experts.base import Expert
 from affectfusion.experts.registry import BUILT_IN, register
 from affectfusion.media.paths import printable
@@ -39,7 +39,7 @@ class _Job(NamedTuple):
 
 
 def score_files(
-    files: Mapping[Path, SideInputs], task: Task, workers: Workers, progress: Progress = unreported
+    files: Mapping[Path, SideInputs], task: Task, workers: Workers, progress: Progress = no_progress
 ) -> Iterator[tuple[Path, ScoredRecording]]:
     """Score recordings in parallel. One that fails gets an error row, and the rest go on.
 
@@ -156,7 +156,7 @@ class _WorkerTask:
             register(name, expert)
         model = _load_model_once(self.folder, self.identity)
         task = Task(model, self.options, self.profile, settings=self.settings)
-        return _score_job(task, self.spread, lambda time_s: heed_parent(), job)
+        return _score_job(task, self.spread, lambda time_s: raise_if_parent_stopped(), job)
 
 
 @lru_cache(maxsize=2)

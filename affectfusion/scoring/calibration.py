@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.core.keys import key_of
+from affectfusion.core.keys import hash_key
 from affectfusion.core.settings import SettingsSource
-from affectfusion.core.sheets import SHEETS
+from affectfusion.core.sheets import SHEET_SUFFIXES
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
 from affectfusion.corpora.personal import read_examples
@@ -76,14 +76,14 @@ def calibrate(
     _check_clips(clips, loaded_model.labels)
 
     clip_keys = [(*clip.content, clip.label) for clip in clips]
-    inputs_key = key_of(loaded_model.identity, initial.identity, clip_keys, person, history)
+    inputs_key = hash_key(loaded_model.identity, initial.identity, clip_keys, person, history)
     if changed := stage_settings.changed():
-        inputs_key = key_of(inputs_key, changed)
+        inputs_key = hash_key(inputs_key, changed)
     result = replace(initial, history=history or initial.history, inputs=inputs_key)
     input_files = [*input_paths, *(clip.path for clip in clips)]
-    with result.output(Path(output), overwrite, input_files).claimed() if output else nullcontext():
+    with result.output(Path(output), overwrite, input_files).claim() if output else nullcontext():
         fit = Fit(loaded_model, initial, stage_settings)
-        only_tables = all(path.suffix.lower() in SHEETS for path in input_paths)
+        only_tables = all(path.suffix.lower() in SHEET_SUFFIXES for path in input_paths)
         adds_to_profile = only_tables and initial.samples and not initial.outdated(loaded_model)
         samples: list[Sample] = []
         for clip in clips:

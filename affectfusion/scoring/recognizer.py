@@ -13,8 +13,8 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.core.keywords import check_keywords, spelled_out
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.keywords import check_keywords, expand_signature
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.settings import SettingsSource, SettingValues
 from affectfusion.core.workers import Workers
 from affectfusion.media.events import Source
@@ -36,7 +36,7 @@ from affectfusion.scoring.task import Task
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 # This decorator lists each option and its default in a method's signature, in place of `**options`.
-_with_options = spelled_out(Keywords, SimpleNamespace(**vars(Options()), settings=None))
+_with_options = expand_signature(Keywords, SimpleNamespace(**vars(Options()), settings=None))
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Recognizer:
         recording: Scorable,
         *,
         jobs: int | None = 1,
-        progress: Progress = unreported,
+        progress: Progress = no_progress,
         **options: Unpack[Keywords],
     ) -> Timeline:
         """Score one recording, or every recording in a folder.
@@ -135,7 +135,7 @@ class Recognizer:
         *,
         jobs: int | None = None,
         cluster: str | None = None,
-        progress: Progress = unreported,
+        progress: Progress = no_progress,
         **options: Unpack[Keywords],
     ) -> Timeline:
         """Score many recordings in parallel.
@@ -188,7 +188,7 @@ class Recognizer:
         overwrite: bool = False,
         jobs: int | None = None,
         cluster: str | None = None,
-        progress: Progress = unreported,
+        progress: Progress = no_progress,
         **options: Unpack[Keywords],
     ) -> list[Prediction]:
         """Score many recordings into a file, storing each one's rows as it finishes.

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion import __version__
-from affectfusion.core.atomic import InUse, create_like, writing_to
-from affectfusion.core.keys import key_of
+from affectfusion.core.atomic import FileInUse, create_like, report_write_errors
+from affectfusion.core.keys import hash_key
 from affectfusion.core.notices import notify
-from affectfusion.core.outputs import locked
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.outputs import output_lock
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import Workers
 from affectfusion.media.paths import printable, recordings_in
 from affectfusion.resolver.recordings import Recordings
@@ -38,7 +38,7 @@ def score_into(
     files: Mapping[Path, SideInputs],
     task: Task,
     workers: Workers,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
     *,
     overwrite: bool = False,
 ) -> list[Prediction]:
@@ -76,13 +76,13 @@ def score_into(
     side_files = [path for path in (options.segments, options.audio, options.cues) if path]
     for side_file in side_files.copy():
         side_files += recordings_in(side_file)
-    task_key = key_of(FORMAT_VERSION, __version__, task.about, list(map(_stamp, side_files)))
-    keys = {file: key_of(task_key, file, _stamp(file), files[file]) for file in files}
+    task_key = hash_key(FORMAT_VERSION, __version__, task.about, list(map(_stamp, side_files)))
+    keys = {file: hash_key(task_key, file, _stamp(file), files[file]) for file in files}
     with destination(output, files, "score", overwrite=overwrite, inputs=side_files) as claimed:
         _anchor_corrections(output)
         guard = CorrectionsGuard(output, Recordings.of_paths(files), overwrite=overwrite)
         journal_path = output.with_name(f"{output.name}.partial")
-        with writing_to(output):
+        with report_write_errors(output):
             if not journal_path.exists():
                 create_like(output, journal_path)
             journal = Journal(journal_path)
@@ -94,19 +94,19 @@ def score_into(
                     guard.check(printable(file), journal[key], task.columns.labels)
             pending = {file: files[file] for file in batch.pending_files()}
             for file, scored in score_files(pending, task, workers, progress):
-                with writing_to(journal_path):
+                with report_write_errors(journal_path):
                     batch.add(file, scored)
                 if not was_interrupted(scored):
                     guard.check(printable(file), scored.rows, task.columns.labels)
                 now_s = time.monotonic()
                 if now_s >= next_save_s:
-                    with suppress(InUse):  # Someone has the rows so far open in a spreadsheet.
+                    with suppress(FileInUse):  # Someone has the rows so far open in a spreadsheet.
                         batch.save()
                     next_save_s = now_s + _SAVE_INTERVAL_FACTOR * (time.monotonic() - now_s)
             batch.save()
             complete = True
-        except InUse as error:
-            raise InUse(f"{error} The same command then saves what is scored.") from error
+        except FileInUse as error:
+            raise FileInUse(f"{error} The same command then saves what is scored.") from error
         except KeyboardInterrupt:
             batch.save()
             notify("Interrupted. The same command continues from the files that were finished.")
@@ -125,7 +125,7 @@ def _anchor_corrections(results: Path) -> None:
     """
     table, sidecar = table_beside(results), read_sidecar(results)
     if table.exists() and sidecar and numbered_as_in_version_1(sidecar):
-        with locked(table):
+        with output_lock(table):
             write_corrections(table, migrated_corrections(table))
 
 
@@ -145,7 +145,7 @@ class _Batch:
         journal: Journal,
     ) -> None:
         self._keys, self._task, self._claimed, self._journal = keys, task, claimed, journal
-        self._batch_key = key_of(list(keys.values()))[:12]
+        self._batch_key = hash_key(list(keys.values()))[:12]
         self._files_by_output: dict[Path, list[Path]] = defaultdict(list)
         for file, path in claimed.places.items():
             self._files_by_output[path].append(file)

@@ -65,7 +65,7 @@ class Scorer:
             Describer(model, options.cues, settings) if "aus" in options.extras else None
         )
         # An open segment is scored again as it grows, so its networks cache their recent crops.
-        networks = {name: network.remembering() for name, network in model.networks.items()}
+        networks = {name: network.with_cache() for name, network in model.networks.items()}
         self._provisional_model = replace(model, networks=networks)
         self._frame_reach_s = max(settings.frame_rows.frame_reach_s, 1.5 / options.fps)
 

@@ -10,8 +10,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from affectfusion.core.ahead import Rivals, Stage, in_process, in_turn, on_thread
 from affectfusion.core.errors import MediaError
+from affectfusion.core.prefetch import (
+    PriorityBalancer,
+    Stage,
+    prefetch_in_process,
+    prefetch_inline,
+    prefetch_on_thread,
+)
 from affectfusion.core.workers import WorkerDied
 from affectfusion.media.events import Event, Frame, Source
 from affectfusion.media.faults import Fault
@@ -66,15 +72,23 @@ def staged(source: Recording, pipeline: FacePipeline | None, *, spread: bool) ->
     elif use_process and isinstance(path, Path) and _opens_in_any_process(path):
         # The sound is decoded in this process, so that the face pipeline shares its GIL with
         # little else.
-        with closing(in_process(partial(_analyse_file, file, pipeline), _chunk_share)) as frames:
-            yield from in_turn(replace(source, medium=_AnalysedFile(path, frames)), _chunk_share)
+        with closing(
+            prefetch_in_process(partial(_analyse_file, file, pipeline), _chunk_share)
+        ) as frames:
+            yield from prefetch_inline(
+                replace(source, medium=_AnalysedFile(path, frames)), _chunk_share
+            )
     else:
         with closing(_analyse_events(source, pipeline, use_threads=use_threads)) as events:
-            yield from in_turn(events, _chunk_share)
+            yield from prefetch_inline(events, _chunk_share)
 
 
 def _prefetch(events: Source, *, use_thread: bool) -> Stage[Event]:
-    return on_thread(events, _chunk_share) if use_thread else in_turn(events, _chunk_share)
+    return (
+        prefetch_on_thread(events, _chunk_share)
+        if use_thread
+        else prefetch_inline(events, _chunk_share)
+    )
 
 
 def _analyse_events(source: Source, pipeline: FacePipeline, *, use_threads: bool) -> Stage[Event]:
@@ -94,7 +108,7 @@ def _opens_in_any_process(path: Path) -> bool:
 def _analyse_file(file: MediaFile, pipeline: FacePipeline) -> Iterator[Event | Fault]:
     """In the second process, yield the file's analysed frames, and then its decoding faults."""
     faults: list[Fault] = []
-    balance = Rivals()
+    balance = PriorityBalancer()
     frames = balance(file.read_frames(0.0, faults, pipeline.fps))
     yield from balance(_analyse_events(frames, pipeline, use_threads=True))
     yield from faults

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import key
-from affectfusion.core.notices import counted, notify
-from affectfusion.core.sheets import Row, folded, read_rows
+from affectfusion.core.headers import normalise_heading
+from affectfusion.core.notices import format_count, notify
+from affectfusion.core.sheets import Row, normalise_text, read_rows
 from affectfusion.media.paths import printable
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.recordings import Recordings
@@ -111,12 +111,12 @@ class IntervalFile:
         if is_results_header(headings):  # Of results, only what someone added is carried.
             added = Columns.of_header(list(headings)).carried
             carried = [column for column in carried if column in added]
-        self.columns = [headings[column].spelled for column in carried]
+        self.columns = [headings[column].original for column in carried]
 
         first_spellings: dict[str, str] = {}
         for row in rows:
             speaker = row.cells.get("speaker", "")
-            speaker = first_spellings.setdefault(folded(speaker), speaker)
+            speaker = first_spellings.setdefault(normalise_text(speaker), speaker)
             start_s, end_s = row.interval(signed=True)
             if end_s <= 0:  # BIDS may have events from before the recording began.
                 continue
@@ -151,9 +151,9 @@ class IntervalFile:
 
     def _notify_unused(self, names: Sequence[str]) -> None:
         if names:
-            rows = counted(sum(len(self._by_name[name]) for name in names), "row")
+            rows = format_count(sum(len(self._by_name[name]) for name in names), "row")
             notify(
-                f"{self.path} has {rows} for {counted(len(names), 'recording')} that you did not "
+                f"{self.path} has {rows} for {format_count(len(names), 'recording')} that you did not "
                 f"ask for, such as {names[0]}."
             )
 
@@ -167,7 +167,9 @@ def carried_names(user_columns: Iterable[str], result_columns: Columns) -> tuple
     taken, names = list(result_columns.declared), []
     for column in user_columns:
         name, next_name = column, f"segments_{column}"
-        while key(name) in map(key, taken) or not _reads_back_as_carried(key(name), result_columns):
+        while normalise_heading(name) in map(
+            normalise_heading, taken
+        ) or not _reads_back_as_carried(normalise_heading(name), result_columns):
             name, next_name = next_name, f"{next_name}_"
         taken.append(name)
         names.append(name)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, runs
+from affectfusion.core.arrays import Array, find_runs
 from affectfusion.people.embeddings import Voice
 from affectfusion.people.lip_sync import heard_articulation
 from affectfusion.segments.audio_buffer import AudioBuffer, ticks_to_intervals
@@ -63,7 +63,7 @@ class SpeechAnalysis:
         min_overlap = to_ticks(settings.speaker_change.min_turn_s)
         overlaps = [
             (onset, offset)
-            for onset, offset in runs(self._is_overlap)
+            for onset, offset in find_runs(self._is_overlap)
             if offset - onset >= min_overlap
         ]
         self.overlap_intervals = ticks_to_intervals(first_tick, overlaps)

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, joined_runs
+from affectfusion.core.arrays import Array, find_merged_runs
 from affectfusion.people.active_speaker import LipEvidence, lip_evidence, seconds_in_view
 from affectfusion.people.embeddings import Voice
 from affectfusion.people.records import Track
@@ -67,7 +67,7 @@ class WindowTurn:
         is_speech[-1] |= len(is_speech) - last <= max_breath / 2
         ranges = [
             (max(start - onset_delay, 0), stop)
-            for start, stop in joined_runs(is_speech, max_breath)
+            for start, stop in find_merged_runs(is_speech, max_breath)
         ]
         return ticks_to_intervals(to_ticks(self.start_s), ranges)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, joined_runs, runs
+from affectfusion.core.arrays import Array, find_merged_runs, find_runs
 from affectfusion.voice.activity import VadSettings, to_ticks
 
 
@@ -44,19 +44,19 @@ def confirm_utterances(
 
     # Drop the calls that are quiet for this window. The detector saw only what came before them.
     call = call.copy()
-    for start, stop in runs(call):
+    for start, stop in find_runs(call):
         peak = loudness[start:stop].max()
         call[start:stop] = peak >= settings.min_call_share_of_window * loudness.max()
     is_speech = likely | call
 
     starts_lead_in = np.zeros(len(likely), bool)
-    for start, _ in runs(likely):
+    for start, _ in find_runs(likely):
         starts_lead_in[max(start - lead_in, 0)] = True
-    for start, _ in runs(call):
+    for start, _ in find_runs(call):
         starts_lead_in[max(start - call_lead_in, 0)] = True
 
     audio_starts = []
-    for start, stop in joined_runs(is_speech, to_ticks(settings.max_utterance_pause_s)):
+    for start, stop in find_merged_runs(is_speech, to_ticks(settings.max_utterance_pause_s)):
         earliest = max(start - max(lead_in, call_lead_in), 0)
         audio_start = earliest + int(starts_lead_in[earliest:].argmax())
         is_sure = sure[start:stop].sum() >= min_sure

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, runs
+from affectfusion.core.arrays import Array, find_runs
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.voice.activity import to_ticks
 
@@ -82,7 +82,7 @@ def _preferred_length(
 ) -> int | None:
     """Apply the first endpointing rule that fits. Times are in ticks from the window's start."""
     now = len(is_speech)
-    speech_runs = runs(is_speech)
+    speech_runs = find_runs(is_speech)
     max_length, long_silence = to_ticks(settings.max_segment_s), to_ticks(settings.long_silence_s)
 
     # A silent window ends once so much more silence has followed that no speech can claim it.

@@ -12,7 +12,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from platformdirs import user_state_path
 
-from affectfusion.core.atomic import writing_to
+from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.serving.guard import Guard
 
@@ -113,7 +113,7 @@ def _stop_on_signals(server: uvicorn.Server) -> Iterator[None]:
 def _token() -> str:
     """Read or create the user's access token. It is stored, so an open page survives a restart."""
     path = user_state_path("affectfusion", appauthor=False) / "token"
-    with writing_to(path):
+    with report_write_errors(path):
         if not (path.exists() and path.stat().st_size):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)

@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
-from affectfusion.core.atomic import writing_to
+from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import UsageError
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S
@@ -108,7 +108,7 @@ def _session_log_routes(folder: Path) -> APIRouter:
     @router.delete("")
     def delete_log(name: str) -> None:
         path = find_log(name)
-        with writing_to(path):
+        with report_write_errors(path):
             table_beside(path).unlink(missing_ok=True)
             path.unlink()
 
@@ -132,7 +132,7 @@ def _file_routes(workspace: Workspace, max_bytes: int) -> APIRouter:
             raise too_large
         upload = workspace.scratch / secrets.token_hex(8)
         try:
-            with writing_to(workspace.scratch), upload.open("wb") as file:
+            with report_write_errors(workspace.scratch), upload.open("wb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
                     if file.tell() > max_bytes:

@@ -14,10 +14,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from affectfusion.core.atomic import writing_to
+from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import AffectFusionError, UsageError
-from affectfusion.core.keys import key_of
-from affectfusion.core.seals import digest
+from affectfusion.core.keys import hash_key
+from affectfusion.core.seals import file_checksum
 from affectfusion.results.corrections import table_beside
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import Timeline
@@ -73,7 +73,7 @@ class UploadedFile:
     @cached_property
     def key(self) -> str:
         """A hash of its name and results, for its review's URL. It outlasts a restart."""
-        return key_of(self.folder.name, digest(self.results_path))[:12]
+        return hash_key(self.folder.name, file_checksum(self.results_path))[:12]
 
     def to_json(self) -> dict[str, Any]:
         """Return what the page shows of it."""
@@ -135,7 +135,7 @@ class UploadQueue:
             What to score it with.
         """
         name = re.split(r"[/\\]", name)[-1].strip(". \0") or "upload"
-        with self._lock, writing_to(self._folder):
+        with self._lock, report_write_errors(self._folder):
             file = UploadedFile(self._create_folder(name), upload)
             self._files[file.folder.name] = file
         self._worker.submit(self._score, file, name, recognizer)
@@ -168,7 +168,7 @@ class UploadQueue:
 
     def delete(self, name: str) -> None:
         """Close a file, and delete its results and corrections."""
-        with self._lock, writing_to(self._folder):
+        with self._lock, report_write_errors(self._folder):
             self.close(name)
             if file := self._files.get(name):
                 shutil.rmtree(file.folder)

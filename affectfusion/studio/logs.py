@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from affectfusion.core.atomic import writing_to
+from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import UsageError
 from affectfusion.results.columns import Columns
 from affectfusion.results.corrections import (
@@ -114,7 +114,7 @@ class Log:
 
     def _flush(self) -> None:
         try:
-            with writing_to(self.path or self._folder):
+            with report_write_errors(self.path or self._folder):
                 if self._pending:
                     self._write_pending()
                 if self._corrections_changed and self.path:

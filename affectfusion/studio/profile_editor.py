@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.outputs import locked
+from affectfusion.core.outputs import output_lock
 from affectfusion.media.paths import printable
 from affectfusion.model.model import Model
 from affectfusion.people.embeddings import Appearance
@@ -161,7 +161,7 @@ class ProfileEditor:
     def _apply(self, change: Callable[[Profile], Profile]) -> Profile:
         """Change the profile and save it. Return the profile as it was before."""
         path, before = self._path, self.profile
-        with locked(path) if path else nullcontext():
+        with output_lock(path) if path else nullcontext():
             if path and path.exists():  # `calibrate` may have added to the file meanwhile.
                 before = Profile.read(path).fitted_to(self._model)
             # It is no longer just what `calibrate` made from those inputs.

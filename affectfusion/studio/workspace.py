@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from affectfusion.core.atomic import writing_to
+from affectfusion.core.atomic import report_write_errors
 from affectfusion.scoring.recognizer import Recognizer
 from affectfusion.studio.files import UploadQueue
 from affectfusion.studio.profile_editor import ProfileEditor
@@ -40,7 +40,7 @@ class Workspace:
     ) -> None:
         self.folder = folder.absolute()
         self.scratch = scratch
-        with writing_to(folder):
+        with report_write_errors(folder):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.recognizer = replace(recognizer, profile=None)
         self.profile_editor = ProfileEditor(recognizer.model, recognizer.profile, profile_path)

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from affectfusion.core.errors import AffectFusionError, UsageError
-from affectfusion.core.keys import key_of
-from affectfusion.core.outputs import Output, require_suffix, text
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.keys import hash_key
+from affectfusion.core.outputs import Output, require_suffix, text_writer
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.settings import SettingsSource
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
@@ -40,7 +40,7 @@ def train_cues(
     settings: SettingsSource = None,
     overwrite: bool = False,
     jobs: int | None = 1,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
 ) -> list[dict[str, str]]:
     """Fit a small decision tree for each cue, and save them as one `CueTree`.
 
@@ -73,13 +73,13 @@ def train_cues(
     require_suffix(output, [".json"])
     stage_settings = Settings().override(settings)
     clips = read_corpora(table)
-    inputs = key_of([(*clip.content, clip.label) for clip in clips])
+    inputs = hash_key([(*clip.content, clip.label) for clip in clips])
     if changed := stage_settings.changed():
-        inputs = key_of(inputs, changed)
-    with Output(output, f"train-cues:{inputs}", overwrite, [table]).claimed() as claimed:
+        inputs = hash_key(inputs, changed)
+    with Output(output, f"train-cues:{inputs}", overwrite, [table]).claim() as claimed:
         cache = Cache(Workers(jobs), stage_settings, progress)
         rows, cues, unreadable = _extract_cue_features(clips, cache, stage_settings)
-        claimed.write(text(_fit_cue_tree(rows, cues).to_json()))
+        claimed.write(text_writer(_fit_cue_tree(rows, cues).to_json()))
     return unreadable
 
 

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import UsageError
-from affectfusion.core.extras import require
-from affectfusion.core.keys import key_of
+from affectfusion.core.extras import require_extra
+from affectfusion.core.keys import hash_key
 from affectfusion.core.networks import Network
 from affectfusion.core.progress import Progress
 from affectfusion.core.settings import SettingsSource
@@ -124,7 +124,7 @@ class Experiment:
             self._check_stacker()
 
         if self.config.finetune:
-            require("torch", extra="train", purpose=f"training the networks of {config}")
+            require_extra("torch", extra="train", purpose=f"training the networks of {config}")
         self._sounds = Sounds()
         if spec := self.config.sounds:
             self._sounds = Sounds.within(resolve_path(config, spec.folder), spec.skip)
@@ -146,9 +146,9 @@ class Experiment:
         networks = {
             name: network.signature for name, network in self.initial_networks.by_name.items()
         }
-        key = key_of(sorted(map(repr, clips)), self.config.model_dump(), networks)
+        key = hash_key(sorted(map(repr, clips)), self.config.model_dump(), networks)
         changed = self.settings.changed()
-        return key_of(key, changed) if changed else key
+        return hash_key(key, changed) if changed else key
 
     def check_learnable(self, clips: Sequence[Clip]) -> None:
         """Raise `UsageError` if the classes or the ratings cannot be learned from these clips."""
@@ -314,7 +314,7 @@ class Experiment:
     def _load_voice_network(self, spec: VoiceSpec) -> Network:
         source = self._config_source
         if not spec.is_file:
-            require("torch", extra="train", purpose=f"converting {spec.backbone}")
+            require_extra("torch", extra="train", purpose=f"converting {spec.backbone}")
             return load_whisper(spec)
         if "voice" in self.config.finetune:
             raise UsageError(f"{source}: an ONNX file cannot be fine-tuned. Name a Whisper.")

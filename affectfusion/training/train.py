@@ -6,7 +6,7 @@ from pathlib import Path
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import notify
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.settings import SettingsSource
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
@@ -38,7 +38,7 @@ def train(
     overwrite: bool = False,
     jobs: int | None = 1,
     cluster: str | None = None,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
 ) -> TrainingResult:
     """Fit a model on labelled or rated recordings, and save it.
 
@@ -83,7 +83,7 @@ def train(
     )
     model = _default_classifier(experiment) if experiment.ratings_only else None
     destination = model_output(Path(output), experiment.inputs_hash, overwrite=overwrite)
-    with destination.claimed() as claimed:
+    with destination.claim() as claimed:
         if warning := without_speakers(experiment.clips):
             notify(warning)
         clips, unreadable = experiment.find_readable()

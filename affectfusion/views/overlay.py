@@ -11,7 +11,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 from affectfusion.core.outputs import Output, require_suffix
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.media.events import Frame
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
@@ -35,7 +35,7 @@ def render(
     *,
     audio: str | Path | None = None,
     overwrite: bool = False,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
 ) -> None:
     """Write the video with each person's box, label and bars, and the sound that was scored.
 
@@ -77,7 +77,7 @@ def render(
             for time_s, picture in _annotated_frames(recording, timeline, progress):
                 writer.add(time_s, picture)
 
-    with render_output(Path(output), overwrite, [recording, audio_path]).claimed() as claimed:
+    with render_output(Path(output), overwrite, [recording, audio_path]).claim() as claimed:
         claimed.write(write)
 
 

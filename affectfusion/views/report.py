@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from affectfusion import __version__
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.core.outputs import Output, require_suffix, text
+from affectfusion.core.outputs import Output, require_suffix, text_writer
 from affectfusion.media.paths import PICTURES, relative_url
 from affectfusion.media.playback import Playback, playback_of, write_copy
 from affectfusion.resolver import sounds
@@ -64,7 +64,7 @@ def report(
     if not recording and scored.on_disk:
         # This raises if another file has taken the scored one's place.
         rows_to_show_with(timeline, path)
-    with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claimed() as claimed:
+    with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claim() as claimed:
         rows = segments_of(timeline)
         try:
             playback = playback_of(path)
@@ -74,7 +74,7 @@ def report(
             media = {"embedded": _base64_copy(path, timeline), "type": playback.copy_type}
         else:
             media = {"link": _link_to(path, output)}
-        claimed.write(text(report_page(timeline, rows, path.name, playback, media)))
+        claimed.write(text_writer(report_page(timeline, rows, path.name, playback, media)))
 
 
 def rows_to_show_with(timeline: Timeline, recording: Path) -> Timeline:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import parselmouth
 
-from affectfusion.core.arrays import Array, runs
+from affectfusion.core.arrays import Array, find_runs
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.voice.formants import FormantMethod, by_voice
 
@@ -66,7 +66,7 @@ def prosody(
     pitch = _track_pitch(sound, pitch_ceiling_hz)
     times_s, pitch_hz = pitch.xs(), pitch.selected_array["frequency"]
     voiced = pitch_hz > 0
-    voiced_run_frames = np.array([stop - start for start, stop in runs(voiced)])
+    voiced_run_frames = np.array([stop - start for start, stop in find_runs(voiced)])
     intensity = sound.to_intensity(minimum_pitch=100, time_step=_STEP_S)
     level_db = np.interp(times_s, intensity.xs(), intensity.values[0])
     level_db = np.maximum(level_db - level_db.max(), -_INTENSITY_RANGE_DB)

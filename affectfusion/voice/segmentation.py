@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, unit
+from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.voice.activity import TICK
@@ -55,5 +55,8 @@ def segment_speakers(samples: Array) -> Segmentation:
     nearest_steps = (tick_centres / _STEP_SAMPLES).round().astype(int).clip(0, len(overlap) - 1)
     overlap = np.convolve(overlap, _OVERLAP_SMOOTHING, "same")
     return Segmentation(
-        speaker[nearest_steps], unit(local[nearest_steps]), overlap[nearest_steps], encoder_features
+        speaker[nearest_steps],
+        l2_normalise(local[nearest_steps]),
+        overlap[nearest_steps],
+        encoder_features,
     )

@@ -6,7 +6,7 @@ embedding. tools/diarization makes the networks.
 
 import numpy as np
 
-from affectfusion.core.arrays import Array, unit
+from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.voice.spectrum import BANDS, whisper_input
@@ -42,8 +42,8 @@ def speaker_embedding(samples: Array, speaker_features: Array, resemblyzer_share
     usable_frames = frames // piece_count * piece_count
     # Shape (pieces, bands, frames).
     pieces = log_mel[:, :usable_frames].reshape(BANDS, piece_count, -1).swapaxes(0, 1)
-    d_vector = unit(perception_graph("speaker_encoder.onnx")(pieces).mean(axis=0))
-    mean_features = unit(speaker_features.mean(axis=0))
+    d_vector = l2_normalise(perception_graph("speaker_encoder.onnx")(pieces).mean(axis=0))
+    mean_features = l2_normalise(speaker_features.mean(axis=0))
     return np.concatenate(
         [resemblyzer_share**0.5 * d_vector, (1 - resemblyzer_share) ** 0.5 * mean_features]
     )

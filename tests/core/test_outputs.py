@@ -13,7 +13,7 @@ from pympi import Eaf
 
 import affectfusion
 from affectfusion import AffectFusionError
-from affectfusion.core.outputs import locked
+from affectfusion.core.outputs import output_lock
 from affectfusion.model.folder import load_model
 from affectfusion.personal.profile import Profile
 from affectfusion.sample import PORTRAIT, SPEECH
@@ -139,7 +139,7 @@ def test_a_live_log_is_kept_from_score_and_from_a_second_session(recognizer, fol
 
 
 def test_two_runs_cannot_share_an_output(folder):
-    with locked(folder / "a.csv"):
+    with output_lock(folder / "a.csv"):
         status, printed, _ = attempt(folder, ["score", SPEECH, "-o", "a.csv"])
     assert status == 2 and "another run is writing" in printed and not files_of(folder)
 

@@ -21,7 +21,7 @@ from openpyxl.worksheet.cell_range import CellRange
 
 import affectfusion
 from affectfusion import AffectFusionError
-from affectfusion.core.outputs import locked
+from affectfusion.core.outputs import output_lock
 from affectfusion.media import camera
 from affectfusion.media.microphone import open_microphone
 from affectfusion.results.live_log import append_rows, live_log
@@ -201,7 +201,7 @@ def test_a_lock_from_another_host_is_kept_and_named(tmp_path):
     (lock := tmp_path / ".r.csv.lock").write_text(f"{ended.pid}\nnode-17\n")
     with (
         pytest.raises(AffectFusionError, match="on node-17 is writing"),
-        locked(tmp_path / "r.csv"),
+        output_lock(tmp_path / "r.csv"),
     ):
         pass
     assert lock.exists()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import affectfusion
-from affectfusion.core.progress import unreported
+from affectfusion.core.progress import no_progress
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.experts import expert_names
@@ -33,7 +33,7 @@ def everything(corpora, tmp_path_factory):
     table = table_of(
         tmp_path_factory.mktemp("all") / "t.csv", rows, ("file", "label", "speaker", "start", "end")
     )
-    experiment = Experiment(read_corpora(table), "everything", Workers(), unreported)
+    experiment = Experiment(read_corpora(table), "everything", Workers(), no_progress)
     clips, _ = experiment.find_readable()
     networks = experiment.fit_networks(clips)
     return fit_model(

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectfusion.core.arrays import unit
+from affectfusion.core.arrays import l2_normalise
 from affectfusion.face.appearance import _TEXTURE_WIDTH, _WEIGHTS
 from affectfusion.people import clustering, online
 from affectfusion.people.active_speaker import LipEvidence
@@ -25,14 +25,16 @@ FACES, VOICES = rng.normal(size=(3, _TEXTURE_WIDTH)), rng.normal(size=(3, 384))
 def appearance(person, noise=0.7):
     """Of texture alone, less the likeness that two clear faces are allowed."""
     embedding = np.zeros(len(_WEIGHTS))
-    embedding[:_TEXTURE_WIDTH] = unit(FACES[person] + noise * rng.normal(size=_TEXTURE_WIDTH))
+    embedding[:_TEXTURE_WIDTH] = l2_normalise(
+        FACES[person] + noise * rng.normal(size=_TEXTURE_WIDTH)
+    )
     embedding[-1] = 1
     return Appearance(5 * embedding, 5.0, 50.0)
 
 
 def turn(index, person, lips=None, **fields):
     voice = Voice.of(
-        unit(VOICES[person] + 0.6 * rng.normal(size=384)), 2.0, SETTINGS.speaker_embedding
+        l2_normalise(VOICES[person] + 0.6 * rng.normal(size=384)), 2.0, SETTINGS.speaker_embedding
     )
     return SpeakerTurn(3 * index, 3 * index + 2, voice, lips or {}, **fields)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from affectfusion import AffectFusionError, Arrays
-from affectfusion.core.arrays import unit
+from affectfusion.core.arrays import l2_normalise
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.results.rttm import read_rttm
@@ -117,7 +117,10 @@ def test_a_speaker_embedding_ignores_the_gain_and_takes_any_length(line):
 def test_the_order_of_turns_does_not_change_a_voice():
     rng = np.random.default_rng(0)
     settings = SpeakerEmbeddingSettings()
-    turns = [Voice.of(unit(rng.normal(1, 1, 16)), rng.uniform(0.3, 6), settings) for _ in range(9)]
+    turns = [
+        Voice.of(l2_normalise(rng.normal(1, 1, 16)), rng.uniform(0.3, 6), settings)
+        for _ in range(9)
+    ]
     sums = [sum(order, Voice()) for order in (turns[1:], turns[:0:-1])]
     assert np.ptp(voice_evidence(sums, turns[:1], settings)) < 1e-9
 

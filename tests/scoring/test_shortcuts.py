@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from affectfusion import Arrays
 from affectfusion.core import ahead
-from affectfusion.core.ahead import in_turn, on_thread
 from affectfusion.core.graphs import Graph
+from affectfusion.core.prefetch import prefetch_inline, prefetch_on_thread
 from affectfusion.media.events import Sound, slot_of
 from affectfusion.media.pixels import padded, reduced, warped
 from affectfusion.media.recording import Recording, read_sound
@@ -60,7 +60,7 @@ def pipeline_processes():
     return [
         child
         for child in children
-        if in_turn.__module__ in (child.as_dict(["cmdline"])["cmdline"] or ())
+        if prefetch_inline.__module__ in (child.as_dict(["cmdline"])["cmdline"] or ())
     ]
 
 
@@ -144,7 +144,7 @@ def test_a_pipeline_process_that_dies_leaves_the_rows_so_far(recognizer, spreadi
     assert rows[0].label and "died" in rows[-1].error
 
 
-@pytest.mark.parametrize("stage", [in_turn, on_thread])
+@pytest.mark.parametrize("stage", [prefetch_inline, prefetch_on_thread])
 def test_a_stage_runs_only_so_far_ahead_and_ends_with_its_reader(stage):
     made, before = [], threading.active_count()
     with closing(stage((made.append(n) for n in range(10**9)), lambda _: 0.25)) as items:
@@ -163,15 +163,15 @@ def test_the_stage_with_less_to_do_gives_way(busy, monkeypatch):
             yield (*priorities, os.nice(0))
 
     monkeypatch.setattr(ahead, "_TRIAL_S", 0.1)
-    rival, usual, items = ahead.Rivals(), os.nice(0), [()] * 50
+    rival, usual, items = ahead.PriorityBalancer(), os.nice(0), [()] * 50
     for index in range(2):
-        items = on_thread(rival(stage(items, index)), lambda _: 1)
+        items = prefetch_on_thread(rival(stage(items, index)), lambda _: 1)
     first, *between, last = items
     assert first == (usual, usual) and len(between) == 48
     assert (last[busy], last[1 - busy], os.nice(0)) == (usual, min(usual + 10, 19), usual)
 
 
-@given(st.sampled_from([in_turn, on_thread]), st.lists(st.floats(0, 2)))
+@given(st.sampled_from([prefetch_inline, prefetch_on_thread]), st.lists(st.floats(0, 2)))
 def test_a_stage_gives_all_that_came_before_an_error(stage, weights):
     def source():
         yield from weights

@@ -11,7 +11,7 @@ from affectfusion.analysis.report.findings import Findings
 from affectfusion.analysis.report.methods import render_methods
 from affectfusion.analysis.report.page import render_report
 from affectfusion.analysis.tables import TABLE_NAMES
-from affectfusion.core.outputs import Output, Writer, text
+from affectfusion.core.outputs import Output, Writer, text_writer
 from affectfusion.results.tables import as_text, text_file
 
 _REPORT_FILE = "report.html"
@@ -35,7 +35,7 @@ def claim_folder(
         Whether to replace files that `analyse` did not write, or that were edited since.
     """
     companions = [*(_table_path(folder, name) for name in TABLE_NAMES), folder / _METHODS_FILE]
-    return Output(folder / _REPORT_FILE, "analyse", overwrite, inputs, companions).claimed()
+    return Output(folder / _REPORT_FILE, "analyse", overwrite, inputs, companions).claim()
 
 
 def write_folder(output: Output, findings: Findings) -> None:
@@ -49,8 +49,8 @@ def write_folder(output: Output, findings: Findings) -> None:
         _table_path(folder, name): partial(_write_csv, findings.tables[name])
         for name in TABLE_NAMES
     }
-    companions[folder / _METHODS_FILE] = text(methods)
-    output.write(text(render_report(findings, methods)), companions)
+    companions[folder / _METHODS_FILE] = text_writer(methods)
+    output.write(text_writer(render_report(findings, methods)), companions)
 
 
 def _table_path(folder: Path, name: str) -> Path:

@@ -13,7 +13,7 @@ from affectfusion.analysis.cross_correlation import SURROGATE_COUNT, WINDOW_S
 from affectfusion.analysis.report.findings import Findings
 from affectfusion.analysis.report.rendering import render_template
 from affectfusion.core.branches import Branch, load_branches, reads_picture, reads_sound
-from affectfusion.core.notices import counted
+from affectfusion.core.notices import format_count
 from affectfusion.scoring.settings import Settings
 
 _Sidecar = Mapping[str, Any]
@@ -53,7 +53,7 @@ def _describe_variants(describe: _Describer, sidecars: Sequence[_Sidecar]) -> li
     variants = []
     for description, count in Counter(map(describe, sidecars)).most_common():
         if description:
-            scope = "" if count == len(sidecars) else f" (in {counted(count, 'recording')})"
+            scope = "" if count == len(sidecars) else f" (in {format_count(count, 'recording')})"
             variants.append(description + scope)
     return variants
 

@@ -6,7 +6,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 
 from affectfusion import __version__
 from affectfusion.analysis.report.findings import Findings
-from affectfusion.core.notices import counted
+from affectfusion.core.notices import format_count
 from affectfusion.views.pages import TEMPLATES
 
 _LOADERS = [PackageLoader("affectfusion.analysis.report"), PackageLoader("affectfusion.views")]
@@ -21,6 +21,6 @@ def render_template(name: str, findings: Findings, **values: Any) -> str:
         labels=findings.results.columns.labels,
         recording_count=len(findings.results.people),
         version=__version__,
-        counted=counted,
+        counted=format_count,
         **values,
     )

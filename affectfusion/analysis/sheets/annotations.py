@@ -6,7 +6,7 @@ from pathlib import Path
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import CODER_WORDS
-from affectfusion.core.notices import listed
+from affectfusion.core.notices import format_list
 from affectfusion.people.names import OFFSCREEN, face_number
 from affectfusion.resolver.people import Roster
 from affectfusion.resolver.rows import NoMatchError
@@ -44,7 +44,7 @@ def require_single_recording(path: Path, roster: Roster) -> str:
         raise NoMatchError(
             f"{path} does not say which recording it is for. Name it after that, {advice}"
         )
-    raise UsageError(f"{path} fits {listed(match.recordings)}. Name it after one, {advice}")
+    raise UsageError(f"{path} fits {format_list(match.recordings)}. Name it after one, {advice}")
 
 
 def match_tiers(

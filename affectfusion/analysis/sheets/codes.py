@@ -17,9 +17,9 @@ from affectfusion.analysis.sheets.annotations import (
 from affectfusion.analysis.sheets.columns import find_column
 from affectfusion.analysis.sheets.files import read_matching_files
 from affectfusion.core.errors import UsageError
-from affectfusion.core.labels import canonical
-from affectfusion.core.notices import listed
-from affectfusion.core.sheets import Row, folded, read_rows
+from affectfusion.core.labels import canonical_label
+from affectfusion.core.notices import format_list
+from affectfusion.core.sheets import Row, normalise_text, read_rows
 from affectfusion.resolver.coders import coders_by_file_name
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.resolver.rows import NoMatchError, RowResolver
@@ -121,7 +121,7 @@ def read_codes(
 
     table = _to_table(read_matching_files(paths, read, notes), roster)
     if unknown_labels := sorted(set(table.label) - set(labels)):
-        notes.append(f"The model never gives these codes: {listed(unknown_labels)}.")
+        notes.append(f"The model never gives these codes: {format_list(unknown_labels)}.")
     return CodedStudy(table, consensus.to_corrections())
 
 
@@ -138,7 +138,7 @@ def _to_table(codes_by_path: Mapping[Path, Sequence[_Code]], roster: Roster) -> 
         records += [code._replace(coder=code.coder or coders[path]) for code in codes]
     table = DataFrame(records, columns=list(_Code._fields))
     # `Anna` and `anna` are one coder, who keeps the first spelling.
-    table["coder"] = table.groupby(table.coder.map(folded)).coder.transform("first")
+    table["coder"] = table.groupby(table.coder.map(normalise_text)).coder.transform("first")
     return table
 
 
@@ -158,13 +158,13 @@ def _from_sheet(rows: Sequence[Row], roster: Roster, notes: list[str]) -> Iterat
         people = resolver.resolve(row)
         files = list(dict.fromkeys(who.file for who in people))
         if len(files) > 1:
-            raise row.error(f"it fits {listed(files)}. Say which is coded in a `file` column.")
+            raise row.error(f"it fits {format_list(files)}. Say which is coded in a `file` column.")
         if len(people) > 1:
             raise _ambiguous_person_error(path, files[0], [who.person for who in people])
         coder = row.required(coder_column) if coder_column else ""
         for file, person in people:
             start_s, end_s = row.interval()
-            yield _Code(file, person, coder, start_s, end_s, canonical(row.cells["label"]))
+            yield _Code(file, person, coder, start_s, end_s, canonical_label(row.cells["label"]))
     resolver.report_unmatched(notes)
 
 
@@ -216,7 +216,7 @@ def _from_tiers(
         for tier, person in matched_tiers:
             coder = tier.annotator or (tier.name if tier_counts[person] > 1 else "")
             for start_s, end_s, text in tier.intervals:
-                label = canonical(text)
+                label = canonical_label(text)
                 if label and end_s > start_s:
                     yield _Code(file, person, coder, start_s, end_s, label)
 
@@ -233,7 +233,7 @@ def _select_emotion_tiers(
         exported = OUR_TIER.fullmatch(tier.name)
         if exported and exported["kind"] != "emotion":
             continue
-        texts = [canonical(text) for _, _, text in tier.intervals if text.strip()]
+        texts = [canonical_label(text) for _, _, text in tier.intervals if text.strip()]
         if any(text in labels for text in texts):
             selected.append(tier)
         elif texts and not exported:
@@ -245,7 +245,7 @@ def _select_emotion_tiers(
 
 def _ambiguous_person_error(path: Path, file: str, people: Sequence[str]) -> UsageError:
     return UsageError(
-        f"{path} does not say whom it codes in {file}, which has {listed(people)}. Name one in a "
+        f"{path} does not say whom it codes in {file}, which has {format_list(people)}. Name one in a "
         "`person` column, or in the tier's name."
     )
 

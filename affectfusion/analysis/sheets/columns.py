@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pandas import DataFrame
 
 from affectfusion.analysis.series import PERSON_KEY
-from affectfusion.core.headers import heading_for
-from affectfusion.core.sheets import Row, folded
+from affectfusion.core.headers import find_heading
+from affectfusion.core.sheets import Row, normalise_text
 
 # The fewest characters of a value whose spellings are merged. In a shorter one, such as the
 # genotype `Aa` or a letter that was shown, the case may carry the meaning.
@@ -22,7 +22,7 @@ def find_column(rows: Sequence[Row], *roles: str) -> str:
     rows
         All rows of the sheet, at least one.
     *roles
-        Roles that `heading_for` knows. Each is tried only if the ones before it have no column.
+        Roles that `find_heading` knows. Each is tried only if the ones before it have no column.
 
     Returns
     -------
@@ -32,7 +32,7 @@ def find_column(rows: Sequence[Row], *roles: str) -> str:
     """
     headings = [heading for name, heading in rows[0].headings.items() if name not in PERSON_KEY]
     for role in roles:
-        heading = heading_for(role, headings)
+        heading = find_heading(role, headings)
         if heading and any(row.cells[heading.name] for row in rows):
             return heading.name
     return ""
@@ -44,7 +44,7 @@ def user_cells(row: Row, exclude: Collection[str]) -> dict[str, str | None]:
     An empty cell is None, and so is `n/a`, which BIDS writes for a missing value.
     """
     return {
-        heading.spelled: None if row.cells[name] in ("", "n/a") else row.cells[name]
+        heading.original: None if row.cells[name] in ("", "n/a") else row.cells[name]
         for name, heading in row.headings.items()
         if name not in exclude
     }
@@ -76,7 +76,7 @@ def unify_spellings(table: DataFrame, columns: Iterable[str], notes: list[str]) 
         # The commonest spelling comes first, and among equally common ones, that in lower case.
         variants: dict[str, list[str]] = defaultdict(list)
         for value in sorted(counts, key=lambda value: (-counts[value], value.swapcase())):
-            variants[folded(value)].append(value)
+            variants[normalise_text(value)].append(value)
         replacements: dict[str, str] = {}
         for word, spellings in variants.items():
             if len(spellings) == 1:

@@ -13,8 +13,8 @@ from affectfusion.analysis.sheets.annotations import links_from_file_name, match
 from affectfusion.analysis.sheets.columns import find_column, unify_spellings, user_cells
 from affectfusion.analysis.sheets.files import read_matching_files
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import key
-from affectfusion.core.notices import counted, listed
+from affectfusion.core.headers import normalise_heading
+from affectfusion.core.notices import format_count, format_list
 from affectfusion.core.sheets import Row, read_rows
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.resolver.rows import NoMatchError, RowResolver
@@ -85,7 +85,9 @@ def read_events(
     covered = _recordings_with(events)
     missing = [file for file, people in roster.people.items() if people and file not in covered]
     if paths and missing:
-        notes.append(f"{listed(path.name for path in paths)} has no events for {listed(missing)}.")
+        notes.append(
+            f"{format_list(path.name for path in paths)} has no events for {format_list(missing)}."
+        )
     return _to_table(events, notes)
 
 
@@ -94,7 +96,10 @@ def _to_table(events: Sequence[_Event], notes: list[str]) -> DataFrame:
     # `Trial Type` in one file and `trial_type` in another are one column, under the first spelling.
     headings: dict[str, str] = {}
     records = [
-        {headings.setdefault(key(name), name): value for name, value in event.cells.items()}
+        {
+            headings.setdefault(normalise_heading(name), name): value
+            for name, value in event.cells.items()
+        }
         for event in events
     ]
     per_event = DataFrame(records, columns=None if events else ["start", "end"])
@@ -148,7 +153,9 @@ def _from_sheet(
     if not rows:
         raise NoMatchError(f"{path} has no events.")
     if untimed := len(all_rows) - len(rows):
-        notes.append(f"{path.name} has {counted(untimed, 'event')} without an onset, left out.")
+        notes.append(
+            f"{path.name} has {format_count(untimed, 'event')} without an onset, left out."
+        )
     file_column = _find_file_column(rows, roster)
     participant_column = find_column(rows, "participant")
     resolver = RowResolver(rows, roster, file_column, participant_column)
@@ -176,7 +183,7 @@ def _find_file_column(rows: Sequence[Row], roster: Roster) -> str:
         return ""
     cells = {row.cells["file"] for row in rows} - {""}
     holds_recordings = (
-        _RECORDING_HEADING.search(heading.spelled)
+        _RECORDING_HEADING.search(heading.original)
         or roster.recordings.named(cells, rows[0].table)
         or any(map(roster.file_name_matcher.resembles_recording_name, cells))
     )
@@ -199,7 +206,7 @@ def _check_meant_for_everyone(
         values = {row.cells[name] for row in rows} - {""}
         if values and all(map(roster.is_known_name, values)):
             raise UsageError(
-                f'{path}: the column "{heading.spelled}" holds names of participants or '
+                f'{path}: the column "{heading.original}" holds names of participants or '
                 'recordings. If it says whose an event is, call it "participant". If not, add a '
                 "`participant` or `file` column."
             )
@@ -229,10 +236,10 @@ def _check_not_named_after_stranger(path: Path, roster: Roster) -> None:
 
 def _read_end_s(row: Row, start_s: float, window_s: float) -> float:
     """Read an event's end. An instant, whose duration in BIDS is 0 or n/a, lasts `window_s`."""
-    if row.given("end"):
+    if row.optional("end"):
         end_s = row.seconds("end", signed=True)
     else:
-        end_s = start_s + (row.seconds("duration") if row.given("duration") else 0)
+        end_s = start_s + (row.seconds("duration") if row.optional("duration") else 0)
     if end_s < start_s:
         raise row.error(f"the end ({end_s:g} s) is before the start ({start_s:g} s).")
     return end_s if end_s > start_s else start_s + window_s

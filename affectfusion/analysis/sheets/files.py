@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.notices import listed
-from affectfusion.core.seals import seal_of
-from affectfusion.core.sheets import SHEETS, NoHeader, read_rows
+from affectfusion.core.notices import format_list
+from affectfusion.core.seals import read_seal
+from affectfusion.core.sheets import SHEET_SUFFIXES, NoHeader, read_rows
 from affectfusion.media.paths import files_in
 from affectfusion.resolver.rows import NoMatchError
 from affectfusion.results.columns import is_results_header
@@ -88,11 +88,13 @@ def read_matching_files(
 def _search_folder(folder: Path, excluded: Collection[Path], notes: list[str]) -> list[Path]:
     files = files_in(folder)
     # An earlier run of `analyse` wrote these folders, and their tables are not input.
-    output_folders = {file.parent for file in files if file.name == "report.html" and seal_of(file)}
+    output_folders = {
+        file.parent for file in files if file.name == "report.html" and read_seal(file)
+    }
     candidates = [
         file
         for file in files
-        if file.suffix.lower() in (*SHEETS, *TIERED)
+        if file.suffix.lower() in (*SHEET_SUFFIXES, *TIERED)
         and not file.name.startswith((".", "~$"))  # Excel's lock files begin with `~$`.
         and file.resolve() not in excluded
         and file.parent not in output_folders
@@ -105,7 +107,7 @@ def _search_folder(folder: Path, excluded: Collection[Path], notes: list[str]) -
             f"{folder} has no sheet with a start or onset, and no ELAN or TextGrid file."
         )
     if others := sorted(file.name for file in set(candidates) - set(events)):
-        notes.append(f"These files in {folder.name} hold no events: {listed(others)}.")
+        notes.append(f"These files in {folder.name} hold no events: {format_list(others)}.")
     return events
 
 

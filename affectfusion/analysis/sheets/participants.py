@@ -8,9 +8,9 @@ from pandas import DataFrame
 from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.analysis.sheets.columns import unify_spellings, user_cells
 from affectfusion.core.errors import UsageError
-from affectfusion.core.headers import heading_for, key
-from affectfusion.core.notices import listed
-from affectfusion.core.sheets import NoHeader, Row, folded, read_rows
+from affectfusion.core.headers import find_heading, normalise_heading
+from affectfusion.core.notices import format_list
+from affectfusion.core.sheets import NoHeader, Row, normalise_text, read_rows
 from affectfusion.people.names import face_number
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.resolver.rows import RowResolver, ambiguous_participant_error
@@ -52,7 +52,9 @@ def read_participants(paths: Sequence[Path], roster: Roster, notes: list[str]) -
             if (file, person) not in attributes:
                 missing.append(f"person {person} of {file}")
     if missing:
-        notes.append(f"{listed(path.name for path in paths)} has no row for {listed(missing)}.")
+        notes.append(
+            f"{format_list(path.name for path in paths)} has no row for {format_list(missing)}."
+        )
     table = DataFrame(
         {"file": who.file, "person": who.person, **values} for who, values in attributes.items()
     )
@@ -98,13 +100,13 @@ def _merge_sheets(
         if "file" not in rows[0].cells:
             match_keys.append("participant")
             if id_column:
-                match_keys.append(rows[0].headings[id_column].spelled)
+                match_keys.append(rows[0].headings[id_column].original)
         for who, row in row_by_person.items():
             values = attributes.setdefault(who, {})
             for heading, value in _read_attributes(row, id_column).items():
-                name = headings.setdefault(key(heading), heading)
+                name = headings.setdefault(normalise_heading(heading), heading)
                 earlier = values.get(name)
-                differs = earlier and value and folded(earlier) != folded(value)
+                differs = earlier and value and normalise_text(earlier) != normalise_text(value)
                 if differs and name not in match_keys:
                     raise row.error(
                         f'the {heading} of person {who.person} of {who.file} is "{value}", and '
@@ -122,7 +124,7 @@ def _find_id_column(row: Row) -> str:
     It is copied to `participant`, by which the statistics count a participant's recordings once.
     """
     headings = [heading for name, heading in row.headings.items() if name not in PERSON_KEY]
-    heading = heading_for("participant", headings) or heading_for("speaker", headings)
+    heading = find_heading("participant", headings) or find_heading("speaker", headings)
     if heading:
         return heading.name
     return "id" if "id" in row.headings else ""
@@ -137,11 +139,13 @@ def _match_rows(
     resolver = RowResolver(rows, roster, file_column, participant_column, use_sheet_name=False)
     first_rows: dict[Who, Row] = {}
     # Rows with a `person` come first, since a row for a whole recording is for whoever is left.
-    for row in sorted(rows, key=lambda row: not row.given("person")):
+    for row in sorted(rows, key=lambda row: not row.optional("person")):
         participant = row.cells.get(id_column, "")
         people = resolver.resolve(row)
-        if has_file and not row.given("person"):
-            taken = {who for who in people if who in first_rows and first_rows[who].given("person")}
+        if has_file and not row.optional("person"):
+            taken = {
+                who for who in people if who in first_rows and first_rows[who].optional("person")
+            }
             people = [who for who in people if who not in taken]
             people = [who for who in people if _has_name(who, participant)] or people
             if participant and len(people) > 1:
@@ -161,7 +165,7 @@ def _match_rows(
 def _read_attributes(row: Row, id_column: str) -> _Attributes:
     """Give a row's values by heading, with its ID under `participant`."""
     values = {
-        "participant" if key(heading) == "participant" else heading: value
+        "participant" if normalise_heading(heading) == "participant" else heading: value
         for heading, value in user_cells(row, exclude=PERSON_KEY).items()
     }
     if id_column:
@@ -170,9 +174,9 @@ def _read_attributes(row: Row, id_column: str) -> _Attributes:
 
 
 def _normalise_cells(row: Row) -> list[str]:
-    return [folded(cell) for cell in row.cells.values()]
+    return [normalise_text(cell) for cell in row.cells.values()]
 
 
 def _has_name(who: Who, participant: str) -> bool:
     """Tell whether `review` or `--segments` named a person so. A face's number is no such name."""
-    return not face_number(who.person) and folded(who.person) == folded(participant)
+    return not face_number(who.person) and normalise_text(who.person) == normalise_text(participant)

@@ -13,7 +13,7 @@ from scipy.cluster.vq import vq
 from sklearn.cluster import KMeans
 
 from affectfusion.core.arrays import Array, softmax
-from affectfusion.core.extras import require
+from affectfusion.core.extras import require_extra
 from affectfusion.core.networks import Network
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.geometry import distances
@@ -48,7 +48,7 @@ class Hmm(Expert):
         return distances(segment.tracks["mesh"].every(_STEP_S))
 
     def check_trainable(self) -> None:
-        require("hmmlearn", extra="hmm", purpose="training the hmm expert")
+        require_extra("hmmlearn", extra="hmm", purpose="training the hmm expert")
 
     def chain(self, sequences: Sequence[Array], symbols: int, seed: int) -> Chain:
         """Fit one emotion's HMM.

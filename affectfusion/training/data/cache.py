@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from affectfusion.core.errors import AffectFusionError, MediaError
-from affectfusion.core.keys import key_of
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.keys import hash_key
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import WorkerDied, Workers
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
@@ -62,7 +62,7 @@ def engine_key(needs: Collection[str]) -> str:
     extractors = [FACE_TRACKS[name] for name in sorted({*ALWAYS, *needs} - {"speech"})]
     modules = [load_segments.__module__, *(extractor.__module__ for extractor in extractors)]
     code_hash = fingerprint(*modules, without=["affectfusion.face.tracks"])
-    return key_of(code_hash, [extractor.__qualname__ for extractor in extractors])
+    return hash_key(code_hash, [extractor.__qualname__ for extractor in extractors])
 
 
 class Cache:
@@ -79,7 +79,7 @@ class Cache:
     """
 
     def __init__(
-        self, workers: Workers, settings: EngineSettings, progress: Progress = unreported
+        self, workers: Workers, settings: EngineSettings, progress: Progress = no_progress
     ) -> None:
         self._settings = EngineSettings.from_superset(settings)
         self._workers = workers
@@ -110,7 +110,7 @@ class Cache:
             For each clip, its wanted results by name, or the error that makes it unreadable.
         """
         measure_keys = {
-            name: key_of(engine_key(measure.needs), self._settings.to_dict(), measure.key)
+            name: hash_key(engine_key(measure.needs), self._settings.to_dict(), measure.key)
             for name, measure in measures.items()
         }
         stores: dict[str, Any] = {
@@ -120,7 +120,7 @@ class Cache:
         def result_keys(clip: Clip) -> dict[str, str]:
             clip_key = (*clip.content, clip.cropped)
             names = [name for name in measures if wanted(clip, name)]
-            return {name: key_of(measure_keys[name], clip_key) for name in names}
+            return {name: hash_key(measure_keys[name], clip_key) for name in names}
 
         jobs: dict[tuple[str, ...], _Job] = {}
         for clip in clips:

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from affectfusion.core.keys import key_of
+from affectfusion.core.keys import hash_key
 from affectfusion.core.shipped import PERCEPTION
 
 # A string in the code with one of these suffixes may name a data file, which is hashed too.
@@ -59,7 +59,7 @@ def fingerprint(*modules: str, without: Collection[str] = ()) -> str:
             pending += module.imports
         else:
             versions[package] = [version(library) for library in _distributions().get(package, [])]
-    return key_of(sorted(versions.items()))
+    return hash_key(sorted(versions.items()))
 
 
 def _is_local(package: str) -> bool:
@@ -96,7 +96,7 @@ def _read_module(name: str) -> _Module:
         value = node.value if isinstance(node, ast.Constant) else None
         if isinstance(value, str) and value.endswith(_DATA_SUFFIXES):
             files += [path.parent / value, PERCEPTION / value]
-    digest = key_of(ast.dump(tree), [_file_digest(file) for file in files if file.is_file()])
+    digest = hash_key(ast.dump(tree), [_file_digest(file) for file in files if file.is_file()])
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
     return _Module(digest, frozenset(_imported_modules(tree, package)))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from affectfusion.core.errors import UsageError
-from affectfusion.core.labels import canonical
+from affectfusion.core.labels import canonical_label
 from affectfusion.corpora.clip import Clip
 
 
@@ -29,7 +29,7 @@ def relabelled(
         If no clip is left.
     """
     mapping = _canonical_map(label_map)
-    wanted = {canonical(label) for label in labels}
+    wanted = {canonical_label(label) for label in labels}
 
     def map_votes(votes: Mapping[str, float]) -> dict[str, float]:
         shares: dict[str, float] = defaultdict(float)
@@ -109,4 +109,4 @@ def where(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
 
 
 def _canonical_map(label_map: Mapping[str, str]) -> dict[str, str]:
-    return {canonical(old): canonical(new) for old, new in label_map.items()}
+    return {canonical_label(old): canonical_label(new) for old, new in label_map.items()}

@@ -9,10 +9,10 @@ from typing import Any
 from affectfusion import __version__
 from affectfusion.core.branches import Branch, stored_branches
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.core.headers import key
-from affectfusion.core.labels import in_order
-from affectfusion.core.notices import counted
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.headers import normalise_heading
+from affectfusion.core.labels import sort_labels
+from affectfusion.core.notices import format_count
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.settings import SettingsSource
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import listed, read_corpora, tables_among
@@ -93,7 +93,7 @@ def evaluate(
     overwrite: bool = False,
     jobs: int | None = 1,
     cluster: str | None = None,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Cross-validate a config, or test a finished model.
 
@@ -140,9 +140,7 @@ def evaluate(
         config = "default"
     clips = selection.where(read_corpora(tables, ratings), where or {})
     inputs = [*tables_among(tables), *(clip.path for clip in clips)]
-    claim = (
-        evaluation_output(Path(output), overwrite, inputs).claimed() if output else nullcontext()
-    )
+    claim = evaluation_output(Path(output), overwrite, inputs).claim() if output else nullcontext()
     with claim as claimed:
         workers = Workers(jobs, cluster)
         if config:
@@ -210,7 +208,7 @@ def _cross_validate(experiment: Experiment, progress: Progress) -> _Run:
     clips, unreadable = experiment.find_readable()
     labels = []
     if not experiment.ratings_only:
-        labels = in_order({clip.label for clip in selection.labelled(clips)})
+        labels = sort_labels({clip.label for clip in selection.labelled(clips)})
     folds = split(clips)
     outcomes: list[Outcome] = []
     contaminated: set[str] = set()
@@ -270,14 +268,14 @@ def _test_model(
     model = load_model(folder, with_provenance=True)
     settings = Settings.of_model(model).override(overrides)
     # Ratings are matched as a table's headings are, so "heat" finds the model's "Heat".
-    scales_by_key = {key(name): scale for name, scale in model.scales.items()}
+    scales_by_key = {normalise_heading(name): scale for name, scale in model.scales.items()}
     scales = {}
     for name in ratings:
-        if key(name) not in scales_by_key:
+        if normalise_heading(name) not in scales_by_key:
             raise UsageError(
                 f'the model does not rate "{name}". To see if one could, give --config.'
             )
-        scales[name] = scales_by_key[key(name)]
+        scales[name] = scales_by_key[normalise_heading(name)]
     # A clip whose label the model lacks still counts for its ratings.
     label_map = model.config.get("label_map", {})
     selected = selection.relabelled(clips, label_map, [] if scales else model.labels)
@@ -297,7 +295,7 @@ def _test_model(
     is_users_model = folder != model_folder(None)
     if is_users_model and (names := namesakes(uncontaminated, provenance)):
         warnings.append(
-            f"The model learned from {counted(len(names), 'speaker')} of the same name as here, "
+            f"The model learned from {format_count(len(names), 'speaker')} of the same name as here, "
             f"such as {min(names)}. If they are the same people, the figures overstate how it does."
         )
     return _Run(
@@ -319,11 +317,13 @@ def _test_model(
 
 def _provenance_in_use(model: Model, ratings: list[str], *, classifies: bool) -> list[Provenance]:
     """List the training data of those parts of a model that a test uses."""
-    rating_keys = {key(name) for name in ratings}
+    rating_keys = {normalise_heading(name) for name in ratings}
     prefixes = ["networks."]
     if classifies:
         prefixes += ["experts.", "stacker"]
-    prefixes += [f"ratings.{name}" for name in model.scales if key(name) in rating_keys]
+    prefixes += [
+        f"ratings.{name}" for name in model.scales if normalise_heading(name) in rating_keys
+    ]
     return [
         provenance
         for part, provenance in model.provenance.items()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion.core.branches import FUSED, Branch, load_branches
-from affectfusion.core.outputs import Output, text
+from affectfusion.core.outputs import Output, text_writer
 from affectfusion.results.tables import text_file, write_csv
 from affectfusion.training.evaluation.outcomes import Outcome
 from affectfusion.views.pages import page
@@ -69,8 +69,8 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
         config=config,
         points={name: _scatter_plots(name, outcomes, branches) for name in ratings},
     )
-    writers = (write_predictions, text(json.dumps(metrics, indent=1) + "\n"))
-    output.write(text(report), dict(zip(output.companions, writers, strict=True)))
+    writers = (write_predictions, text_writer(json.dumps(metrics, indent=1) + "\n"))
+    output.write(text_writer(report), dict(zip(output.companions, writers, strict=True)))
 
 
 def by_part(figures: Mapping[str, Any], branches: Sequence[Branch]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.graphs import Graph
-from affectfusion.core.keys import key_of
+from affectfusion.core.keys import hash_key
 from affectfusion.core.networks import Network
 from affectfusion.core.progress import Progress
 from affectfusion.corpora.clip import Clip
@@ -44,7 +44,7 @@ def finetuning_clips(clips: Sequence[Clip], settings: Finetune, seed: int) -> li
         reserved = {clip.identity for clip in corpus_clips if clip.columns.get("split") == "valid"}
         if not reserved:
             speakers = {clip.identity for clip in corpus_clips}
-            shuffled = sorted(speakers, key=lambda speaker: key_of(seed, speaker))
+            shuffled = sorted(speakers, key=lambda speaker: hash_key(seed, speaker))
             reserved = set(shuffled[: math.ceil(settings.reserve * len(shuffled))])
         chosen += [clip for clip in corpus_clips if clip.identity not in reserved]
     return chosen
@@ -118,7 +118,7 @@ def finetune_network(
         targets,
         settings,
         seed=seed,
-        checkpoint=cache_folder() / f"{name}-{key_of(code, recipe, data)}.pt",
+        checkpoint=cache_folder() / f"{name}-{hash_key(code, recipe, data)}.pt",
         report=partial(progress, f"Training the {name} network"),
     )
     return replace(template, graph=Graph(export(network)))

@@ -7,9 +7,9 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
-from affectfusion.core.labels import in_order
+from affectfusion.core.labels import sort_labels
 from affectfusion.core.networks import Network
-from affectfusion.core.progress import Progress, unreported
+from affectfusion.core.progress import Progress, no_progress
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
 from affectfusion.model.model import Model, Provenance
@@ -43,7 +43,7 @@ def fit_model(
     config: Config,
     *,
     personal: bool = True,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
 ) -> Model:
     """Fit each expert's head on all clips, and the stacker on out-of-fold confidences.
 
@@ -73,7 +73,7 @@ def fit_model(
     UsageError
         If no expert can be fitted, or the data does not suit the stacker.
     """
-    labels = in_order({example.clip.label for example in examples})
+    labels = sort_labels({example.clip.label for example in examples})
     fitted_experts = {}
     for done, (name, expert) in enumerate(experts.items(), 1):
         if fitted := fit_expert(name, expert, examples, labels, config, personal=personal):
@@ -127,7 +127,7 @@ def out_of_fold_confidences(
     networks: Networks,
     labels: list[str],
     config: Config,
-    progress: Progress = unreported,
+    progress: Progress = no_progress,
 ) -> Array:
     """Classify each segment with heads that never saw its speaker, by inner cross-validation.
 

@@ -21,7 +21,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from affectfusion.core.workers import ENVIRONMENT, WorkerDied
+from affectfusion.core.workers import WORKER_ENVIRONMENT, WorkerDied
 
 Item = TypeVar("Item")
 # A stage's items. Closing the generator stops its thread or its process.
@@ -36,7 +36,7 @@ _NICE_INCREMENT = 10
 _HANDSHAKE = b"affectfusion: runs follow\n"
 
 
-def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
+def prefetch_inline(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
     """Prefetch one chunk at a time, in the caller's thread.
 
     Nothing runs in parallel, but each stage is faster for having the CPU's caches to itself for a
@@ -53,7 +53,7 @@ def in_turn(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item
         yield from _drain(chunk)
 
 
-def on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
+def prefetch_on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[Item]:
     """Prefetch on another thread, which suits work that releases the GIL, as a decoder does.
 
     Parameters
@@ -68,7 +68,7 @@ def on_thread(items: Iterable[Item], weigh: Callable[[Item], float]) -> Stage[It
         yield from _drain(chunk)
 
 
-def in_process(
+def prefetch_in_process(
     make_items: Callable[[], Iterable[Item]], weigh: Callable[[Item], float]
 ) -> Stage[Item]:
     """Prefetch in a child process, which ends with the generator or with this process.
@@ -89,7 +89,7 @@ def in_process(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         start_new_session=True,  # The terminal's Ctrl-C then does not reach the child.
     ) as process:
         assert process.stdin and process.stdout
@@ -111,7 +111,7 @@ def in_process(
         raise message
 
 
-class Rivals:
+class PriorityBalancer:
     """Gives priority to the bottleneck among stages that each run on a thread of their own.
 
     Wrap each stage's items in a call of one instance. After a trial, every stage but the one with
@@ -140,7 +140,7 @@ class Rivals:
 
 
 def _run_child() -> None:
-    """Be the child of `in_process`: send chunks, and then the source's error or None."""
+    """Be the child of `prefetch_in_process`: send chunks, and then the source's error or None."""
     # From here on, whatever is printed goes to standard error, and not among the chunks.
     pipe_descriptor = os.dup(1)
     os.dup2(2, 1)
