@@ -17,8 +17,8 @@ from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
+from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.options import Options
-from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.recording import (
     INTERRUPTED,
     Interrupted,
@@ -88,7 +88,7 @@ def score_files(
         done_s += durations_s[job.path]
         file = files_by_path[job.path]
         name = printable(file)
-        rows = Packed(replace(row, file=name) for row in scored.rows)
+        rows = CompressedRows(replace(row, file=name) for row in scored.rows)
         yield file, scored._replace(rows=rows)
         progress("Scoring", done_s, total_s)
         if in_this_process and was_interrupted(scored):
@@ -109,7 +109,7 @@ def _score_job(
             medium_of(job.path), task, job.side_inputs, on_progress, spread=spread
         )
     except Interrupted as interruption:
-        return ScoredRecording(Packed(interruption.rows), {})
+        return ScoredRecording(CompressedRows(interruption.rows), {})
     except ModelError:
         raise
     except Exception as error:  # One odd file must not end a night's batch.
@@ -117,7 +117,7 @@ def _score_job(
 
 
 def _error_result(message: str) -> ScoredRecording:
-    return ScoredRecording(Packed([Prediction("", error=message)]), {})
+    return ScoredRecording(CompressedRows([Prediction("", error=message)]), {})
 
 
 @dataclass(frozen=True)

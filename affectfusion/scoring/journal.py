@@ -77,7 +77,7 @@ class Journal:
                     return
                 yield Prediction.from_json(json.loads(line))
 
-    def about(self, key: str) -> dict[str, Any]:
+    def sidecar_entry(self, key: str) -> dict[str, Any]:
         """Return what the sidecar says of the recording under `key`."""
         return json.loads(self._sidecar_json[key])
 

@@ -13,12 +13,12 @@ from affectfusion.media.medium import Medium
 from affectfusion.media.recording import Recording
 from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
 from affectfusion.results.prediction import Prediction
+from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.offline import MixedAudioPass, SplitChannelPass
-from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.rows import build_rows
 from affectfusion.scoring.scored_windows import AttributedRow
 from affectfusion.scoring.side_inputs import SideInputs, UserIntervals
-from affectfusion.scoring.stages import staged
+from affectfusion.scoring.stages import prefetch_events
 from affectfusion.scoring.task import Task
 from affectfusion.segments.intervals import TimeRegion
 
@@ -29,7 +29,7 @@ INTERRUPTED = "scoring was interrupted here."
 class ScoredRecording(NamedTuple):
     """A recording's rows, and its entry under "recordings" in the sidecar."""
 
-    rows: Packed
+    rows: CompressedRows
     sidecar_entry: dict[str, Any]
 
 
@@ -101,7 +101,7 @@ def score_recording(
         # With the user's intervals the face pipeline does not run ahead, because only the segmenter
         # knows which frames lie between them and need no analysis.
         pipeline = None if intervals else offline_pass.faces.pipeline
-        with closing(staged(source, pipeline, spread=spread)) as events:
+        with closing(prefetch_events(source, pipeline, spread=spread)) as events:
             for empty_window, *_ in offline_pass.score_windows(events):
                 started_regions.add(empty_window.region)
                 on_progress(empty_window.end_s)

@@ -9,8 +9,8 @@ from affectfusion.media.faults import Fault
 from affectfusion.people.names import name_order
 from affectfusion.results.merging import merge, per_person, per_span
 from affectfusion.results.prediction import Prediction
+from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.options import Options
-from affectfusion.scoring.packed import Packed
 from affectfusion.scoring.scored_windows import AttributedRow
 from affectfusion.scoring.side_inputs import UserIntervals
 from affectfusion.segments.grid import grid_step_at
@@ -22,7 +22,7 @@ def build_rows(
     selected: list[AttributedRow],
     intervals: UserIntervals,
     faults: list[Fault],
-) -> Packed:
+) -> CompressedRows:
     """Build a recording's final rows.
 
     Parameters
@@ -52,17 +52,19 @@ def build_rows(
     nothing_was_read = faults and not selected
     if options.per == "file":
         intact = [row for row in selected if not _fault_behind(row.load(), inner_faults)]
-        rows = Packed(per_person(_merge_by_speaker_name(intact)))
+        rows = CompressedRows(per_person(_merge_by_speaker_name(intact)))
     elif has_fixed_times and not nothing_was_read:
         if options.every:
             merged = _merge_by_grid_step(file, selected, options.every)
         else:
             merged = _merge_by_interval(file, selected, intervals)
-        rows = Packed(replace(row, error=_fault_behind(row, inner_faults)) for row in merged)
+        rows = CompressedRows(
+            replace(row, error=_fault_behind(row, inner_faults)) for row in merged
+        )
     else:
         cells = dict(intervals)
         loaded = (replace(row.load(), carried=cells.get(row.region, {})) for row in selected)
-        rows = Packed(row for row in loaded if not _fault_behind(row, inner_faults))
+        rows = CompressedRows(row for row in loaded if not _fault_behind(row, inner_faults))
 
     for fault in faults:
         # A fault that ended the reading has no times, and is put at the end of the last row.
@@ -70,7 +72,7 @@ def build_rows(
         rows.append(Prediction(file, None, *times_s, error=str(fault)))
     if inner_faults and options.per != "file":
         rows = _sort_by_start(rows)
-    return rows or Packed([Prediction(file, None, 0.0, 0.0)])
+    return rows or CompressedRows([Prediction(file, None, 0.0, 0.0)])
 
 
 def _fault_behind(row: Prediction, faults: Sequence[Fault]) -> str | None:
@@ -86,11 +88,11 @@ def _fault_behind(row: Prediction, faults: Sequence[Fault]) -> str | None:
     return None
 
 
-def _sort_by_start(rows: Packed) -> Packed:
+def _sort_by_start(rows: CompressedRows) -> CompressedRows:
     """Sort rows by their starts, without decompressing them all at once."""
     starts_s = [start_s for start_s, _ in (row.span for row in rows)]
     order = sorted(range(len(rows)), key=starts_s.__getitem__)
-    return Packed(rows[position] for position in order)
+    return CompressedRows(rows[position] for position in order)
 
 
 def _merge_by_grid_step(

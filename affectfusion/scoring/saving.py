@@ -194,7 +194,7 @@ class _Batch:
         }
         for file, key in self._keys.items():
             if key in self._journal:
-                recordings[printable(file)] = self._journal.about(key)
+                recordings[printable(file)] = self._journal.sidecar_entry(key)
         finished_count = sum(map(self._is_finished, self._keys))
         sidecar = {
             **self._task.sidecar_with(recordings),

@@ -13,7 +13,7 @@ from affectfusion.people.overlap import Interjection, OverlapSettings
 from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
 from affectfusion.results.merging import within
 from affectfusion.results.prediction import Prediction
-from affectfusion.scoring.packed import Packed
+from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.segments.attribution import AttributionSettings, attribute_candidates
 from affectfusion.segments.candidate import WindowCandidates
@@ -40,7 +40,7 @@ class AttributedRow(NamedTuple):
         When the person spoke during someone else's turn, in seconds.
     """
 
-    store: Packed
+    store: CompressedRows
     position: int
     person: str | None
     start_s: float
@@ -110,7 +110,7 @@ class ScoredWindows:
         self._scorer = scorer
         self._settings = settings
         self._on_grid = on_grid
-        self._store = Packed()
+        self._store = CompressedRows()
 
     def add(self, window: WindowCandidates) -> None:
         """Score and store a window's candidates. If Ctrl-C ends this, those that are done stay."""
@@ -191,7 +191,7 @@ def add_interjections(
         for second in _seconds_touched(row.start_s, row.end_s):
             indices_by_person_and_second[row.person, second].append(index)
 
-    result, store = list(rows), Packed()
+    result, store = list(rows), CompressedRows()
     for person, start_s, end_s in interjections:
         nearby_indices: set[int] = set()
         for second in _seconds_touched(start_s, end_s):

@@ -38,7 +38,9 @@ _CHUNK_EVENTS = 100
 _MESH_THREADS = 2
 
 
-def staged(source: Recording, pipeline: FacePipeline | None, *, spread: bool) -> Stage[Event]:
+def prefetch_events(
+    source: Recording, pipeline: FacePipeline | None, *, spread: bool
+) -> Stage[Event]:
     """Decode a recording and analyse its faces, ahead of the caller.
 
     Parameters

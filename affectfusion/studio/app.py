@@ -21,7 +21,7 @@ from affectfusion.results.reading import read
 from affectfusion.review.routes import download, review_routes
 from affectfusion.serving.server import new_app
 from affectfusion.studio.connection import live_routes
-from affectfusion.studio.logs import logs_in
+from affectfusion.studio.logs import list_live_logs
 from affectfusion.studio.profile_editor import ProfileEditor
 from affectfusion.studio.workspace import Workspace
 from affectfusion.views import scripts
@@ -55,7 +55,7 @@ def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -
         return {
             "profile": workspace.profile_editor.to_json(),
             "files": workspace.files.to_json(),
-            "sessions": list(logs_in(workspace.live_folder)),
+            "sessions": list(list_live_logs(workspace.live_folder)),
         }
 
     app.include_router(live_routes(workspace))
@@ -92,7 +92,7 @@ def _session_log_routes(folder: Path) -> APIRouter:
     router = APIRouter(prefix="/sessions/{name}")
 
     def find_log(name: str) -> Path:
-        path = logs_in(folder).get(name)
+        path = list_live_logs(folder).get(name)
         if path is None:
             raise HTTPException(404, "That session has been deleted.")
         return path

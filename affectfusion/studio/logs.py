@@ -25,7 +25,7 @@ _RECENT_ROWS = 200
 
 
 @dataclass(eq=False)
-class Mark:
+class LiveCorrection:
     """A correction that the user made during a live session.
 
     Attributes
@@ -54,7 +54,7 @@ class Mark:
         return row.person == self.person and 2 * overlap_s > shorter_s
 
 
-class Log:
+class SessionLog:
     """One session's rows and corrections, written as they come. Any thread may call it.
 
     A failed write raises nothing, and is retried with the next row or correction.
@@ -80,7 +80,7 @@ class Log:
         self._folder, self._columns, self._lock = folder, columns, threading.Lock()
         self._recent: deque[Prediction] = deque(maxlen=_RECENT_ROWS)
         self._pending: list[Prediction] = []
-        self._marks: list[Mark] = []
+        self._marks: list[LiveCorrection] = []
         self._corrections_changed = False
 
     def append(self, row: Prediction, now_s: float) -> None:
@@ -97,7 +97,7 @@ class Log:
                     self._corrections_changed = True
             self._flush()
 
-    def mark(self, mark: Mark) -> None:
+    def mark(self, mark: LiveCorrection) -> None:
         """Apply a correction to the recent rows that it covers, and to any that come later."""
         with self._lock:
             mark.rows += (row for row in self._recent if mark.covers(row))
@@ -105,7 +105,7 @@ class Log:
             self._corrections_changed = True
             self._flush()
 
-    def unmark(self, mark: Mark) -> None:
+    def unmark(self, mark: LiveCorrection) -> None:
         """Withdraw a correction."""
         with self._lock:
             self._marks.remove(mark)
@@ -145,7 +145,7 @@ class Log:
         ]
 
 
-def logs_in(folder: Path) -> dict[str, Path]:
+def list_live_logs(folder: Path) -> dict[str, Path]:
     """Return the live logs in `folder` by name, the newest first."""
     tables = sorted(folder.glob("[0-9]*.csv"), key=lambda path: path.stem, reverse=True)
     return {path.stem: path for path in tables if not path.stem.endswith(".corrections")}

@@ -25,7 +25,7 @@ from affectfusion.people.tracklets import Person
 from affectfusion.personal.profile import Sample
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.candidate import Candidate
-from affectfusion.studio.logs import Log, Mark
+from affectfusion.studio.logs import LiveCorrection, SessionLog
 from affectfusion.studio.profile_editor import ProfileEdit, ProfileOwner
 from affectfusion.studio.workspace import Workspace
 
@@ -43,7 +43,7 @@ _REPEATED_CORRECTION_S = 1.5
 class _Correction(NamedTuple):
     """A correction of this session, as the log holds it and as the profile learned it."""
 
-    mark: Mark
+    mark: LiveCorrection
     edit: ProfileEdit
 
 
@@ -59,7 +59,7 @@ class LiveSession:
     def __init__(self, workspace: Workspace) -> None:
         task = workspace.recognizer.task(extras="branches,aus")
         extras = (*task.columns.extras, "profiled", "clock")
-        self._log = Log(workspace.live_folder, replace(task.columns, extras=extras))
+        self._log = SessionLog(workspace.live_folder, replace(task.columns, extras=extras))
         self._feed = _BrowserFeed()
         self._frame_size = (0, 0)
         self.analysis = Analysis(task, self._feed, self._on_prediction)
@@ -193,7 +193,7 @@ class LiveSession:
             return {"lacks": sorted(missing)}
         if not (best and best.person and sample and learned):
             raise UsageError("No whole face was seen and nothing was said, so nothing was learned.")
-        mark = Mark(best.person.name, best.start_s, best.end_s, label)
+        mark = LiveCorrection(best.person.name, best.start_s, best.end_s, label)
         self._learn(sample, best.person, mark, scene.time_s)
         return {"learned": sorted(learned)}
 
@@ -212,7 +212,7 @@ class LiveSession:
     def _branches_of(self, expert_names: Iterable[str]) -> set[str]:
         return {self._model.experts[name].expert.modality for name in expert_names}
 
-    def _learn(self, sample: Sample, person: Person, mark: Mark, now_s: float) -> None:
+    def _learn(self, sample: Sample, person: Person, mark: LiveCorrection, now_s: float) -> None:
         """Add a sample to the profile, make `person` its owner here, and log a correction."""
         replaced_edit = None
         is_repeat = now_s - self._last_correction_s < _REPEATED_CORRECTION_S
@@ -233,7 +233,7 @@ class LiveSession:
             self._log.mark(mark)
             edit.on_undo = partial(self._withdraw_correction, mark)
 
-    def _withdraw_correction(self, mark: Mark) -> None:
+    def _withdraw_correction(self, mark: LiveCorrection) -> None:
         self._corrections = [other for other in self._corrections if other.mark is not mark]
         self._log.unmark(mark)
 

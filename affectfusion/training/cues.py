@@ -87,7 +87,7 @@ def _extract_cue_features(
     clips: list[Clip], cache: Cache, settings: Settings
 ) -> tuple[list[list[float]], list[str], list[dict[str, str]]]:
     """Return the features and the cue of each segment with a face, and the unreadable clips."""
-    measure = Measure(partial(_feature_rows, settings), NEEDS, "cue features", kept=False)
+    measure = Measure(partial(_feature_rows, settings), NEEDS, "cue features", persistent=False)
     rows, cues, unreadable = [], [], []
     for clip, result in zip(clips, cache.measure(clips, {"rows": measure}), strict=True):
         if isinstance(result, AffectFusionError):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from affectfusion.results.prediction import Gesture, Prediction
+from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.journal import Journal
-from affectfusion.scoring.packed import Packed
 
 
 def made_up(count):
@@ -29,7 +29,7 @@ def made_up(count):
 @pytest.mark.parametrize("count", [0, 1, 49, 50, 51, 100, 2000])
 def test_packed_rows_read_as_a_list_does(count):
     rows = made_up(count)
-    packed = pickle.loads(pickle.dumps(Packed(rows)))
+    packed = pickle.loads(pickle.dumps(CompressedRows(rows)))
     assert (len(packed), list(packed)) == (count, rows)
     assert [row.embeddings["geometry"][0] for row in packed] == list(range(count))
     places = np.random.default_rng(0).permutation(range(-count, count)).tolist()
@@ -39,7 +39,7 @@ def test_packed_rows_read_as_a_list_does(count):
 
 
 def test_packed_rows_can_be_read_while_more_come():
-    packed, rows = Packed(), made_up(120)
+    packed, rows = CompressedRows(), made_up(120)
     for place, row in enumerate(rows):
         packed.append(row)
         assert (packed[place // 2], packed[-1]) == (rows[place // 2], row)
@@ -62,5 +62,5 @@ def test_a_journal_cut_anywhere_has_a_file_whole_or_not_at_all(tmp_path):
         recovered = {key: list(journal[key]) for key in [*files, "c3"] if key in journal}
         journal.close(discard=False)
         whole = {key: rows for key, rows in files.items() if ends[key] <= length}
-        assert all(journal.about(key) == {"av_offset_s": 0.1} for key in whole)
+        assert all(journal.sidecar_entry(key) == {"av_offset_s": 0.1} for key in whole)
         assert recovered == {**whole, "c3": made_up(3)}

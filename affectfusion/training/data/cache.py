@@ -38,20 +38,20 @@ class Measure:
 
     Attributes
     ----------
-    work
+    compute
         Computes the result from all segments of one clip. It is pickled to the workers.
     needs
         The names of the feature series that the segments must have, or "speech".
     key
-        A value whose `repr` covers all that `work` depends on.
-    kept
+        A value whose `repr` covers all that `compute` depends on.
+    persistent
         Whether results are stored on disk. Otherwise they stay in memory.
     """
 
-    work: Callable[[list[Segment]], Any]
+    compute: Callable[[list[Segment]], Any]
     needs: Collection[str]
     key: object
-    kept: bool = True
+    persistent: bool = True
 
 
 def engine_key(needs: Collection[str]) -> str:
@@ -114,7 +114,8 @@ class Cache:
             for name, measure in measures.items()
         }
         stores: dict[str, Any] = {
-            name: self._disk if measure.kept else self._memory for name, measure in measures.items()
+            name: self._disk if measure.persistent else self._memory
+            for name, measure in measures.items()
         }
 
         def result_keys(clip: Clip) -> dict[str, str]:
@@ -175,7 +176,7 @@ def _measure_batch(
         needs = set[str]().union(*(measures[name].needs for name in names))
         try:
             segments = load_segments(clip, needs, settings)
-            results.append({name: measures[name].work(segments) for name in names})
+            results.append({name: measures[name].compute(segments) for name in names})
         except MediaError as error:
             results.append(error)
     return results

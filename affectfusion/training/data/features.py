@@ -165,8 +165,8 @@ def _expert_measure(
         key.append(_code_key(_extract_segments, *expert_classes, *augmenters))
     except NoSource:
         # A change in code without a source file would go unnoticed, so nothing goes to disk.
-        return Measure(work, expert.needs, key, kept=False)
-    return Measure(work, expert.needs, key, kept=not expert.pictorial)
+        return Measure(work, expert.needs, key, persistent=False)
+    return Measure(work, expert.needs, key, persistent=not expert.pictorial)
 
 
 def _code_key(work: Callable[..., object], *dependencies: Callable[..., object]) -> tuple[str, str]:

@@ -134,7 +134,7 @@ def _inputs_and_targets(
     by_content: dict[object, list[Clip]] = defaultdict(list)
     for clip in sorted(clips, key=lambda clip: clip.content):
         by_content[clip.content].append(clip)
-    measures = {need: Measure(partial(_network_inputs, need), [need], "inputs", kept=False)}
+    measures = {need: Measure(partial(_network_inputs, need), [need], "inputs", persistent=False)}
     results = cache.measure([duplicates[0] for duplicates in by_content.values()], measures)
     inputs, targets = [], []
     for duplicates, result in zip(by_content.values(), results, strict=True):

@@ -19,7 +19,7 @@ _BLOCK_ROWS = 50
 _CACHED_BLOCKS = MAX_FACES + 2
 
 
-class Packed:
+class CompressedRows:
     """An append-only list of predictions, pickled and compressed in blocks.
 
     Indexing is fast when the indices are nearly in order, because the most recently used blocks
