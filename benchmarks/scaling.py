@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from affectfusion.media.pixels import resized
+from affectfusion.media.pixels import resize_bilinear
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
 from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped
@@ -77,7 +77,7 @@ def _call(path):
     encoding = {"preset": "veryfast", "bf": "3"}
     with VideoWriter(path, CORPORA / "ami/trn03.opus", encoding=encoding) as writer:
         for index, *frames in zip(range(900), *tiles, strict=False):
-            a, b, c, d = (resized(frame.rgb(), 960, 540) for frame in frames)
+            a, b, c, d = (resize_bilinear(frame.rgb(), 960, 540) for frame in frames)
             writer.add(index / 30, np.vstack([np.hstack([a, b]), np.hstack([c, d])]))
     return path
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import affectfusion
 from affectfusion.corpora import read_corpora
-from affectfusion.media.pixels import resized
+from affectfusion.media.pixels import resize_bilinear
 from benchmarks.common import CORPORA, print_table, uar
 from tests.kit import take
 
@@ -28,7 +28,7 @@ for clip in clips:
     frames = take.__wrapped__(clip.path).frames
     whole = face_in(frames)
     sides = [round(len(frames[0]) * height / whole.box[3]) for height in HEIGHTS]
-    smaller = [face_in([resized(frame, side, side) for frame in frames]) for side in sides]
+    smaller = [face_in([resize_bilinear(frame, side, side) for frame in frames]) for side in sides]
     labels.append([row.label or "" for row in (whole, *smaller)])
 
 rows, labels = [], np.array(labels).T

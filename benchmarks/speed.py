@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from affectfusion.media.pixels import resized
+from affectfusion.media.pixels import resize_bilinear
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
 from benchmarks.common import CLIP_360P, CLIP_720P, CORPORA, looped, print_table
@@ -56,7 +56,7 @@ def enlarged(clip, path):
     """Re-encode a clip at 1080p."""
     with VideoWriter(path, clip, encoding={"b": "12M", "bf": "2"}) as writer:
         for frame in Recording(clip, sound=False):
-            writer.add(frame.time_s, resized(frame.rgb(), 1920, 1080))
+            writer.add(frame.time_s, resize_bilinear(frame.rgb(), 1920, 1080))
     return path
 
 

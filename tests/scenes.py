@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from affectfusion import Arrays
-from affectfusion.media.events import slot_of
-from affectfusion.media.pixels import resized
+from affectfusion.media.events import frame_slot
+from affectfusion.media.pixels import resize_bilinear
 from affectfusion.media.recording import read_sound
 from tests.kit import take
 
@@ -98,9 +98,9 @@ def cut_film(shots, rng, *, sound=True):
         )
         for picture in at_times(clip, shot_times_s):
             frames.append(np.full((360, 640, 3), 110, np.uint8))
-            frames[-1][top : top + height, left : left + width] = resized(picture, width, height)[
-                :, ::direction
-            ]
+            frames[-1][top : top + height, left : left + width] = resize_bilinear(
+                picture, width, height
+            )[:, ::direction]
         times += [at_s + time_s - shot_times_s[0] for time_s in shot_times_s]
         sounds.append(
             np.pad(clip.sound, (0, RATE))[round(shot_times_s[0] * RATE) :][: round(length_s * RATE)]
@@ -163,7 +163,7 @@ def dialogue(turns, gap_s, *, mouthing=False):
 def sampled(path):
     """Decode a clip, and keep the ten frames a second that the engine would analyse."""
     clip = take.__wrapped__(path)
-    _, indices = np.unique([slot_of(time_s, 10) for time_s in clip.times], return_index=True)
+    _, indices = np.unique([frame_slot(time_s, 10) for time_s in clip.times], return_index=True)
     return replace(
         clip, frames=[clip.frames[i] for i in indices], times=[clip.times[i] for i in indices]
     )
@@ -203,7 +203,7 @@ def side_by_side(talker, other, side, seconds=np.inf, shift_s=0.0):
         frames.append(np.zeros((360, 1280, 3), np.uint8))
         for picture, left in zip(pictures, (640 * side, 640 * (1 - side)), strict=True):
             width = min(360 * picture.shape[1] // picture.shape[0], 640)
-            frames[-1][:, left : left + width] = resized(picture, width, 360)
+            frames[-1][:, left : left + width] = resize_bilinear(picture, width, 360)
     sound = np.pad(talker.sound, RATE)[round((1 - shift_s) * RATE) :][: len(talker.sound)]
     return as_arrays(replace(talker, frames=frames, sound=sound))
 

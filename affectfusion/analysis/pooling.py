@@ -21,7 +21,7 @@ from affectfusion.analysis.loading import as_measures, load_results
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_list
-from affectfusion.media.paths import printable, shared_parts
+from affectfusion.media.paths import common_prefix_length, printable_path
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import Recordings, parts_of
 from affectfusion.results.correcting import corrected
@@ -254,7 +254,7 @@ def _is_same_recording(first: _Entry, second: _Entry) -> bool:
     shorter, longer = sorted((a.name, b.name), key=len)
     shorter_parts, longer_parts = parts_of(shorter), parts_of(longer)
     if Path(longer).is_absolute():
-        return shared_parts([shorter_parts, longer_parts]) == len(shorter_parts)
+        return common_prefix_length([shorter_parts, longer_parts]) == len(shorter_parts)
     return shorter_parts == longer_parts
 
 
@@ -274,7 +274,7 @@ def _make_unique_names(entries: Sequence[_Entry]) -> list[str]:
     """Name each entry. Those of one name get their folders before it, or else their results'."""
     name_counts = Counter(entry.identity.name for entry in entries)
     clashing = [entry for entry in entries if name_counts[entry.identity.name] > 1]
-    common_depth = shared_parts(Path(entry.location).parent.parts for entry in clashing)
+    common_depth = common_prefix_length(Path(entry.location).parent.parts for entry in clashing)
     location_counts = Counter(entry.location for entry in clashing)
 
     def unique_name(entry: _Entry) -> str:
@@ -283,7 +283,7 @@ def _make_unique_names(entries: Sequence[_Entry]) -> list[str]:
         if location_counts[entry.location] > 1:
             return f"{entry.results_path.as_posix()}/{entry.identity.name}"
         below_common_folder = Path(*Path(entry.location).parts[common_depth:])
-        return printable(below_common_folder).replace(os.sep, "/")
+        return printable_path(below_common_folder).replace(os.sep, "/")
 
     return [unique_name(entry) for entry in entries]
 

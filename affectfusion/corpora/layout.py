@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from affectfusion.core.errors import UsageError
 from affectfusion.media.content import LFS_POINTER
-from affectfusion.media.paths import VIDEOS, recordings_in
+from affectfusion.media.paths import VIDEO_SUFFIXES, list_recordings
 
 
 def find_takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
@@ -28,7 +28,7 @@ def find_takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]
         In order of path. A take's video is preferred, and after that its lossless sound.
     """
     takes: dict[tuple[str, ...], tuple[Path, re.Match[str]]] = {}
-    for path in sorted(recordings_in(folder), key=_format_rank):
+    for path in sorted(list_recordings(folder), key=_format_rank):
         name = path.absolute().with_suffix("").as_posix()
         if match := re.search(f"/{pattern}$", name, re.IGNORECASE):
             takes.setdefault(tuple(match.groupdict("").values()), (path, match))
@@ -43,7 +43,11 @@ def _format_rank(path: Path) -> tuple[bool, ...]:
             absent = file.read(len(LFS_POINTER)) in (LFS_POINTER, b"")
     except OSError:
         absent = True
-    return absent, path.suffix.lower() not in VIDEOS, path.suffix.lower() not in (".wav", ".flac")
+    return (
+        absent,
+        path.suffix.lower() not in VIDEO_SUFFIXES,
+        path.suffix.lower() not in (".wav", ".flac"),
+    )
 
 
 def find_file(folder: Path, name: str) -> Path:

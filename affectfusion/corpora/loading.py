@@ -15,7 +15,7 @@ from affectfusion.core.errors import MediaError
 from affectfusion.corpora.clip import Clip
 from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.media.pictures import Picture, read_picture
-from affectfusion.media.pixels import grey, resized
+from affectfusion.media.pixels import resize_bilinear, to_grey
 from affectfusion.media.recording import Recording
 from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Person
@@ -153,6 +153,6 @@ def _cropped_face_candidate(clip: Clip, candidates: list[Candidate]) -> Candidat
         series = {name: values for name, values in segment.tracks.items() if name != "hidden"}
         return replace(candidates[0], segment=replace(segment, tracks=series))
     # No mesh fits, so the whole picture stands in for the aligned crop.
-    picture = _pixels(clip) if clip.pixels else grey(read_picture(clip.path))
-    crop = resized(picture, CROP_SIZE, CROP_SIZE)
+    picture = _pixels(clip) if clip.pixels else to_grey(read_picture(clip.path))
+    crop = resize_bilinear(picture, CROP_SIZE, CROP_SIZE)
     return Candidate(Segment(0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])}), Person("1"))

@@ -9,7 +9,7 @@ from affectfusion.core.notices import format_count, notify
 from affectfusion.core.sheets import SHEET_SUFFIXES, NoHeader
 from affectfusion.corpora import table
 from affectfusion.corpora.clip import Clip, identified
-from affectfusion.media.paths import expand, files_in, recordings_in
+from affectfusion.media.paths import expand_paths, list_files, list_recordings
 from affectfusion.results.columns import is_results_header
 
 
@@ -41,7 +41,7 @@ def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
             from_tables += folder_clips
             _report_unlisted(path, folder_clips)
         else:
-            for file in expand([path]):
+            for file in expand_paths([path]):
                 folder_label = canonical_label(file.absolute().parent.name)
                 loose.append(Clip(file, folder_label if folder_label in labels else "neutral"))
     listed = {clip.path.resolve() for clip in from_tables}
@@ -53,7 +53,7 @@ def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
 def _read_tables_in(folder: Path) -> list[Clip]:
     """Read every table of labels below a folder, skipping notes and our own results."""
     clips: list[Clip] = []
-    for file in files_in(folder):
+    for file in list_files(folder):
         is_sheet = file.suffix.lower() in SHEET_SUFFIXES and file.suffix.lower() != ".txt"
         # Excel's lock files begin with "~$".
         if not is_sheet or file.name.startswith((".", "~$")) or _is_results(file):
@@ -70,7 +70,7 @@ def _read_tables_in(folder: Path) -> list[Clip]:
 def _report_unlisted(folder: Path, clips: list[Clip]) -> None:
     """Tell the user of the folder's recordings that are not among its tables' `clips`."""
     listed = {clip.path.resolve() for clip in clips}
-    unlisted = [file for file in recordings_in(folder) if file.resolve() not in listed]
+    unlisted = [file for file in list_recordings(folder) if file.resolve() not in listed]
     if unlisted:
         count = format_count(len(unlisted), "recording")
         notify(f"Left out {count} that no table in {folder} labels, such as {unlisted[0]}.")

@@ -14,7 +14,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.core.shipped import perception_graph
 from affectfusion.face.regions import Region
-from affectfusion.media.pixels import reduced, warped
+from affectfusion.media.pixels import downscale, warp_affine
 
 # The side of the network's input, in pixels.
 _INPUT_SIZE = 192
@@ -117,7 +117,7 @@ def _letterbox(rgb: Array) -> tuple[Array, Array, float]:
     while max(rgb.shape) >= 4 * _INPUT_SIZE * reduction and min(rgb.shape[:2]) >= 2 * reduction:
         reduction *= 2
     if reduction > 1:
-        rgb = reduced(rgb, reduction)
+        rgb = downscale(rgb, reduction)
     height, width = rgb.shape[:2]
     size = np.array([width, height])
     scale = _INPUT_SIZE / size.max()
@@ -125,7 +125,11 @@ def _letterbox(rgb: Array) -> tuple[Array, Array, float]:
     # The warp repeats a picture's edge, so a black border of one pixel makes the bars.
     bordered = np.pad(rgb, [(1, 1), (1, 1), (0, 0)])
     input_to_picture = np.column_stack([np.eye(2) / scale, 1 - margin / scale])
-    return warped(bordered, input_to_picture, _INPUT_SIZE, _INPUT_SIZE), margin, reduction / scale
+    return (
+        warp_affine(bordered, input_to_picture, _INPUT_SIZE, _INPUT_SIZE),
+        margin,
+        reduction / scale,
+    )
 
 
 def _decode_boxes(regressions: Array, anchors: Array, turns: int, margin: Array) -> Array:

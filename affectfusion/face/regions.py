@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.media.pixels import reduced, warped
+from affectfusion.media.pixels import downscale, warp_affine
 
 
 class Region(NamedTuple):
@@ -70,9 +70,9 @@ def cut_out(picture: Array, region: Region, size: int) -> Array:
         top, bottom = max(int(region.y - reach), 0), max(int(region.y + reach), 0)
         height, width = picture[top:bottom, left:right].shape[:2]
         if min(height, width) >= reduction:
-            picture = reduced(picture, reduction, (left, top, left + width, top + height))
+            picture = downscale(picture, reduction, (left, top, left + width, top + height))
             matrix[:, 2] -= (left, top)
             matrix /= reduction
     # A region's whole coordinates are pixels' corners, whereas the warp's are their centres.
     matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
-    return warped(picture, matrix, size, size)
+    return warp_affine(picture, matrix, size, size)

@@ -11,7 +11,7 @@ classification with local binary patterns".
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.media.pixels import reduced
+from affectfusion.media.pixels import downscale
 
 # The cells along each side of the grid of histograms.
 _GRID_CELLS = 6
@@ -33,7 +33,7 @@ def thumbnails(crops: Array, side: int) -> Array:
     (frames, side, side) array
         From 0 to 1.
     """
-    small = (reduced(crop, len(crop) // side) for crop in crops)
+    small = (downscale(crop, len(crop) // side) for crop in crops)
     return np.array([_equalise_histogram(crop) for crop in small], np.float32) / 255
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import PERCEPTION
 from affectfusion.face.average import MIRROR_INDEX
-from affectfusion.media.pixels import sampled
+from affectfusion.media.pixels import sample_bilinear
 
 # This maps the logarithms of red, green and blue to the opponent channels: lightness, red against
 # green, and yellow against blue.
@@ -81,7 +81,7 @@ def half_faces(picture: Array, points: Array) -> Array:
     # The mesh's whole coordinates are pixels' corners, whereas the sampler's are their centres.
     x, y = (triangles * barycentric[..., None]).sum(axis=2).T - 0.5
     # Shape (pixels, halves, channels).
-    colours = opponent_colours(sampled(picture, x, y)) / _CHANNEL_SCALES
+    colours = opponent_colours(sample_bilinear(picture, x, y)) / _CHANNEL_SCALES
     halves = np.zeros((2, 3, *inside.shape), np.float32)
     halves[..., inside] = (colours - np.median(colours, axis=0)).transpose(1, 2, 0)
     return halves

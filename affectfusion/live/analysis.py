@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from affectfusion.live.view import View
-from affectfusion.media.events import Event, drained
+from affectfusion.media.events import Event, drain_source
 from affectfusion.media.feed import Feed
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.stream import Stream
@@ -60,7 +60,7 @@ class Analysis(threading.Thread):
 
     def run(self) -> None:
         try:
-            for predictions in drained(self.feed, self._push, self._finish):
+            for predictions in drain_source(self.feed, self._push, self._finish):
                 self.view.update(predictions, self.stream.segmenter.faces.in_view)
                 for prediction in predictions:
                     self._sink(prediction)

@@ -119,7 +119,7 @@ class Arrays(Medium):
     def audio_streams(self) -> dict[int, int]:
         return {} if self._audio is None else {1: self._audio.shape[1]}
 
-    def stated_duration_s(self) -> float:
+    def header_duration_s(self) -> float:
         if self._audio is not None:
             return len(self._audio) / self._sample_rate
         if self._fps:

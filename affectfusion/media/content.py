@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.media.paths import printable
+from affectfusion.media.paths import printable_path
 
 # The first bytes of the text file that Git LFS leaves in place of a file that was not pulled.
 LFS_POINTER = b"version https://git-lfs"
@@ -42,7 +42,7 @@ class OpenFile:
         if not is_binary:
             raise UsageError('the file is open as text. Open it with "rb".')
         name = name or getattr(file, "name", None)
-        self.name = printable(Path(name)) if isinstance(name, str | os.PathLike) else "file"
+        self.name = printable_path(Path(name)) if isinstance(name, str | os.PathLike) else "file"
         if not (hasattr(file, "seekable") and file.seekable()):
             copy = tempfile.SpooledTemporaryFile(_MAX_IN_MEMORY_BYTES)  # noqa: SIM115
             _copy_pipe(file, copy)
@@ -103,10 +103,10 @@ Content = Path | OpenFile
 
 def content_name(content: Content) -> str:
     """Return what results and messages call this file."""
-    return printable(content) if isinstance(content, Path) else content.name
+    return printable_path(content) if isinstance(content, Path) else content.name
 
 
-def require_bytes(content: Content) -> None:
+def check_readable(content: Content) -> None:
     """Check that there are bytes to decode.
 
     Raises

@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 
 from affectfusion.media.content import Content
-from affectfusion.media.faults import Fault, note
+from affectfusion.media.faults import Fault, add_fault
 from affectfusion.media.frame_skipping import FrameSkipper
 from affectfusion.media.timestamps import TimestampCorrector, allows_discontinuities
 from affectfusion.media.truncation import find_missing_part, has_exact_duration
@@ -78,7 +78,7 @@ def decode(
             previous_end_s = timestamps.end_s
             packet_s = timestamps.correct(packet) or 0
             if gaps.follows_gap(packet) and packet_s - previous_end_s > _MIN_LOSS_S:
-                note(faults, Fault(_DAMAGED, max(previous_end_s, 0), packet_s))
+                add_fault(faults, Fault(_DAMAGED, max(previous_end_s, 0), packet_s))
             if packet.stream is not stream:
                 continue
             if skipper:
@@ -93,7 +93,7 @@ def decode(
                 if decoder_failed:
                     frames_lost = time_s - expected_s > _MIN_LOSS_S
                     if frames_lost and not awaiting_key_frame:
-                        note(faults, Fault(_DAMAGED, expected_s, time_s))
+                        add_fault(faults, Fault(_DAMAGED, expected_s, time_s))
                     # A video decoder still holds a few frames from before the damage, so the loss
                     # may show only after those.
                     predates_damage = time_s < packet_s - _MAX_DECODER_DELAY_S
@@ -112,7 +112,7 @@ def decode(
 
     end_s = max(timestamps.end_s, expected_s)
     if decoder_failed and end_s - expected_s > _MIN_LOSS_S:
-        note(faults, Fault(_DAMAGED, expected_s, end_s))
+        add_fault(faults, Fault(_DAMAGED, expected_s, end_s))
     header_s = 0.0
     if has_exact_duration(content, container, gaps.start_byte) and not timestamps.has_discontinuity:
         header_s = (container.duration or 0) / av.time_base

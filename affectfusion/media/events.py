@@ -69,7 +69,7 @@ Source = Iterable[Event]
 _Result = TypeVar("_Result")
 
 
-def slot_of(time_s: float, fps: float) -> int:
+def frame_slot(time_s: float, fps: float) -> int:
     """Return the index of the slot, 1 / `fps` seconds long, that a time falls in.
 
     Only the first frame in each slot is analysed. Slots start a quarter of their length early, so
@@ -78,7 +78,7 @@ def slot_of(time_s: float, fps: float) -> int:
     return math.floor(time_s * fps + 0.25)
 
 
-def drained(
+def drain_source(
     source: Source,
     push: Callable[[Event], Iterable[_Result]],
     finish: Callable[[], Iterable[_Result]],

@@ -31,7 +31,7 @@ class Fault(NamedTuple):
         return self.cause
 
 
-class Damaged(MediaError):
+class DamagedMediaError(MediaError):
     """The error of a damaged recording, raised after everything readable has been yielded.
 
     Attributes
@@ -43,7 +43,7 @@ class Damaged(MediaError):
     def __init__(self, faults: Iterable[Fault]) -> None:
         self.faults: list[Fault] = []
         for fault in sorted(faults, key=lambda fault: fault.start_s):
-            note(self.faults, fault)
+            add_fault(self.faults, fault)
         super().__init__(self.faults)
 
     def __str__(self) -> str:
@@ -51,7 +51,7 @@ class Damaged(MediaError):
         return f"{first} There are {len(others)} more faults." if others else str(first)
 
 
-def note(faults: list[Fault], fault: Fault) -> None:
+def add_fault(faults: list[Fault], fault: Fault) -> None:
     """Append a fault to the list, or extend the last one if this continues it."""
     last = faults[-1] if faults else None
     if last and last.cause == fault.cause and fault.start_s <= last.end_s + _MERGE_GAP_S:
@@ -61,6 +61,6 @@ def note(faults: list[Fault], fault: Fault) -> None:
         faults.append(fault)
 
 
-def faults_of(error: MediaError) -> list[Fault]:
+def faults_from_error(error: MediaError) -> list[Fault]:
     """Return the faults that an error carries, or else its message as one fault without times."""
-    return error.faults if isinstance(error, Damaged) else [Fault(str(error))]
+    return error.faults if isinstance(error, DamagedMediaError) else [Fault(str(error))]

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from affectfusion.core.errors import MediaError
-from affectfusion.media.content import Content, content_name, require_bytes
+from affectfusion.media.content import Content, check_readable, content_name
 from affectfusion.media.decoding import decode
 from affectfusion.media.display import FrameConverter
 from affectfusion.media.events import Frame
@@ -89,13 +89,13 @@ class MediaFile(Medium):
                 if streams[number].codec_context
             }
 
-    def stated_area(self) -> int:
+    def header_area(self) -> int:
         """Return the number of pixels in a frame according to the header, or 0 without video."""
         with open_container(self.content) as container:
             stream = _default_stream(_video_streams(container), "picture", [])
             return stream.codec_context.width * stream.codec_context.height if stream else 0
 
-    def stated_duration_s(self) -> float:
+    def header_duration_s(self) -> float:
         try:
             with open_container(self.content) as container:
                 return (container.duration or 0) / av.time_base
@@ -111,7 +111,7 @@ def open_container(content: Content) -> InputContainer:
     MediaError
         If the file cannot be read, is in no known format, or has no stream that can be decoded.
     """
-    require_bytes(content)
+    check_readable(content)
     # The whitelist keeps a playlist from reaching for the network, and someone's upload from
     # reaching for files.
     file: Any

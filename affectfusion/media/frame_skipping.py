@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from av.container import InputContainer
 
-from affectfusion.media.events import slot_of
+from affectfusion.media.events import frame_slot
 from affectfusion.media.timestamps import TimestampCorrector
 
 # A frame's place in decoding order is at most this many frames from that in presentation order.
@@ -17,7 +17,7 @@ class FrameSkipper:
     """Tell an H.264 or HEVC decoder, packet by packet, whether it may skip a non-reference frame.
 
     A frame may be skipped only if two others came before it in decoding order: an earlier frame of
-    the same slot (see `slot_of`), and a later frame. So the same frames are analysed as without
+    the same slot (see `frame_slot`), and a later frame. So the same frames are analysed as without
     skipping, and the recording ends at the same time.
     """
 
@@ -57,7 +57,7 @@ class FrameSkipper:
             previous_s = max((other for other in recent_s if other < time_s), default=-math.inf)
             may_skip = (
                 previous_s > -math.inf
-                and slot_of(previous_s, self._fps) == slot_of(time_s, self._fps)
+                and frame_slot(previous_s, self._fps) == frame_slot(time_s, self._fps)
                 and time_s < max(recent_s)
             )
             recent_s.append(time_s)

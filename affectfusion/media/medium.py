@@ -67,6 +67,6 @@ class Medium:
         """
         return {}
 
-    def stated_duration_s(self) -> float:
+    def header_duration_s(self) -> float:
         """Return the duration in seconds where it is known without decoding, and otherwise 0."""
         return 0.0

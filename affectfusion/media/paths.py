@@ -8,23 +8,23 @@ from pathlib import Path
 from affectfusion.core.notices import format_count, notify
 
 # The lower-case suffixes of still pictures, audio files and video files.
-PICTURES = set(
+PICTURE_SUFFIXES = set(
     ".jpg .jpeg .jpe .jfif .jp2 .png .bmp .tif .tiff .webp .pgm .ppm .avif .heic .heif .hif".split()
 )
-SOUNDS = set(
+AUDIO_SUFFIXES = set(
     ".wav .wave .bwf .w64 .rf64 .mp3 .mp2 .mpga .flac .ogg .oga .opus .spx .weba .m4a .m4b .m4r "
     ".aac .ac3 .eac3 .dts .wma .aif .aiff .aifc .au .snd .amr .awb .3ga .caf .mka .ape .wv .tta "
     ".sph .nist .gsm .voc .ra .dss".split()
 )
-VIDEOS = set(
+VIDEO_SUFFIXES = set(
     ".mp4 .m4v .mov .qt .mkv .webm .avi .divx .flv .f4v .wmv .asf .mpg .mpeg .mpe .m2v .vob .vro "
     ".mod .tod .mts .m2ts .m2t .ts .3gp .3g2 .3gpp .ogv .ogm .mxf .dv .rm .rmvb .wtv .nut .y4m "
     ".h264 .h265 .hevc .mjpeg .mjpg .gif".split()
 )
-MEDIA = PICTURES | SOUNDS | VIDEOS
+MEDIA_SUFFIXES = PICTURE_SUFFIXES | AUDIO_SUFFIXES | VIDEO_SUFFIXES
 
 
-def files_in(folder: Path) -> list[Path]:
+def list_files(folder: Path) -> list[Path]:
     """List all files below a folder, sorted, following symbolic links.
 
     Hidden folders are not entered. A folder that cannot be read is listed itself, so that its error
@@ -46,16 +46,16 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def is_recording(path: Path) -> bool:
-    """Return whether a file has a suffix in `MEDIA` and is not hidden."""
-    return path.suffix.lower() in MEDIA and not path.name.startswith(".")
+    """Return whether a file has a suffix in `MEDIA_SUFFIXES` and is not hidden."""
+    return path.suffix.lower() in MEDIA_SUFFIXES and not path.name.startswith(".")
 
 
-def recordings_in(folder: Path) -> list[Path]:
+def list_recordings(folder: Path) -> list[Path]:
     """List the video, audio and picture files below a folder, sorted."""
-    return [file for file in files_in(folder) if is_recording(file)]
+    return [file for file in list_files(folder) if is_recording(file)]
 
 
-def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
+def expand_paths(paths: Iterable[Path], *, separate_audio: Path | None = None) -> list[Path]:
     """Replace each folder by the recordings below it, and tell the user what else was there.
 
     Parameters
@@ -73,14 +73,14 @@ def expand(paths: Iterable[Path], *, but: Path | None = None) -> list[Path]:
     """
 
     def is_separate_audio(file: Path) -> bool:
-        if not but or file.suffix.lower() not in SOUNDS:
+        if not separate_audio or file.suffix.lower() not in AUDIO_SUFFIXES:
             return False
-        return file.resolve().is_relative_to(but.resolve())
+        return file.resolve().is_relative_to(separate_audio.resolve())
 
     by_real_path: dict[Path, Path] = {}
     for path in paths:
         recordings, skipped = [], []
-        for file in files_in(path):
+        for file in list_files(path):
             if not (is_recording(file) or file.is_dir()):
                 skipped.append(file)
             elif not is_separate_audio(file):
@@ -98,7 +98,9 @@ def _report_skipped(folder: Path, files: Iterable[Path]) -> None:
         suffix = file.suffix.lower()
         if not file.name.startswith("."):
             counts[suffix or "without a suffix"] += 1
-        elif suffix in MEDIA and not file.name.startswith("._"):  # "._" marks macOS's metadata.
+        elif suffix in MEDIA_SUFFIXES and not file.name.startswith(
+            "._"
+        ):  # "._" marks macOS's metadata.
             counts["hidden"] += 1
     if counts:
         summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
@@ -108,12 +110,12 @@ def _report_skipped(folder: Path, files: Iterable[Path]) -> None:
         )
 
 
-def printable(path: Path) -> str:
+def printable_path(path: Path) -> str:
     """Return a path as text that any output can hold, escaping bytes that are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def shared_parts(paths: Iterable[Sequence[str]]) -> int:
+def common_prefix_length(paths: Iterable[Sequence[str]]) -> int:
     """Count the leading parts that all paths have in common. Each path is a sequence of parts."""
     length = 0
     for parts in zip(*paths, strict=False):
@@ -123,7 +125,7 @@ def shared_parts(paths: Iterable[Sequence[str]]) -> int:
     return length
 
 
-def way_to(path: Path, document: Path) -> str:
+def relative_path(path: Path, document: Path) -> str:
     """Return a file's path relative to a document's folder, with forward slashes.
 
     It is absolute if the two are on different drives. A symbolic link keeps its own name.
@@ -137,9 +139,9 @@ def way_to(path: Path, document: Path) -> str:
 
 
 def relative_url(target: Path, document: Path) -> str:
-    """Return `way_to` as a link, with symbolic links followed.
+    """Return `relative_path` as a link, with symbolic links followed.
 
     It starts with "./" and is not percent-encoded, or is a file URI if the drives differ.
     """
-    path = way_to(target.resolve(), document.resolve())
+    path = relative_path(target.resolve(), document.resolve())
     return Path(path).as_uri() if Path(path).is_absolute() else f"./{path}"

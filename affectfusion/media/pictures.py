@@ -14,11 +14,11 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.notices import notify
-from affectfusion.media.content import Content, OpenFile, content_name, require_bytes
+from affectfusion.media.content import Content, OpenFile, check_readable, content_name
 from affectfusion.media.events import Frame
 from affectfusion.media.faults import Fault
 from affectfusion.media.medium import Medium
-from affectfusion.media.paths import PICTURES
+from affectfusion.media.paths import PICTURE_SUFFIXES
 
 # The largest picture that is read, in millions of pixels.
 MAX_MEGAPIXELS = 160
@@ -55,7 +55,9 @@ def is_picture(file: OpenFile) -> bool:
     """Return whether an open file is a still picture, judged by its first bytes."""
     _register_heif()
     # Left to itself, Pillow would also claim a GIF or an MPEG video.
-    formats = {name for suffix, name in Image.registered_extensions().items() if suffix in PICTURES}
+    formats = {
+        name for suffix, name in Image.registered_extensions().items() if suffix in PICTURE_SUFFIXES
+    }
     try:
         with _open_image(file.open(), sorted(formats)):
             return True
@@ -78,7 +80,7 @@ def read_picture(content: Content) -> Array:
     MediaError
         If the file cannot be decoded, or has more than `MAX_MEGAPIXELS`.
     """
-    require_bytes(content)
+    check_readable(content)
     try:
         with _open_image(content if isinstance(content, Path) else content.open()) as image:
             if _is_16_bit_colour(image):

@@ -1,6 +1,6 @@
 """Image resampling without OpenCV: bilinear sampling, affine warps and downscaling.
 
-Pictures are arrays of bytes. The functions that sample or downscale also take RGBX, as `padded`
+Pictures are arrays of bytes. The functions that sample or downscale also take RGBX, as `to_rgbx`
 gives it. That is much faster than RGB, since a pixel is then one 32-bit number.
 """
 
@@ -18,7 +18,7 @@ _RED_BLUE_MASK = 0xFF00FF
 _GREEN_MASK = 0xFF00
 
 
-def padded(picture: Array) -> Array:
+def to_rgbx(picture: Array) -> Array:
     """Return an RGB or RGBX picture as contiguous RGBX, whose fourth byte means nothing."""
     if picture.shape[2] == 4:
         return np.ascontiguousarray(picture)
@@ -26,7 +26,7 @@ def padded(picture: Array) -> Array:
     return pixels.reshape(*picture.shape[:2], 4)
 
 
-def sampled(rgb: Array, x: Array, y: Array) -> Array:
+def sample_bilinear(rgb: Array, x: Array, y: Array) -> Array:
     """Sample a picture at any points, by bilinear interpolation.
 
     Parameters
@@ -43,7 +43,7 @@ def sampled(rgb: Array, x: Array, y: Array) -> Array:
     return _bilinear(rgb, _to_fixed_point(np.array([x, y]), _FRACTION_BITS))
 
 
-def warped(rgb: Array, matrix: Array, width: int, height: int) -> Array:
+def warp_affine(rgb: Array, matrix: Array, width: int, height: int) -> Array:
     """Warp a picture by an affine transform, with bilinear interpolation.
 
     It rounds as OpenCV 4's warpAffine does, on whose crops stored models learned. Any other
@@ -72,7 +72,7 @@ def warped(rgb: Array, matrix: Array, width: int, height: int) -> Array:
     return _bilinear(rgb, coordinates)
 
 
-def reduced(picture: Array, factor: int, box: tuple[int, int, int, int] | None = None) -> Array:
+def downscale(picture: Array, factor: int, box: tuple[int, int, int, int] | None = None) -> Array:
     """Downscale a picture by a whole factor, with a box filter.
 
     Parameters
@@ -107,7 +107,7 @@ def thumbnail(picture: Array, cells: int, samples: int) -> Array:
     (3, cells, cells) array
         float32, from 0 to 255.
     """
-    pixels = padded(picture).view(np.uint32)[..., 0]
+    pixels = to_rgbx(picture).view(np.uint32)[..., 0]
     height, width = pixels.shape
     fractions = (np.arange(cells * samples).reshape(cells, samples).T + 0.5) / (cells * samples)
     rows = (fractions * height).astype(int)
@@ -118,7 +118,7 @@ def thumbnail(picture: Array, cells: int, samples: int) -> Array:
     return np.ascontiguousarray(sums.transpose(2, 0, 1)[:3], np.float32) / samples**2
 
 
-def resized(picture: Array, width: int, height: int) -> Array:
+def resize_bilinear(picture: Array, width: int, height: int) -> Array:
     """Resize a picture with Pillow's bilinear filter, which antialiases when it shrinks.
 
     Parameters
@@ -130,7 +130,7 @@ def resized(picture: Array, width: int, height: int) -> Array:
     return np.asarray(Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR))
 
 
-def grey(rgb: Array) -> Array:
+def to_grey(rgb: Array) -> Array:
     """Convert (..., 3) RGB bytes to luma by ITU-R BT.601, rounded exactly as Pillow does."""
     red, green, blue = (rgb[..., channel].astype(np.uint32) for channel in range(3))
     return ((19_595 * red + 38_470 * green + 7_471 * blue + 2**15) >> 16).astype(np.uint8)
@@ -140,7 +140,7 @@ def _to_image(picture: Array) -> Image.Image:
     if picture.shape[2:] != (4,):
         return Image.fromarray(picture)
     height, width = picture.shape[:2]
-    return Image.frombuffer("RGBX", (width, height), padded(picture), "raw", "RGBX", 0, 1)
+    return Image.frombuffer("RGBX", (width, height), to_rgbx(picture), "raw", "RGBX", 0, 1)
 
 
 def _to_fixed_point(values: Array, fraction_bits: int) -> Array:
@@ -151,7 +151,7 @@ def _bilinear(rgb: Array, coordinates: Array) -> Array:
     """Interpolate at (2, ...) fixed-point x and y. For speed, `coordinates` is overwritten."""
     height, width = rgb.shape[:2]
     output_shape = coordinates.shape[1:]
-    pixels = padded(rgb).view("<u4").ravel()
+    pixels = to_rgbx(rgb).view("<u4").ravel()
     coordinates = coordinates.reshape(2, -1)
     x, y = coordinates  # These are views, so they follow each change to `coordinates`.
     max_x, max_y = _SUBPIXELS * (width - 1), _SUBPIXELS * (height - 1)

@@ -15,8 +15,8 @@ from affectfusion.core.errors import MediaError
 from affectfusion.media.content import Content
 from affectfusion.media.files import MediaFile, open_container
 from affectfusion.media.pictures import Picture
-from affectfusion.media.pixels import resized
-from affectfusion.media.recording import medium_of
+from affectfusion.media.pixels import resize_bilinear
+from affectfusion.media.recording import as_medium
 from affectfusion.media.writing import VideoWriter
 
 # The longest side of a video's copy, in pixels.
@@ -58,18 +58,18 @@ class Playback(NamedTuple):
 
     kind: Literal["video", "sound", "picture"]
     size: tuple[int, int] | None = None
-    seconds: float = 0.0
+    duration_s: float = 0.0
     media_type: str | None = None
 
     @property
-    def copy_type(self) -> str:
-        """The MIME type of the file that `write_copy` writes."""
+    def copy_media_type(self) -> str:
+        """The MIME type of the file that `write_playable_copy` writes."""
         return "image/jpeg" if self.kind == "picture" else "video/mp4"
 
 
-def playback_of(content: Content) -> Playback:
+def probe_playback(content: Content) -> Playback:
     """Probe a recording's header and first frame, or raise `MediaError` if it cannot be read."""
-    medium = medium_of(content)
+    medium = as_medium(content)
     size = None
     if frame := next(medium.read_frames(0.0, []), None):
         height, width = frame.rgb().shape[:2]
@@ -79,10 +79,10 @@ def playback_of(content: Content) -> Playback:
     with open_container(content) as container:
         media_type = _playable_media_type(container, has_video=size is not None)
     kind: Literal["video", "sound"] = "video" if size else "sound"
-    return Playback(kind, size, medium.stated_duration_s(), media_type)
+    return Playback(kind, size, medium.header_duration_s(), media_type)
 
 
-def write_copy(
+def write_playable_copy(
     content: Content,
     path: Path,
     audio_path: Path | None = None,
@@ -104,13 +104,13 @@ def write_copy(
     on_progress
         Called with the seconds written so far. It may raise to stop the copy.
     """
-    medium = medium_of(content)
+    medium = as_medium(content)
     if not isinstance(medium, MediaFile):
         picture = Image.fromarray(next(medium.read_frames(0.0, [])).rgb())
         picture.thumbnail((_MAX_PICTURE_SIDE, _MAX_PICTURE_SIDE))
         picture.save(path, "JPEG", quality=88)
         return
-    encoding = _X264_OPTIONS if playback_of(content).kind == "video" else None
+    encoding = _X264_OPTIONS if probe_playback(content).kind == "video" else None
     with VideoWriter(path, audio_path or medium, audio_stream, encoding) as writer:
         last_frame_s = -1.0
         with suppress(MediaError):  # The results already say where a damaged file stopped.
@@ -152,4 +152,4 @@ def _playable_media_type(container: InputContainer, *, has_video: bool) -> str |
 def _shrink(rgb: Array) -> Array:
     height, width = rgb.shape[:2]
     scale = min(_MAX_VIDEO_SIDE / max(height, width), 1)
-    return resized(rgb, max(round(width * scale), 2), max(round(height * scale), 2))
+    return resize_bilinear(rgb, max(round(width * scale), 2), max(round(height * scale), 2))

@@ -18,20 +18,20 @@ from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.media.channels import downmix, gate_crosstalk, merge_streams
 from affectfusion.media.content import OpenFile
 from affectfusion.media.events import Event, Sound
-from affectfusion.media.faults import Damaged, Fault
+from affectfusion.media.faults import DamagedMediaError, Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
-from affectfusion.media.paths import PICTURES
+from affectfusion.media.paths import PICTURE_SUFFIXES
 from affectfusion.media.pictures import Picture, is_picture
 from affectfusion.media.resampling import Chunk, split_into_blocks
 
-# Everything that `medium_of` accepts.
+# Everything that `as_medium` accepts.
 Scorable = str | os.PathLike[str] | IO[bytes] | bytes | OpenFile | Medium | Image.Image | Array
 # Reading goes on for this many seconds after a recording's `end_s`.
 _END_MARGIN_S = 1
 
 
-def medium_of(scorable: Any) -> Medium:
+def as_medium(scorable: Any) -> Medium:
     """Wrap any `Scorable` in its kind of `Medium`.
 
     A path is taken for a picture by its suffix, and an open file by its first bytes.
@@ -45,7 +45,7 @@ def medium_of(scorable: Any) -> Medium:
         return scorable
     if isinstance(scorable, str | os.PathLike):
         path = Path(scorable)
-        return Picture(path) if path.suffix.lower() in PICTURES else MediaFile(path)
+        return Picture(path) if path.suffix.lower() in PICTURE_SUFFIXES else MediaFile(path)
     if isinstance(scorable, bytes):
         scorable = io.BytesIO(scorable)
     if hasattr(scorable, "read"):
@@ -64,7 +64,7 @@ def medium_of(scorable: Any) -> Medium:
 class Recording:
     """An iterable of a medium's `Frame` and `Sound` events, timed in seconds from its start.
 
-    A damaged recording yields all that can be read, and then raises `Damaged`.
+    A damaged recording yields all that can be read, and then raises `DamagedMediaError`.
 
     Attributes
     ----------
@@ -99,7 +99,7 @@ class Recording:
     live: bool = False
 
     def __iter__(self) -> Iterator[Event]:
-        medium = medium_of(self.medium)
+        medium = as_medium(self.medium)
         faults: list[Fault] = []
         # Each stream has its own demuxer, so a badly interleaved file needs no buffer.
         streams: list[Iterator[Event]] = []
@@ -119,7 +119,7 @@ class Recording:
             if fault.end_s > self.start_s and fault.start_s <= stopped_at_s
         ]
         if faults_in_interval:
-            raise Damaged(faults_in_interval)
+            raise DamagedMediaError(faults_in_interval)
 
     def audio_streams(self) -> dict[int, int]:
         """Return `Medium.audio_streams` of the file that the audio comes from.
@@ -131,7 +131,7 @@ class Recording:
         MediaError
             If the chosen stream does not exist.
         """
-        if isinstance(medium_of(self.medium), Picture):
+        if isinstance(as_medium(self.medium), Picture):
             return {}
         streams = self._audio_medium().audio_streams()
         if not self.audio_stream:
@@ -163,7 +163,7 @@ class Recording:
 
     def _audio_medium(self) -> Medium:
         if not self.sound_path:
-            return medium_of(self.medium)
+            return as_medium(self.medium)
         audio_file = MediaFile(self.sound_path)
         try:
             if not audio_file.audio_streams():

@@ -10,7 +10,7 @@ from pathlib import Path
 from affectfusion.core.errors import MediaError
 from affectfusion.media.events import Event, Frame
 from affectfusion.media.feed import Feed
-from affectfusion.media.paths import printable
+from affectfusion.media.paths import printable_path
 from affectfusion.media.recording import Recording
 
 
@@ -25,7 +25,7 @@ class Replay(Feed):
 
     def __init__(self, path: str | Path) -> None:
         super().__init__()
-        self.name = printable(Path(path))
+        self.name = printable_path(Path(path))
         self._path = Path(path)
 
     def _capture_threads(self) -> list[threading.Thread]:

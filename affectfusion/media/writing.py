@@ -15,7 +15,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S
 from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
-from affectfusion.media.recording import medium_of
+from affectfusion.media.recording import as_medium
 from affectfusion.media.resampling import audio_format
 
 # The unit of the video's PTS, in seconds.
@@ -57,7 +57,7 @@ class VideoWriter:
         encoding: Mapping[str, str] | None = _DEFAULT_X264_OPTIONS,
     ) -> None:
         self._path = path
-        self._audio_source = medium_of(sound_from)
+        self._audio_source = as_medium(sound_from)
         self._source_stream_number = audio_stream
         self._encoding = encoding
         self._last_pts = -1

@@ -23,7 +23,7 @@ from affectfusion.face.human import human_log_odds
 from affectfusion.face.mesh import Each
 from affectfusion.face.observation import FaceObservation
 from affectfusion.face.regions import Region
-from affectfusion.media.pixels import padded
+from affectfusion.media.pixels import to_rgbx
 from affectfusion.people.embeddings import (
     Appearance,
     AppearanceSettings,
@@ -184,7 +184,7 @@ class FaceTracker:
         dict
             The faces in view, by their tracklets' numbers.
         """
-        frame_rgb = padded(frame_rgb)
+        frame_rgb = to_rgbx(frame_rgb)
         self._rescale_regions(*frame_rgb.shape[:2])
 
         # 1. Detect a shot boundary.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from affectfusion.core.sheets import normalise_text
-from affectfusion.media.paths import shared_parts
+from affectfusion.media.paths import common_prefix_length
 from affectfusion.resolver.file_names import FileNameMatch, FileNames
 from affectfusion.resolver.people import Who
 from affectfusion.resolver.tokens import strip_generic_words
@@ -65,7 +65,7 @@ def coders_by_file_name(
             for who in people_by_path[path]:
                 folders_by_person[who].add(matches[path].folder)
         coded_twice = any(len(coded_in) > 1 for coded_in in folders_by_person.values())
-        common_depth = shared_parts(folder.parts for folder in folders)
+        common_depth = common_prefix_length(folder.parts for folder in folders)
         for path in paths:
             remainder, folder = matches[path].remainder, matches[path].folder
             name = strip_generic_words(remainder)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from unicodedata import normalize
 
-from affectfusion.media.paths import is_recording, shared_parts
+from affectfusion.media.paths import common_prefix_length, is_recording
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import Recordings, parts_of
 from affectfusion.resolver.tokens import (
@@ -77,7 +77,7 @@ class FileNames:
         self._by_folder: dict[Path, set[str]] = defaultdict(set)
         paths = {identity.name: _parts_from_root(identity) for identity in recordings}
         # Of the folders that all recordings share, only the deepest contributes tokens.
-        first_part = max(shared_parts(parts[:-1] for parts in paths.values()) - 1, 0)
+        first_part = max(common_prefix_length(parts[:-1] for parts in paths.values()) - 1, 0)
         for identity in recordings:
             *folders, file_name = paths[identity.name][first_part:]
             stem = tokenize(PurePosixPath(file_name).stem)

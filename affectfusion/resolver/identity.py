@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion.media.fingerprint import fingerprint
-from affectfusion.media.paths import way_to
+from affectfusion.media.paths import relative_path
 
 # The keys of a sidecar's entry for a recording that hold paths. They are stored relative to the
 # sidecar, so that they stay valid when a study is moved or copied.
@@ -84,7 +84,7 @@ def is_file(path: Path) -> bool:
 
 def with_relative_paths(sidecar: Mapping[str, Any], sidecar_path: Path) -> dict[str, Any]:
     """Make the recordings' paths relative to the sidecar's folder, as they are stored."""
-    return _convert_paths(sidecar, lambda path: way_to(Path(path), sidecar_path))
+    return _convert_paths(sidecar, lambda path: relative_path(Path(path), sidecar_path))
 
 
 def with_absolute_paths(sidecar: Mapping[str, Any], sidecar_path: Path) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from unicodedata import normalize
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_list
 from affectfusion.media.fingerprint import fingerprint
-from affectfusion.media.paths import printable, shared_parts
+from affectfusion.media.paths import common_prefix_length, printable_path
 from affectfusion.resolver.identity import RecordingIdentity, is_file
 
 # A path's normalised parts, from the file's name up to the root. So `parts[:n]` is a path suffix.
@@ -50,7 +50,7 @@ class Recordings:
     @classmethod
     def of_paths(cls, paths: Iterable[Path]) -> "Recordings":
         """Index files on disk, each under the name that results would give it."""
-        return cls(RecordingIdentity(printable(path), path.absolute()) for path in paths)
+        return cls(RecordingIdentity(printable_path(path), path.absolute()) for path in paths)
 
     def __iter__(self) -> Iterator[RecordingIdentity]:
         return iter(self._by_name.values())
@@ -96,7 +96,7 @@ class Recordings:
         UsageError
             If it matches none, or several.
         """
-        names = [identity.name for identity in self._ending_in(parts_of(printable(path)))]
+        names = [identity.name for identity in self._ending_in(parts_of(printable_path(path)))]
         if is_file(path) or not names:
             return self.of_file(path)
         if len(names) > 1:
@@ -208,7 +208,8 @@ class Recordings:
         names = [
             identity.name
             for identity in self._ending_in(parts[:1])
-            if shared_parts([parts, parts_of(identity.name)]) >= self._min_suffix_length(identity)
+            if common_prefix_length([parts, parts_of(identity.name)])
+            >= self._min_suffix_length(identity)
         ]
         return names[0] if len(names) == 1 else None
 
@@ -257,7 +258,7 @@ class Recordings:
         Where both fingerprints are known, they must be equal. Otherwise the file must be at the
         recording's path, or share a path suffix of `_min_suffix_length` with it.
         """
-        parts = parts_of(printable(path.absolute()))
+        parts = parts_of(printable_path(path.absolute()))
         at_same_path = self._by_real_path.get(_real_path(path), [])
         candidates = (
             self._by_fingerprint.get(content_hash)
@@ -266,7 +267,9 @@ class Recordings:
         )
         scores = {}
         for identity in candidates:
-            suffix_length = max(shared_parts([parts, known]) for known in _known_paths(identity))
+            suffix_length = max(
+                common_prefix_length([parts, known]) for known in _known_paths(identity)
+            )
             same_path = identity.name in at_same_path
             if content_hash and identity.content:
                 is_match = same_fingerprint = content_hash == identity.content
@@ -323,7 +326,7 @@ class Recordings:
     def _common_folder_depth(self) -> int:
         """The number of folders that all recordings' names begin with."""
         folders = (parts_of(name)[1:] for name in self._by_name)
-        return shared_parts(parts[::-1] for parts in folders)
+        return common_prefix_length(parts[::-1] for parts in folders)
 
 
 def parts_of(path: str) -> ReversedParts:

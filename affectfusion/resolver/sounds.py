@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from affectfusion.core.errors import MediaError
-from affectfusion.media.paths import SOUNDS, printable, recordings_in
+from affectfusion.media.paths import AUDIO_SUFFIXES, list_recordings, printable_path
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import Recordings, ReversedParts, parts_of
@@ -34,12 +34,12 @@ def separate_sounds(recordings: Collection[Path], audio: Path) -> dict[Path, Pat
     matcher = FileNames(Recordings.of_paths(recordings))
     by_stem: dict[ReversedParts, dict[str, Path]] = defaultdict(dict)
     for recording in recordings:
-        by_stem[parts_of(recording.stem)][printable(recording)] = recording
+        by_stem[parts_of(recording.stem)][printable_path(recording)] = recording
     candidates: dict[Path, list[Path]] = {recording: [] for recording in recordings}
     problems: dict[Path, str] = {}
-    for audio_file in recordings_in(audio):
+    for audio_file in list_recordings(audio):
         same_stem = by_stem.get(parts_of(audio_file.stem))
-        if not same_stem or audio_file.suffix.lower() not in SOUNDS:
+        if not same_stem or audio_file.suffix.lower() not in AUDIO_SUFFIXES:
             continue
         names = matcher.scope(audio_file).recordings
         matches = [same_stem[name] for name in names if name in same_stem]

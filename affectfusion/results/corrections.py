@@ -12,7 +12,7 @@ from typing import NamedTuple
 from affectfusion.core.atomic import atomic_replace
 from affectfusion.core.labels import canonical_label
 from affectfusion.core.sheets import Row, read_rows
-from affectfusion.media.paths import way_to
+from affectfusion.media.paths import relative_path
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.schema import BOX
 from affectfusion.results.tables import as_whole, as_written, text_file, write_csv
@@ -155,7 +155,7 @@ def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
 
 def _to_cells(correction: Correction, table: Path) -> dict[str, object]:
     cells: dict[str, object] = {
-        "file": way_to(correction.path, table),
+        "file": relative_path(correction.path, table),
         "person": correction.person,
         "label": correction.label,
         "name": correction.name,

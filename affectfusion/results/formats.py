@@ -17,7 +17,7 @@ from affectfusion import __version__
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, output_lock, require_suffix, text_writer
-from affectfusion.media.paths import shared_parts
+from affectfusion.media.paths import common_prefix_length
 from affectfusion.resolver.identity import with_absolute_paths, with_relative_paths
 from affectfusion.results.annotations import write_elan, write_textgrid, write_webvtt
 from affectfusion.results.columns import Columns
@@ -152,7 +152,7 @@ def _output_paths(path: Path, recordings: Collection[Path]) -> dict[Path, Path]:
     if path.suffix.lower() in _MULTI_RECORDING_SUFFIXES or len(recordings) <= 1:
         return dict.fromkeys(recordings, path)
     parts_by_recording = {recording: recording.resolve().parts for recording in recordings}
-    shared_count = shared_parts(parts[:-1] for parts in parts_by_recording.values())
+    shared_count = common_prefix_length(parts[:-1] for parts in parts_by_recording.values())
     output_paths = {}
     for recording, (root, *parts) in parts_by_recording.items():
         # Only on Windows can the roots differ: D:\ becomes the folder D.

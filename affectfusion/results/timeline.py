@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from affectfusion.core.errors import UsageError
-from affectfusion.media.paths import printable
+from affectfusion.media.paths import printable_path
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.columns import Columns
 from affectfusion.results.formats import destination
@@ -130,7 +130,7 @@ class Timeline:
         """
         selected = self
         if file is not None:
-            files, name = self.files, printable(Path(file))
+            files, name = self.files, printable_path(Path(file))
             selected = files[name if name in files else recordings_of(self).of_name(Path(file))]
         if person is not None:
             people = selected.people

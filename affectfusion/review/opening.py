@@ -6,7 +6,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_count, notify
 from affectfusion.core.outputs import refuse_inputs, require_suffix
 from affectfusion.core.progress import Progress
-from affectfusion.media.paths import recordings_in
+from affectfusion.media.paths import list_recordings
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.corrections import table_beside
 from affectfusion.results.formats import read_sidecar
@@ -49,7 +49,7 @@ def score_if_missing(
         If the folder has no recordings, or `strict` refuses the existing results.
     """
     results, expected = default_results_path(path), recognizer.task(speakers=speakers).about
-    if path.is_dir() and not recordings_in(path):
+    if path.is_dir() and not list_recordings(path):
         raise UsageError(f"{path} holds no video, sound or picture files.")
     sidecar = read_sidecar(results)
     unusable = "unfinished" in sidecar or sidecar.get("failed", 0) == sidecar.get("files")
@@ -114,7 +114,7 @@ def open_review(
 
 def _match_folder(folder: Path, scored: Recordings, results: Path) -> dict[Path, str]:
     """Map a folder's recordings to their names in the results, with one file for each name."""
-    files = recordings_in(folder)
+    files = list_recordings(folder)
     matches = scored.of_files((file, "") for file in files)
     file_by_name = {name: file for (file, _), name in matches.items()}
     names = {file: name for name, file in file_by_name.items()}

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, HTTPException, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
 
-from affectfusion.media.paths import printable, shared_parts
+from affectfusion.media.paths import common_prefix_length, printable_path
 from affectfusion.results.timeline import Timeline
 from affectfusion.review.edits import Edit
 from affectfusion.review.state import page_state
@@ -139,7 +139,7 @@ def review_routes(
         timeline = context.review.corrected_timeline(context.number)
         if suffix == "eaf":
             # An ELAN file links the recording, so it needs the path where that is now.
-            rows = [replace(row, file=printable(path)) for row in timeline]
+            rows = [replace(row, file=printable_path(path)) for row in timeline]
             timeline = replace(timeline, predictions=rows)
         return download(timeline, f"{path.stem}.{suffix}")
 
@@ -155,7 +155,7 @@ def download(timeline: Timeline, name: str) -> Response:
 
 
 def _attachment(content: bytes, name: str) -> Response:
-    disposition = f"attachment; filename*=utf-8''{quote(printable(Path(name)), safe='')}"
+    disposition = f"attachment; filename*=utf-8''{quote(printable_path(Path(name)), safe='')}"
     return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
 
 
@@ -171,18 +171,18 @@ def _recording_page(context: _RequestContext, in_studio: bool) -> str:
         "alwaysBlind": review.blind,
         "number": context.number,
         "recordings": len(review.items),
-        "table": printable(review.table),
+        "table": printable_path(review.table),
         "inStudio": in_studio,
         "state": context.state(),
     }
-    title, playback = printable(Path(recording.path.name)), recording.source.playback
+    title, playback = printable_path(Path(recording.path.name)), recording.source.playback
     return report_page(recording.timeline, recording.rows, title, playback, {}, review_data)
 
 
 def _recordings_page(context: _RequestContext) -> str:
     """Render the list of the recordings, with how many of each one's rows have been checked."""
     review = context.review
-    common_depth = shared_parts(recording.path.parent.parts for recording in review.items)
+    common_depth = common_prefix_length(recording.path.parent.parts for recording in review.items)
     recordings = [
         {
             "name": Path(*recording.path.parts[common_depth:]).as_posix(),

@@ -9,8 +9,8 @@ from typing import Any
 
 from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import AffectFusionError, MediaError
-from affectfusion.media.content import Content, OpenFile, require_bytes
-from affectfusion.media.playback import Playback, playback_of, write_copy
+from affectfusion.media.content import Content, OpenFile, check_readable
+from affectfusion.media.playback import Playback, probe_playback, write_playable_copy
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.report import guessed, scored_sound
 
@@ -27,7 +27,7 @@ def opened(path: Path, upload_name: str | None) -> Iterator[Content]:
     if upload_name is None:
         yield path
         return
-    require_bytes(path)
+    check_readable(path)
     with path.open("rb") as file:
         yield OpenFile(file, upload_name)
 
@@ -66,7 +66,7 @@ class Source:
         """The recording's kind, size and length. They are guessed if the file cannot be read."""
         if not self._playback:
             with suppress(MediaError), opened(self._path, self._upload_name) as content:
-                self._playback = playback_of(content)
+                self._playback = probe_playback(content)
         return self._playback or guessed(Path(self._upload_name or self._path), self._timeline)
 
     def prepare(self, *, copy: bool) -> dict[str, Any]:
@@ -95,13 +95,13 @@ class Source:
                 self._transcoder.start()
         self._transcoder.join(_POLL_S)
         if self._transcoder.is_alive():
-            return {"done": min(self._transcoded_s / (self.playback.seconds or float("inf")), 1)}
+            return {"done": min(self._transcoded_s / (self.playback.duration_s or float("inf")), 1)}
         return {"error": self._error} if self._error else {"ready": True, "copy": True}
 
     def file(self, *, copy: bool) -> tuple[Path, str]:
         """Return the path and the media type of the original, or of the `copy`."""
         path = self._copy_path if copy else self._path
-        media_type = self.playback.copy_type if copy else self.playback.media_type
+        media_type = self.playback.copy_media_type if copy else self.playback.media_type
         if not (media_type and path.is_file()):
             raise MediaError("there is nothing to play yet.")
         return path, media_type
@@ -120,7 +120,9 @@ class Source:
                 opened(self._path, self._upload_name) as content,
             ):
                 audio_file, audio_stream = scored_sound(self._path, self._timeline)
-                write_copy(content, self._copy_path, audio_file, audio_stream, self._on_progress)
+                write_playable_copy(
+                    content, self._copy_path, audio_file, audio_stream, self._on_progress
+                )
         except AffectFusionError as error:
             self._error = str(error)
             self._copy_path.unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from affectfusion.face.alignment import head_size
 from affectfusion.face.landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.media.pictures import read_picture
-from affectfusion.media.pixels import sampled
+from affectfusion.media.pixels import sample_bilinear
 from affectfusion.media.recording import read_sound
 from affectfusion.media.writing import VideoWriter
 from affectfusion.people.tracker import FaceTracker
@@ -59,7 +59,7 @@ def _animate(portrait: Array, speech: Array) -> Iterator[Array]:
         down = (source.imag - mouth_y) / size
         falloff = np.exp(-np.square(np.square(across / 0.5)) - np.square(down / 1.2))
         drop = _MAX_JAW_DROP * opening * falloff
-        frame = sampled(portrait, source.real, source.imag - size * np.clip(down, 0, drop))
+        frame = sample_bilinear(portrait, source.real, source.imag - size * np.clip(down, 0, drop))
         inside_mouth = (down > 0) & (down < drop) & (np.abs(across) < 0.33)
         frame[inside_mouth] //= 3
         yield frame

@@ -11,8 +11,8 @@ from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import WorkerDied, Workers, raise_if_parent_stopped
 from affectfusion.experts.base import Expert
 from affectfusion.experts.registry import BUILT_IN, register
-from affectfusion.media.paths import printable
-from affectfusion.media.recording import medium_of
+from affectfusion.media.paths import printable_path
+from affectfusion.media.recording import as_medium
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
@@ -66,7 +66,7 @@ def score_files(
     # A worker may have another working directory, so it gets absolute paths.
     files_by_path = {file.absolute(): file for file in files}
     durations_s = {
-        path: max(medium_of(path).stated_duration_s(), _MIN_DURATION_S) for path in files_by_path
+        path: max(as_medium(path).header_duration_s(), _MIN_DURATION_S) for path in files_by_path
     }
     total_s, done_s = sum(durations_s.values()), 0.0
     progress("Scoring", done_s, total_s)
@@ -87,7 +87,7 @@ def score_files(
         scored = _error_result(str(result)) if isinstance(result, WorkerDied) else result
         done_s += durations_s[job.path]
         file = files_by_path[job.path]
-        name = printable(file)
+        name = printable_path(file)
         rows = CompressedRows(replace(row, file=name) for row in scored.rows)
         yield file, scored._replace(rows=rows)
         progress("Scoring", done_s, total_s)
@@ -106,7 +106,7 @@ def _score_job(
     """Score one file, turning Ctrl-C and every error but the model's into rows."""
     try:
         return score_recording(
-            medium_of(job.path), task, job.side_inputs, on_progress, spread=spread
+            as_medium(job.path), task, job.side_inputs, on_progress, spread=spread
         )
     except Interrupted as interruption:
         return ScoredRecording(CompressedRows(interruption.rows), {})

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.media.events import Event, Frame, Source, drain_source
 from affectfusion.people.assignment import assign_identities
 from affectfusion.people.overlap import second_speakers
 from affectfusion.scoring.scored_windows import AttributedRow, ScoredWindows, add_interjections
@@ -107,7 +107,7 @@ class SplitChannelPass:
 
     def score_windows(self, source: Source) -> Iterator[WindowCandidates]:
         """Read the source, and yield each channel's windows once their candidates are scored."""
-        return self.faces.raise_faults_after(drained(source, self._push, self._finish))
+        return self.faces.raise_faults_after(drain_source(source, self._push, self._finish))
 
     def attribute_rows(self) -> OfflineResult:
         """Match the channels to faces, and select the rows that agree."""

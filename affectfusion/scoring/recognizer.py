@@ -18,8 +18,8 @@ from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.settings import SettingsSource, SettingValues
 from affectfusion.core.workers import Workers
 from affectfusion.media.events import Source
-from affectfusion.media.paths import expand, printable
-from affectfusion.media.recording import Scorable, medium_of
+from affectfusion.media.paths import expand_paths, printable_path
+from affectfusion.media.recording import Scorable, as_medium
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
@@ -112,9 +112,9 @@ class Recognizer:
         if isinstance(recording, str | PathLike) and Path(recording).is_dir():
             timeline = self.score_many(recording, jobs=jobs, progress=progress, **options)
         else:
-            task, medium = self.task(**options), medium_of(recording)
+            task, medium = self.task(**options), as_medium(recording)
             (side_inputs,) = resolve_side_inputs(task, [medium.path]).values()
-            duration_s = medium.stated_duration_s()
+            duration_s = medium.header_duration_s()
             rows, sidecar_entry = score_recording(
                 medium,
                 task,
@@ -176,7 +176,9 @@ class Recognizer:
             scored.update(score_files(files, task, Workers(jobs, cluster), progress))
         except KeyboardInterrupt:
             raise Interrupted(rows_in_order()) from None
-        sidecar = task.sidecar_with({printable(file): scored[file].sidecar_entry for file in files})
+        sidecar = task.sidecar_with(
+            {printable_path(file): scored[file].sidecar_entry for file in files}
+        )
         return Timeline(rows_in_order(), task.columns, sidecar)
 
     @_with_options
@@ -325,4 +327,6 @@ def _find_recordings(paths: Paths, task: Task) -> dict[Path, SideInputs]:
             raise UsageError(f"a batch takes paths. Give each {type(item).__name__} to `score`.")
     if not items:
         raise UsageError("there are no paths to score.")
-    return resolve_side_inputs(task, expand(map(Path, items), but=task.options.audio))
+    return resolve_side_inputs(
+        task, expand_paths(map(Path, items), separate_audio=task.options.audio)
+    )

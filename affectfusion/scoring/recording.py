@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from affectfusion.core.errors import MediaError
 from affectfusion.core.notices import notify
-from affectfusion.media.faults import Fault, faults_of
+from affectfusion.media.faults import Fault, faults_from_error
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.medium import Medium
 from affectfusion.media.recording import Recording
@@ -106,7 +106,7 @@ def score_recording(
                 started_regions.add(empty_window.region)
                 on_progress(empty_window.end_s)
     except MediaError as error:
-        return conclude(intervals, faults_of(error))
+        return conclude(intervals, faults_from_error(error))
     except KeyboardInterrupt:
         started = [(region, cells) for region, cells in intervals if region in started_regions]
         raise Interrupted(conclude(started, [Fault(INTERRUPTED)]).rows) from None
@@ -120,14 +120,14 @@ def _recording_identity(medium: Medium, audio_path: Path | None) -> dict[str, An
         "fingerprint": content and fingerprint(content),
         "path": str(content.absolute()) if isinstance(content, Path) else "",
         "sound": str(audio_path or ""),
-        "duration_s": round(medium.stated_duration_s(), 3),
+        "duration_s": round(medium.header_duration_s(), 3),
     }
     return {key: value for key, value in identity.items() if value}
 
 
 def _check_time_unit(medium: Medium, regions: Sequence[TimeRegion]) -> None:
     """Refuse intervals that mostly end far past the recording, as times in a wrong unit do."""
-    duration_s = medium.stated_duration_s() if regions else 0
+    duration_s = medium.header_duration_s() if regions else 0
     if duration_s and mostly_far_past([region.end_s for region in regions], duration_s):
         raise MediaError(
             f"most intervals end long after the recording does, at {duration_s:g} s. "

@@ -14,7 +14,7 @@ from affectfusion.core.notices import notify
 from affectfusion.core.outputs import output_lock
 from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import Workers
-from affectfusion.media.paths import printable, recordings_in
+from affectfusion.media.paths import list_recordings, printable_path
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.anchoring import numbered_as_in_version_1
 from affectfusion.results.corrections import table_beside, write_corrections
@@ -75,7 +75,7 @@ def score_into(
     options = task.options
     side_files = [path for path in (options.segments, options.audio, options.cues) if path]
     for side_file in side_files.copy():
-        side_files += recordings_in(side_file)
+        side_files += list_recordings(side_file)
     task_key = hash_key(FORMAT_VERSION, __version__, task.about, list(map(_stamp, side_files)))
     keys = {file: hash_key(task_key, file, _stamp(file), files[file]) for file in files}
     with destination(output, files, "score", overwrite=overwrite, inputs=side_files) as claimed:
@@ -91,13 +91,13 @@ def score_into(
         try:
             for file, key in keys.items():
                 if key in journal:
-                    guard.check(printable(file), journal[key], task.columns.labels)
+                    guard.check(printable_path(file), journal[key], task.columns.labels)
             pending = {file: files[file] for file in batch.pending_files()}
             for file, scored in score_files(pending, task, workers, progress):
                 with report_write_errors(journal_path):
                     batch.add(file, scored)
                 if not was_interrupted(scored):
-                    guard.check(printable(file), scored.rows, task.columns.labels)
+                    guard.check(printable_path(file), scored.rows, task.columns.labels)
                 now_s = time.monotonic()
                 if now_s >= next_save_s:
                     with suppress(FileInUse):  # Someone has the rows so far open in a spreadsheet.
@@ -190,11 +190,11 @@ class _Batch:
 
     def _sidecar(self) -> dict[str, Any]:
         recordings = {
-            printable(file): scored.sidecar_entry for file, scored in self._failed.items()
+            printable_path(file): scored.sidecar_entry for file, scored in self._failed.items()
         }
         for file, key in self._keys.items():
             if key in self._journal:
-                recordings[printable(file)] = self._journal.sidecar_entry(key)
+                recordings[printable_path(file)] = self._journal.sidecar_entry(key)
         finished_count = sum(map(self._is_finished, self._keys))
         sidecar = {
             **self._task.sidecar_with(recordings),

@@ -64,8 +64,8 @@ def prefetch_events(
         # A user's frames may all share one buffer, so none may be read ahead.
         yield from source
         return
-    may_spread = spread and source.picture and file.stated_duration_s() > _LONG_S
-    frame_pixels = file.stated_area() if may_spread else 0
+    may_spread = spread and source.picture and file.header_duration_s() > _LONG_S
+    frame_pixels = file.header_area() if may_spread else 0
     use_threads = frame_pixels > 0
     use_process = use_threads and frame_pixels <= _LARGE_PIXELS
     path = file.content

@@ -10,7 +10,7 @@ import numpy as np
 from affectfusion.core.branches import VOICE
 from affectfusion.core.errors import UsageError
 from affectfusion.core.shipped import perception_graphs
-from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.media.events import Event, Frame, Source, drain_source
 from affectfusion.media.medium import Medium
 from affectfusion.model.model import Model
 from affectfusion.results.prediction import Prediction
@@ -61,7 +61,7 @@ class Stream:
         _warm_up(task.model)
 
     def __iter__(self) -> Iterator[Prediction]:
-        return drained(self._source, self.push, self.finish)
+        return drain_source(self._source, self.push, self.finish)
 
     def push(self, event: Event) -> Iterator[Prediction]:
         """Take a frame or a chunk of audio, and yield the rows that are then due."""

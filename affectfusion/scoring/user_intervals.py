@@ -10,7 +10,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import normalise_heading
 from affectfusion.core.notices import format_count, notify
 from affectfusion.core.sheets import Row, normalise_text, read_rows
-from affectfusion.media.paths import printable
+from affectfusion.media.paths import printable_path
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.results.annotations import BRANCH_KIND, OUR_TIER
@@ -98,7 +98,7 @@ class IntervalFile:
                 by_recording[recording] = self._by_name[_UNNAMED]
         return {
             path: sorted(
-                dict.fromkeys(by_recording[printable(path)]),
+                dict.fromkeys(by_recording[printable_path(path)]),
                 key=lambda interval: _times_s(interval.region),
             )
             for path in recordings

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.media.events import Frame, slot_of
-from affectfusion.media.faults import Damaged, Fault, note
+from affectfusion.media.events import Frame, frame_slot
+from affectfusion.media.faults import DamagedMediaError, Fault, add_fault
 from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Person, Tracklet
@@ -75,7 +75,7 @@ class FaceBuffer:
 
     def add(self, frame: Frame) -> None:
         """Analyse and buffer a frame, if it is the first in its slot of 1 / `fps` seconds."""
-        slot = slot_of(frame.time_s, self.pipeline.fps)
+        slot = frame_slot(frame.time_s, self.pipeline.fps)
         if slot <= self._last_slot:
             self.frame_duration_s = max(self.frame_duration_s, frame.duration_s)
             return
@@ -85,7 +85,7 @@ class FaceBuffer:
         analysis = frame.analysis if isinstance(frame, AnalysedFrame) else self.pipeline(frame)
         if analysis.problem:
             fault = Fault(analysis.problem, frame.time_s, frame.time_s + frame.duration_s)
-            note(self.faults, fault)
+            add_fault(self.faults, fault)
 
         updates = {number: face.update for number, face in analysis.faces.items()}
         tracklets = self.identities.see(updates, self.frame_duration_s)
@@ -104,10 +104,10 @@ class FaceBuffer:
         """
         try:
             yield from results
-        except Damaged as error:
-            raise Damaged([*error.faults, *self.faults]) from None
+        except DamagedMediaError as error:
+            raise DamagedMediaError([*error.faults, *self.faults]) from None
         if self.faults:
-            raise Damaged(self.faults)
+            raise DamagedMediaError(self.faults)
 
     def discard_before(self, time_s: float, reader: object) -> None:
         """Note that `reader` needs no frame before `time_s`, and free what no reader needs."""

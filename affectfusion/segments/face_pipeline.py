@@ -11,7 +11,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 from affectfusion.face.mesh import Each
 from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
-from affectfusion.media.events import Event, Frame, Source, slot_of
+from affectfusion.media.events import Event, Frame, Source, frame_slot
 from affectfusion.people.face_search import CROWDED
 from affectfusion.people.tracker import FacePipelineSettings, FaceTracker, TrackletUpdate
 
@@ -100,7 +100,7 @@ class FacePipeline:
             if not isinstance(event, Frame):
                 yield event
                 continue
-            slot = slot_of(event.time_s, self.fps)
+            slot = frame_slot(event.time_s, self.fps)
             if slot > last_slot:
                 last_slot = slot
                 yield event

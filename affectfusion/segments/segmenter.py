@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from affectfusion.core.arrays import Array
-from affectfusion.media.events import Event, Frame, Source, drained
+from affectfusion.media.events import Event, Frame, Source, drain_source
 from affectfusion.people.assignment import assign_identities
 from affectfusion.people.names import OFFSCREEN
 from affectfusion.people.tracklets import Person
@@ -118,7 +118,7 @@ class Segmenter:
         Damaged
             After the last window, if parts of the source could not be read.
         """
-        return self.faces.raise_faults_after(drained(source, self.push, self.finish))
+        return self.faces.raise_faults_after(drain_source(source, self.push, self.finish))
 
     def run(self, source: Source) -> Iterator[Segment]:
         """Yield just the segments of `run_online`, for callers that do not ask whose they are."""

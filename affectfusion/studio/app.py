@@ -15,7 +15,7 @@ from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import UsageError
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S
-from affectfusion.media.paths import MEDIA, printable
+from affectfusion.media.paths import MEDIA_SUFFIXES, printable_path
 from affectfusion.results.corrections import table_beside
 from affectfusion.results.reading import read
 from affectfusion.review.routes import download, review_routes
@@ -45,8 +45,8 @@ def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -
             "outlines": OUTLINES,
             "historySeconds": HISTORY_S,
             "maxUploadBytes": max_upload_bytes,
-            "suffixes": sorted(MEDIA),
-            "folder": printable(workspace.folder),
+            "suffixes": sorted(MEDIA_SUFFIXES),
+            "folder": printable_path(workspace.folder),
         }
 
     @app.get("/state")

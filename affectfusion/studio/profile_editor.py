@@ -9,7 +9,7 @@ from typing import Any
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.outputs import output_lock
-from affectfusion.media.paths import printable
+from affectfusion.media.paths import printable_path
 from affectfusion.model.model import Model
 from affectfusion.people.embeddings import Appearance
 from affectfusion.personal.profile import Profile, Sample
@@ -95,7 +95,7 @@ class ProfileEditor:
             "corrections": corrections,
             "on": self.enabled,
             "undo": self._history[-1].description if self._history else None,
-            "path": printable(self._path.absolute()) if self._path else None,
+            "path": printable_path(self._path.absolute()) if self._path else None,
         }
 
     def learn(

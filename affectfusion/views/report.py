@@ -10,8 +10,8 @@ from urllib.parse import quote
 from affectfusion import __version__
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.core.outputs import Output, require_suffix, text_writer
-from affectfusion.media.paths import PICTURES, relative_url
-from affectfusion.media.playback import Playback, playback_of, write_copy
+from affectfusion.media.paths import PICTURE_SUFFIXES, relative_url
+from affectfusion.media.playback import Playback, probe_playback, write_playable_copy
 from affectfusion.resolver import sounds
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline, of_recording, recordings_of
@@ -67,11 +67,11 @@ def report(
     with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claim() as claimed:
         rows = segments_of(timeline)
         try:
-            playback = playback_of(path)
+            playback = probe_playback(path)
         except MediaError:
             playback = guessed(path, timeline)
         if embed:
-            media = {"embedded": _base64_copy(path, timeline), "type": playback.copy_type}
+            media = {"embedded": _base64_copy(path, timeline), "type": playback.copy_media_type}
         else:
             media = {"link": _link_to(path, output)}
         claimed.write(text_writer(report_page(timeline, rows, path.name, playback, media)))
@@ -124,7 +124,7 @@ def report_page(
     """
     data = contents(timeline, rows, blind=bool(review and review["blind"]))
     # Results without a duration are a picture's, whose page has no time axis.
-    data["seconds"] = max(data["seconds"], playback.seconds) if data["seconds"] else 0.0
+    data["seconds"] = max(data["seconds"], playback.duration_s) if data["seconds"] else 0.0
     data |= {
         "title": title,
         "version": __version__,
@@ -138,7 +138,7 @@ def report_page(
 
 def guessed(path: Path, timeline: Timeline) -> Playback:
     """Guess whether an unreadable recording is a picture, a video or sound, from its results."""
-    if path.suffix.lower() in PICTURES or not any(row.end for row in timeline):
+    if path.suffix.lower() in PICTURE_SUFFIXES or not any(row.end for row in timeline):
         return Playback("picture")
     return Playback("video" if any(row.box for row in timeline) else "sound")
 
@@ -152,7 +152,7 @@ def scored_sound(path: Path, timeline: Timeline) -> tuple[Path | None, int | Non
 def check_embeddable(path: Path) -> None:
     """Raise `MediaError` if a recording cannot be read, and `UsageError` if it is too long."""
     try:
-        duration_s = playback_of(path).seconds
+        duration_s = probe_playback(path).duration_s
     except MediaError as error:
         raise MediaError(f"{path} cannot be embedded: {error}") from error
     _check_duration(duration_s)
@@ -180,5 +180,5 @@ def _base64_copy(path: Path, timeline: Timeline) -> str:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
         # The header's duration may be wrong, so the copy's own is checked as it grows.
-        write_copy(path, copy, audio_path, audio_stream, on_progress=_check_duration)
+        write_playable_copy(path, copy, audio_path, audio_stream, on_progress=_check_duration)
         return base64.b64encode(copy.read_bytes()).decode()

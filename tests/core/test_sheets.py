@@ -11,7 +11,7 @@ import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.core.sheets import read_rows
 from affectfusion.corpora import read_corpora
-from affectfusion.media.pixels import grey, resized
+from affectfusion.media.pixels import resize_bilinear, to_grey
 from affectfusion.sample import PORTRAIT, SPEECH
 from affectfusion.training.config import load_config
 from affectfusion.training.data.folds import outer_folds
@@ -127,7 +127,7 @@ def test_calibrate_takes_a_folders_labels(recognizer, tmp_path, caplog):
 
 def test_fer2013_as_it_is_downloaded(corpora, tmp_path):
     faces = sorted(corpora.glob("ravdess/Actor_0[12]/01-01-03-02-01-01-*.mp4"))
-    pictures = [resized(grey(take(face).frames[5]), 48, 48) for face in faces]
+    pictures = [resize_bilinear(to_grey(take(face).frames[5]), 48, 48) for face in faces]
     lines = [(3, " ".join(map(str, picture.ravel())), "PrivateTest") for picture in pictures]
     table_of(tmp_path / "fer2013.csv", lines, ("emotion", "pixels", "Usage"))
     metrics = affectfusion.evaluate(f"fer2013={tmp_path}", where={"split": "test"})

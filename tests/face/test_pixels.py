@@ -7,7 +7,7 @@ from skimage.feature import local_binary_pattern
 
 from affectfusion.face.texture import local_binary_patterns, thumbnails
 from affectfusion.media.pictures import read_picture
-from affectfusion.media.pixels import grey, thumbnail
+from affectfusion.media.pixels import thumbnail, to_grey
 from affectfusion.sample import PORTRAIT
 
 
@@ -17,17 +17,17 @@ def face():
 
 
 def test_grey_is_opencvs(face):
-    assert np.abs(grey(face).astype(int) - cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)).max() <= 1
+    assert np.abs(to_grey(face).astype(int) - cv2.cvtColor(face, cv2.COLOR_RGB2GRAY)).max() <= 1
 
 
 def test_local_binary_patterns_are_scikit_images(face):
-    expected = local_binary_pattern(grey(face), 8, 2, "nri_uniform")
-    assert (local_binary_patterns(grey(face)[None])[0] == expected).mean() > 0.999
+    expected = local_binary_pattern(to_grey(face), 8, 2, "nri_uniform")
+    assert (local_binary_patterns(to_grey(face)[None])[0] == expected).mean() > 0.999
 
 
 def test_thumbnails_are_opencvs(face):
-    small = cv2.resize(grey(face), (48, 48), interpolation=cv2.INTER_AREA)
-    assert 255 * thumbnails(grey(face)[None], 48)[0] == pytest.approx(
+    small = cv2.resize(to_grey(face), (48, 48), interpolation=cv2.INTER_AREA)
+    assert 255 * thumbnails(to_grey(face)[None], 48)[0] == pytest.approx(
         cv2.equalizeHist(small), abs=1
     )
 

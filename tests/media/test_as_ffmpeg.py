@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import correlate
 
 from affectfusion import AffectFusionError, Arrays
-from affectfusion.media.pixels import grey
+from affectfusion.media.pixels import to_grey
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.sample import SPEECH
 from tests.kit import sound_only, take
@@ -46,12 +46,12 @@ def test_hdr_video_looks_as_ffmpeg_converts_it(ffmpeg, happy, tmp_path, curve):
 
     def luma(filters):
         pixels = ffmpeg("-i", path, f"-frames:v 1 -vf {filters} -f rawvideo -pix_fmt rgb24 -")
-        return grey(np.frombuffer(pixels, np.uint8).reshape(frame.rgb().shape)).astype(float)
+        return to_grey(np.frombuffer(pixels, np.uint8).reshape(frame.rgb().shape)).astype(float)
 
     converted, flat = luma("zscale=t=709:p=709:m=470bg:npl=203,format=yuv420p"), luma("null")
     # Only the face is compared. Tone mapping each channel cannot restore the green screen.
     face = np.s_[90:250, 190:290]
-    error = np.abs(grey(frame.rgb()) - converted)[face].mean()
+    error = np.abs(to_grey(frame.rgb()) - converted)[face].mean()
     unconverted_error = np.abs(flat - converted)[face].mean()
     assert error < min(6, unconverted_error / 2)
     assert np.array_equal(frame.rgbx()[..., :3], frame.rgb())

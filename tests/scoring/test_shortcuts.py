@@ -19,8 +19,8 @@ from affectfusion import Arrays
 from affectfusion.core import ahead
 from affectfusion.core.graphs import Graph
 from affectfusion.core.prefetch import prefetch_inline, prefetch_on_thread
-from affectfusion.media.events import Sound, slot_of
-from affectfusion.media.pixels import padded, reduced, warped
+from affectfusion.media.events import Sound, frame_slot
+from affectfusion.media.pixels import downscale, to_rgbx, warp_affine
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.sample import SPEECH
 from affectfusion.scoring import stages
@@ -31,7 +31,7 @@ from affectfusion.segments.settings import EngineSettings
 
 def analysed_pixels(path, **options):
     frames = list(Recording(path, sound=False, **options))
-    first = {slot_of(frame.time_s, 10): frame for frame in reversed(frames)}
+    first = {frame_slot(frame.time_s, 10): frame for frame in reversed(frames)}
     return {frame.time_s: frame.rgb().tobytes() for frame in first.values()}, frames
 
 
@@ -122,7 +122,7 @@ def test_only_frames_that_are_analysed_keep_their_pictures(sample):
     frames = list(Recording(sample, sound=False))
     subsampled = list(FacePipeline([], 5, EngineSettings()).subsample(frames))
     assert [frame.time_s for frame in subsampled] == [frame.time_s for frame in frames]
-    slots = [slot_of(frame.time_s, 5) for frame in subsampled if frame.rgbx]
+    slots = [frame_slot(frame.time_s, 5) for frame in subsampled if frame.rgbx]
     assert slots == list(range(slots[-1] + 1)) and len(slots) < len(frames)
 
 
@@ -220,8 +220,8 @@ def test_the_warp_is_bilinear_up_to_every_edge(height, width, seed):
     x, y = matrix @ np.vstack([np.indices((8, 8)).reshape(2, -1)[::-1], np.ones(64)])
     planes = picture.astype(float).transpose(2, 0, 1)
     exact = [map_coordinates(plane, [y, x], order=1, mode="nearest") for plane in planes]
-    assert np.abs(warped(picture, matrix, 8, 8).reshape(-1, 3).T - exact).max() <= 0.5 + 1e-6
-    assert (reduced(padded(picture), 1)[..., :3] == picture).all()
+    assert np.abs(warp_affine(picture, matrix, 8, 8).reshape(-1, 3).T - exact).max() <= 0.5 + 1e-6
+    assert (downscale(to_rgbx(picture), 1)[..., :3] == picture).all()
 
 
 def test_live_input_reads_few_crops_twice(recognizer, happy, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import affectfusion
-from affectfusion.media.playback import playback_of, write_copy
+from affectfusion.media.playback import probe_playback, write_playable_copy
 from affectfusion.media.recording import read_sound
 from affectfusion.results.prediction import Gesture
 from affectfusion.sample import PORTRAIT, SPEECH
@@ -134,13 +134,13 @@ def test_figures_in_words():
 )
 def test_a_copy_keeps_the_times_of_picture_and_sound(name, plays, happy, tmp_path):
     path = happy.save(tmp_path / name, rate=48_000, rotation=90 * (name == "a.mp4"))
-    assert bool(playback_of(path).media_type) == plays
-    write_copy(path, copy := tmp_path / "copy.mp4")
-    assert playback_of(copy)[:2] == playback_of(path)[:2] and playback_of(copy).media_type
+    assert bool(probe_playback(path).media_type) == plays
+    write_playable_copy(path, copy := tmp_path / "copy.mp4")
+    assert probe_playback(copy)[:2] == probe_playback(path)[:2] and probe_playback(copy).media_type
     assert take(copy).times[-1] == pytest.approx(take(path).times[-1], abs=0.04)
 
 
 def test_sound_alone_is_copied_whole(tmp_path):
-    write_copy(SPEECH, tmp_path / "copy.mp4")
-    assert playback_of(tmp_path / "copy.mp4").kind == "sound"
+    write_playable_copy(SPEECH, tmp_path / "copy.mp4")
+    assert probe_playback(tmp_path / "copy.mp4").kind == "sound"
     assert len(read_sound(tmp_path / "copy.mp4")) == pytest.approx(len(read_sound(SPEECH)), abs=800)

@@ -8,7 +8,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_list
 from affectfusion.core.seals import read_seal
 from affectfusion.core.sheets import SHEET_SUFFIXES, NoHeader, read_rows
-from affectfusion.media.paths import files_in
+from affectfusion.media.paths import list_files
 from affectfusion.resolver.rows import NoMatchError
 from affectfusion.results.columns import is_results_header
 from affectfusion.results.corrections import are_corrections
@@ -86,7 +86,7 @@ def read_matching_files(
 
 
 def _search_folder(folder: Path, excluded: Collection[Path], notes: list[str]) -> list[Path]:
-    files = files_in(folder)
+    files = list_files(folder)
     # An earlier run of `analyse` wrote these folders, and their tables are not input.
     output_folders = {
         file.parent for file in files if file.name == "report.html" and read_seal(file)

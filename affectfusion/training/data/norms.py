@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from affectfusion.corpora.clip import Clip
-from affectfusion.media.paths import VIDEOS
+from affectfusion.media.paths import VIDEO_SUFFIXES
 from affectfusion.results.schema import SCALES
 
 # Pleasure and arousal of "happy", "sad" and so on, from -1 to 1, in Russell and Mehrabian (1977),
@@ -38,7 +38,7 @@ def _derive_ratings(clip: Clip) -> dict[str, float]:
     """Compute a clip's valence and arousal, or nothing if a voted emotion has no norm."""
     if clip.cropped and not clip.votes:  # FER2013's single labels are too often wrong.
         return {}
-    rated_by = "both" if clip.path.suffix.lower() in VIDEOS else "voice"
+    rated_by = "both" if clip.path.suffix.lower() in VIDEO_SUFFIXES else "voice"
     shares = clip.votes or clip.perceived.get(rated_by) or {clip.label: 1.0}
     if any(share and label not in NORMS for label, share in shares.items()):
         return {}

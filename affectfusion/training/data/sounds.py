@@ -8,7 +8,7 @@ from pathlib import Path
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
-from affectfusion.media.paths import recordings_in
+from affectfusion.media.paths import list_recordings
 from affectfusion.media.recording import read_sound
 
 # These are both the subfolders' names and the fields of `Sounds`.
@@ -41,7 +41,7 @@ class Sounds:
         """
         paths_by_kind = {}
         for kind in KINDS:
-            paths = recordings_in(folder / kind)
+            paths = list_recordings(folder / kind)
             paths_by_kind[kind] = tuple(path for path in paths if not any(map(path.match, skip)))
             for path in paths_by_kind[kind]:
                 samples_of(path)
