@@ -14,7 +14,7 @@ from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.logistic import OffsetLogistic
 
 
-def classifier(kind: str, c: float, seed: int) -> Any:
+def make_classifier(kind: str, c: float, seed: int) -> Any:
     """Make an unfitted classifier that gives probabilities.
 
     Parameters
@@ -38,13 +38,13 @@ def classifier(kind: str, c: float, seed: int) -> Any:
     return RandomForestClassifier(200, min_samples_leaf=3, random_state=seed)
 
 
-def standardised(kind: str, c: float, seed: int) -> Pipeline:
+def make_scaled_classifier(kind: str, c: float, seed: int) -> Pipeline:
     """Make a pipeline of mean imputation, standardisation and a classifier.
 
     Parameters
     ----------
     kind, c, seed
-        As for `classifier`.
+        As for `make_classifier`.
     """
     imputer = SimpleImputer(keep_empty_features=True)
-    return make_pipeline(imputer, StandardScaler(), classifier(kind, c, seed))
+    return make_pipeline(imputer, StandardScaler(), make_classifier(kind, c, seed))

@@ -68,7 +68,7 @@ class OffsetLogistic(DenseClassifier):
         return self
 
     @classmethod
-    def from_table(cls, weights: Array) -> Self:
+    def from_weights(cls, weights: Array) -> Self:
         """Make a fitted model from (n_features + 1, n_classes) weights, with the intercept last."""
         model = cls()
         model.layers_ = [weights]

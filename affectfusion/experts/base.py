@@ -71,11 +71,11 @@ class TrainingSet:
             The fitted classifier, as an ONNX graph from rows to class probabilities.
         """
         from affectfusion.estimators.dense import RULED_OUT
-        from affectfusion.estimators.storing import fitted_graph
+        from affectfusion.estimators.export import fit_and_export
 
         counts = np.array([len(example_rows) for example_rows in rows])
         example_of_row = np.repeat(np.arange(len(rows)), counts)
-        return fitted_graph(
+        return fit_and_export(
             estimator,
             np.concatenate(rows, dtype=np.float32),
             self.classes[example_of_row],

@@ -30,9 +30,9 @@ class StandardExpert(Expert):
     personal = True
 
     def estimator(self, seed: int) -> Any:
-        from affectfusion.estimators.classifiers import standardised
+        from affectfusion.estimators.classifiers import make_scaled_classifier
 
-        return standardised(self.classifier, self.c, seed)
+        return make_scaled_classifier(self.classifier, self.c, seed)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from affectfusion.estimators.dropout import DropoutMLP
+from affectfusion.estimators.export import export_graph
 from affectfusion.estimators.logistic import OffsetLogistic
-from affectfusion.estimators.storing import as_graph
 
 ESTIMATORS = [OffsetLogistic(), DropoutMLP(n_hidden=64, n_steps=200, random_state=0)]
 
@@ -24,5 +24,5 @@ def test_the_stored_graph_gives_the_estimators_probabilities(estimator):
     as_numbers = clone(estimator).fit(features, classes)
     words = np.array(["anger", "fear", "neutral"])[classes]
     assert (estimator.fit(features, words).predict(features) == words).all()
-    exported = as_graph(as_numbers, 5)(features.astype(np.float32))
+    exported = export_graph(as_numbers, 5)(features.astype(np.float32))
     assert exported == pytest.approx(estimator.predict_proba(features), abs=1e-4)

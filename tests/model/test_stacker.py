@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from affectfusion.core.arrays import softmax
 from affectfusion.estimators.dense import RULED_OUT
 from affectfusion.estimators.dropout import DropoutMLP
+from affectfusion.estimators.export import export_graph
 from affectfusion.estimators.logistic import OffsetLogistic
-from affectfusion.estimators.storing import as_graph
 from affectfusion.live.smoothing import Smoother
 from affectfusion.model.stacker import Stacker
 from affectfusion.scoring.settings import LiveLabelSettings
@@ -54,7 +54,7 @@ def test_the_logistic_regression_equals_scikit_learns_and_survives_storing(count
     expected = (
         LogisticRegression(C=1.0 if count == 2 else 0.5).fit(table, classes).predict_proba(table)
     )
-    assert as_graph(OffsetLogistic(C=0.5).fit(table, classes), 5)(table) == pytest.approx(
+    assert export_graph(OffsetLogistic(C=0.5).fit(table, classes), 5)(table) == pytest.approx(
         expected, abs=5e-3
     )
 
@@ -101,6 +101,6 @@ def test_the_dropout_perceptron_learns_what_no_line_can_and_survives_storing(cou
     classes = ((signs[:, 0] != signs[:, 1]) + 2 * (signs[:, 2] > 0)) % count
     table = np.repeat(signs, 8, axis=1) + rng.normal(0, 0.7, (900, 24))
     model = DropoutMLP(random_state=0).fit(table[:600], classes[:600])
-    stored = as_graph(model, 24)(table[600:])
+    stored = export_graph(model, 24)(table[600:])
     assert stored == pytest.approx(model.predict_proba(table[600:]), abs=1e-4)
     assert np.mean(stored.argmax(axis=1) == classes[600:]) > 0.95

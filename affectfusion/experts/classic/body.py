@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.estimators.canonical import cca
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.geometry import distances
 from affectfusion.segments.records import Segment
@@ -57,7 +57,9 @@ class Body(Expert):
             gesture, face = z_scores[:, :_GESTURE_WIDTH], z_scores[:, _GESTURE_WIDTH:]
             axes = block_diag(*cca(gesture, face, self.components))
         rows = list((z_scores @ axes)[:, None])
-        graph = examples.fit_classifier(standardised("logistic", 0.1, examples.seed), rows)
+        graph = examples.fit_classifier(
+            make_scaled_classifier("logistic", 0.1, examples.seed), rows
+        )
         return Head({"classifier": graph}, {"mean": mean, "axes": axes / scale[:, None]})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

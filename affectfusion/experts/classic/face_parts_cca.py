@@ -12,7 +12,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.estimators.canonical import matrix_cca
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import thumbnails
@@ -49,7 +49,9 @@ class FacePartsCca(Expert):
         for name, projections in zip(_PARTS, matrix_cca(eyes, mouth, self.components), strict=True):
             arrays[f"{name}_left"], arrays[f"{name}_right"] = projections
         rows = list(_project(faces, arrays)[:, None])
-        graph = examples.fit_classifier(standardised("logistic", 0.003, examples.seed), rows)
+        graph = examples.fit_classifier(
+            make_scaled_classifier("logistic", 0.003, examples.seed), rows
+        )
         return Head({"classifier": graph}, arrays)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

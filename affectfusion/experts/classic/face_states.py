@@ -11,7 +11,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.face.states import STATES, face_states
@@ -45,4 +45,4 @@ class FaceStates(Expert):
         return np.mean(flags, axis=0, keepdims=True)
 
     def estimator(self, seed: int) -> Any:
-        return standardised("logistic", 0.1, seed)
+        return make_scaled_classifier("logistic", 0.1, seed)

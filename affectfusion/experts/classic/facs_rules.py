@@ -10,7 +10,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import UNITS, intensities, measures
 from affectfusion.segments.records import Segment
@@ -40,7 +40,7 @@ class FacsRules(Expert):
         return truths.mean(axis=0, keepdims=True)
 
     def estimator(self, seed: int) -> Any:
-        return standardised("logistic", 1.0, seed)
+        return make_scaled_classifier("logistic", 1.0, seed)
 
 
 def rule_truths(units: Array) -> Array:

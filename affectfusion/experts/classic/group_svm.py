@@ -11,7 +11,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet, mean_and_std
 from affectfusion.face.geometry import angles, distances
 from affectfusion.segments.records import Segment
@@ -69,4 +69,4 @@ class GroupSvm(Expert):
             speakers=(),
         )
         rows = [examples.features[index] for index in indices]
-        return subset.fit_classifier(standardised("svm", self.c, examples.seed), rows)
+        return subset.fit_classifier(make_scaled_classifier("svm", self.c, examples.seed), rows)

@@ -12,7 +12,7 @@ from scipy.special import entr
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import lbp_histograms
@@ -43,7 +43,7 @@ class LbpSvm(Expert):
         histograms, classes = examples.steps()
         chosen = informative(histograms > np.median(histograms, axis=0), classes, self.bins)
         rows = [features[:, chosen] for features in examples.features]
-        svm = examples.fit_classifier(standardised("svm", self.c, examples.seed), rows)
+        svm = examples.fit_classifier(make_scaled_classifier("svm", self.c, examples.seed), rows)
         return Head({"svm": svm}, {"chosen": chosen})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:

@@ -14,7 +14,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
-from affectfusion.estimators.storing import as_graph
+from affectfusion.estimators.export import export_graph
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.texture import lbp_histograms
 from affectfusion.segments.records import Segment
@@ -56,7 +56,7 @@ class Manifold(Expert):
         gaussians = LinearDiscriminantAnalysis(priors=np.full(count, 1 / count))
         gaussians.fit((frames - pca.mean_) @ axes, classes)
         arrays = {"mean": pca.mean_, "axes": axes.astype(np.float32)}
-        return Head({"likelihood": as_graph(gaussians, axes.shape[1])}, arrays)
+        return Head({"likelihood": export_graph(gaussians, axes.shape[1])}, arrays)
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
         points = (features - head.arrays["mean"]) @ head.arrays["axes"]

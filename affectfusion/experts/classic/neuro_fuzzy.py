@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from affectfusion.core.arrays import Array
 from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
-from affectfusion.estimators.classifiers import standardised
+from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face import landmarks as at
 from affectfusion.face.average import proportioned
@@ -64,7 +64,7 @@ class NeuroFuzzy(Expert):
         table, _ = examples.steps()
         rows = list(memberships(graphs, table)[:, None])
         graphs["joint"] = examples.fit_classifier(
-            standardised("logistic", 0.01, examples.seed), rows
+            make_scaled_classifier("logistic", 0.01, examples.seed), rows
         )
         return Head(graphs)
 

@@ -16,10 +16,10 @@ from scipy.special import log_softmax
 from affectfusion.core.arrays import Array
 from affectfusion.core.branches import branch_masks
 from affectfusion.core.errors import UsageError
-from affectfusion.estimators.classifiers import classifier
+from affectfusion.estimators.classifiers import make_classifier
 from affectfusion.estimators.dense import RULED_OUT
+from affectfusion.estimators.export import export_graph
 from affectfusion.estimators.logistic import OffsetLogistic
-from affectfusion.estimators.storing import as_graph
 from affectfusion.model.stacker import Stacker, experts_present, to_log_ratios
 
 # The inverse strength of regularisation of the "forest" and "svm" kinds' classifier.
@@ -78,8 +78,8 @@ def fit_stacker(
     log_ratios = to_log_ratios(copies)
     flat = log_ratios.reshape(len(log_ratios), -1)
     if kind in ("forest", "svm"):
-        model = classifier(kind, _CLASSIFIER_C, seed).fit(flat, classes, sample_weight=weights)
-        return Stacker(kind, as_graph(model, flat.shape[1]))
+        model = make_classifier(kind, _CLASSIFIER_C, seed).fit(flat, classes, sample_weight=weights)
+        return Stacker(kind, export_graph(model, flat.shape[1]))
 
     if offered is None:
         offsets = np.zeros((len(log_ratios), log_ratios.shape[2]))
@@ -88,7 +88,7 @@ def fit_stacker(
     matrix = fit_log_linear_pool(
         log_ratios, classes, weights, offsets, corrected=kind == "logistic"
     )
-    return Stacker(kind, as_graph(OffsetLogistic.from_table(matrix), flat.shape[1]))
+    return Stacker(kind, export_graph(OffsetLogistic.from_weights(matrix), flat.shape[1]))
 
 
 def fit_log_linear_pool(

@@ -17,8 +17,8 @@ from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.logistic import OffsetLogistic
 
 
-def fitted_graph(estimator: Any, X: Array, y: Array, **fit_params: Array | None) -> Graph:
-    """Fit a classifier in place, and export it with `as_graph`.
+def fit_and_export(estimator: Any, X: Array, y: Array, **fit_params: Array | None) -> Graph:
+    """Fit a classifier in place, and export it with `export_graph`.
 
     Parameters
     ----------
@@ -40,10 +40,10 @@ def fitted_graph(estimator: Any, X: Array, y: Array, **fit_params: Array | None)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Iterations are limited on purpose.
         pipeline.fit(X, y, **supported_params)
-    return as_graph(pipeline, X.shape[1])
+    return export_graph(pipeline, X.shape[1])
 
 
-def as_graph(estimator: Any, n_features: int) -> Graph:
+def export_graph(estimator: Any, n_features: int) -> Graph:
     """Export a fitted classifier or pipeline to ONNX.
 
     Returns
