@@ -9,10 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
-from affectfusion.face.action_units import UNITS, intensities, measures
+from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
 from affectfusion.face.alignment import face_box, frontal_mesh
-from affectfusion.face.cover import OcclusionSettings, visible_sides
 from affectfusion.face.landmarks import NOSE_TIP
+from affectfusion.face.occlusion import OcclusionSettings, visible_sides
 from affectfusion.media.recording import Recording
 from affectfusion.people.tracker import FaceTracker
 from benchmarks.common import CORPORA, print_table
@@ -31,12 +31,12 @@ clips = read_corpora(f"ravdess={CORPORA}/ravdess")
 labels, speakers = np.array([[clip.label, clip.speaker] for clip in clips]).T
 is_first_statement = np.array([clip.columns["statement"] == "01" for clip in clips])
 measured = [
-    measures(
+    landmark_offsets(
         np.concatenate([s.tracks["mesh"].values for s in load_segments(clip, []) if s.has("mesh")])
     )
     for clip in clips
 ]
-uncalibrated = np.array([intensities(values).mean(axis=0) for values in measured])
+uncalibrated = np.array([au_intensities(values).mean(axis=0) for values in measured])
 neutral = {
     speaker: np.mean(
         [
@@ -51,7 +51,7 @@ neutral = {
 }
 calibrated = np.array(
     [
-        intensities(values, neutral[speaker]).mean(0)
+        au_intensities(values, neutral[speaker]).mean(0)
         for values, speaker in zip(measured, speakers, strict=True)
     ]
 )
@@ -59,7 +59,7 @@ rows = []
 for emotion, units in EXPECTED.items():
     pair = np.isin(labels, [emotion, "neutral"])
     for unit in units.split():
-        column = list(UNITS).index(unit)
+        column = list(ACTION_UNITS).index(unit)
         scores = [
             float(roc_auc_score(labels[used] == emotion, values[used, column]))
             for values, used in ((uncalibrated, pair), (calibrated, pair & ~is_first_statement))
@@ -74,8 +74,8 @@ def units_of(frame, *, fill_in=True):
         sides = visible_sides(face, OcclusionSettings()) if fill_in else np.ones(2)
         if not sides.any():
             break
-        return intensities(measures(frontal_mesh(face.points)[None], sides[None]))[0]
-    return np.full(len(UNITS), np.nan)
+        return au_intensities(landmark_offsets(frontal_mesh(face.points)[None], sides[None]))[0]
+    return np.full(len(ACTION_UNITS), np.nan)
 
 
 changes = {name: [] for name in ("tilted 30°", "mirrored", "half size")}
@@ -112,7 +112,7 @@ for name, differences in changes.items():
         (
             name,
             float(np.nanmean(differences)),
-            f"{mean_by_unit.max():.2f} ({list(UNITS)[mean_by_unit.argmax()]})",
+            f"{mean_by_unit.max():.2f} ({list(ACTION_UNITS)[mean_by_unit.argmax()]})",
         )
     )
 print_table([f"{len(occlusion_errors)} frames", "mean move of active units", "worst unit"], rows)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas
 
 from affectfusion import analysis
-from affectfusion.face.action_units import UNITS
+from affectfusion.face.action_units import ACTION_UNITS
 from benchmarks.common import print_table
 from tests.studies import LABELS, rows_of, wandering
 
@@ -25,7 +25,7 @@ def dyads(folder, count, step):
     Each has twenty events and two coders. Rows shorter than a second also get action units.
     """
     rng, files = np.random.default_rng(0), [f"dyad{index}.mp4" for index in range(count)]
-    units = [f"{unit}_r" for unit in UNITS]
+    units = [f"{unit}_r" for unit in ACTION_UNITS]
     for index, file in enumerate(files):
         people = [rows_of(wandering(rng, round(600 / step)), file, person, step) for person in "12"]
         rows = pandas.concat(people).sort_values("start", kind="stable")

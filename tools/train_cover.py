@@ -15,10 +15,10 @@ from torch import nn
 
 from affectfusion.core.shipped import PERCEPTION
 from affectfusion.face.alignment import CROP_SIZE, aligned_crop, crop_region
-from affectfusion.face.cover import PARTS
 from affectfusion.face.detector import FaceDetectionSettings, detect_faces
 from affectfusion.face.landmarks import LEFT_EYE, RIGHT_EYE
-from affectfusion.face.mesh import find_mesh, region_around
+from affectfusion.face.mesh import find_mesh, region_from_mesh
+from affectfusion.face.occlusion import OCCLUSION_PARTS
 from affectfusion.face.regions import Region
 from affectfusion.media.recording import Recording
 from tools.covers import covered
@@ -50,7 +50,7 @@ def meshes(paths, step):
 def fitted(rgb, region):
     """Fit the mesh in a region, and again around the first fit. Return None if no face is there."""
     first = find_mesh(rgb, region)
-    return None if first is None else find_mesh(rgb, region_around(first))
+    return None if first is None else find_mesh(rgb, region_from_mesh(first))
 
 
 def in_crop(rgb, mesh):
@@ -68,13 +68,13 @@ def misfits(paths, step=1):
     """Return crops under meshes that were fitted upside down, taking a forehead for a chin."""
     rng, crops = np.random.default_rng(0), []
     for rgb, mesh in meshes(paths, step):
-        right = region_around(mesh)
+        right = region_from_mesh(mesh)
         for turn in rng.normal([np.pi, np.pi * rng.choice([0.5, 1, 1.5])], 0.3):
             start = right._replace(
                 side=right.side * rng.uniform(0.9, 1.4), angle=right.angle + turn
             )
             wrong = fitted(rgb, start)
-            if wrong is not None and np.cos(region_around(wrong).angle - right.angle) < 0.7:
+            if wrong is not None and np.cos(region_from_mesh(wrong).angle - right.angle) < 0.7:
                 crops.append(in_crop(rgb, wrong))
         # The likeliest misfit keeps the eyes where they are.
         eyes = mesh[[*LEFT_EYE, *RIGHT_EYE]].mean(axis=0)
@@ -85,7 +85,7 @@ def misfits(paths, step=1):
 def example(pools, rng):
     """Draw an augmented crop and its targets.
 
-    There is a target for each of `PARTS` being occluded, and one for the face not being upright.
+    There is a target for each of `OCCLUSION_PARTS` being occluded, and one for the face not being upright.
     Each is 1, 0, or NaN where the loss should ignore it.
     """
 
@@ -95,11 +95,13 @@ def example(pools, rng):
 
     misfit = rng.random() < 0.12
     crop, points = any_of("misfits" if misfit else "faces")
-    picture, shares = crop.astype(np.float32), np.zeros(len(PARTS))
+    picture, shares = crop.astype(np.float32), np.zeros(len(OCCLUSION_PARTS))
     if rng.random() < (0.15 if misfit else 0.6):
         picture, opacity = covered(picture, points, any_of("faces")[0], rng)
         x, y = points.round().astype(int).clip(0, CROP_SIZE - 1).T
-        shares = np.array([(opacity[y[part], x[part]] > 0.5).mean() for part in PARTS.values()])
+        shares = np.array(
+            [(opacity[y[part], x[part]] > 0.5).mean() for part in OCCLUSION_PARTS.values()]
+        )
     hidden = np.where(shares > HIDDEN, 1, np.where(shares < SHOWS, 0, np.nan))
     turns = rng.choice(4, p=[0.91, 0.03, 0.03, 0.03]) * (not misfit)
     # A mesh sits less well on a covered face, and anywhere on one that is not upright.
@@ -135,7 +137,11 @@ class Cover(nn.Module):
         for inputs, outputs, stride in ((1, 16, 2), (16, 32, 2), (32, 32, 1), (32, 48, 2)):
             layers += [nn.Conv2d(inputs, outputs, 3, stride, 1), nn.BatchNorm2d(outputs), nn.ReLU()]
         self.layers = nn.Sequential(
-            *layers, nn.Flatten(), nn.Linear(48 * 36, 48), nn.ReLU(), nn.Linear(48, len(PARTS) + 1)
+            *layers,
+            nn.Flatten(),
+            nn.Linear(48 * 36, 48),
+            nn.ReLU(),
+            nn.Linear(48, len(OCCLUSION_PARTS) + 1),
         )
 
     def forward(self, crops):

@@ -17,7 +17,7 @@ from affectfusion.core.errors import ModelError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.descriptions.movements import Movements
-from affectfusion.face.action_units import UNITS
+from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.results.prediction import Gesture
 
 # The name and the version of the file format, as a tree's JSON states them.
@@ -27,7 +27,7 @@ FORMAT_VERSION = 1
 DEFAULT_TREE_PATH = Path(__file__).with_name("cues.json")
 # The names that a tree's conditions may test, in the order in which `cue_features` gives them.
 FEATURES = (
-    *UNITS,
+    *ACTION_UNITS,
     "nods",
     "shakes",
     "blink_rate",
@@ -90,7 +90,7 @@ def cue_features(
     # Tilt is measured from the nearest quarter turn, since a video may be sideways or upside down.
     tilt_deg = np.abs((face["roll"] + 45) % 90 - 45)
     return {
-        **{unit: float(face[f"{unit}_r"].mean()) for unit in UNITS},
+        **{unit: float(face[f"{unit}_r"].mean()) for unit in ACTION_UNITS},
         "nods": kinds.count("nod"),
         "shakes": kinds.count("shake"),
         "blink_rate": kinds.count("blink") / max(duration_s, 1.0),

@@ -6,14 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.action_units import AVERAGE_NEUTRAL, UNITS, intensities, measures
-from affectfusion.face.gaze import eye_direction
+from affectfusion.face.action_units import (
+    ACTION_UNITS,
+    AVERAGE_NEUTRAL,
+    au_intensities,
+    landmark_offsets,
+)
+from affectfusion.face.gaze import estimate_gaze
 from affectfusion.segments.records import Segment
 
 # The feature series that the engine must extract for `Movements`.
 NEEDS = ("mesh", "pose", "sides")
 # The columns of `Movements.values`. As in OpenFace, "AU12_r" is the intensity of action unit 12.
-COLUMNS = (*(f"{unit}_r" for unit in UNITS), "yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch")
+COLUMNS = (
+    *(f"{unit}_r" for unit in ACTION_UNITS),
+    "yaw",
+    "pitch",
+    "roll",
+    "gaze_yaw",
+    "gaze_pitch",
+)
 
 
 @dataclass(frozen=True)
@@ -60,9 +72,9 @@ class Movements:
         times_s, meshes = segment.tracks["mesh"]
         pose = segment.tracks["pose"].values
         sides = segment.tracks["sides"].values
-        action_units = intensities(measures(meshes, sides), neutral)
+        action_units = au_intensities(landmark_offsets(meshes, sides), neutral)
         head_yaw_and_pitch = pose[:, :2]
-        gaze = head_yaw_and_pitch + eye_direction(meshes, sides)
+        gaze = head_yaw_and_pitch + estimate_gaze(meshes, sides)
         return cls(times_s, np.hstack([action_units, pose, gaze]), sides)
 
     def __getitem__(self, column: str) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.face.action_units import UNITS, active_units
+from affectfusion.face.action_units import ACTION_UNITS, active_units
 from affectfusion.model.model import Model
 
 # The action units that a reason may name for each label: those that separate it from neutral with
@@ -90,7 +90,7 @@ def explain_label(
     units_by_label = _DISCRIMINATIVE_UNITS_CALIBRATED if calibrated else _DISCRIMINATIVE_UNITS
     units = [unit for unit in active_units(details) if unit in units_by_label.get(label, ())]
     if units:
-        phrases = [f"{UNITS[unit].meaning} ({unit})" for unit in units]
+        phrases = [f"{ACTION_UNITS[unit].meaning} ({unit})" for unit in units]
         sentences.append(f"Face: {', '.join(phrases)}.")
     if prosody:
         phrases = _describe_prosody(prosody, neutral_prosody, settings)

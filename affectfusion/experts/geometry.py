@@ -7,8 +7,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
-from affectfusion.face.average import proportioned
-from affectfusion.face.geometry import angles, distances, shape
+from affectfusion.face.average import normalise_proportions
+from affectfusion.face.geometry import landmark_angles, landmark_coordinates, landmark_distances
 from affectfusion.segments.records import Segment
 
 
@@ -20,5 +20,7 @@ class Geometry(FrameExpert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        meshes = proportioned(segment.tracks["mesh"].values)
-        return np.hstack([distances(meshes), angles(meshes), shape(meshes)])
+        meshes = normalise_proportions(segment.tracks["mesh"].values)
+        return np.hstack(
+            [landmark_distances(meshes), landmark_angles(meshes), landmark_coordinates(meshes)]
+        )

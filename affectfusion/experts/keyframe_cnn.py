@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
-from affectfusion.face.geometry import shape
-from affectfusion.face.keyframes import key_frames
+from affectfusion.face.geometry import landmark_coordinates
+from affectfusion.face.keyframes import select_key_frames
 from affectfusion.segments.records import Segment
 
 # The most frames of one segment that the network is run on.
@@ -31,4 +31,4 @@ def key_crops(segment: Segment, count: int) -> Array:
     crops = segment.tracks["crop"].values
     if len(crops) <= count:
         return crops
-    return crops[key_frames(shape(segment.tracks["mesh"].values), count)]
+    return crops[select_key_frames(landmark_coordinates(segment.tracks["mesh"].values), count)]

@@ -5,7 +5,7 @@ In the order in which a frame meets them:
 - Finding a face: `detect_faces` (BlazeFace), then `fit_faces` (the 478-landmark face mesh), which
   gives a `FaceObservation`.
 - Aligning it: `head_pose`, `frontal_mesh` and `aligned_crop`.
-- Checking it: `hidden_parts` (occlusion) and `human_log_odds` (false positives).
+- Checking it: `occluded_parts` (occlusion) and `human_log_odds` (false positives).
 - Measuring it: FACS action units, gaze, landmark geometry, LBP texture and upper-body pose.
 - Re-identifying it within a recording: `appearance_embedding`.
 

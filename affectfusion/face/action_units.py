@@ -1,8 +1,8 @@
 """Intensities of facial action units (AUs), estimated by linear rules on the frontal mesh.
 
 The units are those of the Facial Action Coding System (FACS; Ekman and Friesen, 1978). The rules
-are written by hand, and were not fitted to FACS-coded data. There are two steps: `measures` takes
-signed distances between landmarks, and `intensities` weighs their change from a neutral face.
+are written by hand, and were not fitted to FACS-coded data. There are two steps: `landmark_offsets` takes
+signed distances between landmarks, and `au_intensities` weighs their change from a neutral face.
 """
 
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.face import landmarks as lm
-from affectfusion.face.average import AVERAGE_MESH, mirror_meshes, proportioned
+from affectfusion.face.average import AVERAGE_MESH, mirror_meshes, normalise_proportions
 from affectfusion.face.landmarks import LEFT
 
 # The top of the intensity scale, which starts at 0.
@@ -79,7 +79,7 @@ class ActionUnit(NamedTuple):
     dead_zone: float = 0.0
 
 
-UNITS = {
+ACTION_UNITS = {
     "AU01": ActionUnit("inner brow raiser", {"inner_brow": 1, "brow_slant": 0.5}, 0.17),
     "AU02": ActionUnit("outer brow raiser", {"outer_brow": 1}, 0.14),
     "AU04": ActionUnit("brow lowerer", {"inner_brow": -1, "brow_slant": -0.5}, 0.15),
@@ -101,12 +101,14 @@ UNITS = {
     "AU43": ActionUnit("eyes closed", {"eye": -1}, 0.125, dead_zone=0.04),
 }
 # The same rules as arrays: (offsets, units), (units,) and (units,).
-_WEIGHTS = np.array([[rule.weights.get(name, 0) for rule in UNITS.values()] for name in _OFFSETS])
-_DEAD_ZONES = np.array([rule.dead_zone for rule in UNITS.values()])
-_FULL_SCALES = np.array([rule.full_scale for rule in UNITS.values()])
+_WEIGHTS = np.array(
+    [[rule.weights.get(name, 0) for rule in ACTION_UNITS.values()] for name in _OFFSETS]
+)
+_DEAD_ZONES = np.array([rule.dead_zone for rule in ACTION_UNITS.values()])
+_FULL_SCALES = np.array([rule.full_scale for rule in ACTION_UNITS.values()])
 
 
-def measures(meshes: Array, sides: Array | None = None) -> Array:
+def landmark_offsets(meshes: Array, sides: Array | None = None) -> Array:
     """Measure the landmark offsets that action units are read from.
 
     Parameters
@@ -122,7 +124,7 @@ def measures(meshes: Array, sides: Array | None = None) -> Array:
     (frames, 19) array
         Signed distances in head sizes, averaged over the visible sides.
     """
-    meshes = proportioned(meshes)
+    meshes = normalise_proportions(meshes)
     # Shape (frames, offsets, sides).
     by_side = np.array([_left_offsets(meshes), _left_offsets(mirror_meshes(meshes))]).T
     visible = np.ones((len(meshes), 2)) if sides is None else sides
@@ -138,31 +140,31 @@ def _left_offsets(meshes: Array) -> list[Array]:
 
 
 # The (19,) offsets of the average neutral face, for people whose own neutral face is unknown.
-AVERAGE_NEUTRAL = measures(AVERAGE_MESH[None])[0]
+AVERAGE_NEUTRAL = landmark_offsets(AVERAGE_MESH[None])[0]
 
 
-def activations(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
+def au_activations(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
     """Compute action unit intensities without clipping them to the scale.
 
     Parameters
     ----------
     offsets : (frames, 19) array
-        From `measures`.
+        From `landmark_offsets`.
     neutral : (19,) array
         The same for the person's neutral face.
 
     Returns
     -------
     (frames, 17) array
-        In the order of `UNITS`. Movement in the opposite direction is negative.
+        In the order of `ACTION_UNITS`. Movement in the opposite direction is negative.
     """
     change = (offsets - neutral) @ _WEIGHTS
     return _MAX_INTENSITY * (change - _DEAD_ZONES) / (_FULL_SCALES - _DEAD_ZONES)
 
 
-def intensities(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
-    """Compute (frames, 17) action unit intensities: the `activations`, clipped to 0 to 5."""
-    return activations(offsets, neutral).clip(0, _MAX_INTENSITY)
+def au_intensities(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
+    """Compute (frames, 17) action unit intensities: the `au_activations`, clipped to 0 to 5."""
+    return au_activations(offsets, neutral).clip(0, _MAX_INTENSITY)
 
 
 def active_units(levels: Mapping[str, Any]) -> list[str]:
@@ -176,8 +178,8 @@ def active_units(levels: Mapping[str, Any]) -> list[str]:
     Returns
     -------
     list of str
-        Keys of `UNITS`, such as "AU12".
+        Keys of `ACTION_UNITS`, such as "AU12".
     """
-    intensity = {name: levels.get(f"{name}_r") or 0.0 for name in UNITS}
-    active = [name for name in UNITS if intensity[name] >= ACTIVE_INTENSITY]
+    intensity = {name: levels.get(f"{name}_r") or 0.0 for name in ACTION_UNITS}
+    active = [name for name in ACTION_UNITS if intensity[name] >= ACTIVE_INTENSITY]
     return sorted(active, key=lambda name: -intensity[name])

@@ -21,7 +21,7 @@ from affectfusion.face.landmarks import (
     RIGID_RIGHT,
     UPPER_LIP_TOP,
 )
-from affectfusion.face.regions import Region, cut_out
+from affectfusion.face.regions import Region, crop_square
 from affectfusion.media.pixels import to_grey
 
 # The side of the grey aligned face crop, in pixels.
@@ -117,7 +117,7 @@ def head_region(points: Array) -> Region:
 
 def aligned_crop(frame_rgb: Array, points: Array) -> Array:
     """Crop the face from a (height, width, 3) frame, as (96, 96) grey bytes with the eyes level."""
-    return to_grey(cut_out(frame_rgb, crop_region(points), CROP_SIZE))
+    return to_grey(crop_square(frame_rgb, crop_region(points), CROP_SIZE))
 
 
 def _roll(right: Array) -> float:

@@ -10,10 +10,10 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.shipped import perception_graph
-from affectfusion.face.action_units import intensities, measures
+from affectfusion.face.action_units import au_intensities, landmark_offsets
 from affectfusion.face.alignment import HEAD_CROP_SIZE
 from affectfusion.face.observation import FaceObservation
-from affectfusion.face.unwrapping import half_faces, opponent_colours, visible_half
+from affectfusion.face.unwrapping import blend_halves, opponent_colours, unwrap_halves
 
 # The length of the texture network's output.
 _TEXTURE_WIDTH = 512
@@ -96,7 +96,7 @@ def appearance_embedding(face: FaceObservation) -> Array:
     brightness, _, _ = skin
     size = min(face.head_size, _SHARP_SIZE_PX)
     conditions = np.array([[abs(yaw), pitch, np.log(size), brightness]]) / _CONDITION_BANDWIDTHS
-    expression = intensities(measures(face.mesh[None])) / _EXPRESSION_BANDWIDTH
+    expression = au_intensities(landmark_offsets(face.mesh[None])) / _EXPRESSION_BANDWIDTH
     clarity = np.exp(-(yaw**2 + pitch**2) / _CLARITY_FALLOFF_DEG**2) * size / _SHARP_SIZE_PX
     blocks += [_kernel_mean(conditions), _kernel_mean(expression), np.array([clarity])]
     return np.concatenate(blocks, dtype=np.float32)
@@ -113,7 +113,7 @@ def _embed_texture(face: FaceObservation) -> Array:
     linear, translation = crop_to_frame[:, :2], crop_to_frame[:, 2]
     points_in_crop = (face.points[:, :2] - translation) @ np.linalg.inv(linear).T
     yaw, _, _ = face.pose
-    texture = visible_half(half_faces(face.head_crop, points_in_crop), yaw)
+    texture = blend_halves(unwrap_halves(face.head_crop, points_in_crop), yaw)
     return l2_normalise(perception_graph("appearance.onnx")(texture[None])[0])
 
 

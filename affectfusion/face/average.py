@@ -22,7 +22,7 @@ def mirror_meshes(meshes: Array) -> Array:
     return meshes[:, MIRROR_INDEX] * np.array([-1, 1, 1], np.float32)
 
 
-def proportioned(meshes: Array) -> Array:
+def normalise_proportions(meshes: Array) -> Array:
     """Scale (frames, 478, 3) frontal meshes vertically to the average face's proportions.
 
     This undoes a picture's wrong aspect ratio. The height that is matched, from the forehead to the

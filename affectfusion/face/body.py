@@ -8,11 +8,11 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import perception_graph
 from affectfusion.face.alignment import face_box
 from affectfusion.face.observation import FaceObservation
-from affectfusion.face.regions import Region, cut_out
+from affectfusion.face.regions import Region, crop_square
 
 # The nose, ears, shoulders, elbows and wrists, in the network's numbering.
 _JOINTS = [0, 7, 8, 11, 12, 13, 14, 15, 16]
-# Rows of the result of `upper_body`.
+# Rows of the result of `upper_body_pose`.
 NOSE = 0
 SHOULDERS = slice(3, 5)
 # The network's two alignment keypoints: the middle of the hips, and the point above it on the
@@ -27,7 +27,7 @@ _INPUT_SIZE = 256
 _PASSES = 3
 
 
-def upper_body(face: FaceObservation) -> Array | None:
+def upper_body_pose(face: FaceObservation) -> Array | None:
     """Locate the nose, ears, shoulders, elbows and wrists of the person with this face.
 
     Returns
@@ -41,7 +41,7 @@ def upper_body(face: FaceObservation) -> Array | None:
     # MediaPipe finds the body with a second network. A region below a known face starts as well.
     region = Region(left + width / 2, top + 3.5 * height, 10 * height)
     for _ in range(_PASSES):
-        crop = cut_out(face.frame_rgb, region, _INPUT_SIZE)[None] * np.float32(1 / 255)
+        crop = crop_square(face.frame_rgb, region, _INPUT_SIZE)[None] * np.float32(1 / 255)
         keypoints, presence = perception_graph("body_pose.onnx").outputs(crop)
         pixels = region.to_frame(keypoints[:, :2], _INPUT_SIZE)
         x, y = pixels[_HIP_CENTRE]

@@ -47,7 +47,7 @@ class FaceDetectionSettings(StageSettings):
 
 
 def detect_faces(
-    frame_rgb: Array, settings: FaceDetectionSettings, *, tiles: int = 1, turns: int = 0
+    frame_rgb: Array, settings: FaceDetectionSettings, *, tiles: int = 1, quarter_turns: int = 0
 ) -> list[Region]:
     """Detect the faces in a frame.
 
@@ -60,7 +60,7 @@ def detect_faces(
     tiles
         Above 1, a grid of `tiles` by `tiles` overlapping parts is searched, to find smaller faces.
         Suppression works within a tile, so a face in an overlap may be returned more than once.
-    turns
+    quarter_turns
         The quarter turns anticlockwise that the picture gets first. The network finds only faces
         that are then roughly upright.
 
@@ -77,7 +77,7 @@ def detect_faces(
     for top in (starts * height).astype(int):
         for left in (starts * width).astype(int):
             tile = frame_rgb[top : top + tile_height, left : left + tile_width]
-            for region in _detect_in_tile(tile, turns, settings):
+            for region in _detect_in_tile(tile, quarter_turns, settings):
                 regions.append(region._replace(x=region.x + left, y=region.y + top))
     return regions
 

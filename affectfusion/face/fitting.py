@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.face.cover import probability_upside_down
-from affectfusion.face.mesh import Each, find_mesh, find_meshes
+from affectfusion.face.mesh import MapFunction, find_mesh, find_meshes
 from affectfusion.face.observation import FaceObservation
+from affectfusion.face.occlusion import probability_upside_down
 from affectfusion.face.regions import Region
 
 # How far a mesh's region may differ from the region that it was fitted in, at a tolerance of 1:
@@ -56,7 +56,7 @@ def fit_faces(
     frame_rgb: Array,
     regions: Sequence[Region],
     settings: FaceMeshSettings,
-    map_function: Each = map,
+    map_function: MapFunction = map,
     *,
     tracked: bool = False,
 ) -> Iterator[FaceObservation | None]:

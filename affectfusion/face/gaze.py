@@ -3,14 +3,14 @@
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.average import AVERAGE_MESH, mirror_meshes, proportioned
+from affectfusion.face.average import AVERAGE_MESH, mirror_meshes, normalise_proportions
 from affectfusion.face.landmarks import IRISES, LEFT, LEFT_EYE_CORNERS
 
 # In head sizes. An eyeball's radius is about a fifth of the distance between the pupils.
 _EYEBALL_RADIUS = 0.19
 
 
-def eye_direction(meshes: Array, sides: Array) -> Array:
+def estimate_gaze(meshes: Array, sides: Array) -> Array:
     """Estimate where the eyes point, relative to the head.
 
     Parameters
@@ -25,7 +25,7 @@ def eye_direction(meshes: Array, sides: Array) -> Array:
     (frames, 2) array
         Degrees to the picture's right, and up. The average face's gaze is zero.
     """
-    meshes = proportioned(meshes)
+    meshes = normalise_proportions(meshes)
     straight_ahead = _left_iris_offset(AVERAGE_MESH[None])
     # The signs turn y upwards, and undo the mirroring of the right eye.
     left = (_left_iris_offset(meshes) - straight_ahead) * [1, -1]

@@ -69,13 +69,13 @@ _TRIPLES = np.array(
 )
 
 
-def distances(meshes: Array) -> Array:
+def landmark_distances(meshes: Array) -> Array:
     """Measure (frames, 29) distances between landmarks, in three dimensions and in head sizes."""
     starts, ends = _PAIRS.T
     return np.linalg.norm(meshes[:, starts] - meshes[:, ends], axis=-1)
 
 
-def angles(meshes: Array) -> Array:
+def landmark_angles(meshes: Array) -> Array:
     """Measure (frames, 14) angles between landmarks, in radians from 0 to pi."""
     starts, vertices, ends = _TRIPLES.T
     first = meshes[:, starts] - meshes[:, vertices]
@@ -83,7 +83,7 @@ def angles(meshes: Array) -> Array:
     return np.arctan2(np.linalg.norm(np.cross(first, second), axis=-1), (first * second).sum(-1))
 
 
-def shape(meshes: Array) -> Array:
+def landmark_coordinates(meshes: Array) -> Array:
     """Flatten the x and y of the `EXPRESSIVE` landmarks into (frames, 124), in head sizes."""
     return meshes[:, lm.EXPRESSIVE, :2].reshape(len(meshes), -1)
 

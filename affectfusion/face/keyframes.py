@@ -8,7 +8,7 @@ from affectfusion.core.arrays import Array
 _ITERATIONS = 10
 
 
-def key_frames(shapes: Array, count: int) -> Array:
+def select_key_frames(shapes: Array, count: int) -> Array:
     """Cluster a clip's frames by k-means, and choose the frame nearest each centroid.
 
     Parameters

@@ -15,10 +15,10 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import perception_graph
 from affectfusion.face.landmarks import EYE_OUTER_CORNERS, LEFT, RIGHT
-from affectfusion.face.regions import Region, cut_out
+from affectfusion.face.regions import Region, crop_square
 
 # Python's `map`, or that of a pool of threads.
-Each = Callable[..., Iterator[list[Array]]]
+MapFunction = Callable[..., Iterator[list[Array]]]
 # The side of the network's input, in pixels.
 _INPUT_SIZE = 192
 # The side of the region that the network was trained on, as a multiple of the face's extent.
@@ -33,7 +33,7 @@ def find_mesh(frame_rgb: Array, region: Region, min_logit: float = 0.0) -> Array
     frame_rgb : (height, width, 3) array
         Bytes. A fourth channel is ignored.
     region
-        Where the face is, from `detect_faces` or `region_around`.
+        Where the face is, from `detect_faces` or `region_from_mesh`.
     min_logit
         The network's log odds of a face being present must exceed this.
 
@@ -47,7 +47,7 @@ def find_mesh(frame_rgb: Array, region: Region, min_logit: float = 0.0) -> Array
 
 
 def find_meshes(
-    frame_rgb: Array, regions: Sequence[Region], min_logit: float, map_function: Each = map
+    frame_rgb: Array, regions: Sequence[Region], min_logit: float, map_function: MapFunction = map
 ) -> Iterator[Array | None]:
     """Yield the result of `find_mesh` for each of several regions.
 
@@ -60,7 +60,9 @@ def find_meshes(
         releases the GIL throughout. Threads that also cut out their crops would lose as much time
         in waiting for the GIL as they gain.
     """
-    crops = (cut_out(frame_rgb, region, _INPUT_SIZE).transpose(2, 0, 1)[None] for region in regions)
+    crops = (
+        crop_square(frame_rgb, region, _INPUT_SIZE).transpose(2, 0, 1)[None] for region in regions
+    )
     network = perception_graph("face_mesh.onnx").outputs
     outputs = map_function(network, crops) if len(regions) > 1 else map(network, crops)
     for region, (points, presence_logit) in zip(regions, outputs, strict=True):
@@ -74,7 +76,7 @@ def _to_frame_pixels(points: Array, region: Region) -> Array:
     return np.column_stack([xy, depth]).astype(np.float32)
 
 
-def region_around(points: Array) -> Region:
+def region_from_mesh(points: Array) -> Region:
     """Return the region in which to fit a (478, 3) mesh again, in this frame or the next.
 
     It is the view that the network was trained on: the eyes are level, and each side has a margin

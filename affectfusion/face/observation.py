@@ -13,8 +13,8 @@ from affectfusion.face.alignment import (
     head_region,
     head_size,
 )
-from affectfusion.face.mesh import region_around
-from affectfusion.face.regions import Region, cut_out
+from affectfusion.face.mesh import region_from_mesh
+from affectfusion.face.regions import Region, crop_square
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class FaceObservation:
     @cached_property
     def region(self) -> Region:
         """The square in which to fit this face's mesh again."""
-        return region_around(self.points)
+        return region_from_mesh(self.points)
 
     @cached_property
     def mesh(self) -> Array:
@@ -65,12 +65,12 @@ class FaceObservation:
     @cached_property
     def head_crop(self) -> Array:
         """The (80, 80, 3) crop of `head_region`, in colour."""
-        return cut_out(self.frame_rgb, self.head_region, HEAD_CROP_SIZE)
+        return crop_square(self.frame_rgb, self.head_region, HEAD_CROP_SIZE)
 
     @cached_property
     def occlusion_outputs(self) -> Array:
         """The occlusion network's (5,) probabilities.
 
-        `hidden_parts` and `probability_upside_down` interpret them.
+        `occluded_parts` and `probability_upside_down` interpret them.
         """
         return perception_graph("face_cover.onnx")(self.crop[None])[0]

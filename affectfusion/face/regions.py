@@ -44,7 +44,7 @@ class Region(NamedTuple):
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
 
-def cut_out(picture: Array, region: Region, size: int) -> Array:
+def crop_square(picture: Array, region: Region, size: int) -> Array:
     """Crop a region from a picture, rotated upright and resampled.
 
     Parameters

@@ -22,7 +22,7 @@ class PartStates(NamedTuple):
     default: str
 
 
-STATES = {
+FACE_STATES = {
     "mouth": PartStates([StateRule("open", ("AU25",), 0.8)], "closed"),
     "lip_curve": PartStates(
         [StateRule("up", ("AU12",), 1.3), StateRule("down", ("AU15",), 1.8)], "level"
@@ -46,8 +46,8 @@ STATES = {
 
 
 def face_states(levels: Mapping[str, float]) -> dict[str, str]:
-    """Name the state of each part in `STATES`, from intensities by column name, like "AU12_r"."""
-    return {part: _first_state(states, levels) for part, states in STATES.items()}
+    """Name the state of each part in `FACE_STATES`, from intensities by column name, like "AU12_r"."""
+    return {part: _first_state(states, levels) for part, states in FACE_STATES.items()}
 
 
 def _first_state(states: PartStates, levels: Mapping[str, float]) -> str:

@@ -25,7 +25,7 @@ _ROWS = 1
 _COLUMNS = 2
 
 
-def thumbnails(crops: Array, side: int) -> Array:
+def equalised_thumbnails(crops: Array, side: int) -> Array:
     """Shrink the crops to `side` pixels, which must divide their own, and equalise each histogram.
 
     Returns

@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 
 
 @cache
-def layout() -> Layout:
+def load_layout() -> Layout:
     """Load the `Layout` that tools/appearance made."""
     return Layout(**np.load(PERCEPTION / "unwrapping.npz"))
 
@@ -59,7 +59,7 @@ def opponent_colours(rgb: Array) -> Array:
     return np.log(rgb + _LOG_OFFSET) @ _LOG_RGB_TO_OPPONENT
 
 
-def half_faces(picture: Array, points: Array) -> Array:
+def unwrap_halves(picture: Array, points: Array) -> Array:
     """Unwrap both halves of a face, the right one mirrored.
 
     Parameters
@@ -75,7 +75,7 @@ def half_faces(picture: Array, points: Array) -> Array:
         The left and the right half in scaled opponent colours, less each half's median, and zero
         outside the face.
     """
-    inside, corners, barycentric = layout()
+    inside, corners, barycentric = load_layout()
     # Shape (halves, pixels, corners, xy).
     triangles = points[np.stack([corners, MIRROR_INDEX[corners]])]
     # The mesh's whole coordinates are pixels' corners, whereas the sampler's are their centres.
@@ -87,13 +87,13 @@ def half_faces(picture: Array, points: Array) -> Array:
     return halves
 
 
-def visible_half(halves: Array, yaw: Array | float) -> Array:
+def blend_halves(halves: Array, yaw: Array | float) -> Array:
     """Blend a face's two halves into one, weighted towards the half that faces the camera.
 
     Parameters
     ----------
     halves : (..., 2, 3, 48, 24) array
-        From `half_faces`.
+        From `unwrap_halves`.
     yaw : float or (...) array
         In degrees, positive to the picture's right.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.face.action_units import active_units
-from affectfusion.face.states import STATES
+from affectfusion.face.states import FACE_STATES
 from affectfusion.live.smoothing import Smoother
 from affectfusion.results.prediction import Prediction, Probabilities
 from affectfusion.results.schema import SCALES
@@ -203,7 +203,7 @@ class View:
 
 def _notes(subject: Prediction, now_s: float) -> dict[str, str]:
     """Return the descriptions that a prediction has, and its last recent event but for blinks."""
-    notes = {name: subject.details.get(name) for name in ("compound", "cue", *STATES)}
+    notes = {name: subject.details.get(name) for name in ("compound", "cue", *FACE_STATES)}
     for event in subject.events:
         if event.kind != "blink" and event.end > now_s - _EVENT_SHOWN_S:
             notes["event"] = event.kind

@@ -17,7 +17,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.face.cover import MOUTH
+from affectfusion.face.occlusion import MOUTH
 from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
 from affectfusion.people.lip_sync import (
     OFFSETS_S,

@@ -14,8 +14,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.appearance import appearance_embedding, appearance_similarity
-from affectfusion.face.cover import OcclusionSettings, hidden_parts
 from affectfusion.face.observation import FaceObservation
+from affectfusion.face.occlusion import OcclusionSettings, occluded_parts
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Appearance:
         yaw, pitch, _ = face.pose
         frontality = math.exp(-(yaw**2 + pitch**2) / settings.sample_falloff_deg**2)
         weight = max(frontality, settings.min_sample_weight)
-        if hidden_parts(face, occlusion).any():
+        if occluded_parts(face, occlusion).any():
             weight *= settings.min_sample_weight
         return cls(weight * appearance_embedding(face), weight, weight * human_log_odds)
 

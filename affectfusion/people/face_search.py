@@ -190,7 +190,7 @@ class FaceSearch:
                 fit_new_faces([Region(width / 2, height / 2, side, turns * math.pi / 2)])
             # A face that fills the picture leaves no room for another.
             if not any(face.region.side > long_side for face in faces):
-                fit_new_faces(detect_faces(frame_rgb, self._detection, turns=turns))
+                fit_new_faces(detect_faces(frame_rgb, self._detection, quarter_turns=turns))
 
         # 1. Search upright, and at the quarter turns at which faces were recently seen.
         usual_turns = sorted({round(angle / (math.pi / 2)) % 4 for angle in [0.0, *recent_angles]})
@@ -212,7 +212,9 @@ class FaceSearch:
             self._last_tiled_search_s = time_s
             tiles = settings.search_tiles
             for turns in usual_turns:
-                fit_new_faces(detect_faces(frame_rgb, self._detection, tiles=tiles, turns=turns))
+                fit_new_faces(
+                    detect_faces(frame_rgb, self._detection, tiles=tiles, quarter_turns=turns)
+                )
 
         self.crowded = len(faces) > MAX_FACES
         return SearchResult([] if self.crowded else faces[len(tracked) :], proposals)

@@ -16,12 +16,12 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.settings import Sections, StageSettings, setting
-from affectfusion.face.cover import OcclusionSettings, hidden_parts
 from affectfusion.face.detector import FaceDetectionSettings
 from affectfusion.face.fitting import FaceMeshSettings, fit_faces
 from affectfusion.face.human import human_log_odds
-from affectfusion.face.mesh import Each
+from affectfusion.face.mesh import MapFunction
 from affectfusion.face.observation import FaceObservation
+from affectfusion.face.occlusion import OcclusionSettings, occluded_parts
 from affectfusion.face.regions import Region
 from affectfusion.media.pixels import to_rgbx
 from affectfusion.people.embeddings import (
@@ -167,7 +167,9 @@ class FaceTracker:
         tracked_faces = self.follow(time_s, frame_rgb)
         return {number: tracked.face for number, tracked in tracked_faces.items()}
 
-    def follow(self, time_s: float, frame_rgb: Array, map_fn: Each = map) -> dict[int, TrackedFace]:
+    def follow(
+        self, time_s: float, frame_rgb: Array, map_fn: MapFunction = map
+    ) -> dict[int, TrackedFace]:
         """Track the faces into the next frame.
 
         Parameters
@@ -229,7 +231,7 @@ class FaceTracker:
         self._frame_size = height, width
 
     def _refit_meshes(
-        self, frame_rgb: Array, numbers: list[int], map_fn: Each
+        self, frame_rgb: Array, numbers: list[int], map_fn: MapFunction
     ) -> dict[int, FaceObservation]:
         """Fit these tracklets' meshes again. Of two that land on one face, the older keeps it."""
         regions = [self._states[number].region for number in numbers]
@@ -360,7 +362,7 @@ class FaceTracker:
         return TrackedFace(face, TrackletUpdate(sample, state.predecessor, state.motion))
 
     def _is_occluded(self, face: FaceObservation) -> bool:
-        return bool(hidden_parts(face, self._settings.occlusion).any())
+        return bool(occluded_parts(face, self._settings.occlusion).any())
 
     def _sample(self, face: FaceObservation, log_odds: float = 0.0) -> Appearance:
         settings = self._settings

@@ -23,7 +23,7 @@ from affectfusion.core.keys import hash_key
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, output_lock
 from affectfusion.core.seals import file_checksum
-from affectfusion.face.action_units import measures
+from affectfusion.face.action_units import landmark_offsets
 from affectfusion.model.migrations import vector_name_1
 from affectfusion.model.model import Model
 from affectfusion.segments.records import Segment
@@ -86,7 +86,7 @@ class Sample:
         means = mean_features(model, model.features(segment))
         vectors = {model.extractors[expert]: mean for expert, mean in means.items()}
         if mesh := segment.uncovered().tracks.get("mesh"):
-            vectors[_FACE_VECTOR] = measures(mesh.values).mean(axis=0)
+            vectors[_FACE_VECTOR] = landmark_offsets(mesh.values).mean(axis=0)
         if segment.speech is not None:
             voice = prosody(segment.speech, formants=None)
             vectors[_VOICE_VECTOR] = np.array([voice[name] for name in _VOICE_MEASURES])

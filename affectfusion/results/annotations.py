@@ -18,7 +18,7 @@ from unicodedata import category
 from affectfusion.core.branches import BUILT_IN_BRANCHES
 from affectfusion.core.errors import MediaError
 from affectfusion.face.action_units import active_units
-from affectfusion.face.states import STATES
+from affectfusion.face.states import FACE_STATES
 from affectfusion.media.paths import relative_url
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.sounds import scored_sound
@@ -29,7 +29,7 @@ from affectfusion.results.tiers import Annotation
 # code points, and line and paragraph separators.
 _FORBIDDEN_CATEGORIES = ("Cc", "Cs", "Cn", "Zl", "Zp")
 # The columns of text that get a tier each.
-_TEXT_DETAILS = (*STATES, "compound", "cue", "reason")
+_TEXT_DETAILS = (*FACE_STATES, "compound", "cue", "reason")
 # The kinds of the built-in branches' tiers.
 _BUILT_IN_KINDS = tuple(branch.name for branch in BUILT_IN_BRANCHES)
 # The kind of a branch's tier. An added branch's ends in "branch", so that it can be told from a

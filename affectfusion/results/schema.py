@@ -7,8 +7,8 @@ from enum import Enum
 from itertools import chain
 from typing import NamedTuple
 
-from affectfusion.face.action_units import UNITS
-from affectfusion.face.states import STATES
+from affectfusion.face.action_units import ACTION_UNITS
+from affectfusion.face.states import FACE_STATES
 
 
 class Merge(Enum):
@@ -113,12 +113,12 @@ GROUPS = {
         **_means("Hz", "f1_hz f1_sd_hz f2_hz f2_sd_hz f3_hz f3_sd_hz"),
     },
     "aus": {
-        **{f"{unit}_r": Column(float, Merge.MEAN, "0–5") for unit in UNITS},
+        **{f"{unit}_r": Column(float, Merge.MEAN, "0–5") for unit in ACTION_UNITS},
         **_means("°", "yaw pitch"),
         "roll": Column(float, Merge.DIRECTION, "°"),
         **_means("°", "gaze_yaw gaze_pitch"),
         **_means("0–1", "blink"),
-        **dict.fromkeys(("hidden_side", *STATES), WORD),
+        **dict.fromkeys(("hidden_side", *FACE_STATES), WORD),
         "compound": Column(str, Merge.WITH_LABEL),
         "cue": WORD,
         "reason": Column(str, Merge.WITH_LABEL),

@@ -8,7 +8,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.face.action_units import UNITS, activations, measures
+from affectfusion.face.action_units import ACTION_UNITS, au_activations, landmark_offsets
 from affectfusion.segments.candidate import Candidate
 
 # The action units watched in a speaking face: the brows, a smile, and a wrinkled nose.
@@ -85,8 +85,8 @@ def split_at_expression_changes(
         hold_s, hold_frames = settings.silent_min_hold_s, settings.silent_min_hold_frames
     thresholds = _Thresholds(hold_s, hold_frames, min_step, settings.min_step_ratio)
 
-    columns = [list(UNITS).index(name) for name in unit_names]
-    intensities = activations(measures(mesh.values))[:, columns]
+    columns = [list(ACTION_UNITS).index(name) for name in unit_names]
+    intensities = au_activations(landmark_offsets(mesh.values))[:, columns]
     # The last frame is taken to last as long as the one before it.
     edges_s = np.append(mesh.times_s, 2 * mesh.times_s[-1] - mesh.times_s[-2])
     changes_s = [

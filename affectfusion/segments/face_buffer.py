@@ -18,7 +18,7 @@ from affectfusion.segments.settings import EngineSettings
 
 # How many frames are analysed per second, unless the user says otherwise.
 DEFAULT_FPS = 10.0
-# One face's feature series, by their names in `FACE_TRACKS`.
+# One face's feature series, by their names in `FACE_EXTRACTORS`.
 FaceSeries = dict[str, Track]
 
 _Result = TypeVar("_Result")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
-from affectfusion.face.mesh import Each
-from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
+from affectfusion.face.extractors import ALWAYS_EXTRACTED, FACE_EXTRACTORS
+from affectfusion.face.mesh import MapFunction
 from affectfusion.media.events import Event, Frame, Source, frame_slot
 from affectfusion.people.face_search import CROWDED
 from affectfusion.people.tracker import FacePipelineSettings, FaceTracker, TrackletUpdate
@@ -26,7 +26,7 @@ class MeasuredFace(NamedTuple):
     points
         Its mesh, in the frame's pixels.
     features
-        Its measurements, by their names in `FACE_TRACKS`. None means that one could not be made.
+        Its measurements, by their names in `FACE_EXTRACTORS`. None means that one could not be made.
     """
 
     update: TrackletUpdate
@@ -75,10 +75,10 @@ class FacePipeline:
     def __init__(self, needs: Collection[str], fps: float, settings: FacePipelineSettings) -> None:
         self.fps = fps
         self._occlusion = settings.occlusion
-        self._feature_names = sorted({*ALWAYS, *needs} - {"speech"})
+        self._feature_names = sorted({*ALWAYS_EXTRACTED, *needs} - {"speech"})
         self._tracker = FaceTracker(settings)
 
-    def __call__(self, frame: Frame, map_faces: Each = map) -> FrameAnalysis:
+    def __call__(self, frame: Frame, map_faces: MapFunction = map) -> FrameAnalysis:
         """Analyse one frame. `map_faces` may be a thread pool's `map`, for parallel meshes."""
         try:
             faces = self._tracker.follow(frame.time_s, (frame.rgbx or frame.rgb)(), map_faces)
@@ -88,7 +88,7 @@ class FacePipeline:
         measured_faces = {}
         for number, (face, update) in faces.items():
             features = {
-                name: FACE_TRACKS[name](face, self._occlusion) for name in self._feature_names
+                name: FACE_EXTRACTORS[name](face, self._occlusion) for name in self._feature_names
             }
             measured_faces[number] = MeasuredFace(update, face.points, features)
         return FrameAnalysis(measured_faces, bool(self._tracker.change), problem)
@@ -107,7 +107,7 @@ class FacePipeline:
             else:
                 yield Frame(event.time_s, event.duration_s, _no_pixels)
 
-    def analyse_events(self, events: Source, map_faces: Each = map) -> Iterator[Event]:
+    def analyse_events(self, events: Source, map_faces: MapFunction = map) -> Iterator[Event]:
         """Yield the events of `subsample`, each frame that has pixels as an `AnalysedFrame`."""
         for event in events:
             if isinstance(event, Frame) and event.rgb is not _no_pixels:

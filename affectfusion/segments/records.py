@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from affectfusion.core.arrays import Array
-from affectfusion.face.cover import OcclusionSettings
+from affectfusion.face.occlusion import OcclusionSettings
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.people.lip_motion import LipMotionSettings, lips_move
 from affectfusion.people.records import Track
@@ -21,7 +21,7 @@ class Segment:
     start_s, end_s
         Seconds from the start of the recording.
     tracks
-        The face's feature series, by their names in `FACE_TRACKS`. A series is present only if it
+        The face's feature series, by their names in `FACE_EXTRACTORS`. A series is present only if it
         was requested and could be measured in at least one frame.
     speech : (samples,) array or None
         Mono audio at `SAMPLE_RATE`, from the person's first word to their last. If a change of

@@ -19,7 +19,7 @@ from affectfusion.core.workers import Workers
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert, expert_class, expert_names
 from affectfusion.experts.base import branches_of
-from affectfusion.face.tracks import FACE_TRACKS
+from affectfusion.face.extractors import FACE_EXTRACTORS
 from affectfusion.model.folder import load_model
 from affectfusion.model.model import Provenance
 from affectfusion.model.scales import Scale
@@ -323,7 +323,7 @@ class Experiment:
 
 def _check_needs(name: str, expert: Expert) -> None:
     """Refuse an expert that needs something that no segment can have."""
-    available = [*FACE_TRACKS, "speech"]
+    available = [*FACE_EXTRACTORS, "speech"]
     for need in expert.needs:
         if need not in available:
             hint = spelling_hint(need, available)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from affectfusion.descriptions.reasons import plainly
-from affectfusion.face.action_units import UNITS, active_units
-from affectfusion.face.states import STATES
+from affectfusion.face.action_units import ACTION_UNITS, active_units
+from affectfusion.face.states import FACE_STATES
 from affectfusion.people.names import in_words, name_order
 from affectfusion.results.merging import merge, weight_of
 from affectfusion.results.prediction import Prediction, moves_in
@@ -30,7 +30,7 @@ _MAX_ROWS_UNGROUPED = 10
 _MAX_RUN_S = 6.0
 # The words that introduce each column that describes the face's state.
 _STATE_CAPTIONS = {
-    **{name: name for name in STATES},
+    **{name: name for name in FACE_STATES},
     "lip_curve": "lips",
     "hidden_side": "hidden side:",
 }
@@ -174,7 +174,11 @@ def _explanations(details: Mapping[str, Any]) -> Iterator[str]:
 
 def _event_in_words(kind: str) -> str:
     """Replace the action units' codes in an event's kind with their meanings."""
-    return re.sub(r"AU\d+", lambda unit: UNITS[unit[0]].meaning if unit[0] in UNITS else "", kind)
+    return re.sub(
+        r"AU\d+",
+        lambda unit: ACTION_UNITS[unit[0]].meaning if unit[0] in ACTION_UNITS else "",
+        kind,
+    )
 
 
 def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
@@ -193,12 +197,12 @@ def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
     shares = mean([_effective_probabilities(row) for row in rows])
     rounded_shares = {label: round(share, 3) for label, share in shares.items()}
     ratings = mean([row.ratings for row in rows])
-    intensities = mean([row.details for row in rows], [f"{unit}_r" for unit in UNITS])
+    intensities = mean([row.details for row in rows], [f"{unit}_r" for unit in ACTION_UNITS])
     return {
         "headline": headline(shares),
         "shares": sorted(rounded_shares.items(), key=itemgetter(1), reverse=True),
         "ratings": [(name, round(value, 2)) for name, value in ratings.items()],
-        "units": [f"{UNITS[unit].meaning} ({unit})" for unit in active_units(intensities)],
+        "units": [f"{ACTION_UNITS[unit].meaning} ({unit})" for unit in active_units(intensities)],
         "profiled": any(row.details.get("profiled") for row in rows),
     }
 

@@ -5,7 +5,7 @@ import affectfusion
 from affectfusion.descriptions.compounds import CompoundSettings, name_compound
 from affectfusion.descriptions.cues import DEFAULT_TREE_PATH, FEATURES, CueTree
 from affectfusion.descriptions.reasons import ReasonSettings, explain_label
-from affectfusion.face.action_units import UNITS
+from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.people.tracker import FaceTracker
 from tests.kit import film, run, still, table_of
 
@@ -149,7 +149,7 @@ def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path,
     ],
 )
 def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, calibrated, named):
-    all_active = {f"{unit}_r": 4.0 for unit in UNITS}
+    all_active = {f"{unit}_r": 4.0 for unit in ACTION_UNITS}
     uniform = np.full((4, 7), 1 / 7)
     explanation = explain_label(
         recognizer.model,
@@ -161,4 +161,4 @@ def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, cali
         ReasonSettings(),
         calibrated=calibrated,
     )
-    assert [unit for unit in UNITS if unit in explanation] == named
+    assert [unit for unit in ACTION_UNITS if unit in explanation] == named

@@ -20,7 +20,7 @@ from affectfusion.experts.classic.lbp_svm import informative
 from affectfusion.experts.classic.manifold import filtered, slpp
 from affectfusion.experts.classic.neuro_fuzzy import NeuroFuzzy, memberships
 from affectfusion.experts.classic.procrustes_mlp import aligned
-from affectfusion.face.action_units import UNITS
+from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.texture import lbp_histograms
 from affectfusion.people.records import Track
@@ -123,7 +123,7 @@ def test_bezier_recovers_a_cubics_control_points(rng):
     [("AU06 AU12", ["happiness"]), ("AU12", []), ("AU02 AU05 AU26", ["surprise"])],
 )
 def test_a_rule_needs_all_its_parts(active, fired):
-    (truths,) = rule_truths(np.array([[3.0 * (unit in active) for unit in UNITS]]))
+    (truths,) = rule_truths(np.array([[3.0 * (unit in active) for unit in ACTION_UNITS]]))
     assert [name for name, truth in zip(RULES, truths, strict=True) if truth] == fired
 
 

@@ -4,21 +4,23 @@ import cv2
 import numpy as np
 import pytest
 
-from affectfusion.face.action_units import UNITS, intensities, measures
+from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
 from affectfusion.face.alignment import frontal_mesh
 from affectfusion.face.average import AVERAGE_MESH
-from affectfusion.face.cover import OcclusionSettings, visible_sides
-from affectfusion.face.gaze import eye_direction
+from affectfusion.face.gaze import estimate_gaze
 from affectfusion.face.landmarks import IRISES, NOSE_TIP
+from affectfusion.face.occlusion import OcclusionSettings, visible_sides
 from affectfusion.people.tracker import FaceTracker
 
 
 def units_of(frame):
     (face,) = FaceTracker().update(0.0, np.ascontiguousarray(frame)).values()
-    values = intensities(
-        measures(frontal_mesh(face.points)[None], visible_sides(face, OcclusionSettings())[None])
+    values = au_intensities(
+        landmark_offsets(
+            frontal_mesh(face.points)[None], visible_sides(face, OcclusionSettings())[None]
+        )
     )
-    return dict(zip(UNITS, values[0], strict=True))
+    return dict(zip(ACTION_UNITS, values[0], strict=True))
 
 
 def test_a_smile_raises_the_lip_corner_puller(happy, other):
@@ -34,7 +36,7 @@ def test_units_ignore_tilt_mirroring_and_size(happy, change):
         "half": lambda frame: cv2.resize(frame, (240, 180), interpolation=cv2.INTER_AREA),
     }[change]
     pairs = [(units_of(frame), units_of(changed(frame))) for frame in happy.frames[::8]]
-    moves = [abs(a[unit] - b[unit]) for a, b in pairs for unit in UNITS if a[unit] >= 1]
+    moves = [abs(a[unit] - b[unit]) for a, b in pairs for unit in ACTION_UNITS if a[unit] >= 1]
     assert len(moves) > 8 and np.mean(moves) <= 0.5
 
 
@@ -55,5 +57,5 @@ def test_a_covered_side_is_noticed_and_named(recognizer, other, tmp_path, side):
 def test_gaze_follows_the_irises():
     mesh = AVERAGE_MESH.copy()
     mesh[list(IRISES), :2] += (0.06, -0.03)
-    right, up = eye_direction(mesh[None], np.ones((1, 2)))[0]
+    right, up = estimate_gaze(mesh[None], np.ones((1, 2)))[0]
     assert right == pytest.approx(18, abs=2) and up == pytest.approx(9, abs=2)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from skimage.feature import local_binary_pattern
 
-from affectfusion.face.texture import local_binary_patterns, thumbnails
+from affectfusion.face.texture import equalised_thumbnails, local_binary_patterns
 from affectfusion.media.pictures import read_picture
 from affectfusion.media.pixels import thumbnail, to_grey
 from affectfusion.sample import PORTRAIT
@@ -27,7 +27,7 @@ def test_local_binary_patterns_are_scikit_images(face):
 
 def test_thumbnails_are_opencvs(face):
     small = cv2.resize(to_grey(face), (48, 48), interpolation=cv2.INTER_AREA)
-    assert 255 * thumbnails(to_grey(face)[None], 48)[0] == pytest.approx(
+    assert 255 * equalised_thumbnails(to_grey(face)[None], 48)[0] == pytest.approx(
         cv2.equalizeHist(small), abs=1
     )
 

@@ -15,7 +15,7 @@ from affectfusion.core.errors import MediaError
 from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.detector import FaceDetectionSettings, detect_faces
-from affectfusion.face.keyframes import key_frames
+from affectfusion.face.keyframes import select_key_frames
 from affectfusion.face.landmarks import FOREHEAD, NOSE_TIP
 from affectfusion.face.mesh import find_mesh
 from affectfusion.face.regions import Region
@@ -45,7 +45,7 @@ def test_pose_signs_follow_the_picture(axis, angle, moves):
 
 def test_key_frames_cover_each_distinct_shape():
     shapes = np.repeat([[0.0, 0], [5, 5], [9, 0]], [20, 14, 11], axis=0)
-    assert {tuple(shapes[i]) for i in key_frames(shapes, 3)} == {(0, 0), (5, 5), (9, 0)}
+    assert {tuple(shapes[i]) for i in select_key_frames(shapes, 3)} == {(0, 0), (5, 5), (9, 0)}
 
 
 @pytest.fixture(scope="module")

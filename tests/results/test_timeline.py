@@ -5,7 +5,7 @@ import re
 import pytest
 
 from affectfusion import AffectFusionError, Prediction, Timeline
-from affectfusion.face.action_units import UNITS
+from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.results.columns import Columns
 from affectfusion.results.merging import merge
 from affectfusion.results.prediction import Gesture
@@ -79,7 +79,7 @@ def test_a_detail_that_no_column_holds_is_refused():
 def test_the_dictionary_has_each_column_with_its_type_unit_and_rule():
     kinds = {"text": str, "number": float, "integer": int, "true or false": bool, "list": list}
     text = (ROOT / "docs/columns.md").read_text("utf-8")
-    every_unit = ", ".join(f"`{unit}_r`" for unit in UNITS)
+    every_unit = ", ".join(f"`{unit}_r`" for unit in ACTION_UNITS)
     documented = {}
     for line in re.findall(r"^\| `.*", text.replace("`AU01_r` … `AU43_r`", every_unit), re.M):
         names, kind, unit, rule, meaning = (cell.strip() for cell in line.strip("|").split("|"))

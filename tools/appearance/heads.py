@@ -6,8 +6,8 @@ import numpy as np
 
 from affectfusion.face import detector
 from affectfusion.face.alignment import head_region
-from affectfusion.face.mesh import find_mesh, region_around
-from affectfusion.face.regions import Region, cut_out
+from affectfusion.face.mesh import find_mesh, region_from_mesh
+from affectfusion.face.regions import Region, crop_square
 from affectfusion.media.pictures import read_picture
 from affectfusion.media.recording import Recording
 
@@ -25,7 +25,7 @@ ANIMALS |= {"beaver", "hedgehog", "gerenuk", "garfield", "snoopy"}
 def fitted_mesh(rgb, region):
     """Fit the mesh in a region, and again around the first fit. Return None if no face is there."""
     first = find_mesh(rgb, region)
-    return None if first is None else find_mesh(rgb, region_around(first))
+    return None if first is None else find_mesh(rgb, region_from_mesh(first))
 
 
 def stored_head(rgb, mesh):
@@ -36,7 +36,7 @@ def stored_head(rgb, mesh):
     upright = (mesh - [region.x, region.y, 0]) @ np.array(
         [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
     )
-    return cut_out(rgb, region, SIZE), (2 * upright / region.side).astype(np.float16)
+    return crop_square(rgb, region, SIZE), (2 * upright / region.side).astype(np.float16)
 
 
 def portraits(paths, scale):
@@ -76,9 +76,9 @@ def non_faces(folder, rng):
         regions = detector.detect_faces(rgb, settings)[:3]
         for region in regions:
             mesh = fitted_mesh(rgb, region)
-            yield cut_out(rgb, region._replace(side=1.1 * region.side), SIZE), 3 * weight
+            yield crop_square(rgb, region._replace(side=1.1 * region.side), SIZE), 3 * weight
             if mesh is not None:
                 yield stored_head(rgb, mesh)[0], 3 * weight
         side = rng.uniform(0.3, 1.1) * min(height, width)
         x, y = rng.uniform(0.3, 0.7, 2) * [width, height]
-        yield cut_out(rgb, Region(x, y, side, rng.normal(0, 0.2)), SIZE), weight
+        yield crop_square(rgb, Region(x, y, side, rng.normal(0, 0.2)), SIZE), weight

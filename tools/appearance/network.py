@@ -5,7 +5,7 @@ from scipy import linalg
 from torch import nn
 from torch.nn import functional
 
-from affectfusion.face.unwrapping import layout
+from affectfusion.face.unwrapping import load_layout
 from tools.appearance.textures import SHAPE
 
 # The number of dimensions of each path's embedding.
@@ -29,7 +29,7 @@ class AppearanceNetwork(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.register_buffer("inside", torch.tensor(layout().inside).float())
+        self.register_buffer("inside", torch.tensor(load_layout().inside).float())
         self.convolutions = nn.Sequential(_block(3, 48, 5, 2), _block(48, 48, 3, 1))
         self.convolutions.to(memory_format=torch.channels_last)
         widths = [features.shape[1] for features in self.features(self.example_input())]

@@ -8,10 +8,10 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 from torch.nn import functional
 
-from affectfusion.face.action_units import activations, measures
+from affectfusion.face.action_units import au_activations, landmark_offsets
 from affectfusion.face.alignment import frontal_mesh, head_pose
 from affectfusion.face.average import AVERAGE_MESH
-from affectfusion.face.unwrapping import Layout, half_faces, layout, visible_half
+from affectfusion.face.unwrapping import Layout, blend_halves, load_layout, unwrap_halves
 
 # A half-face texture's height and width, in pixels.
 SHAPE = (48, 24)
@@ -37,7 +37,7 @@ def half_face_layout():
 
 
 class Faces(NamedTuple):
-    """`half_faces`, yaw and pitch in degrees, and action units, with a row for each face."""
+    """`unwrap_halves`, yaw and pitch in degrees, and action units, with a row for each face."""
 
     halves: torch.Tensor
     poses: torch.Tensor
@@ -49,8 +49,8 @@ class Faces(NamedTuple):
         rows = []
         for picture, mesh in heads:
             mesh = mesh.astype(np.float32)
-            halves = half_faces(picture, (mesh[:, :2] + 1) / 2 * len(picture))
-            units = activations(measures(frontal_mesh(mesh)[None]))[0].clip(0, 6)
+            halves = unwrap_halves(picture, (mesh[:, :2] + 1) / 2 * len(picture))
+            units = au_activations(landmark_offsets(frontal_mesh(mesh)[None]))[0].clip(0, 6)
             rows.append((halves, head_pose(mesh)[:2], units))
         return cls(
             *(torch.from_numpy(np.array(part, np.float32)) for part in zip(*rows, strict=True))
@@ -58,7 +58,7 @@ class Faces(NamedTuple):
 
     def visible(self):
         """Return the texture of each face's visible half."""
-        return torch.from_numpy(visible_half(self.halves.numpy(), self.poses[:, 0].numpy()))
+        return torch.from_numpy(blend_halves(self.halves.numpy(), self.poses[:, 0].numpy()))
 
     def clearest(self):
         """Select the third or so of the faces that are frontal, sharp, evenly lit and unoccluded.
@@ -68,7 +68,7 @@ class Faces(NamedTuple):
         textures = self.visible().clamp(-4, 4)
         light, mean_texture = textures[:, :1], textures.mean(0)
         interior = functional.avg_pool2d(
-            torch.tensor(layout().inside)[None].float(), 3, 1, 1
+            torch.tensor(load_layout().inside)[None].float(), 3, 1, 1
         ).floor()
         detail = (light - functional.avg_pool2d(light, 3, 1, 1)) * interior
         sharpness = detail.flatten(1).std(1) / light.flatten(1).std(1)

@@ -12,8 +12,8 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face import landmarks as at
-from affectfusion.face.action_units import measures
-from affectfusion.face.average import proportioned
+from affectfusion.face.action_units import landmark_offsets
+from affectfusion.face.average import normalise_proportions
 from affectfusion.segments.records import Segment
 
 
@@ -43,11 +43,11 @@ class Bezier(FrameExpert):
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = segment.tracks["mesh"].values
-        shapes = proportioned(meshes)
+        shapes = normalise_proportions(meshes)
         curves = [
             control_points(shapes[:, curve, :2]).reshape(len(shapes), -1) for curve in _CURVES
         ]
-        return np.hstack([*curves, measures(meshes)])
+        return np.hstack([*curves, landmark_offsets(meshes)])
 
 
 def control_points(points: Array) -> Array:

@@ -14,7 +14,7 @@ from affectfusion.core.networks import Network
 from affectfusion.estimators.canonical import cca
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
-from affectfusion.face.geometry import distances
+from affectfusion.face.geometry import landmark_distances
 from affectfusion.segments.records import Segment
 
 # The joints are sampled at this interval, in seconds.
@@ -45,7 +45,7 @@ class Body(Expert):
     def extract(self, segment: Segment, network: Network | None) -> Array:
         joints = segment.tracks["body"].every(_STEP_S).reshape(-1, _JOINT_VALUES)
         speed = np.abs(np.diff(joints, axis=0, prepend=joints[:1])).mean(axis=0) / _STEP_S
-        face = distances(segment.tracks["mesh"].values).mean(axis=0)
+        face = landmark_distances(segment.tracks["mesh"].values).mean(axis=0)
         return np.concatenate([joints.mean(axis=0), joints.std(axis=0), speed, face])[None]
 
     def fit(self, examples: TrainingSet) -> Head:

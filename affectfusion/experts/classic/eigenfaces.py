@@ -15,7 +15,7 @@ from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.networks import Network
 from affectfusion.experts.base import Expert, Head, TrainingSet, geometric_mean
 from affectfusion.experts.keyframe_cnn import key_crops
-from affectfusion.face.texture import thumbnails
+from affectfusion.face.texture import equalised_thumbnails
 from affectfusion.segments.records import Segment
 
 # A thumbnail's side, in pixels.
@@ -38,7 +38,7 @@ class Eigenfaces(Expert):
     pictorial = True
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        return thumbnails(key_crops(segment, 4), _SIDE).reshape(-1, _SIDE * _SIDE)
+        return equalised_thumbnails(key_crops(segment, 4), _SIDE).reshape(-1, _SIDE * _SIDE)
 
     def axes(self, faces: Array, classes: Array, seed: int) -> Array:
         """Learn the linear projection under which faces are compared.

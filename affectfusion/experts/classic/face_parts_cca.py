@@ -15,7 +15,7 @@ from affectfusion.estimators.canonical import matrix_cca
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.experts.keyframe_cnn import key_crops
-from affectfusion.face.texture import thumbnails
+from affectfusion.face.texture import equalised_thumbnails
 from affectfusion.segments.records import Segment
 
 # A thumbnail's side, in pixels.
@@ -40,7 +40,7 @@ class FacePartsCca(Expert):
     pictorial = True
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        return thumbnails(key_crops(segment, 6), _SIDE).mean(axis=0).reshape(1, -1)
+        return equalised_thumbnails(key_crops(segment, 6), _SIDE).mean(axis=0).reshape(1, -1)
 
     def fit(self, examples: TrainingSet) -> Head:
         faces, _ = examples.steps()

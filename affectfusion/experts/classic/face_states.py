@@ -13,15 +13,15 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert
-from affectfusion.face.action_units import UNITS, intensities, measures
-from affectfusion.face.states import STATES, face_states
+from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
+from affectfusion.face.states import FACE_STATES, face_states
 from affectfusion.segments.records import Segment
 
 
 def _non_default_states() -> list[tuple[str, str]]:
     """List every (part, state) that has a rule. A part's default state follows from the rest."""
     pairs = []
-    for part, (rules, _default) in STATES.items():
+    for part, (rules, _default) in FACE_STATES.items():
         pairs += [(part, state) for state, _units, _threshold in rules]
     return pairs
 
@@ -38,8 +38,8 @@ class FaceStates(Expert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        names = [f"{unit}_r" for unit in UNITS]
-        frames = intensities(measures(segment.tracks["mesh"].values))
+        names = [f"{unit}_r" for unit in ACTION_UNITS]
+        frames = au_intensities(landmark_offsets(segment.tracks["mesh"].values))
         states = [face_states(dict(zip(names, units, strict=True))) for units in frames]
         flags = [[frame[part] == state for part, state in _EVERY_STATE] for frame in states]
         return np.mean(flags, axis=0, keepdims=True)

@@ -12,7 +12,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert
-from affectfusion.face.action_units import UNITS, intensities, measures
+from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
 from affectfusion.segments.records import Segment
 
 # Action-unit intensities run from 0 to this.
@@ -36,7 +36,7 @@ class FacsRules(Expert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        truths = rule_truths(intensities(measures(segment.tracks["mesh"].values)))
+        truths = rule_truths(au_intensities(landmark_offsets(segment.tracks["mesh"].values)))
         return truths.mean(axis=0, keepdims=True)
 
     def estimator(self, seed: int) -> Any:
@@ -49,14 +49,14 @@ def rule_truths(units: Array) -> Array:
     Parameters
     ----------
     units : (frames, units) array
-        Action-unit intensities from 0 to 5, in the order of `UNITS`.
+        Action-unit intensities from 0 to 5, in the order of `ACTION_UNITS`.
 
     Returns
     -------
     (frames, rules) array
         Truth values from 0 to 1.
     """
-    activation = dict(zip(UNITS, np.sqrt(units.T / _MAX_INTENSITY), strict=True))
+    activation = dict(zip(ACTION_UNITS, np.sqrt(units.T / _MAX_INTENSITY), strict=True))
     truths = []
     for rule in RULES.values():
         group_truths = [np.max([activation[unit] for unit in group], axis=0) for group in rule]

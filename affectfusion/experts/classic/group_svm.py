@@ -13,7 +13,7 @@ from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet, mean_and_std
-from affectfusion.face.geometry import angles, distances
+from affectfusion.face.geometry import landmark_angles, landmark_distances
 from affectfusion.segments.records import Segment
 
 # A group gets its own SVM only if it has at least this many segments of every class.
@@ -39,7 +39,7 @@ class GroupSvm(Expert):
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         meshes = segment.tracks["mesh"].values
-        return mean_and_std(np.hstack([distances(meshes), angles(meshes)]))
+        return mean_and_std(np.hstack([landmark_distances(meshes), landmark_angles(meshes)]))
 
     def fit(self, examples: TrainingSet) -> Head:
         groups = np.array([self._graph_name(metadata) for metadata in examples.metadata])

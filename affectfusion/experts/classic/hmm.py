@@ -16,7 +16,7 @@ from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.extras import require_extra
 from affectfusion.core.networks import Network
 from affectfusion.experts.base import Expert, Head, TrainingSet
-from affectfusion.face.geometry import distances
+from affectfusion.face.geometry import landmark_distances
 from affectfusion.segments.records import Segment
 
 # hmmlearn warns whenever a step lowers the likelihood, which our smoothing priors may well do.
@@ -45,7 +45,7 @@ class Hmm(Expert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        return distances(segment.tracks["mesh"].every(_STEP_S))
+        return landmark_distances(segment.tracks["mesh"].every(_STEP_S))
 
     def check_trainable(self) -> None:
         require_extra("hmmlearn", extra="hmm", purpose="training the hmm expert")

@@ -18,7 +18,7 @@ from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face import landmarks as at
-from affectfusion.face.average import proportioned
+from affectfusion.face.average import normalise_proportions
 from affectfusion.segments.records import Segment
 
 # The landmarks of each part of the face.
@@ -50,7 +50,7 @@ class NeuroFuzzy(Expert):
     needs = ("mesh",)
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
-        mesh = proportioned(segment.tracks["mesh"].values).mean(axis=0)
+        mesh = normalise_proportions(segment.tracks["mesh"].values).mean(axis=0)
         return np.concatenate([mesh[points, :2].ravel() for points in PARTS.values()])[None]
 
     def fit(self, examples: TrainingSet) -> Head:

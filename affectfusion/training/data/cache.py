@@ -15,7 +15,7 @@ from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import WorkerDied, Workers
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
-from affectfusion.face.tracks import ALWAYS, FACE_TRACKS
+from affectfusion.face.extractors import ALWAYS_EXTRACTED, FACE_EXTRACTORS
 from affectfusion.segments.records import Segment
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.training.data.fingerprints import fingerprint
@@ -59,9 +59,11 @@ def engine_key(needs: Collection[str]) -> str:
 
     The code of other feature series does not count, so adding one invalidates nothing.
     """
-    extractors = [FACE_TRACKS[name] for name in sorted({*ALWAYS, *needs} - {"speech"})]
+    extractors = [
+        FACE_EXTRACTORS[name] for name in sorted({*ALWAYS_EXTRACTED, *needs} - {"speech"})
+    ]
     modules = [load_segments.__module__, *(extractor.__module__ for extractor in extractors)]
-    code_hash = fingerprint(*modules, without=["affectfusion.face.tracks"])
+    code_hash = fingerprint(*modules, without=["affectfusion.face.extractors"])
     return hash_key(code_hash, [extractor.__qualname__ for extractor in extractors])
 
 

@@ -20,23 +20,23 @@ from functools import wraps
 
 from affectfusion.core.arrays import Array
 from affectfusion.face.alignment import aligned_crop, face_box, frontal_mesh, head_pose
-from affectfusion.face.body import upper_body
-from affectfusion.face.cover import OcclusionSettings, hidden_parts, visible_sides
+from affectfusion.face.body import upper_body_pose
 from affectfusion.face.observation import FaceObservation
+from affectfusion.face.occlusion import OcclusionSettings, occluded_parts, visible_sides
 
 # An extractor returns None where its feature cannot be seen in this frame.
 _Extractor = Callable[[FaceObservation, OcclusionSettings], Array | None]
 
 # `wraps` gives each lambda the module and name of the function that does the work. The training
 # cache hashes that module's code, to notice when a feature has changed.
-FACE_TRACKS: dict[str, _Extractor] = {
+FACE_EXTRACTORS: dict[str, _Extractor] = {
     "box": wraps(face_box)(lambda face, _: face_box(face.points)),
     "mesh": wraps(frontal_mesh)(lambda face, _: face.mesh),
-    "hidden": hidden_parts,
+    "hidden": occluded_parts,
     "pose": wraps(head_pose)(lambda face, _: face.pose),
     "crop": wraps(aligned_crop)(lambda face, _: face.crop),
     "sides": visible_sides,
-    "body": wraps(upper_body)(lambda face, _: upper_body(face)),
+    "body": wraps(upper_body_pose)(lambda face, _: upper_body_pose(face)),
 }
 # The features that the engine itself needs, which are extracted whatever the experts ask for.
-ALWAYS = ("box", "mesh", "hidden", "pose")
+ALWAYS_EXTRACTED = ("box", "mesh", "hidden", "pose")

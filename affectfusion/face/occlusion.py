@@ -15,13 +15,13 @@ from affectfusion.face.observation import FaceObservation
 
 # The network's first four outputs, with the landmarks that make up each part. Its fifth and last
 # output is `probability_upside_down`.
-PARTS = {
+OCCLUSION_PARTS = {
     "left eye": LEFT_EYE,
     "right eye": RIGHT_EYE,
     "left of the mouth": LEFT_MOUTH_HALF,
     "right of the mouth": RIGHT_MOUTH_HALF,
 }
-# Rows of the result of `hidden_parts`.
+# Rows of the result of `occluded_parts`.
 EYES = 0
 MOUTH = 1
 
@@ -45,7 +45,7 @@ class OcclusionSettings(StageSettings):
     Raising it trusts the far side for longer."""
 
 
-def hidden_parts(face: FaceObservation, settings: OcclusionSettings) -> Array:
+def occluded_parts(face: FaceObservation, settings: OcclusionSettings) -> Array:
     """Tell which parts of a face are occluded. This is the feature series "hidden".
 
     Returns
@@ -53,7 +53,10 @@ def hidden_parts(face: FaceObservation, settings: OcclusionSettings) -> Array:
     (2, 2) bool array
         The rows are `EYES` and `MOUTH`, and the columns left and right.
     """
-    return face.occlusion_outputs[: len(PARTS)].reshape(2, 2) > settings.occlusion_probability
+    return (
+        face.occlusion_outputs[: len(OCCLUSION_PARTS)].reshape(2, 2)
+        > settings.occlusion_probability
+    )
 
 
 def visible_sides(face: FaceObservation, settings: OcclusionSettings) -> Array:
@@ -65,7 +68,7 @@ def visible_sides(face: FaceObservation, settings: OcclusionSettings) -> Array:
         For the left and the right side, whether its eye and its half of the mouth are unoccluded.
         If both are, but the head is turned far, only the side nearer the camera is true.
     """
-    unoccluded = ~hidden_parts(face, settings).any(axis=0)
+    unoccluded = ~occluded_parts(face, settings).any(axis=0)
     yaw, _, _ = face.pose
     if unoccluded.all() and abs(yaw) > settings.max_two_sided_yaw_deg:
         return np.array([yaw > 0, yaw < 0])
@@ -74,4 +77,4 @@ def visible_sides(face: FaceObservation, settings: OcclusionSettings) -> Array:
 
 def probability_upside_down(face: FaceObservation) -> float:
     """Return the probability that the mesh was fitted upside down or sideways on its face."""
-    return float(face.occlusion_outputs[len(PARTS)])
+    return float(face.occlusion_outputs[len(OCCLUSION_PARTS)])
