@@ -80,11 +80,13 @@ def examples(corpora):
         speeds = (0.9, 1.7) if clip.label in ("anger", "fear", "happiness") else (0.85, 1.2)
         if (speech := read_sound(clip.path)).any():
             excerpt = random_excerpt(speech, rng, rooms, speeds)
-            rows.append((speech_check.summary(excerpt), True, fold_of(clip.identity)))
+            rows.append((speech_check.speech_check_features(excerpt), True, fold_of(clip.identity)))
         paths = (sounds.noise, vocal, sounds.music, ())[rng.choice(4, p=[0.45, 0.35, 0.15, 0.05])]
         path = paths[rng.integers(len(paths))] if paths else None
         excerpt = random_excerpt(samples_of(path) if path else tones(rng), rng, rooms, (0.65, 1.5))
-        rows.append((speech_check.summary(excerpt), False, fold_of(path.name) if path else -1))
+        rows.append(
+            (speech_check.speech_check_features(excerpt), False, fold_of(path.name) if path else -1)
+        )
     return map(np.array, zip(*rows, strict=True))
 
 

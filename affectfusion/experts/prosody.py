@@ -10,7 +10,7 @@ from affectfusion.experts.standard import StandardExpert
 from affectfusion.segments.records import Segment
 from affectfusion.voice.formants import wideband
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
-from affectfusion.voice.spectrum import levelled, mel_db, mfcc
+from affectfusion.voice.spectrum import log_mel_db, mfcc, normalise_level
 
 # Energies further than this below the segment's peak are raised to that floor, so that the room's
 # noise between the words counts for little.
@@ -49,7 +49,7 @@ class Prosody(StandardExpert):
         )
         for name in ("pitch_hz", "pitch_peak_hz"):
             measures[name] = np.log(measures[name])
-        decibels = mel_db(levelled(segment.speech))
+        decibels = log_mel_db(normalise_level(segment.speech))
         decibels = np.maximum(decibels, decibels.max() - _DYNAMIC_RANGE_DB)
         bands = decibels.reshape(len(decibels), -1, _MELS_PER_BAND).mean(axis=2)
         frames = np.hstack([mfcc(decibels), bands])

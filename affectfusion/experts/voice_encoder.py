@@ -10,7 +10,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.segments.records import Segment
-from affectfusion.voice.encoding import encoded
+from affectfusion.voice.encoding import encode_and_pool
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class VoiceEncoder(StandardExpert):
 
     def extract(self, segment: Segment, network: Network | None) -> Array:
         assert network is not None and segment.speech is not None
-        return encoded(segment.speech, network).reshape(1, -1)
+        return encode_and_pool(segment.speech, network).reshape(1, -1)
 
     def rows(self, features: Array) -> Array:
         layers = features.reshape(self.depth, -1)[self._layer_indices]

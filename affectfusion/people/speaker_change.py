@@ -22,7 +22,7 @@ from affectfusion.people.active_speaker import ActiveSpeakerSettings, visible_li
 from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
 from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
 from affectfusion.people.records import Track
-from affectfusion.voice.activity import TICK_S, to_ticks
+from affectfusion.voice.vad import TICK_S, to_ticks
 
 # The quantile of the speech's level that stands for loud speech.
 _LOUD_QUANTILE = 0.9

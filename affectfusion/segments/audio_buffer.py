@@ -11,8 +11,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import JITTER_S, SAMPLE_RATE, Sound
 from affectfusion.segments.utterances import confirm_utterances
-from affectfusion.voice.activity import TICK, TICK_S, Activity, SpeechDetector, VadSettings
 from affectfusion.voice.speech_check import speech_log_odds
+from affectfusion.voice.vad import TICK, TICK_S, VadSettings, VoiceActivity, VoiceActivityDetector
 
 # A chunk's timestamp may be off by this many samples before that counts as a gap or an overlap.
 _JITTER_SAMPLES = round(JITTER_S * SAMPLE_RATE)
@@ -60,10 +60,10 @@ class AudioBuffer:
 
     def __init__(self, settings: VadSettings, first_tick: int = 0) -> None:
         self._settings = settings
-        self._detector = SpeechDetector(settings)
+        self._detector = VoiceActivityDetector(settings)
         self._first_tick = first_tick
         self._tick_samples: list[Array] = []
-        self._tick_activity: list[Activity] = []
+        self._tick_activity: list[VoiceActivity] = []
         # The speech check's verdicts by range of ticks. Live input asks for the same ones often.
         self._speech_check_cache: dict[tuple[int, int], bool] = {}
         # The samples that do not fill a tick yet.
@@ -113,7 +113,7 @@ class AudioBuffer:
         """Return whether each tick from `start` up to `stop` may be speech, and its RMS level."""
         ticks = self._tick_activity[self._slice(start, stop)]
         maybe_speech = np.array([tick.likely or tick.call for tick in ticks], bool)
-        return maybe_speech, np.array([tick.loudness for tick in ticks])
+        return maybe_speech, np.array([tick.rms for tick in ticks])
 
     def samples(self, start: int, stop: int) -> Array:
         """Return the audio of the ticks from `start` up to `stop`."""

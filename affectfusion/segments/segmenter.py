@@ -29,7 +29,7 @@ from affectfusion.segments.records import Segment
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.turns import TurnDetector, WindowTurn
 from affectfusion.segments.window_boundaries import find_window_length
-from affectfusion.voice.activity import TICK_S, to_ticks
+from affectfusion.voice.vad import TICK_S, to_ticks
 
 # Frames are analysed from this many seconds before a region, so that its faces are already tracked.
 _TRACKING_LEAD_S = 1

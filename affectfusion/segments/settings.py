@@ -10,7 +10,7 @@ from affectfusion.people.tracker import FacePipelineSettings
 from affectfusion.segments.attribution import AttributionSettings
 from affectfusion.segments.expression_changes import ExpressionChangeSettings
 from affectfusion.segments.window_boundaries import SegmentationSettings
-from affectfusion.voice.activity import VadSettings
+from affectfusion.voice.vad import VadSettings
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from affectfusion.people.embeddings import Voice
 from affectfusion.people.lip_sync import heard_articulation
 from affectfusion.segments.audio_buffer import AudioBuffer, ticks_to_intervals
 from affectfusion.segments.settings import EngineSettings
-from affectfusion.voice.activity import TICK, TICK_S, to_ticks
 from affectfusion.voice.segmentation import segment_speakers
 from affectfusion.voice.speaker_embedding import speaker_embedding
+from affectfusion.voice.vad import TICK, TICK_S, to_ticks
 
 
 class SpeechAnalysis:
@@ -56,7 +56,9 @@ class SpeechAnalysis:
         self._tick_samples = samples.reshape(-1, TICK)
         self._speaker_features = np.pad(segmentation.speaker, [padding, (0, 0)])
         self.local_embeddings = np.pad(segmentation.local, [padding, (0, 0)])
-        self.articulation = heard_articulation(segmentation.encoded, (first_tick + start) * TICK_S)
+        self.articulation = heard_articulation(
+            segmentation.encoder_features, (first_tick + start) * TICK_S
+        )
 
         overlap_log_odds = np.pad(segmentation.overlap, padding)
         self._is_overlap = is_speech & (overlap_log_odds > settings.overlap.min_overlap_log_odds)

@@ -26,7 +26,7 @@ from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.intervals import clip_intervals, total_duration_s
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.speech_analysis import SpeechAnalysis
-from affectfusion.voice.activity import TICK_S, VadSettings, to_ticks
+from affectfusion.voice.vad import TICK_S, VadSettings, to_ticks
 
 # The number of ticks in a second, rounded.
 _TICKS_PER_SECOND = to_ticks(1.0)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from affectfusion.core.arrays import Array, find_merged_runs, find_runs
-from affectfusion.voice.activity import VadSettings, to_ticks
+from affectfusion.voice.vad import VadSettings, to_ticks
 
 
 def confirm_utterances(
@@ -24,7 +24,7 @@ def confirm_utterances(
     Parameters
     ----------
     likely, sure, call, loudness : (ticks,) arrays
-        The fields of each tick's `Activity`.
+        The fields of each tick's `VoiceActivity`.
     passes_speech_check
         Tells whether the audio from a start tick up to a stop tick is a human voice. It is slow, so
         it is only asked about doubtful utterances.

@@ -7,7 +7,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, find_runs
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.voice.activity import to_ticks
+from affectfusion.voice.vad import to_ticks
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
-from affectfusion.voice.spectrum import levelled, whisper_input
+from affectfusion.voice.spectrum import normalise_level, whisper_input
 
 
-def encoded(samples: Array, network: Network) -> Array:
+def encode_and_pool(samples: Array, network: Network) -> Array:
     """Run speech through an encoder, and pool its hidden states over time.
 
     Parameters
@@ -26,7 +26,7 @@ def encoded(samples: Array, network: Network) -> Array:
     if network.input == "log_mel":
         outputs = network(whisper_input(samples)[None])
     else:
-        outputs = network(levelled(samples, deviation=1.0)[None])
+        outputs = network(normalise_level(samples, deviation=1.0)[None])
     if network.output == "summary":
         return outputs
     return np.hstack([outputs.mean(axis=1), outputs.std(axis=1)])

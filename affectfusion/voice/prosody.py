@@ -11,7 +11,7 @@ from affectfusion.voice.formants import FormantMethod, by_voice
 
 # The keys of the result of `prosody`, in order. docs/columns.md defines each. A name ends in its
 # unit: "st" is semitones, and "db_s" and "st_s" are per second.
-MEASURES = (
+PROSODY_MEASURES = (
     *("intensity_db", "intensity_mean_below_peak_db", "intensity_sd_db"),
     *("intensity_slope_db_s", "intensity_change_db_s"),
     *("pitch_hz", "pitch_peak_hz", "pitch_range_st"),
@@ -58,7 +58,7 @@ def prosody(
     Returns
     -------
     dict
-        The `MEASURES`. Those that need voicing are NaN where nothing is voiced. Only "intensity_db"
+        The `PROSODY_MEASURES`. Those that need voicing are NaN where nothing is voiced. Only "intensity_db"
         (of full scale) depends on the microphone's gain.
     """
     padded = np.pad(samples, (0, max(_MIN_SAMPLES - len(samples), 0)))

@@ -11,12 +11,12 @@ import numpy as np
 from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.voice.activity import TICK
-from affectfusion.voice.spectrum import HOP, whisper_input
+from affectfusion.voice.spectrum import HOP_LENGTH, whisper_input
 from affectfusion.voice.speech_encoder import encoder_steps
+from affectfusion.voice.vad import TICK
 
 # The samples between the network's output steps, which is 40 ms.
-_STEP_SAMPLES = 4 * HOP
+_STEP_SAMPLES = 4 * HOP_LENGTH
 # Shorter audio is padded with silence to this many samples.
 _MIN_SAMPLES = SAMPLE_RATE // 2
 # The overlap's log odds are averaged over seven steps, which is 280 ms.
@@ -35,14 +35,14 @@ class Segmentation(NamedTuple):
         only within this stretch of audio.
     overlap : (ticks,) array
         The log odds that two people speak at once.
-    encoded : (steps, 384) array
+    encoder_features : (steps, 384) array
         The `encoder_steps` that the network read, 20 ms apart. Lip sync uses them too.
     """
 
     speaker: Array
     local: Array
     overlap: Array
-    encoded: Array
+    encoder_features: Array
 
 
 def segment_speakers(samples: Array) -> Segmentation:

@@ -9,7 +9,7 @@ import numpy as np
 from affectfusion.core.arrays import Array, l2_normalise
 from affectfusion.core.shipped import perception_graph
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.voice.spectrum import BANDS, whisper_input
+from affectfusion.voice.spectrum import MEL_BANDS, whisper_input
 
 # The speech is cut into pieces of about this many 10 ms frames, like those that Resemblyzer learned
 # from.
@@ -41,7 +41,7 @@ def speaker_embedding(samples: Array, speaker_features: Array, resemblyzer_share
     piece_count = max(round(frames / _PIECE_FRAMES), 1)
     usable_frames = frames // piece_count * piece_count
     # Shape (pieces, bands, frames).
-    pieces = log_mel[:, :usable_frames].reshape(BANDS, piece_count, -1).swapaxes(0, 1)
+    pieces = log_mel[:, :usable_frames].reshape(MEL_BANDS, piece_count, -1).swapaxes(0, 1)
     d_vector = l2_normalise(perception_graph("speaker_encoder.onnx")(pieces).mean(axis=0))
     mean_features = l2_normalise(speaker_features.mean(axis=0))
     return np.concatenate(

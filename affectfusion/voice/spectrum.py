@@ -12,26 +12,26 @@ from numpy.lib.stride_tricks import sliding_window_view
 from affectfusion.core.arrays import Array
 
 # The STFT's window length in samples, which is 25 ms.
-WINDOW = 400
+WINDOW_LENGTH = 400
 # The STFT's hop length in samples, which is 10 ms.
-HOP = 160
+HOP_LENGTH = 160
 # The number of mel bands.
-BANDS = 80
+MEL_BANDS = 80
 # The (80, 201) mel filter bank.
-_BANK = np.load(Path(__file__).with_name("mel_bank.npy"))
+MEL_BANK = np.load(Path(__file__).with_name("mel_bank.npy"))
 # The periodic Hann window.
-_HANN = np.hanning(WINDOW + 1)[:-1]
+_HANN = np.hanning(WINDOW_LENGTH + 1)[:-1]
 # A spectrogram is floored this many decibels below its peak, as by librosa's `top_db`.
 _TOP_DB = 80
 
 
-def levelled(samples: Array, *, deviation: float = 0.05) -> Array:
+def normalise_level(samples: Array, *, deviation: float = 0.05) -> Array:
     """Scale (n,) samples to zero mean and this standard deviation, so that gain does not matter."""
     centred = samples - samples.mean()
     return centred * (deviation / max(float(centred.std()), 1e-9))
 
 
-def mel_db(samples: Array) -> Array:
+def log_mel_db(samples: Array) -> Array:
     """Compute the log-mel spectrogram of (n,) samples.
 
     Returns
@@ -40,9 +40,11 @@ def mel_db(samples: Array) -> Array:
         Filter-bank energies in decibels, floored 80 dB below the peak. Frame i is centred on i
         times 10 ms.
     """
-    frames = sliding_window_view(np.pad(samples, WINDOW // 2, "reflect"), WINDOW)[::HOP]
+    frames = sliding_window_view(np.pad(samples, WINDOW_LENGTH // 2, "reflect"), WINDOW_LENGTH)[
+        ::HOP_LENGTH
+    ]
     power = np.square(np.abs(np.fft.rfft(frames * _HANN))).astype(np.float32)
-    decibels = 10 * np.log10(np.maximum(power @ _BANK.T, 1e-10))
+    decibels = 10 * np.log10(np.maximum(power @ MEL_BANK.T, 1e-10))
     return np.maximum(decibels, decibels.max() - _TOP_DB)
 
 
@@ -52,7 +54,7 @@ def mfcc(decibels: Array, *, count: int = 20) -> Array:
     Parameters
     ----------
     decibels : (frames, bands) array
-        From `mel_db`.
+        From `log_mel_db`.
     count
         The number of coefficients, the zeroth included.
 
@@ -71,4 +73,4 @@ def whisper_input(samples: Array) -> Array:
     Unlike in Whisper's own front end, the level of the (n,) samples is normalised first, and they
     are not padded to 30 s.
     """
-    return ((mel_db(levelled(samples))[:-1].T + 40) / 40).astype(np.float32)
+    return ((log_mel_db(normalise_level(samples))[:-1].T + 40) / 40).astype(np.float32)

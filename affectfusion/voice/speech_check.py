@@ -11,19 +11,21 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.core.shipped import PERCEPTION, perception_graph
-from affectfusion.voice.encoding import encoded
+from affectfusion.voice.encoding import encode_and_pool
 
 
 def speech_log_odds(samples: Array) -> float:
     """Estimate the log odds that (n,) samples at 16 kHz are a human voice."""
     coefficients, intercept = _load_regression()
-    return float(summary(samples) @ coefficients + intercept)
+    return float(speech_check_features(samples) @ coefficients + intercept)
 
 
-def summary(samples: Array) -> Array:
+def speech_check_features(samples: Array) -> Array:
     """Compute the classifier's (768,) features: the speech encoder's means and deviations."""
     graph = perception_graph("speech_encoder.onnx")
-    return encoded(samples, Network(graph, "openai/whisper-tiny", "log_mel", "steps")).ravel()
+    return encode_and_pool(
+        samples, Network(graph, "openai/whisper-tiny", "log_mel", "steps")
+    ).ravel()
 
 
 @cache

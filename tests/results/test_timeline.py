@@ -11,7 +11,7 @@ from affectfusion.results.merging import merge
 from affectfusion.results.prediction import Gesture
 from affectfusion.results.schema import GROUPS, SCALES
 from affectfusion.scoring.options import EXTRAS
-from affectfusion.voice.prosody import MEASURES
+from affectfusion.voice.prosody import PROSODY_MEASURES
 from tests.kit import ROOT
 
 COLUMNS = Columns(("neutral", "anger"), extras=("aus", "quality"))
@@ -71,7 +71,7 @@ def test_the_rows_of_a_studio_log_merge_and_keep_the_first_clock():
 
 
 def test_a_detail_that_no_column_holds_is_refused():
-    assert tuple(GROUPS["prosody"]) == MEASURES
+    assert tuple(GROUPS["prosody"]) == PROSODY_MEASURES
     with pytest.raises(AffectFusionError, match='"heart_rate"'):
         Prediction("a", details={"heart_rate": 60})
 

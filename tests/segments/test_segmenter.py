@@ -7,7 +7,7 @@ from affectfusion.media.events import Sound
 from affectfusion.sample import SPEECH
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.segments.window_boundaries import SegmentationSettings, find_window_length
-from affectfusion.voice.activity import TICK_S
+from affectfusion.voice.vad import TICK_S
 from tests.kit import difference, film, sound_only, still, take
 
 

@@ -10,9 +10,9 @@ import pytest
 from affectfusion.core.graphs import Graph
 from affectfusion.media.recording import read_sound
 from affectfusion.sample import SPEECH
-from affectfusion.voice.activity import SpeechDetector, VadSettings
-from affectfusion.voice.prosody import MEASURES, prosody
-from affectfusion.voice.spectrum import mel_db, mfcc
+from affectfusion.voice.prosody import PROSODY_MEASURES, prosody
+from affectfusion.voice.spectrum import log_mel_db, mfcc
+from affectfusion.voice.vad import VadSettings, VoiceActivityDetector
 from tests.kit import take
 
 
@@ -20,8 +20,8 @@ def test_spectrum_and_mfcc_equal_librosa():
     speech = take(SPEECH).sound[8000:30_000]
     power = np.abs(librosa.stft(speech, n_fft=400, hop_length=160, pad_mode="reflect")) ** 2
     expected = librosa.power_to_db(librosa.filters.mel(sr=16_000, n_fft=400, n_mels=80) @ power)
-    assert mel_db(speech) == pytest.approx(expected.T, abs=0.01)
-    assert mfcc(mel_db(speech)) == pytest.approx(librosa.feature.mfcc(S=expected).T, abs=0.02)
+    assert log_mel_db(speech) == pytest.approx(expected.T, abs=0.01)
+    assert mfcc(log_mel_db(speech)) == pytest.approx(librosa.feature.mfcc(S=expected).T, abs=0.02)
 
 
 def syllables(start_hz, end_hz, per_second):
@@ -34,7 +34,7 @@ def syllables(start_hz, end_hz, per_second):
 @pytest.mark.parametrize(("start_hz", "end_hz", "rate"), [(120, 240, 3), (300, 150, 5)])
 def test_prosody_finds_a_known_melody_and_rate(start_hz, end_hz, rate):
     values = prosody(syllables(start_hz, end_hz, rate))
-    assert tuple(values) == MEASURES
+    assert tuple(values) == PROSODY_MEASURES
     assert values["pitch_hz"] == pytest.approx((start_hz * end_hz) ** 0.5, rel=0.03)
     assert values["pitch_slope_st_s"] == pytest.approx(6 * np.sign(end_hz - start_hz), rel=0.05)
     assert values["pitch_range_st"] == pytest.approx(10.8, abs=0.7)
@@ -51,7 +51,7 @@ def test_only_the_level_depends_on_gain():
 def test_leaving_out_formants_changes_no_other_measure():
     sound = syllables(150, 200, 4)
     without = prosody(sound, formants=None)
-    assert tuple(without) == MEASURES[:-6]
+    assert tuple(without) == PROSODY_MEASURES[:-6]
     assert without.items() <= prosody(sound).items()
 
 
@@ -82,7 +82,7 @@ def test_silero_hears_each_tick_after_the_end_of_the_one_before(monkeypatch):
     )
     ticks, detector = (
         syllables(150, 300, 3)[:8192].astype(np.float32).reshape(-1, 512),
-        SpeechDetector(VadSettings()),
+        VoiceActivityDetector(VadSettings()),
     )
     for batch in (ticks[:5], ticks[5:6], ticks[6:]):
         detector(batch)

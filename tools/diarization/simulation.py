@@ -12,7 +12,7 @@ from affectfusion.voice import spectrum
 # The sample rate, in hertz.
 RATE = 16_000
 # The network's time step of 40 ms, in samples.
-STEP = 4 * spectrum.HOP
+STEP = 4 * spectrum.HOP_LENGTH
 # A meeting's samples. They fill one FFT, so that convolving with a room is one multiplication.
 LENGTH = 2**16
 # The number of steps of a meeting that the network gets.
@@ -23,7 +23,7 @@ TURNS = 6
 SEATS = 3
 # Speed perturbation, in 25ths. Each speed counts as another speaker, which makes five of each.
 SPEEDS = (25, 23, 27, 21, 29)
-BANK = torch.from_numpy(spectrum._BANK)
+BANK = torch.from_numpy(spectrum.MEL_BANK)
 
 
 def trimmed(samples):
@@ -33,7 +33,7 @@ def trimmed(samples):
     loud = np.flatnonzero(level > floor + 0.07 * (level.max() - floor))
     if len(loud) < 8:
         return None
-    return spectrum.levelled(samples[max(loud[0] - 1, 0) * STEP : (loud[-1] + 2) * STEP])
+    return spectrum.normalise_level(samples[max(loud[0] - 1, 0) * STEP : (loud[-1] + 2) * STEP])
 
 
 def whispered(samples):
@@ -53,8 +53,10 @@ def log_mel(samples):
     """Compute `spectrum.whisper_input` for a batch, (n, samples), in torch."""
     samples = samples - samples.mean(1, keepdim=True)
     samples = 0.05 * samples / samples.std(1, keepdim=True).clamp(1e-9)
-    window = torch.hann_window(spectrum.WINDOW)
-    power = torch.stft(samples, spectrum.WINDOW, spectrum.HOP, window=window, return_complex=True)
+    window = torch.hann_window(spectrum.WINDOW_LENGTH)
+    power = torch.stft(
+        samples, spectrum.WINDOW_LENGTH, spectrum.HOP_LENGTH, window=window, return_complex=True
+    )
     decibels = 10 * (BANK @ power.abs().square()).clamp(1e-10).log10()
     return (torch.maximum(decibels, decibels.amax((1, 2), keepdim=True) - 80)[..., :-1] + 40) / 40
 
@@ -86,7 +88,7 @@ class Simulator:
         self.numbers = {speaker: number for number, speaker in enumerate(self.takes)}
         self.casts = [list(cast[corpus]) for corpus in shares]
         self.shares = np.array([*shares.values()]) / sum(shares.values())
-        levelled = [spectrum.levelled(noise, deviation=1) for noise in noises]
+        levelled = [spectrum.normalise_level(noise, deviation=1) for noise in noises]
         self.noise = torch.tensor(np.concatenate(levelled), dtype=torch.float32)
         self.hiss, self.rumble = _coloured_noises()
         self.channels = _channels(rooms)

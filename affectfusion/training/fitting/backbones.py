@@ -10,7 +10,7 @@ from affectfusion.core.networks import Network
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.training.config import VoiceSpec
 from affectfusion.training.data.sounds import Sounds
-from affectfusion.voice.encoding import encoded
+from affectfusion.voice.encoding import encode_and_pool
 
 # The lengths of noise on which a user's encoder is tried: 0.2 s and 6 s.
 _SHORT_PROBE_SAMPLES = SAMPLE_RATE // 5
@@ -43,8 +43,8 @@ def load_onnx_encoder(path: Path, spec: VoiceSpec) -> Network:
     unpooled = Network(graph, path.name, spec.input, "summary")
     noise = np.random.default_rng(0).normal(size=_LONG_PROBE_SAMPLES).astype(np.float32)
     try:
-        short = encoded(noise[:_SHORT_PROBE_SAMPLES], unpooled)
-        long = encoded(noise, unpooled)
+        short = encode_and_pool(noise[:_SHORT_PROBE_SAMPLES], unpooled)
+        long = encode_and_pool(noise, unpooled)
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
         raise UsageError(
             f'{path} does not run on a single "{spec.input}" input of any length, as '

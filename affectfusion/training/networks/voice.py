@@ -15,7 +15,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.training.data.augment import another_recording
 from affectfusion.training.data.sounds import Sounds
 from affectfusion.training.networks.base import Backbone, hub_weights
-from affectfusion.voice.spectrum import BANDS, whisper_input
+from affectfusion.voice.spectrum import MEL_BANDS, whisper_input
 
 # The width of an attention head, which is the same in every size of Whisper.
 _HEAD_WIDTH = 64
@@ -80,15 +80,15 @@ class VoiceNetwork(Backbone):
     def __init__(self, repository: str, layers: Sequence[int], sounds: Sounds) -> None:
         super().__init__()
         weights = hub_weights(repository, "model.encoder.")
-        if "conv1.weight" not in weights or weights["conv1.weight"].shape[1] != BANDS:
-            raise UsageError(f"{repository} is not a Whisper with {BANDS} mel bands.")
+        if "conv1.weight" not in weights or weights["conv1.weight"].shape[1] != MEL_BANDS:
+            raise UsageError(f"{repository} is not a Whisper with {MEL_BANDS} mel bands.")
         if f"layers.{max(layers) - 1}.fc1.weight" not in weights:
             raise UsageError(f"{repository} has no layer {max(layers)}.")
         size = len(weights["conv1.weight"])
         self.width = 2 * size
         self._output_layers = layers
         self._sounds = sounds
-        self.conv1 = nn.Conv1d(BANDS, size, 3, padding=1)
+        self.conv1 = nn.Conv1d(MEL_BANDS, size, 3, padding=1)
         self.conv2 = nn.Conv1d(size, size, 3, stride=2, padding=1)
         self.embed_positions = nn.Embedding(_POSITIONS, size)
         self.layers = nn.ModuleList(_EncoderLayer(size) for _ in range(max(layers)))
@@ -119,7 +119,7 @@ class VoiceNetwork(Backbone):
         return torch.cat([mean, (variance + 1e-5).sqrt()], dim=1)
 
     def example_input(self) -> Tensor:
-        return torch.zeros(1, BANDS, 200)
+        return torch.zeros(1, MEL_BANDS, 200)
 
     def _embed_frames(self, mel: Tensor) -> Tensor:
         """Apply the convolutional front end, and add the positional embeddings."""

@@ -96,7 +96,7 @@ class VadSettings(StageSettings):
     """How long a call lasts from its last periodic frame. Raising it joins more calls into one."""
 
 
-class Activity(NamedTuple):
+class VoiceActivity(NamedTuple):
     """The VAD's result for one tick.
 
     Attributes
@@ -107,17 +107,17 @@ class Activity(NamedTuple):
         Whether Silero's probability passes `sure_probability`.
     call
         Whether the tick is part of a call. A bark and a trumpet are calls too.
-    loudness
+    rms
         The RMS level of the unfiltered samples, of full scale.
     """
 
     likely: bool
     sure: bool
     call: bool
-    loudness: float
+    rms: float
 
 
-class SpeechDetector:
+class VoiceActivityDetector:
     """A streaming voice activity detector for one recording, at any recording level.
 
     The audio passes a high-pass filter and automatic gain control before Silero. Each call of the
@@ -137,7 +137,7 @@ class SpeechDetector:
         self._in_speech = False
         self._call_ticks_left = 0
 
-    def __call__(self, ticks: Array) -> list[Activity]:
+    def __call__(self, ticks: Array) -> list[VoiceActivity]:
         """Detect voice activity in the next ticks of the recording.
 
         Parameters
@@ -205,14 +205,14 @@ class SpeechDetector:
             low_passed = (sums[width:] - sums[:-width]) / width
         return (samples[delay:-delay] - low_passed).astype(np.float32).reshape(ticks.shape)
 
-    def _classify(self, samples: Array, rms: float, probability: float) -> Activity:
+    def _classify(self, samples: Array, rms: float, probability: float) -> VoiceActivity:
         """Apply the thresholds to the next tick. A `probability` of NaN marks digital silence."""
         settings = self._settings
         self._recent_rms = max(rms, self._recent_rms * self._decay_per_tick)
         if math.isnan(probability):
             self._in_speech = False
             self._call_ticks_left = 0
-            return Activity(likely=False, sure=False, call=False, loudness=0.0)
+            return VoiceActivity(likely=False, sure=False, call=False, rms=0.0)
 
         threshold = settings.offset_probability if self._in_speech else settings.onset_probability
         self._in_speech = probability > threshold
@@ -221,7 +221,7 @@ class SpeechDetector:
             self._call_ticks_left = to_ticks(settings.call_hold_s)
         else:
             self._call_ticks_left = max(self._call_ticks_left - 1, 0)
-        return Activity(self._in_speech, sure, self._call_ticks_left > 0, rms)
+        return VoiceActivity(self._in_speech, sure, self._call_ticks_left > 0, rms)
 
     def _is_call(self, samples: Array, rms: float) -> bool:
         """Tell whether a tick is loud, and periodic at a high pitch."""
