@@ -14,7 +14,7 @@ from scipy import linalg
 from affectfusion.core.shipped import PERCEPTION
 from affectfusion.face.lips import lip_shape
 from affectfusion.media.recording import Recording, read_sound
-from affectfusion.people.lip_sync import SyncModel, quick_part, speech_context
+from affectfusion.people.lip_sync import SyncModel, high_pass, stack_speech_context
 from affectfusion.people.tracker import FaceTracker
 from affectfusion.training.data.augment import in_another_room
 from affectfusion.training.data.sounds import Sounds
@@ -45,9 +45,9 @@ def examples(path, rng, sounds):
     """
     (times_s, lips), samples = lips_in(path), read_sound(path)
     for audio in (samples, in_another_room(samples, rng, sounds)):
-        context = speech_context(encoder_steps(whisper_input(audio)))
+        context = stack_speech_context(encoder_steps(whisper_input(audio)))
         speech = context.take(np.rint(times_s / STEP_S).astype(int), axis=0, mode="clip")
-        sides = (quick_part(times_s, side) for side in (speech, lips))
+        sides = (high_pass(times_s, side) for side in (speech, lips))
         yield [(side / side.std()).astype(np.float32) for side in sides]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from affectfusion.people.names import name_order
+from affectfusion.people.names import person_sort_key
 from affectfusion.results.corrections import Correction, Times
 from affectfusion.results.reach import ByFile
 from affectfusion.results.renaming import Renaming
@@ -88,13 +88,13 @@ class Consensus:
         groups = list(chain.from_iterable(_group_by_new_name(table).values() for table in tables))
         applied = self._applied_renaming(file)
         for component in _connected_components(groups):
-            people = sorted(component, key=name_order)
+            people = sorted(component, key=person_sort_key)
             applied_names = {applied.of_person(person) for person in people}
             new_names = applied_names - component
             # The merges conflict if no single table merges all these people, or if the applied
             # corrections give them several new names.
             if component in groups and len(new_names) <= 1:
-                name = min(new_names or applied_names, key=name_order)
+                name = min(new_names or applied_names, key=person_sort_key)
                 self._names[file] |= {(person, None): name for person in people}
             else:
                 notes.append(
@@ -113,7 +113,7 @@ class Consensus:
                 if correction.scored and correction.called:
                     # The coder's own name for the recipient is traced back to a scored name.
                     name = renaming.of_row(correction)
-                    scored_name = min(groups[name], key=name_order) if name in groups else name
+                    scored_name = min(groups[name], key=person_sort_key) if name in groups else name
                     recipient = self.name_for_row(file, scored_name)
                     proposals[correction.person, correction.scored].append(recipient)
         for (person, scored), recipients in proposals.items():

@@ -29,7 +29,7 @@ from scipy.ndimage import uniform_filter1d
 from affectfusion.analysis.series import PersonSeries, find_measures, iter_series
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
-from affectfusion.people.names import name_order
+from affectfusion.people.names import person_sort_key
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import DETAILS
 
@@ -197,7 +197,7 @@ def _iter_dyads(rows: DataFrame, measures: Sequence[str], max_lag_s: float) -> I
     has_partner = rows.groupby("file").person.transform("nunique") > 1
     all_series = iter_series(rows, columns, mask=(rows.label.notna() & has_partner).to_numpy())
     for _, recording_series in groupby(all_series, lambda series: series.file):
-        people = sorted(recording_series, key=lambda series: name_order(series.person))
+        people = sorted(recording_series, key=lambda series: person_sort_key(series.person))
         row_lengths_s = np.concatenate([series.ends_s - series.starts_s for series in people])
         median_row_s = float(np.median(row_lengths_s))
         step_s = round(float(np.clip(median_row_s / 2, *_STEP_RANGE_S)), 3)

@@ -17,7 +17,7 @@ from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.media.pictures import Picture, read_picture
 from affectfusion.media.pixels import resize_bilinear, to_grey
 from affectfusion.media.recording import Recording
-from affectfusion.people.records import Track
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.tracklets import Person
 from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import DEFAULT_FPS
@@ -155,4 +155,6 @@ def _cropped_face_candidate(clip: Clip, candidates: list[Candidate]) -> Candidat
     # No mesh fits, so the whole picture stands in for the aligned crop.
     picture = _pixels(clip) if clip.pixels else to_grey(read_picture(clip.path))
     crop = resize_bilinear(picture, CROP_SIZE, CROP_SIZE)
-    return Candidate(Segment(0.0, 0.0, {"crop": Track(np.zeros(1), crop[None])}), Person("1"))
+    return Candidate(
+        Segment(0.0, 0.0, {"crop": FeatureSeries(np.zeros(1), crop[None])}), Person("1")
+    )

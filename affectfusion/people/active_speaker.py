@@ -18,6 +18,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.occlusion import MOUTH
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
 from affectfusion.people.lip_sync import (
     OFFSETS_S,
@@ -26,7 +27,6 @@ from affectfusion.people.lip_sync import (
     sync_correlation,
     zeros_per_offset,
 )
-from affectfusion.people.records import Track
 
 # Talkers differ in how clearly their lips follow their speech. These are the multiples of the
 # `expected_correlation` that they reach, as a column that broadcasts against the offsets.
@@ -132,13 +132,13 @@ class VisibleLips(NamedTuple):
         The share, up to 1, of a large frontal face's motion and synchrony that can be expected.
     """
 
-    mesh: Track
+    mesh: FeatureSeries
     poses: Array
     quality: float
 
 
 def visible_lips(
-    features: Mapping[str, Track], settings: ActiveSpeakerSettings
+    features: Mapping[str, FeatureSeries], settings: ActiveSpeakerSettings
 ) -> VisibleLips | None:
     """Select the frames of a face in which its mouth shows. Return None if they are too few."""
     visible = ~features["hidden"].values[:, MOUTH].all(axis=1)
@@ -151,11 +151,11 @@ def visible_lips(
     relative_size = np.minimum(heights_px / settings.legible_face_height_px, 1)
     quality = float(np.mean(relative_size / (1 + relative_angle**4)))
     times_s, meshes = features["mesh"]
-    return VisibleLips(Track(times_s[visible], meshes[visible]), poses, quality)
+    return VisibleLips(FeatureSeries(times_s[visible], meshes[visible]), poses, quality)
 
 
 def seconds_in_view(
-    boxes: Sequence[Track], frame_times_s: Array, speech_times_s: Array, vad_frame_s: float
+    boxes: Sequence[FeatureSeries], frame_times_s: Array, speech_times_s: Array, vad_frame_s: float
 ) -> Array:
     """Measure for how much of some speech each face was in view.
 
@@ -188,9 +188,9 @@ def seconds_in_view(
 
 
 def lip_evidence(
-    features: Mapping[str, Track],
-    is_speech: Track,
-    articulation: Track | None,
+    features: Mapping[str, FeatureSeries],
+    is_speech: FeatureSeries,
+    articulation: FeatureSeries | None,
     in_view_s: float,
     settings: ActiveSpeakerSettings,
     lip_motion: LipMotionSettings,

@@ -14,9 +14,9 @@ from affectfusion.core.settings import Sections, StageSettings, setting
 from affectfusion.people.active_speaker import ActiveSpeakerSettings
 from affectfusion.people.av_offset import AvOffsetSettings, estimate_av_offset, offset_log_posterior
 from affectfusion.people.clustering import agglomerate
-from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, SpeakerStats
 from affectfusion.people.face_clustering import FaceCluster, FaceClusteringSettings, cluster_faces
-from affectfusion.people.names import OFFSCREEN, face_number, offscreen_name
+from affectfusion.people.names import OFFSCREEN, offscreen_name, parse_face_number
 from affectfusion.people.static_faces import StaticFaceSettings
 from affectfusion.people.tracklets import SpeakerTurn, Tracklet
 from affectfusion.people.voice_clustering import (
@@ -74,7 +74,7 @@ class Identities:
     speakers: Mapping[SpeakerTurn, str]
     av_offset_s: float | None
 
-    def only(self, person: str) -> "Identities":
+    def restrict_to_face(self, person: str) -> "Identities":
         """Return the identities as if no other person's face were in the picture."""
         faces = {tracklet: name for tracklet, name in self.faces.items() if name == person}
         return replace(self, faces=faces)
@@ -180,7 +180,7 @@ def assign_voices(
     log_odds_by_voice = _leave_one_out_face_log_odds(voices, settings.av_offset)
     best_log_odds = np.array([max(odds.values(), default=0) for odds in log_odds_by_voice])
     voice_faces: list[FaceId | None] = [None] * len(voices)
-    assigned: dict[FaceId, Voice] = {}
+    assigned: dict[FaceId, SpeakerStats] = {}
     for index in np.argsort(-best_log_odds, kind="stable"):
         voice, log_odds = voices[index].voice, log_odds_by_voice[index]
         if not log_odds:
@@ -193,7 +193,7 @@ def assign_voices(
         best_face = max(log_odds, key=lambda face: log_odds[face])
         if log_odds[best_face] > settings.assignment.min_owner_log_odds:
             voice_faces[index] = best_face
-            assigned[best_face] = assigned.get(best_face, Voice()) + voice
+            assigned[best_face] = assigned.get(best_face, SpeakerStats()) + voice
     return voice_faces
 
 
@@ -217,7 +217,9 @@ def _leave_one_out_face_log_odds(
     return log_odds_by_voice
 
 
-def _second_voice_penalty(voice: Voice, assigned_voice: Voice, settings: IdentitySettings) -> float:
+def _second_voice_penalty(
+    voice: SpeakerStats, assigned_voice: SpeakerStats, settings: IdentitySettings
+) -> float:
     """Return the log odds against giving `voice` to a face that already has `assigned_voice`."""
     same_speaker_log_odds = voice_log_odds(
         [voice], [assigned_voice], settings.voice_clustering, settings.speaker_embedding
@@ -243,7 +245,7 @@ def _name_voices(
     names = []
     offscreen_count = 0
     for voice, face in zip(voices, voice_faces, strict=True):
-        user_chose_face = face_number(voice.name) and voice.name in face_names
+        user_chose_face = parse_face_number(voice.name) and voice.name in face_names
         if face and not user_chose_face:
             names.append(face)
         elif voice.name:

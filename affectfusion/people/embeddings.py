@@ -64,7 +64,7 @@ class SpeakerEmbeddingSettings(StageSettings):
 
 
 @dataclass(frozen=True)
-class Appearance:
+class AppearanceStats:
     """Weighted sums over samples of a face, for re-identification.
 
     Attributes
@@ -88,7 +88,7 @@ class Appearance:
         human_log_odds: float,
         settings: AppearanceSettings,
         occlusion: OcclusionSettings,
-    ) -> "Appearance":
+    ) -> "AppearanceStats":
         """Embed one face, as a sample that weighs less if it is turned away or occluded.
 
         Parameters
@@ -107,15 +107,15 @@ class Appearance:
             weight *= settings.min_sample_weight
         return cls(weight * appearance_embedding(face), weight, weight * human_log_odds)
 
-    def __add__(self, other: "Appearance") -> "Appearance":
-        return Appearance(
+    def __add__(self, other: "AppearanceStats") -> "AppearanceStats":
+        return AppearanceStats(
             self.total + other.total,
             self.weight + other.weight,
             self.human_log_odds + other.human_log_odds,
         )
 
-    def __sub__(self, other: "Appearance") -> "Appearance":
-        return self + Appearance(-other.total, -other.weight, -other.human_log_odds)
+    def __sub__(self, other: "AppearanceStats") -> "AppearanceStats":
+        return self + AppearanceStats(-other.total, -other.weight, -other.human_log_odds)
 
     @cached_property
     def self_similarity(self) -> float:
@@ -124,7 +124,7 @@ class Appearance:
 
 
 @dataclass(frozen=True)
-class Voice:
+class SpeakerStats:
     """Weighted sums over the speaker embeddings of turns, for diarization.
 
     A turn with the unit embedding ``e`` and ``t`` seconds of speech has::
@@ -154,7 +154,9 @@ class Voice:
     seconds: float = 0.0
 
     @classmethod
-    def of(cls, embedding: Array, seconds: float, settings: SpeakerEmbeddingSettings) -> "Voice":
+    def from_embedding(
+        cls, embedding: Array, seconds: float, settings: SpeakerEmbeddingSettings
+    ) -> "SpeakerStats":
         """Make the statistics of one turn.
 
         Parameters
@@ -170,8 +172,8 @@ class Voice:
         weight = scale * (1 + settings.half_reliable_turn_s / seconds) ** -0.5
         return cls(scale * embedding, weight, scale**2, weight**2, seconds)
 
-    def __add__(self, other: "Voice") -> "Voice":
-        return Voice(
+    def __add__(self, other: "SpeakerStats") -> "SpeakerStats":
+        return SpeakerStats(
             self.total + other.total,
             self.weight + other.weight,
             self.squared_scales + other.squared_scales,
@@ -188,7 +190,9 @@ class Voice:
         return (similarity_sum + prior * prior_pairs) / (pairs + prior_pairs)
 
 
-def mean_appearance_similarity(first: Sequence[Appearance], second: Sequence[Appearance]) -> Array:
+def mean_appearance_similarity(
+    first: Sequence[AppearanceStats], second: Sequence[AppearanceStats]
+) -> Array:
     """Compare m faces with n faces by the mean similarity of their samples (average linkage).
 
     Returns
@@ -200,8 +204,8 @@ def mean_appearance_similarity(first: Sequence[Appearance], second: Sequence[App
 
 
 def voice_evidence(
-    first: Sequence[Voice],
-    second: Sequence[Voice],
+    first: Sequence[SpeakerStats],
+    second: Sequence[SpeakerStats],
     settings: SpeakerEmbeddingSettings,
 ) -> Array:
     """Score pairs of voices for being one speaker's, by the cosine similarity of their turns.
@@ -242,5 +246,5 @@ def voice_evidence(
     return evidence
 
 
-def _mean_embeddings(statistics: Sequence[Appearance | Voice]) -> Array:
+def _mean_embeddings(statistics: Sequence[AppearanceStats | SpeakerStats]) -> Array:
     return np.array([np.divide(stats.total, stats.weight) for stats in statistics])

@@ -15,9 +15,9 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.clustering import agglomerate
 from affectfusion.people.embeddings import (
-    Appearance,
+    AppearanceStats,
     SpeakerEmbeddingSettings,
-    Voice,
+    SpeakerStats,
     mean_appearance_similarity,
     voice_evidence,
 )
@@ -108,8 +108,8 @@ class FaceCluster:
     tracklets: frozenset[int]
     cannot_link: frozenset[int]
     predecessors: frozenset[int | None]
-    appearance: Appearance
-    voice: Voice
+    appearance: AppearanceStats
+    voice: SpeakerStats
     motion: MotionCounts
     seconds: float
 
@@ -118,7 +118,7 @@ class FaceCluster:
         """Make a cluster of one tracklet."""
         return cls(
             frozenset([tracklet.number]),
-            frozenset(tracklet.seen_with),
+            frozenset(tracklet.cannot_link),
             frozenset([tracklet.predecessor]),
             tracklet.appearance,
             tracklet.voice,
@@ -189,8 +189,8 @@ def cluster_faces(
 
 
 def face_match_scores(
-    first: Sequence[Appearance],
-    second: Sequence[Appearance],
+    first: Sequence[AppearanceStats],
+    second: Sequence[AppearanceStats],
     settings: FaceClusteringSettings,
 ) -> Array:
     """Score pairs of faces for being one person, by their appearance alone.
@@ -221,7 +221,9 @@ def face_match_scores(
     return similarity + brevity * settings.brief_face_bonus + (1 - brevity) * allowance
 
 
-def match_threshold(appearances: Sequence[Appearance], settings: FaceClusteringSettings) -> float:
+def match_threshold(
+    appearances: Sequence[AppearanceStats], settings: FaceClusteringSettings
+) -> float:
     """Estimate the score that a match needs among a recording's faces (score normalisation).
 
     Pairs with a negative similarity are taken to be strangers (impostors). The threshold rises with

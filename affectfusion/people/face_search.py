@@ -21,7 +21,7 @@ from affectfusion.media.pixels import thumbnail
 
 # The most faces that are tracked in one frame.
 MAX_FACES = 32
-CROWDED = (
+TOO_MANY_FACES_MESSAGE = (
     f"there are more than {MAX_FACES} faces, which is the limit, so no new one is read. Crop the "
     "picture to the people who matter."
 )
@@ -109,7 +109,7 @@ class FaceSearch:
         self, settings: FaceSearchSettings, detection: FaceDetectionSettings, mesh: FaceMeshSettings
     ) -> None:
         self._settings, self._detection, self._mesh = settings, detection, mesh
-        self.crowded = False
+        self.too_many_faces = False
         self._last_search_s = -math.inf
         self._last_tiled_search_s = -math.inf
         self._last_rotated_search_s = -math.inf
@@ -216,8 +216,8 @@ class FaceSearch:
                     detect_faces(frame_rgb, self._detection, tiles=tiles, quarter_turns=turns)
                 )
 
-        self.crowded = len(faces) > MAX_FACES
-        return SearchResult([] if self.crowded else faces[len(tracked) :], proposals)
+        self.too_many_faces = len(faces) > MAX_FACES
+        return SearchResult([] if self.too_many_faces else faces[len(tracked) :], proposals)
 
     def is_new(self, region: Region, faces: Collection[FaceObservation]) -> bool:
         """Return whether the region's centre is far from those of all these faces."""

@@ -12,7 +12,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.geometry import mouth_opening
-from affectfusion.people.records import Track
+from affectfusion.people.feature_series import FeatureSeries
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class LipMotionSettings(StageSettings):
     start and stop."""
 
 
-def lip_activity(mesh: Track, settings: LipMotionSettings) -> Array:
+def lip_activity(mesh: FeatureSeries, settings: LipMotionSettings) -> Array:
     """Score each frame of a series of frontal meshes for talking.
 
     Returns
@@ -49,13 +49,13 @@ def lip_activity(mesh: Track, settings: LipMotionSettings) -> Array:
     return np.log(rms_movement / settings.talking_movement_heads).clip(-1, 1)
 
 
-def lips_move(mesh: Track, settings: LipMotionSettings) -> bool:
+def lips_move(mesh: FeatureSeries, settings: LipMotionSettings) -> bool:
     """Return whether the lips move in most frames, as in speech and unlike at a smile's onset."""
     movement = np.abs(_high_pass_opening(mesh, settings))
     return bool(np.median(movement) > settings.silent_movement_heads)
 
 
-def frame_step_s(series: Track) -> float:
+def frame_step_s(series: FeatureSeries) -> float:
     """Return the median time from one frame to the next, or infinity for a single frame."""
     return float(np.median(np.diff(series.times_s))) if len(series.times_s) > 1 else math.inf
 
@@ -66,7 +66,7 @@ def gaussian_smoothing_matrix(times_s: Array, sigma_s: float) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _high_pass_opening(mesh: Track, settings: LipMotionSettings) -> Array:
+def _high_pass_opening(mesh: FeatureSeries, settings: LipMotionSettings) -> Array:
     """Return the mouth's opening without its slow changes, in head sizes."""
     opening = mouth_opening(mesh.values)
     sigma_s = max(settings.syllable_s, frame_step_s(mesh))

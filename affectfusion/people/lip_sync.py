@@ -19,8 +19,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.shipped import PERCEPTION
 from affectfusion.face.lips import lip_shape
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.lip_motion import gaussian_smoothing_matrix
-from affectfusion.people.records import Track
 from affectfusion.voice.speech_encoder import STEP_S
 
 # The audio-visual offsets that are tried. At a positive one, the sound comes after the picture.
@@ -83,12 +83,12 @@ def zeros_per_offset() -> Array:
     return np.zeros(len(OFFSETS_S), np.float32)
 
 
-def box_heights_px(boxes: Track) -> Array:
+def box_heights_px(boxes: FeatureSeries) -> Array:
     """Return the heights from a series of (left, top, width, height) boxes."""
     return boxes.values[:, 3]
 
 
-def speech_context(encoded: Array) -> Array:
+def stack_speech_context(encoded: Array) -> Array:
     """Smooth (steps, n) speech encoder features, and stack three lags of them as (steps, 3n)."""
     max_lag = max(_CONTEXT_LAGS)
     extended = np.pad(encoded, [(max_lag + 1, max_lag + 1), (0, 0)], "edge")
@@ -96,7 +96,7 @@ def speech_context(encoded: Array) -> Array:
     return np.hstack([smoothed[max_lag + lag :][: len(encoded)] for lag in _CONTEXT_LAGS])
 
 
-def heard_articulation(encoded: Array, start_s: float) -> Track:
+def predict_articulation(encoded: Array, start_s: float) -> FeatureSeries:
     """Predict from speech how the speaker's lips move.
 
     Parameters
@@ -112,15 +112,17 @@ def heard_articulation(encoded: Array, start_s: float) -> Track:
         The (steps, components) projection of the speech into the CCA's space.
     """
     times_s = start_s + STEP_S * np.arange(len(encoded))
-    return Track(times_s, speech_context(encoded) @ load_sync_model().from_speech)
+    return FeatureSeries(times_s, stack_speech_context(encoded) @ load_sync_model().from_speech)
 
 
-def quick_part(times_s: Array, values: Array) -> Array:
+def high_pass(times_s: Array, values: Array) -> Array:
     """Remove the changes that are slower than speech from (..., frames, n) values."""
     return values - gaussian_smoothing_matrix(times_s, _HIGH_PASS_SIGMA_S) @ values
 
 
-def sync_correlation(mesh: Track, poses: Array, articulation: Track) -> tuple[Array, Array]:
+def sync_correlation(
+    mesh: FeatureSeries, poses: Array, articulation: FeatureSeries
+) -> tuple[Array, Array]:
     """Cross-correlate a face's lips with speech, at each of `OFFSETS_S`.
 
     Parameters
@@ -145,13 +147,13 @@ def sync_correlation(mesh: Track, poses: Array, articulation: Track) -> tuple[Ar
     audio_times_s = mesh.times_s + OFFSETS_S[:, None]
     steps = np.rint((audio_times_s - articulation.times_s[0]) / STEP_S).astype(int)
     has_audio = (steps >= 0) & (steps < len(articulation.values))
-    audio = quick_part(mesh.times_s, articulation.values.take(steps, axis=0, mode="clip"))
+    audio = high_pass(mesh.times_s, articulation.values.take(steps, axis=0, mode="clip"))
 
     # 2. Project the lips into the same space.
-    visual = quick_part(mesh.times_s, lip_shape(mesh.values) @ model.from_lips)
+    visual = high_pass(mesh.times_s, lip_shape(mesh.values) @ model.from_lips)
 
     # 3. A nod bends the mesh too, so remove what yaw and pitch explain, by ridge regression.
-    angles = quick_part(mesh.times_s, poses[:, :2])
+    angles = high_pass(mesh.times_s, poses[:, :2])
     ridge = _POSE_RIDGE * len(angles) * np.eye(2)
     visual -= angles @ np.linalg.solve(angles.T @ angles + ridge, angles.T @ visual)
 
@@ -162,7 +164,9 @@ def sync_correlation(mesh: Track, poses: Array, articulation: Track) -> tuple[Ar
     return correlations @ model.weights, has_audio.sum(axis=1)
 
 
-def expected_correlation(boxes: Track, poses: Track, articulation: Track) -> float:
+def expected_correlation(
+    boxes: FeatureSeries, poses: FeatureSeries, articulation: FeatureSeries
+) -> float:
     """Predict the `sync_correlation` that a face would reach if it were the speaker.
 
     It is lower for a face that is small or swings about, and for speech that is drowned in noise.
@@ -175,7 +179,7 @@ def expected_correlation(boxes: Track, poses: Track, articulation: Track) -> flo
         From `predict_articulation`.
     """
     head_speeds = np.abs(np.diff(poses.values, axis=0)).mean(axis=1) / np.diff(poses.times_s)
-    first_component = quick_part(articulation.times_s[::3], articulation.values[::3, 0])
+    first_component = high_pass(articulation.times_s[::3], articulation.values[::3, 0])
     expected = (
         _USUAL_CORRELATION
         + _FACE_HEIGHT_PX.effect(box_heights_px(boxes).mean())

@@ -4,7 +4,7 @@ speakers without a face."""
 OFFSCREEN = "offscreen"
 
 
-def face_number(name: str | None) -> int | None:
+def parse_face_number(name: str | None) -> int | None:
     """Return the number of the face that a user's name for a person refers to, or None.
 
     A name with a leading zero, such as a participant's "02", is not a face's number.
@@ -17,7 +17,7 @@ def offscreen_name(number: int) -> str:
     return OFFSCREEN if number == 1 else f"{OFFSCREEN}-{number}"
 
 
-def in_words(name: str) -> str:
+def person_display_name(name: str) -> str:
     """Spell a name out for readers, as "Person 1", "Voice 2" or "Channel 1".
 
     A name that the user chose is returned unchanged.
@@ -30,6 +30,6 @@ def in_words(name: str) -> str:
     return f"Person {name}" if name.isdecimal() else name
 
 
-def name_order(name: str | None) -> tuple[int, str]:
+def person_sort_key(name: str | None) -> tuple[int, str]:
     """Return a sort key by which "2" comes before "10", and faces before "offscreen"."""
     return len(name or ""), name or ""

@@ -13,9 +13,9 @@ from affectfusion.people.assignment import (
     assign_voices,
     recording_offset_log_posterior,
 )
-from affectfusion.people.embeddings import Appearance
+from affectfusion.people.embeddings import AppearanceStats
 from affectfusion.people.face_clustering import face_match_scores, match_threshold
-from affectfusion.people.names import face_number, offscreen_name
+from affectfusion.people.names import offscreen_name, parse_face_number
 from affectfusion.people.static_faces import MotionWindow
 from affectfusion.people.tracker import TrackletUpdate
 from affectfusion.people.tracklets import Person, SpeakerTurn, Tracklet
@@ -63,7 +63,7 @@ class OnlineIdentities:
         """The number of voice clusters that are remembered."""
         return len(self._voices)
 
-    def see(self, faces: Mapping[int, TrackletUpdate], duration_s: float) -> list[Tracklet]:
+    def add_frame(self, faces: Mapping[int, TrackletUpdate], duration_s: float) -> list[Tracklet]:
         """Update the tracklets with one frame, and re-identify those that are new.
 
         Parameters
@@ -84,14 +84,14 @@ class OnlineIdentities:
         for tracklet, update in zip(in_view, faces.values(), strict=True):
             tracklet.motion_window = update.motion
             tracklet.seconds += duration_s
-            tracklet.seen_with |= faces.keys() - {tracklet.number}
+            tracklet.cannot_link |= faces.keys() - {tracklet.number}
             if update.appearance:
                 others = {other.person for other in in_view if other is not tracklet}
                 self._add_sample(tracklet, update.appearance, excluded=others)
         self._forget_oldest(faces.keys())
         return in_view
 
-    def settle(self, tracklets: Collection[Tracklet]) -> None:
+    def finalise_tracklets(self, tracklets: Collection[Tracklet]) -> None:
         """Fix the people of a finished segment's tracklets, and update their motion counts."""
         for tracklet in tracklets:
             counts = tracklet.motion_window.counts(self._settings.static_faces)
@@ -103,9 +103,9 @@ class OnlineIdentities:
 
     def person_of(self, tracklet: Tracklet) -> Person | None:
         """Return a tracklet's person, or None if it shows a photo or a poster."""
-        return None if self.is_picture(tracklet.person) else tracklet.person
+        return None if self.is_static_face(tracklet.person) else tracklet.person
 
-    def is_picture(self, person: Person) -> bool:
+    def is_static_face(self, person: Person) -> bool:
         """Return whether this is a photo or a poster: it is static, and another face moves."""
         settings = self._settings.static_faces
         return person.motion.is_static(settings) and any(
@@ -115,31 +115,31 @@ class OnlineIdentities:
     def most_prominent(self, sizes: Mapping[Person, float]) -> Person | None:
         """Return the person with the largest face. A static one counts only if no other is here."""
         return max(
-            sizes, key=lambda person: (not self.is_picture(person), sizes[person]), default=None
+            sizes, key=lambda person: (not self.is_static_face(person), sizes[person]), default=None
         )
 
-    def numbered(self, number: int) -> Person | None:
+    def person_by_number(self, number: int) -> Person | None:
         """Return the face that a user means by a number from 1, or None.
 
         Static faces are not counted, unless there are too few others.
         """
-        moving = [person for person in self._people if not self.is_picture(person)]
+        moving = [person for person in self._people if not self.is_static_face(person)]
         for people in (moving, self._people):
             if number <= len(people):
                 return people[number - 1]
         return None
 
-    def known_by(self, appearance: Appearance) -> Person:
+    def find_or_add_person(self, appearance: AppearanceStats) -> Person:
         """Re-identify someone from another recording of the same sitting, or add them as new."""
         match = self._best_match(appearance, self._people, same_place=None)
         return match or self._add_person(appearance)
 
-    def likely_speaker(self, turn: SpeakerTurn) -> Person:
+    def guess_speaker(self, turn: SpeakerTurn) -> Person:
         """Return the likeliest speaker of an unfinished turn, without learning from it."""
         voices, index = self._cluster_turn(turn)
         return self._face_of_voice(voices, index) or voices[index].offscreen or self._next_offscreen
 
-    def hear(self, turn: SpeakerTurn) -> bool:
+    def add_turn(self, turn: SpeakerTurn) -> bool:
         """Diarize a finished turn, and set its `speaker`.
 
         Returns
@@ -199,14 +199,14 @@ class OnlineIdentities:
 
     def _face_of_voice(self, voices: list[_KnownVoice], index: int) -> Person | None:
         """Return the face that the user named for a voice, or else its active speaker, or None."""
-        number = face_number(voices[index].cluster.name)
-        named_person = self.numbered(number) if number else None
+        number = parse_face_number(voices[index].cluster.name)
+        named_person = self.person_by_number(number) if number else None
         if named_person:
             return named_person
         return assign_voices([voice.cluster for voice in voices], self._settings)[index]
 
     def _add_sample(
-        self, tracklet: Tracklet, sample: Appearance, excluded: Collection[Person]
+        self, tracklet: Tracklet, sample: AppearanceStats, excluded: Collection[Person]
     ) -> None:
         """Add an appearance sample. Each of a tracklet's first few may change its person."""
         tracklet.appearance += sample
@@ -221,7 +221,7 @@ class OnlineIdentities:
         previous = tracklet.person
         previous.appearance -= tracklet.appearance
         # A person who is left without samples was made for this tracklet alone.
-        was_new_person = previous in self._people and not previous.seen
+        was_new_person = previous in self._people and not previous.has_appearance
         candidates = [person for person in self._people if person not in excluded]
         predecessor = self._tracklets.get(tracklet.predecessor) if tracklet.predecessor else None
         same_place = predecessor.person if predecessor else None
@@ -232,14 +232,14 @@ class OnlineIdentities:
                 if previous.name == str(self._face_count):
                     self._face_count -= 1  # The next new person gets this number.
         elif not was_new_person:
-            tracklet.person = self._add_person(Appearance())
+            tracklet.person = self._add_person(AppearanceStats())
         tracklet.person.appearance += tracklet.appearance
 
     def _best_match(
-        self, appearance: Appearance, people: list[Person], same_place: Person | None
+        self, appearance: AppearanceStats, people: list[Person], same_place: Person | None
     ) -> Person | None:
         """Return the most similar person above the threshold. `same_place` gets a bonus."""
-        gallery = [person for person in people if person.seen]
+        gallery = [person for person in people if person.has_appearance]
         if not gallery:
             return None
         appearances = [person.appearance for person in gallery]
@@ -249,7 +249,7 @@ class OnlineIdentities:
         scores += [settings.same_place_bonus if person is same_place else 0.0 for person in gallery]
         return gallery[int(scores.argmax())] if scores.max() > 0 else None
 
-    def _add_person(self, appearance: Appearance) -> Person:
+    def _add_person(self, appearance: AppearanceStats) -> Person:
         self._face_count += 1
         self._people.append(Person(str(self._face_count), appearance))
         return self._people[-1]

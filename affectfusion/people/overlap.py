@@ -47,12 +47,12 @@ class Interjection(NamedTuple):
     end_s: float
 
 
-def second_speakers(
+def assign_overlapped_speech(
     turns: Sequence[SpeakerTurn],
     identities: Identities,
     settings: OverlapSettings,
     *,
-    all_known: bool,
+    speaker_count_known: bool,
 ) -> list[Interjection]:
     """Give each interval of overlapped speech to the other speaker who is nearest in time.
 
@@ -97,7 +97,7 @@ def second_speakers(
             gap_s, speaker = min(candidates, default=(float("inf"), ""))
             if gap_s <= settings.second_speaker_reach_s:
                 interjections.append(Interjection(speaker, start_s, end_s))
-            elif not (turn.lips or all_known):
+            elif not (turn.lips or speaker_count_known):
                 unexplained.append((start_s, end_s))
 
     # 2. If enough overlap is left, it is the speech of someone who never speaks alone.

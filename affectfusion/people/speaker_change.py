@@ -19,9 +19,9 @@ import numpy as np
 from affectfusion.core.arrays import Array, find_runs, l2_normalise
 from affectfusion.core.settings import StageSettings, setting
 from affectfusion.people.active_speaker import ActiveSpeakerSettings, visible_lips
-from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, SpeakerStats, voice_evidence
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.lip_motion import LipMotionSettings, frame_step_s, lip_activity
-from affectfusion.people.records import Track
 from affectfusion.voice.vad import TICK_S, to_ticks
 
 # The quantile of the speech's level that stands for loud speech.
@@ -100,7 +100,7 @@ class ChangeThreshold(NamedTuple):
     chance_s: float
 
 
-class Cause(Enum):
+class ChangeCause(Enum):
     """Why a speaker change is proposed.
 
     Attributes
@@ -113,19 +113,19 @@ class Cause(Enum):
         Another face's lips take over, or there is a pause while faces are in view.
     """
 
-    PLAIN_VOICE = auto()
-    FAINT_VOICE = auto()
+    STRONG_EMBEDDING_CHANGE = auto()
+    WEAK_EMBEDDING_CHANGE = auto()
     LIPS_OR_PAUSE = auto()
 
 
-def speaker_changes(
+def detect_speaker_changes(
     embeddings: Array,
     activity: Array,
     is_speech: Array,
     loudness: Array,
     shot_ticks: Sequence[int],
     settings: SpeakerChangeSettings,
-) -> dict[int, Cause]:
+) -> dict[int, ChangeCause]:
     """Find where the speaker may change within a window.
 
     Parameters
@@ -160,7 +160,7 @@ def speaker_changes(
         settings.plain_similarity, settings.plain_break_bonus, settings.plain_chance_s
     )
     proposals = {
-        Cause.PLAIN_VOICE: detect_embedding_changes(
+        ChangeCause.STRONG_EMBEDDING_CHANGE: detect_embedding_changes(
             embeddings, is_speech, [*shot_ticks, *breaks, *lip_switches], strong, settings
         )
     }
@@ -169,21 +169,21 @@ def speaker_changes(
     # shorter turns would lose more evidence from the lips than they gain.
     if face_count:
         pauses = _gap_midpoints(is_speech, to_ticks(settings.min_face_pause_s))
-        proposals[Cause.LIPS_OR_PAUSE] = [*lip_switches, *pauses]
+        proposals[ChangeCause.LIPS_OR_PAUSE] = [*lip_switches, *pauses]
     else:
         weak = ChangeThreshold(
             settings.faint_similarity, settings.faint_break_bonus, settings.faint_chance_s
         )
-        proposals[Cause.FAINT_VOICE] = detect_embedding_changes(
+        proposals[ChangeCause.WEAK_EMBEDDING_CHANGE] = detect_embedding_changes(
             embeddings, is_speech, breaks, weak, settings
         )
 
     # 4. Snap each proposal to a near shot boundary, and accept it if no turn gets too short.
     speech_clock = _SpeechClock(is_speech)
     min_turn = to_ticks(settings.min_turn_s)
-    changes: dict[int, Cause] = {}
+    changes: dict[int, ChangeCause] = {}
     for cause, ticks in proposals.items():
-        is_weak = cause is Cause.FAINT_VOICE
+        is_weak = cause is ChangeCause.WEAK_EMBEDDING_CHANGE
         min_speech = to_ticks(settings.min_faint_turn_s) if is_weak else min_turn
         for tick in ticks:
             near_shots = [
@@ -195,13 +195,13 @@ def speaker_changes(
     return changes
 
 
-def confirmed_stretches(
-    changes: Mapping[int, Cause],
+def split_at_changes(
+    changes: Mapping[int, ChangeCause],
     tick_count: int,
-    embed: Callable[[int, int], Voice],
+    embed: Callable[[int, int], SpeakerStats],
     settings: SpeakerChangeSettings,
     speaker_embedding: SpeakerEmbeddingSettings,
-) -> list[tuple[int, int, Voice]]:
+) -> list[tuple[int, int, SpeakerStats]]:
     """Split a window into turns, and drop weak changes that speaker embeddings do not confirm.
 
     Parameters
@@ -226,7 +226,7 @@ def confirmed_stretches(
         evidence = {
             index: voice_evidence([voices[index - 1]], [voices[index]], speaker_embedding).item()
             for index, edge in enumerate(edges)
-            if changes.get(edge) is Cause.FAINT_VOICE
+            if changes.get(edge) is ChangeCause.WEAK_EMBEDDING_CHANGE
         }
         if max(evidence.values(), default=-np.inf) <= settings.max_faint_voice_evidence:
             return list(zip(edges[:-1], edges[1:], voices, strict=True))
@@ -235,8 +235,8 @@ def confirmed_stretches(
         voices[most_alike - 1] += voices.pop(most_alike)
 
 
-def lip_activities(
-    faces: Sequence[Mapping[str, Track]],
+def lip_activity_matrix(
+    faces: Sequence[Mapping[str, FeatureSeries]],
     tick_times_s: Array,
     active_speaker: ActiveSpeakerSettings,
     lip_motion: LipMotionSettings,

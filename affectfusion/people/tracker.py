@@ -25,8 +25,8 @@ from affectfusion.face.occlusion import OcclusionSettings, occluded_parts
 from affectfusion.face.regions import Region
 from affectfusion.media.pixels import to_rgbx
 from affectfusion.people.embeddings import (
-    Appearance,
     AppearanceSettings,
+    AppearanceStats,
     mean_appearance_similarity,
 )
 from affectfusion.people.face_search import FaceSearch, FaceSearchSettings, SearchResult
@@ -108,7 +108,7 @@ class TrackletUpdate(NamedTuple):
         The static-face filter's state after this frame.
     """
 
-    appearance: Appearance | None
+    appearance: AppearanceStats | None
     predecessor: int | None = None
     motion: MotionWindow = MotionWindow()
 
@@ -134,7 +134,7 @@ class _TrackletState:
     frame_count: int = 0
     next_sample_frame: float = 0
     last_face: FaceObservation | None = None
-    appearance: Appearance = field(default_factory=Appearance)
+    appearance: AppearanceStats = field(default_factory=AppearanceStats)
     motion: MotionWindow = field(default_factory=MotionWindow)
 
 
@@ -164,10 +164,10 @@ class FaceTracker:
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, FaceObservation]:
         """Do as `track_frame`, but return only each tracklet's face."""
-        tracked_faces = self.follow(time_s, frame_rgb)
+        tracked_faces = self.track_frame(time_s, frame_rgb)
         return {number: tracked.face for number, tracked in tracked_faces.items()}
 
-    def follow(
+    def track_frame(
         self, time_s: float, frame_rgb: Array, map_fn: MapFunction = map
     ) -> dict[int, TrackedFace]:
         """Track the faces into the next frame.
@@ -364,11 +364,11 @@ class FaceTracker:
     def _is_occluded(self, face: FaceObservation) -> bool:
         return bool(occluded_parts(face, self._settings.occlusion).any())
 
-    def _sample(self, face: FaceObservation, log_odds: float = 0.0) -> Appearance:
+    def _sample(self, face: FaceObservation, log_odds: float = 0.0) -> AppearanceStats:
         settings = self._settings
-        return Appearance.from_face(face, log_odds, settings.appearance, settings.occlusion)
+        return AppearanceStats.from_face(face, log_odds, settings.appearance, settings.occlusion)
 
-    def _similarity(self, appearance: Appearance, face: FaceObservation) -> float:
+    def _similarity(self, appearance: AppearanceStats, face: FaceObservation) -> float:
         return mean_appearance_similarity([appearance], [self._sample(face)]).item()
 
 

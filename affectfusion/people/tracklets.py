@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from affectfusion.people.active_speaker import LipEvidence, sum_by_face
-from affectfusion.people.embeddings import Appearance, Voice
+from affectfusion.people.embeddings import AppearanceStats, SpeakerStats
 from affectfusion.people.static_faces import MotionCounts, MotionWindow
 
 # (start, end) pairs, in seconds.
-Stretches = tuple[tuple[float, float], ...]
+Intervals = tuple[tuple[float, float], ...]
 
 
 @dataclass(eq=False)
@@ -24,11 +24,11 @@ class Person:
     """
 
     name: str
-    appearance: Appearance = field(default_factory=Appearance)
+    appearance: AppearanceStats = field(default_factory=AppearanceStats)
     motion: MotionCounts = field(default_factory=MotionCounts)
 
     @property
-    def seen(self) -> bool:
+    def has_appearance(self) -> bool:
         """Whether any sample of a face is assigned to this person."""
         # The weight may be a rounding error above 0 after samples were taken back.
         return self.appearance.weight > 1e-9
@@ -67,9 +67,9 @@ class Tracklet:
     number: int
     predecessor: int | None
     person: Person
-    appearance: Appearance = field(default_factory=Appearance)
-    voice: Voice = field(default_factory=Voice)
-    seen_with: set[int] = field(default_factory=set)
+    appearance: AppearanceStats = field(default_factory=AppearanceStats)
+    voice: SpeakerStats = field(default_factory=SpeakerStats)
+    cannot_link: set[int] = field(default_factory=set)
     seconds: float = 0.0
     sample_count: int = 0
     finalised: bool = False
@@ -101,11 +101,11 @@ class SpeakerTurn:
 
     start_s: float
     end_s: float
-    voice: Voice
+    voice: SpeakerStats
     lips: Mapping[Tracklet, LipEvidence]
     name: str | None = None
     continues: bool = False
-    overlapped: Stretches = ()
+    overlapped: Intervals = ()
     speaker: Person | None = None
 
     def __add__(self, later: "SpeakerTurn") -> "SpeakerTurn":

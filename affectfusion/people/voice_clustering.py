@@ -22,7 +22,7 @@ from affectfusion.people.active_speaker import (
 )
 from affectfusion.people.av_offset import offset_log_likelihood
 from affectfusion.people.clustering import Linkage
-from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, SpeakerStats, voice_evidence
 from affectfusion.people.tracklets import SpeakerTurn, Tracklet
 
 # What identifies a face: offline the name of its cluster, and online its `Person`.
@@ -89,7 +89,7 @@ class VoiceCluster:
 
     turns: frozenset[int]
     continued_turns: frozenset[int]
-    voice: Voice
+    voice: SpeakerStats
     lips: Mapping[FaceId, LipEvidence]
     name: str | None
     active_speaker: ActiveSpeakerSettings
@@ -205,8 +205,8 @@ def speaker_linkage(
 
 
 def voice_log_odds(
-    first: Sequence[Voice],
-    second: Sequence[Voice],
+    first: Sequence[SpeakerStats],
+    second: Sequence[SpeakerStats],
     settings: VoiceClusteringSettings,
     speaker_embedding: SpeakerEmbeddingSettings,
 ) -> Array:
@@ -236,7 +236,7 @@ def voice_log_odds(
     return log_odds / (1 + np.square(settings.half_trusted_voice_s / shorter_s))
 
 
-def _shorter_speech_s(first: Sequence[Voice], second: Sequence[Voice]) -> Array:
+def _shorter_speech_s(first: Sequence[SpeakerStats], second: Sequence[SpeakerStats]) -> Array:
     """Return the length of the shorter voice of each pair."""
     return np.minimum.outer([voice.seconds for voice in first], [voice.seconds for voice in second])
 

@@ -89,7 +89,7 @@ class Personaliser:
     def owns(self, candidate: Candidate) -> bool:
         """Tell whether a candidate's person owns the profile. This may make them its `owner`."""
         if self._face_number and self.identities:
-            owner = self.identities.numbered(self._face_number)
+            owner = self.identities.person_by_number(self._face_number)
         else:
             self._update_owner(candidate)
             owner = self.owner
@@ -100,7 +100,9 @@ class Personaliser:
         owner, identities = self.owner, self.identities
         # An owner who has only just come into view may yet turn out to be someone else, which
         # leaves them without a face, or to be a static face such as a poster.
-        is_settled = owner and owner.seen and not (identities and identities.is_picture(owner))
+        is_settled = (
+            owner and owner.has_appearance and not (identities and identities.is_static_face(owner))
+        )
         is_main_face = candidate.is_prominent and not candidate.is_static_face
         has_faces = candidate.segment.has("box") or candidate.others_in_view
         is_lone_voice = candidate.person and not has_faces

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from affectfusion.people.names import OFFSCREEN, in_words
+from affectfusion.people.names import OFFSCREEN, person_display_name
 from affectfusion.resolver.file_names import FileNames
 from affectfusion.resolver.recordings import Recordings
 from affectfusion.resolver.tokens import normalise_token
@@ -97,7 +97,7 @@ class Roster:
         matches = [
             person
             for person in people
-            if wanted in (person.casefold(), in_words(person).casefold())
+            if wanted in (person.casefold(), person_display_name(person).casefold())
         ]
         return matches[0] if len(matches) == 1 else None
 
@@ -165,6 +165,6 @@ class Roster:
         index = defaultdict(list)
         for file, people in self.people.items():
             for person in people:
-                if in_words(person) == person:
+                if person_display_name(person) == person:
                     index[normalise_token(person)].append(Who(file, person))
         return index

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from affectfusion.core.notices import notify
-from affectfusion.people.names import name_order
+from affectfusion.people.names import person_sort_key
 from affectfusion.results.corrections import times_of
 from affectfusion.results.merging import merge, within
 from affectfusion.results.prediction import Prediction
@@ -96,7 +96,7 @@ def join_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) ->
                 any_cut = True
     if not any_cut:
         return sorted(stretches, key=lambda stretch: stretch.sources)
-    return sorted(stretches, key=lambda part: (part.row.span[0], name_order(part.row.person)))
+    return sorted(stretches, key=lambda part: (part.row.span[0], person_sort_key(part.row.person)))
 
 
 def _left_whole(items: Sequence[_Edited]) -> list[Stretch]:

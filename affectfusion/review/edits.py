@@ -10,7 +10,7 @@ from unicodedata import normalize
 from pydantic import BaseModel, ConfigDict, Field
 
 from affectfusion.core.errors import UsageError
-from affectfusion.people.names import in_words
+from affectfusion.people.names import person_display_name
 from affectfusion.results.correcting import corrected_rows
 from affectfusion.results.corrections import Anchor, Correction, Times, times_of
 from affectfusion.results.prediction import Prediction
@@ -228,7 +228,7 @@ class EditedRecording:
         names_in_use = {}
         for person in [*self._scored_people(), *(row.person or "" for row in self.edited_rows)]:
             names_in_use[person.casefold()] = person
-            names_in_use[in_words(person).casefold()] = person
+            names_in_use[person_display_name(person).casefold()] = person
         return names_in_use.get(name.casefold(), name)
 
     def _rename(self, index: int, name: str, everywhere: bool) -> Iterator[Correction]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from affectfusion.media.events import Event, Frame, Source, drain_source
 from affectfusion.people.assignment import assign_identities
-from affectfusion.people.overlap import second_speakers
+from affectfusion.people.overlap import assign_overlapped_speech
 from affectfusion.scoring.scored_windows import AttributedRow, ScoredWindows, add_interjections
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.task import Task
@@ -70,8 +70,8 @@ class MixedAudioPass:
         rows = list(self._scored_windows.select_rows(identities))
         # The user's own intervals already say who speaks when, so they get no interjections.
         if not self._options.segments:
-            interjections = second_speakers(
-                turns, identities, settings.overlap, all_known=bool(speakers)
+            interjections = assign_overlapped_speech(
+                turns, identities, settings.overlap, speaker_count_known=bool(speakers)
             )
             rows = add_interjections(self._file, rows, interjections, settings.overlap)
         return OfflineResult(rows, identities.av_offset_s)
@@ -126,7 +126,9 @@ class SplitChannelPass:
         ]
         for channel, scored in enumerate(self._scored_windows[1:], 1):
             name = _channel_name(channel)
-            without_other_faces = identities.only(person_by_channel_name.get(name, name))
+            without_other_faces = identities.restrict_to_face(
+                person_by_channel_name.get(name, name)
+            )
             rows += [row._replace(person=name) for row in scored.select_rows(without_other_faces)]
         return OfflineResult(rows, identities.av_offset_s)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from affectfusion.media.faults import Fault
-from affectfusion.people.names import name_order
+from affectfusion.people.names import person_sort_key
 from affectfusion.results.merging import merge, per_person, per_span
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.compressed_rows import CompressedRows
@@ -44,7 +44,7 @@ def build_rows(
     Packed
         At least one row.
     """
-    selected = sorted(selected, key=lambda row: (row.start_s, name_order(row.person)))
+    selected = sorted(selected, key=lambda row: (row.start_s, person_sort_key(row.person)))
     end_s = max((row.end_s for row in selected), default=None)
     inner_faults = [fault for fault in faults if fault.start_s <= (end_s or 0)]
 

@@ -10,7 +10,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.people.assignment import Identities
 from affectfusion.people.overlap import Interjection, OverlapSettings
-from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
+from affectfusion.people.tracklets import Intervals, SpeakerTurn, Tracklet
 from affectfusion.results.merging import within
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.compressed_rows import CompressedRows
@@ -46,7 +46,7 @@ class AttributedRow(NamedTuple):
     start_s: float
     end_s: float
     region: TimeRegion
-    interjections: Stretches = ()
+    interjections: Intervals = ()
 
     def load(self) -> Prediction:
         """Return the row with its final person and times, and the interjections as its speech."""
@@ -80,7 +80,7 @@ class ScoredCandidate(NamedTuple):
     end_s: float
     tracklet: Tracklet | None
     turn: SpeakerTurn | None
-    speech_intervals: Stretches
+    speech_intervals: Intervals
     region: TimeRegion
     first_position: int
     row_times_s: Array

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
+from affectfusion.people.tracklets import Intervals, SpeakerTurn, Tracklet
 from affectfusion.segments.intervals import clip_intervals, find_gaps, total_duration_s
 
 
@@ -54,7 +54,7 @@ class CandidateLike(Protocol):
     @property
     def turn(self) -> SpeakerTurn | None: ...
     @property
-    def speech_intervals(self) -> Stretches: ...
+    def speech_intervals(self) -> Intervals: ...
 
 
 _Candidate = TypeVar("_Candidate", bound=CandidateLike)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from affectfusion.people.tracklets import Person, SpeakerTurn, Stretches, Tracklet
+from affectfusion.people.tracklets import Intervals, Person, SpeakerTurn, Tracklet
 from affectfusion.segments.intervals import TimeRegion, clip_intervals, total_duration_s
 from affectfusion.segments.records import Segment
 
@@ -45,8 +45,8 @@ class Candidate:
     region: TimeRegion = field(default_factory=TimeRegion)
     tracklet: Tracklet | None = None
     turn: SpeakerTurn | None = None
-    speech_intervals: Stretches = ()
-    overlap_intervals: Stretches = ()
+    speech_intervals: Intervals = ()
+    overlap_intervals: Intervals = ()
     others_in_view: tuple[Person, ...] = ()
     is_prominent: bool = False
     is_static_face: bool = False
@@ -64,7 +64,7 @@ class Candidate:
         return self.segment.end_s
 
     @property
-    def speech_within_segment(self) -> Stretches:
+    def speech_within_segment(self) -> Intervals:
         """The parts of `speech_intervals` that lie within the segment."""
         return clip_intervals(self.speech_intervals, self.start_s, self.end_s)
 

@@ -101,7 +101,7 @@ def _tracklet_candidates(
             tracklet=tracklet,
             others_in_view=tuple(other for other in people if other is not person),
             is_prominent=person is prominent_person,
-            is_static_face=faces.identities.is_picture(person),
+            is_static_face=faces.identities.is_static_face(person),
         )
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import Frame, frame_slot
 from affectfusion.media.faults import DamagedMediaError, Fault, add_fault
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.online import OnlineIdentities
-from affectfusion.people.records import Track
 from affectfusion.people.tracklets import Person, Tracklet
 from affectfusion.segments.face_pipeline import AnalysedFrame, FacePipeline
 from affectfusion.segments.settings import EngineSettings
@@ -19,7 +19,7 @@ from affectfusion.segments.settings import EngineSettings
 # How many frames are analysed per second, unless the user says otherwise.
 DEFAULT_FPS = 10.0
 # One face's feature series, by their names in `FACE_EXTRACTORS`.
-FaceSeries = dict[str, Track]
+FaceSeries = dict[str, FeatureSeries]
 
 _Result = TypeVar("_Result")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -88,7 +88,7 @@ class FaceBuffer:
             add_fault(self.faults, fault)
 
         updates = {number: face.update for number, face in analysis.faces.items()}
-        tracklets = self.identities.see(updates, self.frame_duration_s)
+        tracklets = self.identities.add_frame(updates, self.frame_duration_s)
         faces = dict(zip(tracklets, analysis.faces.values(), strict=True))
         self.in_view = {tracklet.person.name: face.points for tracklet, face in faces.items()}
         features = {tracklet: face.features for tracklet, face in faces.items()}
@@ -167,6 +167,6 @@ class FaceBuffer:
         return (frame for frame in self._frames if start_s <= frame.time_s < end_s)
 
 
-def _stack(timed_values: list[tuple[float, Array]]) -> Track:
+def _stack(timed_values: list[tuple[float, Array]]) -> FeatureSeries:
     times_s, values = zip(*timed_values, strict=True)
-    return Track(np.array(times_s), np.array(values))
+    return FeatureSeries(np.array(times_s), np.array(values))

@@ -12,7 +12,7 @@ from affectfusion.core.errors import MediaError
 from affectfusion.face.extractors import ALWAYS_EXTRACTED, FACE_EXTRACTORS
 from affectfusion.face.mesh import MapFunction
 from affectfusion.media.events import Event, Frame, Source, frame_slot
-from affectfusion.people.face_search import CROWDED
+from affectfusion.people.face_search import TOO_MANY_FACES_MESSAGE
 from affectfusion.people.tracker import FacePipelineSettings, FaceTracker, TrackletUpdate
 
 
@@ -81,8 +81,8 @@ class FacePipeline:
     def __call__(self, frame: Frame, map_faces: MapFunction = map) -> FrameAnalysis:
         """Analyse one frame. `map_faces` may be a thread pool's `map`, for parallel meshes."""
         try:
-            faces = self._tracker.follow(frame.time_s, (frame.rgbx or frame.rgb)(), map_faces)
-            problem = CROWDED if self._tracker.search.crowded else None
+            faces = self._tracker.track_frame(frame.time_s, (frame.rgbx or frame.rgb)(), map_faces)
+            problem = TOO_MANY_FACES_MESSAGE if self._tracker.search.too_many_faces else None
         except MediaError as error:
             faces, problem = {}, str(error)
         measured_faces = {}

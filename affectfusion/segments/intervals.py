@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from affectfusion.people.tracklets import Stretches
+from affectfusion.people.tracklets import Intervals
 
 
 class TimeRegion(NamedTuple):
@@ -23,13 +23,13 @@ class TimeRegion(NamedTuple):
     speaker: str | None = None
 
 
-def clip_intervals(intervals: Stretches, start_s: float, end_s: float) -> Stretches:
+def clip_intervals(intervals: Intervals, start_s: float, end_s: float) -> Intervals:
     """Intersect each (start, end) interval with [start_s, end_s], and drop the empty results."""
     parts = ((max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in intervals)
     return tuple((first_s, last_s) for first_s, last_s in parts if last_s > first_s)
 
 
-def total_duration_s(intervals: Stretches) -> float:
+def total_duration_s(intervals: Intervals) -> float:
     """Sum the lengths of (start, end) intervals."""
     return sum(end_s - start_s for start_s, end_s in intervals)
 

@@ -8,8 +8,8 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.face.occlusion import OcclusionSettings
 from affectfusion.media.events import SAMPLE_RATE
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.lip_motion import LipMotionSettings, lips_move
-from affectfusion.people.records import Track
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Segment:
 
     start_s: float
     end_s: float
-    tracks: Mapping[str, Track] = field(default_factory=dict)
+    tracks: Mapping[str, FeatureSeries] = field(default_factory=dict)
     speech: Array | None = None
     speech_start_s: float = 0.0
     metadata: Mapping[str, str] = field(default_factory=dict)
@@ -101,11 +101,11 @@ class Segment:
         tracks = self._select_frames(lambda times_s: np.isin(times_s, readable_times_s))
         return replace(self, tracks=tracks)
 
-    def _select_frames(self, mask_of: Callable[[Array], Array]) -> dict[str, Track]:
+    def _select_frames(self, mask_of: Callable[[Array], Array]) -> dict[str, FeatureSeries]:
         """Filter each series by a mask of its times, and drop the series that become empty."""
         tracks = {}
         for name, (times_s, values) in self.tracks.items():
             mask = mask_of(times_s)
             if mask.any():
-                tracks[name] = Track(times_s[mask], values[mask])
+                tracks[name] = FeatureSeries(times_s[mask], values[mask])
         return tracks

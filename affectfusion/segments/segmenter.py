@@ -205,7 +205,7 @@ class Segmenter:
 
         # 1. Face identities: fix the online person of each tracklet in the window.
         if final:
-            self.faces.identities.settle(self.faces.tracklets(window.start_s, until_s))
+            self.faces.identities.finalise_tracklets(self.faces.tracklets(window.start_s, until_s))
 
         # 2. Voice activity detection: which ticks are speech.
         stop_tick = self._audio.end_tick if until_s > end_s else to_ticks(end_s)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from affectfusion.core.arrays import Array, find_runs
-from affectfusion.people.embeddings import Voice
-from affectfusion.people.lip_sync import heard_articulation
+from affectfusion.people.embeddings import SpeakerStats
+from affectfusion.people.lip_sync import predict_articulation
 from affectfusion.segments.audio_buffer import AudioBuffer, ticks_to_intervals
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.voice.segmentation import segment_speakers
@@ -56,7 +56,7 @@ class SpeechAnalysis:
         self._tick_samples = samples.reshape(-1, TICK)
         self._speaker_features = np.pad(segmentation.speaker, [padding, (0, 0)])
         self.local_embeddings = np.pad(segmentation.local, [padding, (0, 0)])
-        self.articulation = heard_articulation(
+        self.articulation = predict_articulation(
             segmentation.encoder_features, (first_tick + start) * TICK_S
         )
 
@@ -70,7 +70,7 @@ class SpeechAnalysis:
         ]
         self.overlap_intervals = ticks_to_intervals(first_tick, overlaps)
 
-    def embed_speaker(self, start: int, stop: int) -> Voice:
+    def embed_speaker(self, start: int, stop: int) -> SpeakerStats:
         """Compute the speaker embedding of the speech in the window's ticks `start` up to `stop`.
 
         Overlapped speech is left out if enough remains, but still counts in the result's `seconds`.
@@ -85,5 +85,5 @@ class SpeechAnalysis:
             self._speaker_features[ticks],
             settings.resemblyzer_share,
         )
-        voice = Voice.of(embedding, len(ticks) * TICK_S, settings)
+        voice = SpeakerStats.from_embedding(embedding, len(ticks) * TICK_S, settings)
         return replace(voice, seconds=len(speech_ticks) * TICK_S)

@@ -12,15 +12,15 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, find_merged_runs
 from affectfusion.people.active_speaker import LipEvidence, lip_evidence, seconds_in_view
-from affectfusion.people.embeddings import Voice
-from affectfusion.people.records import Track
+from affectfusion.people.embeddings import SpeakerStats
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.people.speaker_change import (
-    Cause,
-    confirmed_stretches,
-    lip_activities,
-    speaker_changes,
+    ChangeCause,
+    detect_speaker_changes,
+    lip_activity_matrix,
+    split_at_changes,
 )
-from affectfusion.people.tracklets import SpeakerTurn, Stretches, Tracklet
+from affectfusion.people.tracklets import Intervals, SpeakerTurn, Tracklet
 from affectfusion.segments.audio_buffer import AudioBuffer, Speech, ticks_to_intervals
 from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.intervals import clip_intervals, total_duration_s
@@ -56,7 +56,7 @@ class WindowTurn:
     vad: VadSettings
 
     @cached_property
-    def speech_intervals(self) -> Stretches:
+    def speech_intervals(self) -> Intervals:
         """When the words were spoken, in seconds, with pauses for breath counted as speech."""
         max_breath = to_ticks(self.vad.max_breath_s)
         onset_delay = to_ticks(self.vad.onset_delay_s)
@@ -94,7 +94,7 @@ class TurnDetector:
         self._has_several_voices = False
         self._total_overlap_s = 0.0
         # The open window's speaker embedding, and the (first tick, seconds) that it was made from.
-        self._provisional_voice = Voice()
+        self._provisional_voice = SpeakerStats()
         self._provisional_key = (0, 0)
 
     def detect_turns(
@@ -125,12 +125,12 @@ class TurnDetector:
             to_ticks(time_s) - first_tick: time_s
             for time_s in self._faces.shot_boundaries_s(start_s, end_s)
         }
-        changes: dict[int, Cause] = {}
+        changes: dict[int, ChangeCause] = {}
         if not speaker_name:
             changes = self._propose_changes(start_s, end_s, is_speech, analysis, shot_times_s)
         edges_s = {tick: shot_times_s.get(tick, (first_tick + tick) * TICK_S) for tick in changes}
         edges_s |= {0: start_s, len(is_speech): end_s}
-        confirmed_turns = confirmed_stretches(
+        confirmed_turns = split_at_changes(
             changes,
             len(is_speech),
             analysis.embed_speaker,
@@ -144,14 +144,17 @@ class TurnDetector:
             turn = self._make_turn(
                 edges_s[start], edges_s[stop], is_speech[start:stop], voice, analysis.articulation
             )
-            voice_changed = changes.get(start) in (Cause.PLAIN_VOICE, Cause.FAINT_VOICE)
+            voice_changed = changes.get(start) in (
+                ChangeCause.STRONG_EMBEDDING_CHANGE,
+                ChangeCause.WEAK_EMBEDDING_CHANGE,
+            )
             evidence = turn.evidence
             evidence.name = speaker_name
             evidence.overlapped = clip_intervals(
                 analysis.overlap_intervals, turn.start_s, turn.end_s
             )
             evidence.continues &= not voice_changed
-            same_voice_as_before = self._identities.hear(evidence)
+            same_voice_as_before = self._identities.add_turn(evidence)
             self._has_several_voices |= voice_changed or self._identities.voice_count > 1
             if turns and same_voice_as_before and _can_merge(turns[-1].evidence, evidence):
                 turn = self._merge(turns.pop(), turn)
@@ -182,7 +185,7 @@ class TurnDetector:
             self._provisional_key = (first_tick, seconds)
         voice = replace(self._provisional_voice, seconds=float(is_speech.sum() * TICK_S))
         turn = self._make_turn(start_s, np.inf, is_speech, voice, articulation=None)
-        turn.evidence.speaker = self._identities.likely_speaker(turn.evidence)
+        turn.evidence.speaker = self._identities.guess_speaker(turn.evidence)
         return replace(turn, speech=speech)
 
     def _propose_changes(
@@ -192,10 +195,10 @@ class TurnDetector:
         is_speech: Array,
         analysis: SpeechAnalysis,
         shot_times_s: Mapping[int, float],
-    ) -> dict[int, Cause]:
+    ) -> dict[int, ChangeCause]:
         """Find the window's ticks at which the speaker may change, by the voice or the lips."""
         settings, first_tick = self._settings, to_ticks(start_s)
-        lip_activity = lip_activities(
+        lip_activity = lip_activity_matrix(
             list(self._faces.series_by_tracklet(start_s, end_s).values()),
             _tick_centres_s(first_tick, len(is_speech)),
             settings.active_speaker,
@@ -203,7 +206,7 @@ class TurnDetector:
         )
         _, loudness = self.audio.activity(first_tick, first_tick + len(is_speech))
         shot_ticks = [tick for tick in shot_times_s if 0 < tick < len(is_speech)]
-        return speaker_changes(
+        return detect_speaker_changes(
             analysis.local_embeddings,
             lip_activity,
             is_speech,
@@ -217,8 +220,8 @@ class TurnDetector:
         start_s: float,
         end_s: float,
         is_speech: Array,
-        voice: Voice,
-        articulation: Track | None,
+        voice: SpeakerStats,
+        articulation: FeatureSeries | None,
     ) -> WindowTurn:
         """Make a turn with its audio and its evidence, but no speaker yet."""
         first_tick = to_ticks(start_s)
@@ -229,14 +232,18 @@ class TurnDetector:
         previous = self._previous_turn
         continues = bool(previous and abs(onset_s - previous.end_s) < min_break_s)
 
-        voice_activity = Track(_tick_centres_s(first_tick, len(is_speech)), is_speech)
+        voice_activity = FeatureSeries(_tick_centres_s(first_tick, len(is_speech)), is_speech)
         lips = self._lip_evidence(start_s, end_s, voice_activity, articulation)
         evidence = SpeakerTurn(onset_s, offset_s, voice, lips, continues=continues)
         speech = self._extract_speech(first_tick, is_speech)
         return WindowTurn(start_s, end_s, speech, evidence, self._settings.vad)
 
     def _lip_evidence(
-        self, start_s: float, end_s: float, voice_activity: Track, articulation: Track | None
+        self,
+        start_s: float,
+        end_s: float,
+        voice_activity: FeatureSeries,
+        articulation: FeatureSeries | None,
     ) -> dict[Tracklet, LipEvidence]:
         """Weigh the lips of each face that was in view during a turn's speech."""
         faces = self._faces.series_by_tracklet(start_s, end_s)
@@ -284,7 +291,7 @@ def _can_merge(earlier: SpeakerTurn, later: SpeakerTurn) -> bool:
     """
     if earlier.speaker is not later.speaker:
         return False
-    return later.continues or bool(later.speaker and later.speaker.seen)
+    return later.continues or bool(later.speaker and later.speaker.has_appearance)
 
 
 def _tick_centres_s(first_tick: int, count: int) -> Array:

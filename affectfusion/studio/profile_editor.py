@@ -11,7 +11,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.outputs import output_lock
 from affectfusion.media.paths import printable_path
 from affectfusion.model.model import Model
-from affectfusion.people.embeddings import Appearance
+from affectfusion.people.embeddings import AppearanceStats
 from affectfusion.personal.profile import Profile, Sample
 
 
@@ -25,7 +25,7 @@ class ProfileOwner:
         Their appearance embedding, by which other tabs re-identify them. It is never stored.
     """
 
-    appearance: Appearance
+    appearance: AppearanceStats
 
 
 @dataclass(eq=False)

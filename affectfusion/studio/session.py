@@ -89,7 +89,9 @@ class LiveSession:
             if owner is not self._owner:
                 identities = self.analysis.stream.segmenter.faces.identities
                 self._owner = owner
-                self._personaliser.owner = identities.known_by(owner.appearance) if owner else None
+                self._personaliser.owner = (
+                    identities.find_or_add_person(owner.appearance) if owner else None
+                )
 
     def receive(self, message: bytes) -> None:
         """Queue the frame or audio of one binary message for scoring.
@@ -221,7 +223,7 @@ class LiveSession:
             if previous.mark.person == mark.person:
                 replaced_edit = previous.edit
         owner = self._owner
-        if owner is None and person.seen:
+        if owner is None and person.has_appearance:
             owner = ProfileOwner(person.appearance)
         edit = self._editor.learn(sample, owner, replaces=replaced_edit)
         self._owner, self._personaliser.owner = owner, person
@@ -243,7 +245,12 @@ class LiveSession:
             return
         self._log.append(prediction, self._feed.latest_s)
         person = self._personaliser.owner
-        if self._personaliser.profile and person and person.seen and not self.profile_is_stale:
+        if (
+            self._personaliser.profile
+            and person
+            and person.has_appearance
+            and not self.profile_is_stale
+        ):
             self._owner = self._editor.owner = self._owner or ProfileOwner(person.appearance)
             self._owner.appearance = person.appearance
 

@@ -14,7 +14,7 @@ import numpy as np
 from affectfusion.descriptions.reasons import plainly
 from affectfusion.face.action_units import ACTION_UNITS, active_units
 from affectfusion.face.states import FACE_STATES
-from affectfusion.people.names import in_words, name_order
+from affectfusion.people.names import person_display_name, person_sort_key
 from affectfusion.results.merging import merge, weight_of
 from affectfusion.results.prediction import Prediction, moves_in
 from affectfusion.results.timeline import Timeline
@@ -46,7 +46,7 @@ def segments_of(timeline: Timeline) -> list[Prediction]:
         rows = []
         for person_timeline in timeline.people.values():
             rows += _merge_runs(person_timeline.predictions)
-    return sorted(rows, key=lambda row: (row.span[0], name_order(row.person)))
+    return sorted(rows, key=lambda row: (row.span[0], person_sort_key(row.person)))
 
 
 def contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> dict[str, Any]:
@@ -81,7 +81,11 @@ def people(rows: Sequence[Prediction], *, blind: bool) -> list[dict[str, Any]]:
     for row in rows:
         by_person[row.person or ""].append(row)
     return [
-        {"name": name, "title": in_words(name), **({} if blind else _summary(person_rows))}
+        {
+            "name": name,
+            "title": person_display_name(name),
+            **({} if blind else _summary(person_rows)),
+        }
         for name, person_rows in by_person.items()
     ]
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from affectfusion.core.arrays import Array
-from affectfusion.people.names import in_words
+from affectfusion.people.names import person_display_name
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 
@@ -31,7 +31,7 @@ def plot(timeline: Timeline) -> Figure:
     for (person, rows), person_axes in zip(people.items(), axes_by_person, strict=True):
         label_axes, *rating_axes = person_axes
         _plot_probabilities(label_axes, rows, palette)
-        label_axes.set_title(in_words(person), loc="left", parse_math=False)
+        label_axes.set_title(person_display_name(person), loc="left", parse_math=False)
         for panel, (name, limits) in zip(rating_axes, timeline.limits.items(), strict=True):
             _plot_rating(panel, rows, name, limits)
     axes[-1, 0].set_xlabel("seconds")

@@ -23,7 +23,7 @@ from affectfusion.experts.classic.procrustes_mlp import aligned
 from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.texture import lbp_histograms
-from affectfusion.people.records import Track
+from affectfusion.people.feature_series import FeatureSeries
 from affectfusion.segments.records import Segment
 
 
@@ -142,7 +142,7 @@ def test_face_states_are_discrete():
         mesh[[13, 14], 1] += (-gap / 2, gap / 2)
         return (
             FaceStates()
-            .extract(Segment(0, 0, {"mesh": Track(np.zeros(1), mesh[None])}), None)
+            .extract(Segment(0, 0, {"mesh": FeatureSeries(np.zeros(1), mesh[None])}), None)
             .tolist()
         )
 

@@ -66,8 +66,8 @@ def test_faces_followed_on_threads_keep_their_tracks_and_meshes(gallery):
 
     def follow_with(map_function):
         face_tracker = tracker.FaceTracker()
-        face_tracker.follow(0.0, gallery)
-        tracklets = face_tracker.follow(0.1, moved, map_function)
+        face_tracker.track_frame(0.0, gallery)
+        tracklets = face_tracker.track_frame(0.1, moved, map_function)
         return {n: tracklet.face.points.tobytes() for n, tracklet in tracklets.items()}
 
     with ThreadPoolExecutor(2) as threads:

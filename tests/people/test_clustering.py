@@ -10,9 +10,9 @@ from affectfusion.face.appearance import _TEXTURE_WIDTH, _WEIGHTS
 from affectfusion.people import clustering, online
 from affectfusion.people.active_speaker import LipEvidence
 from affectfusion.people.assignment import assign_identities
-from affectfusion.people.embeddings import Appearance, Voice
+from affectfusion.people.embeddings import AppearanceStats, SpeakerStats
 from affectfusion.people.lip_sync import OFFSETS_S
-from affectfusion.people.overlap import second_speakers
+from affectfusion.people.overlap import assign_overlapped_speech
 from affectfusion.people.tracker import TrackletUpdate
 from affectfusion.people.tracklets import SpeakerTurn
 from affectfusion.segments.settings import EngineSettings
@@ -29,11 +29,11 @@ def appearance(person, noise=0.7):
         FACES[person] + noise * rng.normal(size=_TEXTURE_WIDTH)
     )
     embedding[-1] = 1
-    return Appearance(5 * embedding, 5.0, 50.0)
+    return AppearanceStats(5 * embedding, 5.0, 50.0)
 
 
 def turn(index, person, lips=None, **fields):
-    voice = Voice.of(
+    voice = SpeakerStats.from_embedding(
         l2_normalise(VOICES[person] + 0.6 * rng.normal(size=384)), 2.0, SETTINGS.speaker_embedding
     )
     return SpeakerTurn(3 * index, 3 * index + 2, voice, lips or {}, **fields)
@@ -52,7 +52,7 @@ def test_a_long_film_keeps_its_people_online_and_offline(monkeypatch):
     monkeypatch.setattr(online, "_MAX_TRACKLETS", 5)
     live, tracklets = online.OnlineIdentities(SETTINGS), []
     for number in range(1, 151):
-        tracklets += live.see({number: TrackletUpdate(appearance((number - 1) % 3))}, 1.0)
+        tracklets += live.add_frame({number: TrackletUpdate(appearance((number - 1) % 3))}, 1.0)
     faces = assign_identities(tracklets, [], SETTINGS, duration_s=150).faces
     assert [faces[t] for t in tracklets] == [t.person.name for t in tracklets] == [*"123"] * 50
 
@@ -64,7 +64,7 @@ def test_a_long_talk_keeps_its_people_online_and_offline(monkeypatch):
         [turn(index, index % 3) for index in range(150)],
     )
     for speaker_turn in turns:
-        live.hear(speaker_turn)
+        live.add_turn(speaker_turn)
     speakers = assign_identities([], turns, SETTINGS, duration_s=450).speakers
     names = ["offscreen", "offscreen-2", "offscreen-3"] * 50
     assert [speakers[t] for t in turns] == [t.speaker.name for t in turns] == names
@@ -74,7 +74,7 @@ def test_a_long_talk_keeps_its_people_online_and_offline(monkeypatch):
 def test_two_faces_in_one_frame_are_two_people_however_alike(frames):
     live = online.OnlineIdentities(SETTINGS)
     in_view = [
-        live.see({number: TrackletUpdate(appearance(0)) for number in frame}, 1.0)
+        live.add_frame({number: TrackletUpdate(appearance(0)) for number in frame}, 1.0)
         for frame in frames
     ]
     faces = assign_identities(
@@ -86,7 +86,7 @@ def test_two_faces_in_one_frame_are_two_people_however_alike(frames):
 
 @pytest.fixture
 def face():
-    return online.OnlineIdentities(SETTINGS).see({1: TrackletUpdate(appearance(0))}, 30.0)[0]
+    return online.OnlineIdentities(SETTINGS).add_frame({1: TrackletUpdate(appearance(0))}, 30.0)[0]
 
 
 def test_a_voice_is_decided_on_all_its_turns(face):
@@ -109,6 +109,6 @@ def test_a_voice_is_decided_on_all_its_turns(face):
 def test_overlap_goes_to_the_nearest_other_speaker():
     turns = [turn(0, 0), turn(1, 1), turn(2, 2, overlapped=((6.0, 7.0),))]
     identities = assign_identities([], turns, SETTINGS, duration_s=9)
-    assert second_speakers(turns, identities, SETTINGS.overlap, all_known=False) == [
-        ("offscreen-2", 6.0, 7.0)
-    ]
+    assert assign_overlapped_speech(
+        turns, identities, SETTINGS.overlap, speaker_count_known=False
+    ) == [("offscreen-2", 6.0, 7.0)]

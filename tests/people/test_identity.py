@@ -132,7 +132,7 @@ def test_given_names_name_the_people_of_a_file(recognizer, dyad, tmp_path):
 
 
 def test_split_channels_analyse_the_picture_once(recognizer, happy, monkeypatch):
-    times_s, original = [], tracker.FaceTracker.follow
+    times_s, original = [], tracker.FaceTracker.track_frame
 
     def spy(self, time_s, *arguments):
         times_s.append(time_s)

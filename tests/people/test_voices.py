@@ -9,7 +9,7 @@ import pytest
 from affectfusion import AffectFusionError, Arrays
 from affectfusion.core.arrays import l2_normalise
 from affectfusion.media.recording import Recording, read_sound
-from affectfusion.people.embeddings import SpeakerEmbeddingSettings, Voice, voice_evidence
+from affectfusion.people.embeddings import SpeakerEmbeddingSettings, SpeakerStats, voice_evidence
 from affectfusion.results.rttm import read_rttm
 from affectfusion.segments.intervals import total_duration_s
 from affectfusion.voice.segmentation import segment_speakers
@@ -118,10 +118,12 @@ def test_the_order_of_turns_does_not_change_a_voice():
     rng = np.random.default_rng(0)
     settings = SpeakerEmbeddingSettings()
     turns = [
-        Voice.of(l2_normalise(rng.normal(1, 1, 16)), rng.uniform(0.3, 6), settings)
+        SpeakerStats.from_embedding(
+            l2_normalise(rng.normal(1, 1, 16)), rng.uniform(0.3, 6), settings
+        )
         for _ in range(9)
     ]
-    sums = [sum(order, Voice()) for order in (turns[1:], turns[:0:-1])]
+    sums = [sum(order, SpeakerStats()) for order in (turns[1:], turns[:0:-1])]
     assert np.ptp(voice_evidence(sums, turns[:1], settings)) < 1e-9
 
 

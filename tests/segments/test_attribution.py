@@ -34,7 +34,7 @@ def test_any_attribution_gives_one_segment_at_a_time(windows, data):
     assert len(tracklets) > 3 and len(turns) > 2
     faces = {}
     for tracklet in tracklets:
-        taken = {name for other, name in faces.items() if other.number in tracklet.seen_with}
+        taken = {name for other, name in faces.items() if other.number in tracklet.cannot_link}
         faces[tracklet] = data.draw(st.sampled_from([None, *sorted({"1", "2", "3"} - taken)]))
     speakers = {turn: data.draw(st.sampled_from(["1", "2", "offscreen"])) for turn in turns}
     parts = [

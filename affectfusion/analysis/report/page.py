@@ -11,7 +11,7 @@ from affectfusion.analysis.inter_rater import CODER_PAIR_KEY
 from affectfusion.analysis.report.charts import plot_synchrony, plot_time_course
 from affectfusion.analysis.report.findings import Findings
 from affectfusion.analysis.report.rendering import render_template
-from affectfusion.people.names import in_words
+from affectfusion.people.names import person_display_name
 from affectfusion.views.colours import colours
 from affectfusion.views.wording import headline
 
@@ -49,7 +49,7 @@ def _describe_people(people: DataFrame, labels: Sequence[str]) -> list[dict[str,
     """Convert each person's row to a dict, with None for NaN, a `title` and a `headline`."""
     rows = people.astype(object).where(people.notna(), None).to_dict("records")
     for row in rows:
-        person = f"{Path(row['file']).name}, {in_words(row['person'])}"
+        person = f"{Path(row['file']).name}, {person_display_name(row['person'])}"
         row["title"] = f"{row['participant']} ({person})" if row.get("participant") else person
         row["headline"] = headline({label: row[f"share_{label}"] or 0 for label in labels})
     return rows

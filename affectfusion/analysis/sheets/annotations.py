@@ -7,7 +7,7 @@ from pathlib import Path
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import CODER_WORDS
 from affectfusion.core.notices import format_list
-from affectfusion.people.names import OFFSCREEN, face_number
+from affectfusion.people.names import OFFSCREEN, parse_face_number
 from affectfusion.resolver.people import Roster
 from affectfusion.resolver.rows import NoMatchError
 from affectfusion.results.tiers import Tier
@@ -101,6 +101,6 @@ def match_tiers(
 
 def _is_someone_else(name: str, roster: Roster, file: str) -> bool:
     """Tell whether a name that nobody in the recording has must belong to a different person."""
-    if face_number(name) or _NUMBERED_PERSON.fullmatch(name) or name.startswith(OFFSCREEN):
+    if parse_face_number(name) or _NUMBERED_PERSON.fullmatch(name) or name.startswith(OFFSCREEN):
         return True
     return roster.is_known_name(name) and file not in roster.match_participant(name)

@@ -11,7 +11,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import find_heading, normalise_heading
 from affectfusion.core.notices import format_list
 from affectfusion.core.sheets import NoHeader, Row, normalise_text, read_rows
-from affectfusion.people.names import face_number
+from affectfusion.people.names import parse_face_number
 from affectfusion.resolver.people import Roster, Who
 from affectfusion.resolver.rows import RowResolver, ambiguous_participant_error
 
@@ -179,4 +179,6 @@ def _normalise_cells(row: Row) -> list[str]:
 
 def _has_name(who: Who, participant: str) -> bool:
     """Tell whether `review` or `--segments` named a person so. A face's number is no such name."""
-    return not face_number(who.person) and normalise_text(who.person) == normalise_text(participant)
+    return not parse_face_number(who.person) and normalise_text(who.person) == normalise_text(
+        participant
+    )

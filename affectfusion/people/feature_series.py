@@ -7,7 +7,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 
 
-class Track(NamedTuple):
+class FeatureSeries(NamedTuple):
     """A measure over time, such as a face's box, mesh or head pose.
 
     Attributes
