@@ -22,7 +22,7 @@ from affectfusion.people.tracklets import Person
 from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 from affectfusion.segments.intervals import TimeRegion
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.segments.settings import EngineSettings
 

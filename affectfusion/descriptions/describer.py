@@ -20,7 +20,7 @@ from affectfusion.people.tracklets import Person
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Gesture, Prediction
 from affectfusion.segments.candidate import Candidate
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 @dataclass(frozen=True)

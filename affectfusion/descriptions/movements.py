@@ -13,7 +13,7 @@ from affectfusion.face.action_units import (
     landmark_offsets,
 )
 from affectfusion.face.gaze import estimate_gaze
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # The feature series that the engine must extract for `Movements`.
 NEEDS = ("mesh", "pose", "sides")

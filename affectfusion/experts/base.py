@@ -11,7 +11,7 @@ from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.branches import Branch, branch_named, with_built_in
 from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # Confidences are raised to at least this before their logarithm is taken.
 _MIN_CONFIDENCE = 1e-6

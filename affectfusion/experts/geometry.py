@@ -9,7 +9,7 @@ from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face.average import normalise_proportions
 from affectfusion.face.geometry import landmark_angles, landmark_coordinates, landmark_distances
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from affectfusion.core.networks import Network
 from affectfusion.experts.standard import FrameExpert
 from affectfusion.face.geometry import landmark_coordinates
 from affectfusion.face.keyframes import select_key_frames
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # The most frames of one segment that the network is run on.
 _KEY_FRAMES = 8

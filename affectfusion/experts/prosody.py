@@ -7,7 +7,7 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.voice.formants import wideband
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import log_mel_db, mfcc, normalise_level

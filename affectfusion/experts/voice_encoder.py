@@ -9,7 +9,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.voice.encoding import encode_and_pool
 
 

@@ -61,7 +61,7 @@ class Analysis(threading.Thread):
     def run(self) -> None:
         try:
             for predictions in drain_source(self.feed, self._push, self._finish):
-                self.view.update(predictions, self.stream.segmenter.faces.in_view)
+                self.view.update(predictions, self.stream.segmenter.faces.visible_meshes)
                 for prediction in predictions:
                     self._sink(prediction)
         except Exception as error:

@@ -18,7 +18,7 @@ from affectfusion.experts import Expert, Head
 from affectfusion.experts.base import branches_of, geometric_mean
 from affectfusion.model.scales import Scale
 from affectfusion.model.stacker import Stacker
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 @dataclass(frozen=True)

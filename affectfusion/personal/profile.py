@@ -26,7 +26,7 @@ from affectfusion.core.seals import file_checksum
 from affectfusion.face.action_units import landmark_offsets
 from affectfusion.model.migrations import vector_name_1
 from affectfusion.model.model import Model
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.voice.prosody import prosody
 
 # The name and the version of the file format, as the header states them.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.voice.prosody import level_dbfs
 
 

@@ -20,7 +20,7 @@ from affectfusion.segments.candidate import Candidate
 from affectfusion.segments.face_buffer import FaceBuffer
 from affectfusion.segments.grid import split_on_grid
 from affectfusion.segments.intervals import TimeRegion
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.voice.prosody import prosody
 

@@ -17,7 +17,7 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.task import Task
 from affectfusion.segments.candidate import Candidate, WindowCandidates
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # Finished segments stay in memory for this many seconds, so that a correction can learn from them.
 _HISTORY_S = 15.0

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from affectfusion.people.tracklets import Intervals, Person, SpeakerTurn, Tracklet
 from affectfusion.segments.intervals import TimeRegion, clip_intervals, total_duration_s
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 @dataclass(frozen=True)

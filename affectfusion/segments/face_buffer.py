@@ -55,7 +55,7 @@ class FaceBuffer:
         The face pipeline. A caller may run it ahead, and add the `AnalysedFrame`s instead.
     faults
         The intervals whose frames could not be read, or not be analysed in full.
-    in_view
+    visible_meshes
         The newest frame's meshes in pixels, by person's name, for display.
     frame_duration_s
         How long the newest analysed frame lasts.
@@ -67,7 +67,7 @@ class FaceBuffer:
         self.identities = OnlineIdentities(settings, speakers)
         self.pipeline = FacePipeline(needs, fps, settings)
         self.faults: list[Fault] = []
-        self.in_view: dict[str, Array] = {}
+        self.visible_meshes: dict[str, Array] = {}
         self.frame_duration_s = 1 / fps
         self._frames: deque[_BufferedFrame] = deque()
         self._needed_from_s: dict[object, float] = {}
@@ -90,7 +90,9 @@ class FaceBuffer:
         updates = {number: face.update for number, face in analysis.faces.items()}
         tracklets = self.identities.add_frame(updates, self.frame_duration_s)
         faces = dict(zip(tracklets, analysis.faces.values(), strict=True))
-        self.in_view = {tracklet.person.name: face.points for tracklet, face in faces.items()}
+        self.visible_meshes = {
+            tracklet.person.name: face.points for tracklet, face in faces.items()
+        }
         features = {tracklet: face.features for tracklet, face in faces.items()}
         self._frames.append(_BufferedFrame(frame.time_s, analysis.picture_changed, features))
 

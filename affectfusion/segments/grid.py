@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from affectfusion.segments.intervals import TimeRegion
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # A time within this many seconds of a step's edge counts as on it, to absorb rounding errors.
 _TOLERANCE_S = 1e-6

@@ -25,7 +25,7 @@ from affectfusion.segments.candidate_generation import generate_candidates
 from affectfusion.segments.expression_changes import split_at_expression_changes
 from affectfusion.segments.face_buffer import DEFAULT_FPS, FaceBuffer
 from affectfusion.segments.intervals import TimeRegion
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.segments.turns import TurnDetector, WindowTurn
 from affectfusion.segments.window_boundaries import find_window_length

@@ -20,7 +20,7 @@ from affectfusion.descriptions.cues import FEATURES, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
 from affectfusion.descriptions.movements import NEEDS, Movements
 from affectfusion.scoring.settings import Settings
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.training.data.cache import Cache, Measure
 
 # The label of a clip that shows no cue.

@@ -24,7 +24,7 @@ from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.texture import lbp_histograms
 from affectfusion.people.feature_series import FeatureSeries
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 @pytest.fixture

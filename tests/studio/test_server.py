@@ -59,7 +59,7 @@ class Tab:
         analysis = self.session.analysis
         for event in (event for event in self.played.events() if event.time_s >= since_s):
             rows = list(analysis.stream.push(event))
-            analysis.view.update(rows, analysis.stream.segmenter.faces.in_view)
+            analysis.view.update(rows, analysis.stream.segmenter.faces.visible_meshes)
             for row in rows:
                 self.session._on_prediction(row)
         return self

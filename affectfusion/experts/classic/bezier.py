@@ -14,7 +14,7 @@ from affectfusion.experts.standard import FrameExpert
 from affectfusion.face import landmarks as at
 from affectfusion.face.action_units import landmark_offsets
 from affectfusion.face.average import normalise_proportions
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 def _halves(ring: list[int]) -> list[list[int]]:

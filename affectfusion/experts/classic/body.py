@@ -15,7 +15,7 @@ from affectfusion.estimators.canonical import cca
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.geometry import landmark_distances
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # The joints are sampled at this interval, in seconds.
 _STEP_S = 0.2

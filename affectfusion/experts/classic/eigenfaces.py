@@ -16,7 +16,7 @@ from affectfusion.core.networks import Network
 from affectfusion.experts.base import Expert, Head, TrainingSet, geometric_mean
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import equalised_thumbnails
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # A thumbnail's side, in pixels.
 _SIDE = 32

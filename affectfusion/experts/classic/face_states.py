@@ -15,7 +15,7 @@ from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
 from affectfusion.face.states import FACE_STATES, face_states
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 def _non_default_states() -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert
 from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # Action-unit intensities run from 0 to this.
 _MAX_INTENSITY = 5

@@ -14,7 +14,7 @@ from affectfusion.core.networks import Network
 from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet, mean_and_std
 from affectfusion.face.geometry import landmark_angles, landmark_distances
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # A group gets its own SVM only if it has at least this many segments of every class.
 _MIN_PER_CLASS = 4

@@ -17,7 +17,7 @@ from affectfusion.core.extras import require_extra
 from affectfusion.core.networks import Network
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.geometry import landmark_distances
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # hmmlearn warns whenever a step lowers the likelihood, which our smoothing priors may well do.
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)

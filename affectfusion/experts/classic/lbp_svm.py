@@ -16,7 +16,7 @@ from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.experts.keyframe_cnn import key_crops
 from affectfusion.face.texture import lbp_histograms
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 
 @dataclass(frozen=True)

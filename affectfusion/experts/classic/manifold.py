@@ -17,7 +17,7 @@ from affectfusion.core.networks import Network
 from affectfusion.estimators.export import export_graph
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face.texture import lbp_histograms
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # A frame is linked to at most this many nearest neighbours in its class.
 _NEIGHBOURS = 200

@@ -19,7 +19,7 @@ from affectfusion.estimators.classifiers import make_scaled_classifier
 from affectfusion.experts.base import Expert, Head, TrainingSet
 from affectfusion.face import landmarks as at
 from affectfusion.face.average import normalise_proportions
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # The landmarks of each part of the face.
 PARTS = {

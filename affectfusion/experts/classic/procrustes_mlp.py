@@ -15,7 +15,7 @@ from affectfusion.core.arrays import Array, softmax
 from affectfusion.core.networks import Network
 from affectfusion.experts.base import Expert, Head, TrainingSet, geometric_mean
 from affectfusion.face import landmarks as at
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 
 # Four points in each of five regions: the brows, the eyes and the mouth.
 _POINTS = [

@@ -16,7 +16,7 @@ from affectfusion.core.workers import WorkerDied, Workers
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
 from affectfusion.face.extractors import ALWAYS_EXTRACTED, FACE_EXTRACTORS
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.segments.settings import EngineSettings
 from affectfusion.training.data.fingerprints import fingerprint
 from affectfusion.training.data.store import Store

@@ -14,7 +14,7 @@ from affectfusion.core.networks import Network
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
 from affectfusion.results.merging import weight_of
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.training.data.augment import another_recording
 from affectfusion.training.data.cache import Cache, Measure
 from affectfusion.training.data.fingerprints import NoSource, fingerprint

@@ -15,7 +15,7 @@ from affectfusion.core.keys import hash_key
 from affectfusion.core.networks import Network
 from affectfusion.core.progress import Progress
 from affectfusion.corpora.clip import Clip
-from affectfusion.segments.records import Segment
+from affectfusion.segments.segment import Segment
 from affectfusion.training.config import Finetune
 from affectfusion.training.data.cache import Cache, Measure, engine_key
 from affectfusion.training.data.fingerprints import fingerprint
