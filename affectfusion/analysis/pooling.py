@@ -23,7 +23,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_list
 from affectfusion.media.paths import common_prefix_length, printable_path
 from affectfusion.resolver.identity import RecordingIdentity
-from affectfusion.resolver.recordings import Recordings, parts_of
+from affectfusion.resolver.recordings import RecordingIndex, reversed_parts
 from affectfusion.results.correcting import corrected
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.reach import ByFile
@@ -79,7 +79,7 @@ class Pool:
     """
 
     files: Sequence[ResultsFile]
-    recordings: Recordings
+    recordings: RecordingIndex
     rows: DataFrame
 
     @cached_property
@@ -172,7 +172,7 @@ def load_and_pool(paths: Sequence[Path], notes: list[str]) -> Pool:
         tables[index] = _rename_recordings(tables[index], names)
         if names:
             files.append(ResultsFile(paths[index], sidecars[index], names))
-    return Pool(files, Recordings(identities), pandas.concat(tables, ignore_index=True))
+    return Pool(files, RecordingIndex(identities), pandas.concat(tables, ignore_index=True))
 
 
 def _probability_columns(table: DataFrame) -> list[str]:
@@ -182,7 +182,7 @@ def _probability_columns(table: DataFrame) -> list[str]:
 def _identify(name: str, results_path: Path, sidecar: Mapping[str, Any]) -> RecordingIdentity:
     if name == _LIVE:
         return RecordingIdentity(results_path.name)
-    return RecordingIdentity.of(name, sidecar, results_path.parent)
+    return RecordingIdentity.from_sidecar(name, sidecar, results_path.parent)
 
 
 def _rename_recordings(table: DataFrame, new_names: Mapping[str, str]) -> DataFrame:
@@ -237,7 +237,7 @@ def _blocking_keys(entry: _Entry) -> list[object]:
 
 def _base_name(identity: RecordingIdentity) -> tuple[str, ...]:
     """Return the last part of a recording's name, normalised. An empty name has no parts."""
-    return parts_of(identity.name)[:1]
+    return reversed_parts(identity.name)[:1]
 
 
 def _is_same_recording(first: _Entry, second: _Entry) -> bool:
@@ -252,7 +252,7 @@ def _is_same_recording(first: _Entry, second: _Entry) -> bool:
         return same_location
     # Only the names are left. They must be equal, or one an absolute path that ends in the other.
     shorter, longer = sorted((a.name, b.name), key=len)
-    shorter_parts, longer_parts = parts_of(shorter), parts_of(longer)
+    shorter_parts, longer_parts = reversed_parts(shorter), reversed_parts(longer)
     if Path(longer).is_absolute():
         return common_prefix_length([shorter_parts, longer_parts]) == len(shorter_parts)
     return shorter_parts == longer_parts

@@ -10,7 +10,7 @@ from pandas import DataFrame, Series
 
 from affectfusion.analysis.pooling import Pool
 from affectfusion.analysis.series import PERSON_KEY
-from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.results.columns import Columns
 from affectfusion.results.correcting import fitted
 from affectfusion.results.reach import ByFile, by_file
@@ -57,12 +57,14 @@ class ReviewedResults:
 
     def build_roster(self) -> Roster:
         """Make the roster by which the rows of sheets are matched to these people."""
-        with_face = {Who(*key) for key, count in self._face_row_counts.items() if count}
+        with_face = {PersonKey(*key) for key, count in self._face_row_counts.items() if count}
         roster = Roster(self.pool.recordings, self.people, with_face)
         for file, corrections in self.corrections.items():
             renaming = Renaming(corrections)
             for correction in corrections:
-                roster.renamed[Who(file, correction.person)] = renaming.of_person(correction.person)
+                roster.renamed[PersonKey(file, correction.person)] = renaming.of_person(
+                    correction.person
+                )
         return roster
 
     def count_corrections(self) -> dict[str, int]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from affectfusion.core.sheets import normalise_text
 from affectfusion.media.paths import common_prefix_length
-from affectfusion.resolver.file_names import FileNameMatch, FileNames
-from affectfusion.resolver.people import Who
+from affectfusion.resolver.file_names import FileNameMatch, FileNameMatcher
+from affectfusion.resolver.people import PersonKey
 from affectfusion.resolver.tokens import strip_generic_words
 
 
 def coders_by_file_name(
-    people_by_path: Mapping[Path, Collection[Who]], matcher: FileNames
+    people_by_path: Mapping[Path, Collection[PersonKey]], matcher: FileNameMatcher
 ) -> dict[Path, str]:
     """Name each file's coder by what its name says besides the recording, or else by its folder.
 
@@ -44,7 +44,7 @@ def coders_by_file_name(
     `a/final.csv`, `b/final.csv`, both coding p01   a/final and b/final
     ==============================================  ====================
     """
-    matches = {path: matcher.scope(path) for path in people_by_path}
+    matches = {path: matcher.match_file(path) for path in people_by_path}
 
     def codes_other_recordings(path: Path) -> bool:
         return any(who.file not in matches[path].recordings for who in people_by_path[path])

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from affectfusion.media.paths import common_prefix_length, is_recording
 from affectfusion.resolver.identity import RecordingIdentity
-from affectfusion.resolver.recordings import Recordings, parts_of
+from affectfusion.resolver.recordings import RecordingIndex, reversed_parts
 from affectfusion.resolver.tokens import (
     GENERIC_WORDS,
     PERSON_ID_PATTERNS,
@@ -34,7 +34,7 @@ class FileNameMatch(NamedTuple):
     recordings
         The names of the matching recordings. These are all recordings if the file is named after
         none, and none if it is named after a recording that the study lacks.
-    named
+    names_someone
         Whether the file or its folder is named after a recording or a participant, present or not.
     participant
         The participant ID in the file's name, as a normalised token, or "".
@@ -45,13 +45,13 @@ class FileNameMatch(NamedTuple):
     """
 
     recordings: list[str]
-    named: bool
+    names_someone: bool
     participant: str
     remainder: str
     folder: Path
 
 
-class FileNames:
+class FileNameMatcher:
     """Matches file names, folder names and IDs to recordings, by the tokens that they share.
 
     In the private methods, a set of candidates is None where nothing has named a recording, and
@@ -66,7 +66,7 @@ class FileNames:
     """
 
     def __init__(
-        self, recordings: Recordings, participants: Mapping[str, Collection[str]] | None = None
+        self, recordings: RecordingIndex, participants: Mapping[str, Collection[str]] | None = None
     ) -> None:
         self._order = {identity.name: index for index, identity in enumerate(recordings)}
         self._by_participant = participants or {}
@@ -92,7 +92,7 @@ class FileNames:
         self._id_patterns = {id_pattern(token) for token in known_tokens} - {""}
         self._media_stems = cache(_list_media_stems)
 
-    def scope(self, path: Path) -> FileNameMatch:
+    def match_file(self, path: Path) -> FileNameMatch:
         """Find the recordings that a side file is for.
 
         The candidates are narrowed in three steps: by a recording's whole stem within the file's
@@ -139,7 +139,7 @@ class FileNames:
             remainder = remainder[:start] + remainder[end:]
         return FileNameMatch(
             recordings=self._in_order(self._order if candidates is None else candidates),
-            named=candidates is not None,
+            names_someone=candidates is not None,
             participant=participant,
             remainder=collapse_separators(remainder),
             folder=folder,
@@ -281,7 +281,7 @@ def _has_id(tokens: Iterable[str]) -> bool:
 
 def _parts_from_root(identity: RecordingIdentity) -> tuple[str, ...]:
     """Split a recording's path, or else its name, into normalised parts with the file's last."""
-    return parts_of(str(identity.path or identity.name))[::-1] or ("",)
+    return reversed_parts(str(identity.path or identity.name))[::-1] or ("",)
 
 
 def _list_media_stems(folder: Path) -> list[tuple[str, ...]]:

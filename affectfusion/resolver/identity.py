@@ -29,7 +29,7 @@ class RecordingIdentity:
         The hash of its content when it was scored.
     duration_s
         Its length in seconds.
-    sound
+    audio_path
         The separately recorded audio file that it was scored with.
     """
 
@@ -37,10 +37,12 @@ class RecordingIdentity:
     path: Path | None = None
     fingerprint: str = ""
     duration_s: float = 0.0
-    sound: Path | None = None
+    audio_path: Path | None = None
 
     @classmethod
-    def of(cls, name: str, sidecar: Mapping[str, Any], *folders: Path) -> "RecordingIdentity":
+    def from_sidecar(
+        cls, name: str, sidecar: Mapping[str, Any], *folders: Path
+    ) -> "RecordingIdentity":
         """Read a recording's identity from the sidecar of its results.
 
         Parameters
@@ -72,7 +74,7 @@ class RecordingIdentity:
         return bool(self.path and is_file(self.path))
 
     @cached_property
-    def content(self) -> str:
+    def known_fingerprint(self) -> str:
         """The stored fingerprint, or else that of the file now at its path. It may be empty."""
         return self.fingerprint or (fingerprint(self.path) if self.path else "")
 

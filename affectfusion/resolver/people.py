@@ -11,15 +11,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from affectfusion.people.names import OFFSCREEN, person_display_name
-from affectfusion.resolver.file_names import FileNames
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.file_names import FileNameMatcher
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.resolver.tokens import normalise_token
 
 # The spellings of a face's number, such as `Person 1`, `person_01` and a spreadsheet's `1.0`.
 _FACE_NUMBER = re.compile(r"(?i)^(?:person)?[ _]*0*(?P<number>\d+)(?:[.,]0)?$")
 
 
-class Who(NamedTuple):
+class PersonKey(NamedTuple):
     """One person in one recording, by the results' `file` and `person` columns."""
 
     file: str
@@ -49,19 +49,19 @@ class Roster:
 
     def __init__(
         self,
-        recordings: Recordings,
+        recordings: RecordingIndex,
         people: Mapping[str, Sequence[str]],
-        with_face: Collection[Who],
+        with_face: Collection[PersonKey],
     ) -> None:
         self.recordings = recordings
         self.people = people
-        self.renamed: dict[Who, str] = {}
-        self.participant_ids: dict[Who, str] = {}
+        self.renamed: dict[PersonKey, str] = {}
+        self.participant_ids: dict[PersonKey, str] = {}
         self._with_face = with_face
-        self._in_participants_sheet: set[Who] = set()
-        self._by_id_token: dict[str, list[Who]] = defaultdict(list)
+        self._in_participants_sheet: set[PersonKey] = set()
+        self._by_id_token: dict[str, list[PersonKey]] = defaultdict(list)
 
-    def add_participants(self, ids: Mapping[Who, str]) -> None:
+    def add_participants(self, ids: Mapping[PersonKey, str]) -> None:
         """Register the people who have a row in a participants sheet, each with their ID or ""."""
         self._in_participants_sheet |= ids.keys()
         for who, participant in ids.items():
@@ -72,12 +72,12 @@ class Roster:
         vars(self).pop("file_name_matcher", None)
 
     @cached_property
-    def file_name_matcher(self) -> FileNames:
+    def file_name_matcher(self) -> FileNameMatcher:
         """The matcher of file names to this study's recordings and participants."""
         files_by_id = {
             token: {who.file for who in people} for token, people in self._by_id_token.items()
         }
-        return FileNames(self.recordings, files_by_id)
+        return FileNameMatcher(self.recordings, files_by_id)
 
     def match_person(self, file: str, name: str) -> str | None:
         """Find the person whom a name means in one recording. None unless exactly one matches.
@@ -93,7 +93,7 @@ class Roster:
         if len(by_id) == 1:
             return by_id[0]
         short_name = _FACE_NUMBER.sub(r"\g<number>", name)
-        wanted = self.renamed.get(Who(file, short_name), short_name).casefold()
+        wanted = self.renamed.get(PersonKey(file, short_name), short_name).casefold()
         matches = [
             person
             for person in people
@@ -147,7 +147,7 @@ class Roster:
         """List a recording's subjects who have no participant ID."""
         return [name for name in self.subjects(file) if (file, name) not in self.participant_ids]
 
-    def _people_with_id(self, name: str) -> list[Who]:
+    def _people_with_id(self, name: str) -> list[PersonKey]:
         """Find the people with a participant ID.
 
         Spreadsheets turn `007` into `7`, so `7` matches it too, unless several IDs give that token.
@@ -160,11 +160,11 @@ class Roster:
         return exact or (candidates if is_unambiguous else [])
 
     @cached_property
-    def _by_given_name(self) -> dict[str, list[Who]]:
+    def _by_given_name(self) -> dict[str, list[PersonKey]]:
         """The people whom a user has named, unlike `1` or `offscreen`, by their name's token."""
         index = defaultdict(list)
         for file, people in self.people.items():
             for person in people:
                 if person_display_name(person) == person:
-                    index[normalise_token(person)].append(Who(file, person))
+                    index[normalise_token(person)].append(PersonKey(file, person))
         return index

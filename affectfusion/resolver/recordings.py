@@ -32,7 +32,7 @@ class _MatchScore(NamedTuple):
     common_suffix_length: int
 
 
-class Recordings:
+class RecordingIndex:
     """An index of the recordings in some results or in a batch.
 
     Iterating gives their identities. A recording's name, which is what the matching methods return,
@@ -43,12 +43,12 @@ class Recordings:
         self._by_name = {identity.name: identity for identity in identities}
 
     @classmethod
-    def of_results(cls, names: Iterable[str], sidecar: Mapping[str, Any]) -> "Recordings":
+    def from_results(cls, names: Iterable[str], sidecar: Mapping[str, Any]) -> "RecordingIndex":
         """Index the recordings in the results' `file` column, with what their sidecar stores."""
-        return cls(RecordingIdentity.of(name, sidecar) for name in names)
+        return cls(RecordingIdentity.from_sidecar(name, sidecar) for name in names)
 
     @classmethod
-    def of_paths(cls, paths: Iterable[Path]) -> "Recordings":
+    def from_paths(cls, paths: Iterable[Path]) -> "RecordingIndex":
         """Index files on disk, each under the name that results would give it."""
         return cls(RecordingIdentity(printable_path(path), path.absolute()) for path in paths)
 
@@ -61,7 +61,7 @@ class Recordings:
     def __getitem__(self, name: str) -> RecordingIdentity:
         return self._by_name[name]
 
-    def of_file(self, path: Path) -> str:
+    def match_file(self, path: Path) -> str:
         """Find the recording that a file is, even if it was moved or renamed after scoring.
 
         Raises
@@ -73,10 +73,10 @@ class Recordings:
         names = list(self._best_matches(path, fingerprint(path)))
         if len(names) == 1:
             return names[0]
-        same_name = [identity.name for identity in self._ending_in(parts_of(path.name))]
+        same_name = [identity.name for identity in self._ending_in(reversed_parts(path.name))]
         if names:
             problem = f"fits several recordings in these results, such as: {format_list(names)}"
-        elif any(self[name].content for name in same_name) and path.is_file():
+        elif any(self[name].known_fingerprint for name in same_name) and path.is_file():
             problem = (
                 f"is not the {format_list(same_name)} of these results: its content differs. If it was "
                 "edited or converted, score it again"
@@ -86,7 +86,7 @@ class Recordings:
             problem = f"is not among the recordings in these results, such as: {others}"
         raise UsageError(f"{path} {problem}.")
 
-    def of_name(self, path: Path) -> str:
+    def match_file_or_suffix(self, path: Path) -> str:
         """Find the recording that a file is or, where no such file exists, that ends in this path.
 
         So `p01/talk` matches `videos/p01/talk.mp4`.
@@ -96,14 +96,16 @@ class Recordings:
         UsageError
             If it matches none, or several.
         """
-        names = [identity.name for identity in self._ending_in(parts_of(printable_path(path)))]
+        names = [
+            identity.name for identity in self._ending_in(reversed_parts(printable_path(path)))
+        ]
         if is_file(path) or not names:
-            return self.of_file(path)
+            return self.match_file(path)
         if len(names) > 1:
             raise UsageError(f"{path} fits several recordings, such as: {format_list(names)}.")
         return names[0]
 
-    def of_files(self, files: Iterable[tuple[Path, str]]) -> dict[tuple[Path, str], str]:
+    def match_files(self, files: Iterable[tuple[Path, str]]) -> dict[tuple[Path, str], str]:
         """Match many files at once, where each recording goes to the files that match it best.
 
         Parameters
@@ -137,7 +139,7 @@ class Recordings:
                     names[path, content_hash] = name
         return names
 
-    def named(self, cells: Iterable[str], sheet: Path) -> dict[str, str]:
+    def match_cells(self, cells: Iterable[str], sheet: Path) -> dict[str, str]:
         """Match the cells of a sheet's `file` column to recordings.
 
         Parameters
@@ -173,7 +175,7 @@ class Recordings:
         """
         names, foreign_cells = {}, set()
         for cell in dict.fromkeys(cells):
-            if not parts_of(cell):
+            if not reversed_parts(cell):
                 continue
             matches = self._match_local_path(cell, sheet)
             if not matches:
@@ -190,7 +192,7 @@ class Recordings:
         # recording. So a foreign path counts only if no cell puts the recording in another folder.
         folders_by_name = defaultdict(set)
         for cell, name in names.items():
-            if folder := parts_of(cell)[1:]:
+            if folder := reversed_parts(cell)[1:]:
                 folders_by_name[name].add(folder)
         return {
             cell: name
@@ -198,24 +200,24 @@ class Recordings:
             if cell not in foreign_cells or len(folders_by_name[name]) == 1
         }
 
-    def moved(self, path: str) -> str | None:
+    def match_moved_path(self, path: str) -> str | None:
         """Match a path from before the study was moved. None unless exactly one recording matches.
 
         The path must end in all that follows the recordings' common folder. With `new/p01/talk.mp4`
         and `new/p02/talk.mp4`, `old/p01/talk.mp4` matches the first, and `old/talk.mp4` neither.
         """
-        parts = parts_of(path)
+        parts = reversed_parts(path)
         names = [
             identity.name
             for identity in self._ending_in(parts[:1])
-            if common_prefix_length([parts, parts_of(identity.name)])
+            if common_prefix_length([parts, reversed_parts(identity.name)])
             >= self._min_suffix_length(identity)
         ]
         return names[0] if len(names) == 1 else None
 
     def _min_suffix_length(self, identity: RecordingIdentity) -> int:
         """Count the parts of a recording's name below the folder that holds all recordings."""
-        return len(parts_of(identity.name)) - self._common_folder_depth
+        return len(reversed_parts(identity.name)) - self._common_folder_depth
 
     def _match_local_path(self, cell: str, sheet: Path) -> list[str]:
         """Match a cell as a path from the sheet's folder, as a name, or else as a path suffix."""
@@ -226,7 +228,7 @@ class Recordings:
             return list(self._best_matches(path, fingerprint(path)))
         if cell in self._by_name:
             return [cell]
-        names = [identity.name for identity in self._ending_in(parts_of(cell))]
+        names = [identity.name for identity in self._ending_in(reversed_parts(cell))]
         # Letter case decides only between recordings whose names differ in nothing else.
         differ_only_in_case = len({name.casefold() for name in names}) == 1
         same_case = [name for name in names if _normalise_slashes(cell) in _normalise_slashes(name)]
@@ -240,7 +242,7 @@ class Recordings:
         """
         if is_file(_path_from_sheet(sheet, cell)):
             return []
-        parts = parts_of(cell)
+        parts = reversed_parts(cell)
         is_absolute = bool(PureWindowsPath(cell).root)
         for length in range(len(parts) - 1, 0, -1):
             names = [
@@ -258,7 +260,7 @@ class Recordings:
         Where both fingerprints are known, they must be equal. Otherwise the file must be at the
         recording's path, or share a path suffix of `_min_suffix_length` with it.
         """
-        parts = parts_of(printable_path(path.absolute()))
+        parts = reversed_parts(printable_path(path.absolute()))
         at_same_path = self._by_real_path.get(_real_path(path), [])
         candidates = (
             self._by_fingerprint.get(content_hash)
@@ -271,8 +273,8 @@ class Recordings:
                 common_prefix_length([parts, known]) for known in _known_paths(identity)
             )
             same_path = identity.name in at_same_path
-            if content_hash and identity.content:
-                is_match = same_fingerprint = content_hash == identity.content
+            if content_hash and identity.known_fingerprint:
+                is_match = same_fingerprint = content_hash == identity.known_fingerprint
             else:
                 same_fingerprint = False
                 is_match = same_path or suffix_length >= self._min_suffix_length(identity)
@@ -299,7 +301,7 @@ class Recordings:
     def _by_whole_name(self) -> dict[ReversedParts, list[RecordingIdentity]]:
         index = defaultdict(list)
         for identity in self:
-            for parts in _with_and_without_extension(parts_of(identity.name)):
+            for parts in _with_and_without_extension(reversed_parts(identity.name)):
                 index[parts].append(identity)
         return index
 
@@ -325,11 +327,11 @@ class Recordings:
     @cached_property
     def _common_folder_depth(self) -> int:
         """The number of folders that all recordings' names begin with."""
-        folders = (parts_of(name)[1:] for name in self._by_name)
+        folders = (reversed_parts(name)[1:] for name in self._by_name)
         return common_prefix_length(parts[::-1] for parts in folders)
 
 
-def parts_of(path: str) -> ReversedParts:
+def reversed_parts(path: str) -> ReversedParts:
     """Split a path from any operating system into normalised parts, with the file's name first.
 
     `./Videos/P01.mp4` gives `("p01.mp4", "videos")`, and so does the same with backslashes. Unicode
@@ -341,7 +343,7 @@ def parts_of(path: str) -> ReversedParts:
 
 def _known_paths(identity: RecordingIdentity) -> tuple[ReversedParts, ReversedParts]:
     """Split a recording's name, and its path on disk, which may be empty."""
-    return parts_of(identity.name), parts_of(str(identity.path or ""))
+    return reversed_parts(identity.name), reversed_parts(str(identity.path or ""))
 
 
 def _with_and_without_extension(parts: ReversedParts) -> set[ReversedParts]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_count, format_list
 from affectfusion.core.sheets import Row
-from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.tokens import normalise_token
 
 
@@ -68,14 +68,14 @@ class RowResolver:
         self._path = rows[0].table
         self._row_count = len(rows)
         self._unmatched: list[Row] = []
-        self.name_match = roster.file_name_matcher.scope(self._path)
+        self.name_match = roster.file_name_matcher.match_file(self._path)
         if not use_sheet_name:
             self.name_match = self.name_match._replace(
-                recordings=list(roster.people), named=False, participant=""
+                recordings=list(roster.people), names_someone=False, participant=""
             )
         self._sheet_recordings = set(self.name_match.recordings)
         cells = [row.required(file_column) for row in rows] if file_column else []
-        self._recording_by_cell = roster.recordings.named(cells, self._path)
+        self._recording_by_cell = roster.recordings.match_cells(cells, self._path)
         # The participant IDs that the sheet has for each recording. Without a file column, all of
         # them are under None.
         self._ids_by_recording: dict[str | None, set[str]] = defaultdict(set)
@@ -89,7 +89,7 @@ class RowResolver:
             return row.required(self._participant_column)
         return row.cells.get(self._participant_column, "")
 
-    def resolve(self, row: Row) -> list[Who]:
+    def resolve(self, row: Row) -> list[PersonKey]:
         """Find the people who match everything that a row and its sheet say.
 
         A row that matches nobody is remembered for `report_unmatched`.
@@ -105,7 +105,7 @@ class RowResolver:
             candidates_by_file = self._candidates_by_participant(row)
         people = []
         for file, candidates in candidates_by_file.items():
-            people += [Who(file, person) for person in self._choose(row, file, candidates)]
+            people += [PersonKey(file, person) for person in self._choose(row, file, candidates)]
         if not people:
             self._unmatched.append(row)
         return people
@@ -157,7 +157,7 @@ class RowResolver:
         if not participant:
             return dict.fromkeys(self.name_match.recordings)
         matches = self._roster.match_participant(participant)
-        if not matches and self.name_match.named and len(self._ids_by_recording[None]) == 1:
+        if not matches and self.name_match.names_someone and len(self._ids_by_recording[None]) == 1:
             # The ID is unknown, but it is the only one in a sheet that is named after a recording.
             matches = {
                 file: self._roster.subjects_without_id(file) for file in self.name_match.recordings

@@ -7,12 +7,12 @@ from typing import Any
 
 from affectfusion.core.errors import MediaError
 from affectfusion.media.paths import AUDIO_SUFFIXES, list_recordings, printable_path
-from affectfusion.resolver.file_names import FileNames
+from affectfusion.resolver.file_names import FileNameMatcher
 from affectfusion.resolver.identity import RecordingIdentity
-from affectfusion.resolver.recordings import Recordings, ReversedParts, parts_of
+from affectfusion.resolver.recordings import RecordingIndex, ReversedParts, reversed_parts
 
 
-def separate_sounds(recordings: Collection[Path], audio: Path) -> dict[Path, Path | MediaError]:
+def match_audio_files(recordings: Collection[Path], audio: Path) -> dict[Path, Path | MediaError]:
     """Find the audio file of each recording.
 
     Parameters
@@ -31,17 +31,17 @@ def separate_sounds(recordings: Collection[Path], audio: Path) -> dict[Path, Pat
     """
     if not audio.is_dir():
         return dict.fromkeys(recordings, audio)
-    matcher = FileNames(Recordings.of_paths(recordings))
+    matcher = FileNameMatcher(RecordingIndex.from_paths(recordings))
     by_stem: dict[ReversedParts, dict[str, Path]] = defaultdict(dict)
     for recording in recordings:
-        by_stem[parts_of(recording.stem)][printable_path(recording)] = recording
+        by_stem[reversed_parts(recording.stem)][printable_path(recording)] = recording
     candidates: dict[Path, list[Path]] = {recording: [] for recording in recordings}
     problems: dict[Path, str] = {}
     for audio_file in list_recordings(audio):
-        same_stem = by_stem.get(parts_of(audio_file.stem))
+        same_stem = by_stem.get(reversed_parts(audio_file.stem))
         if not same_stem or audio_file.suffix.lower() not in AUDIO_SUFFIXES:
             continue
-        names = matcher.scope(audio_file).recordings
+        names = matcher.match_file(audio_file).recordings
         matches = [same_stem[name] for name in names if name in same_stem]
         for recording in matches:
             candidates[recording].append(audio_file)
@@ -63,15 +63,15 @@ def separate_sounds(recordings: Collection[Path], audio: Path) -> dict[Path, Pat
     }
 
 
-def separate_sound(recording: Path, audio: Path) -> Path:
-    """Find one recording's audio file as `separate_sounds` does, or raise its `MediaError`."""
-    match = separate_sounds([recording], audio)[recording]
+def match_audio_file(recording: Path, audio: Path) -> Path:
+    """Find one recording's audio file as `match_audio_files` does, or raise its `MediaError`."""
+    match = match_audio_files([recording], audio)[recording]
     if isinstance(match, MediaError):
         raise match
     return match
 
 
-def scored_sound(recording: Path, name: str, sidecar: Mapping[str, Any]) -> Path | None:
+def find_scored_audio(recording: Path, name: str, sidecar: Mapping[str, Any]) -> Path | None:
     """Find the separate audio file that a recording was scored with.
 
     Parameters
@@ -94,8 +94,8 @@ def scored_sound(recording: Path, name: str, sidecar: Mapping[str, Any]) -> Path
     MediaError
         If the `--audio` folder no longer has exactly one matching file.
     """
-    stored_path = RecordingIdentity.of(name, sidecar).sound
+    stored_path = RecordingIdentity.from_sidecar(name, sidecar).audio_path
     if stored_path and stored_path.exists():
         return stored_path
     audio = sidecar.get("settings", {}).get("audio")
-    return separate_sound(recording, Path(audio)) if audio else None
+    return match_audio_file(recording, Path(audio)) if audio else None

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from affectfusion.core.arrays import Array
 
 # The advice that ends an error about such times.
-NAME_THE_UNIT = 'If the times are milliseconds, say so in their headings, as in "start (ms)".'
+TIME_UNIT_ADVICE = 'If the times are milliseconds, say so in their headings, as in "start (ms)".'
 
 
 def is_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> Array:
@@ -28,7 +28,7 @@ def is_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> Array:
     return np.greater(times_s, np.multiply(durations_s, 2) + 60)
 
 
-def mostly_far_past(times_s: ArrayLike, durations_s: ArrayLike) -> bool:
+def mostly_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> bool:
     """Tell whether `is_implausibly_late` flags over 90% of the times.
 
     A few late times prove nothing: a sheet for everyone may outlast a recording that broke off.

@@ -21,7 +21,7 @@ from affectfusion.face.action_units import active_units
 from affectfusion.face.states import FACE_STATES
 from affectfusion.media.paths import relative_url
 from affectfusion.resolver.identity import RecordingIdentity
-from affectfusion.resolver.sounds import scored_sound
+from affectfusion.resolver.sounds import find_scored_audio
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.tiers import Annotation
 
@@ -107,10 +107,10 @@ def write_webvtt(path: Path, predictions: Sequence[Prediction]) -> None:
 
 def _media_files(name: str, sidecar: Mapping[str, Any]) -> list[Path]:
     """List the absolute paths of a recording, and of the separate audio that it was scored with."""
-    recording = RecordingIdentity.of(name, sidecar).path or Path(name)
+    recording = RecordingIdentity.from_sidecar(name, sidecar).path or Path(name)
     files = [recording]
     with suppress(MediaError):  # If the audio file is missing, the rows report that.
-        if audio := scored_sound(recording, name, sidecar):
+        if audio := find_scored_audio(recording, name, sidecar):
             files.append(audio)
     return [file.resolve() for file in files]
 

@@ -8,7 +8,7 @@ from typing import Any
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_count
 from affectfusion.core.outputs import overwrite_error
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.anchoring import resolve
 from affectfusion.results.corrections import read_corrections, table_beside
 from affectfusion.results.prediction import Prediction
@@ -40,14 +40,14 @@ class CorrectionsGuard:
         If a recording that has corrections is not among `recordings`.
     """
 
-    def __init__(self, results: Path, recordings: Recordings, *, overwrite: bool) -> None:
+    def __init__(self, results: Path, recordings: RecordingIndex, *, overwrite: bool) -> None:
         self._results = results
         self._table = table_beside(results)
         self._corrections: ByFile = {}
         is_reviewed = results.suffix.lower() in _REVIEWABLE_SUFFIXES and self._table.exists()
         if is_reviewed and results.exists() and not overwrite:
-            fingerprinted = Recordings(
-                replace(identity, fingerprint=identity.content) for identity in recordings
+            fingerprinted = RecordingIndex(
+                replace(identity, fingerprint=identity.known_fingerprint) for identity in recordings
             )
             self._corrections = by_file(read_corrections(self._table), fingerprinted)
         if unmatched := self._corrections.get(""):

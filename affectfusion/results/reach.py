@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.corrections import Correction, times_of
 from affectfusion.results.prediction import Prediction
 
@@ -33,10 +33,10 @@ class RowMatch(NamedTuple):
     exact: bool
 
 
-def by_file(corrections: Iterable[Correction], recordings: Recordings) -> ByFile:
+def by_file(corrections: Iterable[Correction], recordings: RecordingIndex) -> ByFile:
     """Group corrections by their recording's name. Those for none of `recordings` are under ""."""
     corrections = list(corrections)
-    names = recordings.of_files(
+    names = recordings.match_files(
         (correction.path, correction.fingerprint) for correction in corrections
     )
     grouped = defaultdict(list)

@@ -10,7 +10,7 @@ import numpy as np
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import require_size
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.recordings import RecordingIndex
 
 # The suffixes of the files that have tiers, in lower case.
 TIERED = (".eaf", ".textgrid")
@@ -99,7 +99,7 @@ def read_tiers(path: Path, recording: str = "") -> list[Tier]:
         return _read_elan(path, recording) if path.suffix.lower() == ".eaf" else _read_praat(path)
 
 
-def linked_recordings(path: Path, recordings: Recordings) -> dict[str, str]:
+def linked_recordings(path: Path, recordings: RecordingIndex) -> dict[str, str]:
     """Find the recordings that an ELAN file links. Any other kind of file links none.
 
     A link has a path relative to the ELAN file, and an absolute path on the coder's computer. Where
@@ -121,8 +121,8 @@ def linked_recordings(path: Path, recordings: Recordings) -> dict[str, str]:
         urls = (link.get(key) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
         media_paths = [unquote(url.removeprefix("file://")) for url in urls if url]
         for media_path in media_paths:
-            matched = recordings.named([media_path], path)
-            if name := matched.get(media_path) or recordings.moved(media_path):
+            matched = recordings.match_cells([media_path], path)
+            if name := matched.get(media_path) or recordings.match_moved_path(media_path):
                 media_names[name] = media_paths[-1].split("/")[-1]
                 break
     return media_names

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from affectfusion.core.errors import UsageError
 from affectfusion.media.paths import printable_path
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.columns import Columns
 from affectfusion.results.formats import destination
 from affectfusion.results.guard import CorrectionsGuard
@@ -131,7 +131,9 @@ class Timeline:
         selected = self
         if file is not None:
             files, name = self.files, printable_path(Path(file))
-            selected = files[name if name in files else recordings_of(self).of_name(Path(file))]
+            selected = files[
+                name if name in files else recordings_of(self).match_file_or_suffix(Path(file))
+            ]
         if person is not None:
             people = selected.people
             if str(person) not in people:
@@ -217,11 +219,11 @@ class Timeline:
         return {key: replace(self, predictions=rows) for key, rows in groups.items() if key}
 
 
-def recordings_of(timeline: Timeline) -> Recordings:
+def recordings_of(timeline: Timeline) -> RecordingIndex:
     """Index a timeline's recordings, so that files and sheets can be matched to them."""
-    return Recordings.of_results(dict.fromkeys(row.file for row in timeline), timeline.about)
+    return RecordingIndex.from_results(dict.fromkeys(row.file for row in timeline), timeline.about)
 
 
 def of_recording(timeline: Timeline, path: Path) -> Timeline:
     """Take the rows of the recording at `path`. Another of the same name is refused."""
-    return timeline.files[recordings_of(timeline).of_file(path)]
+    return timeline.files[recordings_of(timeline).match_file(path)]

@@ -7,7 +7,7 @@ from affectfusion.core.notices import format_count, notify
 from affectfusion.core.outputs import refuse_inputs, require_suffix
 from affectfusion.core.progress import Progress
 from affectfusion.media.paths import list_recordings
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.corrections import table_beside
 from affectfusion.results.formats import read_sidecar
 from affectfusion.results.reading import read
@@ -100,7 +100,9 @@ def open_review(
     require_suffix(table, [".csv"])
     refuse_inputs([table], [results])
     timelines, scored = timeline.files, recordings_of(timeline)
-    names = _match_folder(path, scored, results) if path.is_dir() else {path: scored.of_file(path)}
+    names = (
+        _match_folder(path, scored, results) if path.is_dir() else {path: scored.match_file(path)}
+    )
     _warn_if_modified(names, scored, results)
     recordings = [
         Item(name, file.absolute(), timelines[name], Source(file, timelines[name], scratch))
@@ -112,10 +114,10 @@ def open_review(
     return review
 
 
-def _match_folder(folder: Path, scored: Recordings, results: Path) -> dict[Path, str]:
+def _match_folder(folder: Path, scored: RecordingIndex, results: Path) -> dict[Path, str]:
     """Map a folder's recordings to their names in the results, with one file for each name."""
     files = list_recordings(folder)
-    matches = scored.of_files((file, "") for file in files)
+    matches = scored.match_files((file, "") for file in files)
     file_by_name = {name: file for (file, _), name in matches.items()}
     names = {file: name for name, file in file_by_name.items()}
     if not names:
@@ -127,7 +129,7 @@ def _match_folder(folder: Path, scored: Recordings, results: Path) -> dict[Path,
     return names
 
 
-def _warn_if_modified(names: dict[Path, str], scored: Recordings, results: Path) -> None:
+def _warn_if_modified(names: dict[Path, str], scored: RecordingIndex, results: Path) -> None:
     """Warn of a recording that is newer than its results, and has no fingerprint to check."""
     latest_mtime = results.stat().st_mtime + _MTIME_TOLERANCE_S
     for file, name in names.items():

@@ -11,7 +11,7 @@ from affectfusion.media.faults import Fault, faults_from_error
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.medium import Medium
 from affectfusion.media.recording import Recording
-from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
+from affectfusion.resolver.times import TIME_UNIT_ADVICE, mostly_implausibly_late
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.offline import MixedAudioPass, SplitChannelPass
@@ -128,10 +128,10 @@ def _recording_identity(medium: Medium, audio_path: Path | None) -> dict[str, An
 def _check_time_unit(medium: Medium, regions: Sequence[TimeRegion]) -> None:
     """Refuse intervals that mostly end far past the recording, as times in a wrong unit do."""
     duration_s = medium.header_duration_s() if regions else 0
-    if duration_s and mostly_far_past([region.end_s for region in regions], duration_s):
+    if duration_s and mostly_implausibly_late([region.end_s for region in regions], duration_s):
         raise MediaError(
             f"most intervals end long after the recording does, at {duration_s:g} s. "
-            f"{NAME_THE_UNIT}"
+            f"{TIME_UNIT_ADVICE}"
         )
 
 

@@ -15,7 +15,7 @@ from affectfusion.core.outputs import output_lock
 from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import Workers
 from affectfusion.media.paths import list_recordings, printable_path
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.anchoring import numbered_as_in_version_1
 from affectfusion.results.corrections import table_beside, write_corrections
 from affectfusion.results.formats import Destination, destination, read_sidecar
@@ -80,7 +80,7 @@ def score_into(
     keys = {file: hash_key(task_key, file, _stamp(file), files[file]) for file in files}
     with destination(output, files, "score", overwrite=overwrite, inputs=side_files) as claimed:
         _anchor_corrections(output)
-        guard = CorrectionsGuard(output, Recordings.of_paths(files), overwrite=overwrite)
+        guard = CorrectionsGuard(output, RecordingIndex.from_paths(files), overwrite=overwrite)
         journal_path = output.with_name(f"{output.name}.partial")
         with report_write_errors(output):
             if not journal_path.exists():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.descriptions.cues import CueTree
-from affectfusion.resolver.sounds import separate_sounds
+from affectfusion.resolver.sounds import match_audio_files
 from affectfusion.scoring.task import Task
 from affectfusion.segments.intervals import TimeRegion
 
@@ -60,7 +60,7 @@ def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, 
     if options.audio and options.audio.is_file() and len(recordings) > 1:
         raise UsageError("one sound file fits one recording. For several, give audio a folder.")
     intervals_by_recording = task.interval_file.match(recordings) if task.interval_file else {}
-    audio_by_recording = separate_sounds(recordings, options.audio) if options.audio else {}
+    audio_by_recording = match_audio_files(recordings, options.audio) if options.audio else {}
 
     def side_inputs_of(recording: Path) -> SideInputs:
         audio = audio_by_recording.get(recording)

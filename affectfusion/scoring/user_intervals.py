@@ -11,8 +11,8 @@ from affectfusion.core.headers import normalise_heading
 from affectfusion.core.notices import format_count, notify
 from affectfusion.core.sheets import Row, normalise_text, read_rows
 from affectfusion.media.paths import printable_path
-from affectfusion.resolver.file_names import FileNames
-from affectfusion.resolver.recordings import Recordings
+from affectfusion.resolver.file_names import FileNameMatcher
+from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.annotations import BRANCH_KIND, OUR_TIER
 from affectfusion.results.columns import Columns, is_results_header
 from affectfusion.results.rttm import read_rttm, recording_id
@@ -82,7 +82,7 @@ class IntervalFile:
 
         A notice counts the rows that are for none of these recordings.
         """
-        index = Recordings.of_paths(recordings)
+        index = RecordingIndex.from_paths(recordings)
         by_recording: dict[str, list[UserInterval]] = defaultdict(list)
         if _UNNAMED not in self._by_name:
             recording_by_name = self._match_names(index)
@@ -125,24 +125,24 @@ class IntervalFile:
             cells = tuple(row.cells[column] for column in carried)
             self._by_name[name].append(UserInterval(region, cells))
 
-    def _match_names(self, index: Recordings) -> dict[str, str]:
+    def _match_names(self, index: RecordingIndex) -> dict[str, str]:
         """Map each name in this file to the recording that it means, if there is one."""
         # RTTM allows no spaces in a name, so its names are turned back into the files' stems.
         stems = {}
         if self.path.suffix.lower() == ".rttm":
             stems = {recording_id(identity.name): Path(identity.name).stem for identity in index}
         spellings = {name: stems.get(name, name) for name in self._by_name}
-        matches = index.named(spellings.values(), self.path)
+        matches = index.match_cells(spellings.values(), self.path)
         return {
             name: matches[spelling] for name, spelling in spellings.items() if spelling in matches
         }
 
-    def _match_file_name(self, index: Recordings) -> list[str]:
+    def _match_file_name(self, index: RecordingIndex) -> list[str]:
         """List the recordings that this file is for, by its own name. A lone one always is."""
         if len(index) == 1:
             return [identity.name for identity in index]
-        name_match = FileNames(index).scope(self.path)
-        if not name_match.named and self.path.suffix.lower() in SUBTITLES:
+        name_match = FileNameMatcher(index).match_file(self.path)
+        if not name_match.names_someone and self.path.suffix.lower() in SUBTITLES:
             raise UsageError(
                 f"{self.path} has the words of one recording, and is named after none of these. "
                 "Name it after its own, or score that alone."

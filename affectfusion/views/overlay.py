@@ -15,7 +15,7 @@ from affectfusion.core.progress import Progress, no_progress
 from affectfusion.media.events import Frame
 from affectfusion.media.recording import Recording
 from affectfusion.media.writing import VideoWriter
-from affectfusion.resolver.sounds import scored_sound, separate_sound
+from affectfusion.resolver.sounds import find_scored_audio, match_audio_file
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
@@ -66,10 +66,10 @@ def render(
     audio_stream = timeline.about.get("settings", {}).get("track")
     timeline = rows_to_show_with(timeline, recording)
     if audio:
-        audio_path = separate_sound(recording, Path(audio))
+        audio_path = match_audio_file(recording, Path(audio))
     else:
         scored_name = next(iter(timeline.files), "")
-        audio_path = scored_sound(recording, scored_name, timeline.about) or recording
+        audio_path = find_scored_audio(recording, scored_name, timeline.about) or recording
     _check_decodable(recording)
 
     def write(draft: Path) -> None:

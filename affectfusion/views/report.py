@@ -146,7 +146,7 @@ def guessed(path: Path, timeline: Timeline) -> Playback:
 def scored_sound(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
     """Return the separate audio file and the audio stream that were scored, or None for either."""
     audio_stream = timeline.about.get("settings", {}).get("track")
-    return sounds.scored_sound(path, timeline[0].file, timeline.about), audio_stream
+    return sounds.find_scored_audio(path, timeline[0].file, timeline.about), audio_stream
 
 
 def check_embeddable(path: Path) -> None:

@@ -34,13 +34,13 @@ def require_single_recording(path: Path, roster: Roster) -> str:
     UsageError
         If its name matches several recordings.
     """
-    match = roster.file_name_matcher.scope(path)
+    match = roster.file_name_matcher.match_file(path)
     if len(match.recordings) == 1:
         return match.recordings[0]
     advice = f"as talk-coder1{path.suffix} is after talk.mp4, or give a table a `file` column."
     if not match.recordings:
         raise NoMatchError(f"{path} is named after a recording that the results lack.")
-    if not match.named:
+    if not match.names_someone:
         raise NoMatchError(
             f"{path} does not say which recording it is for. Name it after that, {advice}"
         )

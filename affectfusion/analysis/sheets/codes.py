@@ -21,9 +21,9 @@ from affectfusion.core.labels import canonical_label
 from affectfusion.core.notices import format_list
 from affectfusion.core.sheets import Row, normalise_text, read_rows
 from affectfusion.resolver.coders import coders_by_file_name
-from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.rows import NoMatchError, RowResolver
-from affectfusion.resolver.times import NAME_THE_UNIT, is_implausibly_late
+from affectfusion.resolver.times import TIME_UNIT_ADVICE, is_implausibly_late
 from affectfusion.results.annotations import OUR_TIER
 from affectfusion.results.corrections import are_corrections
 from affectfusion.results.reach import ByFile
@@ -128,7 +128,7 @@ def read_codes(
 def _to_table(codes_by_path: Mapping[Path, Sequence[_Code]], roster: Roster) -> DataFrame:
     """Join all files' codes, with missing coders named after their files."""
     without_coder = {
-        path: {Who(code.file, code.person) for code in codes}
+        path: {PersonKey(code.file, code.person) for code in codes}
         for path, codes in codes_by_path.items()
         if not all(code.coder for code in codes)
     }
@@ -258,5 +258,5 @@ def _check_times(path: Path, codes: Sequence[_Code], lengths_s: Mapping[str, flo
         code = codes[int(is_late.argmax())]
         raise UsageError(
             f"{path} has a code that ends at {code.end:g} s, and {code.file} lasts "
-            f"{lengths_s[code.file]:g} s. {NAME_THE_UNIT}"
+            f"{lengths_s[code.file]:g} s. {TIME_UNIT_ADVICE}"
         )

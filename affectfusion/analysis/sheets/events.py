@@ -16,9 +16,9 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import normalise_heading
 from affectfusion.core.notices import format_count, format_list
 from affectfusion.core.sheets import Row, read_rows
-from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.rows import NoMatchError, RowResolver
-from affectfusion.resolver.times import NAME_THE_UNIT, mostly_far_past
+from affectfusion.resolver.times import TIME_UNIT_ADVICE, mostly_implausibly_late
 from affectfusion.resolver.tokens import strip_generic_words, tokenize
 from affectfusion.results.tiers import SYMBOLIC, TIERED, linked_recordings, read_tiers
 
@@ -34,7 +34,7 @@ _PER_RECORDING_STEM = re.compile(r"(?i).+[-_ .]events|events[-_ .].+")
 class _Event(NamedTuple):
     """An event and whom it is for. `cells` has `start` and `end`, and the user's columns."""
 
-    people: Sequence[Who]
+    people: Sequence[PersonKey]
     cells: Mapping[str, Any]
 
 
@@ -107,7 +107,7 @@ def _to_table(events: Sequence[_Event], notes: list[str]) -> DataFrame:
     per_event = unify_spellings(per_event, user_columns, notes)
     if "event" not in per_event:
         per_event["event"] = range(1, len(per_event) + 1)
-    people: list[Who] = []
+    people: list[PersonKey] = []
     for event in events:
         people += event.people
     per_person = per_event.loc[per_event.index.repeat([len(event.people) for event in events])]
@@ -119,7 +119,7 @@ def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -
     links = linked_recordings(path, roster.recordings)
     if not links:
         # In a study of one recording any file name matches it, so check that this is no other's.
-        if len(roster.people) == 1 and not roster.file_name_matcher.scope(path).named:
+        if len(roster.people) == 1 and not roster.file_name_matcher.match_file(path).names_someone:
             _check_not_named_after_stranger(path, roster)
         links = links_from_file_name(path, roster)
     events = []
@@ -134,7 +134,7 @@ def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -
             if named_people == []:
                 notes.append(f'{path.name}: the tier "{tier.name}" is for nobody in {file}.')
             names = roster.subjects(file) if named_people is None else named_people
-            people = [Who(file, name) for name in names]
+            people = [PersonKey(file, name) for name in names]
             for start_s, end_s, text in tier.intervals:
                 times = {"start": start_s, "end": end_s if end_s > start_s else start_s + window_s}
                 events.append(_Event(people, {**times, "tier": tier.name, "condition": text}))
@@ -159,7 +159,7 @@ def _from_sheet(
     file_column = _find_file_column(rows, roster)
     participant_column = find_column(rows, "participant")
     resolver = RowResolver(rows, roster, file_column, participant_column)
-    if not (file_column or participant_column or resolver.name_match.named):
+    if not (file_column or participant_column or resolver.name_match.names_someone):
         _check_meant_for_everyone(rows, all_paths, roster)
     events = []
     for row in rows:
@@ -184,7 +184,7 @@ def _find_file_column(rows: Sequence[Row], roster: Roster) -> str:
     cells = {row.cells["file"] for row in rows} - {""}
     holds_recordings = (
         _RECORDING_HEADING.search(heading.original)
-        or roster.recordings.named(cells, rows[0].table)
+        or roster.recordings.match_cells(cells, rows[0].table)
         or any(map(roster.file_name_matcher.resembles_recording_name, cells))
     )
     return "file" if holds_recordings else ""
@@ -218,7 +218,9 @@ def _check_meant_for_everyone(
         and tokenize(other.stem)[1:] == tokenize(path.stem)[1:]
     )
     matcher = roster.file_name_matcher
-    if strip_generic_words(path.stem) and any(matcher.scope(other).named for other in siblings):
+    if strip_generic_words(path.stem) and any(
+        matcher.match_file(other).names_someone for other in siblings
+    ):
         raise NoMatchError(f"{path} is named as one recording's sheet is, and fits none of them.")
     if _PER_RECORDING_STEM.fullmatch(path.stem):
         _check_not_named_after_stranger(path, roster)
@@ -250,8 +252,10 @@ def _check_times(path: Path, events: Sequence[_Event], lengths_s: Mapping[str, f
     matched = [event for event in events if event.people]
     ends_s = [event.cells["end"] for event in matched]
     longest_s = [max(lengths_s[who.file] for who in event.people) for event in matched]
-    if matched and mostly_far_past(ends_s, longest_s):
-        raise UsageError(f"{path}: the events end long after their recordings do. {NAME_THE_UNIT}")
+    if matched and mostly_implausibly_late(ends_s, longest_s):
+        raise UsageError(
+            f"{path}: the events end long after their recordings do. {TIME_UNIT_ADVICE}"
+        )
 
 
 def _apply_bids_inheritance(events_by_path: Mapping[Path, Sequence[_Event]]) -> Iterator[_Event]:

@@ -12,7 +12,7 @@ from affectfusion.core.headers import find_heading, normalise_heading
 from affectfusion.core.notices import format_list
 from affectfusion.core.sheets import NoHeader, Row, normalise_text, read_rows
 from affectfusion.people.names import parse_face_number
-from affectfusion.resolver.people import Roster, Who
+from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.rows import RowResolver, ambiguous_participant_error
 
 # One person's values, by heading. None is a missing value.
@@ -62,7 +62,7 @@ def read_participants(paths: Sequence[Path], roster: Roster, notes: list[str]) -
     if "participant" in table:
         # The roster must spell the IDs as the table now does.
         roster.participant_ids |= {
-            Who(file, person): participant
+            PersonKey(file, person): participant
             for file, person, participant in table[[*PERSON_KEY, "participant"]].dropna().to_numpy()
         }
     return table
@@ -87,9 +87,9 @@ def _read_sheet(path: Path) -> list[Row]:
 
 def _merge_sheets(
     sheets: Sequence[Sequence[Row]], roster: Roster, notes: list[str]
-) -> dict[Who, _Attributes]:
+) -> dict[PersonKey, _Attributes]:
     """Collect each person's values from all sheets, and add each sheet's people to the roster."""
-    attributes: dict[Who, _Attributes] = {}
+    attributes: dict[PersonKey, _Attributes] = {}
     # `Age` in one sheet and `age` in another are one column, under the first spelling.
     headings: dict[str, str] = {}
     for rows in sheets:
@@ -132,12 +132,12 @@ def _find_id_column(row: Row) -> str:
 
 def _match_rows(
     rows: Sequence[Row], id_column: str, roster: Roster, notes: list[str]
-) -> Iterator[tuple[Who, Row]]:
+) -> Iterator[tuple[PersonKey, Row]]:
     """Yield each person in a sheet with their row. Two rows for one person must be equal."""
     has_file = "file" in rows[0].cells
     file_column, participant_column = ("file", "") if has_file else ("", id_column)
     resolver = RowResolver(rows, roster, file_column, participant_column, use_sheet_name=False)
-    first_rows: dict[Who, Row] = {}
+    first_rows: dict[PersonKey, Row] = {}
     # Rows with a `person` come first, since a row for a whole recording is for whoever is left.
     for row in sorted(rows, key=lambda row: not row.optional("person")):
         participant = row.cells.get(id_column, "")
@@ -177,7 +177,7 @@ def _normalise_cells(row: Row) -> list[str]:
     return [normalise_text(cell) for cell in row.cells.values()]
 
 
-def _has_name(who: Who, participant: str) -> bool:
+def _has_name(who: PersonKey, participant: str) -> bool:
     """Tell whether `review` or `--segments` named a person so. A face's number is no such name."""
     return not parse_face_number(who.person) and normalise_text(who.person) == normalise_text(
         participant
