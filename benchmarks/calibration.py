@@ -12,7 +12,7 @@ import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_candidates, load_segments
 from affectfusion.personal.profile import Profile, Sample
-from affectfusion.results.merging import merge
+from affectfusion.results.merging import merge_predictions
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.scorer import Scorer
 from affectfusion.scoring.settings import Settings
@@ -51,7 +51,7 @@ for actor in sorted({clip.speaker for clip in clips}):
             for name, profile in profiles.items():
                 scorer = Scorer(Task(model, Options(), profile, settings=Settings()), "")
                 clip_rows = [scorer.score_final(candidate)[0] for candidate in candidates]
-                predictions[name].append(merge(clip_rows))
+                predictions[name].append(merge_predictions(clip_rows))
 branches = ("label", "face_label", "voice_label")
 rows = [
     (name, *(uar(truth, [getattr(row, branch) for row in profile_rows]) for branch in branches))

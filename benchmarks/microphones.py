@@ -7,7 +7,7 @@ import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.media.events import Sound
 from affectfusion.media.recording import read_sound
-from affectfusion.results.merging import merge
+from affectfusion.results.merging import merge_predictions
 from affectfusion.scoring.scorer import Scorer
 from benchmarks.common import CORPORA, print_table, uar
 
@@ -32,7 +32,7 @@ def label_of(samples):
     """Return the voice branch's label for 16 kHz samples."""
     scorer = Scorer(recognizer.task(only="voice"), "")
     candidates = scorer.make_segmenter().run_online([Sound(0.0, samples.astype(np.float32))])
-    return merge([scorer.score_final(candidate)[0] for candidate in candidates]).label
+    return merge_predictions([scorer.score_final(candidate)[0] for candidate in candidates]).label
 
 
 labels_by_condition = {

@@ -11,7 +11,7 @@ from affectfusion.analysis.inputs import StudyFiles
 from affectfusion.analysis.reviewed import ReviewedResults
 from affectfusion.analysis.series import iter_series
 from affectfusion.core.notices import format_list
-from affectfusion.results.corrections import table_beside
+from affectfusion.results.correction_table import default_corrections_path
 
 # The options of `score` that must be equal for recordings to be comparable.
 _COMPARED_OPTIONS = ("only", "per", "every", "fps", "channels")
@@ -40,7 +40,7 @@ def check_unapplied_corrections(files: StudyFiles) -> list[str]:
     used = {path.resolve() for path in (*files.corrections, *files.codes)}
     return [
         f"{table.name} is not applied. To apply it, give it to --corrections."
-        for table in map(table_beside, files.results)
+        for table in map(default_corrections_path, files.results)
         if table.exists() and table.resolve() not in used
     ]
 

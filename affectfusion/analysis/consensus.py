@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 
 from affectfusion.people.names import person_sort_key
-from affectfusion.results.corrections import Correction, Times
-from affectfusion.results.reach import ByFile
-from affectfusion.results.renaming import Renaming
+from affectfusion.results.correction_matching import CorrectionsByFile
+from affectfusion.results.correction_names import Renaming
+from affectfusion.results.correction_table import Correction, Times
 
 # The corrections that one table has for one recording.
 _Table = Sequence[Correction]
@@ -36,7 +36,9 @@ class Consensus:
         Receives a note for each contradiction.
     """
 
-    def __init__(self, applied: ByFile, coders: Sequence[ByFile], notes: list[str]) -> None:
+    def __init__(
+        self, applied: CorrectionsByFile, coders: Sequence[CorrectionsByFile], notes: list[str]
+    ) -> None:
         self._applied = {file: Renaming(corrections) for file, corrections in applied.items()}
         # For each recording, the consensus name by the scored name and the scored times of one row.
         # In place of the times, None stands for all of that person's rows.
@@ -65,11 +67,11 @@ class Consensus:
         """Find the consensus name of the person who has `name` under the applied corrections."""
         applied = self._applied_renaming(file)
         for person, scored in self._names.get(file, {}):
-            if not scored and applied.of_person(person) == name:
+            if not scored and applied.person_name(person) == name:
                 return self.name_for_row(file, person)
         return name
 
-    def to_corrections(self) -> ByFile:
+    def to_corrections(self) -> CorrectionsByFile:
         """Make corrections that give the scored rows the consensus names, and change no more."""
         return {
             file: [
@@ -89,7 +91,7 @@ class Consensus:
         applied = self._applied_renaming(file)
         for component in _connected_components(groups):
             people = sorted(component, key=person_sort_key)
-            applied_names = {applied.of_person(person) for person in people}
+            applied_names = {applied.person_name(person) for person in people}
             new_names = applied_names - component
             # The merges conflict if no single table merges all these people, or if the applied
             # corrections give them several new names.
@@ -102,7 +104,7 @@ class Consensus:
                     "those are compared apart."
                 )
                 for person in people:
-                    self._names[file][person, None] = applied.of_person(person)
+                    self._names[file][person, None] = applied.person_name(person)
 
     def _reassign_rows(self, file: str, tables: Sequence[_Table], notes: list[str]) -> None:
         """Move each single row that a table gives to someone else, unless the tables disagree."""
@@ -110,9 +112,9 @@ class Consensus:
         for table in tables:
             renaming, groups = Renaming(table), _group_by_new_name(table)
             for correction in table:
-                if correction.scored and correction.called:
+                if correction.scored and correction.new_name:
                     # The coder's own name for the recipient is traced back to a scored name.
-                    name = renaming.of_row(correction)
+                    name = renaming.row_owner(correction)
                     scored_name = min(groups[name], key=person_sort_key) if name in groups else name
                     recipient = self.name_for_row(file, scored_name)
                     proposals[correction.person, correction.scored].append(recipient)
@@ -131,10 +133,10 @@ def _group_by_new_name(table: _Table) -> dict[str, set[str]]:
     """Map each name that a table gives to whole people, to those people's scored names."""
     renaming, groups = Renaming(table), defaultdict(set)
     for correction in table:
-        if not correction.scored and correction.called:
+        if not correction.scored and correction.new_name:
             for person in (correction.person, correction.same_as):
                 if person:
-                    groups[renaming.of_person(person)].add(person)
+                    groups[renaming.person_name(person)].add(person)
     return dict(groups)
 
 

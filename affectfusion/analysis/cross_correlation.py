@@ -192,7 +192,7 @@ def _iter_dyads(rows: DataFrame, measures: Sequence[str], max_lag_s: float) -> I
     """Yield each pair of people who are in one recording at about the same time."""
     face_measures = [f"face_{name}" for name in measures if f"face_{name}" in rows]
     columns = list(dict.fromkeys([*measures, *face_measures]))
-    prefixes = tuple(branch.prefix for branch in Columns.of_header(list(rows)).branches)
+    prefixes = tuple(branch.prefix for branch in Columns.from_header(list(rows)).branches)
     fused = [name for name in measures if name not in DETAILS and not name.startswith(prefixes)]
     has_partner = rows.groupby("file").person.transform("nunique") > 1
     all_series = iter_series(rows, columns, mask=(rows.label.notna() & has_partner).to_numpy())

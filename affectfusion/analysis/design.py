@@ -20,7 +20,7 @@ from affectfusion.analysis.sheets.events import read_events
 from affectfusion.analysis.sheets.participants import read_participants
 from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import normalise_heading
-from affectfusion.results.reach import ByFile
+from affectfusion.results.correction_matching import CorrectionsByFile
 
 # The usual headings of a column of conditions, in order of preference.
 _CONDITION_HEADINGS = ("condition", "trial_type", "emotion", "category", "type", "group")
@@ -50,7 +50,7 @@ class StudyDesign:
     events: DataFrame
     condition_column: str | None
     codes: DataFrame
-    coder_renaming: ByFile
+    coder_renaming: CorrectionsByFile
 
 
 def read_design(

@@ -19,7 +19,7 @@ _FRAME_GROWTH = 1.5
 
 
 def load_results(path: Path, sidecar: Mapping[str, Any]) -> DataFrame:
-    """Read one file of results, with the columns that `as_measures` keeps.
+    """Read one file of results, with the columns that `select_analysis_columns` keeps.
 
     Raises
     ------
@@ -40,19 +40,19 @@ def load_results(path: Path, sidecar: Mapping[str, Any]) -> DataFrame:
             numbers[name].frombytes(batch[name].tobytes())
     table: dict[str, Any] = {name: Series(texts.pop(name), dtype="str") for name in list(texts)}
     table |= {name: np.frombuffer(values) for name, values in numbers.items()}
-    return as_measures(DataFrame(table, copy=False), sidecar)
+    return select_analysis_columns(DataFrame(table, copy=False), sidecar)
 
 
-def as_measures(rows: DataFrame, sidecar: Mapping[str, Any]) -> DataFrame:
+def select_analysis_columns(rows: DataFrame, sidecar: Mapping[str, Any]) -> DataFrame:
     """Keep the columns of results that an analysis needs, each as either text or floats.
 
     A column that someone added becomes a measure if it holds numbers that change within a person.
     Otherwise it is text, as are all that came with the user's intervals (`--segments`).
     """
     branches = load_branches(sidecar)
-    declared = Columns.of_header(list(rows), sidecar.get("ratings", ()), branches).declared
+    declared = Columns.from_header(list(rows), sidecar.get("ratings", ()), branches).declared
     numbers = {name: rows[name].astype(float) for name in rows if declared[name].type is float}
-    columns = Columns.of_header(list(rows), branches=branches)
+    columns = Columns.from_header(list(rows), branches=branches)
     added = [name for name in columns.carried if name not in numbers]
     for name in added:
         from_intervals = name in sidecar.get("carried", ())

@@ -8,7 +8,7 @@ from typing import Any
 from affectfusion.analysis.reviewed import ReviewedResults
 from affectfusion.analysis.series import find_measures
 from affectfusion.core.branches import load_branches, reads_picture
-from affectfusion.results.schema import GROUPS
+from affectfusion.results.schema import COLUMN_GROUPS
 
 # The greatest number of measures that get plots.
 _MAX_PLOTTED = 8
@@ -56,10 +56,14 @@ def _find_held_measures(
     score_options = [sidecar.get("settings", {}) for sidecar in sidecars]
     if any(options.get("every") for options in score_options):
         # Only action units are measured anew for each step of the grid.
-        return [name for name in measures if name not in GROUPS["aus"]]
+        return [name for name in measures if name not in COLUMN_GROUPS["aus"]]
     if any(options.get("per") == "frame" for options in score_options):
         # Prosody, and a branch that does not read the picture, have one value for a whole segment.
         branches = chain.from_iterable(map(load_branches, sidecars))
         prefixes = tuple({branch.prefix for branch in branches if not reads_picture(branch.needs)})
-        return [name for name in measures if name in GROUPS["prosody"] or name.startswith(prefixes)]
+        return [
+            name
+            for name in measures
+            if name in COLUMN_GROUPS["prosody"] or name.startswith(prefixes)
+        ]
     return []

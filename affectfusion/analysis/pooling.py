@@ -17,16 +17,16 @@ import numpy as np
 import pandas
 from pandas import DataFrame
 
-from affectfusion.analysis.loading import as_measures, load_results
+from affectfusion.analysis.loading import load_results, select_analysis_columns
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_list
 from affectfusion.media.paths import common_prefix_length, printable_path
 from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import RecordingIndex, reversed_parts
-from affectfusion.results.correcting import corrected
-from affectfusion.results.formats import read_sidecar
-from affectfusion.results.reach import ByFile
+from affectfusion.results.correction_applying import apply_corrections
+from affectfusion.results.correction_matching import CorrectionsByFile
+from affectfusion.results.outputs import read_sidecar
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import Timeline
 
@@ -90,7 +90,7 @@ class Pool:
             sidecars += [file.sidecar] * len(file.study_names)
         return sidecars
 
-    def correct_rows(self, corrections: ByFile) -> DataFrame:
+    def correct_rows(self, corrections: CorrectionsByFile) -> DataFrame:
         """Return the rows with corrections applied, which must already be matched to them."""
         if not corrections.keys() - {""}:  # Those under "" are for recordings that the pool lacks.
             return self.rows
@@ -98,8 +98,8 @@ class Pool:
         for file in self.files:
             names = file.study_names.values()
             if corrections.keys() & names:
-                timeline = corrected(file.timeline, corrections)
-                tables.append(as_measures(timeline.to_pandas(), file.sidecar))
+                timeline = apply_corrections(file.timeline, corrections)
+                tables.append(select_analysis_columns(timeline.to_pandas(), file.sidecar))
             else:
                 tables.append(self.rows[self.rows.file.isin(names)])
         return pandas.concat(tables, ignore_index=True)

@@ -12,10 +12,10 @@ from affectfusion.analysis.pooling import Pool
 from affectfusion.analysis.series import PERSON_KEY
 from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.results.columns import Columns
-from affectfusion.results.correcting import fitted
-from affectfusion.results.reach import ByFile, by_file
-from affectfusion.results.reading import migrated_corrections
-from affectfusion.results.renaming import Renaming
+from affectfusion.results.correction_applying import match_corrections
+from affectfusion.results.correction_matching import CorrectionsByFile, group_by_recording
+from affectfusion.results.correction_names import Renaming
+from affectfusion.results.reading import read_and_migrate_corrections
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ class ReviewedResults:
     """
 
     pool: Pool
-    corrections: ByFile
+    corrections: CorrectionsByFile
     rows: DataFrame
 
     @cached_property
     def columns(self) -> Columns:
         """The layout of `rows`, which tells the model's labels and scales from added columns."""
         scales = chain.from_iterable(file.sidecar.get("ratings", ()) for file in self.pool.files)
-        return Columns.of_header(list(self.rows), set(scales))
+        return Columns.from_header(list(self.rows), set(scales))
 
     @cached_property
     def people(self) -> dict[str, list[str]]:
@@ -62,7 +62,7 @@ class ReviewedResults:
         for file, corrections in self.corrections.items():
             renaming = Renaming(corrections)
             for correction in corrections:
-                roster.renamed[PersonKey(file, correction.person)] = renaming.of_person(
+                roster.renamed[PersonKey(file, correction.person)] = renaming.person_name(
                     correction.person
                 )
         return roster
@@ -87,7 +87,7 @@ def apply_corrections(pool: Pool, tables: Sequence[Path]) -> ReviewedResults:
     return ReviewedResults(pool, corrections, pool.correct_rows(corrections))
 
 
-def load_corrections(pool: Pool, tables: Sequence[Path]) -> ByFile:
+def load_corrections(pool: Pool, tables: Sequence[Path]) -> CorrectionsByFile:
     """Read tables of corrections, and match them to the pool's recordings, people and rows.
 
     Returns
@@ -96,10 +96,10 @@ def load_corrections(pool: Pool, tables: Sequence[Path]) -> ByFile:
         The corrections by the study's name for their recording. Those for recordings that the
         pool lacks are under "".
     """
-    corrections = chain.from_iterable(map(migrated_corrections, tables))
-    by_recording = by_file(corrections, pool.recordings)
+    corrections = chain.from_iterable(map(read_and_migrate_corrections, tables))
+    by_recording = group_by_recording(corrections, pool.recordings)
     matched = {"": by_recording[""]} if "" in by_recording else {}
     for file in pool.files:
         if by_recording.keys() & file.study_names.values():
-            matched |= fitted(file.timeline, by_recording)
+            matched |= match_corrections(file.timeline, by_recording)
     return matched

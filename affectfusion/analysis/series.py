@@ -46,8 +46,8 @@ def find_measures(rows: DataFrame, requested: Collection[str] | None = None) -> 
             )
         return list(requested)
     # Columns that someone added are declared as scales here, so that numeric ones are measures.
-    added = Columns.of_header(list(rows)).carried
-    declared = Columns.of_header(list(rows), ratings=added).declared
+    added = Columns.from_header(list(rows)).carried
+    declared = Columns.from_header(list(rows), ratings=added).declared
     return [
         name
         for name in numeric

@@ -125,12 +125,12 @@ def read_saved_results(
         If there are no `results`, or any of the `scoring_options` is set.
     """
     from affectfusion.results.reading import read
-    from affectfusion.results.timeline import of_recording
+    from affectfusion.results.timeline import select_recording
 
     if not results:
         raise UsageError("--corrections are of saved results. Give those as --results.")
     refuse_scoring_options(**scoring_options)
-    return of_recording(read(results, corrections=corrections), recording)
+    return select_recording(read(results, corrections=corrections), recording)
 
 
 def refuse_scoring_options(**scoring_options: object) -> None:
@@ -175,7 +175,7 @@ def print_timeline(timeline: "Timeline", output_format: str = "table") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from affectfusion.results.tables import write_csv, write_jsonl
+    from affectfusion.results.table_writers import write_csv, write_jsonl
     from affectfusion.views.terminal import format_timeline
 
     if output_format == "csv":

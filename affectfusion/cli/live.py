@@ -50,7 +50,7 @@ def live(
     from affectfusion.media.feed import Feed
     from affectfusion.media.replay import Replay
     from affectfusion.results.live_log import live_log
-    from affectfusion.results.tables import write_jsonl
+    from affectfusion.results.table_writers import write_jsonl
 
     if camera == microphone == "off":
         raise UsageError("with camera and microphone both off, there is nothing to follow.")

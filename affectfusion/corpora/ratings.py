@@ -11,7 +11,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import Heading, normalise_heading
 from affectfusion.corpora.clip import Clip
 from affectfusion.results.columns import Columns
-from affectfusion.results.schema import GROUPS, SCALES
+from affectfusion.results.schema import COLUMN_GROUPS, SCALES
 
 # What follows a rating's name in the heading of one rater's column: "_1", " (r2)", "_coder_ann".
 _RATER_SUFFIX = r"[_.\- ]*\(?(r|rater|coder|judge|annotator)?[_ ]?\d+\)?|_(rater|coder|judge)_\w+"
@@ -44,7 +44,7 @@ def rating_names(typed: str | Iterable[str]) -> list[str]:
             )
     names = list(names_by_key.values())
 
-    taken = {name.lower() for name in Columns((), extras=tuple(GROUPS)).declared}
+    taken = {name.lower() for name in Columns((), extras=tuple(COLUMN_GROUPS)).declared}
     branch_columns: set[str] = set()
     for branch in BUILT_IN_BRANCHES:
         branch_columns.update(branch.prefix + normalise_heading(name) for name in (*names, *SCALES))

@@ -8,7 +8,7 @@ from affectfusion.core.notices import format_count, notify
 from affectfusion.corpora.clip import Clip, Place, speaker_name
 from affectfusion.corpora.layout import match_unicode_form
 from affectfusion.media.fingerprint import fingerprint
-from affectfusion.results.corrections import Correction
+from affectfusion.results.correction_table import Correction
 
 
 def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
@@ -37,7 +37,7 @@ def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
     for row in readable:
         start_s, end_s = row.span or (0.0, 0.0)
         # A name on the row itself overrides the name of its whole person.
-        naming = row if row.called else whole_people.get((row.path, row.version, row.person), row)
+        naming = row if row.new_name else whole_people.get((row.path, row.version, row.person), row)
         yield Clip(
             match_unicode_form(row.path),
             row.label,

@@ -14,7 +14,7 @@ from affectfusion.corpora import reviewed
 from affectfusion.corpora.clip import Clip, speaker_name
 from affectfusion.corpora.layout import match_unicode_form
 from affectfusion.corpora.ratings import columns_of
-from affectfusion.results.corrections import are_corrections, read_corrections
+from affectfusion.results.correction_table import are_corrections, read_corrections
 
 # These columns become fields of `Clip`. All others but the ratings go into `Clip.columns`.
 _CLIP_FIELDS = {"file", "label", "speaker", "person", "start", "end"}

@@ -2,7 +2,7 @@
 
 import math
 
-from affectfusion.results.prediction import Probabilities, likeliest
+from affectfusion.results.prediction import Probabilities, most_probable_label
 from affectfusion.scoring.settings import LiveLabelSettings
 
 
@@ -34,7 +34,7 @@ class Smoother:
             label: decay * self.probabilities.get(label, value) + (1 - decay) * value
             for label, value in probabilities.items()
         }
-        leader = likeliest(self.probabilities)
+        leader = most_probable_label(self.probabilities)
         if self._should_switch(leader, time_s):
             self.label, self._label_changed_s = leader, time_s
 

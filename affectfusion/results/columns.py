@@ -35,7 +35,7 @@ class Columns:
         The experts' names. They have columns if `extras` has "experts" or "embeddings".
     extras
         The optional groups of columns: "branches", "experts", "embeddings", and the keys of
-        `schema.GROUPS`.
+        `schema.COLUMN_GROUPS`.
     carried
         The names of the user's own columns.
     ratings
@@ -52,7 +52,7 @@ class Columns:
     branches: tuple[Branch, ...] = BUILT_IN_BRANCHES
 
     @classmethod
-    def of_header(
+    def from_header(
         cls, names: Sequence[str], ratings: Collection[str] = (), branches: Iterable[Branch] = ()
     ) -> "Columns":
         """Infer the layout that has all these columns.
@@ -99,7 +99,7 @@ class Columns:
             **schema.AFTER_BRANCH_LABELS,
             **optional,
             **dict.fromkeys(self._rating_columns, schema.RATING),
-            **dict.fromkeys(self.carried, schema.WORD),
+            **dict.fromkeys(self.carried, schema.TEXT_COLUMN),
         }
 
     def row(self, prediction: Prediction) -> dict[str, Any]:
@@ -177,7 +177,7 @@ class Columns:
             "branches": self._probability_columns(*(branch.prefix for branch in self.branches)),
             "experts": self._probability_columns(*(f"{name}_" for name in self.experts)),
             "embeddings": {f"{name}_embedding": schema.EMBEDDING for name in self.experts},
-            **schema.GROUPS,
+            **schema.COLUMN_GROUPS,
         }
 
     def _probability_columns(self, *prefixes: str) -> dict[str, Column]:

@@ -12,7 +12,7 @@ from affectfusion.core.notices import notify
 from affectfusion.core.outputs import output_lock, overwrite_error, refuse_inputs, require_suffix
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.tables import text_file, write_csv, write_jsonl
+from affectfusion.results.table_writers import open_text_output, write_csv, write_jsonl
 
 
 def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, restart: bool = False) -> None:
@@ -36,7 +36,7 @@ def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, restart: bool 
         On any other failure, such as a full disk.
     """
     with report_write_errors(path):
-        file = text_file(path, "w" if restart else "a")
+        file = open_text_output(path, "w" if restart else "a")
         size = os.fstat(file.fileno()).st_size
         try:
             with file:
@@ -99,7 +99,7 @@ def live_log(
         if path.exists() and path.stat().st_size and not overwrite:
             raise overwrite_error(path, "exists")
         with report_write_errors(path):
-            text_file(path, "a").close()
+            open_text_output(path, "a").close()
         try:
             yield append
         finally:

@@ -16,12 +16,12 @@ from affectfusion.segments.intervals import TimeRegion, clip_intervals
 _Weighted = list[tuple[float, Any]]
 
 
-def weight_of(duration_s: float) -> float:
+def duration_weight(duration_s: float) -> float:
     """Return a row's weight in a mean: its duration, but at least 1 ms so that a picture counts."""
     return max(duration_s, 1e-3)
 
 
-def merge(predictions: Sequence[Prediction]) -> Prediction:
+def merge_predictions(predictions: Sequence[Prediction]) -> Prediction:
     """Merge one or more predictions into one, each column by its `schema.Merge` rule.
 
     The result runs from the earliest start to the latest end, and has the first one's file and
@@ -30,7 +30,7 @@ def merge(predictions: Sequence[Prediction]) -> Prediction:
     if len(predictions) == 1:
         return predictions[0]
     spans = [row.span for row in predictions]
-    weights = [weight_of(end_s - start_s) for start_s, end_s in spans]
+    weights = [duration_weight(end_s - start_s) for start_s, end_s in spans]
 
     # Each of these helpers takes one mapping for each prediction, and merges them key by key.
     def gather(mappings: Iterable[Mapping[Any, Any]]) -> dict[Any, _Weighted]:
@@ -89,15 +89,19 @@ def details_without_label(row: Prediction) -> dict[str, Any]:
     }
 
 
-def per_person(predictions: Iterable[Prediction]) -> list[Prediction]:
+def merge_per_person(predictions: Iterable[Prediction]) -> list[Prediction]:
     """Merge each person's rows into one. Rows without a person count only if nobody was there."""
     by_person = defaultdict(list)
     for prediction in predictions:
         by_person[prediction.person].append(prediction)
-    return [merge(rows) for person, rows in by_person.items() if person or len(by_person) == 1]
+    return [
+        merge_predictions(rows)
+        for person, rows in by_person.items()
+        if person or len(by_person) == 1
+    ]
 
 
-def per_span(
+def merge_in_span(
     file: str,
     span: TimeRegion,
     predictions: Iterable[Prediction],
@@ -122,14 +126,14 @@ def per_span(
     Prediction
         A row that covers the whole interval.
     """
-    merged_by_person = {row.person: row for row in per_person(predictions)}
+    merged_by_person = {row.person: row for row in merge_per_person(predictions)}
     for person in people or merged_by_person or [None]:
         row = merged_by_person.get(person) or Prediction(file, person)
         speaker = {"speaker": span.speaker} if span.speaker and row.voice else {}
         yield replace(row, start=span.start_s, end=span.end_s, details={**row.details, **speaker})
 
 
-def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Prediction]:
+def resample_rows(predictions: Sequence[Prediction], step_s: float) -> list[Prediction]:
     """Resample one recording's rows to a grid of `step_s` seconds, with everyone at every step.
 
     The last step ends with the last row. Rows that report an error follow, unchanged.
@@ -145,16 +149,16 @@ def per_step(predictions: Sequence[Prediction], step_s: float) -> list[Predictio
     for row in timed:
         first, last = (round(time_s / step_s, 6) for time_s in row.span)
         for step in steps[math.floor(first) : math.ceil(last)]:
-            parts_by_step[step].append(within(row, step))
+            parts_by_step[step].append(crop_prediction(row, step))
     parts = chain.from_iterable(parts_by_step.values())
     people = dict.fromkeys(part.person for part in parts if part.person)
     rows: list[Prediction] = []
     for step in steps:
-        rows += per_span(timed[0].file, step, parts_by_step[step], people)
+        rows += merge_in_span(timed[0].file, step, parts_by_step[step], people)
     return rows + [row for row in predictions if row.error]
 
 
-def within(prediction: Prediction, span: TimeRegion) -> Prediction:
+def crop_prediction(prediction: Prediction, span: TimeRegion) -> Prediction:
     """Crop a row to an interval, with its share of the sums and the events that begin there."""
     row_start_s, row_end_s = prediction.span
     start_s, end_s = max(row_start_s, span.start_s), min(row_end_s, span.end_s)

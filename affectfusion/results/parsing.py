@@ -21,7 +21,7 @@ from affectfusion.core.labels import canonical_label
 from affectfusion.results.columns import Columns
 from affectfusion.results.schema import PROBABILITY
 from affectfusion.results.table_readers import REQUIRED_COLUMNS, Batch, read_batches, row_number
-from affectfusion.results.tables import as_whole
+from affectfusion.results.table_writers import strip_decimal_zero
 
 # Translates a decimal comma and a typographic minus into what `float` reads.
 _TO_PYTHON_NUMBER = str.maketrans(",\N{MINUS SIGN}", ".-")
@@ -66,7 +66,9 @@ class ResultsParser:
         if first is None:
             raise UsageError(f"{path} has no rows.")
         header = list(first)
-        self.columns = Columns.of_header(header, sidecar.get("ratings", ()), load_branches(sidecar))
+        self.columns = Columns.from_header(
+            header, sidecar.get("ratings", ()), load_branches(sidecar)
+        )
         if not (self.columns.labels and set(header).issuperset(REQUIRED_COLUMNS)):
             raise UsageError(
                 f"{path} holds no results, which have the columns {', '.join(REQUIRED_COLUMNS)} "
@@ -150,7 +152,7 @@ class ResultsParser:
             if name in self.columns.label_columns:
                 values[cell] = self._parse_label(cell)
             else:
-                values[cell] = as_whole(cell) if name == "person" else cell
+                values[cell] = strip_decimal_zero(cell) if name == "person" else cell
         return list(map(values.__getitem__, cells))
 
     def _parse_label(self, cell: str) -> str:

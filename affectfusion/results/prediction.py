@@ -116,7 +116,7 @@ class Prediction:
     @property
     def label(self) -> str | None:
         """The `stated` label if there is one, or else the most probable. None without either."""
-        return self.stated.get("label") or likeliest(self.probabilities)
+        return self.stated.get("label") or most_probable_label(self.probabilities)
 
     @property
     def confidence(self) -> float | None:
@@ -142,7 +142,7 @@ class Prediction:
             if column != "label"
         }
         labels = {
-            name: stated.get(name) or likeliest(self.branches.get(name, {}))
+            name: stated.get(name) or most_probable_label(self.branches.get(name, {}))
             for name in branch_names([*self.branches, *stated])
         }
         return {name: label for name, label in labels.items() if label}
@@ -160,12 +160,12 @@ class Prediction:
     @property
     def face_label(self) -> str | None:
         """The label that the face gives alone."""
-        return self.stated.get(FACE.label_column) or likeliest(self.face)
+        return self.stated.get(FACE.label_column) or most_probable_label(self.face)
 
     @property
     def voice_label(self) -> str | None:
         """The label that the voice gives alone."""
-        return self.stated.get(VOICE.label_column) or likeliest(self.voice)
+        return self.stated.get(VOICE.label_column) or most_probable_label(self.voice)
 
     @property
     def face_ratings(self) -> Mapping[str, float]:
@@ -245,7 +245,7 @@ def with_stated_labels(prediction: Prediction, cells: Mapping[str, str]) -> Pred
     return replace(prediction, stated=stated) if stated else prediction
 
 
-def moves_in(boxes: Iterable[tuple[float, Sequence[float]]]) -> Moves:
+def box_key_frames(boxes: Iterable[tuple[float, Sequence[float]]]) -> Moves:
     """Thin out a face's (time in seconds, box) pairs to the key frames of `Prediction.moves`.
 
     The first box is kept, and then each that differs from the last kept one by more than a tenth of
@@ -262,6 +262,6 @@ def moves_in(boxes: Iterable[tuple[float, Sequence[float]]]) -> Moves:
     return tuple(moves)
 
 
-def likeliest(probabilities: Probabilities) -> str | None:
+def most_probable_label(probabilities: Probabilities) -> str | None:
     """Return the most probable label, or None if there are no probabilities."""
     return max(probabilities, key=lambda label: probabilities[label], default=None)

@@ -7,15 +7,23 @@ from typing import Any
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import notify
-from affectfusion.results.anchoring import anchored, numbered_as_in_version_1, resolve
 from affectfusion.results.columns import Columns
-from affectfusion.results.correcting import corrected, fitted
-from affectfusion.results.corrections import Correction, read_corrections, table_beside
-from affectfusion.results.formats import read_sidecar
+from affectfusion.results.correction_anchors import (
+    add_anchors,
+    numbered_as_in_version_1,
+    resolve_people,
+)
+from affectfusion.results.correction_applying import apply_corrections, match_corrections
+from affectfusion.results.correction_matching import group_by_recording
+from affectfusion.results.correction_table import (
+    Correction,
+    default_corrections_path,
+    read_corrections,
+)
+from affectfusion.results.outputs import read_sidecar
 from affectfusion.results.parsing import ResultsParser
-from affectfusion.results.reach import by_file
 from affectfusion.results.table_readers import OBJECT_GROWTH, READERS, Batch
-from affectfusion.results.timeline import Timeline, recordings_of
+from affectfusion.results.timeline import Timeline, index_recordings
 
 
 def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline:
@@ -42,13 +50,15 @@ def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline
 
     Examples
     --------
-    >>> timeline = affectfusion.read("results.csv", corrections="results.corrections.csv")
+    >>> timeline = affectfusion.read("results.csv", corrections="results.correction_table.csv")
     >>> table = timeline.to_pandas()
     """
     timeline = _read_timeline(Path(path))
     if not corrections:
         return timeline
-    by_recording = by_file(migrated_corrections(Path(corrections)), recordings_of(timeline))
+    by_recording = group_by_recording(
+        read_and_migrate_corrections(Path(corrections)), index_recordings(timeline)
+    )
     if unmatched := by_recording.get(""):
         other_recording = unmatched[0].path
         problem = f"corrects {other_recording}, which {path} lacks."
@@ -57,10 +67,10 @@ def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline
         if len(by_recording) == 1:
             raise UsageError(f"{corrections} {problem}")
         notify(f"{corrections} also {problem}")
-    return corrected(timeline, fitted(timeline, by_recording))
+    return apply_corrections(timeline, match_corrections(timeline, by_recording))
 
 
-def migrated_corrections(table: Path) -> list[Correction]:
+def read_and_migrate_corrections(table: Path) -> list[Correction]:
     """Read a table of corrections, and bring those of version 1 up to date where possible.
 
     They get their anchors from the results that they were made on, if those still lie beside the
@@ -75,10 +85,12 @@ def migrated_corrections(table: Path) -> list[Correction]:
     timeline = _read_timeline(results)
     files = timeline.files
     migrated = []
-    for file, file_corrections in by_file(corrections, recordings_of(timeline)).items():
+    for file, file_corrections in group_by_recording(
+        corrections, index_recordings(timeline)
+    ).items():
         rows = files[file].predictions if file else []
-        fitting, unfit, conflicting = resolve(file_corrections, rows, timeline.about)
-        migrated += [*anchored(fitting, rows), *unfit, *conflicting]
+        fitting, unfit, conflicting = resolve_people(file_corrections, rows, timeline.about)
+        migrated += [*add_anchors(fitting, rows), *unfit, *conflicting]
     return migrated
 
 
@@ -87,7 +99,7 @@ def _find_version_1_results(table: Path) -> Path | None:
     stem = table.name.removesuffix(".corrections.csv")
     for suffix in READERS:
         results = table.with_name(stem + suffix)
-        if table_beside(results) == table and results.exists():
+        if default_corrections_path(results) == table and results.exists():
             sidecar = read_sidecar(results)
             if sidecar and numbered_as_in_version_1(sidecar):
                 return results

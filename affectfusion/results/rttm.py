@@ -12,7 +12,7 @@ from pathlib import Path
 from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_text
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.tables import text_file
+from affectfusion.results.table_writers import open_text_output
 from affectfusion.segments.intervals import TimeRegion
 
 # RTTM's mark for an empty field.
@@ -54,7 +54,7 @@ def write_rttm(path: Path, predictions: Iterable[Prediction]) -> None:
             else:
                 turns.append(_Turn(recording, speaker, start_s, end_s))
                 last_turns[recording, speaker] = turns[-1]
-    with text_file(path) as file:
+    with open_text_output(path) as file:
         file.writelines(
             f"SPEAKER {turn.recording} 1 {turn.start_s:.3f} {turn.end_s - turn.start_s:.3f} "
             f"<NA> <NA> {turn.speaker} <NA> <NA>\n"

@@ -76,7 +76,7 @@ def _means(unit: str, names: str) -> dict[str, Column]:
 PROBABILITY = Column(float, Merge.MEAN, "0–1")
 LABEL = Column(str, Merge.DERIVED)
 EMBEDDING = Column(list, Merge.MEAN)
-WORD = Column(str, Merge.LONGEST)
+TEXT_COLUMN = Column(str, Merge.LONGEST)
 RATING = Column(float, Merge.MEAN)
 # The ratings that the default model gives, each from -1 to 1.
 SCALES = ("valence", "arousal")
@@ -98,7 +98,7 @@ AFTER_BRANCH_LABELS = {
     "error": Column(str, Merge.FIRST),
 }
 # The optional columns, by the entry of `Columns.extras` that adds them.
-GROUPS = {
+COLUMN_GROUPS = {
     "prosody": {
         **_means("dB", "intensity_db intensity_mean_below_peak_db intensity_sd_db"),
         **_means("dB/s", "intensity_slope_db_s intensity_change_db_s"),
@@ -118,9 +118,9 @@ GROUPS = {
         "roll": Column(float, Merge.DIRECTION, "°"),
         **_means("°", "gaze_yaw gaze_pitch"),
         **_means("0–1", "blink"),
-        **dict.fromkeys(("hidden_side", *FACE_STATES), WORD),
+        **dict.fromkeys(("hidden_side", *FACE_STATES), TEXT_COLUMN),
         "compound": Column(str, Merge.WITH_LABEL),
-        "cue": WORD,
+        "cue": TEXT_COLUMN,
         "reason": Column(str, Merge.WITH_LABEL),
         "events": Column(str, Merge.ALL),
     },
@@ -131,16 +131,16 @@ GROUPS = {
         **_means("dB", "speech_level_db"),
         "speech_s": Column(float, Merge.SUM, "s"),
     },
-    "speaker": {"speaker": WORD},
+    "speaker": {"speaker": TEXT_COLUMN},
     "profiled": {"profiled": Column(bool, Merge.LONGEST)},
     "overlap": {"overlap_s": Column(float, Merge.SUM, "s")},
     "clock": {"clock": Column(str, Merge.FIRST)},
-    "corrected": {"corrected": WORD},
+    "corrected": {"corrected": TEXT_COLUMN},
     "final": {"final": Column(bool, Merge.FIRST)},
 }
 # The optional columns that a prediction keeps in `details`. The other two are attributes.
 DETAILS = {
     name: column
-    for name, column in chain.from_iterable(group.items() for group in GROUPS.values())
+    for name, column in chain.from_iterable(group.items() for group in COLUMN_GROUPS.values())
     if name not in ("events", "final")
 }

@@ -8,7 +8,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_text
 
 # The suffixes of subtitle files.
-SUBTITLES = (".srt", ".vtt")
+SUBTITLE_SUFFIXES = (".srt", ".vtt")
 # The middle of a cue's line of times, loosely enough to match a mistyped one.
 _TIMING = re.compile(r"\d:\d\d[.,]\d+\s*-+>\s*\d+:\d\d")
 

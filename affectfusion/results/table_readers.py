@@ -20,8 +20,8 @@ from affectfusion.core.headers import Heading, parse_header
 from affectfusion.core.limits import max_loadable_bytes, require_fits_in_memory
 from affectfusion.core.sheets import Row, read_rows
 from affectfusion.results.columns import Columns
-from affectfusion.results.schema import GROUPS, SCALES
-from affectfusion.results.tables import as_written
+from affectfusion.results.schema import COLUMN_GROUPS, SCALES
+from affectfusion.results.table_writers import unescape_cell
 
 # Consecutive rows, by column name. A column is a list with None for an empty cell, or a float array
 # with NaN for one.
@@ -35,7 +35,7 @@ _BATCH_ROWS = 4096
 # The spelling of each column with a fixed name, by its lower-case form.
 _SPELLINGS = {
     name.lower(): name
-    for name in Columns((), extras=(*GROUPS, "branches"), ratings=SCALES).declared
+    for name in Columns((), extras=(*COLUMN_GROUPS, "branches"), ratings=SCALES).declared
 }
 
 
@@ -100,7 +100,7 @@ def _read_sheet(path: Path) -> Iterator[Batch]:
     for first in range(rows_done, len(rows), _BATCH_ROWS):
         chunk = rows[first : first + _BATCH_ROWS]
         yield {
-            _column_name(heading): [as_written(row.cells[key]) for row in chunk]
+            _column_name(heading): [unescape_cell(row.cells[key]) for row in chunk]
             for key, heading in chunk[0].headings.items()
         }
 
@@ -122,7 +122,7 @@ def _split_plain_csv(path: Path) -> Iterator[Batch]:
         if len(keys) < len(headings) or not keys.issuperset(REQUIRED_COLUMNS):
             raise _ArrowError("a heading is missing, empty or repeated")
         names = [_column_name(heading) for heading in headings]
-        declared = Columns.of_header(names).declared
+        declared = Columns.from_header(names).declared
         numeric = {name for name in names if declared[name].type in (float, int)}
         fields = [
             Field(name, DataType.float64() if name in numeric else DataType.string())
@@ -154,7 +154,7 @@ def _plain_text(column: Any) -> list[str | None]:
     if any(cell != cell.strip() or re.search(r"[\r\n\0]", cell) for cell in distinct):
         raise _ArrowError("a cell is padded, or a stray quote may have swallowed rows")
     if any(cell.startswith("'") for cell in distinct):
-        return [cell and as_written(cell) for cell in cells]
+        return [cell and unescape_cell(cell) for cell in cells]
     return cells
 
 
@@ -163,7 +163,7 @@ def _column_name(heading: Heading) -> str:
     if heading.name in _SPELLINGS:
         return _SPELLINGS[heading.name]
     is_probability = re.search(r"(^|_)p_", heading.name)
-    return as_written(heading.original.lower() if is_probability else heading.original)
+    return unescape_cell(heading.original.lower() if is_probability else heading.original)
 
 
 def _read_jsonl(path: Path) -> Iterator[Batch]:

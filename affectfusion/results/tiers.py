@@ -13,7 +13,7 @@ from affectfusion.core.limits import require_size
 from affectfusion.resolver.recordings import RecordingIndex
 
 # The suffixes of the files that have tiers, in lower case.
-TIERED = (".eaf", ".textgrid")
+TIER_FILE_SUFFIXES = (".eaf", ".textgrid")
 # ELAN's stereotype of a dependent tier whose annotations lie within its parent's, with gaps.
 INCLUDED_IN = "Included_In"
 # ELAN's stereotype of a dependent tier that divides its parent's annotations, without gaps.

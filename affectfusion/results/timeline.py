@@ -12,9 +12,9 @@ from affectfusion.core.errors import UsageError
 from affectfusion.media.paths import printable_path
 from affectfusion.resolver.recordings import RecordingIndex
 from affectfusion.results.columns import Columns
-from affectfusion.results.formats import destination
-from affectfusion.results.guard import CorrectionsGuard
-from affectfusion.results.merging import merge, per_step
+from affectfusion.results.correction_guard import CorrectionsGuard
+from affectfusion.results.merging import merge_predictions, resample_rows
+from affectfusion.results.outputs import claim_destination
 from affectfusion.results.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Timeline:
     @property
     def overall(self) -> Prediction:
         """The mean over all people and times, weighted by duration."""
-        return merge([row for row in self if not row.error] or self.predictions)
+        return merge_predictions([row for row in self if not row.error] or self.predictions)
 
     @property
     def label(self) -> str | None:
@@ -132,7 +132,7 @@ class Timeline:
         if file is not None:
             files, name = self.files, printable_path(Path(file))
             selected = files[
-                name if name in files else recordings_of(self).match_file_or_suffix(Path(file))
+                name if name in files else index_recordings(self).match_file_or_suffix(Path(file))
             ]
         if person is not None:
             people = selected.people
@@ -161,7 +161,7 @@ class Timeline:
             raise UsageError(f"step must be {_SHORTEST_STEP_S} seconds or more, not {step!r}.")
         rows = []
         for recording in self.files.values():
-            rows += per_step(recording.predictions, float(step))
+            rows += resample_rows(recording.predictions, float(step))
         return replace(self, predictions=rows)
 
     def rows(self) -> Iterator[dict[str, Any]]:
@@ -202,13 +202,13 @@ class Timeline:
             these rows.
         """
         path, files = Path(path), self.files
-        with destination(path, [*map(Path, files)], "save", overwrite=overwrite) as claimed:
-            guard = CorrectionsGuard(path, recordings_of(self), overwrite=overwrite)
+        with claim_destination(path, [*map(Path, files)], "save", overwrite=overwrite) as claimed:
+            guard = CorrectionsGuard(path, index_recordings(self), overwrite=overwrite)
             for name, recording in files.items():
                 guard.check(name, recording, self.columns.labels, self.about)
             rows_by_output = defaultdict(list)
             for row in self:
-                rows_by_output[claimed.places[Path(row.file)]].append(row)
+                rows_by_output[claimed.output_paths[Path(row.file)]].append(row)
             claimed.write(rows_by_output or {path: []}, self.columns, self.about)
 
     def _group_by(self, attribute: str) -> dict[str, "Timeline"]:
@@ -219,11 +219,11 @@ class Timeline:
         return {key: replace(self, predictions=rows) for key, rows in groups.items() if key}
 
 
-def recordings_of(timeline: Timeline) -> RecordingIndex:
+def index_recordings(timeline: Timeline) -> RecordingIndex:
     """Index a timeline's recordings, so that files and sheets can be matched to them."""
     return RecordingIndex.from_results(dict.fromkeys(row.file for row in timeline), timeline.about)
 
 
-def of_recording(timeline: Timeline, path: Path) -> Timeline:
+def select_recording(timeline: Timeline, path: Path) -> Timeline:
     """Take the rows of the recording at `path`. Another of the same name is refused."""
-    return timeline.files[recordings_of(timeline).match_file(path)]
+    return timeline.files[index_recordings(timeline).match_file(path)]

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from affectfusion.core.errors import UsageError
 from affectfusion.people.names import person_display_name
-from affectfusion.results.correcting import corrected_rows
-from affectfusion.results.corrections import Anchor, Correction, Times, times_of
+from affectfusion.results.correction_applying import apply_to_rows
+from affectfusion.results.correction_matching import corrections_by_row
+from affectfusion.results.correction_names import Renaming
+from affectfusion.results.correction_table import Anchor, Correction, Times, rounded_times
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reach import reached
-from affectfusion.results.renaming import Renaming
 
 # An edit cannot make a segment shorter than this, in seconds.
 _MIN_SEGMENT_S = 0.1
@@ -102,12 +102,12 @@ class EditedRecording:
     @cached_property
     def edited_rows(self) -> list[Prediction]:
         """The rows with their corrections, in the order of `scored_rows`. They may overlap."""
-        return corrected_rows(self.scored_rows, self.corrections, self.labels)
+        return apply_to_rows(self.scored_rows, self.corrections, self.labels)
 
     @cached_property
     def row_corrections(self) -> dict[int, Correction]:
         """The correction of each row that has one, by the row's index."""
-        return reached(self.scored_rows, self.corrections)
+        return corrections_by_row(self.scored_rows, self.corrections)
 
     @property
     def checked_rows(self) -> set[int]:
@@ -136,13 +136,13 @@ class EditedRecording:
         if edit.row >= len(self.scored_rows) or edit.label not in (None, *self.labels):
             raise UsageError("these results have no such row or label. Reload the page.")
         updated = by_target([*self.corrections, *self._changed_corrections(edit, blind)])
-        non_empty = [correction for correction in updated.values() if correction.says_something]
+        non_empty = [correction for correction in updated.values() if correction.has_edits]
         # An empty correction is dropped, unless it shields its row from a wider correction.
-        covered = by_target(reached(self.scored_rows, non_empty).values())
+        covered = by_target(corrections_by_row(self.scored_rows, non_empty).values())
         return [
             correction
             for target, correction in updated.items()
-            if correction.says_something or target in covered
+            if correction.has_edits or target in covered
         ]
 
     def _changed_corrections(self, edit: Edit, blind: bool) -> Iterator[Correction]:
@@ -155,7 +155,9 @@ class EditedRecording:
         elif edit.person is not None:
             yield from self._rename(edit.row, self._parse_name(edit.person), edit.everywhere)
         elif edit.revert:
-            *of_neighbours, moved_back = self._move(edit.row, *times_of(self.scored_rows[edit.row]))
+            *of_neighbours, moved_back = self._move(
+                edit.row, *rounded_times(self.scored_rows[edit.row])
+            )
             yield from of_neighbours
             yield replace(moved_back, label="", unusable=False, name="", same_as="")
         else:
@@ -164,7 +166,7 @@ class EditedRecording:
     def _correction_of(self, index: int) -> Correction:
         """Return a row's correction, or an empty one, anchored to that row."""
         row = self.scored_rows[index]
-        times = times_of(row)
+        times = rounded_times(row)
         empty = Correction(self.path, row.person or "", times, times)
         return replace(
             self.row_corrections.get(index, empty),
@@ -179,7 +181,7 @@ class EditedRecording:
         A neighbour that touches the row goes on sharing the boundary. A neighbour that is in the
         way is shortened, down to `_MIN_SEGMENT_S`. An edge that is None stays where it is.
         """
-        old_start_s, old_end_s = times_of(self.edited_rows[index])
+        old_start_s, old_end_s = rounded_times(self.edited_rows[index])
         if not self.duration_s:
             if (start_s, end_s) not in ((None, None), (old_start_s, old_end_s)):
                 raise UsageError("a picture has no times.")
@@ -207,9 +209,9 @@ class EditedRecording:
         A row that overlaps it, as the user's own intervals may, is neither.
         """
         person = self.edited_rows[index].person
-        start_s, end_s = times_of(self.edited_rows[index])
+        start_s, end_s = rounded_times(self.edited_rows[index])
         others = [
-            _Neighbour(other_index, *times_of(row))
+            _Neighbour(other_index, *rounded_times(row))
             for other_index, row in enumerate(self.edited_rows)
             if row.person == person and other_index != index
         ]
@@ -246,17 +248,21 @@ class EditedRecording:
         renaming = Renaming(self.corrections)
         if not everywhere:
             correction = self._correction_of(index)
-            yield with_name(correction, renaming.of_person(correction.person))
+            yield with_name(correction, renaming.person_name(correction.person))
             return
 
         old_name = self.edited_rows[index].person
         stored = by_target(self.corrections)
         for person in scored_people:
-            if renaming.of_person(person) == old_name:
+            if renaming.person_name(person) == old_name:
                 yield with_name(stored.get((person, None), Correction(self.path, person)), person)
         # Single rows that were given to this person follow them to the new name.
         for correction in self.corrections:
-            if correction.scored and correction.called and renaming.of_row(correction) == old_name:
+            if (
+                correction.scored
+                and correction.new_name
+                and renaming.row_owner(correction) == old_name
+            ):
                 yield with_name(correction, "")
 
     def _scored_people(self) -> list[str]:

@@ -8,10 +8,10 @@ from affectfusion.core.outputs import refuse_inputs, require_suffix
 from affectfusion.core.progress import Progress
 from affectfusion.media.paths import list_recordings
 from affectfusion.resolver.recordings import RecordingIndex
-from affectfusion.results.corrections import table_beside
-from affectfusion.results.formats import read_sidecar
+from affectfusion.results.correction_table import default_corrections_path
+from affectfusion.results.outputs import read_sidecar
 from affectfusion.results.reading import read
-from affectfusion.results.timeline import recordings_of
+from affectfusion.results.timeline import index_recordings
 from affectfusion.review.source import Source
 from affectfusion.review.work import Item, Review
 from affectfusion.scoring.recognizer import Recognizer
@@ -53,7 +53,7 @@ def score_if_missing(
         raise UsageError(f"{path} holds no video, sound or picture files.")
     sidecar = read_sidecar(results)
     unusable = "unfinished" in sidecar or sidecar.get("failed", 0) == sidecar.get("files")
-    if not results.exists() or (unusable and not table_beside(results).exists()):
+    if not results.exists() or (unusable and not default_corrections_path(results).exists()):
         recognizer.score_into(results, path, extras="aus", speakers=speakers, progress=progress)
     elif strict and (
         any(sidecar.get(key) != expected[key] for key in ("model", "profile"))
@@ -96,10 +96,10 @@ def open_review(
     AffectFusionError
         If the results have none of the recordings, or the table cannot be used.
     """
-    timeline, table = read(results), table or table_beside(results)
+    timeline, table = read(results), table or default_corrections_path(results)
     require_suffix(table, [".csv"])
     refuse_inputs([table], [results])
-    timelines, scored = timeline.files, recordings_of(timeline)
+    timelines, scored = timeline.files, index_recordings(timeline)
     names = (
         _match_folder(path, scored, results) if path.is_dir() else {path: scored.match_file(path)}
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from affectfusion.results.overlaps import join_overlaps
+from affectfusion.results.correction_overlaps import join_overlaps
 from affectfusion.results.prediction import Prediction
 from affectfusion.review.edits import EditedRecording
 from affectfusion.views.contents import describe_findings, editable_fields, people

@@ -12,13 +12,13 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import output_lock
 from affectfusion.media.fingerprint import fingerprint
-from affectfusion.results.anchoring import Resolved, anchored, resolve
-from affectfusion.results.correcting import corrected, fitted
-from affectfusion.results.corrections import Correction, write_corrections
+from affectfusion.results.correction_anchors import ResolvedCorrections, add_anchors, resolve_people
+from affectfusion.results.correction_applying import apply_corrections, match_corrections
+from affectfusion.results.correction_matching import CorrectionsByFile, group_by_recording
+from affectfusion.results.correction_table import Correction, write_corrections
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reach import ByFile, by_file
-from affectfusion.results.reading import migrated_corrections
-from affectfusion.results.timeline import Timeline, recordings_of
+from affectfusion.results.reading import read_and_migrate_corrections
+from affectfusion.results.timeline import Timeline, index_recordings
 from affectfusion.review.edits import Edit, EditedRecording, by_target
 from affectfusion.review.source import Source
 from affectfusion.views.contents import segments_of
@@ -58,12 +58,14 @@ class Item:
     @cached_property
     def fingerprint(self) -> str:
         """The content hash from the results, or from the file if they are of 0.2.0 or before."""
-        (scored,) = recordings_of(self.timeline)
+        (scored,) = index_recordings(self.timeline)
         return scored.fingerprint or fingerprint(self.path)
 
-    def resolve(self, stored: ByFile) -> Resolved:
+    def resolve(self, stored: CorrectionsByFile) -> ResolvedCorrections:
         """Match this recording's share of the `stored` corrections to its people."""
-        return resolve(stored.get(self.file, ()), self.timeline.predictions, self.timeline.about)
+        return resolve_people(
+            stored.get(self.file, ()), self.timeline.predictions, self.timeline.about
+        )
 
 
 class HistoryEntry(NamedTuple):
@@ -120,7 +122,7 @@ class Review:
         self._undo_stack: list[HistoryEntry] = []
         self._redo_stack: list[HistoryEntry] = []
         # The table's bytes and the corrections in them, so that it is parsed only when it changes.
-        self._table_cache: tuple[object, ByFile] = None, {}
+        self._table_cache: tuple[object, CorrectionsByFile] = None, {}
 
     def edited(self, number: int) -> EditedRecording:
         """Return a recording's rows with the corrections that the table has now."""
@@ -198,7 +200,7 @@ class Review:
     def corrected_timeline(self, number: int | None = None) -> Timeline:
         """Return the corrected results of one recording, or by default all the results."""
         timeline = self._timeline if number is None else self.items[number].timeline
-        return corrected(timeline, fitted(timeline, self._read_table()))
+        return apply_corrections(timeline, match_corrections(timeline, self._read_table()))
 
     @cached_property
     def _queue_by_time(self) -> list[tuple[int, int]]:
@@ -216,18 +218,20 @@ class Review:
 
         return sorted(self._queue_by_time, key=confidence)
 
-    def _read_table(self) -> ByFile:
+    def _read_table(self) -> CorrectionsByFile:
         if not self.table.exists():
             return {}
         content = read_bytes(self.table)
         cached_content, corrections = self._table_cache
         if content != cached_content:
-            stored = by_file(migrated_corrections(self.table), recordings_of(self._timeline))
+            stored = group_by_recording(
+                read_and_migrate_corrections(self.table), index_recordings(self._timeline)
+            )
             corrections = self._with_current_paths(stored)
             self._table_cache = content, corrections
         return corrections
 
-    def _with_current_paths(self, stored: ByFile) -> ByFile:
+    def _with_current_paths(self, stored: CorrectionsByFile) -> CorrectionsByFile:
         """Point the corrections of the recordings under review to where those are now."""
         updated = dict(stored)
         for recording in self.items:
@@ -249,7 +253,7 @@ class Review:
 
         applied = [*untouched(fitting), *entry.added]
         applied.sort(key=lambda correction: (correction.scored or (), correction.person))
-        with_anchors = anchored(applied, recording.timeline.predictions)
+        with_anchors = add_anchors(applied, recording.timeline.predictions)
         # A new edit of a row replaces the corrections that conflicted over that row.
         stored[recording.file] = [
             replace(correction, fingerprint=recording.fingerprint)
@@ -259,7 +263,7 @@ class Review:
         self._table_cache = self.table.read_bytes(), stored
 
 
-def _with_corrections(recording: Item, stored: ByFile) -> EditedRecording:
+def _with_corrections(recording: Item, stored: CorrectionsByFile) -> EditedRecording:
     settings = recording.timeline.about.get("settings", {})
     other_audio = (
         settings.get("audio") or settings.get("track") or settings.get("channels") == "split"

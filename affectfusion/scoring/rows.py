@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from affectfusion.media.faults import Fault
 from affectfusion.people.names import person_sort_key
-from affectfusion.results.merging import merge, per_person, per_span
+from affectfusion.results.merging import merge_in_span, merge_per_person, merge_predictions
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.options import Options
@@ -52,7 +52,7 @@ def build_rows(
     nothing_was_read = faults and not selected
     if options.per == "file":
         intact = [row for row in selected if not _fault_behind(row.load(), inner_faults)]
-        rows = CompressedRows(per_person(_merge_by_speaker_name(intact)))
+        rows = CompressedRows(merge_per_person(_merge_by_speaker_name(intact)))
     elif has_fixed_times and not nothing_was_read:
         if options.every:
             merged = _merge_by_grid_step(file, selected, options.every)
@@ -105,7 +105,7 @@ def _merge_by_grid_step(
     people = dict.fromkeys(row.person for row in selected if row.person)
     end_s = max((row.end_s for row in selected), default=0.0)
     for step, rows in rows_by_step.items():
-        for merged in per_span(file, step, map(AttributedRow.load, rows), people):
+        for merged in merge_in_span(file, step, map(AttributedRow.load, rows), people):
             yield replace(merged, end=min(step.end_s, end_s))
 
 
@@ -117,7 +117,7 @@ def _merge_by_interval(
     for row in selected:
         rows_by_region[row.region].append(row)
     for region, cells in intervals:
-        for merged in per_span(file, region, map(AttributedRow.load, rows_by_region[region])):
+        for merged in merge_in_span(file, region, map(AttributedRow.load, rows_by_region[region])):
             yield replace(merged, carried=cells)
 
 
@@ -144,4 +144,4 @@ def _merge_by_speaker_name(selected: list[AttributedRow]) -> Iterator[Prediction
     for row in selected:
         rows_by_name[speaker_names.get(row.person) or row.person].append(row)
     for rows in rows_by_name.values():
-        yield merge([rename(row.load()) for row in rows])
+        yield merge_predictions([rename(row.load()) for row in rows])

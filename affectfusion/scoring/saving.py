@@ -16,12 +16,12 @@ from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.workers import Workers
 from affectfusion.media.paths import list_recordings, printable_path
 from affectfusion.resolver.recordings import RecordingIndex
-from affectfusion.results.anchoring import numbered_as_in_version_1
-from affectfusion.results.corrections import table_beside, write_corrections
-from affectfusion.results.formats import Destination, destination, read_sidecar
-from affectfusion.results.guard import CorrectionsGuard
+from affectfusion.results.correction_anchors import numbered_as_in_version_1
+from affectfusion.results.correction_guard import CorrectionsGuard
+from affectfusion.results.correction_table import default_corrections_path, write_corrections
+from affectfusion.results.outputs import Destination, claim_destination, read_sidecar
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reading import migrated_corrections
+from affectfusion.results.reading import read_and_migrate_corrections
 from affectfusion.scoring.batch import score_files, was_interrupted
 from affectfusion.scoring.journal import FORMAT_VERSION, Journal
 from affectfusion.scoring.recording import ScoredRecording
@@ -78,7 +78,9 @@ def score_into(
         side_files += list_recordings(side_file)
     task_key = hash_key(FORMAT_VERSION, __version__, task.about, list(map(_stamp, side_files)))
     keys = {file: hash_key(task_key, file, _stamp(file), files[file]) for file in files}
-    with destination(output, files, "score", overwrite=overwrite, inputs=side_files) as claimed:
+    with claim_destination(
+        output, files, "score", overwrite=overwrite, inputs=side_files
+    ) as claimed:
         _anchor_corrections(output)
         guard = CorrectionsGuard(output, RecordingIndex.from_paths(files), overwrite=overwrite)
         journal_path = output.with_name(f"{output.name}.partial")
@@ -123,10 +125,10 @@ def _anchor_corrections(results: Path) -> None:
 
     Such corrections name people by their numbers in those results.
     """
-    table, sidecar = table_beside(results), read_sidecar(results)
+    table, sidecar = default_corrections_path(results), read_sidecar(results)
     if table.exists() and sidecar and numbered_as_in_version_1(sidecar):
         with output_lock(table):
-            write_corrections(table, migrated_corrections(table))
+            write_corrections(table, read_and_migrate_corrections(table))
 
 
 class _Batch:
@@ -147,11 +149,13 @@ class _Batch:
         self._keys, self._task, self._claimed, self._journal = keys, task, claimed, journal
         self._batch_key = hash_key(list(keys.values()))[:12]
         self._files_by_output: dict[Path, list[Path]] = defaultdict(list)
-        for file, path in claimed.places.items():
+        for file, path in claimed.output_paths.items():
             self._files_by_output[path].append(file)
         # Failures stay out of the journal, so that a rerun tries them again.
         self._failed: dict[Path, ScoredRecording] = {}
-        self._unsaved_outputs = {claimed.places[file] for file in keys if self._is_finished(file)}
+        self._unsaved_outputs = {
+            claimed.output_paths[file] for file in keys if self._is_finished(file)
+        }
         resumed = read_sidecar(output).get("unfinished") == self._batch_key
         self._earlier_outputs = {
             path for path in self._files_by_output if path.exists() and not resumed
@@ -178,7 +182,7 @@ class _Batch:
             self._failed[file] = scored
         else:
             self._journal.add(self._keys[file], scored.rows, scored.sidecar_entry)
-        self._unsaved_outputs.add(self._claimed.places[file])
+        self._unsaved_outputs.add(self._claimed.output_paths[file])
 
     def save(self) -> None:
         """Rewrite the sidecar and each output that has new rows and may be replaced."""

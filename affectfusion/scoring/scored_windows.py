@@ -11,7 +11,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.people.assignment import Identities
 from affectfusion.people.overlap import Interjection, OverlapSettings
 from affectfusion.people.tracklets import Intervals, SpeakerTurn, Tracklet
-from affectfusion.results.merging import within
+from affectfusion.results.merging import crop_prediction
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.compressed_rows import CompressedRows
 from affectfusion.scoring.scorer import Scorer
@@ -52,7 +52,7 @@ class AttributedRow(NamedTuple):
         """Return the row with its final person and times, and the interjections as its speech."""
         row = replace(self.store[self.position], person=self.person)
         if row.span != (self.start_s, self.end_s):
-            row = within(row, TimeRegion(self.start_s, self.end_s))
+            row = crop_prediction(row, TimeRegion(self.start_s, self.end_s))
         if not self.interjections:
             return row
         overlap_s = row.details.get("overlap_s", 0.0) + total_duration_s(self.interjections)

@@ -13,7 +13,7 @@ from affectfusion.core.branches import FUSED, VOICE, reads_picture, reads_sound
 from affectfusion.descriptions.describer import Describer, Evidence
 from affectfusion.people.tracklets import Person
 from affectfusion.personal.personaliser import Personaliser
-from affectfusion.results.prediction import Prediction, moves_in
+from affectfusion.results.prediction import Prediction, box_key_frames
 from affectfusion.scoring.quality import measure_quality
 from affectfusion.scoring.task import Task
 from affectfusion.segments.candidate import Candidate
@@ -146,7 +146,7 @@ class Scorer:
         elif segment.has("box"):
             times_s, boxes = segment.tracks["box"]
             timed_boxes = zip(times_s.tolist(), boxes.tolist(), strict=True)
-            rows = [replace(segment_row, moves=moves_in(timed_boxes))]
+            rows = [replace(segment_row, moves=box_key_frames(timed_boxes))]
         else:
             rows = [segment_row]
 

@@ -13,11 +13,17 @@ from affectfusion.core.sheets import Row, normalise_text, read_rows
 from affectfusion.media.paths import printable_path
 from affectfusion.resolver.file_names import FileNameMatcher
 from affectfusion.resolver.recordings import RecordingIndex
-from affectfusion.results.annotations import BRANCH_KIND, OUR_TIER
+from affectfusion.results.annotation_writers import BRANCH_KIND, RESULT_TIER_NAME
 from affectfusion.results.columns import Columns, is_results_header
 from affectfusion.results.rttm import read_rttm, recording_id
-from affectfusion.results.subtitles import SUBTITLES, read_subtitles
-from affectfusion.results.tiers import INCLUDED_IN, TIERED, Tier, linked_recordings, read_tiers
+from affectfusion.results.subtitles import SUBTITLE_SUFFIXES, read_subtitles
+from affectfusion.results.tiers import (
+    INCLUDED_IN,
+    TIER_FILE_SUFFIXES,
+    Tier,
+    linked_recordings,
+    read_tiers,
+)
 from affectfusion.segments.intervals import TimeRegion
 
 # The columns of a table that define an interval. Its other columns are carried into the results.
@@ -60,9 +66,9 @@ class IntervalFile:
         # The intervals by their recording's name, as this file spells it.
         self._by_name: dict[str, list[UserInterval]] = defaultdict(list)
         suffix = path.suffix.lower()
-        if suffix in TIERED:
+        if suffix in TIER_FILE_SUFFIXES:
             self._by_name[_UNNAMED] = _intervals_from_tiers(read_tiers(path))
-        elif suffix in SUBTITLES:
+        elif suffix in SUBTITLE_SUFFIXES:
             self.columns = ["text"]
             self._by_name[_UNNAMED] = [
                 UserInterval(TimeRegion(cue.start_s, cue.end_s, cue.voice), (cue.text,))
@@ -109,7 +115,7 @@ class IntervalFile:
         consumed = _INTERVAL_COLUMNS if "end" in headings else (*_INTERVAL_COLUMNS, "duration")
         carried = [column for column in headings if column not in consumed]
         if is_results_header(headings):  # Of results, only what someone added is carried.
-            added = Columns.of_header(list(headings)).carried
+            added = Columns.from_header(list(headings)).carried
             carried = [column for column in carried if column in added]
         self.columns = [headings[column].original for column in carried]
 
@@ -142,7 +148,7 @@ class IntervalFile:
         if len(index) == 1:
             return [identity.name for identity in index]
         name_match = FileNameMatcher(index).match_file(self.path)
-        if not name_match.names_someone and self.path.suffix.lower() in SUBTITLES:
+        if not name_match.names_someone and self.path.suffix.lower() in SUBTITLE_SUFFIXES:
             raise UsageError(
                 f"{self.path} has the words of one recording, and is named after none of these. "
                 "Name it after its own, or score that alone."
@@ -178,7 +184,7 @@ def carried_names(user_columns: Iterable[str], result_columns: Columns) -> tuple
 
 def _reads_back_as_carried(name: str, columns: Columns) -> bool:
     header = [*columns.declared, name]
-    return name in Columns.of_header(header, columns.ratings, columns.branches).carried
+    return name in Columns.from_header(header, columns.ratings, columns.branches).carried
 
 
 def _intervals_from_tiers(tiers: list[Tier]) -> list[UserInterval]:
@@ -189,7 +195,7 @@ def _intervals_from_tiers(tiers: list[Tier]) -> list[UserInterval]:
     which they speak, and the emotion tier gives intervals without a speaker.
     """
     timed_tiers = [tier for tier in tiers if tier.stereotype in ("", INCLUDED_IN)]
-    parsed_names = [OUR_TIER.fullmatch(tier.name) for tier in timed_tiers]
+    parsed_names = [RESULT_TIER_NAME.fullmatch(tier.name) for tier in timed_tiers]
     exported_people = {
         name["person"]
         for name in parsed_names

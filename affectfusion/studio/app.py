@@ -16,7 +16,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S
 from affectfusion.media.paths import MEDIA_SUFFIXES, printable_path
-from affectfusion.results.corrections import table_beside
+from affectfusion.results.correction_table import default_corrections_path
 from affectfusion.results.reading import read
 from affectfusion.review.routes import download, review_routes
 from affectfusion.serving.server import new_app
@@ -101,7 +101,7 @@ def _session_log_routes(folder: Path) -> APIRouter:
     def download_log(name: str) -> Response:
         """Return a live session's rows, with its corrections applied."""
         path = find_log(name)
-        corrections = table_beside(path)
+        corrections = default_corrections_path(path)
         timeline = read(path, corrections=corrections if corrections.exists() else None)
         return download(timeline, path.name)
 
@@ -109,7 +109,7 @@ def _session_log_routes(folder: Path) -> APIRouter:
     def delete_log(name: str) -> None:
         path = find_log(name)
         with report_write_errors(path):
-            table_beside(path).unlink(missing_ok=True)
+            default_corrections_path(path).unlink(missing_ok=True)
             path.unlink()
 
     return router

@@ -18,7 +18,7 @@ from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.keys import hash_key
 from affectfusion.core.seals import file_checksum
-from affectfusion.results.corrections import table_beside
+from affectfusion.results.correction_table import default_corrections_path
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import Timeline
 from affectfusion.review.source import Source, opened
@@ -213,7 +213,7 @@ class UploadQueue:
         name = timeline[0].file
         media = Source(file.upload, timeline, self._scratch, uploaded_as=name)
         recording = Item(name, file.folder / name, timeline, media)
-        return Review(timeline, [recording], table_beside(file.results_path))
+        return Review(timeline, [recording], default_corrections_path(file.results_path))
 
     def _create_folder(self, name: str) -> Path:
         """Create a private folder with a name that Windows allows, numbered if that is taken."""

@@ -10,11 +10,11 @@ from pathlib import Path
 from affectfusion.core.atomic import report_write_errors
 from affectfusion.core.errors import UsageError
 from affectfusion.results.columns import Columns
-from affectfusion.results.corrections import (
+from affectfusion.results.correction_table import (
     Anchor,
     Correction,
-    table_beside,
-    times_of,
+    default_corrections_path,
+    rounded_times,
     write_corrections,
 )
 from affectfusion.results.live_log import append_rows
@@ -118,7 +118,9 @@ class SessionLog:
                 if self._pending:
                     self._write_pending()
                 if self._corrections_changed and self.path:
-                    write_corrections(table_beside(self.path), self._corrections(self.path))
+                    write_corrections(
+                        default_corrections_path(self.path), self._corrections(self.path)
+                    )
                     self._corrections_changed = False
             self.problem = ""
         except UsageError as error:
@@ -137,7 +139,7 @@ class SessionLog:
         labels = {}
         for mark in self._marks:
             for row in mark.rows:
-                labels[row.person or "", times_of(row)] = mark.label
+                labels[row.person or "", rounded_times(row)] = mark.label
         recording = path.with_suffix("")
         return [
             Correction(recording, person, interval, interval, label, anchor=Anchor(interval))

@@ -24,7 +24,7 @@ from affectfusion.model.folder import load_model
 from affectfusion.model.model import Provenance
 from affectfusion.model.scales import Scale
 from affectfusion.results.columns import Columns
-from affectfusion.results.schema import GROUPS, SCALES
+from affectfusion.results.schema import COLUMN_GROUPS, SCALES
 from affectfusion.scoring.settings import Settings
 from affectfusion.training.config import (
     VoiceSpec,
@@ -253,7 +253,7 @@ class Experiment:
                         f'{source}: {section}: no branch "{name}".{spelling_hint(name, names)}'
                     )
         ratings = tuple(dict.fromkeys([*SCALES, *self.ratings]))
-        taken = set(Columns((), extras=("branches", *GROUPS), ratings=ratings).declared)
+        taken = set(Columns((), extras=("branches", *COLUMN_GROUPS), ratings=ratings).declared)
         for branch in self.branches[len(BUILT_IN_BRANCHES) :]:
             if branch.name in config.experts:
                 raise UsageError(

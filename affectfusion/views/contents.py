@@ -15,8 +15,8 @@ from affectfusion.descriptions.reasons import plainly
 from affectfusion.face.action_units import ACTION_UNITS, active_units
 from affectfusion.face.states import FACE_STATES
 from affectfusion.people.names import person_display_name, person_sort_key
-from affectfusion.results.merging import merge, weight_of
-from affectfusion.results.prediction import Prediction, moves_in
+from affectfusion.results.merging import duration_weight, merge_predictions
+from affectfusion.results.prediction import Prediction, box_key_frames
 from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import colours
 from affectfusion.views.wording import headline
@@ -137,8 +137,8 @@ def _merge_runs(frames: Sequence[Prediction]) -> Iterator[Prediction]:
         else:
             runs.append([frame])
     for run in runs:
-        moves = moves_in((frame.span[0], frame.box) for frame in run if frame.box)
-        yield replace(merge(run), moves=moves)
+        moves = box_key_frames((frame.span[0], frame.box) for frame in run if frame.box)
+        yield replace(merge_predictions(run), moves=moves)
 
 
 def _continues(run: Sequence[Prediction], frame: Prediction) -> bool:
@@ -186,8 +186,8 @@ def _event_in_words(kind: str) -> str:
 
 
 def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
-    """Average a person's rows by their durations, as `merge` does, but fast enough for each key."""
-    weights = np.array([weight_of(_duration_s(row)) for row in rows])
+    """Average a person's rows by their durations, as `merge_predictions` does, but fast enough for each key."""
+    weights = np.array([duration_weight(_duration_s(row)) for row in rows])
 
     def mean(values: Sequence[Mapping[str, Any]], names: Iterable[str] = ()) -> dict[str, float]:
         """Average each name over the rows that have it. By default, take all names."""

@@ -14,7 +14,7 @@ from affectfusion.media.paths import PICTURE_SUFFIXES, relative_url
 from affectfusion.media.playback import Playback, probe_playback, write_playable_copy
 from affectfusion.resolver import sounds
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.timeline import Timeline, of_recording, recordings_of
+from affectfusion.results.timeline import Timeline, index_recordings, select_recording
 from affectfusion.views.contents import contents, segments_of
 from affectfusion.views.pages import page
 from affectfusion.views.scripts import bundle
@@ -59,7 +59,7 @@ def report(
         timeline = rows_to_show_with(timeline, Path(recording))
     if len(timeline.files) != 1:
         raise UsageError("a report is of one recording. Take one with select(file=...).")
-    (scored,) = recordings_of(timeline)
+    (scored,) = index_recordings(timeline)
     path, output = Path(recording or scored.path or scored.name), Path(output)
     if not recording and scored.on_disk:
         # This raises if another file has taken the scored one's place.
@@ -83,11 +83,11 @@ def rows_to_show_with(timeline: Timeline, recording: Path) -> Timeline:
     Results of one recording are taken on trust where there is nothing to compare: the file is not
     at hand, or they were made from arrays or have lost their sidecar.
     """
-    identities = list(recordings_of(timeline))
+    identities = list(index_recordings(timeline))
     if len(identities) == 1 and not (identities[0].fingerprint and recording.is_file()):
         return timeline
     if recording.is_file():
-        return of_recording(timeline, recording)
+        return select_recording(timeline, recording)
     return timeline.select(file=recording)
 
 

@@ -9,7 +9,7 @@ from pympi import Eaf
 
 import affectfusion
 from affectfusion import AffectFusionError
-from affectfusion.results.merging import per_person
+from affectfusion.results.merging import merge_per_person
 from tests.doomed import attempt
 from tests.kit import ROOT, read_csv
 from tests.studies import rows_of, wandering, written
@@ -149,7 +149,7 @@ def test_results_of_the_first_release_open_with_or_without_a_sidecar(tmp_path, s
     assert "AU12_r_mean" in people and "valence_mean" not in people
     merged = []
     for recording in affectfusion.read(path).files.values():
-        merged += per_person(recording)
+        merged += merge_per_person(recording)
     assert list(people.mostly) == [row.label for row in merged]
     assert list(people.p_anger_mean) == pytest.approx(
         [row.probabilities["anger"] for row in merged]

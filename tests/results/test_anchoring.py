@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import affectfusion
-from affectfusion.results.anchoring import anchored, resolve
-from affectfusion.results.corrections import Anchor, Correction, read_corrections
+from affectfusion.results.correction_anchors import add_anchors, resolve_people
+from affectfusion.results.correction_table import Anchor, Correction, read_corrections
 from affectfusion.results.prediction import Prediction
 from affectfusion.review.edits import Edit
 from affectfusion.review.opening import open_review
@@ -99,11 +99,11 @@ def test_a_correction_reaches_its_own_seat_or_nobody(numbers, left, late_s):
     old = [face(str(seat + 1), seat) for seat in range(4)]
     new = [face(numbers[seat], seat, late_s) for seat in range(4) if seat not in left]
     names = [Correction(Path("a.mp4"), str(seat + 1), name=f"seat {seat}") for seat in range(3)]
-    corrections = anchored([*names, Correction(Path("a.mp4"), "4", same_as="1")], old)
-    fitting, unfit, _ = resolve(corrections, new, RENUMBERED)
+    corrections = add_anchors([*names, Correction(Path("a.mp4"), "4", same_as="1")], old)
+    fitting, unfit, _ = resolve_people(corrections, new, RENUMBERED)
     wanted = {(numbers[seat], f"seat {seat}") for seat in range(3) if seat not in left}
     wanted |= set() if left & {0, 3} else {(numbers[3], numbers[0])}
-    assert {(correction.person, correction.called) for correction in fitting} == wanted
+    assert {(correction.person, correction.new_name) for correction in fitting} == wanted
     assert len(fitting) + len(unfit) == 4
 
 
@@ -111,17 +111,20 @@ def test_two_names_for_people_who_are_one_now_conflict():
     old = [face("1", 0, 0, 3), face("2", 0, 3, 6)]
     names = [Correction(Path("a.mp4"), "1", name="Ann"), Correction(Path("a.mp4"), "2", name="Bo")]
     merged = [face("1", 0, 0, 6)]
-    assert resolve(anchored(names, old), merged, RENUMBERED) == ([], [], names)
+    assert resolve_people(add_anchors(names, old), merged, RENUMBERED) == ([], [], names)
     agreed = [names[0], replace(names[1], name="", same_as="1")]
-    assert resolve(anchored(agreed, old), merged, RENUMBERED) == ([names[0]], [], [])
+    assert resolve_people(add_anchors(agreed, old), merged, RENUMBERED) == ([names[0]], [], [])
 
 
 def test_a_name_for_a_voice_off_screen_does_not_pass_to_a_person_with_a_face():
     named = Correction(Path("a.mp4"), "offscreen", name="Host", anchor=Anchor((0.0, 2.5)))
-    assert resolve([named], [voice("1")], RENUMBERED).unfit == [named]
-    assert resolve([named], [voice("offscreen-2")], RENUMBERED).fitting[0].person == "offscreen-2"
+    assert resolve_people([named], [voice("1")], RENUMBERED).unfit == [named]
+    assert (
+        resolve_people([named], [voice("offscreen-2")], RENUMBERED).fitting[0].person
+        == "offscreen-2"
+    )
 
 
 def test_a_face_in_the_next_shot_does_not_inherit_a_correction():
-    named = anchored([Correction(Path("a.mp4"), "1", name="Ann")], [face("1", 0, 0, 3)])
-    assert resolve(named, [face("1", 0, 2.9, 6)], RENUMBERED).unfit == named
+    named = add_anchors([Correction(Path("a.mp4"), "1", name="Ann")], [face("1", 0, 0, 3)])
+    assert resolve_people(named, [face("1", 0, 2.9, 6)], RENUMBERED).unfit == named

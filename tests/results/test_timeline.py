@@ -7,9 +7,9 @@ import pytest
 from affectfusion import AffectFusionError, Prediction, Timeline
 from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.results.columns import Columns
-from affectfusion.results.merging import merge
+from affectfusion.results.merging import merge_predictions
 from affectfusion.results.prediction import Gesture
-from affectfusion.results.schema import GROUPS, SCALES
+from affectfusion.results.schema import COLUMN_GROUPS, SCALES
 from affectfusion.scoring.options import EXTRAS
 from affectfusion.voice.prosody import PROSODY_MEASURES
 from tests.kit import ROOT
@@ -58,7 +58,9 @@ def test_a_grid_keeps_gaps_sums_and_events():
 def test_each_column_merges_by_its_rule():
     long = {"roll": 179.0, "yaw": 10.0, "face_frames": 30, "cue": "thinking", "reason": "calm"}
     short = {"roll": -177.0, "yaw": -10.0, "face_frames": 10, "cue": "unsure", "reason": "loud"}
-    merged = merge([row("a", "1", 0, 3, 0.4, details=long), row("a", "1", 3, 4, 1, details=short)])
+    merged = merge_predictions(
+        [row("a", "1", 0, 3, 0.4, details=long), row("a", "1", 3, 4, 1, details=short)]
+    )
     assert abs(merged.details["roll"]) == pytest.approx(180, abs=0.01)
     assert {**merged.details, "roll": 0} == {
         **{"roll": 0, "yaw": 5, "face_frames": 40, "cue": "thinking", "reason": "loud"}
@@ -71,7 +73,7 @@ def test_the_rows_of_a_studio_log_merge_and_keep_the_first_clock():
 
 
 def test_a_detail_that_no_column_holds_is_refused():
-    assert tuple(GROUPS["prosody"]) == PROSODY_MEASURES
+    assert tuple(COLUMN_GROUPS["prosody"]) == PROSODY_MEASURES
     with pytest.raises(AffectFusionError, match='"heart_rate"'):
         Prediction("a", details={"heart_rate": 60})
 
@@ -85,7 +87,7 @@ def test_the_dictionary_has_each_column_with_its_type_unit_and_rule():
         names, kind, unit, rule, meaning = (cell.strip() for cell in line.strip("|").split("|"))
         assert meaning
         documented |= dict.fromkeys(re.findall("`(.+?)`", names), (kinds[kind], unit, rule))
-    declared = Columns(("<label>",), ("<expert>",), (*EXTRAS, *GROUPS), (), SCALES).declared
+    declared = Columns(("<label>",), ("<expert>",), (*EXTRAS, *COLUMN_GROUPS), (), SCALES).declared
     assert documented == {
         name: (column.type, column.unit, column.merge.value) for name, column in declared.items()
     }

@@ -17,7 +17,7 @@ import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
-from affectfusion.results.corrections import times_of
+from affectfusion.results.correction_table import rounded_times
 from affectfusion.review.app import create_app
 from affectfusion.review.edits import Edit
 from affectfusion.review.opening import default_results_path, open_review, score_if_missing
@@ -258,7 +258,7 @@ def test_rows_laid_over_each_other_are_shown_as_they_are_exported(review, everyw
     exported = review.corrected_timeline()
     assert any(len(stretch["sources"]) == 2 for stretch in state["joined"])
     assert shown_rows(review, state) == sorted(
-        (row.person, *times_of(row), row.label) for row in exported
+        (row.person, *rounded_times(row), row.label) for row in exported
     )
     (summary,) = [person for person in state["people"] if person["name"] == "1"]
     means = exported.people["1"].overall.probabilities

@@ -12,7 +12,7 @@ from affectfusion.analysis.report.methods import render_methods
 from affectfusion.analysis.report.page import render_report
 from affectfusion.analysis.tables import TABLE_NAMES
 from affectfusion.core.outputs import Output, Writer, text_writer
-from affectfusion.results.tables import as_text, text_file
+from affectfusion.results.table_writers import escape_cell, open_text_output
 
 _REPORT_FILE = "report.html"
 _METHODS_FILE = "methods.md"
@@ -60,9 +60,9 @@ def _table_path(folder: Path, name: str) -> Path:
 def _write_csv(table: DataFrame, path: Path) -> None:
     """Write a table, with its text escaped so that a spreadsheet takes none of it for a formula."""
     escaped = {
-        name: column.map({cell: as_text(cell) for cell in column.dropna().unique()})
+        name: column.map({cell: escape_cell(cell) for cell in column.dropna().unique()})
         for name, column in table.select_dtypes(exclude="number").items()
     }
-    table = table.round(_DECIMALS).assign(**escaped).rename(columns=as_text)
-    with text_file(path) as file:
+    table = table.round(_DECIMALS).assign(**escaped).rename(columns=escape_cell)
+    with open_text_output(path) as file:
         table.to_csv(file, index=False, lineterminator="\r\n")

@@ -24,10 +24,10 @@ from affectfusion.resolver.coders import coders_by_file_name
 from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.rows import NoMatchError, RowResolver
 from affectfusion.resolver.times import TIME_UNIT_ADVICE, is_implausibly_late
-from affectfusion.results.annotations import OUR_TIER
-from affectfusion.results.corrections import are_corrections
-from affectfusion.results.reach import ByFile
-from affectfusion.results.tiers import TIERED, Tier, linked_recordings, read_tiers
+from affectfusion.results.annotation_writers import RESULT_TIER_NAME
+from affectfusion.results.correction_matching import CorrectionsByFile
+from affectfusion.results.correction_table import are_corrections
+from affectfusion.results.tiers import TIER_FILE_SUFFIXES, Tier, linked_recordings, read_tiers
 
 # The columns of a sheet of codes that may have another heading, such as `Onset` for `start`.
 _ROLES = ["file", "start", "end", "duration", "label"]
@@ -57,7 +57,7 @@ class CodedStudy(NamedTuple):
     """
 
     codes: DataFrame
-    renaming: ByFile
+    renaming: CorrectionsByFile
 
 
 def read_codes(
@@ -95,7 +95,7 @@ def read_codes(
     sheets = {
         path: read_rows(path, ["start", "end", "label"], roles=_ROLES)
         for path in paths
-        if path.suffix.lower() not in TIERED
+        if path.suffix.lower() not in TIER_FILE_SUFFIXES
     }
     reviews = {
         path: load_corrections(reviewed.pool, [path])
@@ -169,7 +169,7 @@ def _from_sheet(rows: Sequence[Row], roster: Roster, notes: list[str]) -> Iterat
 
 
 def _from_review(
-    path: Path, corrections_by_file: ByFile, consensus: Consensus, notes: list[str]
+    path: Path, corrections_by_file: CorrectionsByFile, consensus: Consensus, notes: list[str]
 ) -> Iterator[_Code]:
     """Yield a code for each segment that was labelled in `review` and not marked unusable."""
     labelled = []
@@ -211,7 +211,7 @@ def _from_tiers(
                 notes.append(f'{path.name}: the tier "{tier.name}" is for nobody in {file}.')
         # Several tiers for one person are by different coders, unless affectfusion wrote them.
         tier_counts = Counter(
-            person for tier, person in matched_tiers if not OUR_TIER.fullmatch(tier.name)
+            person for tier, person in matched_tiers if not RESULT_TIER_NAME.fullmatch(tier.name)
         )
         for tier, person in matched_tiers:
             coder = tier.annotator or (tier.name if tier_counts[person] > 1 else "")
@@ -230,7 +230,7 @@ def _select_emotion_tiers(
     """
     selected = []
     for tier in tiers:
-        exported = OUR_TIER.fullmatch(tier.name)
+        exported = RESULT_TIER_NAME.fullmatch(tier.name)
         if exported and exported["kind"] != "emotion":
             continue
         texts = [canonical_label(text) for _, _, text in tier.intervals if text.strip()]

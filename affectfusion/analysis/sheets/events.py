@@ -20,7 +20,7 @@ from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.rows import NoMatchError, RowResolver
 from affectfusion.resolver.times import TIME_UNIT_ADVICE, mostly_implausibly_late
 from affectfusion.resolver.tokens import strip_generic_words, tokenize
-from affectfusion.results.tiers import SYMBOLIC, TIERED, linked_recordings, read_tiers
+from affectfusion.results.tiers import SYMBOLIC, TIER_FILE_SUFFIXES, linked_recordings, read_tiers
 
 _TIME_COLUMNS = ("start", "end", "duration")
 # Headings that always mean the recording. One such as `video` or `image` may mean the stimulus.
@@ -74,7 +74,7 @@ def read_events(
     """
 
     def read(path: Path) -> list[_Event]:
-        if path.suffix.lower() in TIERED:
+        if path.suffix.lower() in TIER_FILE_SUFFIXES:
             events = _from_tiers(path, roster, window_s, notes)
         else:
             events = _from_sheet(path, paths, roster, window_s, notes)

@@ -11,8 +11,8 @@ from affectfusion.core.sheets import SHEET_SUFFIXES, NoHeader, read_rows
 from affectfusion.media.paths import list_files
 from affectfusion.resolver.rows import NoMatchError
 from affectfusion.results.columns import is_results_header
-from affectfusion.results.corrections import are_corrections
-from affectfusion.results.tiers import TIERED
+from affectfusion.results.correction_table import are_corrections
+from affectfusion.results.tiers import TIER_FILE_SUFFIXES
 
 _Content = TypeVar("_Content")
 
@@ -94,14 +94,18 @@ def _search_folder(folder: Path, excluded: Collection[Path], notes: list[str]) -
     candidates = [
         file
         for file in files
-        if file.suffix.lower() in (*SHEET_SUFFIXES, *TIERED)
+        if file.suffix.lower() in (*SHEET_SUFFIXES, *TIER_FILE_SUFFIXES)
         and not file.name.startswith((".", "~$"))  # Excel's lock files begin with `~$`.
         and file.resolve() not in excluded
         and file.parent not in output_folders
     ]
     if (folder / "dataset_description.json").exists():  # It is a BIDS data set.
         candidates = [file for file in candidates if file.name.endswith("_events.tsv")]
-    events = [file for file in candidates if file.suffix.lower() in TIERED or _has_events(file)]
+    events = [
+        file
+        for file in candidates
+        if file.suffix.lower() in TIER_FILE_SUFFIXES or _has_events(file)
+    ]
     if not events:
         raise UsageError(
             f"{folder} has no sheet with a start or onset, and no ELAN or TextGrid file."

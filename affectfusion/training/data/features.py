@@ -13,7 +13,7 @@ from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.networks import Network
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
-from affectfusion.results.merging import weight_of
+from affectfusion.results.merging import duration_weight
 from affectfusion.segments.segment import Segment
 from affectfusion.training.data.augment import another_recording
 from affectfusion.training.data.cache import Cache, Measure
@@ -115,7 +115,7 @@ def extract(
         If no clip is readable.
     """
     copies = copies or Copies()
-    measures = {_SHARES: Measure(_segment_shares, (), _code_key(_segment_shares, weight_of))}
+    measures = {_SHARES: Measure(_segment_shares, (), _code_key(_segment_shares, duration_weight))}
     # There is one measure for each expert and copy, where copy 0 is the clip as recorded.
     expert_of, copy_of = {}, {}
     for copy in range(max(map(copies.count, clips)) + 1):
@@ -176,7 +176,7 @@ def _code_key(work: Callable[..., object], *dependencies: Callable[..., object])
 
 
 def _segment_shares(segments: list[Segment]) -> list[float]:
-    weights = [weight_of(segment.duration_s) for segment in segments]
+    weights = [duration_weight(segment.duration_s) for segment in segments]
     return [weight / sum(weights) for weight in weights]
 
 

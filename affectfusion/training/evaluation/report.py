@@ -9,7 +9,7 @@ from typing import Any
 
 from affectfusion.core.branches import FUSED, Branch, load_branches
 from affectfusion.core.outputs import Output, text_writer
-from affectfusion.results.tables import text_file, write_csv
+from affectfusion.results.table_writers import open_text_output, write_csv
 from affectfusion.training.evaluation.outcomes import Outcome
 from affectfusion.views.pages import page
 
@@ -56,7 +56,7 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
     ]
 
     def write_predictions(path: Path) -> None:
-        with text_file(path) as file:
+        with open_text_output(path) as file:
             write_csv(file, rows, list(rows[0]))
 
     config = json.dumps(metrics["config"], indent=2, ensure_ascii=False)

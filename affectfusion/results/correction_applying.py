@@ -5,17 +5,22 @@ from dataclasses import replace
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_count, notify
-from affectfusion.results.anchoring import resolve
-from affectfusion.results.corrections import Correction
+from affectfusion.results.correction_anchors import resolve_people
+from affectfusion.results.correction_matching import (
+    CorrectionsByFile,
+    corrections_by_row,
+    describe_corrections,
+    match_rows,
+)
+from affectfusion.results.correction_names import Renaming
+from affectfusion.results.correction_overlaps import remove_overlaps
+from affectfusion.results.correction_table import Correction
 from affectfusion.results.merging import details_without_label
-from affectfusion.results.overlaps import remove_overlaps
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reach import ByFile, describe_corrections, match_rows, reached
-from affectfusion.results.renaming import Renaming
 from affectfusion.results.timeline import Timeline
 
 
-def fitted(timeline: Timeline, corrections: ByFile) -> ByFile:
+def match_corrections(timeline: Timeline, corrections: CorrectionsByFile) -> CorrectionsByFile:
     """Match corrections to the people of these results, and warn of any that cannot be applied.
 
     Parameters
@@ -36,7 +41,7 @@ def fitted(timeline: Timeline, corrections: ByFile) -> ByFile:
         if not corrections.get(file):
             continue
         rows = recording.predictions
-        fitting, unfit, conflicting = resolve(corrections[file], rows, timeline.about)
+        fitting, unfit, conflicting = resolve_people(corrections[file], rows, timeline.about)
         fitting_by_file[file] = fitting
         unfit += [match.correction for match in match_rows(rows, fitting) if not match.indices]
         if unfit:
@@ -58,8 +63,8 @@ def fitted(timeline: Timeline, corrections: ByFile) -> ByFile:
     return fitting_by_file
 
 
-def corrected(timeline: Timeline, corrections: ByFile) -> Timeline:
-    """Apply corrections that `fitted` has matched to this timeline.
+def apply_corrections(timeline: Timeline, corrections: CorrectionsByFile) -> Timeline:
+    """Apply corrections that `match_corrections` has matched to this timeline.
 
     The result has the column "corrected", and rows that the edits made overlap are cut and joined.
     """
@@ -67,7 +72,7 @@ def corrected(timeline: Timeline, corrections: ByFile) -> Timeline:
     for file, recording in timeline.files.items():
         scored_rows = recording.predictions
         if file in corrections:
-            edited_rows = corrected_rows(scored_rows, corrections[file], timeline.columns.labels)
+            edited_rows = apply_to_rows(scored_rows, corrections[file], timeline.columns.labels)
             rows += remove_overlaps(scored_rows, edited_rows)
         else:
             rows += scored_rows
@@ -75,7 +80,7 @@ def corrected(timeline: Timeline, corrections: ByFile) -> Timeline:
     return Timeline(rows, replace(timeline.columns, extras=extras), timeline.about)
 
 
-def corrected_rows(
+def apply_to_rows(
     rows: Sequence[Prediction], corrections: Sequence[Correction], labels: Sequence[str]
 ) -> list[Prediction]:
     """Apply corrections to one recording's rows, one by one.
@@ -100,16 +105,16 @@ def corrected_rows(
         If a correction's label is not among `labels`.
     """
     renaming = Renaming(corrections)
-    new_names = {row.person: row.person and renaming.of_person(row.person) for row in rows}
+    new_names = {row.person: row.person and renaming.person_name(row.person) for row in rows}
     edited = [
         row if new_names[row.person] == row.person else replace(row, person=new_names[row.person])
         for row in rows
     ]
-    for index, correction in reached(rows, corrections).items():
+    for index, correction in corrections_by_row(rows, corrections).items():
         if correction.label and correction.label not in labels:
             raise UsageError(f'the correction "{correction.label}" is none of {", ".join(labels)}.')
-        if correction.says_something:
-            row = replace(edited[index], person=renaming.of_row(correction))
+        if correction.has_edits:
+            row = replace(edited[index], person=renaming.row_owner(correction))
             edited[index] = _apply_to_row(row, correction, labels)
     return edited
 

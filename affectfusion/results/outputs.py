@@ -19,11 +19,16 @@ from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, output_lock, require_suffix, text_writer
 from affectfusion.media.paths import common_prefix_length
 from affectfusion.resolver.identity import with_absolute_paths, with_relative_paths
-from affectfusion.results.annotations import write_elan, write_textgrid, write_webvtt
+from affectfusion.results.annotation_writers import write_elan, write_textgrid, write_webvtt
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.rttm import recording_id, write_rttm
-from affectfusion.results.tables import text_file, write_csv, write_jsonl, write_parquet
+from affectfusion.results.table_writers import (
+    open_text_output,
+    write_csv,
+    write_jsonl,
+    write_parquet,
+)
 
 # The `format` entry that marks a JSON file as a sidecar of results.
 FORMAT = "affectfusion-results"
@@ -43,13 +48,13 @@ class Destination:
 
     Attributes
     ----------
-    places
+    output_paths
         The output file for each recording's rows.
     output
         The claim on those files. Its path is the sidecar's.
     """
 
-    places: Mapping[Path, Path]
+    output_paths: Mapping[Path, Path]
     output: Output
 
     def write(
@@ -79,7 +84,7 @@ class Destination:
 
 
 @contextmanager
-def destination(
+def claim_destination(
     path: Path,
     recordings: Collection[Path],
     author: str,
@@ -177,7 +182,7 @@ def _write_file(
     elif suffix == ".parquet":
         write_parquet(path, rows, columns.declared)
     else:
-        with text_file(path) as file:
+        with open_text_output(path) as file:
             if suffix == ".csv":
                 write_csv(file, rows, columns.declared)
             else:

@@ -22,7 +22,7 @@ _FORMULA = re.compile(r"'*[-=+@\s]")
 _NEGATIVE = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
-def text_file(path: Path, mode: Literal["w", "a"] = "w") -> TextIO:
+def open_text_output(path: Path, mode: Literal["w", "a"] = "w") -> TextIO:
     """Open a UTF-8 file to write or append to, without translating its line ends."""
     return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
 
@@ -41,8 +41,8 @@ def write_csv(file: TextIO, rows: Rows, names: Iterable[str] | None) -> None:
     """
     writer = csv.writer(file)
     if names:
-        writer.writerow(map(as_text, names))
-    writer.writerows(map(as_text, row.values()) for row in rows)
+        writer.writerow(map(escape_cell, names))
+    writer.writerows(map(escape_cell, row.values()) for row in rows)
 
 
 def write_jsonl(file: TextIO, rows: Rows) -> None:
@@ -85,17 +85,17 @@ def write_parquet(path: Path, rows: Rows, columns: Mapping[str, Column]) -> None
             raise OSError(str(error)) from error
 
 
-def as_written(cell: str) -> str:
-    """Remove the apostrophe that `as_text` put before a CSV cell."""
+def unescape_cell(cell: str) -> str:
+    """Remove the apostrophe that `escape_cell` put before a CSV cell."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def as_whole(cell: str) -> str:
+def strip_decimal_zero(cell: str) -> str:
     """Turn "1.0" back into "1". pandas writes whole numbers so in a column with empty cells."""
     return re.sub(r"^(\d+)[.,]0$", r"\1", cell)
 
 
-def as_text(value: Any) -> Any:
+def escape_cell(value: Any) -> Any:
     """Make a value safe as a CSV cell: a formula gets an apostrophe, and a list becomes JSON."""
     if isinstance(value, list):
         return json.dumps(value, separators=(",", ":"))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from affectfusion.core.notices import notify
 from affectfusion.people.names import person_sort_key
-from affectfusion.results.corrections import times_of
-from affectfusion.results.merging import merge, within
+from affectfusion.results.correction_table import rounded_times
+from affectfusion.results.merging import crop_prediction, merge_predictions
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.intervals import TimeRegion
 
@@ -44,15 +44,15 @@ class _Edited(NamedTuple):
 
     @property
     def moved(self) -> bool:
-        return times_of(self.row) != times_of(self.scored)
+        return rounded_times(self.row) != rounded_times(self.scored)
 
     @property
     def start_s(self) -> float:
-        return times_of(self.row)[0]
+        return rounded_times(self.row)[0]
 
     @property
     def end_s(self) -> float:
-        return times_of(self.row)[1]
+        return rounded_times(self.row)[1]
 
 
 def remove_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Prediction]:
@@ -107,10 +107,10 @@ def _overlapping_groups(items: Sequence[_Edited]) -> Iterator[list[_Edited]]:
     """Yield the runs of rows in which each overlaps an earlier one, in the order of time."""
     group: list[_Edited] = []
     group_end_s = 0.0
-    for item in sorted(items, key=lambda item: times_of(item.row)):
-        start_s, end_s = times_of(item.row)
+    for item in sorted(items, key=lambda item: rounded_times(item.row)):
+        start_s, end_s = rounded_times(item.row)
         # A picture's rows last no time, and overlap by having the same times.
-        if group and start_s >= group_end_s and (start_s, end_s) != times_of(group[-1].row):
+        if group and start_s >= group_end_s and (start_s, end_s) != rounded_times(group[-1].row):
             yield group
             group = []
         group.append(item)
@@ -136,7 +136,7 @@ def _cut(group: Sequence[_Edited]) -> Iterator[Stretch]:
             active.append(waiting.pop())
         active = [item for item in active if item.end_s > start_s]
         interval = TimeRegion(start_s, end_s)
-        yield _join([item._replace(row=within(item.row, interval)) for item in active])
+        yield _join([item._replace(row=crop_prediction(item.row, interval)) for item in active])
 
 
 def _join(items: Sequence[_Edited]) -> Stretch:
@@ -152,7 +152,7 @@ def _join(items: Sequence[_Edited]) -> Stretch:
 
     sources = tuple(item.row_index for item in sorted(items, key=is_displaced))
     rows = [item.row for item in items if not is_displaced(item)]
-    merged = merge(rows)
+    merged = merge_predictions(rows)
     judged = [row for row in rows if row.details.get("corrected") in _JUDGED]
     if not judged:
         return Stretch(merged, sources)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from affectfusion.results.corrections import Correction
+from affectfusion.results.correction_table import Correction
 
 
 class Renaming:
@@ -22,7 +22,7 @@ class Renaming:
         self._by_person = {
             correction.person: correction
             for correction in corrections
-            if not correction.scored and correction.called
+            if not correction.scored and correction.new_name
         }
         self.circular = [
             correction
@@ -30,22 +30,22 @@ class Renaming:
             if self._end_of_chain(correction) is None
         ]
 
-    def of_person(self, person: str) -> str:
+    def person_name(self, person: str) -> str:
         """Return the new name of a person of the results, or the old one if it is unchanged."""
         correction = self._by_person.get(person)
         return self._final_name(correction) if correction else person
 
-    def of_row(self, correction: Correction) -> str:
+    def row_owner(self, correction: Correction) -> str:
         """Return the name of the person who gets the row that has this correction."""
-        if correction.called:
+        if correction.new_name:
             return self._final_name(correction)
-        return self.of_person(correction.person)
+        return self.person_name(correction.person)
 
     def _final_name(self, correction: Correction) -> str:
         # A row may be given back to its first person, although that person is merged into another.
-        if correction.called == correction.person:
-            return correction.called
-        return (self._end_of_chain(correction) or correction).called
+        if correction.new_name == correction.person:
+            return correction.new_name
+        return (self._end_of_chain(correction) or correction).new_name
 
     def _end_of_chain(self, correction: Correction) -> Correction | None:
         """Follow `same_as` to the last correction, or return None if it leads into a cycle."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 from affectfusion.people.names import OFFSCREEN
-from affectfusion.results.corrections import VERSION, Anchor, Correction, Times, times_of
+from affectfusion.results.correction_table import VERSION, Anchor, Correction, Times, rounded_times
 from affectfusion.results.prediction import Prediction
 
 # Two boxes of the same face have centres less than this many face heights apart.
@@ -24,7 +24,7 @@ _MAX_HEIGHT_RATIO = 1.5
 _RIVAL_SHARE = 0.5
 
 
-class Resolved(NamedTuple):
+class ResolvedCorrections(NamedTuple):
     """One recording's corrections, sorted by whether they can be applied to its results.
 
     Attributes
@@ -50,9 +50,9 @@ def numbered_as_in_version_1(sidecar: Mapping[str, Any]) -> bool:
     return "recordings" not in sidecar
 
 
-def resolve(
+def resolve_people(
     corrections: Sequence[Correction], rows: Sequence[Prediction], sidecar: Mapping[str, Any]
-) -> Resolved:
+) -> ResolvedCorrections:
     """Give each of a recording's corrections to the person whom it means in these results.
 
     Parameters
@@ -68,7 +68,7 @@ def resolve(
         Of several corrections that agree about one row or person, only the last is kept.
     """
     if not corrections:
-        return Resolved([], [], [])
+        return ResolvedCorrections([], [], [])
     people = _PersonIndex(rows)
     people_at_anchors = [
         people.find_at(correction.anchor, correction.person) if correction.anchor else None
@@ -118,15 +118,15 @@ def resolve(
             conflicting += originals
         else:
             fitting.append(renamed_corrections[-1])
-    return Resolved(fitting, unfit, conflicting)
+    return ResolvedCorrections(fitting, unfit, conflicting)
 
 
 def _edits(correction: Correction) -> tuple[object, ...]:
     """Return the values in which two corrections of one row or person must agree."""
-    return correction.span, correction.label, correction.unusable, correction.called
+    return correction.span, correction.label, correction.unusable, correction.new_name
 
 
-def anchored(corrections: Iterable[Correction], rows: Sequence[Prediction]) -> list[Correction]:
+def add_anchors(corrections: Iterable[Correction], rows: Sequence[Prediction]) -> list[Correction]:
     """Give corrections the anchors that they lack, and the current version.
 
     They must name people as `rows` do. A whole person is anchored at their longest row with a face,
@@ -138,7 +138,7 @@ def anchored(corrections: Iterable[Correction], rows: Sequence[Prediction]) -> l
         return bool(row.box), end_s - start_s
 
     # Each person's clearest row comes last, and so is the one that stays in the dictionary.
-    anchors = {row.person: Anchor(times_of(row), row.box) for row in sorted(rows, key=clarity)}
+    anchors = {row.person: Anchor(rounded_times(row), row.box) for row in sorted(rows, key=clarity)}
     updated = []
     for correction in corrections:
         anchor = correction.anchor
@@ -157,7 +157,7 @@ class _PersonIndex:
     def __init__(self, rows: Sequence[Prediction]) -> None:
         rows = [row for row in rows if row.person]
         self.names = {row.person for row in rows}
-        self._boxes_by_row = {(row.person, times_of(row)): row.box for row in rows}
+        self._boxes_by_row = {(row.person, rounded_times(row)): row.box for row in rows}
         self._row_people = np.array([row.person for row in rows], object)
         self._starts_s, self._ends_s = np.reshape([row.span for row in rows], (-1, 2)).T
         self._boxes = np.reshape([row.box or [np.nan] * 4 for row in rows], (-1, 4))

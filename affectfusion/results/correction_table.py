@@ -15,7 +15,12 @@ from affectfusion.core.sheets import Row, read_rows
 from affectfusion.media.paths import relative_path
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.schema import BOX
-from affectfusion.results.tables import as_whole, as_written, text_file, write_csv
+from affectfusion.results.table_writers import (
+    open_text_output,
+    strip_decimal_zero,
+    unescape_cell,
+    write_csv,
+)
 
 # The version of the table's layout. Version 1 has no anchors for corrections of a whole person.
 VERSION = 2
@@ -112,24 +117,24 @@ class Correction:
         return self.anchor.box if self.anchor else None
 
     @property
-    def called(self) -> str:
+    def new_name(self) -> str:
         """The `name`, or else `same_as`. It is "" if the person stays who they were."""
         return self.name or self.same_as
 
     @property
-    def says_something(self) -> bool:
+    def has_edits(self) -> bool:
         """Whether it holds any edit or note, and so is worth keeping."""
         moved = self.span != self.scored
-        return any((self.label, self.unusable, self.called, moved, *self.carried.values()))
+        return any((self.label, self.unusable, self.new_name, moved, *self.carried.values()))
 
 
-def times_of(row: Prediction) -> Times:
+def rounded_times(row: Prediction) -> Times:
     """Return a row's start and end rounded as they are saved, so that they can be compared."""
     start_s, end_s = row.span
     return round(start_s, 3), round(end_s, 3)
 
 
-def table_beside(results: Path) -> Path:
+def default_corrections_path(results: Path) -> Path:
     """Return the default path for the corrections of these results."""
     return results.with_name(f"{results.stem}.corrections.csv")
 
@@ -149,7 +154,7 @@ def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
     carried = chain.from_iterable(correction.carried for correction in corrections)
     names = [*_COLUMNS, *dict.fromkeys(carried)]
     rows = (dict.fromkeys(names) | _to_cells(correction, table) for correction in corrections)
-    with atomic_replace(table) as draft, text_file(draft) as file:
+    with atomic_replace(table) as draft, open_text_output(draft) as file:
         write_csv(file, rows, names)
 
 
@@ -181,7 +186,7 @@ def _anchor_cells(anchor: Anchor | None, columns: Sequence[str]) -> dict[str, fl
 
 def _parse_correction(row: Row) -> Correction:
     # R writes NA for a missing value.
-    cells = {name: "" if cell == "NA" else as_written(cell) for name, cell in row.cells.items()}
+    cells = {name: "" if cell == "NA" else unescape_cell(cell) for name, cell in row.cells.items()}
     row = replace(row, cells=dict.fromkeys(_SAME_AS_ANCHOR_COLUMNS, "") | cells)
     version = row.value(_VERSION_COLUMN) or VERSION
     if version > VERSION:
@@ -194,13 +199,13 @@ def _parse_correction(row: Row) -> Correction:
     scored_times = anchor.times if span and anchor else span
     return Correction(
         path=row.path(),
-        person=as_whole(row.required("person")),
+        person=strip_decimal_zero(row.required("person")),
         scored=scored_times,
         span=span,
         label=canonical_label(cells["label"]),
         unusable=_parse_flag(row, "unusable"),
         name=cells["name"],
-        same_as=as_whole(cells["same_as"]),
+        same_as=strip_decimal_zero(cells["same_as"]),
         blind=_parse_flag(row, "blind"),
         heard=_parse_flag(row, "heard"),
         carried={
@@ -238,7 +243,7 @@ def _parse_times(row: Row, start_column: str, end_column: str) -> Times | None:
 
 
 def _parse_flag(row: Row, column: str) -> bool:
-    word = as_whole(row.cells[column].lower())
+    word = strip_decimal_zero(row.cells[column].lower())
     if word not in _FLAGS:
         raise row.error(f'{column} is "{row.cells[column]}", and can be yes or no.')
     return _FLAGS[word]

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from affectfusion.resolver.recordings import RecordingIndex
-from affectfusion.results.corrections import Correction, times_of
+from affectfusion.results.correction_table import Correction, rounded_times
 from affectfusion.results.prediction import Prediction
 
 # Corrections by the name that the results have for their recording.
-ByFile = Mapping[str, Sequence[Correction]]
+CorrectionsByFile = Mapping[str, Sequence[Correction]]
 
 
 class RowMatch(NamedTuple):
@@ -33,7 +33,9 @@ class RowMatch(NamedTuple):
     exact: bool
 
 
-def by_file(corrections: Iterable[Correction], recordings: RecordingIndex) -> ByFile:
+def group_by_recording(
+    corrections: Iterable[Correction], recordings: RecordingIndex
+) -> CorrectionsByFile:
     """Group corrections by their recording's name. Those for none of `recordings` are under ""."""
     corrections = list(corrections)
     names = recordings.match_files(
@@ -53,7 +55,7 @@ def match_rows(rows: Sequence[Prediction], corrections: Sequence[Correction]) ->
     """
     if not any(correction.scored and correction.span for correction in corrections):
         return []
-    index_by_row = {(row.person, times_of(row)): index for index, row in enumerate(rows)}
+    index_by_row = {(row.person, rounded_times(row)): index for index, row in enumerate(rows)}
     starts_s, ends_s = np.array([row.span for row in rows]).T
     people = np.array([row.person or "" for row in rows])
     matches = []
@@ -71,7 +73,9 @@ def match_rows(rows: Sequence[Prediction], corrections: Sequence[Correction]) ->
     return matches
 
 
-def reached(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> dict[int, Correction]:
+def corrections_by_row(
+    rows: Sequence[Prediction], corrections: Sequence[Correction]
+) -> dict[int, Correction]:
     """Return the correction of each row that has one, by the row's index.
 
     A correction of that very row outranks one that merely covers it. The latter is given the row's
@@ -81,7 +85,7 @@ def reached(rows: Sequence[Prediction], corrections: Sequence[Correction]) -> di
     exact_last = sorted(match_rows(rows, corrections), key=lambda match: match.exact)
     for correction, indices, exact in exact_last:
         for index in indices:
-            times = times_of(rows[index])
+            times = rounded_times(rows[index])
             by_index[index] = correction if exact else replace(correction, scored=times, span=times)
     return by_index
 
@@ -94,5 +98,5 @@ def describe_corrections(corrections: Iterable[Correction]) -> str:
             start_s, end_s = correction.scored
             descriptions.append(f"person {correction.person} from {start_s:g} to {end_s:g} s")
         else:
-            descriptions.append(f'person {correction.person} as "{correction.called}"')
+            descriptions.append(f'person {correction.person} as "{correction.new_name}"')
     return "; ".join(descriptions)

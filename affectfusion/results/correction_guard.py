@@ -9,10 +9,16 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_count
 from affectfusion.core.outputs import overwrite_error
 from affectfusion.resolver.recordings import RecordingIndex
-from affectfusion.results.anchoring import resolve
-from affectfusion.results.corrections import read_corrections, table_beside
+from affectfusion.results.correction_anchors import resolve_people
+from affectfusion.results.correction_matching import (
+    CorrectionsByFile,
+    RowMatch,
+    describe_corrections,
+    group_by_recording,
+    match_rows,
+)
+from affectfusion.results.correction_table import default_corrections_path, read_corrections
 from affectfusion.results.prediction import Prediction
-from affectfusion.results.reach import ByFile, RowMatch, by_file, describe_corrections, match_rows
 
 # The suffixes of results that `review` can open.
 _REVIEWABLE_SUFFIXES = (".csv", ".jsonl", ".parquet")
@@ -42,14 +48,14 @@ class CorrectionsGuard:
 
     def __init__(self, results: Path, recordings: RecordingIndex, *, overwrite: bool) -> None:
         self._results = results
-        self._table = table_beside(results)
-        self._corrections: ByFile = {}
+        self._table = default_corrections_path(results)
+        self._corrections: CorrectionsByFile = {}
         is_reviewed = results.suffix.lower() in _REVIEWABLE_SUFFIXES and self._table.exists()
         if is_reviewed and results.exists() and not overwrite:
             fingerprinted = RecordingIndex(
                 replace(identity, fingerprint=identity.known_fingerprint) for identity in recordings
             )
-            self._corrections = by_file(read_corrections(self._table), fingerprinted)
+            self._corrections = group_by_recording(read_corrections(self._table), fingerprinted)
         if unmatched := self._corrections.get(""):
             raise self._error(f"{unmatched[0].path.name} is left out or has changed")
 
@@ -79,7 +85,7 @@ class CorrectionsGuard:
         if sidecar is None:
             sidecar = {"recordings": {}}  # This entry marks people as numbered by this release.
         rows = list(rows)
-        fitting, unfit, conflicting = resolve(corrections, rows, sidecar)
+        fitting, unfit, conflicting = resolve_people(corrections, rows, sidecar)
         lost = [*unfit, *conflicting]
         lost += [match.correction for match in match_rows(rows, fitting) if not _fits(match, rows)]
         lost += [correction for correction in fitting if correction.label not in ("", *labels)]

@@ -38,7 +38,7 @@ BRANCH_KIND = re.compile("|".join([*_BUILT_IN_KINDS, r"\w+ branch"]))
 # A pattern for each kind of tier.
 _KINDS = ("emotion", BRANCH_KIND.pattern, "action units", *_TEXT_DETAILS, "error", "events")
 # The name of a tier that this module wrote: the person, the kind, and perhaps a number.
-OUR_TIER = re.compile(rf"(?P<person>.+?) (?P<kind>{'|'.join(_KINDS)})( \d+)?")
+RESULT_TIER_NAME = re.compile(rf"(?P<person>.+?) (?P<kind>{'|'.join(_KINDS)})( \d+)?")
 # The length in seconds of an annotation for something that lasts no time, such as a picture.
 _MIN_DURATION_S = 0.001
 
