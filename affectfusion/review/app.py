@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from affectfusion.core.keys import hash_key
 from affectfusion.review.routes import review_routes
 from affectfusion.review.work import Review
-from affectfusion.serving.server import new_app
+from affectfusion.serving.server import create_base_app
 
 
 def create_app(review: Review) -> FastAPI:
@@ -17,7 +17,7 @@ def create_app(review: Review) -> FastAPI:
     # other results cannot write into this table.
     rows = chain.from_iterable(recording.timeline for recording in review.items)
     key = hash_key(review.table, [(row.file, row.person, row.span) for row in rows])[:12]
-    app = new_app()
+    app = create_base_app()
     app.include_router(review_routes({key: review}.get))
 
     @app.get("/")

@@ -83,12 +83,12 @@ class Guard:
             return RedirectResponse(f"/{self._token}/")
         if not has_token:
             return JSONResponse({"detail": "Open the whole address that the command printed."}, 403)
-        if is_late(headers.get("x-until")):
+        if is_past_deadline(headers.get("x-until")):
             return JSONResponse({"detail": TOO_LATE}, 408)
         return None
 
 
-def is_late(deadline_ms: object) -> bool:
+def is_past_deadline(deadline_ms: object) -> bool:
     """Tell whether the deadline that a page sent with its request has passed.
 
     After the deadline, the page has told its user that the request failed. So the request must

@@ -22,7 +22,7 @@ _MAX_MESSAGE_BYTES = 2_000_000
 _SHUTDOWN_TIMEOUT_S = 3
 
 
-def new_app() -> FastAPI:
+def create_base_app() -> FastAPI:
     """Create an application that answers an `AffectFusionError` with status 422 and its message."""
     app = FastAPI(openapi_url=None)
 
@@ -67,7 +67,7 @@ def serve(
     browser
         Whether to open the page in the user's browser.
     """
-    token = _token()
+    token = _load_token()
     guard = Guard(app, token)
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     config = uvicorn.Config(
@@ -110,7 +110,7 @@ def _stop_on_signals(server: uvicorn.Server) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _token() -> str:
+def _load_token() -> str:
     """Read or create the user's access token. It is stored, so an open page survives a restart."""
     path = user_state_path("affectfusion", appauthor=False) / "token"
     with report_write_errors(path):

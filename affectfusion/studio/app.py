@@ -19,7 +19,7 @@ from affectfusion.media.paths import MEDIA_SUFFIXES, printable_path
 from affectfusion.results.correction_table import default_corrections_path
 from affectfusion.results.reading import read
 from affectfusion.review.routes import download, review_routes
-from affectfusion.serving.server import new_app
+from affectfusion.serving.server import create_base_app
 from affectfusion.studio.connection import live_routes
 from affectfusion.studio.logs import list_live_logs
 from affectfusion.studio.profile_editor import ProfileEditor
@@ -34,7 +34,7 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/htm
 
 def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -> FastAPI:
     """Build the application, which `serving.server.serve` guards and runs."""
-    app = new_app()
+    app = create_base_app()
 
     @app.get("/about")
     def config() -> dict[str, Any]:

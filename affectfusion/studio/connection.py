@@ -14,7 +14,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from fastapi.concurrency import run_in_threadpool
 
 from affectfusion.core.errors import AffectFusionError, UsageError
-from affectfusion.serving.guard import TOO_LATE, is_late
+from affectfusion.serving.guard import TOO_LATE, is_past_deadline
 from affectfusion.studio.session import LiveSession
 from affectfusion.studio.workspace import Workspace
 
@@ -54,7 +54,7 @@ async def _receive_messages(socket: WebSocket, session: LiveSession) -> None:
             continue
         request = json.loads(message["text"])
         try:
-            if is_late(request["until"]):
+            if is_past_deadline(request["until"]):
                 raise UsageError(TOO_LATE)
             answer = await run_in_threadpool(
                 session.teach, request["label"], request["seconds"], request.get("needs")

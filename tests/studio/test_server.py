@@ -12,7 +12,7 @@ import affectfusion
 from affectfusion.personal.profile import Profile
 from affectfusion.sample import PORTRAIT
 from affectfusion.serving.guard import Guard
-from affectfusion.serving.server import _token
+from affectfusion.serving.server import _load_token
 from affectfusion.studio.app import create_app
 from affectfusion.studio.session import LiveSession
 from affectfusion.studio.workspace import Workspace
@@ -95,7 +95,7 @@ def test_other_users_lack_the_token_and_cannot_read_what_is_kept(client, workspa
         pass
     ticket = f"{HOME}/{client.app.ticket}"
     assert [client.get(ticket).status_code for _ in range(2)] == [200, 403]
-    assert _token() == _token() and len(_token()) > 40
+    assert _load_token() == _load_token() and len(_load_token()) > 40
     for path in (workspace.folder, Path(os.environ["XDG_STATE_HOME"], "affectfusion/token")):
         assert not path.stat().st_mode & 0o077
 
