@@ -16,8 +16,8 @@ from affectfusion.face.lips import lip_shape
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.people.lip_sync import SyncModel, high_pass, stack_speech_context
 from affectfusion.people.tracker import FaceTracker
-from affectfusion.training.data.augment import in_another_room
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.augment import simulate_room
+from affectfusion.training.data.sounds import AugmentationSounds
 from affectfusion.voice.spectrum import whisper_input
 from affectfusion.voice.speech_encoder import STEP_S, encoder_steps
 
@@ -44,7 +44,7 @@ def examples(path, rng, sounds):
     Each is scaled to unit variance, so that every clip counts alike.
     """
     (times_s, lips), samples = lips_in(path), read_sound(path)
-    for audio in (samples, in_another_room(samples, rng, sounds)):
+    for audio in (samples, simulate_room(samples, rng, sounds)):
         context = stack_speech_context(encoder_steps(whisper_input(audio)))
         speech = context.take(np.rint(times_s / STEP_S).astype(int), axis=0, mode="clip")
         sides = (high_pass(times_s, side) for side in (speech, lips))
@@ -60,7 +60,7 @@ def whitening(values, ridge):
 def main(corpora, grid):
     """Fit a regularised canonical correlation analysis (CCA) of speech and lips, and save it."""
     rng = np.random.default_rng(0)
-    sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*"])
+    sounds = AugmentationSounds.from_folder(corpora / "sounds", ["*-5-*", "tchaikovsky*"])
     paths = [*sorted(corpora.glob("javanese/*.mp4")), *sorted(grid.glob("*.mpg"))[::3]]
     pairs = [pair for path in paths for pair in examples(path, rng, sounds)]
     speech, lips = map(np.vstack, zip(*pairs, strict=True))

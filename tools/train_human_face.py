@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn import functional
 
 from affectfusion.core.shipped import PERCEPTION
-from affectfusion.training.networks.base import hub_weights
+from affectfusion.training.networks.base import load_hub_weights
 from affectfusion.training.networks.export import export
 from tools.appearance import heads
 
@@ -60,7 +60,7 @@ class HumanFace(nn.Module):
         self.layer1 = nn.Sequential(_Block(64, 64), _Block(64, 64))
         self.layer2 = nn.Sequential(_Block(64, 128), _Block(128, 128))
         self.layer3 = nn.Sequential(_Block(128, 256))
-        weights = hub_weights(BACKBONE)
+        weights = load_hub_weights(BACKBONE)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
         self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.3), nn.Linear(256 * 16, 1))
         self.to(memory_format=torch.channels_last)

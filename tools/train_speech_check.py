@@ -17,8 +17,8 @@ from affectfusion.corpora import read_corpora
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.media.recording import Recording, read_sound
 from affectfusion.segments.segmenter import Segmenter
-from affectfusion.training.data.augment import in_another_room
-from affectfusion.training.data.sounds import Sounds, samples_of
+from affectfusion.training.data.augment import simulate_room
+from affectfusion.training.data.sounds import AugmentationSounds, load_samples
 from affectfusion.training.networks.export import export
 from affectfusion.training.networks.voice import VoiceNetwork
 from affectfusion.voice import speech_check
@@ -42,7 +42,7 @@ def random_excerpt(samples, rng, sounds, speeds):
         np.trim_zeros(samples[start : start + length]), 20, round(20 * speed)
     )
     part = np.pad(part, (0, max(SAMPLE_RATE // 4 - len(part), 0)))
-    return in_another_room(part, rng, sounds) if rng.random() < 0.7 else part
+    return simulate_room(part, rng, sounds) if rng.random() < 0.7 else part
 
 
 def tones(rng):
@@ -57,9 +57,11 @@ def tones(rng):
 def examples(corpora):
     """Return the excerpts' features, whether each is speech, and its cross-validation fold."""
     rng = np.random.default_rng(0)
-    sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*", "baby-cry*"])
+    sounds = AugmentationSounds.from_folder(
+        corpora / "sounds", ["*-5-*", "tchaikovsky*", "baby-cry*"]
+    )
     # No recorded sound is anything's background, or it would cross the folds.
-    rooms = Sounds(sounds.rooms)
+    rooms = AugmentationSounds(sounds.rooms)
     tables = [
         f"{name}={corpora / name}/labels.csv" for name in ("javanese", "librispeech", "speechocean")
     ]
@@ -83,7 +85,9 @@ def examples(corpora):
             rows.append((speech_check.speech_check_features(excerpt), True, fold_of(clip.identity)))
         paths = (sounds.noise, vocal, sounds.music, ())[rng.choice(4, p=[0.45, 0.35, 0.15, 0.05])]
         path = paths[rng.integers(len(paths))] if paths else None
-        excerpt = random_excerpt(samples_of(path) if path else tones(rng), rng, rooms, (0.65, 1.5))
+        excerpt = random_excerpt(
+            load_samples(path) if path else tones(rng), rng, rooms, (0.65, 1.5)
+        )
         rows.append(
             (speech_check.speech_check_features(excerpt), False, fold_of(path.name) if path else -1)
         )
@@ -105,7 +109,7 @@ def fit_classifier(table, is_speech):
 
 def main(corpora):
     """Export the speech encoder, fit the speech classifier, and print its held-out false alarms."""
-    network = VoiceNetwork("openai/whisper-tiny", [2], Sounds())
+    network = VoiceNetwork("openai/whisper-tiny", [2], AugmentationSounds())
     (PERCEPTION / "speech_encoder.onnx").write_bytes(export(network))
     table, is_speech, folds = examples(corpora)
     fold_weights = np.array(

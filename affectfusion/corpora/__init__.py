@@ -22,7 +22,7 @@ from affectfusion.corpora import (
     savee,
     table,
 )
-from affectfusion.corpora.clip import Clip, identified
+from affectfusion.corpora.clip import Clip, identify_clips
 from affectfusion.corpora.ratings import mean_over_raters, select_ratings
 
 # The reader for each kind of corpus, as in `kind=folder`.
@@ -31,7 +31,7 @@ READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
     "crema-d": crema_d.read,
     "emodb": emodb.read,
     "ferplus": ferplus.read,
-    "fer2013": ferplus.read_first_labels,
+    "fer2013": ferplus.read_original_labels,
     "savee": savee.read,
     "enterface": enterface.read,
     "rml": rml.read,
@@ -39,14 +39,14 @@ READERS: dict[str, Callable[[Path], Iterable[Clip]]] = {
 }
 
 
-def listed(corpora: str | Path | Iterable[str | Path]) -> list[str]:
+def corpus_arguments(corpora: str | Path | Iterable[str | Path]) -> list[str]:
     """Turn one corpus argument, or several, into a list of strings."""
     if isinstance(corpora, str | Path):
         corpora = [corpora]
     return [str(corpus) for corpus in corpora]
 
 
-def tables_among(corpora: Iterable[str]) -> list[Path]:
+def table_paths(corpora: Iterable[str]) -> list[Path]:
     """Return the files of the corpus arguments that are `table` or `name=table`."""
     paths = []
     for corpus in corpora:
@@ -81,11 +81,11 @@ def read_corpora(
     """
     clips: list[Clip] = []
     plain_tables = set()
-    for corpus in listed(corpora):
+    for corpus in corpus_arguments(corpora):
         name, corpus_clips = _read_corpus(corpus, ratings)
         if not corpus_clips:
             raise UsageError(f"{corpus}: no clips found. Are the files named as its makers did?")
-        clips += identified(replace(clip, corpus=name) for clip in corpus_clips)
+        clips += identify_clips(replace(clip, corpus=name) for clip in corpus_clips)
         if Path(corpus).is_file():
             plain_tables.add(name)
     clips = _link_shared_speakers(clips, plain_tables)

@@ -15,19 +15,19 @@ from affectfusion.core.labels import canonical_label
 _DIGEST_LENGTH = 16
 
 
-class Place(NamedTuple):
+class PersonLocation(NamedTuple):
     """How to find the person of a row that was labelled in `review`.
 
     Attributes
     ----------
     box
         Their face as (x, y, width, height) in pixels, or None if it is not visible.
-    heard
+    speaks
         Whether the speech in the row's interval is theirs.
     """
 
     box: tuple[int, ...] | None
-    heard: bool
+    speaks: bool
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ class Clip:
         Whether the picture is known to be a face, even if no mesh fits it.
     person
         The number of the labelled face, counted from the left, or 0 for the most prominent.
-    place
+    location
         Used instead of `person` for a row from `review`.
     pixels
         A square grey picture, a byte to a pixel, for a clip that has no file of its own.
     digest
-        A hash of the file's bytes or of `pixels`, which `identified` fills in.
+        A hash of the file's bytes or of `pixels`, which `identify_clips` fills in.
     study
         A name common to corpora whose tables share speakers, and otherwise "".
     """
@@ -84,7 +84,7 @@ class Clip:
     ratings: Mapping[str, float] = field(default_factory=dict)
     cropped: bool = False
     person: int = 0
-    place: Place | None = None
+    location: PersonLocation | None = None
     pixels: bytes = field(default=b"", repr=False)
     digest: str = ""
     study: str = ""
@@ -100,12 +100,12 @@ class Clip:
         return f"{self.speaker_namespace}/{self.speaker}" if self.speaker else self.digest
 
     @property
-    def content(self) -> tuple[str, float, float, Place | int]:
+    def content_key(self) -> tuple[str, float, float, PersonLocation | int]:
         """A key that is equal for clips of the same face, interval and file content."""
-        return self.digest, self.start_s, self.end_s, self.place or self.person
+        return self.digest, self.start_s, self.end_s, self.location or self.person
 
 
-def identified(clips: Iterable[Clip]) -> list[Clip]:
+def identify_clips(clips: Iterable[Clip]) -> list[Clip]:
     """Fill in each clip's `digest`, and put its label in the canonical spelling."""
     file_digest = cache(_file_digest)
     return [
@@ -118,7 +118,7 @@ def identified(clips: Iterable[Clip]) -> list[Clip]:
     ]
 
 
-def speaker_name(name: str) -> str:
+def normalise_speaker_name(name: str) -> str:
     """Normalise a typed speaker's name, so that "Ann" equals "ann", and 01 equals 1 and 1.0."""
     return " ".join(normalize("NFKC", name).lower().split()).removesuffix(".0").lstrip("0") or "0"
 

@@ -46,7 +46,7 @@ def read(folder: Path) -> Iterator[Clip]:
             )
 
 
-def read_first_labels(folder: Path) -> Iterator[Clip]:
+def read_original_labels(folder: Path) -> Iterator[Clip]:
     """Yield the pictures with FER2013's original labels, which call far fewer faces neutral."""
     table = next(folder.rglob("fer2013_labels.csv"), None)
     if not table:

@@ -76,18 +76,18 @@ def load_candidates(
     select_person: PersonSelector | None = None,
 ) -> list[Candidate]:
     """Load a clip as `load_segments` does, but return whole candidates, as a `Scorer` takes."""
-    box = clip.place.box if clip.place else None
+    box = clip.location.box if clip.location else None
     source = Recording(
         Picture(_pixels(clip)) if clip.pixels else clip.path,
-        picture=bool(box) or not clip.place,
-        sound=clip.place.heard if clip.place else True,
+        picture=bool(box) or not clip.location,
+        sound=clip.location.speaks if clip.location else True,
         start_s=clip.start_s,
         end_s=clip.end_s,
         fps=DEFAULT_FPS,
     )
     # A reviewed row has one speaker, and giving them any name stops the speech being cut in turns.
-    region = TimeRegion(clip.start_s, clip.end_s, speaker="reviewed" if clip.place else None)
-    needs_identities = bool(box) if clip.place else bool(select_person or clip.person)
+    region = TimeRegion(clip.start_s, clip.end_s, speaker="reviewed" if clip.location else None)
+    needs_identities = bool(box) if clip.location else bool(select_person or clip.person)
     segmenter = Segmenter(needs, settings, regions=[region], prominent=not needs_identities)
 
     if box:
@@ -99,7 +99,7 @@ def load_candidates(
         return select_person(segmenter.run_offline(source))
     else:
         candidates = _candidates_of_person(segmenter.run_offline(source), clip.person)
-    if clip.start_s and not clip.place and segmenter.end_s <= clip.start_s:
+    if clip.start_s and not clip.location and segmenter.end_s <= clip.start_s:
         raise MediaError(f"the recording ends before {clip.start_s:g} s, where this row starts.")
     return [_cropped_face_candidate(clip, candidates)] if clip.cropped else candidates
 

@@ -8,7 +8,7 @@ from affectfusion.core.labels import canonical_label
 from affectfusion.core.notices import format_count, notify
 from affectfusion.core.sheets import SHEET_SUFFIXES, NoHeader
 from affectfusion.corpora import table
-from affectfusion.corpora.clip import Clip, identified
+from affectfusion.corpora.clip import Clip, identify_clips
 from affectfusion.media.paths import expand_paths, list_files, list_recordings
 from affectfusion.results.columns import is_results_header
 
@@ -46,7 +46,7 @@ def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
                 loose.append(Clip(file, folder_label if folder_label in labels else "neutral"))
     listed = {clip.path.resolve() for clip in from_tables}
     clips = from_tables + [clip for clip in loose if clip.path.resolve() not in listed]
-    unique = {(clip.content, clip.label): clip for clip in identified(clips)}
+    unique = {(clip.content_key, clip.label): clip for clip in identify_clips(clips)}
     return list(unique.values())
 
 

@@ -17,7 +17,7 @@ from affectfusion.results.schema import COLUMN_GROUPS, SCALES
 _RATER_SUFFIX = r"[_.\- ]*\(?(r|rater|coder|judge|annotator)?[_ ]?\d+\)?|_(rater|coder|judge)_\w+"
 
 
-def rating_names(typed: str | Iterable[str]) -> list[str]:
+def parse_rating_names(typed: str | Iterable[str]) -> list[str]:
     """Parse the names of the ratings to learn, each of which becomes a column of the results.
 
     Parameters
@@ -62,7 +62,7 @@ def rating_names(typed: str | Iterable[str]) -> list[str]:
     return names
 
 
-def columns_of(name: str, headings: Mapping[str, Heading]) -> list[str]:
+def find_rating_columns(name: str, headings: Mapping[str, Heading]) -> list[str]:
     """Find a rating's column among a table's `headings`, or else its raters', as `valence_1`."""
     spellings = {
         column: normalise_heading(heading.original) for column, heading in headings.items()
@@ -105,10 +105,10 @@ def mean_over_raters(clips: Sequence[Clip]) -> list[Clip]:
     values: dict[object, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for clip in clips:
         for name, value in clip.ratings.items():
-            values[clip.content][name].append(value)
+            values[clip.content_key][name].append(value)
     merged = []
     for clip in clips:
-        values_by_name = values.pop(clip.content, {})
+        values_by_name = values.pop(clip.content_key, {})
         means = {name: fmean(ratings) for name, ratings in values_by_name.items()}
         if clip.label or means:
             merged.append(replace(clip, ratings=means))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import format_count, notify
-from affectfusion.corpora.clip import Clip, Place, speaker_name
+from affectfusion.corpora.clip import Clip, PersonLocation, normalise_speaker_name
 from affectfusion.corpora.layout import match_unicode_form
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.results.correction_table import Correction
@@ -41,11 +41,11 @@ def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
         yield Clip(
             match_unicode_form(row.path),
             row.label,
-            speaker=speaker_name(naming.name) if naming.name else "",
+            speaker=normalise_speaker_name(naming.name) if naming.name else "",
             start_s=start_s,
             end_s=end_s if end_s > start_s else math.inf,
             columns={"person": naming.same_as or row.person},
-            place=Place(row.box, row.heard),
+            location=PersonLocation(row.box, row.heard),
         )
 
 

@@ -11,9 +11,9 @@ from affectfusion.core.labels import holds_several_labels
 from affectfusion.core.notices import format_count, notify
 from affectfusion.core.sheets import NoHeader, Row, read_rows
 from affectfusion.corpora import reviewed
-from affectfusion.corpora.clip import Clip, speaker_name
+from affectfusion.corpora.clip import Clip, normalise_speaker_name
 from affectfusion.corpora.layout import match_unicode_form
-from affectfusion.corpora.ratings import columns_of
+from affectfusion.corpora.ratings import find_rating_columns
 from affectfusion.results.correction_table import are_corrections, read_corrections
 
 # These columns become fields of `Clip`. All others but the ratings go into `Clip.columns`.
@@ -48,7 +48,7 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
         yield from reviewed.read(read_corrections(table))
         return
     has_speakers = any(row.cells.get("speaker") for row in rows)
-    rating_columns = {name: columns_of(name, first_row.headings) for name in ratings}
+    rating_columns = {name: find_rating_columns(name, first_row.headings) for name in ratings}
     parsed_columns = _CLIP_FIELDS.union(*rating_columns.values())
     label_is_rating = any("label" in columns for columns in rating_columns.values())
     if not ratings:
@@ -59,7 +59,7 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
         yield Clip(
             match_unicode_form(row.path()),
             "" if label_is_rating else _parse_label(row),
-            speaker=speaker_name(row.required("speaker")) if has_speakers else "",
+            speaker=normalise_speaker_name(row.required("speaker")) if has_speakers else "",
             start_s=start_s,
             end_s=end_s,
             person=_parse_person(row),

@@ -75,7 +75,7 @@ def calibrate(
     clips = _keep_one_reviewed_person(read_examples(input_paths, loaded_model.labels), person)
     _check_clips(clips, loaded_model.labels)
 
-    clip_keys = [(*clip.content, clip.label) for clip in clips]
+    clip_keys = [(*clip.content_key, clip.label) for clip in clips]
     inputs_key = hash_key(loaded_model.identity, initial.identity, clip_keys, person, history)
     if changed := stage_settings.changed():
         inputs_key = hash_key(inputs_key, changed)
@@ -90,7 +90,7 @@ def calibrate(
             for sample in _load_samples(loaded_model, clip, person, stage_settings):
                 # A clip that `review` labelled, or that a table adds to an existing profile, is
                 # stored as a correction if the model misreads it, and otherwise as an example.
-                if clip.place or adds_to_profile:
+                if clip.location or adds_to_profile:
                     sample = replace(sample, correction=fit.misreads(sample))
                 samples.append(sample)
         result = replace(result.learning(samples), inputs=inputs_key)
@@ -117,7 +117,7 @@ def _keep_one_reviewed_person(clips: list[Clip], person: int | None) -> list[Cli
 
     names_by_path = defaultdict(set)
     for clip in clips:
-        if clip.place and (not person or clip.columns["person"] == str(person)):
+        if clip.location and (not person or clip.columns["person"] == str(person)):
             names_by_path[clip.path].add(name_of(clip))
     for path, names in names_by_path.items():
         if len(names) > 1:
@@ -125,7 +125,9 @@ def _keep_one_reviewed_person(clips: list[Clip], person: int | None) -> list[Cli
                 f"the table labels several people in {path}. Say whose profile this is with "
                 "--person."
             )
-    return [clip for clip in clips if not clip.place or name_of(clip) in names_by_path[clip.path]]
+    return [
+        clip for clip in clips if not clip.location or name_of(clip) in names_by_path[clip.path]
+    ]
 
 
 def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settings) -> list[Sample]:
@@ -134,12 +136,12 @@ def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settin
     try:
         segments = load_segments(clip, model.needs(), settings, select_person=select_person)
     except MediaError as error:
-        if clip.place:
+        if clip.location:
             raise
         raise MediaError(f"{clip.path}: {error}") from error
     samples = [Sample.of(model, segment, clip.label) for segment in segments]
     samples = [sample for sample in samples if sample.vectors]
-    if not samples and not clip.place:
+    if not samples and not clip.location:
         raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")
     return samples
 

@@ -73,7 +73,7 @@ def train_cues(
     require_suffix(output, [".json"])
     stage_settings = Settings().override(settings)
     clips = read_corpora(table)
-    inputs = hash_key([(*clip.content, clip.label) for clip in clips])
+    inputs = hash_key([(*clip.content_key, clip.label) for clip in clips])
     if changed := stage_settings.changed():
         inputs = hash_key(inputs, changed)
     with Output(output, f"train-cues:{inputs}", overwrite, [table]).claim() as claimed:

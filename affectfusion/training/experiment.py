@@ -34,11 +34,11 @@ from affectfusion.training.config import (
     spelling_hint,
 )
 from affectfusion.training.data.cache import Cache
-from affectfusion.training.data.features import ClipFeatures, Copies, extract
-from affectfusion.training.data.folds import check_classes, check_rated, seen_in
-from affectfusion.training.data.norms import with_derived
-from affectfusion.training.data.selection import labelled, relabelled, without_splits
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.features import Augmentation, ClipFeatures, extract_features
+from affectfusion.training.data.folds import check_classes, check_rated, training_provenance
+from affectfusion.training.data.norms import add_derived_ratings
+from affectfusion.training.data.selection import drop_splits, keep_labelled, relabel
+from affectfusion.training.data.sounds import AugmentationSounds
 from affectfusion.training.fitting.backbones import load_onnx_encoder, load_whisper
 from affectfusion.training.fitting.finetuning import finetune_network, finetuning_clips
 from affectfusion.training.fitting.model import Networks
@@ -107,15 +107,15 @@ class Experiment:
             _check_needs(name, expert)
             expert.check_trainable()
 
-        clips = without_splits(clips, self.config.skip_splits)
-        self.clips = relabelled(clips, self.config.label_map, self.config.labels)
+        clips = drop_splits(clips, self.config.skip_splits)
+        self.clips = relabel(clips, self.config.label_map, self.config.labels)
         if self.config.ratings.derive:
-            self.clips = with_derived(self.clips)
+            self.clips = add_derived_ratings(self.clips)
             ratings = [*SCALES, *ratings]
         self.ratings = list(dict.fromkeys(ratings))
         self.branches = branches_of(experts.values())
         self._check_branches()
-        self.ratings_only = self.config.ratings.alone or not labelled(self.clips)
+        self.ratings_only = self.config.ratings.alone or not keep_labelled(self.clips)
         if self.ratings_only:
             self.clips = [clip for clip in self.clips if clip.ratings]
         self.check_learnable(self.clips)
@@ -125,9 +125,11 @@ class Experiment:
 
         if self.config.finetune:
             require_extra("torch", extra="train", purpose=f"training the networks of {config}")
-        self._sounds = Sounds()
+        self._sounds = AugmentationSounds()
         if spec := self.config.sounds:
-            self._sounds = Sounds.within(resolve_path(config, spec.folder), spec.skip)
+            self._sounds = AugmentationSounds.from_folder(
+                resolve_path(config, spec.folder), spec.skip
+            )
         self.initial_networks = self._load_networks({expert.network for expert in experts.values()})
         networks = self.initial_networks.by_name
         self.experts = {
@@ -140,7 +142,7 @@ class Experiment:
     def inputs_hash(self) -> str:
         """A hash of all that a model would be made from: clips, config, networks and settings."""
         clips = [
-            (*clip.content, clip.label, clip.identity, clip.columns, clip.votes, clip.ratings)
+            (*clip.content_key, clip.label, clip.identity, clip.columns, clip.votes, clip.ratings)
             for clip in self.clips
         ]
         networks = {
@@ -153,7 +155,7 @@ class Experiment:
     def check_learnable(self, clips: Sequence[Clip]) -> None:
         """Raise `UsageError` if the classes or the ratings cannot be learned from these clips."""
         if not self.ratings_only:
-            check_classes(labelled(clips))
+            check_classes(keep_labelled(clips))
         elif not self.ratings or self.config.finetune:
             raise UsageError("to learn ratings alone, name some, and leave `finetune` out.")
         for name in self.ratings:
@@ -184,7 +186,7 @@ class Experiment:
         for name, settings in self.config.finetune.items():
             if name not in by_name:
                 continue
-            clips = finetuning_clips(labelled(training), settings, self.config.seed)
+            clips = finetuning_clips(keep_labelled(training), settings, self.config.seed)
             network = finetune_network(
                 by_name[name],
                 clips,
@@ -195,7 +197,7 @@ class Experiment:
                 progress=self._progress,
             )
             if network:
-                by_name[name], provenance[name] = network, seen_in(clips)
+                by_name[name], provenance[name] = network, training_provenance(clips)
         return Networks(by_name, provenance)
 
     def extract_examples(self, clips: Sequence[Clip], networks: Networks) -> list[ClipFeatures]:
@@ -230,8 +232,8 @@ class Experiment:
     def _extract(
         self, clips: Sequence[Clip], experts: dict[str, Expert], networks: Networks
     ) -> tuple[list[ClipFeatures], list[dict[str, str]]]:
-        copies = Copies(self._copy_count, self._sounds, self.config.seed)
-        return extract(clips, experts, networks.by_name, self._cache, copies)
+        copies = Augmentation(self._copy_count, self._sounds, self.config.seed)
+        return extract_features(clips, experts, networks.by_name, self._cache, copies)
 
     def _copy_count(self, clip: Clip) -> int:
         """Return the number of augmented copies that the config asks for of this clip."""
@@ -291,7 +293,7 @@ class Experiment:
             raise UsageError(
                 f'{source}: stand_ins, calm and temperature need stacker.kind = "branches".'
             )
-        labels = {clip.label for clip in labelled(self.clips)}
+        labels = {clip.label for clip in keep_labelled(self.clips)}
         for modality, stand_ins in config.stand_ins.items():
             readable_labels = labels - set(stand_ins)
             for label, others in stand_ins.items():

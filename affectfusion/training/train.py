@@ -11,10 +11,10 @@ from affectfusion.core.settings import SettingsSource
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
-from affectfusion.corpora.ratings import rating_names
+from affectfusion.corpora.ratings import parse_rating_names
 from affectfusion.model.folder import load_model, model_output, save_model
 from affectfusion.model.model import Model
-from affectfusion.training.data.folds import seen_in, without_speakers
+from affectfusion.training.data.folds import missing_speakers_warning, training_provenance
 from affectfusion.training.experiment import Experiment
 from affectfusion.training.fitting.model import fit_model
 from affectfusion.training.fitting.scales import with_default_scales
@@ -76,7 +76,7 @@ def train(
     UsageError
         If the config is invalid or does not suit the clips, or `output` may not be replaced.
     """
-    ratings = rating_names(ratings)
+    ratings = parse_rating_names(ratings)
     workers = Workers(jobs, cluster)
     experiment = Experiment(
         read_corpora(corpora, ratings), config, workers, progress, ratings, settings
@@ -84,7 +84,7 @@ def train(
     model = _default_classifier(experiment) if experiment.ratings_only else None
     destination = model_output(Path(output), experiment.inputs_hash, overwrite=overwrite)
     with destination.claim() as claimed:
-        if warning := without_speakers(experiment.clips):
+        if warning := missing_speakers_warning(experiment.clips):
             notify(warning)
         clips, unreadable = experiment.find_readable()
         experiment.check_learnable(clips)
@@ -99,7 +99,7 @@ def train(
         provenance = dict(model.provenance)
         for name in scales:
             rated = [clip for clip in clips if name in clip.ratings]
-            provenance[f"ratings.{name}"] = seen_in(rated)
+            provenance[f"ratings.{name}"] = training_provenance(rated)
         stage_settings = experiment.settings.to_dict()
         model = replace(model, scales=scales, provenance=provenance, stage_settings=stage_settings)
         save_model(with_default_scales(model), claimed)

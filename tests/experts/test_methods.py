@@ -16,10 +16,10 @@ from affectfusion.experts.classic.fisherfaces import Fisherfaces
 from affectfusion.experts.classic.group_svm import GroupSvm
 from affectfusion.experts.classic.hmm import Hmm, log_likelihood
 from affectfusion.experts.classic.hmm_evolution import HmmEvolution
-from affectfusion.experts.classic.lbp_svm import informative
-from affectfusion.experts.classic.manifold import filtered, slpp
+from affectfusion.experts.classic.lbp_svm import select_by_cmim
+from affectfusion.experts.classic.manifold import bayes_filter, slpp
 from affectfusion.experts.classic.neuro_fuzzy import NeuroFuzzy, memberships
-from affectfusion.experts.classic.procrustes_mlp import aligned
+from affectfusion.experts.classic.procrustes_mlp import procrustes_align
 from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.texture import lbp_histograms
@@ -45,8 +45,8 @@ def test_procrustes_ignores_rotation_scale_place_and_reflection(angle, scale, sh
     shape, target = np.random.default_rng(0).normal(size=(2, 20, 2))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     moved = scale * (shape * [mirror, 1]) @ turn + shift
-    assert aligned(moved.reshape(1, 40), target) == pytest.approx(
-        aligned(shape.reshape(1, 40), target), abs=1e-6
+    assert procrustes_align(moved.reshape(1, 40), target) == pytest.approx(
+        procrustes_align(shape.reshape(1, 40), target), abs=1e-6
     )
 
 
@@ -55,8 +55,8 @@ def test_eigenfaces_follow_variance_and_fisherfaces_the_classes(rng):
     faces = rng.normal(size=(200, 6)) * [9, 0.3, 1, 1, 1, 1] + np.outer(
         classes - 0.5, [0, 2, 0, 0, 0, 0]
     )
-    assert np.abs(Eigenfaces().axes(faces, classes, 0)[:, 0]).argmax() == 0
-    assert np.abs(Fisherfaces().axes(faces, classes, 0)[:, 0]).argmax() == 1
+    assert np.abs(Eigenfaces().fit_projection(faces, classes, 0)[:, 0]).argmax() == 0
+    assert np.abs(Fisherfaces().fit_projection(faces, classes, 0)[:, 0]).argmax() == 1
 
 
 def test_local_binary_patterns_ignore_brightness_and_contrast(rng):
@@ -69,7 +69,7 @@ def test_conditional_mutual_information_skips_a_copy(rng):
     classes = rng.integers(4, size=400)
     weaker = (classes % 2 == 1) ^ (rng.random(400) < 0.2)
     flags = np.column_stack([classes > 1, classes > 1, rng.random(400) < 0.5, weaker])
-    assert informative(flags, classes, 2).tolist() == [0, 3]
+    assert select_by_cmim(flags, classes, 2).tolist() == [0, 3]
 
 
 def test_the_manifold_keeps_a_class_together_and_the_filter_rides_out_a_glitch(rng):
@@ -78,7 +78,8 @@ def test_the_manifold_keeps_a_class_together_and_the_filter_rides_out_a_glitch(r
     along = (points @ slpp(points, classes, np.arange(200), 1))[:, 0]
     assert abs(np.corrcoef(along, classes)[0, 1]) > 0.95
     assert (
-        filtered(np.array([[0.8, 0.2]] * 3 + [[0.3, 0.7]]), 0.9).argmax(axis=1).tolist() == [0] * 4
+        bayes_filter(np.array([[0.8, 0.2]] * 3 + [[0.3, 0.7]]), 0.9).argmax(axis=1).tolist()
+        == [0] * 4
     )
 
 
@@ -90,7 +91,7 @@ def likelihood(chain, sequences=SEQUENCES):
 
 
 def test_the_forward_algorithm_equals_hmmlearns_and_models_know_order():
-    chain = Hmm().chain(SEQUENCES, 3, 0)
+    chain = Hmm().fit_hmm(SEQUENCES, 3, 0)
     reference = CategoricalHMM(3, n_features=3)
     reference.startprob_, reference.transmat_, reference.emissionprob_ = chain
     uneven = [SEQUENCES[0], SEQUENCES[1][:4]]
@@ -102,7 +103,7 @@ def test_the_forward_algorithm_equals_hmmlearns_and_models_know_order():
 
 def test_evolution_raises_the_likelihood():
     few, some, many = (
-        likelihood(HmmEvolution(generations=n).chain(SEQUENCES, 3, 0)) for n in (1, 10, 60)
+        likelihood(HmmEvolution(generations=n).fit_hmm(SEQUENCES, 3, 0)) for n in (1, 10, 60)
     )
     assert few < some < many
 

@@ -4,8 +4,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 import affectfusion
 from affectfusion.core.errors import UsageError
-from affectfusion.training.data.augment import another_recording
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.augment import augment_speech
+from affectfusion.training.data.sounds import AugmentationSounds
 from tests.kit import table_of, take
 
 
@@ -88,10 +88,10 @@ def test_a_network_that_cannot_serve_is_explained(train, tmp_path, lines, words)
 
 
 def test_another_recording_is_always_usable_sound(corpora):
-    sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*"])
+    sounds = AugmentationSounds.from_folder(corpora / "sounds", ["*-5-*", "tchaikovsky*"])
     assert [len(paths) for paths in (sounds.rooms, sounds.noise, sounds.music)] == [3, 87, 3]
     speech = take(corpora / "emodb/03a01Wa.opus").sound
     for seed in range(60):
         part = speech[4000:][: 3000 + 400 * seed]
-        augmented = another_recording(part, np.random.default_rng(seed), sounds)
+        augmented = augment_speech(part, np.random.default_rng(seed), sounds)
         assert 0.5 < len(augmented) / len(part) < 1.15 and 0.02 < np.abs(augmented).max() < 1.5

@@ -4,7 +4,7 @@ import pytest
 import affectfusion
 from affectfusion.model.folder import load_model
 from affectfusion.training.config import Finetune
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.sounds import AugmentationSounds
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ def test_training_learns_resumes_exactly_and_exports_faithfully(torch, tmp_path,
     steps = []
 
     def tiny():
-        return VoiceNetwork("openai/whisper-tiny", [1, 2], Sounds())
+        return VoiceNetwork("openai/whisper-tiny", [1, 2], AugmentationSounds())
 
     def train(name, stop_at=None):
         def report(step, _):

@@ -11,8 +11,8 @@ from scipy.stats import pearsonr
 import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.corpora import read_corpora
-from affectfusion.training.data.norms import with_derived
-from affectfusion.training.data.selection import relabelled
+from affectfusion.training.data.norms import add_derived_ratings
+from affectfusion.training.data.selection import relabel
 from affectfusion.training.evaluation.concordance import agreement
 from tests.doomed import attempt
 from tests.kit import read_csv, table_of
@@ -139,7 +139,7 @@ def test_numbers_as_labels_point_to_ratings(voices, tmp_path):
 
 
 def test_derived_targets_follow_votes_intensity_and_norms(corpora):
-    clips = with_derived(read_corpora(f"crema-d={corpora}/crema-d", ["intensity_voice"]))
+    clips = add_derived_ratings(read_corpora(f"crema-d={corpora}/crema-d", ["intensity_voice"]))
     (clip,) = (clip for clip in clips if clip.path.stem == "1001_IEO_ANG_HI")
     # Of nine listeners, two heard anger at 79.5 of 100, six disgust at 67, and one nothing.
     parts = np.array([2 * 0.795, 6 * 0.67]) / 9
@@ -181,5 +181,5 @@ def test_scales_can_be_derived_from_labels_and_put_on_the_default_model(
 def test_the_raters_mean_outlasts_a_label_that_is_left_out(tmp_path):
     (tmp_path / "a.wav").write_text("never read")
     (tmp_path / "t.csv").write_text("file,label,valence\na.wav,calm,1\na.wav,neutral,3\n")
-    (kept,) = relabelled(read_corpora(tmp_path / "t.csv", ["valence"]), {}, ["neutral"])
+    (kept,) = relabel(read_corpora(tmp_path / "t.csv", ["valence"]), {}, ["neutral"])
     assert kept.ratings == {"valence": 2}

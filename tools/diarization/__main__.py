@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 from affectfusion.core.shipped import PERCEPTION
-from affectfusion.training.networks.export import export, quantised
+from affectfusion.training.networks.export import export, export_quantised
 from tools.diarization.embedding import ExportedSegmentation, SpeakerEncoder
 from tools.diarization.segmentation import SegmentationNetwork
 from tools.diarization.speech import simulator_of
@@ -37,7 +37,9 @@ def save_speaker_encoder(simulator, wheel):
 def save_segmentation(network, meetings):
     """Export the trained segmentation network, whitened and quantised."""
     exported = ExportedSegmentation(network, meetings)
-    (PERCEPTION / "speaker_segmentation.onnx").write_bytes(quantised(exported, exported.inputs))
+    (PERCEPTION / "speaker_segmentation.onnx").write_bytes(
+        export_quantised(exported, exported.inputs)
+    )
 
 
 def main(corpora, dev_clean, wheel):

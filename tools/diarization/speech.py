@@ -2,7 +2,7 @@
 
 from affectfusion.corpora import read_corpora
 from affectfusion.media.recording import read_sound
-from affectfusion.training.data.sounds import Sounds, samples_of
+from affectfusion.training.data.sounds import AugmentationSounds, load_samples
 from tools.diarization.simulation import Simulator
 
 # The probability that a meeting's speakers are drawn from each corpus.
@@ -37,6 +37,6 @@ def simulator_of(corpora, dev_clean):
         paths = sorted(reader.glob("*/*.flac"))
         spread = paths[:: max(len(paths) // SENTENCES, 1)][:SENTENCES]
         speech += [(read_sound(path), "dev-clean", reader.name) for path in spread]
-    sounds = Sounds.within(corpora / "sounds", ["*-5-*", "tchaikovsky*", "*baby*"])
-    noises = [samples_of(path) for path in (*sounds.noise, *sounds.music)]
-    return Simulator(speech, SHARES, [samples_of(path) for path in sounds.rooms], noises)
+    sounds = AugmentationSounds.from_folder(corpora / "sounds", ["*-5-*", "tchaikovsky*", "*baby*"])
+    noises = [load_samples(path) for path in (*sounds.noise, *sounds.music)]
+    return Simulator(speech, SHARES, [load_samples(path) for path in sounds.rooms], noises)

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.sounds import AugmentationSounds
 from affectfusion.training.networks.voice import VoiceNetwork
 from tools.diarization.segmentation import OUTPUTS, SPEAKER
 
@@ -23,7 +23,7 @@ class Meetings:
 
     def __init__(self, simulator):
         self.simulator, self.earlier = simulator, []
-        self.encoder = VoiceNetwork("openai/whisper-tiny", [2], Sounds()).eval()
+        self.encoder = VoiceNetwork("openai/whisper-tiny", [2], AugmentationSounds()).eval()
 
     def new(self, count):
         """Simulate meetings: spectrograms, Whisper's encodings, turns' activity, and speakers."""

@@ -40,7 +40,7 @@ class Eigenfaces(Expert):
     def extract(self, segment: Segment, network: Network | None) -> Array:
         return equalised_thumbnails(key_crops(segment, 4), _SIDE).reshape(-1, _SIDE * _SIDE)
 
-    def axes(self, faces: Array, classes: Array, seed: int) -> Array:
+    def fit_projection(self, faces: Array, classes: Array, seed: int) -> Array:
         """Learn the linear projection under which faces are compared.
 
         Parameters
@@ -65,7 +65,7 @@ class Eigenfaces(Expert):
         faces, classes = examples.steps()
         neutral = faces[np.array(examples.labels)[classes] == "neutral"]
         origin = (neutral if len(neutral) else faces).mean(axis=0)
-        axes = self.axes(faces - origin, classes, examples.seed)
+        axes = self.fit_projection(faces - origin, classes, examples.seed)
         gallery = _project(faces, origin, axes)
         return Head(arrays={"origin": origin, "axes": axes, "gallery": gallery, "classes": classes})
 

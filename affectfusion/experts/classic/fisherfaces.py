@@ -16,6 +16,6 @@ from affectfusion.experts.classic.eigenfaces import Eigenfaces
 class Fisherfaces(Eigenfaces):
     """Eigenfaces, then Fisher's discriminant, then the nearest neighbour."""
 
-    def axes(self, faces: Array, classes: Array, seed: int) -> Array:
-        eigenfaces = super().axes(faces, classes, seed)
+    def fit_projection(self, faces: Array, classes: Array, seed: int) -> Array:
+        eigenfaces = super().fit_projection(faces, classes, seed)
         return eigenfaces @ LinearDiscriminantAnalysis().fit(faces @ eigenfaces, classes).scalings_

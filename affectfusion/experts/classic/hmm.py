@@ -24,7 +24,7 @@ logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 # A symbol is emitted at this interval, in seconds.
 _STEP_S = 1 / 3
 # HMM probabilities: initial (states,), transition (states, states), emission (states, symbols).
-Chain = tuple[Array, Array, Array]
+HmmParameters = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Hmm(Expert):
     def check_trainable(self) -> None:
         require_extra("hmmlearn", extra="hmm", purpose="training the hmm expert")
 
-    def chain(self, sequences: Sequence[Array], symbols: int, seed: int) -> Chain:
+    def fit_hmm(self, sequences: Sequence[Array], symbols: int, seed: int) -> HmmParameters:
         """Fit one emotion's HMM.
 
         Parameters
@@ -90,7 +90,7 @@ class Hmm(Expert):
         models = []
         for class_index in range(len(examples.labels)):
             members = np.flatnonzero(examples.classes == class_index)
-            models.append(self.chain([sequences[i] for i in members], symbols, examples.seed))
+            models.append(self.fit_hmm([sequences[i] for i in members], symbols, examples.seed))
         initial, transitions, emissions = map(np.array, zip(*models, strict=True))
         arrays = {
             "scale": scale,
@@ -115,7 +115,7 @@ def _quantise(frames: Array, codebook: Array) -> Array:
     return symbols
 
 
-def log_likelihood(models: Chain, sequences: Sequence[Array]) -> Array:
+def log_likelihood(models: HmmParameters, sequences: Sequence[Array]) -> Array:
     """Score sequences under many HMMs at once, by the scaled forward algorithm.
 
     Parameters

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from affectfusion.core.arrays import Array, softmax
-from affectfusion.experts.classic.hmm import Chain, Hmm, log_likelihood
+from affectfusion.experts.classic.hmm import Hmm, HmmParameters, log_likelihood
 
 # The number of candidate models in each generation.
 _POPULATION = 20
@@ -33,11 +33,11 @@ class HmmEvolution(Hmm):
     def check_trainable(self) -> None:
         """Accept always, because unlike Baum-Welch this needs no optional package."""
 
-    def chain(self, sequences: Sequence[Array], symbols: int, seed: int) -> Chain:
+    def fit_hmm(self, sequences: Sequence[Array], symbols: int, seed: int) -> HmmParameters:
         states = self.states
         log_counts = np.log(np.bincount(np.concatenate(sequences), minlength=symbols) + 0.5)
 
-        def decode(genes: Array) -> Chain:
+        def decode(genes: Array) -> HmmParameters:
             """Turn genes of shape (genes,) or (genes, candidates) into a stack of HMMs."""
             logits = genes.T.reshape(-1, states, 1 + states + symbols)
             # With all genes zero, a model tends to stay in its state, and emits each symbol as

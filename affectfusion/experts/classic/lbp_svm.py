@@ -41,7 +41,7 @@ class LbpSvm(Expert):
 
     def fit(self, examples: TrainingSet) -> Head:
         histograms, classes = examples.steps()
-        chosen = informative(histograms > np.median(histograms, axis=0), classes, self.bins)
+        chosen = select_by_cmim(histograms > np.median(histograms, axis=0), classes, self.bins)
         rows = [features[:, chosen] for features in examples.features]
         svm = examples.fit_classifier(make_scaled_classifier("svm", self.c, examples.seed), rows)
         return Head({"svm": svm}, {"chosen": chosen})
@@ -50,7 +50,7 @@ class LbpSvm(Expert):
         return head.graphs["svm"](features[:, head.arrays["chosen"]])[0]
 
 
-def informative(flags: Array, classes: Array, count: int) -> Array:
+def select_by_cmim(flags: Array, classes: Array, count: int) -> Array:
     """Select binary features greedily, by conditional mutual information maximisation.
 
     Each step picks the feature whose information about the class is highest in the worst case:

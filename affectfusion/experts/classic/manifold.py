@@ -60,7 +60,7 @@ class Manifold(Expert):
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
         points = (features - head.arrays["mean"]) @ head.arrays["axes"]
-        return filtered(head.graphs["likelihood"](points), self.persistence).mean(axis=0)
+        return bayes_filter(head.graphs["likelihood"](points), self.persistence).mean(axis=0)
 
 
 def slpp(points: Array, classes: Array, segment_ids: Array, dimensions: int) -> Array:
@@ -101,7 +101,7 @@ def slpp(points: Array, classes: Array, segment_ids: Array, dimensions: int) -> 
     return axes / (points @ axes).std(axis=0)
 
 
-def filtered(likelihoods: Array, persistence: float) -> Array:
+def bayes_filter(likelihoods: Array, persistence: float) -> Array:
     """Run a recursive Bayesian filter over the classes, from a uniform prior.
 
     Parameters

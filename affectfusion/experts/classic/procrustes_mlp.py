@@ -51,20 +51,20 @@ class ProcrustesMlp(Expert):
         # Generalised Procrustes analysis aligns all shapes to their mean, and averages again.
         mean = shapes[0]
         for _ in range(5):
-            mean = aligned(shapes, mean).mean(axis=0)
-        inputs = aligned(shapes, mean) - mean
+            mean = procrustes_align(shapes, mean).mean(axis=0)
+        inputs = procrustes_align(shapes, mean) - mean
         scale = inputs.std(axis=0) + 1e-6
         first, second = _train(inputs / scale, classes, self.hidden, examples.seed)
         return Head(arrays={"mean": mean, "scale": scale, "first": first, "second": second})
 
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
         arrays = head.arrays
-        inputs = (aligned(features, arrays["mean"]) - arrays["mean"]) / arrays["scale"]
+        inputs = (procrustes_align(features, arrays["mean"]) - arrays["mean"]) / arrays["scale"]
         _, confidences = _forward(_with_bias(inputs), arrays["first"], arrays["second"])
         return geometric_mean(confidences)
 
 
-def aligned(shapes: Array, target: Array) -> Array:
+def procrustes_align(shapes: Array, target: Array) -> Array:
     """Align shapes to a target, by the orthogonal Procrustes solution.
 
     Parameters

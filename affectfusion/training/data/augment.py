@@ -10,7 +10,7 @@ from scipy import fft, signal
 
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.training.data.sounds import Sounds, samples_of
+from affectfusion.training.data.sounds import AugmentationSounds, load_samples
 
 # A random crop keeps at least this many samples, which is 0.75 s.
 _MIN_CROP_SAMPLES = SAMPLE_RATE * 3 // 4
@@ -18,10 +18,10 @@ _MIN_CROP_SAMPLES = SAMPLE_RATE * 3 // 4
 _OPUS_RATE = 48_000
 
 
-def another_recording(samples: Array, rng: np.random.Generator, sounds: Sounds) -> Array:
+def augment_speech(samples: Array, rng: np.random.Generator, sounds: AugmentationSounds) -> Array:
     """Augment speech, as if it were recorded again by a similar speaker somewhere else.
 
-    Each of these is applied at random: cropping, speed perturbation, `in_another_room`, clipping
+    Each of these is applied at random: cropping, speed perturbation, `simulate_room`, clipping
     and a lossy codec. The peak level is then set to between -26 and 0 dB of full scale.
 
     Parameters
@@ -43,7 +43,7 @@ def another_recording(samples: Array, rng: np.random.Generator, sounds: Sounds) 
     if rng.random() < 0.6:
         # Changing the speed by up to 10% shifts pitch and formants, as another vocal tract would.
         samples = signal.resample_poly(samples, 20, int(rng.integers(18, 23)))
-    samples = in_another_room(samples, rng, sounds)
+    samples = simulate_room(samples, rng, sounds)
     if rng.random() < 0.15:
         clip_level = np.abs(samples).max() * _amplitude(-rng.uniform(6, 28))
         samples = samples.clip(-clip_level, clip_level)
@@ -56,10 +56,10 @@ def another_recording(samples: Array, rng: np.random.Generator, sounds: Sounds) 
     return (samples * _amplitude(rng.uniform(-26, 0))).astype(np.float32)
 
 
-def in_another_room(samples: Array, rng: np.random.Generator, sounds: Sounds) -> Array:
+def simulate_room(samples: Array, rng: np.random.Generator, sounds: AugmentationSounds) -> Array:
     """Add reverberation and background sound at random, and filter as a random microphone would.
 
-    The parameters are those of `another_recording`. Length and timing are kept.
+    The parameters are those of `augment_speech`. Length and timing are kept.
     """
     if rng.random() < 0.5:
         samples = signal.fftconvolve(samples, _room_impulse_response(rng, sounds))[: len(samples)]
@@ -84,10 +84,10 @@ def _random_crop(samples: Array, rng: np.random.Generator) -> Array:
     return samples[start : start + length]
 
 
-def _room_impulse_response(rng: np.random.Generator, sounds: Sounds) -> Array:
+def _room_impulse_response(rng: np.random.Generator, sounds: AugmentationSounds) -> Array:
     """Draw a room's impulse response, from close to the speaker to the far end of a table."""
     if sounds.rooms and rng.random() < 0.6:
-        recorded = samples_of(sounds.rooms[rng.integers(len(sounds.rooms))])
+        recorded = load_samples(sounds.rooms[rng.integers(len(sounds.rooms))])
         reverb = recorded[np.abs(recorded).argmax() :][:SAMPLE_RATE]
         # Stretching the response in time gives a room of another size.
         reverb = signal.resample_poly(reverb, int(rng.integers(14, 27)), 20)
@@ -101,11 +101,11 @@ def _room_impulse_response(rng: np.random.Generator, sounds: Sounds) -> Array:
     return np.concatenate([direct_sound, reverb])
 
 
-def _background(length: int, rng: np.random.Generator, sounds: Sounds) -> Array:
+def _background(length: int, rng: np.random.Generator, sounds: AugmentationSounds) -> Array:
     """Draw synthetic noise, recorded noise or music, scaled so that its source has variance 1."""
     paths = ((), sounds.noise, sounds.music)[rng.integers(3)]
     if paths:
-        recorded = samples_of(paths[rng.integers(len(paths))])
+        recorded = load_samples(paths[rng.integers(len(paths))])
         # It is looped from a random start at a random speed, so that a few files stand for many.
         positions = rng.integers(len(recorded)) + np.arange(length) * rng.uniform(0.75, 1.3)
         looped = np.interp(positions % len(recorded), np.arange(len(recorded)), recorded)

@@ -18,7 +18,7 @@ from affectfusion.corpora.loading import load_segments
 from affectfusion.face.extractors import ALWAYS_EXTRACTED, FACE_EXTRACTORS
 from affectfusion.segments.segment import Segment
 from affectfusion.segments.settings import EngineSettings
-from affectfusion.training.data.fingerprints import fingerprint
+from affectfusion.training.data.code_hash import hash_code
 from affectfusion.training.data.store import Store
 
 # Clips that are sent to a worker together.
@@ -63,7 +63,7 @@ def engine_key(needs: Collection[str]) -> str:
         FACE_EXTRACTORS[name] for name in sorted({*ALWAYS_EXTRACTED, *needs} - {"speech"})
     ]
     modules = [load_segments.__module__, *(extractor.__module__ for extractor in extractors)]
-    code_hash = fingerprint(*modules, without=["affectfusion.face.extractors"])
+    code_hash = hash_code(*modules, without=["affectfusion.face.extractors"])
     return hash_key(code_hash, [extractor.__qualname__ for extractor in extractors])
 
 
@@ -121,7 +121,7 @@ class Cache:
         }
 
         def result_keys(clip: Clip) -> dict[str, str]:
-            clip_key = (*clip.content, clip.cropped)
+            clip_key = (*clip.content_key, clip.cropped)
             names = [name for name in measures if wanted(clip, name)]
             return {name: hash_key(measure_keys[name], clip_key) for name in names}
 
@@ -133,7 +133,7 @@ class Cache:
         errors = {}
         for done, (clip, results) in enumerate(self._compute(list(jobs.values()), measures), 1):
             if isinstance(results, AffectFusionError):
-                errors[clip.content] = results
+                errors[clip.content_key] = results
             else:
                 keys = result_keys(clip)
                 for name, value in results.items():
@@ -143,7 +143,7 @@ class Cache:
         def look_up(clip: Clip) -> dict[str, Any]:
             return {name: stores[name][key] for name, key in result_keys(clip).items()}
 
-        return [errors.get(clip.content) or look_up(clip) for clip in clips]
+        return [errors.get(clip.content_key) or look_up(clip) for clip in clips]
 
     def _compute(
         self, jobs: list[_Job], measures: Mapping[str, Measure]

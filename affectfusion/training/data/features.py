@@ -15,10 +15,10 @@ from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
 from affectfusion.results.merging import duration_weight
 from affectfusion.segments.segment import Segment
-from affectfusion.training.data.augment import another_recording
+from affectfusion.training.data.augment import augment_speech
 from affectfusion.training.data.cache import Cache, Measure
-from affectfusion.training.data.fingerprints import NoSource, fingerprint
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.code_hash import NoSource, hash_code
+from affectfusion.training.data.sounds import AugmentationSounds
 
 # The cache's name for the segments' shares. The slash keeps it apart from any expert's name.
 _SHARES = "/shares"
@@ -64,7 +64,7 @@ class ClipFeatures:
 
 
 @dataclass(frozen=True)
-class Copies:
+class Augmentation:
     """How to augment the clips' speech.
 
     Attributes
@@ -78,16 +78,16 @@ class Copies:
     """
 
     count: Callable[[Clip], int] = lambda clip: 0
-    sounds: Sounds = field(default_factory=Sounds)
+    sounds: AugmentationSounds = field(default_factory=AugmentationSounds)
     seed: int = 0
 
 
-def extract(
+def extract_features(
     clips: Sequence[Clip],
     experts: Mapping[str, Expert],
     networks: Mapping[str, Network],
     cache: Cache,
-    copies: Copies | None = None,
+    copies: Augmentation | None = None,
 ) -> tuple[list[ClipFeatures], list[dict[str, str]]]:
     """Extract each expert's features from each clip, computing only what the cache lacks.
 
@@ -114,7 +114,7 @@ def extract(
     UsageError
         If no clip is readable.
     """
-    copies = copies or Copies()
+    copies = copies or Augmentation()
     measures = {_SHARES: Measure(_segment_shares, (), _code_key(_segment_shares, duration_weight))}
     # There is one measure for each expert and copy, where copy 0 is the clip as recorded.
     expert_of, copy_of = {}, {}
@@ -147,7 +147,7 @@ def extract(
 
 
 def _expert_measure(
-    expert: Expert, networks: Mapping[str, Network], copies: Copies, copy: int
+    expert: Expert, networks: Mapping[str, Network], copies: Augmentation, copy: int
 ) -> Measure:
     """Describe one expert's extraction from one copy, with a key of all that it depends on."""
     used_networks = {name: network for name, network in networks.items() if name == expert.network}
@@ -160,7 +160,7 @@ def _expert_measure(
         [network.signature for network in used_networks.values()],
         (augmentation_seed, copies.sounds.digests) if copy else None,
     ]
-    augmenters = [another_recording] if copy else []
+    augmenters = [augment_speech] if copy else []
     try:
         key.append(_code_key(_extract_segments, *expert_classes, *augmenters))
     except NoSource:
@@ -172,7 +172,7 @@ def _expert_measure(
 def _code_key(work: Callable[..., object], *dependencies: Callable[..., object]) -> tuple[str, str]:
     """Identify a function of this module by its source and by its dependencies' modules."""
     modules = {dependency.__module__ for dependency in dependencies}
-    return inspect.getsource(work), fingerprint(*modules, without=_FITTING_MODULES)
+    return inspect.getsource(work), hash_code(*modules, without=_FITTING_MODULES)
 
 
 def _segment_shares(segments: list[Segment]) -> list[float]:
@@ -184,7 +184,7 @@ def _extract_segments(
     expert: Expert,
     networks: Mapping[str, Network],
     augmentation_seed: tuple[int, int] | None,
-    sounds: Sounds,
+    sounds: AugmentationSounds,
     segments: list[Segment],
 ) -> list[Array | None]:
     features = []
@@ -192,6 +192,6 @@ def _extract_segments(
         if augmentation_seed and segment.speech is not None:
             # Seeding by the speech gives all experts the same copy, on any worker and in any order.
             rng = np.random.default_rng([*augmentation_seed, zlib.crc32(segment.speech.tobytes())])
-            segment = replace(segment, speech=another_recording(segment.speech, rng, sounds))
+            segment = replace(segment, speech=augment_speech(segment.speech, rng, sounds))
         features.append(expert.features(segment, networks))
     return features

@@ -22,7 +22,7 @@ class Fold(NamedTuple):
     test: list[int]
 
 
-def scheme(clips: Sequence[Clip], config: Config) -> str:
+def fold_scheme(clips: Sequence[Clip], config: Config) -> str:
     """Return `folds.by`. "auto" is "given" if every corpus has folds, and otherwise "speaker"."""
     if config.folds.by != "auto":
         return config.folds.by
@@ -48,7 +48,7 @@ def outer_folds(clips: Sequence[Clip], config: Config) -> list[Fold]:
         If there are too few speakers or groups, a speaker is in two folds, or a fold holds all
         the clips of a class.
     """
-    by = scheme(clips, config)
+    by = fold_scheme(clips, config)
     if by == "given":
         names = [clip.columns.get("fold", "") for clip in clips]
     elif by == "corpus":
@@ -134,7 +134,7 @@ def check_rated(clips: Sequence[Clip], name: str) -> None:
         raise UsageError(f'every rating of "{name}" is the same, so there is nothing to learn.')
 
 
-def seen_in(clips: Sequence[Clip]) -> Provenance:
+def training_provenance(clips: Sequence[Clip]) -> Provenance:
     """Record the corpora, speakers and files that a part of a model is trained on."""
     speakers: set[str] = set()
     for clip in clips:
@@ -147,7 +147,7 @@ def seen_in(clips: Sequence[Clip]) -> Provenance:
     )
 
 
-def familiar(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
+def identities_trained_on(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
     """Find the clips' identities on which some part of a model was trained.
 
     Parameters
@@ -170,7 +170,7 @@ def familiar(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
     return identities
 
 
-def namesakes(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
+def speaker_names_trained_on(clips: Sequence[Clip], parts: Iterable[Provenance]) -> set[str]:
     """Find the clips' speaker names that any of the `parts` was trained on, in whatever corpus."""
     trained_names: set[str] = set()
     for part in parts:
@@ -218,8 +218,8 @@ def _folds_from_names(clips: Sequence[Clip], names: list[str]) -> list[Fold]:
     folds = []
     for name in sorted(set(names) - {""}, key=lambda name: (len(name), name)):
         test = [index for index, fold_name in enumerate(names) if fold_name == name]
-        test_content = {clips[index].content for index in test}
-        train = [index for index, clip in enumerate(clips) if clip.content not in test_content]
+        test_content = {clips[index].content_key for index in test}
+        train = [index for index, clip in enumerate(clips) if clip.content_key not in test_content]
         folds.append(Fold(name, train, test))
     return folds
 
@@ -235,7 +235,7 @@ def _check_speakers_not_split(clips: Sequence[Clip], names: list[str], kind: str
             )
 
 
-def without_speakers(clips: Sequence[Clip]) -> str | None:
+def missing_speakers_warning(clips: Sequence[Clip]) -> str | None:
     """Return a warning if some clips name no speaker, and otherwise None."""
     unnamed = [clip for clip in clips if not clip.speaker]
     if not unnamed:

@@ -29,7 +29,7 @@ NORMS = {
 _USUAL_INTENSITY = 0.5
 
 
-def with_derived(clips: Sequence[Clip]) -> list[Clip]:
+def add_derived_ratings(clips: Sequence[Clip]) -> list[Clip]:
     """Add derived valence and arousal to the clips. A clip's real ratings take precedence."""
     return [replace(clip, ratings={**_derive_ratings(clip), **clip.ratings}) for clip in clips]
 

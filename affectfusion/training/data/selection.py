@@ -9,7 +9,7 @@ from affectfusion.core.labels import canonical_label
 from affectfusion.corpora.clip import Clip
 
 
-def relabelled(
+def relabel(
     clips: Sequence[Clip], label_map: Mapping[str, str], labels: Sequence[str]
 ) -> list[Clip]:
     """Rename the clips' classes, then keep only the wanted ones.
@@ -39,7 +39,7 @@ def relabelled(
 
     # Several raters' mean rating is held by only one of their rows. That row may be dropped for
     # its label, so the mean moves to the first row that is kept.
-    mean_ratings = {clip.content: clip.ratings for clip in clips if clip.ratings}
+    mean_ratings = {clip.content_key: clip.ratings for clip in clips if clip.ratings}
     selected = []
     for clip in clips:
         label = mapping.get(clip.label, clip.label)
@@ -51,7 +51,7 @@ def relabelled(
                 label=label,
                 votes=map_votes(clip.votes),
                 perceived={shown: map_votes(votes) for shown, votes in clip.perceived.items()},
-                ratings=mean_ratings.pop(clip.content, {}),
+                ratings=mean_ratings.pop(clip.content_key, {}),
             )
         )
     if not selected:
@@ -60,12 +60,12 @@ def relabelled(
     return selected
 
 
-def labelled(clips: Sequence[Clip]) -> list[Clip]:
+def keep_labelled(clips: Sequence[Clip]) -> list[Clip]:
     """Keep the clips that have a class label, and not only ratings."""
     return [clip for clip in clips if clip.label]
 
 
-def left_out(
+def count_dropped(
     clips: Sequence[Clip], selected: Sequence[Clip], label_map: Mapping[str, str]
 ) -> dict[str, int]:
     """Count, by original label, the clips that selection dropped.
@@ -80,22 +80,22 @@ def left_out(
         New labels by old label.
     """
     mapping = _canonical_map(label_map)
-    selected_keys = {(clip.content, clip.label) for clip in selected}
+    selected_keys = {(clip.content_key, clip.label) for clip in selected}
     counts = Counter(
         clip.label
         for clip in clips
-        if (clip.content, mapping.get(clip.label, clip.label)) not in selected_keys
+        if (clip.content_key, mapping.get(clip.label, clip.label)) not in selected_keys
     )
     return dict(counts)
 
 
-def without_splits(clips: Sequence[Clip], splits: Sequence[str]) -> list[Clip]:
+def drop_splits(clips: Sequence[Clip], splits: Sequence[str]) -> list[Clip]:
     """Drop the clips whose `split` column is one of `splits`, and any duplicates of them."""
-    skipped = {clip.content for clip in clips if clip.columns.get("split") in splits}
-    return [clip for clip in clips if clip.content not in skipped]
+    skipped = {clip.content_key for clip in clips if clip.columns.get("split") in splits}
+    return [clip for clip in clips if clip.content_key not in skipped]
 
 
-def where(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
+def filter_by_columns(clips: Sequence[Clip], conditions: Mapping[str, str]) -> list[Clip]:
     """Keep the clips whose columns have all these values, or raise `UsageError` if none does."""
     selected = list(clips)
     for column, value in conditions.items():

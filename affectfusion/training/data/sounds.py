@@ -11,12 +11,12 @@ from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.media.paths import list_recordings
 from affectfusion.media.recording import read_sound
 
-# These are both the subfolders' names and the fields of `Sounds`.
+# These are both the subfolders' names and the fields of `AugmentationSounds`.
 KINDS = ("rooms", "noise", "music")
 
 
 @dataclass(frozen=True)
-class Sounds:
+class AugmentationSounds:
     """Sound files for augmentation, by kind. `rooms` are impulse responses."""
 
     rooms: tuple[Path, ...] = ()
@@ -24,7 +24,7 @@ class Sounds:
     music: tuple[Path, ...] = ()
 
     @classmethod
-    def within(cls, folder: Path, skip: Sequence[str] = ()) -> "Sounds":
+    def from_folder(cls, folder: Path, skip: Sequence[str] = ()) -> "AugmentationSounds":
         """List the sound files in a folder, and decode each so that a bad one fails early.
 
         Parameters
@@ -44,7 +44,7 @@ class Sounds:
             paths = list_recordings(folder / kind)
             paths_by_kind[kind] = tuple(path for path in paths if not any(map(path.match, skip)))
             for path in paths_by_kind[kind]:
-                samples_of(path)
+                load_samples(path)
         if not any(paths_by_kind.values()):
             raise UsageError(f"{folder} has no recordings in folders named {', '.join(KINDS)}.")
         return cls(**paths_by_kind)
@@ -59,7 +59,7 @@ class Sounds:
 
 
 @cache
-def samples_of(path: Path) -> Array:
+def load_samples(path: Path) -> Array:
     """Decode a sound file to mono, once per process. Raise `UsageError` if it is bad or silent."""
     try:
         samples = read_sound(path)

@@ -15,9 +15,9 @@ from affectfusion.core.notices import format_count
 from affectfusion.core.progress import Progress, no_progress
 from affectfusion.core.settings import SettingsSource
 from affectfusion.core.workers import Workers
-from affectfusion.corpora import listed, read_corpora, tables_among
+from affectfusion.corpora import corpus_arguments, read_corpora, table_paths
 from affectfusion.corpora.clip import Clip
-from affectfusion.corpora.ratings import rating_names
+from affectfusion.corpora.ratings import parse_rating_names
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model, Provenance
 from affectfusion.model.scales import Scale
@@ -25,14 +25,14 @@ from affectfusion.results.schema import SCALES
 from affectfusion.scoring.settings import Settings
 from affectfusion.training.data import selection
 from affectfusion.training.data.cache import Cache
-from affectfusion.training.data.features import extract
+from affectfusion.training.data.features import extract_features
 from affectfusion.training.data.folds import (
     Fold,
-    familiar,
-    namesakes,
+    fold_scheme,
+    identities_trained_on,
+    missing_speakers_warning,
     outer_folds,
-    scheme,
-    without_speakers,
+    speaker_names_trained_on,
 )
 from affectfusion.training.evaluation.bootstrap import MIN_SPEAKERS
 from affectfusion.training.evaluation.concordance import rating_metrics
@@ -135,11 +135,11 @@ def evaluate(
     """
     if config and model:
         raise UsageError("give a config to cross-validate or a model to test, not both.")
-    tables, ratings = listed(corpora), rating_names(ratings)
+    tables, ratings = corpus_arguments(corpora), parse_rating_names(ratings)
     if not (config or model or set(ratings) <= set(SCALES)):
         config = "default"
-    clips = selection.where(read_corpora(tables, ratings), where or {})
-    inputs = [*tables_among(tables), *(clip.path for clip in clips)]
+    clips = selection.filter_by_columns(read_corpora(tables, ratings), where or {})
+    inputs = [*table_paths(tables), *(clip.path for clip in clips)]
     claim = evaluation_output(Path(output), overwrite, inputs).claim() if output else nullcontext()
     with claim as claimed:
         workers = Workers(jobs, cluster)
@@ -188,7 +188,7 @@ def _metrics_document(
         ],
         **class_metrics,
         "ratings": ratings,
-        "left_out": selection.left_out(clips, run.selected, label_map),
+        "left_out": selection.count_dropped(clips, run.selected, label_map),
         "unreadable": run.unreadable,
         **run.protocol,
     }
@@ -208,7 +208,7 @@ def _cross_validate(experiment: Experiment, progress: Progress) -> _Run:
     clips, unreadable = experiment.find_readable()
     labels = []
     if not experiment.ratings_only:
-        labels = sort_labels({clip.label for clip in selection.labelled(clips)})
+        labels = sort_labels({clip.label for clip in selection.keep_labelled(clips)})
     folds = split(clips)
     outcomes: list[Outcome] = []
     contaminated: set[str] = set()
@@ -234,12 +234,12 @@ def _cross_validate(experiment: Experiment, progress: Progress) -> _Run:
         used_experts.update(*(scale.heads for scale in scales.values()))
         used_networks = {experiment.experts[name].network for name in used_experts}
         provenance = [networks.provenance[name] for name in used_networks if name]
-        contaminated |= familiar([clips[index] for index in fold.test], provenance)
+        contaminated |= identities_trained_on([clips[index] for index in fold.test], provenance)
     progress("Cross-validating", len(folds), len(folds))
 
     resolved_config = config.model_dump()
     resolved_config["experts"] = {name: vars(expert) for name, expert in experiment.experts.items()}
-    resolved_config["folds"]["by"] = scheme(clips, config)
+    resolved_config["folds"]["by"] = fold_scheme(clips, config)
     return _Run(
         outcomes,
         labels,
@@ -278,22 +278,22 @@ def _test_model(
         scales[name] = scales_by_key[normalise_heading(name)]
     # A clip whose label the model lacks still counts for its ratings.
     label_map = model.config.get("label_map", {})
-    selected = selection.relabelled(clips, label_map, [] if scales else model.labels)
+    selected = selection.relabel(clips, label_map, [] if scales else model.labels)
     selected = [clip for clip in selected if clip.ratings or clip.label in model.labels]
     experts = {name: fitted.expert for name, fitted in model.experts.items()}
     cache = Cache(workers, settings, progress)
-    examples, unreadable = extract(selected, experts, model.networks, cache)
+    examples, unreadable = extract_features(selected, experts, model.networks, cache)
     if not examples:
         raise MediaError("no clip could be read, such as {file}: {error}".format(**unreadable[0]))
     outcomes = predict_clips(model, examples, model.labels, "", scales)
 
     has_labels = any(clip.label in model.labels for clip in selected)
     provenance = _provenance_in_use(model, ratings, classifies=has_labels)
-    contaminated = familiar([example.clip for example in examples], provenance)
+    contaminated = identities_trained_on([example.clip for example in examples], provenance)
     warnings = list(_unit_warnings(selected, scales))
     uncontaminated = [clip for clip in selected if clip.identity not in contaminated]
     is_users_model = folder != model_folder(None)
-    if is_users_model and (names := namesakes(uncontaminated, provenance)):
+    if is_users_model and (names := speaker_names_trained_on(uncontaminated, provenance)):
         warnings.append(
             f"The model learned from {format_count(len(names), 'speaker')} of the same name as here, "
             f"such as {min(names)}. If they are the same people, the figures overstate how it does."
@@ -354,7 +354,7 @@ def _validity_warnings(
             f"Contaminated: part of the model was trained on the speakers or files of {count} of "
             f"these {len(tested)} clips. The figures overstate how it does on new people."
         )
-    if cross_validated and (warning := without_speakers(tested)):
+    if cross_validated and (warning := missing_speakers_warning(tested)):
         warnings.append(warning)
     if len({clip.identity for clip in tested}) < MIN_SPEAKERS:
         warnings.append(f"No intervals: they need {MIN_SPEAKERS} speakers or more.")

@@ -9,7 +9,7 @@ from affectfusion.core.graphs import Graph
 from affectfusion.core.networks import Network
 from affectfusion.media.events import SAMPLE_RATE
 from affectfusion.training.config import VoiceSpec
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.sounds import AugmentationSounds
 from affectfusion.voice.encoding import encode_and_pool
 
 # The lengths of noise on which a user's encoder is tried: 0.2 s and 6 s.
@@ -22,7 +22,7 @@ def load_whisper(spec: VoiceSpec) -> Network:
     from affectfusion.training.networks.export import export
     from affectfusion.training.networks.voice import VoiceNetwork
 
-    graph = Graph(export(VoiceNetwork(spec.backbone, spec.layers, Sounds())))
+    graph = Graph(export(VoiceNetwork(spec.backbone, spec.layers, AugmentationSounds())))
     return Network(graph, spec.backbone, "log_mel", "steps", tuple(spec.layers))
 
 

@@ -18,8 +18,8 @@ from affectfusion.corpora.clip import Clip
 from affectfusion.segments.segment import Segment
 from affectfusion.training.config import Finetune
 from affectfusion.training.data.cache import Cache, Measure, engine_key
-from affectfusion.training.data.fingerprints import fingerprint
-from affectfusion.training.data.sounds import Sounds
+from affectfusion.training.data.code_hash import hash_code
+from affectfusion.training.data.sounds import AugmentationSounds
 from affectfusion.training.data.store import cache_folder
 
 
@@ -56,7 +56,7 @@ def finetune_network(
     settings: Finetune,
     *,
     seed: int,
-    sounds: Sounds,
+    sounds: AugmentationSounds,
     cache: Cache,
     progress: Progress,
 ) -> Network | None:
@@ -109,9 +109,9 @@ def finetune_network(
     else:
         network = VoiceNetwork(template.backbone, template.layers, sounds)
     # The checkpoint is named by all that it depends on. Blending happens after the last step.
-    code = fingerprint(type(network).__module__, finetune.__module__), engine_key([need])
+    code = hash_code(type(network).__module__, finetune.__module__), engine_key([need])
     recipe = template.backbone, template.layers, settings.model_dump(exclude={"blend"}), seed
-    data = sorted(clip.content for clip in clips), targets.tobytes(), sounds.digests
+    data = sorted(clip.content_key for clip in clips), targets.tobytes(), sounds.digests
     finetune(
         network,
         inputs,
@@ -132,8 +132,8 @@ def _inputs_and_targets(
     labels = sorted(set().union(*(clip.votes or [clip.label] for clip in clips)))
     # One recording that is in several corpora is one example with several targets.
     by_content: dict[object, list[Clip]] = defaultdict(list)
-    for clip in sorted(clips, key=lambda clip: clip.content):
-        by_content[clip.content].append(clip)
+    for clip in sorted(clips, key=lambda clip: clip.content_key):
+        by_content[clip.content_key].append(clip)
     measures = {need: Measure(partial(_network_inputs, need), [need], "inputs", persistent=False)}
     results = cache.measure([duplicates[0] for duplicates in by_content.values()], measures)
     inputs, targets = [], []

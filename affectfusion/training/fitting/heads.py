@@ -186,7 +186,7 @@ def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_La
     neutral_by_speaker, neutral_by_corpus = defaultdict(list), defaultdict(list)
     for clip, _, features in segments:
         if clip.label == "neutral":
-            neutral_by_speaker[clip.identity].append((clip.content, features.mean(axis=0)))
+            neutral_by_speaker[clip.identity].append((clip.content_key, features.mean(axis=0)))
             neutral_by_corpus[clip.corpus].append(features.mean(axis=0))
     relative = []
     with warnings.catch_warnings():
@@ -199,7 +199,7 @@ def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_La
             candidates = [
                 mean
                 for content, mean in neutral_by_speaker[clip.identity]
-                if content != clip.content
+                if content != clip.content_key
             ]
             if candidates:
                 drawn = rng.permutation(len(candidates))[:_BASELINE_SEGMENTS]

@@ -16,7 +16,7 @@ from affectfusion.model.model import Model, Provenance
 from affectfusion.model.stacker import Stacker, experts_present
 from affectfusion.training.config import Config
 from affectfusion.training.data.features import ClipFeatures
-from affectfusion.training.data.folds import familiar, inner_folds, seen_in
+from affectfusion.training.data.folds import identities_trained_on, inner_folds, training_provenance
 from affectfusion.training.fitting.branch_stacking import fit_branch_stacker
 from affectfusion.training.fitting.heads import fit_expert, offered_classes, sample_weights
 from affectfusion.training.fitting.stacking import fit_stacker, synthetic_pairs
@@ -32,7 +32,9 @@ class Networks:
 
     def unseen_mask(self, expert: Expert, clips: Sequence[Clip]) -> Array:
         """Mark the clips on whose speakers the expert's network, if it has one, was not trained."""
-        trained_on = familiar(clips, [self.provenance[expert.network]] if expert.network else [])
+        trained_on = identities_trained_on(
+            clips, [self.provenance[expert.network]] if expert.network else []
+        )
         return np.array([clip.identity not in trained_on for clip in clips])
 
 
@@ -108,8 +110,8 @@ def fit_model(
     provenance = {f"networks.{name}": networks.provenance[name] for name in network_names}
     for name in experts:
         clips = [example.clip for example in examples if _has_features(example, name)]
-        provenance[f"experts.{name}"] = seen_in(clips)
-    provenance["stacker"] = seen_in(segment_clips)
+        provenance[f"experts.{name}"] = training_provenance(clips)
+    provenance["stacker"] = training_provenance(segment_clips)
     return Model(
         labels,
         fitted_experts,

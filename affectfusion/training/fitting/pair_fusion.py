@@ -135,7 +135,7 @@ def _rater_labels(
     """
     conditions = (*branches, "both")
     # A clip occurs once for each of its segments, but is counted once.
-    perceived = {clip.content: clip.perceived for clip in clips if clip.perceived}
+    perceived = {clip.content_key: clip.perceived for clip in clips if clip.perceived}
     votes = np.zeros((len(perceived), len(conditions), len(labels)))
     for row, by_condition in enumerate(perceived.values()):
         for column, condition in enumerate(conditions):

@@ -50,7 +50,7 @@ class Backbone(nn.Module, ABC):
         """Return an input to `forward`, with which the export traces the network."""
 
 
-def hub_weights(repository: str, prefix: str = "") -> dict[str, Tensor]:
+def load_hub_weights(repository: str, prefix: str = "") -> dict[str, Tensor]:
     """Load a model's weights from the Hugging Face Hub, or from its local cache.
 
     Parameters

@@ -19,11 +19,11 @@ _MIN_QUANTISED_WEIGHTS = 20_000
 
 
 def export(network: Backbone) -> bytes:
-    """Export a backbone by `quantised`, with its one input named "input"."""
-    return quantised(network, {"input": (network.example_input(), network.free_axis)})
+    """Export a backbone by `export_quantised`, with its one input named "input"."""
+    return export_quantised(network, {"input": (network.example_input(), network.free_axis)})
 
 
-def quantised(
+def export_quantised(
     network: torch.nn.Module, inputs: Mapping[str, tuple[torch.Tensor, dict[int, str]]]
 ) -> bytes:
     """Export any network as a serialised ONNX model, with dynamic quantisation.

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from affectfusion.core.arrays import Array
 from affectfusion.face.alignment import CROP_SIZE
-from affectfusion.training.networks.base import Backbone, hub_weights
+from affectfusion.training.networks.base import Backbone, load_hub_weights
 
 # These blocks have stride 2, and so halve the resolution.
 _STRIDED_BLOCKS = {"blocks.1.0", "blocks.2.0", "blocks.3.0", "blocks.5.0"}
@@ -75,7 +75,7 @@ class FaceNetwork(Backbone):
 
     def __init__(self, repository: str) -> None:
         super().__init__()
-        weights = hub_weights(repository)
+        weights = load_hub_weights(repository)
         # Summing the first kernels over red, green and blue adapts them to grey input.
         weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
         names = sorted(

@@ -12,9 +12,9 @@ from torch.nn import functional
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
-from affectfusion.training.data.augment import another_recording
-from affectfusion.training.data.sounds import Sounds
-from affectfusion.training.networks.base import Backbone, hub_weights
+from affectfusion.training.data.augment import augment_speech
+from affectfusion.training.data.sounds import AugmentationSounds
+from affectfusion.training.networks.base import Backbone, load_hub_weights
 from affectfusion.voice.spectrum import MEL_BANDS, whisper_input
 
 # The width of an attention head, which is the same in every size of Whisper.
@@ -77,9 +77,9 @@ class VoiceNetwork(Backbone):
 
     free_axis = {2: "frames"}
 
-    def __init__(self, repository: str, layers: Sequence[int], sounds: Sounds) -> None:
+    def __init__(self, repository: str, layers: Sequence[int], sounds: AugmentationSounds) -> None:
         super().__init__()
-        weights = hub_weights(repository, "model.encoder.")
+        weights = load_hub_weights(repository, "model.encoder.")
         if "conv1.weight" not in weights or weights["conv1.weight"].shape[1] != MEL_BANDS:
             raise UsageError(f"{repository} is not a Whisper with {MEL_BANDS} mel bands.")
         if f"layers.{max(layers) - 1}.fc1.weight" not in weights:
@@ -103,7 +103,7 @@ class VoiceNetwork(Backbone):
     def embed(self, batch: Sequence[Array], progress: float, rng: np.random.Generator) -> Tensor:
         device = self.conv1.weight.device
         augmented = [
-            another_recording(speech, rng, self._sounds) if rng.random() < _AUGMENT_RATE else speech
+            augment_speech(speech, rng, self._sounds) if rng.random() < _AUGMENT_RATE else speech
             for speech in batch
         ]
         sequences = []

@@ -26,7 +26,7 @@ class _Module(NamedTuple):
     imports: frozenset[str]
 
 
-def fingerprint(*modules: str, without: Collection[str] = ()) -> str:
+def hash_code(*modules: str, without: Collection[str] = ()) -> str:
     """Hash some modules and everything that they depend on.
 
     Imports are followed within the modules' own packages, affectfusion and the user's local
