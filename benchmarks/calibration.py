@@ -33,7 +33,7 @@ for actor in sorted({clip.speaker for clip in clips}):
         and (clip.label == "neutral" or clip.path.name[15:17] == "01")
     ]
     samples = [
-        Sample.of(model, s, clip.label)
+        Sample.from_segment(model, s, clip.label)
         for clip in calibration_clips
         for s in load_segments(clip, needs)
     ]
@@ -43,7 +43,7 @@ for actor in sorted({clip.speaker for clip in clips}):
         "two labelled clips of each emotion": Profile(samples),
     }
     for folder in sys.argv[1:]:
-        profiles[folder] = Profile.read(Path(folder, f"{actor:0>2}.profile")).fitted_to(model)
+        profiles[folder] = Profile.read(Path(folder, f"{actor:0>2}.profile")).for_model(model)
     for clip in actor_clips:
         if clip.columns["statement"] == "02":
             truth.append(clip.label)

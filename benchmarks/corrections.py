@@ -10,7 +10,7 @@ import numpy as np
 import affectfusion
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.loading import load_segments
-from affectfusion.personal.fit import Fit, FitSettings
+from affectfusion.personal.adaptation import AdaptationSettings, AdaptedModel
 from affectfusion.personal.profile import Profile, Sample
 from benchmarks.common import CORPORA, print_table, uar
 
@@ -21,9 +21,12 @@ needs = model.needs()
 
 def labels_with(profile, clips):
     """Return the labels under a profile, (branches, clips), weighting segments by duration."""
-    fit = Fit(model, profile, FitSettings())
+    fit = AdaptedModel(model, profile, AdaptationSettings())
     sums = [
-        sum(duration_s * np.nan_to_num(fit.read(features, {})[1]) for duration_s, features in clip)
+        sum(
+            duration_s * np.nan_to_num(fit.predict(features, {})[1])
+            for duration_s, features in clip
+        )
         for clip in clips
     ]
     return np.array(model.labels)[np.argmax(sums, axis=2)].T
@@ -57,7 +60,9 @@ for actor in sorted({clip.speaker for clip in all_clips if int(clip.speaker) > 8
     for index in [*np.flatnonzero(before[0] != truth), *smile]:
         label = "neutral" if index in smile else truth[index]
         best = max(segments[index], key=lambda segment: (segment.has("speech"), segment.duration_s))
-        after = labels_with(Profile([Sample.of(model, best, label, correction=True)]), clips)
+        after = labels_with(
+            Profile([Sample.from_segment(model, best, label, correction=True)]), clips
+        )
         for branch, old, new in zip(BRANCHES, before, after, strict=True):
             if old[index] != label:
                 kind = "a smile, to neutral" if index in smile else "a misread clip"

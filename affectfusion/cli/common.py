@@ -99,7 +99,7 @@ def load_recognizer(
     from affectfusion.scoring import recognizer
 
     loaded = recognizer.load(model, profile=profile, settings=settings)
-    if loaded.profile and (experts := loaded.profile.outdated(loaded.model)):
+    if loaded.profile and (experts := loaded.profile.outdated_experts(loaded.model)):
         say(
             f"{profile} was made with another {' and '.join(experts)}, so this model uses only "
             f"the rest of it. To fill that in: calibrate ... --profile {profile} -o {profile}"

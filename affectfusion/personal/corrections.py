@@ -85,7 +85,7 @@ class NearestNeighbourCorrections:
         )
         self._corrections = []
         for sample in samples:
-            vectors = sample.for_experts_of(model)
+            vectors = sample.vectors_by_expert(model)
             if vectors and sample.label in model.labels:
                 label_index = model.labels.index(sample.label)
                 self._corrections.append(_Correction(label_index, vectors, predict(vectors)))

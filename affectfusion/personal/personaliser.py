@@ -10,7 +10,7 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.model.model import Model
 from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.tracklets import Person
-from affectfusion.personal.fit import Fit, FitSettings
+from affectfusion.personal.adaptation import AdaptationSettings, AdaptedModel
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.candidate import Candidate
@@ -29,7 +29,7 @@ class HistorySettings(StageSettings):
 
 
 @dataclass(frozen=True)
-class ProfileSettings(FitSettings):
+class ProfileSettings(AdaptationSettings):
     """The settings of all that a profile does."""
 
     profile_history: HistorySettings = field(default_factory=HistorySettings)
@@ -71,11 +71,11 @@ class Personaliser:
         self.identities: OnlineIdentities | None = None
         self.owner: Person | None = None
         self._history = _HistoryPrior(len(model.labels), settings.profile_history)
-        self.use(profile)
+        self.set_profile(profile)
 
-    def use(self, profile: Profile | None) -> None:
+    def set_profile(self, profile: Profile | None) -> None:
         """Switch to a new or changed profile, or to none. The owner and their history stay."""
-        self._adapted = Fit(self._model, profile, self._settings) if profile else None
+        self._adapted = AdaptedModel(self._model, profile, self._settings) if profile else None
 
     @property
     def profile(self) -> Profile | None:
@@ -109,7 +109,7 @@ class Personaliser:
         if (is_main_face and not is_settled) or (is_lone_voice and not owner):
             self.owner = candidate.person
 
-    def read(
+    def predict(
         self, candidate: Candidate, features: Mapping[str, Array | None]
     ) -> tuple[Array, Array]:
         """Classify a candidate, with the profile if it is the owner's.
@@ -133,13 +133,13 @@ class Personaliser:
         if not (self._adapted and self.owns(candidate)):
             confidences = self._model.confidences(features, segment.metadata)
             return confidences, self._model.fuse(confidences)
-        confidences, probabilities = self._adapted.read(features, segment.metadata)
+        confidences, probabilities = self._adapted.predict(features, segment.metadata)
         if self._adapted.profile.history:
             log_prior = self._history.log_prior(segment.start_s)
             probabilities[0] = softmax(np.log(probabilities[0] + 1e-9) + log_prior)
         return confidences, probabilities
 
-    def remember(self, prediction: Prediction) -> None:
+    def add_to_history(self, prediction: Prediction) -> None:
         """Add a final prediction of the profile's owner to their history."""
         if prediction.probabilities:
             self._history.add(np.array(list(prediction.probabilities.values())), *prediction.span)

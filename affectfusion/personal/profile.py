@@ -66,7 +66,9 @@ class Sample:
     correction: bool = False
 
     @classmethod
-    def of(cls, model: Model, segment: Segment, label: str, correction: bool = False) -> "Sample":
+    def from_segment(
+        cls, model: Model, segment: Segment, label: str, correction: bool = False
+    ) -> "Sample":
         """Summarise a segment with the model's experts.
 
         Parameters
@@ -93,7 +95,7 @@ class Sample:
         vectors = {name: vector.astype(np.float32) for name, vector in vectors.items()}
         return cls(label, vectors, correction)
 
-    def for_experts_of(self, model: Model) -> dict[str, Array]:
+    def vectors_by_expert(self, model: Model) -> dict[str, Array]:
         """Select the vectors that this model can use, and key them by its experts' names."""
         vectors = {}
         for expert, fitted in model.experts.items():
@@ -103,7 +105,7 @@ class Sample:
         return vectors
 
     @property
-    def digest(self) -> str:
+    def checksum(self) -> str:
         """A hash of the sample's content, which is the same after it is saved and read again."""
         vector_bytes = [vector.tobytes() for vector in self.vectors.values()]
         return hash_key(self.label, self.correction, vector_bytes)
@@ -177,7 +179,7 @@ class Profile:
         values = zip(_VOICE_MEASURES, self.baselines.get(_VOICE_VECTOR, []), strict=False)
         return {name: float(value) for name, value in values if np.isfinite(value)}
 
-    def learning(self, samples: Sequence[Sample]) -> "Profile":
+    def with_samples(self, samples: Sequence[Sample]) -> "Profile":
         """Return a copy with these samples added.
 
         Only each label's newest `MAX_SAMPLES_PER_LABEL` stay. Exemplars and corrections are counted
@@ -192,7 +194,7 @@ class Profile:
                 newest_first.append(sample)
         return replace(self, samples=newest_first[::-1], inputs="")
 
-    def fitted_to(self, model: Model) -> "Profile":
+    def for_model(self, model: Model) -> "Profile":
         """Check the profile against a model, and bring the names of its vectors up to date.
 
         Parameters
@@ -223,7 +225,7 @@ class Profile:
             )
         return profile
 
-    def outdated(self, model: Model) -> list[str]:
+    def outdated_experts(self, model: Model) -> list[str]:
         """List the model's experts for which the profile has only another extractor's vectors."""
         # An extractor's name has the form "expert#hash".
         stored_experts = {extractor.rpartition("#")[0] for extractor in self._extractors}

@@ -16,7 +16,7 @@ from affectfusion.corpora.loading import load_segments
 from affectfusion.corpora.personal import read_examples
 from affectfusion.model.folder import load_model, model_folder
 from affectfusion.model.model import Model
-from affectfusion.personal.fit import Fit
+from affectfusion.personal.adaptation import AdaptedModel
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.scoring.settings import Settings
 from affectfusion.segments.candidate import Candidate
@@ -70,7 +70,7 @@ def calibrate(
     loaded_model = load_model(model_folder(model))
     stage_settings = Settings.of_model(loaded_model).override(settings)
     initial = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
-    initial = initial.fitted_to(loaded_model) if initial else Profile()
+    initial = initial.for_model(loaded_model) if initial else Profile()
     input_paths = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
     clips = _keep_one_reviewed_person(read_examples(input_paths, loaded_model.labels), person)
     _check_clips(clips, loaded_model.labels)
@@ -82,18 +82,20 @@ def calibrate(
     result = replace(initial, history=history or initial.history, inputs=inputs_key)
     input_files = [*input_paths, *(clip.path for clip in clips)]
     with result.output(Path(output), overwrite, input_files).claim() if output else nullcontext():
-        fit = Fit(loaded_model, initial, stage_settings)
+        fit = AdaptedModel(loaded_model, initial, stage_settings)
         only_tables = all(path.suffix.lower() in SHEET_SUFFIXES for path in input_paths)
-        adds_to_profile = only_tables and initial.samples and not initial.outdated(loaded_model)
+        adds_to_profile = (
+            only_tables and initial.samples and not initial.outdated_experts(loaded_model)
+        )
         samples: list[Sample] = []
         for clip in clips:
             for sample in _load_samples(loaded_model, clip, person, stage_settings):
                 # A clip that `review` labelled, or that a table adds to an existing profile, is
                 # stored as a correction if the model misreads it, and otherwise as an example.
                 if clip.location or adds_to_profile:
-                    sample = replace(sample, correction=fit.misreads(sample))
+                    sample = replace(sample, correction=fit.misclassifies(sample))
                 samples.append(sample)
-        result = replace(result.learning(samples), inputs=inputs_key)
+        result = replace(result.with_samples(samples), inputs=inputs_key)
         if output:
             result.save(output, overwrite=overwrite)
     return result
@@ -139,7 +141,7 @@ def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settin
         if clip.location:
             raise
         raise MediaError(f"{clip.path}: {error}") from error
-    samples = [Sample.of(model, segment, clip.label) for segment in segments]
+    samples = [Sample.from_segment(model, segment, clip.label) for segment in segments]
     samples = [sample for sample in samples if sample.vectors]
     if not samples and not clip.location:
         raise MediaError(f"{clip.path}: the person is not heard in it, and no whole face is seen.")

@@ -316,7 +316,7 @@ def load(
     overrides = Settings.of_model(loaded_model).override(settings).to_dict()
     if isinstance(profile, str | Path):
         profile = Profile.read(Path(profile))
-    return Recognizer(loaded_model, profile.fitted_to(loaded_model) if profile else None, overrides)
+    return Recognizer(loaded_model, profile.for_model(loaded_model) if profile else None, overrides)
 
 
 def _find_recordings(paths: Paths, task: Task) -> dict[Path, SideInputs]:

@@ -151,7 +151,7 @@ class Scorer:
             rows = [segment_row]
 
         if not candidate.is_alternative and self.personaliser.profile_of(candidate):
-            self.personaliser.remember(segment_row)
+            self.personaliser.add_to_history(segment_row)
         return rows
 
     def score_provisional(self, candidate: Candidate) -> Prediction:
@@ -233,7 +233,7 @@ class Scorer:
     ) -> tuple[Prediction, Evidence]:
         """Classify and rate the experts' features: by all experts, and by each branch alone."""
         model, segment = self._model, candidate.segment
-        confidences, probabilities = self.personaliser.read(candidate, features)
+        confidences, probabilities = self.personaliser.predict(candidate, features)
         experts = zip(model.experts, map(self._by_label, confidences), strict=True)
         posteriors = dict(zip(model.result_names, map(self._by_label, probabilities), strict=True))
         profile = self.personaliser.profile_of(candidate)

@@ -122,7 +122,7 @@ class ProfileEditor:
                 self.undo()
             kind = "correction to" if sample.correction else "example of"
             return self._apply_undoably(
-                f"the {kind} {sample.label}", lambda profile: profile.learning([sample]), owner
+                f"the {kind} {sample.label}", lambda profile: profile.with_samples([sample]), owner
             )
 
     def reset(self) -> None:
@@ -163,7 +163,7 @@ class ProfileEditor:
         path, before = self._path, self.profile
         with output_lock(path) if path else nullcontext():
             if path and path.exists():  # `calibrate` may have added to the file meanwhile.
-                before = Profile.read(path).fitted_to(self._model)
+                before = Profile.read(path).for_model(self._model)
             # It is no longer just what `calibrate` made from those inputs.
             after = replace(change(before), inputs="")
             if path:
@@ -174,5 +174,5 @@ class ProfileEditor:
 
 def _difference(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
     """Return the samples that are not among `others`, comparing their content."""
-    excluded = {sample.digest for sample in others}
-    return [sample for sample in samples if sample.digest not in excluded]
+    excluded = {sample.checksum for sample in others}
+    return [sample for sample in samples if sample.checksum not in excluded]

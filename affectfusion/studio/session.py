@@ -84,7 +84,7 @@ class LiveSession:
         So only its owner gets the profile, in whichever tab and however often that reconnects.
         """
         with self.analysis.lock:
-            self._personaliser.use(self._editor.active_profile)
+            self._personaliser.set_profile(self._editor.active_profile)
             owner = self._editor.owner
             if owner is not self._owner:
                 identities = self.analysis.stream.segmenter.faces.identities
@@ -188,8 +188,10 @@ class LiveSession:
         self.sync_profile()
         best = self._best_candidate(scene.person or "", scene.time_s - duration_s, scene.time_s)
         is_correction = required_branches is None
-        sample = best and Sample.of(self._model, best.segment, label, correction=is_correction)
-        learned = self._branches_of(sample.for_experts_of(self._model) if sample else ())
+        sample = best and Sample.from_segment(
+            self._model, best.segment, label, correction=is_correction
+        )
+        learned = self._branches_of(sample.vectors_by_expert(self._model) if sample else ())
         required = self._branches_of(self._model.experts).intersection(required_branches or ())
         if missing := required - learned:
             return {"lacks": sorted(missing)}

@@ -7,7 +7,7 @@ import affectfusion
 from affectfusion.core.errors import ModelError, UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
-from affectfusion.personal.fit import Fit, FitSettings
+from affectfusion.personal.adaptation import AdaptationSettings, AdaptedModel
 from affectfusion.personal.profile import Profile, Sample
 from affectfusion.sample import PORTRAIT, SPEECH
 from tests.kit import difference, run, table_of
@@ -101,7 +101,8 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
         tmp_path / "t.csv", [(folder / "01-01-04-01-02-02-02.mp4", "sadness")], ("file", "label")
     )
     fits = [
-        Fit(model, profile, FitSettings()) for profile in (Profile(), affectfusion.calibrate(table))
+        AdaptedModel(model, profile, AdaptationSettings())
+        for profile in (Profile(), affectfusion.calibrate(table))
     ]
 
     def labels(path):
@@ -109,7 +110,7 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
             load_segments(Clip(path, ""), model.needs()), key=lambda segment: segment.speech_s
         )
         features = model.features(segment)
-        return [model.labels[fit.read(features, {})[1][0].argmax()] for fit in fits]
+        return [model.labels[fit.predict(features, {})[1][0].argmax()] for fit in fits]
 
     before, after = labels(folder / "01-01-04-01-02-02-02.mp4")
     assert before != "sadness" == after

@@ -46,7 +46,7 @@ def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
 
 def test_a_stored_profile_serves_the_new_default_model(recognizer):
     personal = affectfusion.load(profile=STORED / "default.profile")
-    assert personal.profile.outdated(personal.model) == ["voice_encoder"]
+    assert personal.profile.outdated_experts(personal.model) == ["voice_encoder"]
     before = recognizer.score(STORED / "anger.mp4").overall
     after = personal.score(STORED / "anger.mp4").overall
     assert after.probabilities["anger"] > before.probabilities["anger"] + 0.2
@@ -64,7 +64,7 @@ def test_a_stored_profile_that_is_added_to_loses_nothing(tmp_path):
     # The stored model has the old default's voice network, so those vectors serve it still.
     old = load_model(STORED / "model")
     assert set(old.extractors.values()) <= set(now.samples[0].vectors)
-    assert now.outdated(affectfusion.load().model) == []
+    assert now.outdated_experts(affectfusion.load().model) == []
 
 
 def test_a_stored_cue_tree_still_answers():

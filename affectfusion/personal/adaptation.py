@@ -18,14 +18,14 @@ from affectfusion.personal.profile import Profile, Sample, mean_features
 
 
 @dataclass(frozen=True)
-class FitSettings(Sections):
+class AdaptationSettings(Sections):
     """The settings with which a profile's samples change a model's probabilities."""
 
     profile_examples: ExemplarSettings = field(default_factory=ExemplarSettings)
     profile_corrections: CorrectionSettings = field(default_factory=CorrectionSettings)
 
 
-class Fit:
+class AdaptedModel:
     """A model adapted to one person, in three steps.
 
     1. Speaker normalisation: an expert's second head reads the features less the person's neutral
@@ -43,7 +43,7 @@ class Fit:
         The settings of steps 2 and 3.
     """
 
-    def __init__(self, model: Model, profile: Profile, settings: FitSettings) -> None:
+    def __init__(self, model: Model, profile: Profile, settings: AdaptationSettings) -> None:
         self.model = model
         self.profile = profile
         exemplars = [sample for sample in profile.samples if not sample.correction]
@@ -61,7 +61,7 @@ class Fit:
             model, corrections, self._predict_from_means, settings.profile_corrections
         )
 
-    def read(
+    def predict(
         self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
     ) -> tuple[Array, Array]:
         """Classify one of the person's segments.
@@ -84,9 +84,9 @@ class Fit:
         shift = self._corrections.log_shift(mean_features(self.model, features), probabilities)
         return confidences, softmax(np.log(probabilities + 1e-9) + shift)
 
-    def misreads(self, sample: Sample) -> bool:
+    def misclassifies(self, sample: Sample) -> bool:
         """Tell whether a sample's fused label, before any corrections, differs from its label."""
-        fused = self._predict_from_means(sample.for_experts_of(self.model))[0]
+        fused = self._predict_from_means(sample.vectors_by_expert(self.model))[0]
         return self.model.labels[fused.argmax()] != sample.label
 
     def _predict_from_means(self, vectors: Vectors) -> Array:
