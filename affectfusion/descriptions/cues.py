@@ -16,7 +16,7 @@ import numpy as np
 from affectfusion.core.errors import ModelError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.descriptions.movements import Movements
+from affectfusion.descriptions.movements import FaceMovements
 from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.results.prediction import Gesture
 
@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 # The default tree. It was written by hand from the literature, and not learned from data.
 DEFAULT_TREE_PATH = Path(__file__).with_name("cues.json")
 # The names that a tree's conditions may test, in the order in which `cue_features` gives them.
-FEATURES = (
+CUE_FEATURES = (
     *ACTION_UNITS,
     "nods",
     "shakes",
@@ -55,14 +55,14 @@ class CueSettings(StageSettings):
 
 
 def cue_features(
-    face: Movements,
+    face: FaceMovements,
     events: Sequence[Gesture],
     duration_s: float,
     settings: CueSettings,
     *,
     speaking: bool,
 ) -> dict[str, float]:
-    """Summarise a segment as the `FEATURES` that a cue tree tests.
+    """Summarise a segment as the `CUE_FEATURES` that a cue tree tests.
 
     Parameters
     ----------
@@ -162,6 +162,8 @@ def _check_condition(condition: _Condition) -> None:
     """Raise a `ValueError` unless a known feature is compared with a number, in a known way."""
     feature, comparison, threshold = condition
     if not (
-        feature in FEATURES and comparison in _COMPARISONS and isinstance(threshold, int | float)
+        feature in CUE_FEATURES
+        and comparison in _COMPARISONS
+        and isinstance(threshold, int | float)
     ):
         raise ValueError(f"unknown condition {feature} {comparison} {threshold}")

@@ -12,7 +12,7 @@ from affectfusion.descriptions import movements
 from affectfusion.descriptions.compounds import CompoundSettings, name_compound
 from affectfusion.descriptions.cues import DEFAULT_TREE_PATH, CueSettings, CueTree, cue_features
 from affectfusion.descriptions.events import EventSettings, find_events
-from affectfusion.descriptions.movements import Movements
+from affectfusion.descriptions.movements import FaceMovements
 from affectfusion.descriptions.reasons import ReasonSettings, explain_label
 from affectfusion.face.states import face_states
 from affectfusion.model.model import Model
@@ -81,7 +81,7 @@ class Describer:
         self._model = model
         self._settings = settings
         self._cue_tree = CueTree.read(cues or DEFAULT_TREE_PATH)
-        self._previous_segments: dict[Person | None, tuple[Movements, list[Gesture]]] = {}
+        self._previous_segments: dict[Person | None, tuple[FaceMovements, list[Gesture]]] = {}
 
     def describe(self, prediction: Prediction, evidence: Evidence) -> Prediction:
         """Describe a whole segment.
@@ -185,7 +185,7 @@ class Describer:
         return replace(prediction, details=details, events=events)
 
     def _find_new_events(
-        self, candidate: Candidate, face: Movements, *, speaking: bool
+        self, candidate: Candidate, face: FaceMovements, *, speaking: bool
     ) -> list[Gesture]:
         """Detect the events that this segment reports, searching the previous one's end as well."""
         settings = self._settings.events
@@ -198,7 +198,7 @@ class Describer:
         return [event for event in events if _should_report(event, candidate, reported, settings)]
 
     def _add_details(
-        self, prediction: Prediction, face: Movements | None, evidence: Evidence
+        self, prediction: Prediction, face: FaceMovements | None, evidence: Evidence
     ) -> Prediction:
         """Add the face's measures, the compound expression and the reason, where each applies."""
         details: dict[str, Any] = dict(prediction.details)
@@ -221,12 +221,12 @@ class Describer:
         return replace(prediction, details=details)
 
 
-def _measure_face(segment: Segment, profile: Profile | None) -> Movements | None:
+def _measure_face(segment: Segment, profile: Profile | None) -> FaceMovements | None:
     """Measure the face against the profile's neutral baseline, if there is one."""
-    return Movements.of(segment, profile.neutral_face if profile else None)
+    return FaceMovements.from_segment(segment, profile.neutral_face if profile else None)
 
 
-def _face_details(face: Movements, events: Sequence[Gesture]) -> dict[str, Any]:
+def _face_details(face: FaceMovements, events: Sequence[Gesture]) -> dict[str, Any]:
     """Collect the face's columns. "blink" is the share of the frames that lie in a blink."""
     means = face.means()
     blinks = [event for event in events if event.kind == "blink"]
@@ -241,7 +241,7 @@ def _face_details(face: Movements, events: Sequence[Gesture]) -> dict[str, Any]:
     }
 
 
-def _hidden_side(face: Movements) -> str:
+def _hidden_side(face: FaceMovements) -> str:
     """Name the side of the face that is hidden in most frames, or return "" if neither is."""
     left_visible_share, right_visible_share = face.sides.mean(axis=0)
     if left_visible_share < 0.5:

@@ -14,7 +14,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array, find_runs
 from affectfusion.core.settings import StageSettings, setting
-from affectfusion.descriptions.movements import Movements
+from affectfusion.descriptions.movements import FaceMovements
 from affectfusion.results.prediction import Gesture
 
 # The action units of the brows and the nose, which are always searched for micro-expressions.
@@ -78,7 +78,7 @@ class _Swing(NamedTuple):
     last: int
 
 
-def find_events(face: Movements, settings: EventSettings, *, speaking: bool) -> list[Gesture]:
+def find_events(face: FaceMovements, settings: EventSettings, *, speaking: bool) -> list[Gesture]:
     """Detect a face's nods, head shakes, blinks and micro-expressions.
 
     Parameters
@@ -110,7 +110,7 @@ def find_events(face: Movements, settings: EventSettings, *, speaking: bool) -> 
     return sorted(events, key=lambda event: event.start)
 
 
-def _blinks(face: Movements, settings: EventSettings) -> Iterator[Gesture]:
+def _blinks(face: FaceMovements, settings: EventSettings) -> Iterator[Gesture]:
     """Yield the pulses of AU43 (eye closure) in which the eyes close."""
     pulses = _find_pulses(
         face.times_s,
@@ -124,7 +124,7 @@ def _blinks(face: Movements, settings: EventSettings) -> Iterator[Gesture]:
 
 
 def _micro_expressions(
-    face: Movements, settings: EventSettings, *, speaking: bool
+    face: FaceMovements, settings: EventSettings, *, speaking: bool
 ) -> Iterator[Gesture]:
     """Yield the pulses of single action units during which the eyes stay open."""
     times_s = face.times_s

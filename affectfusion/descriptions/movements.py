@@ -15,9 +15,9 @@ from affectfusion.face.action_units import (
 from affectfusion.face.gaze import estimate_gaze
 from affectfusion.segments.segment import Segment
 
-# The feature series that the engine must extract for `Movements`.
+# The feature series that the engine must extract for `FaceMovements`.
 NEEDS = ("mesh", "pose", "sides")
-# The columns of `Movements.values`. As in OpenFace, "AU12_r" is the intensity of action unit 12.
+# The columns of `FaceMovements.values`. As in OpenFace, "AU12_r" is the intensity of action unit 12.
 COLUMNS = (
     *(f"{unit}_r" for unit in ACTION_UNITS),
     "yaw",
@@ -29,7 +29,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Movements:
+class FaceMovements:
     """One face's movements, frame by frame. Indexing by a column's name gives its (frames,) array.
 
     Attributes
@@ -48,7 +48,7 @@ class Movements:
     sides: Array
 
     @classmethod
-    def of(cls, segment: Segment, neutral: Array | None = None) -> "Movements | None":
+    def from_segment(cls, segment: Segment, neutral: Array | None = None) -> "FaceMovements | None":
         """Measure the frames of a segment in which at least one side of the face is visible.
 
         Parameters
@@ -87,11 +87,11 @@ class Movements:
         roll = np.unwrap(self["roll"], period=360).mean()
         return {**means, "roll": math.remainder(roll, 360)}
 
-    def with_lookback(self, earlier: "Movements", lookback_s: float) -> "Movements":
+    def with_lookback(self, earlier: "FaceMovements", lookback_s: float) -> "FaceMovements":
         """Return a copy that begins with the frames of `earlier` in the preceding `lookback_s`."""
         start_s = self.times_s[0]
         in_lookback = (earlier.times_s >= start_s - lookback_s) & (earlier.times_s < start_s)
-        return Movements(
+        return FaceMovements(
             np.concatenate([earlier.times_s[in_lookback], self.times_s]),
             np.concatenate([earlier.values[in_lookback], self.values]),
             np.concatenate([earlier.sides[in_lookback], self.sides]),

@@ -86,7 +86,7 @@ def explain_label(
         A sentence on the experts for and against the label; one on its active action units, if any;
         and one on the prosody, if there is speech. Only the first says what decided the label.
     """
-    sentences = [plainly(_describe_experts(model, label, confidences, settings))]
+    sentences = [spell_out_experts(_describe_experts(model, label, confidences, settings))]
     units_by_label = _DISCRIMINATIVE_UNITS_CALIBRATED if calibrated else _DISCRIMINATIVE_UNITS
     units = [unit for unit in active_units(details) if unit in units_by_label.get(label, ())]
     if units:
@@ -98,7 +98,7 @@ def explain_label(
     return " ".join(sentences)
 
 
-def plainly(text: str) -> str:
+def spell_out_experts(text: str) -> str:
     """Replace the experts' registered names with plain words, in a reason's first sentence.
 
     Version 0.1.0 saved reasons with the registered names, so saved reasons need this too.

@@ -16,9 +16,9 @@ from affectfusion.core.settings import SettingsSource
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.clip import Clip
-from affectfusion.descriptions.cues import FEATURES, CueTree, cue_features
+from affectfusion.descriptions.cues import CUE_FEATURES, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
-from affectfusion.descriptions.movements import NEEDS, Movements
+from affectfusion.descriptions.movements import NEEDS, FaceMovements
 from affectfusion.scoring.settings import Settings
 from affectfusion.segments.segment import Segment
 from affectfusion.training.data.cache import Cache, Measure
@@ -119,7 +119,7 @@ def _fit_cue_tree(rows: list[list[float]], cues: list[str]) -> CueTree:
 def _feature_rows(settings: Settings, segments: list[Segment]) -> list[list[float]]:
     rows = []
     for segment in segments:
-        if face := Movements.of(segment):
+        if face := FaceMovements.from_segment(segment):
             speaking = segment.speaking
             events = find_events(face, settings.events, speaking=speaking)
             features = cue_features(
@@ -137,7 +137,7 @@ def _positive_paths(tree: Any, node: int, path: list[Any]) -> Iterator[list[Any]
         if tree.classes_[nodes.value[node].argmax()]:
             yield path
         return
-    name = FEATURES[nodes.feature[node]]
+    name = CUE_FEATURES[nodes.feature[node]]
     threshold = round(float(nodes.threshold[node]), _THRESHOLD_DECIMALS)
     yield from _positive_paths(tree, nodes.children_left[node], [*path, (name, "<=", threshold)])
     yield from _positive_paths(tree, nodes.children_right[node], [*path, (name, ">", threshold)])

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from affectfusion.descriptions.reasons import plainly
+from affectfusion.descriptions.reasons import spell_out_experts
 from affectfusion.face.action_units import ACTION_UNITS, active_units
 from affectfusion.face.states import FACE_STATES
 from affectfusion.people.names import person_display_name, person_sort_key
@@ -163,7 +163,7 @@ def _presence(row: Prediction) -> dict[str, Any]:
 
 def _explanations(details: Mapping[str, Any]) -> Iterator[str]:
     """Yield sentences on a row's reason, overlapping speech, compound, cue and facial states."""
-    yield plainly(details.get("reason", ""))
+    yield spell_out_experts(details.get("reason", ""))
     if details.get("overlap_s"):
         yield f"Someone else speaks too, for {details['overlap_s']:.1f} s."
     for name in ("compound", "cue"):

@@ -3,7 +3,7 @@ import pytest
 
 import affectfusion
 from affectfusion.descriptions.compounds import CompoundSettings, name_compound
-from affectfusion.descriptions.cues import DEFAULT_TREE_PATH, FEATURES, CueTree
+from affectfusion.descriptions.cues import CUE_FEATURES, DEFAULT_TREE_PATH, CueTree
 from affectfusion.descriptions.reasons import ReasonSettings, explain_label
 from affectfusion.face.action_units import ACTION_UNITS
 from affectfusion.people.tracker import FaceTracker
@@ -107,7 +107,7 @@ def test_a_compound_needs_two_well_supported_emotions(probabilities, name):
 
 
 def test_the_cue_tree_asks_in_order_of_priority():
-    tree, at_rest = CueTree.read(DEFAULT_TREE_PATH), dict.fromkeys(FEATURES, 0.0)
+    tree, at_rest = CueTree.read(DEFAULT_TREE_PATH), dict.fromkeys(CUE_FEATURES, 0.0)
     assert tree(at_rest) is None
     assert tree({**at_rest, "looking_away": 1}) == "thinking"
     assert tree({**at_rest, "looking_away": 1, "nods": 1}) == "agreeing"

@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 import affectfusion
-from affectfusion.descriptions.cues import FEATURES, CueTree
+from affectfusion.descriptions.cues import CUE_FEATURES, CueTree
 from affectfusion.model.folder import load_model, model_output, save_model
 from affectfusion.personal.profile import Profile
 from tests.kit import read_csv, run
@@ -69,7 +69,7 @@ def test_a_stored_profile_that_is_added_to_loses_nothing(tmp_path):
 
 def test_a_stored_cue_tree_still_answers():
     tree = CueTree.read(STORED / "cues.json")
-    assert tree({**dict.fromkeys(FEATURES, 0.0), "nods": 1}) == "agreeing"
+    assert tree({**dict.fromkeys(CUE_FEATURES, 0.0), "nods": 1}) == "agreeing"
 
 
 def test_results_keep_their_columns(recognizer):
