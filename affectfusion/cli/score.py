@@ -8,7 +8,7 @@ from typer import Argument, Option
 from affectfusion.cli import common
 
 if TYPE_CHECKING:
-    from affectfusion.scoring.options import Keywords
+    from affectfusion.scoring.options import OptionKeywords
 
 
 def score(
@@ -53,7 +53,7 @@ def score(
     from affectfusion.scoring.recording import Interrupted
 
     recognizer = common.load_recognizer(model, profile, settings)
-    options: Keywords = {
+    options: OptionKeywords = {
         "per": per,
         "only": only,
         "fps": fps,

@@ -48,7 +48,7 @@ def score_if_missing(
     UsageError
         If the folder has no recordings, or `strict` refuses the existing results.
     """
-    results, expected = default_results_path(path), recognizer.task(speakers=speakers).about
+    results, expected = default_results_path(path), recognizer.task(speakers=speakers).sidecar
     if path.is_dir() and not list_recordings(path):
         raise UsageError(f"{path} holds no video, sound or picture files.")
     sidecar = read_sidecar(results)

@@ -17,7 +17,7 @@ EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
 _MIN_STEP_S = 0.1
 
 
-class Keywords(TypedDict, total=False):
+class OptionKeywords(TypedDict, total=False):
     """The keyword arguments of `Recognizer`'s methods: the fields of `Options`, and `settings`."""
 
     per: Literal["segment", "file", "frame"]

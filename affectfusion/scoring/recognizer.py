@@ -27,7 +27,7 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
 from affectfusion.scoring import saving
 from affectfusion.scoring.batch import score_files
-from affectfusion.scoring.options import Keywords, Options
+from affectfusion.scoring.options import OptionKeywords, Options
 from affectfusion.scoring.recording import Interrupted, ScoredRecording, score_recording
 from affectfusion.scoring.settings import Settings
 from affectfusion.scoring.side_inputs import SideInputs, resolve_side_inputs
@@ -36,7 +36,7 @@ from affectfusion.scoring.task import Task
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 # This decorator lists each option and its default in a method's signature, in place of `**options`.
-_with_options = expand_signature(Keywords, SimpleNamespace(**vars(Options()), settings=None))
+_with_options = expand_signature(OptionKeywords, SimpleNamespace(**vars(Options()), settings=None))
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Recognizer:
         *,
         jobs: int | None = 1,
         progress: Progress = no_progress,
-        **options: Unpack[Keywords],
+        **options: Unpack[OptionKeywords],
     ) -> Timeline:
         """Score one recording, or every recording in a folder.
 
@@ -136,7 +136,7 @@ class Recognizer:
         jobs: int | None = None,
         cluster: str | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[Keywords],
+        **options: Unpack[OptionKeywords],
     ) -> Timeline:
         """Score many recordings in parallel.
 
@@ -191,7 +191,7 @@ class Recognizer:
         jobs: int | None = None,
         cluster: str | None = None,
         progress: Progress = no_progress,
-        **options: Unpack[Keywords],
+        **options: Unpack[OptionKeywords],
     ) -> list[Prediction]:
         """Score many recordings into a file, storing each one's rows as it finishes.
 
@@ -217,7 +217,7 @@ class Recognizer:
         return saving.score_into(Path(output), files, task, workers, progress, overwrite=overwrite)
 
     @_with_options
-    def embed(self, recording: Scorable, **options: Unpack[Keywords]) -> dict[str, Array]:
+    def embed(self, recording: Scorable, **options: Unpack[OptionKeywords]) -> dict[str, Array]:
         """Compute each expert's features, averaged over time, for each row that `score` gives.
 
         Parameters
@@ -241,7 +241,7 @@ class Recognizer:
         return tables
 
     @_with_options
-    def stream(self, source: Source, **options: Unpack[Keywords]) -> Iterator[Prediction]:
+    def stream(self, source: Source, **options: Unpack[OptionKeywords]) -> Iterator[Prediction]:
         """Score live input as it comes, with online identity assignment.
 
         Parameters
@@ -260,7 +260,7 @@ class Recognizer:
         return iter(Stream(self.task(**options), source))
 
     @_with_options
-    def task(self, **options: Unpack[Keywords]) -> Task:
+    def task(self, **options: Unpack[OptionKeywords]) -> Task:
         """Check the options against this model, and return them with it, without scoring.
 
         Raises
@@ -268,7 +268,7 @@ class Recognizer:
         UsageError
             If an option is unknown, is out of range, or conflicts with another or with the model.
         """
-        check_keywords(options, Keywords)
+        check_keywords(options, OptionKeywords)
         settings = self.settings.override(options.pop("settings", None))
         parsed = Options(**cast(dict[str, Any], options))
         task = Task(self.model, parsed, self.profile, settings=settings)

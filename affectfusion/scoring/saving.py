@@ -76,7 +76,7 @@ def score_into(
     side_files = [path for path in (options.segments, options.audio, options.cues) if path]
     for side_file in side_files.copy():
         side_files += list_recordings(side_file)
-    task_key = hash_key(FORMAT_VERSION, __version__, task.about, list(map(_stamp, side_files)))
+    task_key = hash_key(FORMAT_VERSION, __version__, task.sidecar, list(map(_stamp, side_files)))
     keys = {file: hash_key(task_key, file, _stamp(file), files[file]) for file in files}
     with claim_destination(
         output, files, "score", overwrite=overwrite, inputs=side_files

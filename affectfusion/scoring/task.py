@@ -81,7 +81,7 @@ class Task:
         return replace(self.columns, extras=(*requested, "final", *implied))
 
     @cached_property
-    def about(self) -> dict[str, Any]:
+    def sidecar(self) -> dict[str, Any]:
         """The part of the sidecar that does not depend on the recordings."""
         return {
             "model": self.model.identity,
@@ -96,7 +96,7 @@ class Task:
     def sidecar_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """Return the whole sidecar, given each recording's entry by its name in the rows."""
         carried = {"carried": list(self.columns.carried)} if self.columns.carried else {}
-        return {**self.about, **carried, "recordings": dict(recordings)}
+        return {**self.sidecar, **carried, "recordings": dict(recordings)}
 
     @property
     def model_folder(self) -> Path | None:

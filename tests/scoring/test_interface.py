@@ -13,7 +13,7 @@ import pytest
 import affectfusion
 from affectfusion import AffectFusionError, analysis, experts
 from affectfusion.sample import PORTRAIT, SPEECH
-from affectfusion.scoring.options import Keywords, Options
+from affectfusion.scoring.options import OptionKeywords, Options
 from tests.kit import ROOT, run, table_of
 
 REFERENCE = (ROOT / "docs/python.md").read_text("utf-8")
@@ -46,11 +46,11 @@ def test_the_references_examples_run(sample, ravdess_clips, happy, tmp_path):
 @pytest.mark.parametrize("method", ["score", "score_many", "score_into", "embed", "stream"])
 def test_options_are_named_keywords(recognizer, method):
     parameters = inspect.signature(getattr(recognizer, method)).parameters
-    assert list(Keywords.__annotations__) == [
+    assert list(OptionKeywords.__annotations__) == [
         *(field.name for field in fields(Options)),
         "settings",
     ]
-    assert set(parameters) > set(Keywords.__annotations__) and parameters["fps"].default == 10
+    assert set(parameters) > set(OptionKeywords.__annotations__) and parameters["fps"].default == 10
 
 
 @pytest.mark.parametrize(
