@@ -52,7 +52,7 @@ def evaluate(
 def _format_summary(metrics: dict[str, Any]) -> str:
     """Return the main figures of `metrics.json` as tables in plain text."""
     from affectfusion.core.branches import load_branches
-    from affectfusion.training.evaluation.report import by_part
+    from affectfusion.training.evaluation.report import metrics_by_result
 
     branches = load_branches(metrics)
     warning = " (CONTAMINATED)" if metrics["contaminated"] else ""
@@ -62,11 +62,11 @@ def _format_summary(metrics: dict[str, Any]) -> str:
         lines.append(f"Left out: {left_out}")
     if "fused" in metrics:
         lines.append(f"{'':16}accuracy     UAR  coverage")
-        for name, scores in by_part(metrics, branches).items():
+        for name, scores in metrics_by_result(metrics, branches).items():
             lines.append("{:16}{accuracy:8.3f}{uar:8.3f}{coverage:10.3f}".format(name, **scores))
     for rating, figures in metrics["ratings"].items():
         lines.append(f"{rating:16}     CCC       r     error  coverage")
-        for name, scores in by_part(figures, branches).items():
+        for name, scores in metrics_by_result(figures, branches).items():
             if scores["ccc"] is not None:
                 template = "{:16}{ccc:8.3f}{pearson:8.3f}{mae:10.3f}{coverage:10.3f}"
                 lines.append(template.format(name, **scores))

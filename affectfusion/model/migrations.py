@@ -48,7 +48,7 @@ def _version_2_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def vector_name_1(expert: str, model: str) -> str:
+def migrate_vector_name(expert: str, model: str) -> str:
     """Return the present name of an expert's vector in a version 1 profile.
 
     `model` is the identity of the model that made the profile. If its extractors are not listed

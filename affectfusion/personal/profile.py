@@ -24,7 +24,7 @@ from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, output_lock
 from affectfusion.core.seals import file_checksum
 from affectfusion.face.action_units import landmark_offsets
-from affectfusion.model.migrations import vector_name_1
+from affectfusion.model.migrations import migrate_vector_name
 from affectfusion.model.model import Model
 from affectfusion.segments.segment import Segment
 from affectfusion.voice.prosody import prosody
@@ -214,7 +214,7 @@ class Profile:
             If the profile has experts' vectors, but none from any of the model's extractors.
         """
         new_names = {
-            vector_name_1(expert, model.identity): extractor
+            migrate_vector_name(expert, model.identity): extractor
             for expert, extractor in model.extractors.items()
         }
         profile = self._rename_vectors(new_names)
@@ -337,7 +337,10 @@ class Profile:
             if header["version"] == 1:
                 # Version 1 named the vectors after the experts, and the model in its header.
                 return profile._rename_vectors(
-                    {name: vector_name_1(name, header["model"]) for name in profile._extractors}
+                    {
+                        name: migrate_vector_name(name, header["model"])
+                        for name in profile._extractors
+                    }
                 )
             return profile
         except OSError as error:

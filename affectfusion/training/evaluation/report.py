@@ -48,8 +48,10 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
         One for each row of predictions.csv.
     """
     branches = load_branches(metrics)
-    results = by_part(metrics, branches) if FUSED in metrics else {}
-    ratings = {name: by_part(entry, branches) for name, entry in metrics["ratings"].items()}
+    results = metrics_by_result(metrics, branches) if FUSED in metrics else {}
+    ratings = {
+        name: metrics_by_result(entry, branches) for name, entry in metrics["ratings"].items()
+    }
     rows = [
         _class_cells(outcome, metrics["labels"], list(results)) | _rating_cells(outcome, ratings)
         for outcome in outcomes
@@ -73,7 +75,7 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
     output.write(text_writer(report), dict(zip(output.companions, writers, strict=True)))
 
 
-def by_part(figures: Mapping[str, Any], branches: Sequence[Branch]) -> dict[str, Any]:
+def metrics_by_result(figures: Mapping[str, Any], branches: Sequence[Branch]) -> dict[str, Any]:
     """List the fused, the branches' and the experts' figures side by side, by name."""
     names = [FUSED, *(branch.name for branch in branches)]
     return {**{name: figures[name] for name in names}, **figures["experts"]}
