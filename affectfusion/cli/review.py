@@ -26,7 +26,7 @@ def review(
 ) -> None:
     """Check and correct results against their recordings, in your browser."""
     from affectfusion.review.app import create_app
-    from affectfusion.review.opening import default_results_path, open_review, score_if_missing
+    from affectfusion.review.loading import default_results_path, open_review, score_if_missing
     from affectfusion.serving.scratch import scratch_folder
     from affectfusion.serving.server import open_listener, serve
 
@@ -54,5 +54,5 @@ def review(
         try:
             serve(create_app(session), listener, announce, browser=browser)
         finally:
-            for recording in session.items:
-                recording.source.close()
+            for recording in session.recordings:
+                recording.media.close()

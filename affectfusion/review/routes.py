@@ -17,8 +17,8 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Redirect
 from affectfusion.media.paths import common_prefix_length, printable_path
 from affectfusion.results.timeline import Timeline
 from affectfusion.review.edits import Edit
+from affectfusion.review.session import QueuePosition, Review, ReviewedRecording
 from affectfusion.review.state import page_state
-from affectfusion.review.work import Item, QueuePosition, Review
 from affectfusion.views.pages import page
 from affectfusion.views.report import report_page
 
@@ -31,8 +31,8 @@ class _RequestContext(NamedTuple):
     blind: bool
 
     @property
-    def recording(self) -> Item:
-        return self.review.items[self.number]
+    def recording(self) -> ReviewedRecording:
+        return self.review.recordings[self.number]
 
     @property
     def query(self) -> str:
@@ -66,7 +66,7 @@ def review_routes(
 
     def request_context(key: str, number: int = 0, blind: bool = False) -> _RequestContext:
         review = find_review(key)
-        if not (review and 0 <= number < len(review.items)):
+        if not (review and 0 <= number < len(review.recordings)):
             raise HTTPException(404, "These results are not open any more.")
         return _RequestContext(review, number, blind or review.blind)
 
@@ -74,7 +74,7 @@ def review_routes(
 
     @router.get("/")
     def recordings(context: Context) -> Response:
-        if len(context.review.items) == 1:
+        if len(context.review.recordings) == 1:
             return RedirectResponse(f"0/{context.query}")
         return _html(_recordings_page(context))
 
@@ -87,7 +87,7 @@ def review_routes(
     @router.get("/results.csv")
     def all_results(context: Context) -> Response:
         context.refuse_if_blind()
-        return download(context.review.corrected_timeline(), "results.corrected.csv")
+        return download_response(context.review.corrected_timeline(), "results.corrected.csv")
 
     @router.get("/{number}/")
     def recording(context: Context) -> Response:
@@ -116,11 +116,11 @@ def review_routes(
 
     @router.post("/{number}/playable")
     def playable(context: Context, copy: bool = False) -> dict[str, Any]:
-        return context.recording.source.prepare(copy=copy)
+        return context.recording.media.prepare(copy=copy)
 
     @router.get("/{number}/media")
     def media(context: Context, copy: bool = False) -> FileResponse:
-        path, media_type = context.recording.source.file(copy=copy)
+        path, media_type = context.recording.media.file(copy=copy)
         return FileResponse(path, media_type=media_type)
 
     @router.get("/{number}/corrections.csv")
@@ -141,12 +141,12 @@ def review_routes(
             # An ELAN file links the recording, so it needs the path where that is now.
             rows = [replace(row, file=printable_path(path)) for row in timeline]
             timeline = replace(timeline, predictions=rows)
-        return download(timeline, f"{path.stem}.{suffix}")
+        return download_response(timeline, f"{path.stem}.{suffix}")
 
     return router
 
 
-def download(timeline: Timeline, name: str) -> Response:
+def download_response(timeline: Timeline, name: str) -> Response:
     """Send results as a file called `name`, in the format of that name's suffix."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results").with_suffix(Path(name).suffix)
@@ -170,19 +170,21 @@ def _recording_page(context: _RequestContext, in_studio: bool) -> str:
         "blind": context.blind,
         "alwaysBlind": review.blind,
         "number": context.number,
-        "recordings": len(review.items),
+        "recordings": len(review.recordings),
         "table": printable_path(review.table),
         "inStudio": in_studio,
         "state": context.state(),
     }
-    title, playback = printable_path(Path(recording.path.name)), recording.source.playback
+    title, playback = printable_path(Path(recording.path.name)), recording.media.playback
     return report_page(recording.timeline, recording.rows, title, playback, {}, review_data)
 
 
 def _recordings_page(context: _RequestContext) -> str:
     """Render the list of the recordings, with how many of each one's rows have been checked."""
     review = context.review
-    common_depth = common_prefix_length(recording.path.parent.parts for recording in review.items)
+    common_depth = common_prefix_length(
+        recording.path.parent.parts for recording in review.recordings
+    )
     recordings = [
         {
             "name": Path(*recording.path.parts[common_depth:]).as_posix(),
@@ -191,7 +193,7 @@ def _recordings_page(context: _RequestContext) -> str:
             "rows": len(checked | {index for index, row in enumerate(recording.rows) if row.label}),
             "checked": len(checked),
         }
-        for recording, checked in zip(review.items, review.checked_rows(), strict=True)
+        for recording, checked in zip(review.recordings, review.checked_rows(), strict=True)
     ]
     return page(
         "recordings.html",

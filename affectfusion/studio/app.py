@@ -18,7 +18,7 @@ from affectfusion.live.view import HISTORY_S
 from affectfusion.media.paths import MEDIA_SUFFIXES, printable_path
 from affectfusion.results.correction_table import default_corrections_path
 from affectfusion.results.reading import read
-from affectfusion.review.routes import download, review_routes
+from affectfusion.review.routes import download_response, review_routes
 from affectfusion.serving.server import create_base_app
 from affectfusion.studio.connection import live_routes
 from affectfusion.studio.logs import list_live_logs
@@ -103,7 +103,7 @@ def _session_log_routes(folder: Path) -> APIRouter:
         path = find_log(name)
         corrections = default_corrections_path(path)
         timeline = read(path, corrections=corrections if corrections.exists() else None)
-        return download(timeline, path.name)
+        return download_response(timeline, path.name)
 
     @router.delete("")
     def delete_log(name: str) -> None:

@@ -21,8 +21,8 @@ from affectfusion.core.seals import file_checksum
 from affectfusion.results.correction_table import default_corrections_path
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import Timeline
-from affectfusion.review.source import Source, opened
-from affectfusion.review.work import Item, Review
+from affectfusion.review.playable import PlayableMedia, open_content
+from affectfusion.review.session import Review, ReviewedRecording
 from affectfusion.scoring.recognizer import Recognizer
 
 _RESULTS_NAME = "results.csv"
@@ -158,7 +158,7 @@ class UploadQueue:
                 raise UsageError(f"{name} is not among the files any more.")
             file.cancelled.set()
             if file.review:
-                file.review.items[0].source.close()
+                file.review.recordings[0].media.close()
             if file.state == "scored":
                 file.upload.unlink(missing_ok=True)
                 return
@@ -192,7 +192,7 @@ class UploadQueue:
         try:
             file.state = "scoring"
             raise_if_cancelled()
-            with opened(file.upload, name) as content:
+            with open_content(file.upload, name) as content:
                 timeline = recognizer.score(content, extras="aus", progress=on_progress)
             with self._lock:
                 raise_if_cancelled()
@@ -211,8 +211,8 @@ class UploadQueue:
     def _open_review(self, file: UploadedFile, timeline: Timeline) -> Review:
         """Open a review whose corrections name the recording as if it lay in the file's folder."""
         name = timeline[0].file
-        media = Source(file.upload, timeline, self._scratch, uploaded_as=name)
-        recording = Item(name, file.folder / name, timeline, media)
+        media = PlayableMedia(file.upload, timeline, self._scratch, uploaded_as=name)
+        recording = ReviewedRecording(name, file.folder / name, timeline, media)
         return Review(timeline, [recording], default_corrections_path(file.results_path))
 
     def _create_folder(self, name: str) -> Path:

@@ -10,7 +10,7 @@ import affectfusion
 from affectfusion import AffectFusionError
 from affectfusion.media.recording import read_sound
 from affectfusion.review.edits import Edit
-from affectfusion.review.opening import open_review
+from affectfusion.review.loading import open_review
 from affectfusion.sample import SPEECH
 from tests.kit import sound_only
 from tests.studies import written
@@ -72,7 +72,7 @@ def test_a_copied_or_moved_study_finds_its_recordings(study, recognizer, relocat
     new = Path(relocate(study, study.with_name("elsewhere")))
     rows = affectfusion.read(new / "all.csv", corrections=new / "all.corrections.csv")
     assert [Path(row.file).parent.name for row in rows if row.label == "fear"] == ["p02"]
-    assert len(open_review(new, new / "all.csv", None, new).items) == 2
+    assert len(open_review(new, new / "all.csv", None, new).recordings) == 2
     affectfusion.report(rows.select(file=new / "p02/talk.wav"), new / "a.html")
     assert '"./p02/talk.wav"' in (new / "a.html").read_text()
 

@@ -13,7 +13,7 @@ from affectfusion.results.correction_anchors import add_anchors, resolve_people
 from affectfusion.results.correction_table import Anchor, Correction, read_corrections
 from affectfusion.results.prediction import Prediction
 from affectfusion.review.edits import Edit
-from affectfusion.review.opening import open_review
+from affectfusion.review.loading import open_review
 from tests.kit import read_csv
 
 RELEASED = Path(__file__).parents[1] / "released/0.2.0"

@@ -2,7 +2,7 @@
 
 import shutil
 
-from affectfusion.review.opening import default_results_path
+from affectfusion.review.loading import default_results_path
 from affectfusion.sample import PORTRAIT
 from tests.kit import run
 

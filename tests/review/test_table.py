@@ -20,8 +20,8 @@ from affectfusion.corpora.loading import load_segments
 from affectfusion.results.correction_table import rounded_times
 from affectfusion.review.app import create_app
 from affectfusion.review.edits import Edit
-from affectfusion.review.opening import default_results_path, open_review, score_if_missing
-from affectfusion.review.work import Review
+from affectfusion.review.loading import default_results_path, open_review, score_if_missing
+from affectfusion.review.session import Review
 from affectfusion.sample import PORTRAIT
 from affectfusion.views.contents import editable_fields
 from tests.kit import read_csv
@@ -47,7 +47,7 @@ def change(review, row, blind=False, **fields):
 
 
 def scored_rows(review: Review):
-    return review.items[0].rows
+    return review.recordings[0].rows
 
 
 def last_of(review, person):

@@ -20,12 +20,12 @@ from affectfusion.results.prediction import Prediction
 from affectfusion.results.reading import read_and_migrate_corrections
 from affectfusion.results.timeline import Timeline, index_recordings
 from affectfusion.review.edits import Edit, EditedRecording, by_target
-from affectfusion.review.source import Source
+from affectfusion.review.playable import PlayableMedia
 from affectfusion.views.contents import segments_of
 
 
 @dataclass(frozen=True)
-class Item:
+class ReviewedRecording:
     """One of the recordings under review.
 
     Attributes
@@ -36,14 +36,14 @@ class Item:
         Where the recording is now. The table of corrections refers to it by this path.
     timeline
         The recording's results.
-    source
+    media
         What the browser plays.
     """
 
     file: str
     path: Path
     timeline: Timeline
-    source: Source
+    media: PlayableMedia
 
     @cached_property
     def rows(self) -> list[Prediction]:
@@ -103,7 +103,7 @@ class Review:
     ----------
     timeline
         All the results.
-    items
+    recordings
         The recordings under review. The methods take an index into them as `number`.
     table
         The CSV file of corrections. It need not exist yet.
@@ -112,9 +112,14 @@ class Review:
     """
 
     def __init__(
-        self, timeline: Timeline, items: Sequence[Item], table: Path, *, blind: bool = False
+        self,
+        timeline: Timeline,
+        recordings: Sequence[ReviewedRecording],
+        table: Path,
+        *,
+        blind: bool = False,
     ) -> None:
-        self.items = items
+        self.recordings = recordings
         self.table = table
         self.blind = blind
         self._timeline = timeline
@@ -126,7 +131,7 @@ class Review:
 
     def edited(self, number: int) -> EditedRecording:
         """Return a recording's rows with the corrections that the table has now."""
-        return _with_corrections(self.items[number], self._read_table())
+        return _with_corrections(self.recordings[number], self._read_table())
 
     def edit(self, number: int, edit: Edit, *, blind: bool) -> None:
         """Apply an edit to a recording, and save the table.
@@ -170,7 +175,7 @@ class Review:
     def checked_rows(self) -> list[set[int]]:
         """List, for each recording, the rows that the user has labelled or marked as unusable."""
         stored = self._read_table()
-        return [_with_corrections(recording, stored).checked_rows for recording in self.items]
+        return [_with_corrections(recording, stored).checked_rows for recording in self.recordings]
 
     def next_unchecked(self, after_rank: int, *, blind: bool) -> QueuePosition | None:
         """Find the next row to check in the review queue, starting over at the queue's end.
@@ -199,14 +204,14 @@ class Review:
 
     def corrected_timeline(self, number: int | None = None) -> Timeline:
         """Return the corrected results of one recording, or by default all the results."""
-        timeline = self._timeline if number is None else self.items[number].timeline
+        timeline = self._timeline if number is None else self.recordings[number].timeline
         return apply_corrections(timeline, match_corrections(timeline, self._read_table()))
 
     @cached_property
     def _queue_by_time(self) -> list[tuple[int, int]]:
         """The recording's and the row's index, for each row that the model labelled."""
         queue: list[tuple[int, int]] = []
-        for number, recording in enumerate(self.items):
+        for number, recording in enumerate(self.recordings):
             queue += [(number, index) for index, row in enumerate(recording.rows) if row.label]
         return queue
 
@@ -214,7 +219,7 @@ class Review:
     def _queue_by_confidence(self) -> list[tuple[int, int]]:
         def confidence(indices: tuple[int, int]) -> float:
             number, row = indices
-            return self.items[number].rows[row].confidence or 0
+            return self.recordings[number].rows[row].confidence or 0
 
         return sorted(self._queue_by_time, key=confidence)
 
@@ -234,7 +239,7 @@ class Review:
     def _with_current_paths(self, stored: CorrectionsByFile) -> CorrectionsByFile:
         """Point the corrections of the recordings under review to where those are now."""
         updated = dict(stored)
-        for recording in self.items:
+        for recording in self.recordings:
             if recording.file in stored:
                 updated[recording.file] = [
                     replace(correction, path=recording.path)
@@ -244,7 +249,7 @@ class Review:
 
     def _save(self, entry: HistoryEntry) -> None:
         """Write the table with one change made. Corrections that fit no row stay in it."""
-        stored, recording = dict(self._read_table()), self.items[entry.number]
+        stored, recording = dict(self._read_table()), self.recordings[entry.number]
         fitting, unfit, conflicting = recording.resolve(stored)
         replaced = by_target([*entry.removed, *entry.added])
 
@@ -263,7 +268,7 @@ class Review:
         self._table_cache = self.table.read_bytes(), stored
 
 
-def _with_corrections(recording: Item, stored: CorrectionsByFile) -> EditedRecording:
+def _with_corrections(recording: ReviewedRecording, stored: CorrectionsByFile) -> EditedRecording:
     settings = recording.timeline.about.get("settings", {})
     other_audio = (
         settings.get("audio") or settings.get("track") or settings.get("channels") == "split"

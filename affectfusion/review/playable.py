@@ -19,7 +19,7 @@ _POLL_S = 0.5
 
 
 @contextmanager
-def opened(path: Path, upload_name: str | None) -> Iterator[Content]:
+def open_content(path: Path, upload_name: str | None) -> Iterator[Content]:
     """Give a recording to a decoder: by its path, or as an open file if it has an `upload_name`.
 
     An upload could be a playlist, which a decoder with its path would follow to other files.
@@ -32,7 +32,7 @@ def opened(path: Path, upload_name: str | None) -> Iterator[Content]:
         yield OpenFile(file, upload_name)
 
 
-class Source:
+class PlayableMedia:
     """A recording for the browser, which is transcoded on a thread when that is first needed.
 
     Parameters
@@ -65,7 +65,7 @@ class Source:
     def playback(self) -> Playback:
         """The recording's kind, size and length. They are guessed if the file cannot be read."""
         if not self._playback:
-            with suppress(MediaError), opened(self._path, self._upload_name) as content:
+            with suppress(MediaError), open_content(self._path, self._upload_name) as content:
                 self._playback = probe_playback(content)
         return self._playback or guessed(Path(self._upload_name or self._path), self._timeline)
 
@@ -117,7 +117,7 @@ class Source:
         try:
             with (
                 report_write_errors(self._copy_path),
-                opened(self._path, self._upload_name) as content,
+                open_content(self._path, self._upload_name) as content,
             ):
                 audio_file, audio_stream = scored_sound(self._path, self._timeline)
                 write_playable_copy(

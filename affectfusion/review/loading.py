@@ -12,8 +12,8 @@ from affectfusion.results.correction_table import default_corrections_path
 from affectfusion.results.outputs import read_sidecar
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import index_recordings
-from affectfusion.review.source import Source
-from affectfusion.review.work import Item, Review
+from affectfusion.review.playable import PlayableMedia
+from affectfusion.review.session import Review, ReviewedRecording
 from affectfusion.scoring.recognizer import Recognizer
 from affectfusion.scoring.settings import Settings
 
@@ -105,7 +105,9 @@ def open_review(
     )
     _warn_if_modified(names, scored, results)
     recordings = [
-        Item(name, file.absolute(), timelines[name], Source(file, timelines[name], scratch))
+        ReviewedRecording(
+            name, file.absolute(), timelines[name], PlayableMedia(file, timelines[name], scratch)
+        )
         for file, name in sorted(names.items())
     ]
     review = Review(timeline, recordings, table.absolute(), blind=blind)
