@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import affectfusion
 from affectfusion.live import window
-from affectfusion.live.analysis import Analysis
+from affectfusion.live.analysis import AnalysisThread
 from affectfusion.live.painter import Painter
 from affectfusion.live.wording import Wording
 from benchmarks.common import CLIP_720P, looped, print_table
@@ -34,7 +34,7 @@ with tempfile.TemporaryDirectory() as folder:
             updates.append((scene.time_s, delay, process.memory_info().rss / 1e6))
 
     newest = {}
-    analysis = Analysis(recognizer.task(), feed, lambda prediction: None)
+    analysis = AnalysisThread(recognizer.task(), feed, lambda prediction: None)
     provisional = analysis.stream.scorer.score_provisional
 
     def record_newest_frame(candidate):
@@ -45,8 +45,8 @@ with tempfile.TemporaryDirectory() as folder:
 
     analysis.stream.scorer.score_provisional = record_newest_frame
     with analysis:
-        window.show(
-            analysis, Painter(recognizer.labels, Wording.read(), mirrored=False), shown=shown
+        window.run_window(
+            analysis, Painter(recognizer.labels, Wording.read(), mirrored=False), on_draw=shown
         )
 
 rows, quarter = [], frames[-1] / 4

@@ -48,7 +48,7 @@ def analyse(
         window=window,
         max_lag=max_lag,
         by=by,
-        measures=common.joined(measures),
+        measures=common.join_commas(measures),
         overwrite=overwrite,
     )
     table_files = ", ".join(f"{name}.csv" for name, table in tables.items() if len(table))

@@ -140,7 +140,7 @@ def refuse_scoring_options(**scoring_options: object) -> None:
             raise UsageError(f"--{name} is for scoring, and the results are scored already.")
 
 
-def joined(values: Iterable[str] | None) -> str:
+def join_commas(values: Iterable[str] | None) -> str:
     """Join the values of a repeated option, each perhaps a list with commas, into one such list."""
     return ",".join(values or [])
 

@@ -34,7 +34,7 @@ def evaluate(
             corpora,
             output,
             config=config,
-            ratings=common.joined(ratings),
+            ratings=common.join_commas(ratings),
             model=model,
             where=common.parse_pairs("--where", where),
             settings=settings,

@@ -11,7 +11,7 @@ from affectfusion.cli import common
 from affectfusion.core.errors import MediaError, UsageError
 
 if TYPE_CHECKING:
-    from affectfusion.live.analysis import Analysis
+    from affectfusion.live.analysis import AnalysisThread
     from affectfusion.results.prediction import Prediction
 
 
@@ -43,7 +43,7 @@ def live(
         _list_devices()
         return
     from affectfusion.live import window
-    from affectfusion.live.analysis import Analysis
+    from affectfusion.live.analysis import AnalysisThread
     from affectfusion.live.painter import Painter
     from affectfusion.live.wording import Wording
     from affectfusion.media.devices import Devices
@@ -58,7 +58,7 @@ def live(
     metadata = {"group": group} if group else {}
     task = recognizer.task(
         fps=fps,
-        extras=common.joined(extras),
+        extras=common.join_commas(extras),
         person=person,
         speakers=speakers,
         cues=cues,
@@ -87,12 +87,12 @@ def live(
                 write_jsonl(stdout, [columns.row(prediction)])
                 stdout.flush()
 
-        with Analysis(task, feed, sink) as analysis, suppress(KeyboardInterrupt):
+        with AnalysisThread(task, feed, sink) as analysis, suppress(KeyboardInterrupt):
             common.say("Emotion recognition is running. No picture or sound is stored.")
             if no_window:
                 _report_device_changes(analysis)
             else:
-                window.show(analysis, painter, fullscreen=fullscreen)
+                window.run_window(analysis, painter, fullscreen=fullscreen)
 
 
 def _parse_device(name: str) -> int | str | Literal[False]:
@@ -102,7 +102,7 @@ def _parse_device(name: str) -> int | str | Literal[False]:
     return int(name) if name.isdecimal() else name
 
 
-def _report_device_changes(analysis: "Analysis") -> None:
+def _report_device_changes(analysis: "AnalysisThread") -> None:
     """Say when a device goes or comes back, until the analysis ends."""
     previous: dict[str, str] = {}
     while not analysis.done.wait(0.2):

@@ -57,7 +57,7 @@ def score(
         "per": per,
         "only": only,
         "fps": fps,
-        "extras": common.joined(extras),
+        "extras": common.join_commas(extras),
         "every": every,
         "segments": segments,
         "channels": channels,

@@ -27,7 +27,7 @@ def train(
             corpora,
             output,
             config=config,
-            ratings=common.joined(ratings),
+            ratings=common.join_commas(ratings),
             settings=settings,
             overwrite=overwrite,
             jobs=jobs,

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from affectfusion.live.view import View
+from affectfusion.live.view import LiveView
 from affectfusion.media.events import Event, drain_source
 from affectfusion.media.feed import Feed
 from affectfusion.results.prediction import Prediction
@@ -11,7 +11,7 @@ from affectfusion.scoring.stream import Stream
 from affectfusion.scoring.task import Task
 
 
-class Analysis(threading.Thread):
+class AnalysisThread(threading.Thread):
     """A thread that scores a live feed for the length of a `with` block.
 
     Leaving the block ends the feed, waits for the last rows, and raises any error of the thread.
@@ -40,14 +40,14 @@ class Analysis(threading.Thread):
         super().__init__(daemon=True)
         rating_limits = {name: scale.limits for name, scale in task.model.scales.items()}
         self.feed = feed
-        self.view = View(task.settings.live_label, rating_limits)
+        self.view = LiveView(task.settings.live_label, rating_limits)
         self.stream = Stream(task, feed)
         self.lock = threading.Lock()
         self.done = threading.Event()
         self._sink = sink
         self._failure: Exception | None = None
 
-    def __enter__(self) -> "Analysis":
+    def __enter__(self) -> "AnalysisThread":
         self.feed.__enter__()
         self.start()
         return self

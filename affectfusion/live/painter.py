@@ -17,7 +17,7 @@ from affectfusion.face.landmarks import OUTLINES
 from affectfusion.live.view import HISTORY_S, Scene
 from affectfusion.live.wording import Wording
 from affectfusion.results.prediction import Probabilities
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 from affectfusion.views.drawing import INK, MUTED, PANEL, TROUGH, Box, Canvas, rgb
 
 # The size at which the window is drawn. It is scaled afterwards if the user resizes it.
@@ -69,7 +69,7 @@ class Painter:
         branches: Sequence[Branch] = BUILT_IN_BRANCHES,
     ) -> None:
         self._branches = branches
-        self._palette = colours(labels)
+        self._palette = label_colours(labels)
         self._wording = wording
         self._mirrored = mirrored
         self._background = np.full((HEIGHT, WIDTH, 3), rgb(PANEL), np.uint8)

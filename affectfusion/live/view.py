@@ -66,7 +66,7 @@ class Scene:
     mesh: Array | None = None
 
 
-class View:
+class LiveView:
     """Chooses one subject from provisional predictions, and smooths their results for display.
 
     Parameters

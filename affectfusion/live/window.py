@@ -10,7 +10,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 from affectfusion.core.errors import UsageError
-from affectfusion.live.analysis import Analysis
+from affectfusion.live.analysis import AnalysisThread
 from affectfusion.live.painter import HEIGHT, WIDTH, Painter
 from affectfusion.live.view import Scene
 from affectfusion.media.events import Frame
@@ -45,12 +45,12 @@ def require_screen() -> None:
     )
 
 
-def show(
-    analysis: Analysis,
+def run_window(
+    analysis: AnalysisThread,
     painter: Painter,
     *,
     fullscreen: bool = False,
-    shown: Callable[[Frame | None, Scene], None] = lambda frame, scene: None,
+    on_draw: Callable[[Frame | None, Scene], None] = lambda frame, scene: None,
 ) -> None:
     """Draw each new frame until the analysis ends, or Esc, Q or the close button is pressed.
 
@@ -62,7 +62,7 @@ def show(
         Draws the window's content.
     fullscreen
         Whether to fill the screen, rather than open a resizable window.
-    shown
+    on_draw
         Called after each redraw with what was drawn. The benchmark measures latency by it.
     """
     screen = _open_window(fullscreen)
@@ -76,7 +76,7 @@ def show(
                 picture = frame.rgb() if frame else None
                 pixels = painter.paint(picture, scene, list(analysis.feed.notices))
                 _blit_to_fit(screen, pygame.image.frombuffer(pixels.data, (WIDTH, HEIGHT), "RGB"))
-                shown(frame, scene)
+                on_draw(frame, scene)
     finally:
         pygame.display.quit()
 

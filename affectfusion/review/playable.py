@@ -12,7 +12,7 @@ from affectfusion.core.errors import AffectFusionError, MediaError
 from affectfusion.media.content import Content, OpenFile, check_readable
 from affectfusion.media.playback import Playback, probe_playback, write_playable_copy
 from affectfusion.results.timeline import Timeline
-from affectfusion.views.report import guessed, scored_sound
+from affectfusion.views.report import guess_playback, scored_audio
 
 # A request waits this long for transcoding to end before it reports the progress, in seconds.
 _POLL_S = 0.5
@@ -67,7 +67,9 @@ class PlayableMedia:
         if not self._playback:
             with suppress(MediaError), open_content(self._path, self._upload_name) as content:
                 self._playback = probe_playback(content)
-        return self._playback or guessed(Path(self._upload_name or self._path), self._timeline)
+        return self._playback or guess_playback(
+            Path(self._upload_name or self._path), self._timeline
+        )
 
     def prepare(self, *, copy: bool) -> dict[str, Any]:
         """Start transcoding if it is needed, and report how far it is. The page polls this.
@@ -119,7 +121,7 @@ class PlayableMedia:
                 report_write_errors(self._copy_path),
                 open_content(self._path, self._upload_name) as content,
             ):
-                audio_file, audio_stream = scored_sound(self._path, self._timeline)
+                audio_file, audio_stream = scored_audio(self._path, self._timeline)
                 write_playable_copy(
                     content, self._copy_path, audio_file, audio_stream, self._on_progress
                 )

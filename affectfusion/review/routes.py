@@ -19,8 +19,8 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.review.edits import Edit
 from affectfusion.review.session import QueuePosition, Review, ReviewedRecording
 from affectfusion.review.state import page_state
-from affectfusion.views.pages import page
-from affectfusion.views.report import report_page
+from affectfusion.views.pages import render_page
+from affectfusion.views.report import render_recording_page
 
 
 class _RequestContext(NamedTuple):
@@ -176,7 +176,9 @@ def _recording_page(context: _RequestContext, in_studio: bool) -> str:
         "state": context.state(),
     }
     title, playback = printable_path(Path(recording.path.name)), recording.media.playback
-    return report_page(recording.timeline, recording.rows, title, playback, {}, review_data)
+    return render_recording_page(
+        recording.timeline, recording.rows, title, playback, {}, review_data
+    )
 
 
 def _recordings_page(context: _RequestContext) -> str:
@@ -195,7 +197,7 @@ def _recordings_page(context: _RequestContext) -> str:
         }
         for recording, checked in zip(review.recordings, review.checked_rows(), strict=True)
     ]
-    return page(
+    return render_page(
         "recordings.html",
         recordings=recordings,
         table=review.table,

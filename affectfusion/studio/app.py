@@ -25,7 +25,7 @@ from affectfusion.studio.logs import list_live_logs
 from affectfusion.studio.profile_editor import ProfileEditor
 from affectfusion.studio.workspace import Workspace
 from affectfusion.views import scripts
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 
 MAX_UPLOAD_BYTES = 1_000_000_000
 # Windows takes media types from its registry, where other programs leave wrong ones.
@@ -40,7 +40,7 @@ def create_app(workspace: Workspace, max_upload_bytes: int = MAX_UPLOAD_BYTES) -
     def config() -> dict[str, Any]:
         """Return what does not change while the studio runs. The page reads it once."""
         return {
-            "colours": list(colours(workspace.recognizer.labels).items()),
+            "colours": list(label_colours(workspace.recognizer.labels).items()),
             "branches": [branch.name for branch in workspace.recognizer.model.branches],
             "outlines": OUTLINES,
             "historySeconds": HISTORY_S,

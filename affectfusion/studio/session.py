@@ -17,7 +17,7 @@ from PIL import Image
 
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
-from affectfusion.live.analysis import Analysis
+from affectfusion.live.analysis import AnalysisThread
 from affectfusion.live.view import HISTORY_S
 from affectfusion.media.events import Frame, Sound
 from affectfusion.media.feed import Feed
@@ -62,7 +62,7 @@ class LiveSession:
         self._log = SessionLog(workspace.live_folder, replace(task.columns, extras=extras))
         self._feed = _BrowserFeed()
         self._frame_size = (0, 0)
-        self.analysis = Analysis(task, self._feed, self._on_prediction)
+        self.analysis = AnalysisThread(task, self._feed, self._on_prediction)
         self._model = task.model
         self._editor = workspace.profile_editor
         self._personaliser = self.analysis.stream.scorer.personaliser

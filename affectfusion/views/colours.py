@@ -17,7 +17,7 @@ _FIXED_COLOURS = {
 _SPARE_COLOURS = ("#8c6d31", "#7b61c9", "#b2df8a", "#fb9a99", "#17becf", "#e69f00")
 
 
-def colours(labels: Sequence[str]) -> dict[str, str]:
+def label_colours(labels: Sequence[str]) -> dict[str, str]:
     """Return each label's colour as "#rrggbb", in the labels' order."""
     spare = cycle(_SPARE_COLOURS)
     return {label: _FIXED_COLOURS.get(label) or next(spare) for label in labels}

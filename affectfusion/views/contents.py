@@ -18,8 +18,8 @@ from affectfusion.people.names import person_display_name, person_sort_key
 from affectfusion.results.merging import duration_weight, merge_predictions
 from affectfusion.results.prediction import Prediction, box_key_frames
 from affectfusion.results.timeline import Timeline
-from affectfusion.views.colours import colours
-from affectfusion.views.wording import headline
+from affectfusion.views.colours import label_colours
+from affectfusion.views.formatting import summarise_shares
 
 # Rows whose median length is under this are single frames, which nobody can check one by one, in
 # seconds. It is also the gap that ends a run of such rows.
@@ -62,7 +62,7 @@ def contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> 
     labels, scales = timeline.columns.labels, timeline.columns.ratings
     return {
         "seconds": max((row.span[1] for row in timeline), default=0.0),
-        "labels": list(colours(labels).items()),
+        "labels": list(label_colours(labels).items()),
         "branches": [branch.name for branch in timeline.columns.branches],
         "scales": [] if blind else list(timeline.limits.items()),
         "errors": [row.error for row in timeline if row.error],
@@ -203,7 +203,7 @@ def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
     ratings = mean([row.ratings for row in rows])
     intensities = mean([row.details for row in rows], [f"{unit}_r" for unit in ACTION_UNITS])
     return {
-        "headline": headline(shares),
+        "headline": summarise_shares(shares),
         "shares": sorted(rounded_shares.items(), key=itemgetter(1), reverse=True),
         "ratings": [(name, round(value, 2)) for name, value in ratings.items()],
         "units": [f"{ACTION_UNITS[unit].meaning} ({unit})" for unit in active_units(intensities)],

@@ -18,9 +18,9 @@ from affectfusion.media.writing import VideoWriter
 from affectfusion.resolver.sounds import find_scored_audio, match_audio_file
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 from affectfusion.views.drawing import MUTED, PANEL, Box, Canvas, rgb
-from affectfusion.views.report import rows_to_show_with
+from affectfusion.views.report import select_recording_rows
 
 # A recording without video is drawn on blank frames of this height and width, in pixels.
 _BLANK_SHAPE = (360, 640)
@@ -64,7 +64,7 @@ def render(
     """
     recording = Path(recording)
     audio_stream = timeline.about.get("settings", {}).get("track")
-    timeline = rows_to_show_with(timeline, recording)
+    timeline = select_recording_rows(timeline, recording)
     if audio:
         audio_path = match_audio_file(recording, Path(audio))
     else:
@@ -100,7 +100,7 @@ def _annotated_frames(
 ) -> Iterator[tuple[float, Array]]:
     """Yield each frame's time in seconds, and its picture with the rows of that time drawn on."""
     _, duration_s = timeline.overall.span
-    palette = colours(timeline.columns.labels)
+    palette = label_colours(timeline.columns.labels)
     upcoming = deque(sorted((row for row in timeline if row.label), key=lambda row: row.span))
     current: list[Prediction] = []
     for time_s, picture in _read_frames(recording, duration_s):

@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from affectfusion.views.wording import clock
+from affectfusion.views.formatting import format_clock
 
 # A package with templates of its own overlays this environment, and so shares its filters.
 TEMPLATES = Environment(
@@ -16,9 +16,9 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters["share"] = lambda value: "–" if value is None else f"{value:.3f}"
 TEMPLATES.filters["signed"] = lambda value: "" if value is None else f"{value:+z.2f}"
-TEMPLATES.filters["clock"] = clock
+TEMPLATES.filters["clock"] = format_clock
 
 
-def page(template: str, **values: Any) -> str:
+def render_page(template: str, **values: Any) -> str:
     """Render a file of `templates/`, by its name. A variable that `values` lacks is an error."""
     return TEMPLATES.get_template(template).render(values)

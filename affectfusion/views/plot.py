@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from affectfusion.core.arrays import Array
 from affectfusion.people.names import person_display_name
 from affectfusion.results.timeline import Timeline
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 
 # A row without length, as a picture's, is drawn this many seconds wide.
 _MIN_WIDTH_S = 0.01
@@ -17,7 +17,7 @@ _MIN_WIDTH_S = 0.01
 def plot(timeline: Timeline) -> Figure:
     """Plot each person's probabilities over time, with a panel below them for each rating."""
     people = timeline.people or {"nobody": Timeline([], timeline.columns)}
-    palette = colours(timeline.columns.labels)
+    palette = label_colours(timeline.columns.labels)
     panel_heights = [2] + [1] * len(timeline.columns.ratings)
     figure, axes = pyplot.subplots(
         len(people) * len(panel_heights),

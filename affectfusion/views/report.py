@@ -16,8 +16,8 @@ from affectfusion.resolver import sounds
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline, index_recordings, select_recording
 from affectfusion.views.contents import contents, segments_of
-from affectfusion.views.pages import page
-from affectfusion.views.scripts import bundle
+from affectfusion.views.pages import render_page
+from affectfusion.views.scripts import inline_assets
 
 # The longest recording, in seconds, that a page may hold a copy of.
 MAX_EMBEDDED_S = 1800
@@ -56,28 +56,30 @@ def report(
         If the recording is to be embedded, and cannot be read.
     """
     if recording:
-        timeline = rows_to_show_with(timeline, Path(recording))
+        timeline = select_recording_rows(timeline, Path(recording))
     if len(timeline.files) != 1:
         raise UsageError("a report is of one recording. Take one with select(file=...).")
     (scored,) = index_recordings(timeline)
     path, output = Path(recording or scored.path or scored.name), Path(output)
     if not recording and scored.on_disk:
         # This raises if another file has taken the scored one's place.
-        rows_to_show_with(timeline, path)
+        select_recording_rows(timeline, path)
     with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claim() as claimed:
         rows = segments_of(timeline)
         try:
             playback = probe_playback(path)
         except MediaError:
-            playback = guessed(path, timeline)
+            playback = guess_playback(path, timeline)
         if embed:
             media = {"embedded": _base64_copy(path, timeline), "type": playback.copy_media_type}
         else:
             media = {"link": _link_to(path, output)}
-        claimed.write(text_writer(report_page(timeline, rows, path.name, playback, media)))
+        claimed.write(
+            text_writer(render_recording_page(timeline, rows, path.name, playback, media))
+        )
 
 
-def rows_to_show_with(timeline: Timeline, recording: Path) -> Timeline:
+def select_recording_rows(timeline: Timeline, recording: Path) -> Timeline:
     """Select a recording's rows, and refuse a file whose content is not what was scored.
 
     Results of one recording are taken on trust where there is nothing to compare: the file is not
@@ -97,7 +99,7 @@ def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Outp
     return Output(path, "report", overwrite, inputs)
 
 
-def report_page(
+def render_recording_page(
     timeline: Timeline,
     rows: Sequence[Prediction],
     title: str,
@@ -133,17 +135,17 @@ def report_page(
         "media": media,
         "review": review,
     }
-    return page("report.html", data=data, **bundle())
+    return render_page("report.html", data=data, **inline_assets())
 
 
-def guessed(path: Path, timeline: Timeline) -> Playback:
+def guess_playback(path: Path, timeline: Timeline) -> Playback:
     """Guess whether an unreadable recording is a picture, a video or sound, from its results."""
     if path.suffix.lower() in PICTURE_SUFFIXES or not any(row.end for row in timeline):
         return Playback("picture")
     return Playback("video" if any(row.box for row in timeline) else "sound")
 
 
-def scored_sound(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
+def scored_audio(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
     """Return the separate audio file and the audio stream that were scored, or None for either."""
     audio_stream = timeline.about.get("settings", {}).get("track")
     return sounds.find_scored_audio(path, timeline[0].file, timeline.about), audio_stream
@@ -176,7 +178,7 @@ def _link_to(recording: Path, document: Path) -> str:
 def _base64_copy(path: Path, timeline: Timeline) -> str:
     """Return a small copy of the recording with the sound that was scored, in Base64."""
     check_embeddable(path)
-    audio_path, audio_stream = scored_sound(path, timeline)
+    audio_path, audio_stream = scored_audio(path, timeline)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy")
         # The header's duration may be wrong, so the copy's own is checked as it grows.

@@ -16,7 +16,7 @@ PAGE_FOLDER = Path(__file__).with_name("page")
 
 
 @cache
-def bundle() -> dict[str, Markup]:
+def inline_assets() -> dict[str, Markup]:
     """Return the values that `report.html` needs for its scripts and style.
 
     They are the import map as `imports`, its SHA-256 hash for the Content Security Policy as

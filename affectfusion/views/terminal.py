@@ -10,7 +10,7 @@ from rich.text import Text
 from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 
 
 def format_timeline(timeline: Timeline) -> Iterator[RenderableType]:
@@ -28,7 +28,7 @@ def format_timeline(timeline: Timeline) -> Iterator[RenderableType]:
 
 
 def _build_table(rows: Timeline, columns: Columns) -> Table:
-    palette = colours(columns.labels)
+    palette = label_colours(columns.labels)
     branches = [branch.name for branch in columns.branches]
     headings = ("person", "start", "end", "label", "conf.", *columns.ratings, *branches, "status")
     table = Table(

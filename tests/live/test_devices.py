@@ -16,7 +16,7 @@ from PIL import ImageGrab
 
 import affectfusion
 from affectfusion.media.events import Frame
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 from affectfusion.views.drawing import rgb
 from tests.kit import COMMAND, read_csv, run, take
 
@@ -86,7 +86,7 @@ def test_the_window_shows_the_label_and_q_closes_it(require, started, camera, tm
     environment = {**os.environ, "DISPLAY": display}
     options = ["--camera", camera.url, "--microphone", "off", "-o", tmp_path / "a.csv"]
     live = started(*COMMAND, "live", *options, env=environment)
-    yellow = rgb(colours(["happiness"])["happiness"])
+    yellow = rgb(label_colours(["happiness"])["happiness"])
     # The line under the label takes the label's colour.
     wait_until(
         lambda: (

@@ -9,7 +9,7 @@ import pytest
 import affectfusion
 from affectfusion.core.errors import UsageError
 from affectfusion.live.painter import Painter
-from affectfusion.live.view import Scene, View
+from affectfusion.live.view import LiveView, Scene
 from affectfusion.live.wording import Wording
 from affectfusion.media import feed
 from affectfusion.media.events import Frame, Sound
@@ -84,7 +84,7 @@ def show(view, time_s, *people):
 
 
 def test_an_exhibit_follows_the_largest_face_and_forgets_each_visitor():
-    view = View(LiveLabelSettings())
+    view = LiveView(LiveLabelSettings())
     show(view, 0.2, (1, 100, 0.7), (2, 60, 0.7))
     scene = show(view, 0.4, (1, 100, 0.7), (2, 110, 0.7))
     assert (scene.person, scene.label, len(scene.history)) == ("1", "a", 2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import affectfusion
-from affectfusion.live.view import View
+from affectfusion.live.view import LiveView
 from affectfusion.model.scales import Scale, ScaleHead
 from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.views.contents import people
@@ -67,7 +67,7 @@ def test_every_kind_of_row_has_them_after_the_other_columns(recognizer, happy, t
         "valence",
         "arousal",
     ]
-    view = View(LiveLabelSettings(), {"valence": (-1, 1), "arousal": (-1, 1)})
+    view = LiveView(LiveLabelSettings(), {"valence": (-1, 1), "arousal": (-1, 1)})
     for row in recognizer.stream(happy.events()):
         view.update([row], {"1": np.zeros((478, 3))})
     assert len(view.scene.trail) > 5 and view.scene.trail[-1][0] > 0.2

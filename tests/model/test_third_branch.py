@@ -19,7 +19,7 @@ from affectfusion.core.errors import ModelError, UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Branch, expert_class, register_file, registry
 from affectfusion.live.painter import Painter
-from affectfusion.live.view import View
+from affectfusion.live.view import LiveView
 from affectfusion.live.wording import Wording
 from affectfusion.results.tiers import read_tiers
 from affectfusion.scoring.settings import LiveLabelSettings
@@ -222,7 +222,7 @@ def test_the_terminal_and_the_window_show_it(trained, folder):
     assert "voice text status" in " ".join(
         run("score", folder / "anger-0.mp4", *options).stdout.split()
     )
-    recognizer, view = trained["branches"], View(LiveLabelSettings())
+    recognizer, view = trained["branches"], LiveView(LiveLabelSettings())
     for row in recognizer.stream(take(folder / "anger-0.mp4").events()):
         view.update([row], {"1": np.zeros((478, 3))})
     assert view.scene.branches["text"]["anger"] > 0.5

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from affectfusion import Prediction
 from affectfusion.core.labels import DEFAULT_LABELS
-from affectfusion.views.colours import colours
+from affectfusion.views.colours import label_colours
 from affectfusion.views.drawing import PANEL, Canvas, rgb
 from affectfusion.views.overlay import _draw_rows
 
@@ -15,7 +15,7 @@ def cards(boxes):
     """Draw a row for each face box, or None for a voice, and return where the cards are."""
     rows = [Prediction("a", str(n), 0, 1, {"fear": 1.0}, box=box) for n, box in enumerate(boxes)]
     canvas = Canvas(np.full((360, 480, 3), 200, np.uint8))
-    _draw_rows(canvas, rows, colours(DEFAULT_LABELS))
+    _draw_rows(canvas, rows, label_colours(DEFAULT_LABELS))
     return (canvas.picture == rgb(PANEL)).all(axis=2)
 
 

@@ -14,7 +14,7 @@ from affectfusion.media.recording import read_sound
 from affectfusion.results.prediction import Gesture
 from affectfusion.sample import PORTRAIT, SPEECH
 from affectfusion.views import report as view
-from affectfusion.views.wording import clock, headline
+from affectfusion.views.formatting import format_clock, summarise_shares
 from tests.browsers import fits, played
 from tests.kit import film, run, take
 
@@ -122,11 +122,12 @@ def test_two_hours_make_a_small_page_in_which_names_stay_text(open_page, timelin
 
 
 def test_figures_in_words():
-    assert [clock(s) for s in (59.96, 61.24, 3599.97)] == ["1:00.0", "1:01.2", "1:00:00.0"]
+    assert [format_clock(s) for s in (59.96, 61.24, 3599.97)] == ["1:00.0", "1:01.2", "1:00:00.0"]
     assert (
-        headline({"neutral": 0.3, "fear": 0.25, "anger": 0.2}) == "mixed, 30% neutral and 25% fear"
+        summarise_shares({"neutral": 0.3, "fear": 0.25, "anger": 0.2})
+        == "mixed, 30% neutral and 25% fear"
     )
-    assert headline({"neutral": 0.4, "fear": 0.6}) == "mostly fear"
+    assert summarise_shares({"neutral": 0.4, "fear": 0.6}) == "mostly fear"
 
 
 @pytest.mark.parametrize(

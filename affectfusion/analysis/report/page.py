@@ -12,8 +12,8 @@ from affectfusion.analysis.report.charts import plot_synchrony, plot_time_course
 from affectfusion.analysis.report.findings import Findings
 from affectfusion.analysis.report.rendering import render_template
 from affectfusion.people.names import person_display_name
-from affectfusion.views.colours import colours
-from affectfusion.views.wording import headline
+from affectfusion.views.colours import label_colours
+from affectfusion.views.formatting import summarise_shares
 
 # The report lists at most this many people. people.csv has all.
 _MAX_LISTED_PEOPLE = 60
@@ -34,7 +34,7 @@ def render_report(findings: Findings, methods: str) -> str:
         findings,
         notes=findings.notes,
         people=_describe_people(tables["people"][:_MAX_LISTED_PEOPLE], labels),
-        palette=colours(labels),
+        palette=label_colours(labels),
         plotted_measures=findings.measures.plotted,
         condition_column=findings.design.condition_column,
         min_participants=MIN_BOOTSTRAP_PARTICIPANTS,
@@ -46,12 +46,12 @@ def render_report(findings: Findings, methods: str) -> str:
 
 
 def _describe_people(people: DataFrame, labels: Sequence[str]) -> list[dict[str, Any]]:
-    """Convert each person's row to a dict, with None for NaN, a `title` and a `headline`."""
+    """Convert each person's row to a dict, with None for NaN, a `title` and a `summarise_shares`."""
     rows = people.astype(object).where(people.notna(), None).to_dict("records")
     for row in rows:
         person = f"{Path(row['file']).name}, {person_display_name(row['person'])}"
         row["title"] = f"{row['participant']} ({person})" if row.get("participant") else person
-        row["headline"] = headline({label: row[f"share_{label}"] or 0 for label in labels})
+        row["headline"] = summarise_shares({label: row[f"share_{label}"] or 0 for label in labels})
     return rows
 
 

@@ -11,7 +11,7 @@ from affectfusion.core.branches import FUSED, Branch, load_branches
 from affectfusion.core.outputs import Output, text_writer
 from affectfusion.results.table_writers import open_text_output, write_csv
 from affectfusion.training.evaluation.outcomes import Outcome
-from affectfusion.views.pages import page
+from affectfusion.views.pages import render_page
 
 # The most points in one scatter plot of predicted against true ratings.
 _MAX_SCATTER_POINTS = 1500
@@ -62,7 +62,7 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
             write_csv(file, rows, list(rows[0]))
 
     config = json.dumps(metrics["config"], indent=2, ensure_ascii=False)
-    report = page(
+    report = render_page(
         "evaluation.html",
         m=metrics,
         branches=branches,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 
-def clock(seconds: float) -> str:
+def format_clock(seconds: float) -> str:
     """Format a time as "1:05.3", or from an hour on, as "1:01:05.3"."""
     minutes, tenths = divmod(round(10 * seconds), 600)
     hours, minutes = divmod(minutes, 60)
@@ -11,7 +11,7 @@ def clock(seconds: float) -> str:
     return f"{leading}:{tenths / 10:04.1f}"
 
 
-def headline(shares: Mapping[str, float]) -> str:
+def summarise_shares(shares: Mapping[str, float]) -> str:
     """Summarise each label's share, from 0 to 1, in a phrase, which is empty if all are zero.
 
     A label with more than half gives "mostly fear". Otherwise the two largest are named, as in
