@@ -101,7 +101,8 @@ def write_webvtt(path: Path, predictions: Sequence[Prediction]) -> None:
             person = html.escape(_single_line(str(row.person)))
             label = html.escape(_single_line(row.label))
             times = f"{_timestamp(start_s)} --> {_timestamp(max(end_s, start_s + _MIN_DURATION_S))}"
-            blocks.append(f"{times}\n<v {person}>{person}: {label} ({row.confidence:.0%})")
+            confidence = "" if row.confidence is None else f" ({row.confidence:.0%})"
+            blocks.append(f"{times}\n<v {person}>{person}: {label}{confidence}")
     path.write_text("\n\n".join(blocks) + "\n", "utf-8")
 
 

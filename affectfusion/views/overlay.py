@@ -145,7 +145,9 @@ def _draw_rows(canvas: Canvas, rows: list[Prediction], palette: dict[str, str]) 
     occupied = [Box(*row.box) for row in rows if row.box]
     for row in rows:
         colour = palette[row.label or ""]
-        title = f"{row.person}: {row.label} {row.confidence:.0%}"
+        # A label that someone typed into a row without probabilities has no confidence.
+        confidence = "" if row.confidence is None else f" {row.confidence:.0%}"
+        title = f"{row.person}: {row.label}{confidence}"
         face = Box(*row.box) if row.box else None
         if face:
             canvas.outline(face, colour, thickness=max(line_height // 10, 1))
