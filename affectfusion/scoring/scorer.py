@@ -194,11 +194,13 @@ class Scorer:
         if speech is None:
             return _VoiceAnalysis(self._model.features(segment, self._sound_experts), {})
         if speech is not self._cached_speech:
-            needs_prosody = "prosody" in self._options.extras or self._describer
-            self._cached_voice = _VoiceAnalysis(
-                self._model.features(segment, self._sound_experts),
-                prosody(speech) if needs_prosody else {},
-            )
+            measures = {}
+            if "prosody" in self._options.extras:
+                measures = prosody(speech)
+            elif self._describer:  # It reads no formants, which take most of the time.
+                measures = prosody(speech, formants=None)
+            features = self._model.features(segment, self._sound_experts)
+            self._cached_voice = _VoiceAnalysis(features, measures)
             self._cached_speech = speech
         return self._cached_voice
 
