@@ -85,8 +85,8 @@ def misfits(paths, step=1):
 def example(pools, rng):
     """Draw an augmented crop and its targets.
 
-    There is a target for each of `OCCLUSION_PARTS` being occluded, and one for the face not being upright.
-    Each is 1, 0, or NaN where the loss should ignore it.
+    There is a target for each of `OCCLUSION_PARTS` being occluded, and one for the face not being
+    upright. Each is 1, 0, or NaN where the loss should ignore it.
     """
 
     def any_of(kind):

@@ -120,8 +120,9 @@ def _link_shared_speakers(clips: list[Clip], corpora: Collection[str]) -> list[C
     if not shared:
         return clips
     linked = sorted(set().union(*shared))
+    speakers = format_count(len(shared), "speaker")
     notify(
-        f"The tables of {' and '.join(linked)} share the names of {format_count(len(shared), 'speaker')}"
-        ", each of whom is taken for one person. If they are not, give each table as NAME=TABLE."
+        f"The tables of {' and '.join(linked)} share the names of {speakers}, each of whom is "
+        "taken for one person. If they are not, give each table as NAME=TABLE."
     )
     return [replace(clip, study=linked[0]) if clip.corpus in linked else clip for clip in clips]

@@ -17,7 +17,7 @@ from affectfusion.segments.segment import Segment
 
 # The feature series that the engine must extract for `FaceMovements`.
 NEEDS = ("mesh", "pose", "sides")
-# The columns of `FaceMovements.values`. As in OpenFace, "AU12_r" is the intensity of action unit 12.
+# The columns of `FaceMovements.values`. As in OpenFace, "AU12_r" is action unit 12's intensity.
 COLUMNS = (
     *(f"{unit}_r" for unit in ACTION_UNITS),
     "yaw",

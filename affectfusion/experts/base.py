@@ -106,8 +106,8 @@ class Expert(ABC):
     modality: ClassVar[str]
     # Its branch. A subclass gives either this or `modality`, and the other one follows.
     branch: ClassVar[Branch]
-    # Names from `FACE_EXTRACTORS`, or "speech"; by default, those that its branch needs. Without all
-    # of them, the expert abstains.
+    # Names from `FACE_EXTRACTORS`, or "speech"; by default, those that its branch needs. Without
+    # all of them, the expert abstains.
     needs: ClassVar[tuple[str, ...]]
     # The model's network that `extract` is handed: "face", "voice" or none.
     network: ClassVar[str | None] = None

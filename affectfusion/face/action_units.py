@@ -1,8 +1,9 @@
 """Intensities of facial action units (AUs), estimated by linear rules on the frontal mesh.
 
 The units are those of the Facial Action Coding System (FACS; Ekman and Friesen, 1978). The rules
-are written by hand, and were not fitted to FACS-coded data. There are two steps: `landmark_offsets` takes
-signed distances between landmarks, and `au_intensities` weighs their change from a neutral face.
+are written by hand, and were not fitted to FACS-coded data. There are two steps: `landmark_offsets`
+takes signed distances between landmarks, and `au_intensities` weighs their change from a neutral
+face.
 """
 
 from collections.abc import Mapping

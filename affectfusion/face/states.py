@@ -46,7 +46,7 @@ FACE_STATES = {
 
 
 def face_states(levels: Mapping[str, float]) -> dict[str, str]:
-    """Name the state of each part in `FACE_STATES`, from intensities by column name, like "AU12_r"."""
+    """Name each part's state in `FACE_STATES`, from intensities by column, like "AU12_r"."""
     return {part: _first_state(states, levels) for part, states in FACE_STATES.items()}
 
 

@@ -1,7 +1,7 @@
 """Personalisation: adapting a trained model to one person, without training it again.
 
-A `Profile` stores the mean features of the person's labelled segments. `AdaptedModel` applies it in three
-steps: speaker normalisation by the neutral baseline, kernel regression on the exemplars, and
+A `Profile` stores the mean features of the person's labelled segments. `AdaptedModel` applies it in
+three steps: speaker normalisation by the neutral baseline, kernel regression on the exemplars, and
 nearest-neighbour adaptation to single corrections. `Personaliser` decides which person in a
 recording the profile is applied to.
 """

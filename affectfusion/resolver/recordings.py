@@ -78,8 +78,8 @@ class RecordingIndex:
             problem = f"fits several recordings in these results, such as: {format_list(names)}"
         elif any(self[name].known_fingerprint for name in same_name) and path.is_file():
             problem = (
-                f"is not the {format_list(same_name)} of these results: its content differs. If it was "
-                "edited or converted, score it again"
+                f"is not the {format_list(same_name)} of these results: its content differs. If "
+                "it was edited or converted, score it again"
             )
         else:
             others = format_list(same_name or self._by_name)

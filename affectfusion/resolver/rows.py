@@ -126,7 +126,8 @@ class RowResolver:
         if not self._unmatched:
             return
         names = dict.fromkeys(map(self._describe, self._unmatched))
-        message = f"{format_count(len(self._unmatched), 'row')} for nobody in the results: {format_list(names)}."
+        count = format_count(len(self._unmatched), "row")
+        message = f"{count} for nobody in the results: {format_list(names)}."
         if len(self._unmatched) == self._row_count:
             if self._participant_column and not self._file_column:
                 message += " A `file` column, here or in --participants, says whose a recording is."
@@ -200,6 +201,6 @@ def ambiguous_participant_error(
         The recording, and the candidates in it.
     """
     return row.error(
-        f'"{participant}" may be any of the people in {file}: {format_list(people)}. Say which in a '
-        "`person` column."
+        f'"{participant}" may be any of the people in {file}: {format_list(people)}. Say which '
+        "in a `person` column."
     )

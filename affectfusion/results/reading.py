@@ -50,7 +50,7 @@ def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline
 
     Examples
     --------
-    >>> timeline = affectfusion.read("results.csv", corrections="results.correction_table.csv")
+    >>> timeline = affectfusion.read("results.csv", corrections="results.corrections.csv")
     >>> table = timeline.to_pandas()
     """
     timeline = _read_timeline(Path(path))

@@ -159,8 +159,8 @@ class IntervalFile:
         if names:
             rows = format_count(sum(len(self._by_name[name]) for name in names), "row")
             notify(
-                f"{self.path} has {rows} for {format_count(len(names), 'recording')} that you did not "
-                f"ask for, such as {names[0]}."
+                f"{self.path} has {rows} for {format_count(len(names), 'recording')} that you did "
+                f"not ask for, such as {names[0]}."
             )
 
 

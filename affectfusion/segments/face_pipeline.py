@@ -26,7 +26,8 @@ class MeasuredFace(NamedTuple):
     points
         Its mesh, in the frame's pixels.
     features
-        Its measurements, by their names in `FACE_EXTRACTORS`. None means that one could not be made.
+        Its measurements, by their names in `FACE_EXTRACTORS`. None means that one could not be
+        made.
     """
 
     update: TrackletUpdate

@@ -21,8 +21,8 @@ class Segment:
     start_s, end_s
         Seconds from the start of the recording.
     tracks
-        The face's feature series, by their names in `FACE_EXTRACTORS`. A series is present only if it
-        was requested and could be measured in at least one frame.
+        The face's feature series, by their names in `FACE_EXTRACTORS`. A series is present only if
+        it was requested and could be measured in at least one frame.
     speech : (samples,) array or None
         Mono audio at `SAMPLE_RATE`, from the person's first word to their last. If a change of
         expression splits a segment, each part has all of the speech.

@@ -186,7 +186,7 @@ def _event_in_words(kind: str) -> str:
 
 
 def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
-    """Average a person's rows by their durations, as `merge_predictions` does, but fast enough for each key."""
+    """Average a person's rows by duration, as `merge_predictions` does, but on every key press."""
     weights = np.array([duration_weight(_duration_s(row)) for row in rows])
 
     def mean(values: Sequence[Mapping[str, Any]], names: Iterable[str] = ()) -> dict[str, float]:

@@ -58,8 +58,8 @@ def prosody(
     Returns
     -------
     dict
-        The `PROSODY_MEASURES`. Those that need voicing are NaN where nothing is voiced. Only "intensity_db"
-        (of full scale) depends on the microphone's gain.
+        The `PROSODY_MEASURES`. Those that need voicing are NaN where nothing is voiced. Only
+        "intensity_db" (of full scale) depends on the microphone's gain.
     """
     padded = np.pad(samples, (0, max(_MIN_SAMPLES - len(samples), 0)))
     sound = parselmouth.Sound(padded.astype(float), SAMPLE_RATE)

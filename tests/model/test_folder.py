@@ -38,7 +38,8 @@ def test_a_save_that_dies_leaves_the_old_model_whole(folder, monkeypatch):
     new = replace(old, stacker=Stacker("sum"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            "affectfusion.core.outputs.seal", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+            "affectfusion.core.outputs.add_seal",
+            lambda *_: (_ for _ in ()).throw(KeyboardInterrupt),
         )
         save_model(new, model_output(folder, overwrite=True))
     assert load_model(folder).identity == old.identity

@@ -87,7 +87,7 @@ def test_a_correction_outlasts_a_kill_and_reaches_a_model(
     assert {name: row["label"] for name, row in exported.items()} == TRUTH
     assert exported[wrong]["corrected"] == "relabelled"
     assert (clips / "results.csv").read_bytes() == results
-    affectfusion.train(clips / "results.correction_table.csv", tmp_path / "model", jobs=1)
+    affectfusion.train(clips / "results.corrections.csv", tmp_path / "model", jobs=1)
     assert affectfusion.load(tmp_path / "model").score(clips / wrong).label == "sadness"
 
 

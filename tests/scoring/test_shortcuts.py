@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectfusion import Arrays
-from affectfusion.core import ahead
+from affectfusion.core import prefetch
 from affectfusion.core.graphs import Graph
 from affectfusion.core.prefetch import prefetch_inline, prefetch_on_thread
 from affectfusion.media.events import Sound, frame_slot
@@ -162,8 +162,8 @@ def test_the_stage_with_less_to_do_gives_way(busy, monkeypatch):
                 pass
             yield (*priorities, os.nice(0))
 
-    monkeypatch.setattr(ahead, "_TRIAL_S", 0.1)
-    rival, usual, items = ahead.PriorityBalancer(), os.nice(0), [()] * 50
+    monkeypatch.setattr(prefetch, "_TRIAL_S", 0.1)
+    rival, usual, items = prefetch.PriorityBalancer(), os.nice(0), [()] * 50
     for index in range(2):
         items = prefetch_on_thread(rival(stage(items, index)), lambda _: 1)
     first, *between, last = items

@@ -77,8 +77,7 @@ def test_an_expert_with_a_new_track_leaves_the_others_features(
 def test_a_key_follows_the_code_that_is_used_and_not_its_comments(tmp_path):
     (tmp_path / "mine.py").write_text("from helper import SCALE")
     script = (
-        "import mine; from affectfusion.training.data.code_hash import *\n"
-        "print(fingerprint('mine'))"
+        "import mine; from affectfusion.training.data.code_hash import *\nprint(hash_code('mine'))"
     )
 
     def key(helper, table="1"):

@@ -46,7 +46,7 @@ def render_report(findings: Findings, methods: str) -> str:
 
 
 def _describe_people(people: DataFrame, labels: Sequence[str]) -> list[dict[str, Any]]:
-    """Convert each person's row to a dict, with None for NaN, a `title` and a `summarise_shares`."""
+    """Convert each person's row to a dict, with None for NaN, a `title` and a `headline`."""
     rows = people.astype(object).where(people.notna(), None).to_dict("records")
     for row in rows:
         person = f"{Path(row['file']).name}, {person_display_name(row['person'])}"

@@ -245,8 +245,8 @@ def _select_emotion_tiers(
 
 def _ambiguous_person_error(path: Path, file: str, people: Sequence[str]) -> UsageError:
     return UsageError(
-        f"{path} does not say whom it codes in {file}, which has {format_list(people)}. Name one in a "
-        "`person` column, or in the tier's name."
+        f"{path} does not say whom it codes in {file}, which has {format_list(people)}. Name "
+        "one in a `person` column, or in the tier's name."
     )
 
 

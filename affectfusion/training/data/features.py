@@ -24,7 +24,7 @@ from affectfusion.training.data.sounds import AugmentationSounds
 _SHARES = "/shares"
 # These modules only fit heads, so a change in them must not invalidate cached features.
 _FITTING_MODULES = tuple(
-    f"affectfusion.estimators.{name}" for name in ("storing", "classifiers", "dense")
+    f"affectfusion.estimators.{name}" for name in ("export", "classifiers", "dense")
 )
 
 

@@ -295,8 +295,9 @@ def _test_model(
     is_users_model = folder != model_folder(None)
     if is_users_model and (names := speaker_names_trained_on(uncontaminated, provenance)):
         warnings.append(
-            f"The model learned from {format_count(len(names), 'speaker')} of the same name as here, "
-            f"such as {min(names)}. If they are the same people, the figures overstate how it does."
+            f"The model learned from {format_count(len(names), 'speaker')} of the same name as "
+            f"here, such as {min(names)}. If they are the same people, the figures overstate how "
+            "it does."
         )
     return _Run(
         outcomes,
