@@ -3,7 +3,7 @@
 import re
 from unicodedata import normalize
 
-# The default model's classes: neutral and Ekman's six basic emotions, in the order of the columns.
+# The shipped model's classes: neutral and Ekman's six basic emotions, in the order of the columns.
 DEFAULT_LABELS = ("neutral", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 
 # Each canonical label's synonyms.

@@ -1,4 +1,4 @@
-"""The package's data files: the default model, the engine's networks and the configs."""
+"""The package's data files: the shipped model, the engine's networks and the configs."""
 
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel has the data folders inside the package, and a checkout has them beside it.
 _ROOT = _PACKAGE if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent
 
-# The default model's folder.
+# The shipped model's folder.
 WEIGHTS = _ROOT / "weights"
 # The folder of the built-in training configs.
 CONFIGS = _ROOT / "configs"

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from affectfusion.live.view import LiveView
-from affectfusion.media.events import Event, drain_source
+from affectfusion.media.events import MediaEvent, drain_source
 from affectfusion.media.feed import Feed
 from affectfusion.results.prediction import Prediction
 from affectfusion.scoring.stream import Stream
@@ -69,7 +69,7 @@ class AnalysisThread(threading.Thread):
         finally:
             self.done.set()
 
-    def _push(self, event: Event) -> list[list[Prediction]]:
+    def _push(self, event: MediaEvent) -> list[list[Prediction]]:
         """Return one batch for each event, even an empty one, so that the mesh is kept current."""
         with self.lock:
             return [list(self.stream.push(event))]

@@ -69,7 +69,7 @@ def run_window(
     drawn_frame, drawn_scene_s, last_draw_s = None, 0.0, 0.0
     try:
         while not analysis.done.wait(_POLL_S) and not any(map(_is_quit, pygame.event.get())):
-            frame, scene, now_s = analysis.feed.newest, analysis.view.scene, time.monotonic()
+            frame, scene, now_s = analysis.feed.newest_frame, analysis.view.scene, time.monotonic()
             has_changed = frame is not drawn_frame or scene.time_s != drawn_scene_s
             if has_changed or now_s - last_draw_s > _REDRAW_S:
                 drawn_frame, drawn_scene_s, last_draw_s = frame, scene.time_s, now_s

@@ -8,13 +8,13 @@ from typing import Literal
 
 from affectfusion.core.errors import MediaError
 from affectfusion.media.camera import open_camera
-from affectfusion.media.events import Event
+from affectfusion.media.events import MediaEvent
 from affectfusion.media.feed import Feed
 from affectfusion.media.microphone import open_microphone
 
 # Seconds between two attempts to open a device.
 _RETRY_S = 2.0
-_Opener = Callable[[], AbstractContextManager[Iterator[Event]]]
+_Opener = Callable[[], AbstractContextManager[Iterator[MediaEvent]]]
 
 
 class Devices(Feed):
@@ -64,7 +64,7 @@ class Devices(Feed):
             except MediaError as error:
                 self.notices[device] = str(error)
             if device == "camera":
-                self.newest = None
+                self.newest_frame = None
             if not self._ever_captured and len(self.notices) == len(self._openers):
                 self.failure = MediaError(
                     f"{', and '.join(self.notices.values())}. Connect a device and allow access to "

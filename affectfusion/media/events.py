@@ -64,8 +64,8 @@ class Sound:
         return len(self.samples) / SAMPLE_RATE
 
 
-Event = Frame | Sound
-Source = Iterable[Event]
+MediaEvent = Frame | Sound
+Source = Iterable[MediaEvent]
 _Result = TypeVar("_Result")
 
 
@@ -80,7 +80,7 @@ def frame_slot(time_s: float, fps: float) -> int:
 
 def drain_source(
     source: Source,
-    push: Callable[[Event], Iterable[_Result]],
+    push: Callable[[MediaEvent], Iterable[_Result]],
     finish: Callable[[], Iterable[_Result]],
 ) -> Iterator[_Result]:
     """Run a whole source through an incremental stage, and yield the stage's results.

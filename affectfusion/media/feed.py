@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from affectfusion.media.events import Event, Frame, Sound
+from affectfusion.media.events import Frame, MediaEvent, Sound
 
 # When analysis falls behind, a frame that is this many seconds older than the newest is dropped.
 STALE_S = 0.3
@@ -43,7 +43,7 @@ class Feed:
     name = "live"
 
     def __init__(self) -> None:
-        self.newest: Frame | None = None
+        self.newest_frame: Frame | None = None
         self.notices: dict[str, str] = {}
         self.dropped_frames = 0
         self.failure: Exception | None = None
@@ -59,11 +59,11 @@ class Feed:
         """Return the seconds since capture began."""
         return time.monotonic() - self._origin_s
 
-    def put(self, event: Event) -> None:
+    def put(self, event: MediaEvent) -> None:
         """Queue an event, from any thread."""
         with self._changed:
             if isinstance(event, Frame):
-                self.newest = event
+                self.newest_frame = event
                 frames = self._frames
                 frames.append(event)
                 while len(frames) > _MAX_FRAMES or frames[0].time_s < event.time_s - STALE_S:
@@ -94,7 +94,7 @@ class Feed:
         for thread in self._threads:
             thread.join(timeout=2)
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[MediaEvent]:
         with self:
             while event := self._next_event():
                 yield event
@@ -105,7 +105,7 @@ class Feed:
         """Return the threads that will call `put`, not yet started."""
         return []
 
-    def _next_event(self) -> Event | None:
+    def _next_event(self) -> MediaEvent | None:
         """Wait for the earliest queued event. Return None once the feed has ended and is empty."""
         frames, sounds = self._frames, self._sounds
         with self._changed:

@@ -17,7 +17,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError, UsageError
 from affectfusion.media.channels import downmix, gate_crosstalk, merge_streams
 from affectfusion.media.content import OpenFile
-from affectfusion.media.events import Event, Sound
+from affectfusion.media.events import MediaEvent, Sound
 from affectfusion.media.faults import DamagedMediaError, Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.medium import Medium
@@ -98,11 +98,11 @@ class Recording:
     fps: float | None = None
     live: bool = False
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[MediaEvent]:
         medium = as_medium(self.medium)
         faults: list[Fault] = []
         # Each stream has its own demuxer, so a badly interleaved file needs no buffer.
-        streams: list[Iterator[Event]] = []
+        streams: list[Iterator[MediaEvent]] = []
         if self.picture:
             streams.append(medium.read_frames(self.start_s, faults, self.fps))
         if self.sound and not isinstance(medium, Picture):

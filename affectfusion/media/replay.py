@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from affectfusion.core.errors import MediaError
-from affectfusion.media.events import Event, Frame
+from affectfusion.media.events import Frame, MediaEvent
 from affectfusion.media.feed import Feed
 from affectfusion.media.paths import printable_path
 from affectfusion.media.recording import Recording
@@ -37,7 +37,7 @@ class Replay(Feed):
             raise MediaError(f"{self.name}: {error}") from error
         return [threading.Thread(target=self._play, args=[chain(first, events)], daemon=True)]
 
-    def _play(self, events: Iterator[Event]) -> None:
+    def _play(self, events: Iterator[MediaEvent]) -> None:
         try:
             for event in events:
                 if isinstance(event, Frame):

@@ -1,11 +1,12 @@
-"""The `branches` stacker, which the default model uses: late fusion of the branches' posteriors.
+"""The `branches` stacker, which the shipped model uses: late fusion of the branches' posteriors.
 
 **Within a branch**, the experts' log ratios e (see `stacker.py`) give the branch's posterior::
 
     q = softmax(flat(e) @ W + b)
 
 W is a weighted product of that branch's experts plus a learned correction, and is zero for all
-other experts. The bias b of the voice can hold a class prior for neutral.
+other experts. Both W and b are stored divided by the branch's temperature, which the config sets.
+The bias b of the voice can hold a class prior for neutral.
 
 **Between branches**, the face's posterior f and the voice's posterior v are fused by log-linear
 pooling, which is a weighted product of experts::

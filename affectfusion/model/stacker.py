@@ -16,7 +16,7 @@ one that finds all classes equally likely. The kinds then give, after normalisin
     weighted_product  P[k] ~ exp(sum_j w[j] * e[j, k])
     logistic          P[k] ~ exp(sum_j w[j] * e[j, k] + A[k] . flat(e) + b[k])
     forest, svm       P    = that classifier's probabilities for flat(e)
-    branches          see `branch_stacker.py`; the default model has this kind
+    branches          see `branch_stacker.py`; the shipped model has this kind
 
 "product" is a product of experts, and "weighted_product" is log-linear pooling, with one learned
 exponent w[j] for each expert. "logistic" adds a regularised correction to that.

@@ -18,8 +18,9 @@ The stages, in order:
 8. Overlapped speech (`overlap`) gets its second speaker.
 
 Stages 1 to 4 run while a recording is read, called from `affectfusion.segments`. For a file,
-stages 5 to 8 run *offline*, at its end: start reading at `assignment.assign_identities`. `online`
-does the work of stages 5 to 7 greedily, as the input arrives.
+stages 5 to 8 run *offline*, at its end. `assignment.assign_identities` runs stages 5 to 7, and
+`overlap.assign_overlapped_speech` stage 8. `online` does the work of stages 5 to 7 greedily, as the
+input arrives.
 
 `tracklets` and `feature_series` hold the records that pass between stages, and `names` the names
 that people have in results. Each stage's thresholds are the fields of its settings class.

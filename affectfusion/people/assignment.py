@@ -86,7 +86,7 @@ def assign_identities(
     settings: IdentitySettings,
     *,
     duration_s: float,
-    speakers: int | None = None,
+    speaker_count: int | None = None,
     one_voice_each: bool = False,
 ) -> Identities:
     """Decide who was in view and who spoke, by audio-visual diarization of a whole recording.
@@ -101,7 +101,7 @@ def assign_identities(
         The settings of each stage.
     duration_s
         The recording's length.
-    speakers
+    speaker_count
         How many people speak, if that is known.
     one_voice_each
         Whether two voices are certainly two people, as those of two microphones are.
@@ -133,7 +133,7 @@ def assign_identities(
     linkage = speaker_linkage(
         offset_posterior, settings.voice_clustering, settings.speaker_embedding
     )
-    voices = agglomerate(singletons, linkage, n_clusters=speakers)
+    voices = agglomerate(singletons, linkage, n_clusters=speaker_count)
 
     # 4. Give each voice to a face, or to none.
     voice_faces = assign_voices(voices, settings, one_voice_each=one_voice_each)

@@ -42,13 +42,13 @@ class OnlineIdentities:
     ----------
     settings
         The settings of each stage.
-    speakers
+    speaker_count
         How many people speak, if that is known.
     """
 
-    def __init__(self, settings: IdentitySettings, speakers: int | None = None) -> None:
+    def __init__(self, settings: IdentitySettings, speaker_count: int | None = None) -> None:
         self._settings = settings
-        self._max_speakers = speakers
+        self._max_speakers = speaker_count
         # The people who have a face, in order of first appearance.
         self._people: list[Person] = []
         self._tracklets: dict[int, Tracklet] = {}

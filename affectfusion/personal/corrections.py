@@ -42,7 +42,7 @@ class CorrectionSettings(StageSettings):
     confident."""
 
 
-class _Correction(NamedTuple):
+class _CorrectedExample(NamedTuple):
     """A corrected segment: its right label, its features, and what the model made of them."""
 
     label_index: int
@@ -88,7 +88,7 @@ class NearestNeighbourCorrections:
             vectors = sample.vectors_by_expert(model)
             if vectors and sample.label in model.labels:
                 label_index = model.labels.index(sample.label)
-                self._corrections.append(_Correction(label_index, vectors, predict(vectors)))
+                self._corrections.append(_CorrectedExample(label_index, vectors, predict(vectors)))
 
     def log_shift(self, vectors: Vectors, probabilities: Array) -> Array:
         """Compute the corrections' effect on one segment.
@@ -114,7 +114,7 @@ class NearestNeighbourCorrections:
         return shift
 
     def _label_shift(
-        self, correction: _Correction, vectors: Vectors, probabilities: Array
+        self, correction: _CorrectedExample, vectors: Vectors, probabilities: Array
     ) -> Array:
         """Compute one correction's (1 + branches,) shift of its label's log probability."""
         settings = self._settings

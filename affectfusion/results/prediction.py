@@ -125,12 +125,12 @@ class Prediction:
 
     @property
     def valence(self) -> float | None:
-        """How pleasant the expression is, from -1 to 1 in the default model, if it was rated."""
+        """How pleasant the expression is, from -1 to 1 in the shipped model, if it was rated."""
         return self.ratings.get("valence")
 
     @property
     def arousal(self) -> float | None:
-        """How activated the expression is, from -1 to 1 in the default model, if it was rated."""
+        """How activated the expression is, from -1 to 1 in the shipped model, if it was rated."""
         return self.ratings.get("arousal")
 
     @property

@@ -78,7 +78,7 @@ LABEL = Column(str, Merge.DERIVED)
 EMBEDDING = Column(list, Merge.MEAN)
 TEXT_COLUMN = Column(str, Merge.LONGEST)
 RATING = Column(float, Merge.MEAN)
-# The ratings that the default model gives, each from -1 to 1.
+# The ratings that the shipped model gives, each from -1 to 1.
 SCALES = ("valence", "arousal")
 
 # The columns that begin every table. The fused probabilities and the branches' labels follow.

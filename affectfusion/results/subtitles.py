@@ -9,11 +9,11 @@ from affectfusion.core.limits import read_text
 
 # The suffixes of subtitle files.
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
-# The middle of a cue's line of times, loosely enough to match a mistyped one.
+# Matches the arrow between two times, as in "00:01,5 --> 00:02", also where it is mistyped.
 _TIMING = re.compile(r"\d:\d\d[.,]\d+\s*-+>\s*\d+:\d\d")
 
 
-class Cue(NamedTuple):
+class Caption(NamedTuple):
     """One subtitle.
 
     Attributes
@@ -32,7 +32,7 @@ class Cue(NamedTuple):
     voice: str | None
 
 
-def read_subtitles(path: Path) -> list[Cue]:
+def read_subtitles(path: Path) -> list[Caption]:
     """Read the cues of a ``.srt`` or ``.vtt`` file, raising a `UsageError` if it is faulty."""
     import webvtt
 
@@ -42,7 +42,7 @@ def read_subtitles(path: Path) -> list[Cue]:
     except webvtt.WebVTTError as error:
         raise UsageError(f"{path} cannot be read as {kind.upper()}: {error}") from error
     cues = [
-        Cue(
+        Caption(
             caption.start_in_milliseconds / 1000,
             caption.end_in_milliseconds / 1000,
             " ".join(caption.text.split()),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from affectfusion.media.events import Event, Frame, Source, drain_source
+from affectfusion.media.events import Frame, MediaEvent, Source, drain_source
 from affectfusion.people.assignment import assign_identities
 from affectfusion.people.overlap import assign_overlapped_speech
 from affectfusion.scoring.scored_windows import AttributedRow, ScoredWindows, add_interjections
@@ -65,7 +65,7 @@ class MixedAudioPass:
         tracklets, turns = collect_tracklets_and_turns(self._scored_windows.windows)
         speakers, settings = self._options.speakers, self._settings
         identities = assign_identities(
-            tracklets, turns, settings, duration_s=self._segmenter.end_s, speakers=speakers
+            tracklets, turns, settings, duration_s=self._segmenter.end_s, speaker_count=speakers
         )
         rows = list(self._scored_windows.select_rows(identities))
         # The user's own intervals already say who speaks when, so they get no interjections.
@@ -132,7 +132,7 @@ class SplitChannelPass:
             rows += [row._replace(person=name) for row in scored.select_rows(without_other_faces)]
         return OfflineResult(rows, identities.av_offset_s)
 
-    def _push(self, event: Event) -> Iterator[WindowCandidates]:
+    def _push(self, event: MediaEvent) -> Iterator[WindowCandidates]:
         for channel, segmenter in enumerate(self._segmenters):
             if isinstance(event, Frame) or event.channel == channel:
                 yield from self._score(channel, segmenter.push(event))

@@ -116,7 +116,7 @@ class Scorer:
             fps=options.fps,
             regions=regions,
             speaker=speaker,
-            speakers=options.speakers,
+            speaker_count=options.speakers,
             faces=faces,
             metadata=options.metadata,
         )

@@ -19,7 +19,7 @@ from affectfusion.core.prefetch import (
     prefetch_on_thread,
 )
 from affectfusion.core.workers import WorkerDied
-from affectfusion.media.events import Event, Frame, Source
+from affectfusion.media.events import Frame, MediaEvent, Source
 from affectfusion.media.faults import Fault
 from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
@@ -40,7 +40,7 @@ _MESH_THREADS = 2
 
 def prefetch_events(
     source: Recording, pipeline: FacePipeline | None, *, spread: bool
-) -> Stage[Event]:
+) -> Stage[MediaEvent]:
     """Decode a recording and analyse its faces, ahead of the caller.
 
     Parameters
@@ -85,7 +85,7 @@ def prefetch_events(
             yield from prefetch_inline(events, _chunk_share)
 
 
-def _prefetch(events: Source, *, use_thread: bool) -> Stage[Event]:
+def _prefetch(events: Source, *, use_thread: bool) -> Stage[MediaEvent]:
     return (
         prefetch_on_thread(events, _chunk_share)
         if use_thread
@@ -93,7 +93,9 @@ def _prefetch(events: Source, *, use_thread: bool) -> Stage[Event]:
     )
 
 
-def _analyse_events(source: Source, pipeline: FacePipeline, *, use_threads: bool) -> Stage[Event]:
+def _analyse_events(
+    source: Source, pipeline: FacePipeline, *, use_threads: bool
+) -> Stage[MediaEvent]:
     """Pass the source's events through the face pipeline."""
     with (
         closing(_prefetch(pipeline.subsample(source), use_thread=use_threads)) as events,
@@ -107,7 +109,7 @@ def _opens_in_any_process(path: Path) -> bool:
     return not any(path.absolute().is_relative_to(folder) for folder in ("/dev", "/proc"))
 
 
-def _analyse_file(file: MediaFile, pipeline: FacePipeline) -> Iterator[Event | Fault]:
+def _analyse_file(file: MediaFile, pipeline: FacePipeline) -> Iterator[MediaEvent | Fault]:
     """In the second process, yield the file's analysed frames, and then its decoding faults."""
     faults: list[Fault] = []
     balance = PriorityBalancer()
@@ -119,7 +121,7 @@ def _analyse_file(file: MediaFile, pipeline: FacePipeline) -> Iterator[Event | F
 class _AnalysedFile(MediaFile):
     """A file whose frames come from the second process, already analysed."""
 
-    def __init__(self, path: Path, analysed: Iterator[Event | Fault]) -> None:
+    def __init__(self, path: Path, analysed: Iterator[MediaEvent | Fault]) -> None:
         super().__init__(path)
         self._analysed = analysed
 
@@ -136,7 +138,7 @@ class _AnalysedFile(MediaFile):
             raise MediaError(str(error)) from None
 
 
-def _chunk_share(event: Event | Fault) -> float:
+def _chunk_share(event: MediaEvent | Fault) -> float:
     """Return the fraction of a chunk that an event fills, by the memory that it takes."""
     faces = len(event.analysis.faces) if isinstance(event, AnalysedFrame) else 0
     pixels = event.area if isinstance(event, Frame) else 0

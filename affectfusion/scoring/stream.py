@@ -10,7 +10,7 @@ import numpy as np
 from affectfusion.core.branches import VOICE
 from affectfusion.core.errors import UsageError
 from affectfusion.core.shipped import perception_graphs
-from affectfusion.media.events import Event, Frame, Source, drain_source
+from affectfusion.media.events import Frame, MediaEvent, Source, drain_source
 from affectfusion.media.medium import Medium
 from affectfusion.model.model import Model
 from affectfusion.results.prediction import Prediction
@@ -63,7 +63,7 @@ class Stream:
     def __iter__(self) -> Iterator[Prediction]:
         return drain_source(self._source, self.push, self.finish)
 
-    def push(self, event: Event) -> Iterator[Prediction]:
+    def push(self, event: MediaEvent) -> Iterator[Prediction]:
         """Take a frame or a chunk of audio, and yield the rows that are then due."""
         is_frame = isinstance(event, Frame)
         if not (self._task.reads_picture if is_frame else self._task.reads_sound):

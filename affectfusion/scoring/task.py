@@ -55,7 +55,8 @@ class Task:
 
     @cached_property
     def columns(self) -> Columns:
-        """The columns of the results, with those that are carried from the user's intervals."""
+        """The columns of the results, with those that are copied from the user's intervals."""
+        # These name the groups of `COLUMN_GROUPS`. "overlap" has `overlap_s`, and is always there.
         extras = list(self.options.extras)
         if self.options.segments:
             extras.append("speaker")

@@ -1,4 +1,7 @@
-"""Select among a window's candidates, once each tracklet and speaker turn has a person."""
+"""Select among a window's candidates, once each tracklet and speaker turn has a person.
+
+This applies the decision of who spoke, which `people/assignment.py` or `people/online.py` makes.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

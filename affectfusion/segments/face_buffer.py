@@ -42,7 +42,7 @@ class FaceBuffer:
         The names of the feature series to compute.
     fps
         How many frames to analyse per second.
-    speakers
+    speaker_count
         How many people speak, if the user said so.
     settings
         The engine's settings.
@@ -62,9 +62,13 @@ class FaceBuffer:
     """
 
     def __init__(
-        self, needs: Collection[str], fps: float, speakers: int | None, settings: EngineSettings
+        self,
+        needs: Collection[str],
+        fps: float,
+        speaker_count: int | None,
+        settings: EngineSettings,
     ) -> None:
-        self.identities = OnlineIdentities(settings, speakers)
+        self.identities = OnlineIdentities(settings, speaker_count)
         self.pipeline = FacePipeline(needs, fps, settings)
         self.faults: list[Fault] = []
         self.visible_meshes: dict[str, Array] = {}

@@ -11,7 +11,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import MediaError
 from affectfusion.face.extractors import ALWAYS_EXTRACTED, FACE_EXTRACTORS
 from affectfusion.face.mesh import MapFunction
-from affectfusion.media.events import Event, Frame, Source, frame_slot
+from affectfusion.media.events import Frame, MediaEvent, Source, frame_slot
 from affectfusion.people.face_search import TOO_MANY_FACES_MESSAGE
 from affectfusion.people.tracker import FacePipelineSettings, FaceTracker, TrackletUpdate
 
@@ -94,7 +94,7 @@ class FacePipeline:
             measured_faces[number] = MeasuredFace(update, face.points, features)
         return FrameAnalysis(measured_faces, bool(self._tracker.change), problem)
 
-    def subsample(self, source: Source) -> Iterator[Event]:
+    def subsample(self, source: Source) -> Iterator[MediaEvent]:
         """Yield every event, but drop the pixels of the frames that will not be analysed."""
         last_slot = -1
         for event in source:
@@ -108,7 +108,7 @@ class FacePipeline:
             else:
                 yield Frame(event.time_s, event.duration_s, _no_pixels)
 
-    def analyse_events(self, events: Source, map_faces: MapFunction = map) -> Iterator[Event]:
+    def analyse_events(self, events: Source, map_faces: MapFunction = map) -> Iterator[MediaEvent]:
         """Yield the events of `subsample`, each frame that has pixels as an `AnalysedFrame`."""
         for event in events:
             if isinstance(event, Frame) and event.rgb is not _no_pixels:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from affectfusion.core.arrays import Array
-from affectfusion.media.events import Event, Frame, Source, drain_source
+from affectfusion.media.events import Frame, MediaEvent, Source, drain_source
 from affectfusion.people.assignment import assign_identities
 from affectfusion.people.names import OFFSCREEN
 from affectfusion.people.tracklets import Person
@@ -66,7 +66,7 @@ class Segmenter:
         Whether to give all the speech to the most prominent face and ignore the others, as a
         corpus's label assumes. A window then has only that person's candidates, and all of them
         are selected.
-    speakers
+    speaker_count
         How many people speak, if the user said so.
     speaker
         The name of the one person who speaks in all of the audio, if the user gave one.
@@ -90,13 +90,13 @@ class Segmenter:
         fps: float = DEFAULT_FPS,
         regions: Iterable[TimeRegion] = (TimeRegion(),),
         prominent: bool = False,
-        speakers: int | None = None,
+        speaker_count: int | None = None,
         speaker: str | None = None,
         faces: FaceBuffer | None = None,
         metadata: Mapping[str, str] | None = None,
     ) -> None:
         self.settings = settings = settings or EngineSettings()
-        self.faces = faces or FaceBuffer(needs, fps, speakers, settings)
+        self.faces = faces or FaceBuffer(needs, fps, speaker_count, settings)
         # This registers the segmenter as a reader that still needs every frame.
         self.faces.discard_before(0, self)
         self.end_s = 0.0
@@ -147,7 +147,7 @@ class Segmenter:
             attributions = attribute_candidates(
                 window, identities.faces.get, identities.speakers.get, self.settings.attribution
             )
-            selected += [(part.person, _trim(part)) for part in attributions if part.person]
+            selected += [(part.person, _as_selected(part)) for part in attributions if part.person]
         return selected
 
     def select_online(self, window: WindowCandidates) -> list[Candidate]:
@@ -160,9 +160,9 @@ class Segmenter:
             lambda turn: turn.speaker,
             self.settings.attribution,
         )
-        return [replace(_trim(part), person=part.person) for part in attributions]
+        return [replace(_as_selected(part), person=part.person) for part in attributions]
 
-    def push(self, event: Event) -> Iterator[WindowCandidates]:
+    def push(self, event: MediaEvent) -> Iterator[WindowCandidates]:
         """Take the next frame or chunk of audio, and yield the windows that are then complete."""
         settings = self.settings.segmentation
         if event.time_s > self.end_s + settings.max_recording_gap_s:
@@ -356,8 +356,9 @@ class Segmenter:
         ]
 
 
-def _trim(attribution: Attribution[Candidate, Any]) -> Candidate:
-    """Return a selected candidate with the times for which it was selected."""
+def _as_selected(attribution: Attribution[Candidate, Any]) -> Candidate:
+    """Give a candidate the times for which it was selected, and mark it as no longer an
+    alternative. It keeps all its frames and its speech."""
     candidate = attribution.candidate
     return replace(
         candidate.with_times(attribution.start_s, attribution.end_s),

@@ -40,7 +40,7 @@ _MAX_CLOCK_LEAD_S = 60
 _REPEATED_CORRECTION_S = 1.5
 
 
-class _Correction(NamedTuple):
+class _LearnedCorrection(NamedTuple):
     """A correction of this session, as the log holds it and as the profile learned it."""
 
     mark: LiveCorrection
@@ -68,7 +68,7 @@ class LiveSession:
         self._personaliser = self.analysis.stream.scorer.personaliser
         # The editor's owner when this session last looked for them among its own people.
         self._owner: ProfileOwner | None = None
-        self._corrections: list[_Correction] = []
+        self._corrections: list[_LearnedCorrection] = []
         self._last_correction_s = -math.inf
         self.sync_profile()
 
@@ -232,7 +232,7 @@ class LiveSession:
         self.sync_profile()
         if sample.correction:
             # The list is replaced, not changed, because another thread may be reading it.
-            self._corrections = [*self._corrections, _Correction(mark, edit)]
+            self._corrections = [*self._corrections, _LearnedCorrection(mark, edit)]
             self._last_correction_s = now_s
             self._log.mark(mark)
             edit.on_undo = partial(self._withdraw_correction, mark)

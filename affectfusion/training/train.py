@@ -52,7 +52,7 @@ def train(
         A shipped config's name, or a TOML file.
     ratings
         The columns of numbers to learn too. If the clips have no labels, the model keeps the
-        default model's classes.
+        shipped model's classes.
     settings
         A TOML file, or a mapping by section and key, whose values override the defaults. The model
         stores them all, and is scored under them.
@@ -107,7 +107,7 @@ def train(
 
 
 def _default_classifier(experiment: Experiment) -> Model:
-    """Load the default model without its scales, for new ones to be added.
+    """Load the shipped model without its scales, for new ones to be added.
 
     The new scales will read that model's features, so it must have the config's experts and
     networks.

@@ -115,11 +115,11 @@ def test_without_a_screen_or_any_device_it_says_what_to_do(sample):
 
 def test_an_unplugged_camera_is_reported_and_taken_up_again(camera):
     with affectfusion.Devices(camera.url, microphone=False) as devices:
-        assert isinstance(wait_until(lambda: devices.newest), Frame)
+        assert isinstance(wait_until(lambda: devices.newest_frame), Frame)
         camera.plugged.clear()
-        wait_until(lambda: "camera" in devices.notices and devices.newest is None)
+        wait_until(lambda: "camera" in devices.notices and devices.newest_frame is None)
         camera.plugged.set()
-        assert wait_until(lambda: devices.newest).rgb().shape == (360, 480, 3)
+        assert wait_until(lambda: devices.newest_frame).rgb().shape == (360, 480, 3)
         assert not devices.notices and not devices.failure
 
 

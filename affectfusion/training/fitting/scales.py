@@ -106,7 +106,7 @@ def fit_scale(
 
 
 def with_default_scales(model: Model) -> Model:
-    """Add the default model's valence and arousal to a model that has neither of its own.
+    """Add the shipped model's valence and arousal to a model that has neither of its own.
 
     A branch's heads are taken only if the model has all of that branch's feature extractors.
     """

@@ -22,7 +22,7 @@ from affectfusion.estimators.export import export_graph
 from affectfusion.estimators.logistic import OffsetLogistic
 from affectfusion.model.stacker import Stacker, experts_present, to_log_ratios
 
-# The inverse strength of regularisation of the "forest" and "svm" kinds' classifier.
+# The inverse strength of regularisation of the "svm" kind. A forest has none.
 _CLASSIFIER_C = 1.0
 # The inverse strength of the L2 penalty on the correction to the weighted product. The penalty is
 # strong, so that with little data the result stays near that product.
@@ -64,7 +64,8 @@ def fit_stacker(
     weights : (examples,) array
         Sample weights; by default, 1.
     offered : (examples, classes) bool array
-        The classes among which each example competes, as from `offered_classes`; by default, all.
+        The classes that each example's corpus has, as from `offered_classes`; by default, all.
+        The others are left out of that example's softmax.
         Only "weighted_product" and "logistic" use it.
     seed
         Seeds the dropping of experts, and the classifier.
