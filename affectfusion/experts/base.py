@@ -30,7 +30,8 @@ class TrainingSet:
     weights : (examples,) array
         Sample weights, with a mean of 1.
     offered : (examples, labels) bool array
-        The classes among which each example competes: as a rule, those that its corpus has.
+        Which classes each example's softmax covers in training: usually those that its corpus has.
+        An example is then no evidence against a class that its corpus lacks.
     metadata
         For each example, the other columns of its row in the corpus's table.
     labels
@@ -95,7 +96,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Expert(ABC):
-    """A method of reading emotion from a segment. Its fields are its keys in a config.
+    """A method of classifying a segment's emotion. Its dataclass fields are its config keys.
 
     A subclass must give `modality` (or `branch`), `needs`, `extract` and `estimator`. If its method
     is not a classifier of rows, it overrides `fit` and `predict` in place of `estimator`. An
@@ -104,18 +105,19 @@ class Expert(ABC):
 
     # The name of its branch: "face", "voice", or another plain name, which makes a new branch.
     modality: ClassVar[str]
-    # Its branch. A subclass gives either this or `modality`, and the other one follows.
+    # Its branch. A subclass sets either this or `modality`, and the other is derived from it.
     branch: ClassVar[Branch]
     # Names from `FACE_EXTRACTORS`, or "speech"; by default, those that its branch needs. Without
     # all of them, the expert abstains.
     needs: ClassVar[tuple[str, ...]]
-    # The model's network that `extract` is handed: "face", "voice" or none.
+    # Which of the model's networks is passed to `extract`: "face", "voice", or None.
     network: ClassVar[str | None] = None
     # Whether it gets a second head, on features from which a person's neutral mean is subtracted.
     personal: ClassVar[bool] = False
-    # Whether its features are themselves pictures of the face, which are never cached.
+    # Whether its features are pictures of the face, which training then never caches on disk.
     pictorial: ClassVar[bool] = False
-    # The fields that `extract` reads. They may refine a feature, but not change what it means.
+    # The fields that `extract` uses. They may change how a feature is measured, as the range of a
+    # pitch search does, but not which quantity it is.
     extract_settings: ClassVar[tuple[str, ...]] = ()
     # Raise it when the features' meaning changes: stored heads and profiles then no longer fit.
     version: ClassVar[int] = 1
@@ -146,7 +148,7 @@ class Expert(ABC):
         Parameters
         ----------
         segment
-            It has all that `needs` names, and no frames in which the face is covered.
+            It has all that `needs` names, and no frames in which the face is occluded or too small.
         network
             The network that the class's `network` names, if any.
 
@@ -186,7 +188,7 @@ class Expert(ABC):
         features : (steps, features) array
             What `extract` returned.
         metadata
-            What the user says about the recording, such as its `group`.
+            The user's metadata for the recording, such as its `group`.
 
         Returns
         -------
@@ -196,7 +198,7 @@ class Expert(ABC):
         return geometric_mean(head.graphs["classifier"](self.rows(features)))
 
     def features(self, segment: Segment, networks: Mapping[str, Network]) -> Array | None:
-        """Run `extract` without the covered frames, or abstain if any of `needs` is missing."""
+        """Run `extract` on the unoccluded frames, or return None if any of `needs` is missing."""
         segment = segment.uncovered()
         if not all(segment.has(need) for need in self.needs):
             return None
@@ -207,8 +209,8 @@ class Expert(ABC):
 def branches_of(experts: Collection[Expert]) -> tuple[Branch, ...]:
     """List the built-in branches, and then those that these experts add.
 
-    An added branch needs all that its experts need. Where one expert declares a `Branch` and
-    another only names it, the declaration holds.
+    An added branch's `needs` are the union of its experts'. If one expert declares a `Branch` and
+    another only gives its name as `modality`, the declared one is used.
     """
     branches = []
     for name in {expert.modality for expert in experts}:

@@ -12,7 +12,7 @@ from affectfusion.voice.formants import wideband
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import log_mel_db, mfcc, normalise_level
 
-# Energies further than this below the segment's peak are raised to that floor, so that the room's
+# Energies further than this below the segment's peak are raised to that floor, so that background
 # noise between the words counts for little.
 _DYNAMIC_RANGE_DB = 55
 # The number of neighbouring mel bands that are averaged into one filter-bank energy.
@@ -26,7 +26,7 @@ class Prosody(StandardExpert):
     Attributes
     ----------
     level
-        Whether the head also reads the absolute loudness, which is the first feature. That helps
+        Whether the head also uses the absolute loudness, which is the first feature. That helps
         only if all recordings have the same microphone and gain.
     pitch_ceiling_hz
         The highest pitch that is searched for.

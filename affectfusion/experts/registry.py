@@ -94,7 +94,8 @@ def _snake_case(class_name: str) -> str:
 
 
 def _import_file(path: Path) -> ModuleType:
-    # The prefix keeps a file called `test.py` from standing in for a library.
+    """Run a file as a module. This also adds its folder to `sys.path` for good."""
+    # The prefix keeps a file such as `test.py` from shadowing a library of that name.
     name = "own_expert_" + re.sub(r"\W", "_", path.stem)
     spec = spec_from_file_location(name, path.absolute())
     if not (path.is_file() and spec and spec.loader):

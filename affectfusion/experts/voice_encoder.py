@@ -20,11 +20,11 @@ class VoiceEncoder(StandardExpert):
     Attributes
     ----------
     layers
-        Which of the network's output layers the head reads: all, the last so many, or a list of
-        positions counted from 1.
+        Which of the network's output layers the head uses: None for all, a number n for the last
+        n, or a list of positions counted from 1.
     deviation
-        Whether the head reads the standard deviations too. They say more about the room than the
-        means do.
+        Whether the head uses the standard deviations too. They depend more on the recording
+        conditions than the means do.
     depth
         The number of layers that the network gives. `for_network` sets it.
     """

@@ -19,9 +19,10 @@ from affectfusion.segments.segment import Segment
 
 # The joints are sampled at this interval, in seconds.
 _STEP_S = 0.2
-# A frame has three values for each of nine joints.
+# The feature series "body" has three values for each of nine joints in a frame.
 _JOINT_VALUES = 9 * 3
-# The features begin with these values' mean, deviation and speed. The face's follow.
+# The number of gesture features: each joint value's mean, deviation and speed. The face's landmark
+# distances come after them.
 _GESTURE_WIDTH = 3 * _JOINT_VALUES
 
 

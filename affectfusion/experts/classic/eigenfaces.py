@@ -46,7 +46,7 @@ class Eigenfaces(Expert):
         Parameters
         ----------
         faces : (n, pixels) array
-            Thumbnails, less the mean neutral face.
+            Thumbnails minus the mean neutral face, or minus the mean face if none is neutral.
         classes : (n,) array
             Each one's class, which only `Fisherfaces` uses.
         seed
@@ -72,8 +72,10 @@ class Eigenfaces(Expert):
     def predict(self, head: Head, features: Array, metadata: Mapping[str, str]) -> Array:
         arrays = head.arrays
         distances = cdist(_project(features, arrays["origin"], arrays["axes"]), arrays["gallery"])
-        classes = range(arrays["classes"].max() + 1)
-        nearest_by_class = [distances[:, arrays["classes"] == k].min(axis=1) for k in classes]
+        gallery_classes = arrays["classes"]
+        nearest_by_class = [
+            distances[:, gallery_classes == k].min(axis=1) for k in range(gallery_classes.max() + 1)
+        ]
         return geometric_mean(softmax(-np.column_stack(nearest_by_class)))
 
 

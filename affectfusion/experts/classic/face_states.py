@@ -19,7 +19,7 @@ from affectfusion.segments.segment import Segment
 
 
 def _non_default_states() -> list[tuple[str, str]]:
-    """List every (part, state) that has a rule. A part's default state follows from the rest."""
+    """List every (part, state) but the defaults, whose shares are implied by the others'."""
     pairs = []
     for part, (rules, _default) in FACE_STATES.items():
         pairs += [(part, state) for state, _units, _threshold in rules]
@@ -27,7 +27,7 @@ def _non_default_states() -> list[tuple[str, str]]:
 
 
 # There is one feature for each of these, in this order.
-_EVERY_STATE = _non_default_states()
+_NON_DEFAULT_STATES = _non_default_states()
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class FaceStates(Expert):
         names = [f"{unit}_r" for unit in ACTION_UNITS]
         frames = au_intensities(landmark_offsets(segment.tracks["mesh"].values))
         states = [face_states(dict(zip(names, units, strict=True))) for units in frames]
-        flags = [[frame[part] == state for part, state in _EVERY_STATE] for frame in states]
+        flags = [[frame[part] == state for part, state in _NON_DEFAULT_STATES] for frame in states]
         return np.mean(flags, axis=0, keepdims=True)
 
     def estimator(self, seed: int) -> Any:

@@ -55,6 +55,7 @@ class GroupSvm(Expert):
         return head.graphs.get(self._graph_name(metadata), head.graphs["pooled"])(features)[0]
 
     def _graph_name(self, metadata: Mapping[str, str]) -> str:
+        """Name a clip's SVM in the head: "group NAME", or "pooled" if it has no group."""
         # When scoring, `--group` gives the value, whatever the corpus called the column.
         group = metadata.get(self.column, metadata.get("group", "")).strip().lower()
         return f"group {group}" if group else "pooled"

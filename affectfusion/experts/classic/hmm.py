@@ -50,14 +50,14 @@ class Hmm(Expert):
     def check_trainable(self) -> None:
         require_extra("hmmlearn", extra="hmm", purpose="training the hmm expert")
 
-    def fit_hmm(self, sequences: Sequence[Array], symbols: int, seed: int) -> HmmParameters:
+    def fit_hmm(self, sequences: Sequence[Array], symbol_count: int, seed: int) -> HmmParameters:
         """Fit one emotion's HMM.
 
         Parameters
         ----------
         sequences
             For each of that emotion's segments, its symbols as an integer array of shape (steps,).
-        symbols
+        symbol_count
             The size of the codebook.
         seed
             Seeds the initial parameters.
@@ -74,7 +74,7 @@ class Hmm(Expert):
             startprob_prior=2.0,
             transmat_prior=2.0,
             emissionprob_prior=1.5,
-            n_features=symbols,
+            n_features=symbol_count,
             n_iter=20,
             random_state=seed,
         )
@@ -84,13 +84,15 @@ class Hmm(Expert):
     def fit(self, examples: TrainingSet) -> Head:
         frames, _ = examples.steps()
         scale = frames.std(axis=0) + 1e-6
-        symbols = min(self.symbols, len(frames) // 2)
-        codebook = KMeans(symbols, random_state=examples.seed).fit(frames / scale).cluster_centers_
+        symbol_count = min(self.symbols, len(frames) // 2)
+        kmeans = KMeans(symbol_count, random_state=examples.seed).fit(frames / scale)
+        codebook = kmeans.cluster_centers_
         sequences = [_quantise(features / scale, codebook) for features in examples.features]
         models = []
         for class_index in range(len(examples.labels)):
             members = np.flatnonzero(examples.classes == class_index)
-            models.append(self.fit_hmm([sequences[i] for i in members], symbols, examples.seed))
+            class_sequences = [sequences[i] for i in members]
+            models.append(self.fit_hmm(class_sequences, symbol_count, examples.seed))
         initial, transitions, emissions = map(np.array, zip(*models, strict=True))
         arrays = {
             "scale": scale,

@@ -33,21 +33,21 @@ class HmmEvolution(Hmm):
     def check_trainable(self) -> None:
         """Accept always, because unlike Baum-Welch this needs no optional package."""
 
-    def fit_hmm(self, sequences: Sequence[Array], symbols: int, seed: int) -> HmmParameters:
-        states = self.states
-        log_counts = np.log(np.bincount(np.concatenate(sequences), minlength=symbols) + 0.5)
+    def fit_hmm(self, sequences: Sequence[Array], symbol_count: int, seed: int) -> HmmParameters:
+        state_count = self.states
+        log_counts = np.log(np.bincount(np.concatenate(sequences), minlength=symbol_count) + 0.5)
 
         def decode(genes: Array) -> HmmParameters:
             """Turn genes of shape (genes,) or (genes, candidates) into a stack of HMMs."""
-            logits = genes.T.reshape(-1, states, 1 + states + symbols)
+            logits = genes.T.reshape(-1, state_count, 1 + state_count + symbol_count)
             # With all genes zero, a model tends to stay in its state, and emits each symbol as
             # often as it occurs in the sequences.
             initial = softmax(logits[:, :, 0])
-            transitions = softmax(logits[:, :, 1 : 1 + states] + 2 * np.eye(states))
-            emissions = softmax(logits[:, :, 1 + states :] + log_counts)
+            transitions = softmax(logits[:, :, 1 : 1 + state_count] + 2 * np.eye(state_count))
+            emissions = softmax(logits[:, :, 1 + state_count :] + log_counts)
             return initial, transitions, emissions
 
-        gene_count = states * (1 + states + symbols)
+        gene_count = state_count * (1 + state_count + symbol_count)
         population = np.random.default_rng(seed).normal(0, 1, (_POPULATION, gene_count))
         best = differential_evolution(
             lambda genes: -log_likelihood(decode(genes), sequences),

@@ -109,7 +109,7 @@ def bayes_filter(likelihoods: Array, persistence: float) -> Array:
     likelihoods : (steps, classes) array
         Each class's likelihood at each step.
     persistence
-        The probability that the class carries over a step. Otherwise it is drawn uniformly anew.
+        The probability that the class persists for a step. Otherwise it is uniformly random.
 
     Returns
     -------

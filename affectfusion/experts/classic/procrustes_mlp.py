@@ -91,21 +91,21 @@ def _with_bias(values: Array) -> Array:
 
 
 def _forward(inputs: Array, first: Array, second: Array) -> tuple[Array, Array]:
-    """Return the hidden activations and the class probabilities, for the two layers' weights."""
+    """Return hidden activations and class probabilities. `first` and `second` are the weights."""
     hidden = _with_bias(expit(inputs @ first))
     return hidden, softmax(hidden @ second)
 
 
-def _train(inputs: Array, classes: Array, hidden: int, seed: int) -> tuple[Array, Array]:
+def _train(inputs: Array, classes: Array, hidden_units: int, seed: int) -> tuple[Array, Array]:
     """Return the two layers' weights that minimise cross-entropy with an L2 penalty."""
     inputs = _with_bias(inputs)
     targets = np.eye(classes.max() + 1)[classes]
-    first_size = inputs.shape[1] * hidden
-    second_size = (hidden + 1) * targets.shape[1]
+    first_size = inputs.shape[1] * hidden_units
+    second_size = (hidden_units + 1) * targets.shape[1]
 
     def unflatten(weights: Array) -> tuple[Array, Array]:
         first, second = weights[:first_size], weights[first_size:]
-        return first.reshape(-1, hidden), second.reshape(hidden + 1, -1)
+        return first.reshape(-1, hidden_units), second.reshape(hidden_units + 1, -1)
 
     def loss_and_gradient(weights: Array) -> tuple[float, Array]:
         first, second = unflatten(weights)
