@@ -28,17 +28,18 @@ class AdaptationSettings(Sections):
 class AdaptedModel:
     """A model adapted to one person, in three steps.
 
-    1. Speaker normalisation: an expert's second head reads the features less the person's neutral
-       baseline, in `Model.confidences`.
+    1. Speaker normalisation: an expert's second head classifies the features minus the person's
+       neutral baseline, in `Model.confidences`.
     2. `ExemplarRegression` favours the labels of the person's most similar exemplars.
-    3. `NearestNeighbourCorrections` carries single corrections over to similar segments.
+    3. `NearestNeighbourCorrections` applies each correction to the segments that resemble it.
 
     Parameters
     ----------
     model
         The trained model, which is not changed.
     profile
-        The person's samples. Exemplars of too few labels for step 2 are used in step 3.
+        The person's samples. If the exemplars have too few distinct labels for step 2, those that
+        are not neutral are used as corrections in step 3.
     settings
         The settings of steps 2 and 3.
     """
@@ -90,7 +91,7 @@ class AdaptedModel:
         return self.model.labels[fused.argmax()] != sample.label
 
     def _predict_from_means(self, vectors: Vectors) -> Array:
-        """Return the uncorrected probabilities of a sample, as if its means were a single frame."""
+        """Return a sample's probabilities after steps 1 and 2, taking its means as one frame."""
         features = {name: mean[None] for name, mean in vectors.items()}
         _, probabilities = self._predict_uncorrected(features, {})
         return probabilities

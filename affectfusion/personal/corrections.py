@@ -1,4 +1,4 @@
-"""Nearest-neighbour adaptation: carrying a user's single corrections over to similar segments."""
+"""Nearest-neighbour adaptation: applying a user's single corrections to similar segments."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class CorrectionSettings(StageSettings):
 
 
 class _CorrectedExample(NamedTuple):
-    """A corrected segment: its right label, its features, and what the model made of them."""
+    """A corrected segment: its right label, its features, and its uncorrected probabilities."""
 
     label_index: int
     vectors: Vectors
@@ -67,7 +67,7 @@ class NearestNeighbourCorrections:
     predict
         Gives the uncorrected (1 + branches, labels) probabilities for a sample's vectors.
     settings
-        How far a correction reaches, and how strong it is.
+        The kernel's width (the *reach*) in each branch, and the strength of a correction.
     """
 
     def __init__(
@@ -119,12 +119,12 @@ class NearestNeighbourCorrections:
         """Compute one correction's (1 + branches,) shift of its label's log probability."""
         settings = self._settings
         branch_distances = self._branch_distances(vectors, correction.vectors)
-        shared = np.isfinite(branch_distances)
-        several_branches = shared.sum() > 1
+        in_both = np.isfinite(branch_distances)
+        several_branches = in_both.sum() > 1
         fused_distance = np.nan
         if several_branches:
             # Being near in several branches is less likely to be chance, so the reach is wider.
-            fused_distance = branch_distances[shared].mean() / settings.joint_reach_factor
+            fused_distance = branch_distances[in_both].mean() / settings.joint_reach_factor
         proximity = np.exp(-np.array([fused_distance, *branch_distances]))
 
         bhattacharyya = np.sqrt(probabilities * correction.probabilities).sum(axis=1)
@@ -137,12 +137,12 @@ class NearestNeighbourCorrections:
 
         shift = np.nan_to_num(proximity * similarity * full_shift)
         if not several_branches:
-            # The fused result takes the shift of the only shared branch, as the others' are zero.
+            # At most one branch has a shift, and the fused probabilities get the same shift.
             shift[0] = shift[1:].sum()
         return shift
 
     def _branch_distances(self, vectors: Vectors, corrected_vectors: Vectors) -> Array:
-        """Compute (distance / reach) ** 2 in each branch, or NaN where they share no expert."""
+        """Compute (distance / reach) ** 2 per branch. It is NaN if no expert has both vectors."""
         by_branch: dict[str, list[float]] = {branch.name: [] for branch in self._model.branches}
         for name, vector in vectors.items():
             if name in corrected_vectors:

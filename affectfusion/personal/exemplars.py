@@ -37,7 +37,7 @@ class ExemplarRegression:
     """A kernel ridge regression for each expert, from mean features to the exemplars' labels.
 
     The kernel is exp(-distance / width), so a segment far from every exemplar gets no shift. The
-    width is the mean distance between the exemplars, which shows how much this person varies.
+    width is the mean distance between the exemplars, so it scales with this person's variation.
 
     Parameters
     ----------

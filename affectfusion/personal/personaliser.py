@@ -36,11 +36,11 @@ class ProfileSettings(AdaptationSettings):
 
 
 class Personaliser:
-    """Classifies one source's candidates: the profile's owner's with it, and the others without.
+    """Classifies one source's candidates, and applies the profile only to its owner's.
 
-    A profile holds nothing by which to recognise its owner. So unless the user names a face, the
-    owner is the first prominent face, for the rest of the recording. Until a face is seen, it is
-    the first voice.
+    A profile stores nothing by which to recognise its owner. So unless the user gives a face
+    number, the owner is the first person to be the largest face in view, for the rest of the
+    recording. Until a face is seen, the owner is the first person who is heard.
 
     Parameters
     ----------
@@ -83,7 +83,7 @@ class Personaliser:
         return self._adapted.profile if self._adapted else None
 
     def profile_of(self, candidate: Candidate) -> Profile | None:
-        """Return the profile if this is its owner's candidate, and otherwise None."""
+        """Return the profile if `owns` accepts the candidate, which may choose the `owner`."""
         return self.profile if self.profile and self.owns(candidate) else None
 
     def owns(self, candidate: Candidate) -> bool:
@@ -98,14 +98,15 @@ class Personaliser:
     def _update_owner(self, candidate: Candidate) -> None:
         """Make the candidate's person the owner, if they are the first to qualify."""
         owner, identities = self.owner, self.identities
-        # An owner who has only just come into view may yet turn out to be someone else, which
-        # leaves them without a face, or to be a static face such as a poster.
+        # The owner can still be replaced while they have no appearance embedding (they were only
+        # heard, or their face was re-identified as someone else's), or are a static face such as a
+        # poster.
         is_settled = (
             owner and owner.has_appearance and not (identities and identities.is_static_face(owner))
         )
         is_main_face = candidate.is_prominent and not candidate.is_static_face
-        has_faces = candidate.segment.has("box") or candidate.others_in_view
-        is_lone_voice = candidate.person and not has_faces
+        any_face_in_view = candidate.segment.has("box") or candidate.others_in_view
+        is_lone_voice = candidate.person and not any_face_in_view
         if (is_main_face and not is_settled) or (is_lone_voice and not owner):
             self.owner = candidate.person
 

@@ -40,7 +40,7 @@ _MAX_FILE_BYTES = 1_000_000_000
 _FACE_VECTOR = "action units"
 # The stored name of the vector of `_VOICE_MEASURES`.
 _VOICE_VECTOR = "usual voice"
-# The prosodic measures that a reason compares with the person's neutral speech.
+# The prosodic measures that the "reason" column compares with the person's neutral speech.
 _VOICE_MEASURES = ("pitch_hz", "intensity_db", "speech_rate_hz")
 
 
@@ -51,11 +51,12 @@ class Sample:
     Attributes
     ----------
     label
-        The emotion that the user says it shows.
+        The emotion that the user gave it.
     vectors
-        Each expert's (features,) mean features. They are named as in `Model.extractors`, so they
-        serve any model with the same extractor. Two more vectors hold the face's landmark offsets
-        and the voice's prosody, for the descriptions.
+        Each expert's (features,) mean features. The keys are the values of
+        `Model.extractors` ("expert#hash"), so any model whose expert has the same version and
+        network can use them. Two more vectors have the face's landmark offsets and the voice's
+        prosody, for the descriptions.
     correction
         Whether it only corrects one misclassification. If so, it is no exemplar of how the person
         usually is, and does not count towards the neutral baseline.
@@ -78,7 +79,7 @@ class Sample:
         segment
             The person's face and speech. A missing or occluded part gives no vectors.
         label, correction
-            The attributes of these names.
+            As in the class's attributes.
 
         Returns
         -------
@@ -125,7 +126,7 @@ def mean_features(model: Model, features: Mapping[str, Array | None]) -> dict[st
     -------
     dict
         A (features,) array for each expert that did not abstain and can be personalised, which is
-        one that has a `spread`.
+        one whose within-person standard deviations (`spread`) were stored in training.
     """
     return {
         expert: values.mean(axis=0)
@@ -226,7 +227,7 @@ class Profile:
         return profile
 
     def outdated_experts(self, model: Model) -> list[str]:
-        """List the model's experts for which the profile has only another extractor's vectors."""
+        """List the experts whose vectors are all from another `Expert.version` or network."""
         # An extractor's name has the form "expert#hash".
         stored_experts = {extractor.rpartition("#")[0] for extractor in self._extractors}
         return [
@@ -252,7 +253,7 @@ class Profile:
         return replace(self, samples=samples)
 
     def to_bytes(self) -> bytes:
-        """Serialise the profile. Its file has these bytes, and a seal."""
+        """Serialise the profile. `save` writes these bytes, and then a checksum (`core.seals`)."""
         header = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
@@ -335,7 +336,7 @@ class Profile:
             ]
             profile = cls(samples, header["history"], source=checksum)
             if header["version"] == 1:
-                # Version 1 named the vectors after the experts, and the model in its header.
+                # Version 1 keyed the vectors by expert, and recorded the model in its header.
                 return profile._rename_vectors(
                     {
                         name: migrate_vector_name(name, header["model"])
