@@ -1,7 +1,7 @@
 """Mental-state cues, such as "agreeing", from a decision tree on action units and head gestures.
 
-The tree asks about each state in order of priority, and the first yes is the cue: it is a decision
-list. `cues.json` is the default tree, and `affectfusion train-cues` learns one in the same format.
+The tree is a decision list: each state's rules are tested in order of priority, and the first state
+that matches is the cue. `cues.json` is the default, and `affectfusion train-cues` learns another.
 """
 
 import json

@@ -89,17 +89,17 @@ class Describer:
         Parameters
         ----------
         prediction
-            The segment's row. If it is final and no alternative, its face and events are kept for
-            the person's next segment.
+            The segment's row. If it is final, and online identity assignment chose its candidate,
+            its face movements and events are kept for the person's next segment.
         evidence
             What the row was made from.
 
         Returns
         -------
         Prediction
-            A copy. If the face can be read, it has events, and its details have the mean action
-            units, head pose and gaze, the face's states and the "cue". If it has a label, they have
-            the "compound" and the "reason".
+            A copy. If the face can be measured, it gets `events`, and its `details` get the mean
+            action units, head pose and gaze, the face's states and the "cue". If the row has a
+            label, `details` also get the "compound" and the "reason".
         """
         candidate = evidence.candidate
         segment = candidate.segment
@@ -128,8 +128,8 @@ class Describer:
         segment_row
             The row of its segment, from `describe`.
         first
-            Whether it is the segment's first frame. That one also gets the events that the previous
-            segment handed over, which may have ended before it.
+            Whether it is the segment's first frame. That one also gets the segment's events that
+            ended before it, which the previous segment had deferred.
 
         Returns
         -------
@@ -171,8 +171,8 @@ class Describer:
         Returns
         -------
         Prediction
-            A copy with the step's face measures, and the events that begin in it. If it shows a
-            face, it also has the segment's cue, compound and reason.
+            A copy with the step's face measures, and the events that begin in it. If it has a
+            face, it also gets the segment's cue, compound and reason.
         """
         details = dict(prediction.details)
         if step.has("box"):
@@ -242,7 +242,7 @@ def _face_details(face: FaceMovements, events: Sequence[Gesture]) -> dict[str, A
 
 
 def _hidden_side(face: FaceMovements) -> str:
-    """Name the side of the face that is hidden in most frames, or return "" if neither is."""
+    """Name the face's side that is not visible in most frames, or return "" if neither is."""
     left_visible_share, right_visible_share = face.sides.mean(axis=0)
     if left_visible_share < 0.5:
         return "left"
@@ -256,11 +256,12 @@ def _should_report(
 ) -> bool:
     """Tell whether an event belongs in this segment's row, and not the previous or the next.
 
-    A head gesture that ends near the segment's end may go on, so it is handed over to the next.
+    A nod or shake that ends near the segment's end may continue, so it is deferred to the next
+    segment. `reported` has the previous segment's events, which are not reported again.
     """
     handover_s = settings.event_handover_s
     is_recent = event.end > candidate.start_s - handover_s
-    may_go_on = (
+    may_continue = (
         event.kind in ("nod", "shake")
         and not candidate.is_last
         and event.end > candidate.end_s - handover_s
@@ -269,7 +270,7 @@ def _should_report(
         earlier.kind == event.kind and _overlaps(event, earlier.start, earlier.end)
         for earlier in reported
     )
-    return is_recent and not may_go_on and not is_duplicate
+    return is_recent and not may_continue and not is_duplicate
 
 
 def _overlaps(event: Gesture, start_s: float, end_s: float) -> bool:

@@ -61,7 +61,7 @@ class FaceMovements:
 
         Returns
         -------
-        Movements or None
+        FaceMovements or None
             None if the segment has no face, or too few such frames.
         """
         segment = segment.uncovered(one_side=True)

@@ -1,4 +1,7 @@
-"""Explanations of a label in plain words: the experts behind it, action units and prosody."""
+"""The "reason" column: a label explained by the experts behind it, action units and prosody.
+
+An expert's *pull* is how far the label's log odds fall when that expert is left out of the fusion.
+"""
 
 import math
 import re
@@ -16,7 +19,7 @@ from affectfusion.model.model import Model
 # The action units that a reason may name for each label: those that separate it from neutral with
 # an AUC of at least 0.75 (docs/figures.md). Parted lips are left out: speech alone parts them.
 _DISCRIMINATIVE_UNITS = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
-# The same, with the units that reach that AUC only against the person's neutral baseline.
+# These add the units that reach that AUC only when measured from the person's neutral baseline.
 _DISCRIMINATIVE_UNITS_CALIBRATED = {
     **_DISCRIMINATIVE_UNITS,
     "anger": {"AU04", "AU23"},
@@ -143,7 +146,7 @@ def _describe_experts(
 def _expert_pulls(model: Model, label_index: int, confidences: Array) -> Array:
     """Measure how far a label's log odds fall without each expert: a leave-one-out ablation."""
     expert_count = len(confidences)
-    # Row i leaves out expert i, and one more row leaves out nobody.
+    # Row i leaves out expert i, and the last row leaves out none.
     left_out = np.eye(expert_count + 1, expert_count, dtype=bool)[:, :, None]
     probabilities = model.stacker(np.where(left_out, np.nan, confidences))[:, label_index]
     # With its only expert left out, the stacker gives NaN, which is taken as chance.
@@ -155,7 +158,7 @@ def _expert_pulls(model: Model, label_index: int, confidences: Array) -> Array:
 def _describe_prosody(
     prosody: Mapping[str, float], neutral: Mapping[str, float], settings: ReasonSettings
 ) -> list[str]:
-    """Write a phrase each on pitch, loudness and speech rate, against the neutral where known."""
+    """Write a phrase each on pitch, loudness and speech rate, relative to `neutral` if set."""
     phrases = []
     pitch_hz = prosody["pitch_hz"]
     if math.isfinite(pitch_hz):
