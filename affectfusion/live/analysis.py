@@ -28,12 +28,12 @@ class AnalysisThread(threading.Thread):
     Attributes
     ----------
     view
-        What to display, updated after each event.
+        What to display, updated after each frame or chunk of audio.
     stream
         The scoring state. Other threads must hold `lock` while they use it.
     done
-        Set when the thread ends. Wait on this, because Ctrl-C can make `join` take a running thread
-        for ended.
+        Set when the thread ends. Wait on this and not on `join`, which after a Ctrl-C can return
+        while the thread still runs.
     """
 
     def __init__(self, task: Task, feed: Feed, sink: Callable[[Prediction], None]) -> None:

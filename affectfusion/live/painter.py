@@ -74,7 +74,7 @@ class Painter:
         self._mirrored = mirrored
         self._background = np.full((HEIGHT, WIDTH, 3), rgb(PANEL), np.uint8)
         Canvas(self._background).text("●", _MARGIN, 14, 20, _RECORDING_COLOUR)
-        # Two caches, each with the key that it was made for.
+        # The panels are cached by the scene's time, and the scaled picture by its original.
         self._panels = self._background
         self._panels_time_s: float | None = None
         self._scaled_picture = Image.Image()
@@ -104,7 +104,7 @@ class Painter:
         if picture is not None:
             self._draw_camera(canvas, picture, scene.mesh)
         if scene.person is None:
-            canvas.picture[y : y + height, x : x + width] //= 3  # Dim it behind the invitation.
+            canvas.picture[y : y + height, x : x + width] //= 3  # Dim it behind the idle text.
             centre_x = x + width / 2
             _fit_text(canvas, text["idle"], centre_x, y + 225, size=34, width=width - 40, align=0.5)
         for index, device in enumerate(missing_devices):
@@ -145,7 +145,7 @@ class Painter:
         self._draw_bars(canvas, scene)
         self._draw_notes(canvas, scene)
         self._draw_timeline(canvas, scene)
-        self._draw_plane(canvas, scene)
+        self._draw_valence_arousal(canvas, scene)
         return canvas.picture
 
     def _draw_label(self, canvas: Canvas, scene: Scene) -> None:
@@ -170,10 +170,10 @@ class Painter:
             _fit_text(canvas, self._wording.heading(name), x, 186, size=16, width=width)
             canvas.bars(probabilities, self._palette, x, _BARS_Y, width, row_height)
 
-        pitch = _BRANCHES_WIDTH // len(self._branches)
+        column_step = _BRANCHES_WIDTH // len(self._branches)
         for index, branch in enumerate(self._branches):
-            x = _SIDEBAR_X + 112 + index * pitch
-            draw_column(branch.name, scene.branches.get(branch.name, {}), x, width=pitch - 10)
+            x = _SIDEBAR_X + 112 + index * column_step
+            draw_column(branch.name, scene.branches.get(branch.name, {}), x, width=column_step - 10)
         draw_column(FUSED, scene.fused, _SIDEBAR_X + 286, width=114)
 
     def _draw_notes(self, canvas: Canvas, scene: Scene) -> None:
@@ -210,7 +210,7 @@ class Painter:
             ImageDraw.Draw(chart).polygon(area.ravel().tolist(), colour)
         canvas.picture[y : y + height, x : x + width] = chart
 
-    def _draw_plane(self, canvas: Canvas, scene: Scene) -> None:
+    def _draw_valence_arousal(self, canvas: Canvas, scene: Scene) -> None:
         """Draw the fading trail of valence, to the right, and arousal, upwards."""
         if not scene.trail:
             return

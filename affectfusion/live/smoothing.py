@@ -14,8 +14,8 @@ class Smoother:
     probabilities
         The smoothed values, for the labels of the last update.
     label
-        The label to show, or None if the last update was empty. It changes only when another leads
-        it by `min_label_lead`, and it has been shown for `min_label_hold_s`.
+        The label to show, or None if the last update was empty. Another label replaces it only if
+        that leads by `min_label_lead`, and this one has been shown for `min_label_hold_s`.
     """
 
     def __init__(self, settings: LiveLabelSettings) -> None:

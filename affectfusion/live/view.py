@@ -46,7 +46,7 @@ class Scene:
     notes
         The compound emotion, cue, face states and latest event, by name, where there are any.
     reason
-        The explanation of the label, as a sentence.
+        The explanation of the latest prediction's label, in one to three sentences.
     trail
         The last few seconds' (valence, arousal), each from -1 to 1, the newest last.
     mesh : (478, 3) array or None
@@ -79,7 +79,7 @@ class LiveView:
     Attributes
     ----------
     scene
-        What to display. One thread calls `update`, which replaces this whole, so any may read it.
+        What to display. `update` replaces it and never mutates it, so any thread may read it.
     """
 
     def __init__(
@@ -99,7 +99,7 @@ class LiveView:
         Parameters
         ----------
         predictions
-            Those that the event gave, if any. Final ones are ignored.
+            The predictions that this frame or chunk gave, if any. Final ones are ignored.
         meshes : (478, 3) arrays
             The landmarks of each person whose face is in view, by their name.
         """
@@ -118,6 +118,7 @@ class LiveView:
         self._has_face = False
         self._fused = Smoother(self._settings)
         self._branches: dict[str, Smoother] = defaultdict(lambda: Smoother(self._settings))
+        # Only its moving average is used, so its `probabilities` are ratings here.
         self._ratings = Smoother(self._settings)
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL_LENGTH)
         self._history: list[tuple[float, Probabilities]] = []
@@ -193,7 +194,7 @@ class LiveView:
             self._trail.append((valence, arousal))
 
     def _label_to_show(self) -> str | None:
-        """Return the smoothed label if it is probable enough, which is less while one is shown."""
+        """Return the smoothed label, or None below a threshold that is lower if one is shown."""
         threshold = self._settings.min_shown_probability
         if self.scene.label and self.scene.person == self._person:
             threshold -= self._settings.shown_hysteresis
@@ -202,7 +203,7 @@ class LiveView:
 
 
 def _notes(subject: Prediction, now_s: float) -> dict[str, str]:
-    """Return the descriptions that a prediction has, and its last recent event but for blinks."""
+    """Return a row's compound, cue and face states, and its last recent non-blink event."""
     notes = {name: subject.details.get(name) for name in ("compound", "cue", *FACE_STATES)}
     for event in subject.events:
         if event.kind != "blink" and event.end > now_s - _EVENT_SHOWN_S:

@@ -39,7 +39,7 @@ class Wording:
         return self.words.get(english, english.replace("_", " "))
 
     def heading(self, name: str) -> str:
-        """Return the heading of the fused bars, or a branch's. An added branch is in `words`."""
+        """Return a column's heading: from `text`, or from `words` for a user-defined branch."""
         if name in (FUSED, *(branch.name for branch in BUILT_IN_BRANCHES)):
             return self.text[name]
         return self.word(name).capitalize()
