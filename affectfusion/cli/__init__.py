@@ -17,7 +17,7 @@ def main() -> None:
     Ctrl-C, unless that is how the command is meant to end.
     """
     with quiet_interrupts():
-        # Files run side by side, one to a core, so BLAS threads would only compete with each other.
+        # Files are scored in parallel, one to a core, so BLAS threads would only contend.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # A parent program may leave a pipe non-blocking, on which a write fails when it is full.
         if sys.platform != "win32":

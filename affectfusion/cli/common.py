@@ -83,7 +83,7 @@ def say(message: str) -> None:
 
 
 def data_stdout() -> TextIO:
-    """Return standard output, set to write what a file would hold.
+    """Reconfigure standard output to write UTF-8 with unchanged line ends, and return it.
 
     Windows would otherwise use its code page instead of UTF-8, and double CSV's line ends.
     """
@@ -108,7 +108,7 @@ def load_recognizer(
 
 
 def recording_inputs(path: Path, *side_inputs: Path | None) -> list[Path]:
-    """List the input files of a command that takes one recording, and refuse a folder for that."""
+    """List `path` and the side inputs that are set. Raise `UsageError` if `path` is a folder."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name one recording.")
     return [path, *(side_input for side_input in side_inputs if side_input)]
@@ -141,7 +141,7 @@ def refuse_scoring_options(**scoring_options: object) -> None:
 
 
 def join_commas(values: Iterable[str] | None) -> str:
-    """Join the values of a repeated option, each perhaps a list with commas, into one such list."""
+    """Join a repeated option's values with commas: ["a,b", "c"] gives "a,b,c"."""
     return ",".join(values or [])
 
 

@@ -16,7 +16,7 @@ from types import FrameType
 
 # The exit status that shells give to a command that SIGINT ended: 128 plus the signal's number.
 EXIT_INTERRUPTED = 130
-# A hang-up or a scheduler's notice ends a command as Ctrl-C does, with its work saved.
+# SIGHUP, and SIGTERM as from a job scheduler, end a command as Ctrl-C does, with its work saved.
 _STOP_SIGNAL_NAMES = ("SIGINT", "SIGHUP", "SIGTERM")
 
 
@@ -43,7 +43,8 @@ def quiet_interrupts() -> Iterator[None]:
 
 
 def _on_stop_signal(number: int, frame: FrameType | None) -> None:
-    # A second signal is not postponed, so that an import that hangs can still be interrupted.
+    # A profiling hook means that `_interrupt_when` has postponed an earlier signal. This second one
+    # is raised at once, so that an import that hangs can still be interrupted.
     if sys.getprofile():
         sys.setprofile(None)
         raise KeyboardInterrupt

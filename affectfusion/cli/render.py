@@ -28,7 +28,7 @@ def render(
     from affectfusion.views import overlay
 
     inputs = common.recording_inputs(path, results, corrections, audio)
-    # The output is claimed before scoring, so that a refusal comes at once.
+    # The output is checked and locked first, so that an unusable path fails before the scoring.
     video = overlay.render_output(output, overwrite, inputs)
     with video.claim(), common.progress_bar() as progress:
         if results or corrections:

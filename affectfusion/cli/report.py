@@ -32,7 +32,7 @@ def report(
     from affectfusion.views import report as view
 
     inputs = common.recording_inputs(path, results, corrections, audio, profile, cues)
-    # The output is claimed before scoring, so that a refusal comes at once.
+    # The output is checked and locked first, so that an unusable path fails before the scoring.
     with view.report_output(output, overwrite, inputs).claim():
         if embed:
             view.check_embeddable(path)
