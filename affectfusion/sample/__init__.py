@@ -29,7 +29,7 @@ _FPS = 20
 _SWAY_DEGREES = 3
 # How far the jaw drops when the mouth is wide open, in head sizes.
 _MAX_JAW_DROP = 0.18
-# The band of the upper formants, whose level stands for the mouth's opening, in hertz.
+# The band of the upper formants, whose level drives the mouth's opening, in hertz.
 _FORMANT_BAND_HZ = (1200, 3400)
 
 
