@@ -35,11 +35,11 @@ class Edit(BaseModel):
     label
         The row's new label.
     unusable
-        Whether the row is to count for nothing.
+        Whether the row is excluded, so that it has no result.
     start, end
         The row's new times, in seconds.
     person
-        The name of the person whose row it is to be. A name that is in use merges the two people.
+        The person to assign the row to. With `everywhere`, a name in use merges the two people.
     everywhere
         Whether `person` applies to all the rows of this row's person.
     revert
@@ -137,7 +137,8 @@ class EditedRecording:
             raise UsageError("these results have no such row or label. Reload the page.")
         updated = by_target([*self.corrections, *self._changed_corrections(edit, blind)])
         non_empty = [correction for correction in updated.values() if correction.has_edits]
-        # An empty correction is dropped, unless it shields its row from a wider correction.
+        # A correction that changes nothing is dropped, unless one for a longer interval covers its
+        # row. The empty one then takes precedence, and so keeps the row as it was scored.
         covered = by_target(corrections_by_row(self.scored_rows, non_empty).values())
         return [
             correction
@@ -155,16 +156,19 @@ class EditedRecording:
         elif edit.person is not None:
             yield from self._rename(edit.row, self._parse_name(edit.person), edit.everywhere)
         elif edit.revert:
-            *of_neighbours, moved_back = self._move(
+            *neighbour_corrections, moved_back = self._move(
                 edit.row, *rounded_times(self.scored_rows[edit.row])
             )
-            yield from of_neighbours
+            yield from neighbour_corrections
             yield replace(moved_back, label="", unusable=False, name="", same_as="")
         else:
             yield from self._move(edit.row, edit.start, edit.end)
 
     def _correction_of(self, index: int) -> Correction:
-        """Return a row's correction, or an empty one, anchored to that row."""
+        """Return a row's correction, or an empty one, with the row's times and box as its anchor.
+
+        The anchor finds the person again if the recording is scored anew and people are renumbered.
+        """
         row = self.scored_rows[index]
         times = rounded_times(row)
         empty = Correction(self.path, row.person or "", times, times)
@@ -206,7 +210,7 @@ class EditedRecording:
     def _neighbours(self, index: int) -> tuple[_Neighbour | None, _Neighbour | None]:
         """Find the same person's nearest rows before and after a row.
 
-        A row that overlaps it, as the user's own intervals may, is neither.
+        Rows that overlap it, as those from `--segments` may, are ignored.
         """
         person = self.edited_rows[index].person
         start_s, end_s = rounded_times(self.edited_rows[index])
@@ -223,7 +227,11 @@ class EditedRecording:
         )
 
     def _parse_name(self, typed: str) -> str:
-        """Normalise a typed name. One that is in use, as "person 2" is for "2", is spelled so."""
+        """Normalise a typed name, or raise `UsageError` if it is empty, unprintable or "NA".
+
+        If it matches an existing person's name or display name, ignoring case, that person's name
+        is returned: "person 2" gives "2".
+        """
         name = " ".join(normalize("NFC", typed).split())
         if not name.isprintable() or name in ("", "NA"):
             raise UsageError("that cannot be a name: it is empty, or what R takes for empty.")
@@ -238,7 +246,7 @@ class EditedRecording:
         scored_people = self._scored_people()
 
         def with_name(correction: Correction, default_name: str) -> Correction:
-            """Set the name, which need not be stored if the rows have it by default."""
+            """Store `name` as a merge (`same_as`) or a new name, unless it is `default_name`."""
             if name == default_name:
                 return replace(correction, name="", same_as="")
             if name in scored_people:

@@ -41,19 +41,20 @@ def score_if_missing(
     recognizer, speakers, progress
         What to score with, the number of speakers if it is known, and where to report progress.
     strict
-        Whether existing results must be of this model, profile, settings and number of speakers.
+        Whether to refuse existing results from another model, profile, settings or `speakers`.
 
     Raises
     ------
     UsageError
         If the folder has no recordings, or `strict` refuses the existing results.
     """
-    results, expected = default_results_path(path), recognizer.task(speakers=speakers).sidecar
+    results = default_results_path(path)
+    expected = recognizer.task(speakers=speakers).sidecar
     if path.is_dir() and not list_recordings(path):
         raise UsageError(f"{path} holds no video, sound or picture files.")
     sidecar = read_sidecar(results)
-    unusable = "unfinished" in sidecar or sidecar.get("failed", 0) == sidecar.get("files")
-    if not results.exists() or (unusable and not default_corrections_path(results).exists()):
+    is_incomplete = "unfinished" in sidecar or sidecar.get("failed", 0) == sidecar.get("files")
+    if not results.exists() or (is_incomplete and not default_corrections_path(results).exists()):
         recognizer.score_into(results, path, extras="aus", speakers=speakers, progress=progress)
     elif strict and (
         any(sidecar.get(key) != expected[key] for key in ("model", "profile"))
@@ -63,7 +64,7 @@ def score_if_missing(
             f"{results} was scored with another model, profile or number of speakers. Delete it, "
             "or `score` into another file and give that as --results."
         )
-    # Results from before there were settings were scored under the defaults.
+    # A sidecar without "stage_settings" is from a version that always used the defaults.
     elif (
         strict and sidecar.get("stage_settings", Settings().to_dict()) != expected["stage_settings"]
     ):
@@ -89,7 +90,7 @@ def open_review(
     scratch
         A temporary folder, for copies of the recordings that a browser cannot play.
     blind
-        Whether to hide the model's findings on every page.
+        Whether to hide the model's predictions on every page.
 
     Raises
     ------

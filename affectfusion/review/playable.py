@@ -20,7 +20,7 @@ _POLL_S = 0.5
 
 @contextmanager
 def open_content(path: Path, upload_name: str | None) -> Iterator[Content]:
-    """Give a recording to a decoder: by its path, or as an open file if it has an `upload_name`.
+    """Yield a decoder's input: the path, or for an upload (`upload_name` is set) the open file.
 
     An upload could be a playlist, which a decoder with its path would follow to other files.
     """
@@ -40,7 +40,7 @@ class PlayableMedia:
     path
         The recording's file.
     timeline
-        Its results, which say what sound was scored, and so what sound the copy gets.
+        Its results. The copy gets the audio file or audio stream that they were scored from.
     scratch
         A temporary folder for the copy.
     uploaded_as
@@ -101,7 +101,7 @@ class PlayableMedia:
         return {"error": self._error} if self._error else {"ready": True, "copy": True}
 
     def file(self, *, copy: bool) -> tuple[Path, str]:
-        """Return the path and the media type of the original, or of the `copy`."""
+        """Return the original's or the `copy`'s path and media type, or raise `MediaError`."""
         path = self._copy_path if copy else self._path
         media_type = self.playback.copy_media_type if copy else self.playback.media_type
         if not (media_type and path.is_file()):

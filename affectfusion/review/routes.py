@@ -58,9 +58,9 @@ def review_routes(
     Parameters
     ----------
     find_review
-        Gives the open review that has a key, or None.
+        Returns the open review with a given key, or None.
     in_studio
-        Whether the pages link back to the studio, and take dropped files.
+        Whether the pages link back to the studio, and accept dropped files.
     """
     router = APIRouter(prefix="/review/{key}")
 

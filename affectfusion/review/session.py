@@ -21,7 +21,7 @@ from affectfusion.results.reading import read_and_migrate_corrections
 from affectfusion.results.timeline import Timeline, index_recordings
 from affectfusion.review.edits import Edit, EditedRecording, by_target
 from affectfusion.review.playable import PlayableMedia
-from affectfusion.views.contents import segments_of
+from affectfusion.views.contents import segment_rows
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class ReviewedRecording:
     @cached_property
     def rows(self) -> list[Prediction]:
         """The rows that the page lets the user edit, as they were scored."""
-        return segments_of(self.timeline)
+        return segment_rows(self.timeline)
 
     @cached_property
     def duration_s(self) -> float:
@@ -57,12 +57,12 @@ class ReviewedRecording:
 
     @cached_property
     def fingerprint(self) -> str:
-        """The content hash from the results, or from the file if they are of 0.2.0 or before."""
+        """The content hash in the results. Up to version 0.2.0 they had none, so hash the file."""
         (scored,) = index_recordings(self.timeline)
         return scored.fingerprint or fingerprint(self.path)
 
     def resolve(self, stored: CorrectionsByFile) -> ResolvedCorrections:
-        """Match this recording's share of the `stored` corrections to its people."""
+        """Match this recording's `stored` corrections to the people in its results."""
         return resolve_people(
             stored.get(self.file, ()), self.timeline.predictions, self.timeline.about
         )
@@ -108,7 +108,7 @@ class Review:
     table
         The CSV file of corrections. It need not exist yet.
     blind
-        Whether no page may show the model's findings.
+        Whether every page hides the model's predictions, for blind coding.
     """
 
     def __init__(
@@ -134,14 +134,10 @@ class Review:
         return _with_corrections(self.recordings[number], self._read_table())
 
     def edit(self, number: int, edit: Edit, *, blind: bool) -> None:
-        """Apply an edit to a recording, and save the table.
+        """Apply an edit to a recording, and save the table if the edit changed anything.
 
-        Parameters
-        ----------
-        number, edit
-            The recording's index, and the change to make.
-        blind
-            Whether the model's labels were hidden from the user.
+        `blind` records that the model's labels were hidden from the user. An edit that is not
+        allowed, or cannot be saved, raises `UsageError`.
         """
         with self._lock, output_lock(self.table):
             recording = self.edited(number)
@@ -286,7 +282,7 @@ def _with_corrections(recording: ReviewedRecording, stored: CorrectionsByFile) -
 def _difference(
     corrections: Sequence[Correction], others: Sequence[Correction]
 ) -> list[Correction]:
-    """Return the `corrections` that `others` lack, or have in another form."""
+    """Return the `corrections` for which `others` has no equal one with the same target."""
     other_by_target = by_target(others)
     return [
         correction

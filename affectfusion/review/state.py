@@ -1,4 +1,4 @@
-"""What the page must know of the corrections, as the JSON that it is sent after every edit."""
+"""The state of a recording's corrections, as the JSON that the page gets after every edit."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from affectfusion.results.correction_overlaps import join_overlaps
 from affectfusion.results.prediction import Prediction
 from affectfusion.review.edits import EditedRecording
-from affectfusion.views.contents import describe_findings, editable_fields, people
+from affectfusion.views.contents import describe_people, describe_prediction, editable_fields
 
 
 def page_state(recording: EditedRecording, scales: Sequence[str], *, blind: bool) -> dict[str, Any]:
@@ -19,42 +19,42 @@ def page_state(recording: EditedRecording, scales: Sequence[str], *, blind: bool
     scales
         The order in which a row's ratings are listed.
     blind
-        Whether to leave out all that the model found.
+        Whether to leave out the model's predictions, for blind coding.
 
     Returns
     -------
     dict
-        "changes" has the `editable_fields` of each corrected row, by its index. Where edits have
-        laid a person's rows over each other, "joined" has the stretches that the export has in
-        their place, each with the indices of its "sources". "people" counts each moment once.
+        "changes" has the `editable_fields` of each corrected row, by its index. If edits have made
+        a person's rows overlap, "joined" has the non-overlapping rows that replace them in an
+        export, each with the indices of its "sources". "people" summarises the exported rows.
     """
-    rows = _without_findings(recording) if blind else recording.edited_rows
-    describe = _describe_code if blind else editable_fields
+    rows = _blind_rows(recording) if blind else recording.edited_rows
+    describe = _describe_blind_row if blind else editable_fields
     changes = {
         index: describe(row)
         for index, row in enumerate(rows)
         if recording.edited_rows[index] is not recording.scored_rows[index]
     }
 
-    stretches = join_overlaps(recording.scored_rows, rows)
+    parts = join_overlaps(recording.scored_rows, rows)
     joined = []
-    for row, sources, conflict in stretches:
+    for row, sources, conflict in parts:
         if len(sources) == 1 and row is rows[sources[0]]:
             continue
-        fields = describe(row) if blind else describe_findings(row, recording.labels, scales)
+        fields = describe(row) if blind else describe_prediction(row, recording.labels, scales)
         if conflict:
             fields["mark"] = "conflict"
         joined.append({**fields, "sources": sources, "conflict": conflict})
 
     # Sorting by the scored rows keeps the people in their places when a boundary moves.
-    exported = [stretch.row for stretch in sorted(stretches, key=lambda part: min(part.sources))]
-    return {"changes": changes, "joined": joined, "people": people(exported, blind=blind)}
+    exported = [part.row for part in sorted(parts, key=lambda part: min(part.sources))]
+    return {"changes": changes, "joined": joined, "people": describe_people(exported, blind=blind)}
 
 
-def _without_findings(recording: EditedRecording) -> list[Prediction]:
-    """Rebuild the edited rows from only who, when, and what the user coded.
+def _blind_rows(recording: EditedRecording) -> list[Prediction]:
+    """Rebuild the edited rows with only their person, their times and the user's own label.
 
-    Nothing that is computed from these can then give the model away. The user's label is always
+    Nothing that is computed from these can then reveal a prediction. The user's label is always
     "relabelled", since "confirmed" would say that the model agrees.
     """
     rows = []
@@ -70,6 +70,6 @@ def _without_findings(recording: EditedRecording) -> list[Prediction]:
     return rows
 
 
-def _describe_code(row: Prediction) -> dict[str, Any]:
-    """Describe a row of `_without_findings`, whose label the page shows as "coded"."""
+def _describe_blind_row(row: Prediction) -> dict[str, Any]:
+    """Describe a row of `_blind_rows`, whose label the page shows as "coded"."""
     return editable_fields(row) | ({"mark": "coded"} if row.label else {})

@@ -21,8 +21,8 @@ from affectfusion.results.timeline import Timeline
 from affectfusion.views.colours import label_colours
 from affectfusion.views.formatting import summarise_shares
 
-# Rows whose median length is under this are single frames, which nobody can check one by one, in
-# seconds. It is also the gap that ends a run of such rows.
+# If the rows' median length is under this many seconds, they are taken for single frames, and are
+# merged into runs for display. A gap of this length ends a run.
 _MAX_FRAME_S = 0.3
 # Results with at most this many rows are shown as they are, however short the rows.
 _MAX_ROWS_UNGROUPED = 10
@@ -36,7 +36,7 @@ _STATE_CAPTIONS = {
 }
 
 
-def segments_of(timeline: Timeline) -> list[Prediction]:
+def segment_rows(timeline: Timeline) -> list[Prediction]:
     """List one recording's rows that have a person, in the order of time.
 
     If the results have a row for each frame, each run of frames under one label becomes one row.
@@ -49,15 +49,16 @@ def segments_of(timeline: Timeline) -> list[Prediction]:
     return sorted(rows, key=lambda row: (row.span[0], person_sort_key(row.person)))
 
 
-def contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> dict[str, Any]:
+def page_contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> dict[str, Any]:
     """Describe a recording's results for its page.
 
     Parameters
     ----------
     timeline, rows
-        One recording's results, and their `segments_of`.
+        One recording's results, and their `segment_rows`.
     blind
-        Whether to leave out all that the model found, except who was there and when.
+        Whether to leave out the model's predictions, for blind coding. People, times and face
+        boxes stay.
     """
     labels, scales = timeline.columns.labels, timeline.columns.ratings
     return {
@@ -67,15 +68,15 @@ def contents(timeline: Timeline, rows: Sequence[Prediction], *, blind: bool) -> 
         "scales": [] if blind else list(timeline.limits.items()),
         "errors": [row.error for row in timeline if row.error],
         "rows": [
-            _presence(row) | ({} if blind else describe_findings(row, labels, scales))
+            _describe_presence(row) | ({} if blind else describe_prediction(row, labels, scales))
             for row in rows
         ],
-        "people": people(rows, blind=blind),
+        "people": describe_people(rows, blind=blind),
         "blind": blind,
     }
 
 
-def people(rows: Sequence[Prediction], *, blind: bool) -> list[dict[str, Any]]:
+def describe_people(rows: Sequence[Prediction], *, blind: bool) -> list[dict[str, Any]]:
     """Describe the people in the order of their first rows, with their means unless `blind`."""
     by_person = defaultdict(list)
     for row in rows:
@@ -84,14 +85,17 @@ def people(rows: Sequence[Prediction], *, blind: bool) -> list[dict[str, Any]]:
         {
             "name": name,
             "title": person_display_name(name),
-            **({} if blind else _summary(person_rows)),
+            **({} if blind else _summarise_person(person_rows)),
         }
         for name, person_rows in by_person.items()
     ]
 
 
 def editable_fields(row: Prediction) -> dict[str, Any]:
-    """Describe what a correction can change in a row. Its "mark" says what one did change."""
+    """Describe the fields of a row that a correction can change.
+
+    "mark" is the row's "corrected" column, such as "relabelled", or None if it has no correction.
+    """
     return {
         "person": row.person,
         "start": round(row.span[0], 3),
@@ -101,17 +105,12 @@ def editable_fields(row: Prediction) -> dict[str, Any]:
     }
 
 
-def describe_findings(
+def describe_prediction(
     row: Prediction, labels: Sequence[str], scales: Sequence[str]
 ) -> dict[str, Any]:
-    """Describe all that the model found in a row, with its `editable_fields`.
+    """Describe a row's `editable_fields`, probabilities, ratings, explanation and events.
 
-    Parameters
-    ----------
-    row
-        The row to describe.
-    labels, scales
-        The order in which its probabilities and its ratings are listed.
+    The probabilities are listed in the order of `labels`, and the ratings in that of `scales`.
     """
     probabilities = [round(row.probabilities.get(label, 0), 3) for label in labels]
     return editable_fields(row) | {
@@ -132,7 +131,7 @@ def _merge_runs(frames: Sequence[Prediction]) -> Iterator[Prediction]:
     """Merge one person's consecutive frames that have the same label and status."""
     runs: list[list[Prediction]] = []
     for frame in sorted(frames, key=lambda frame: frame.span):
-        if runs and _continues(runs[-1], frame):
+        if runs and _continues_run(runs[-1], frame):
             runs[-1].append(frame)
         else:
             runs.append([frame])
@@ -141,7 +140,7 @@ def _merge_runs(frames: Sequence[Prediction]) -> Iterator[Prediction]:
         yield replace(merge_predictions(run), moves=moves)
 
 
-def _continues(run: Sequence[Prediction], frame: Prediction) -> bool:
+def _continues_run(run: Sequence[Prediction], frame: Prediction) -> bool:
     first, last = run[0], run[-1]
     return (
         (frame.label, frame.status) == (first.label, first.status)
@@ -150,8 +149,11 @@ def _continues(run: Sequence[Prediction], frame: Prediction) -> bool:
     )
 
 
-def _presence(row: Prediction) -> dict[str, Any]:
-    """Describe who is in a row, when and where. A blind coder may see this much."""
+def _describe_presence(row: Prediction) -> dict[str, Any]:
+    """Describe who is in a row, when and where, without the model's label.
+
+    "moves" has the key frames of the face's box, each as (time, x, y, width, height).
+    """
     moves = row.moves or ([(row.span[0], *row.box)] if row.box else [])
     return editable_fields(row) | {
         "label": None,
@@ -185,8 +187,11 @@ def _event_in_words(kind: str) -> str:
     )
 
 
-def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
-    """Average a person's rows by duration, as `merge_predictions` does, but on every key press."""
+def _summarise_person(rows: Sequence[Prediction]) -> dict[str, Any]:
+    """Average a person's rows, weighted by duration.
+
+    This repeats `merge_predictions` for a few columns only, because a review runs it on every edit.
+    """
     weights = np.array([duration_weight(_duration_s(row)) for row in rows])
 
     def mean(values: Sequence[Mapping[str, Any]], names: Iterable[str] = ()) -> dict[str, float]:
@@ -212,7 +217,7 @@ def _summary(rows: Sequence[Prediction]) -> dict[str, Any]:
 
 
 def _effective_probabilities(row: Prediction) -> Mapping[str, float]:
-    """Return a row's probabilities. A label that someone typed into the results is certain."""
+    """Return a row's probabilities. A label that was typed into the results counts as 1."""
     if "label" in row.stated:
         return {label: float(label == row.label) for label in row.probabilities}
     return row.probabilities

@@ -53,7 +53,7 @@ def render(
     overwrite
         Whether to replace a file that `render` did not write.
     progress
-        Called with a description, and the seconds done and in all.
+        Called with a description, the seconds rendered, and the total seconds.
 
     Raises
     ------
@@ -82,13 +82,13 @@ def render(
 
 
 def render_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
-    """Return the `Output` for a rendered video, which a command can claim before it scores."""
+    """Check the suffix, and return the video's `Output`. A command locks it before scoring."""
     require_suffix(path, [".mp4"])
     return Output(path, "render", overwrite, inputs)
 
 
 def _check_decodable(recording: Path) -> None:
-    """Decode the first event, so that an unreadable file fails before anything is written."""
+    """Decode the first frame or sound, so that a bad file fails before anything is written."""
     try:
         next(iter(Recording(recording)), None)
     except MediaError as error:
@@ -122,7 +122,7 @@ def _is_shown_at(row: Prediction, time_s: float) -> bool:
 def _read_frames(recording: Path, duration_s: float) -> Iterator[tuple[float, Array]]:
     """Yield each frame's time and RGB picture, or blank ones if the recording has no video."""
     has_video = False
-    with suppress(MediaError):  # The timeline already says where a damaged file stopped.
+    with suppress(MediaError):  # The results already have a damaged file's error.
         for frame in Recording(recording, sound=False):
             assert isinstance(frame, Frame)
             has_video = True
@@ -136,7 +136,7 @@ def _read_frames(recording: Path, duration_s: float) -> Iterator[tuple[float, Ar
 def _draw_rows(canvas: Canvas, rows: list[Prediction], palette: dict[str, str]) -> None:
     """Draw each row's face box, and a card with its label that covers no face and no other card.
 
-    A card has the bars too if there is room for them. It is left out if even its title has none.
+    A card includes the probability bars if they fit. It is left out if not even its title fits.
     """
     height, width = canvas.picture.shape[:2]
     # Every size is a multiple of this, so that cards grow with the picture.

@@ -15,7 +15,7 @@ from affectfusion.media.playback import Playback, probe_playback, write_playable
 from affectfusion.resolver import sounds
 from affectfusion.results.prediction import Prediction
 from affectfusion.results.timeline import Timeline, index_recordings, select_recording
-from affectfusion.views.contents import contents, segments_of
+from affectfusion.views.contents import page_contents, segment_rows
 from affectfusion.views.pages import render_page
 from affectfusion.views.scripts import inline_assets
 
@@ -65,7 +65,7 @@ def report(
         # This raises if another file has taken the scored one's place.
         select_recording_rows(timeline, path)
     with report_output(output, overwrite, [path, *map(Path, timeline.files)]).claim() as claimed:
-        rows = segments_of(timeline)
+        rows = segment_rows(timeline)
         try:
             playback = probe_playback(path)
         except MediaError:
@@ -82,11 +82,14 @@ def report(
 def select_recording_rows(timeline: Timeline, recording: Path) -> Timeline:
     """Select a recording's rows, and refuse a file whose content is not what was scored.
 
-    Results of one recording are taken on trust where there is nothing to compare: the file is not
-    at hand, or they were made from arrays or have lost their sidecar.
+    The check needs the file, and its fingerprint in the results. If either is missing (results made
+    from arrays, or without their sidecar, have none), results of one recording are returned
+    unchecked. A missing file's rows among several recordings are selected by its name.
     """
-    identities = list(index_recordings(timeline))
-    if len(identities) == 1 and not (identities[0].fingerprint and recording.is_file()):
+    scored_recordings = list(index_recordings(timeline))
+    if len(scored_recordings) == 1 and not (
+        scored_recordings[0].fingerprint and recording.is_file()
+    ):
         return timeline
     if recording.is_file():
         return select_recording(timeline, recording)
@@ -94,7 +97,7 @@ def select_recording_rows(timeline: Timeline, recording: Path) -> Timeline:
 
 
 def report_output(path: Path, overwrite: bool, inputs: Collection[Path]) -> Output:
-    """Return the `Output` for a report, which a command can claim before it scores."""
+    """Check the suffix, and return the report's `Output`. A command locks it before scoring."""
     require_suffix(path, [".html"])
     return Output(path, "report", overwrite, inputs)
 
@@ -124,7 +127,7 @@ def render_recording_page(
     review
         The review's state, which makes the page editable.
     """
-    data = contents(timeline, rows, blind=bool(review and review["blind"]))
+    data = page_contents(timeline, rows, blind=bool(review and review["blind"]))
     # Results without a duration are a picture's, whose page has no time axis.
     data["seconds"] = max(data["seconds"], playback.duration_s) if data["seconds"] else 0.0
     data |= {
@@ -146,7 +149,7 @@ def guess_playback(path: Path, timeline: Timeline) -> Playback:
 
 
 def scored_audio(path: Path, timeline: Timeline) -> tuple[Path | None, int | None]:
-    """Return the separate audio file and the audio stream that were scored, or None for either."""
+    """Return the scored `--audio` file and `--track` number, each None if it was not given."""
     audio_stream = timeline.about.get("settings", {}).get("track")
     return sounds.find_scored_audio(path, timeline[0].file, timeline.about), audio_stream
 

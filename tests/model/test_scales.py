@@ -7,7 +7,7 @@ import affectfusion
 from affectfusion.live.view import LiveView
 from affectfusion.model.scales import Scale, ScaleHead
 from affectfusion.scoring.settings import LiveLabelSettings
-from affectfusion.views.contents import people
+from affectfusion.views.contents import describe_people
 from tests.kit import read_csv
 
 
@@ -61,7 +61,9 @@ def test_every_kind_of_row_has_them_after_the_other_columns(recognizer, happy, t
     ]
     whole = recognizer.score(path, per="file")
     assert whole[0].valence == pytest.approx(frames.overall.valence, abs=0.1)
-    assert ("valence", round(whole[0].valence, 2)) in people(whole, blind=False)[0]["ratings"]
+    assert ("valence", round(whole[0].valence, 2)) in describe_people(whole, blind=False)[0][
+        "ratings"
+    ]
     assert [panel.get_ylabel() for panel in whole.plot().axes] == [
         "probability",
         "valence",
