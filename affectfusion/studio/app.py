@@ -137,7 +137,7 @@ def _file_routes(workspace: Workspace, max_bytes: int) -> APIRouter:
                     file.write(chunk)
                     if file.tell() > max_bytes:
                         raise too_large
-            # A file gets the profile only if the user says that it shows them.
+            # The profile is applied only if the user has marked the file as being of themselves.
             profile = workspace.profile_editor.active_profile if use_profile else None
             recognizer = replace(workspace.recognizer, profile=profile)
             await run_in_threadpool(workspace.files.add, upload, name, recognizer)

@@ -20,7 +20,7 @@ from affectfusion.studio.workspace import Workspace
 
 # The seconds between two checks for a new scene to send.
 _POLL_S = 0.05
-# The seconds after which an unchanged scene is sent again, so the page knows that the server lives.
+# The seconds after which an unchanged scene is sent again, as a heartbeat for the page.
 _HEARTBEAT_S = 0.5
 
 
@@ -76,4 +76,4 @@ async def _send_scenes(socket: WebSocket, session: LiveSession) -> None:
                 sent_scene, sent_at_s = scene, now_s
                 await socket.send_json(session.scene_message())
             await asyncio.sleep(_POLL_S)
-        await socket.close(status.WS_1011_INTERNAL_ERROR)  # Only a failure ends it this early.
+        await socket.close(status.WS_1011_INTERNAL_ERROR)  # The analysis thread has failed.

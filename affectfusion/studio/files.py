@@ -41,7 +41,7 @@ class UploadedFile:
     upload
         The uploaded copy, which exists until the file is closed.
     state
-        How far it has come.
+        Its stage in the queue.
     progress
         The share that has been scored, from 0 to 1.
     error
@@ -72,7 +72,7 @@ class UploadedFile:
 
     @cached_property
     def key(self) -> str:
-        """A hash of its name and results, for its review's URL. It outlasts a restart."""
+        """A hash of its name and results, for its review's URL. A restart does not change it."""
         return hash_key(self.folder.name, file_checksum(self.results_path))[:12]
 
     def to_json(self) -> dict[str, Any]:
@@ -93,7 +93,8 @@ class UploadQueue:
     Parameters
     ----------
     folder
-        Where each file gets a subfolder for its results. Those of earlier runs are listed too.
+        Where each file gets a subfolder for its results. The queue takes every subfolder for its
+        own: at the start it removes the empty ones, and lists those with a `results.csv` as scored.
     scratch
         A temporary folder, for the copies that a browser can play.
     """
@@ -167,7 +168,7 @@ class UploadQueue:
                 _discard(file)
 
     def delete(self, name: str) -> None:
-        """Close a file, and delete its results and corrections."""
+        """Close a file, and delete its folder with everything in it."""
         with self._lock, report_write_errors(self._folder):
             self.close(name)
             if file := self._files.get(name):
@@ -209,14 +210,14 @@ class UploadQueue:
                     _discard(file)
 
     def _open_review(self, file: UploadedFile, timeline: Timeline) -> Review:
-        """Open a review whose corrections name the recording as if it lay in the file's folder."""
+        """Open a review. Its corrections record `folder/name`, not the upload's temporary path."""
         name = timeline[0].file
         media = PlayableMedia(file.upload, timeline, self._scratch, uploaded_as=name)
         recording = ReviewedRecording(name, file.folder / name, timeline, media)
         return Review(timeline, [recording], default_corrections_path(file.results_path))
 
     def _create_folder(self, name: str) -> Path:
-        """Create a private folder with a name that Windows allows, numbered if that is taken."""
+        """Create a private folder, without characters that Windows forbids, numbered if taken."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         safe_name = re.sub(r'[<>:"|?*\0-\x1f]', "_", name)
         safe_name = safe_name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")

@@ -80,46 +80,47 @@ class SessionLog:
         self._folder, self._columns, self._lock = folder, columns, threading.Lock()
         self._recent: deque[Prediction] = deque(maxlen=_RECENT_ROWS)
         self._pending: list[Prediction] = []
-        self._marks: list[LiveCorrection] = []
+        self._corrections: list[LiveCorrection] = []
         self._corrections_changed = False
 
     def append(self, row: Prediction, now_s: float) -> None:
-        """Write a final row with its wall-clock start. `now_s` is now, on the rows' clock."""
+        """Write a final row, adding its time of day. `now_s` is now, on the session's clock."""
         start_s, _ = row.span
         start = datetime.now().astimezone() - timedelta(seconds=now_s - start_s)
         row = replace(row, details={**row.details, "clock": start.isoformat("T", "milliseconds")})
         with self._lock:
             self._recent.append(row)
             self._pending.append(row)
-            for mark in self._marks:
-                if mark.covers(row):
-                    mark.rows.append(row)
+            for correction in self._corrections:
+                if correction.covers(row):
+                    correction.rows.append(row)
                     self._corrections_changed = True
             self._flush()
 
-    def mark(self, mark: LiveCorrection) -> None:
+    def add_correction(self, correction: LiveCorrection) -> None:
         """Apply a correction to the recent rows that it covers, and to any that come later."""
         with self._lock:
-            mark.rows += (row for row in self._recent if mark.covers(row))
-            self._marks.append(mark)
+            correction.rows += (row for row in self._recent if correction.covers(row))
+            self._corrections.append(correction)
             self._corrections_changed = True
             self._flush()
 
-    def unmark(self, mark: LiveCorrection) -> None:
+    def remove_correction(self, correction: LiveCorrection) -> None:
         """Withdraw a correction."""
         with self._lock:
-            self._marks.remove(mark)
+            self._corrections.remove(correction)
             self._corrections_changed = bool(self.path and self.path.exists())
             self._flush()
 
     def _flush(self) -> None:
+        """Write what is pending. A failure is stored in `problem`, and not raised."""
         try:
             with report_write_errors(self.path or self._folder):
                 if self._pending:
                     self._write_pending()
                 if self._corrections_changed and self.path:
                     write_corrections(
-                        default_corrections_path(self.path), self._corrections(self.path)
+                        default_corrections_path(self.path), self._table_corrections(self.path)
                     )
                     self._corrections_changed = False
             self.problem = ""
@@ -134,12 +135,12 @@ class SessionLog:
         append_rows(self.path, rows)
         self._pending.clear()
 
-    def _corrections(self, path: Path) -> list[Correction]:
-        """Return a correction for each marked row. Of several marks on a row, the last holds."""
+    def _table_corrections(self, path: Path) -> list[Correction]:
+        """Return one table entry for each corrected row, with its latest correction's label."""
         labels = {}
-        for mark in self._marks:
-            for row in mark.rows:
-                labels[row.person or "", rounded_times(row)] = mark.label
+        for correction in self._corrections:
+            for row in correction.rows:
+                labels[row.person or "", rounded_times(row)] = correction.label
         recording = path.with_suffix("")
         return [
             Correction(recording, person, interval, interval, label, anchor=Anchor(interval))

@@ -110,7 +110,7 @@ class ProfileEditor:
         owner
             Whose profile it is from now on.
         replaces
-            An earlier change to undo first. It stays if other changes have come after it.
+            An earlier change to undo first. It is undone only if it is still the latest.
 
         Returns
         -------
@@ -164,7 +164,7 @@ class ProfileEditor:
         with output_lock(path) if path else nullcontext():
             if path and path.exists():  # `calibrate` may have added to the file meanwhile.
                 before = Profile.read(path).for_model(self._model)
-            # It is no longer just what `calibrate` made from those inputs.
+            # `inputs` is cleared, so that running `calibrate` again will not overwrite this edit.
             after = replace(change(before), inputs="")
             if path:
                 after.save(path)

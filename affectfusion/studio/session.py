@@ -1,7 +1,9 @@
 """A live session: one browser tab's camera and microphone, scored as they come and logged.
 
-The page sends them as binary messages. Each is two little-endian doubles, its kind and its time in
-seconds, and then a JPEG picture (kind 0) or float32 samples at 16 kHz (kind 1).
+The *subject* is the one person whom the live view displays.
+
+The page sends frames and audio as binary messages. Each is two little-endian doubles, its kind and
+its time in seconds, and then a JPEG picture (kind 0) or float32 samples at 16 kHz (kind 1).
 """
 
 import io
@@ -41,9 +43,9 @@ _REPEATED_CORRECTION_S = 1.5
 
 
 class _LearnedCorrection(NamedTuple):
-    """A correction of this session, as the log holds it and as the profile learned it."""
+    """A correction of this session: its entry in the log, and its edit of the profile."""
 
-    mark: LiveCorrection
+    log_entry: LiveCorrection
     edit: ProfileEdit
 
 
@@ -53,7 +55,7 @@ class LiveSession:
     Attributes
     ----------
     analysis
-        The scoring thread, which the caller enters and leaves.
+        The scoring thread. It is a context manager, which the caller enters to start it.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -81,7 +83,7 @@ class LiveSession:
     def sync_profile(self) -> None:
         """Start using the shared profile, and re-identify its owner in this session.
 
-        So only its owner gets the profile, in whichever tab and however often that reconnects.
+        People are numbered anew in each session, so the owner is found by their appearance.
         """
         with self.analysis.lock:
             self._personaliser.set_profile(self._editor.active_profile)
@@ -123,9 +125,10 @@ class LiveSession:
         """Return the present `Scene` as a JSON message for the page.
 
         Its `mesh` is in shares of the frame's width and height, and its `history` has lists of
-        probabilities in the labels' order. Three fields are added. `profiled` says whether the
-        subject gets the profile, and is None without either. `marks` has the subject's recent
-        corrections as (start, end, label). `problem` says why the log cannot be written.
+        probabilities in the labels' order. Three fields are added. `profiled` is whether the
+        profile is applied to the subject, or None if there is no profile or no subject. `marks` has
+        the subject's recent corrections as (start, end, label). `problem` is why the log cannot be
+        written, or "".
         """
         scene = self.analysis.view.scene
         mesh = None
@@ -140,9 +143,9 @@ class LiveSession:
             owner = self._personaliser.owner
             profiled = owner is not None and owner.name == scene.person
         marks = [
-            (mark.start_s, mark.end_s, mark.label)
-            for mark, _ in self._corrections
-            if mark.person == scene.person and mark.end_s > scene.time_s - HISTORY_S
+            (log_entry.start_s, log_entry.end_s, log_entry.label)
+            for log_entry, _ in self._corrections
+            if log_entry.person == scene.person and log_entry.end_s > scene.time_s - HISTORY_S
         ]
         return {
             "type": "scene",
@@ -172,7 +175,8 @@ class LiveSession:
         Returns
         -------
         dict
-            Either the branches that `learned`, or those that it `lacks`, so nothing was learned.
+            {"learned": branches} on success. If required branches had no input, it is
+            {"lacks": branches}, and the profile is unchanged.
 
         Raises
         ------
@@ -197,8 +201,8 @@ class LiveSession:
             return {"lacks": sorted(missing)}
         if not (best and best.person and sample and learned):
             raise UsageError("No whole face was seen and nothing was said, so nothing was learned.")
-        mark = LiveCorrection(best.person.name, best.start_s, best.end_s, label)
-        self._learn(sample, best.person, mark, scene.time_s)
+        log_entry = LiveCorrection(best.person.name, best.start_s, best.end_s, label)
+        self._learn(sample, best.person, log_entry, scene.time_s)
         return {"learned": sorted(learned)}
 
     def _best_candidate(self, person: str, start_s: float, end_s: float) -> Candidate | None:
@@ -216,13 +220,15 @@ class LiveSession:
     def _branches_of(self, expert_names: Iterable[str]) -> set[str]:
         return {self._model.experts[name].expert.modality for name in expert_names}
 
-    def _learn(self, sample: Sample, person: Person, mark: LiveCorrection, now_s: float) -> None:
-        """Add a sample to the profile, make `person` its owner here, and log a correction."""
+    def _learn(
+        self, sample: Sample, person: Person, log_entry: LiveCorrection, now_s: float
+    ) -> None:
+        """Add a sample to the profile, and make `person` its owner. Log any correction."""
         replaced_edit = None
         is_repeat = now_s - self._last_correction_s < _REPEATED_CORRECTION_S
         if sample.correction and is_repeat and self._corrections:
             previous = self._corrections[-1]
-            if previous.mark.person == mark.person:
+            if previous.log_entry.person == log_entry.person:
                 replaced_edit = previous.edit
         owner = self._owner
         if owner is None and person.has_appearance:
@@ -232,14 +238,16 @@ class LiveSession:
         self.sync_profile()
         if sample.correction:
             # The list is replaced, not changed, because another thread may be reading it.
-            self._corrections = [*self._corrections, _LearnedCorrection(mark, edit)]
+            self._corrections = [*self._corrections, _LearnedCorrection(log_entry, edit)]
             self._last_correction_s = now_s
-            self._log.mark(mark)
-            edit.on_undo = partial(self._withdraw_correction, mark)
+            self._log.add_correction(log_entry)
+            edit.on_undo = partial(self._withdraw_correction, log_entry)
 
-    def _withdraw_correction(self, mark: LiveCorrection) -> None:
-        self._corrections = [other for other in self._corrections if other.mark is not mark]
-        self._log.unmark(mark)
+    def _withdraw_correction(self, log_entry: LiveCorrection) -> None:
+        self._corrections = [
+            other for other in self._corrections if other.log_entry is not log_entry
+        ]
+        self._log.remove_correction(log_entry)
 
     def _on_prediction(self, prediction: Prediction) -> None:
         """Log a final row, and share the owner's latest appearance with the other tabs."""
