@@ -63,9 +63,9 @@ def read_corpora(
     Parameters
     ----------
     corpora
-        Each is `kind=folder` with a kind from `READERS`, a table's path, or `name=table`. A plain
-        table's corpus is named after its folder, and a speaker's name means one person in all such
-        tables. A `name=table` is a corpus with speakers of its own.
+        Each is `kind=folder` with a kind from `READERS`, a table's path, or `name=table`. A table
+        without a name is named after its folder, and equal speaker names in all such tables are
+        one person. The speakers of a `name=table` are separate from those of other corpora.
     ratings
         The continuous ratings to read. Any others are dropped.
 
@@ -80,15 +80,15 @@ def read_corpora(
         If a corpus is malformed or has no clips, or no clip has one of the `ratings`.
     """
     clips: list[Clip] = []
-    plain_tables = set()
+    unnamed_tables = set()
     for corpus in corpus_arguments(corpora):
         name, corpus_clips = _read_corpus(corpus, ratings)
         if not corpus_clips:
             raise UsageError(f"{corpus}: no clips found. Are the files named as its makers did?")
         clips += identify_clips(replace(clip, corpus=name) for clip in corpus_clips)
         if Path(corpus).is_file():
-            plain_tables.add(name)
-    clips = _link_shared_speakers(clips, plain_tables)
+            unnamed_tables.add(name)
+    clips = _link_shared_speakers(clips, unnamed_tables)
     return mean_over_raters(select_ratings(clips, ratings))
 
 
@@ -110,11 +110,15 @@ def _read_corpus(corpus: str, ratings: Sequence[str]) -> tuple[str, list[Clip]]:
     return name, list(READERS[kind](path))
 
 
-def _link_shared_speakers(clips: list[Clip], corpora: Collection[str]) -> list[Clip]:
-    """Give one `Clip.study` to all those `corpora` that share a speaker's name with another."""
+def _link_shared_speakers(clips: list[Clip], corpus_names: Collection[str]) -> list[Clip]:
+    """Treat equal speaker names in the named corpora as one person, and tell the user so.
+
+    All of them that share a speaker with another get the same `Clip.shared_namespace`. That keeps
+    the speaker from being in both the training and the test set.
+    """
     corpora_by_speaker = defaultdict(set)
     for clip in clips:
-        if clip.speaker and clip.corpus in corpora:
+        if clip.speaker and clip.corpus in corpus_names:
             corpora_by_speaker[clip.speaker].add(clip.corpus)
     shared = [names for names in corpora_by_speaker.values() if len(names) > 1]
     if not shared:
@@ -125,4 +129,7 @@ def _link_shared_speakers(clips: list[Clip], corpora: Collection[str]) -> list[C
         f"The tables of {' and '.join(linked)} share the names of {speakers}, each of whom is "
         "taken for one person. If they are not, give each table as NAME=TABLE."
     )
-    return [replace(clip, study=linked[0]) if clip.corpus in linked else clip for clip in clips]
+    return [
+        replace(clip, shared_namespace=linked[0]) if clip.corpus in linked else clip
+        for clip in clips
+    ]

@@ -47,28 +47,30 @@ class Clip:
     start_s, end_s
         The interval of the recording that the label describes, in seconds.
     columns
-        The corpus's other metadata. `fold`, `split` and `group` steer the evaluation.
+        The corpus's other metadata, by column name. Evaluation uses `fold`, `split` and `group`.
     votes
         Each class's share of the raters' votes. Fine-tuning learns these soft labels in place of
         `label`.
     perceived
-        Such shares by what the raters were shown: only the "face", only the "voice", or "both".
+        Vote shares for each way in which the clip was presented to raters: "face" (video only),
+        "voice" (audio only) or "both". For example, `perceived["voice"]["anger"]` may be 0.6.
     intensities
-        How strong those same raters found each emotion, from 0 to 1.
+        The mean rated intensity of each emotion, from 0 to 1, keyed like `perceived`.
     ratings
         Continuous ratings by name, such as valence.
     cropped
-        Whether the picture is known to be a face, even if no mesh fits it.
+        Whether the image is a pre-cropped face, as in FER2013. It is used even if no face is
+        detected in it.
     person
         The number of the labelled face, counted from the left, or 0 for the most prominent.
     location
         Used instead of `person` for a row from `review`.
     pixels
-        A square grey picture, a byte to a pixel, for a clip that has no file of its own.
+        A square greyscale image, one byte for each pixel, for a clip that has no file.
     digest
         A hash of the file's bytes or of `pixels`, which `identify_clips` fills in.
-    study
-        A name common to corpora whose tables share speakers, and otherwise "".
+    shared_namespace
+        The common `speaker_namespace` of corpora whose tables share speakers, and otherwise "".
     """
 
     path: Path
@@ -87,16 +89,16 @@ class Clip:
     location: PersonLocation | None = None
     pixels: bytes = field(default=b"", repr=False)
     digest: str = ""
-    study: str = ""
+    shared_namespace: str = ""
 
     @property
     def speaker_namespace(self) -> str:
-        """The study or corpus within which one speaker's or group's name has one meaning."""
-        return self.study or self.corpus
+        """The scope within which speakers' and groups' names are unique: usually the corpus."""
+        return self.shared_namespace or self.corpus
 
     @property
     def identity(self) -> str:
-        """What must stay on one side of a split: the speaker, or if unknown, the file."""
+        """The grouping key for speaker-independent splits: the speaker, or else the `digest`."""
         return f"{self.speaker_namespace}/{self.speaker}" if self.speaker else self.digest
 
     @property

@@ -28,8 +28,8 @@ _INTENSITY_HEADINGS = {
     "happiness": "Happy",
     "sadness": "Sad",
 }
-# What the raters were shown, by the first digit of a row's id in the table of votes.
-_RATED_BY = {"1": "voice", "2": "face", "3": "both"}
+# Whether the raters got audio only, video only or both, by the first digit of a vote row's id.
+_PRESENTATIONS = {"1": "voice", "2": "face", "3": "both"}
 _PATH_PATTERN = (
     rf"(?P<actor>1\d\d\d)_(?P<sentence>\w\w\w)_(?P<emotion>{'|'.join(_EMOTIONS)})_(?P<level>\w)\w?"
 )
@@ -39,7 +39,7 @@ class _Votes(NamedTuple):
     """One row of the table of votes: each emotion's share, and its mean intensity from 0 to 1."""
 
     file_stem: str
-    rated_by: str
+    presentation: str
     shares: dict[str, float]
     intensities: dict[str, float]
 
@@ -54,7 +54,7 @@ def read(folder: Path) -> Iterator[Clip]:
     demographics = dict(_read_table(folder, "VideoDemographics.csv", _parse_actor))
     votes_by_stem: dict[str, dict[str, _Votes]] = defaultdict(dict)
     for row in _read_table(folder, "tabulatedVotes.csv", _parse_votes):
-        votes_by_stem[row.file_stem][row.rated_by] = row
+        votes_by_stem[row.file_stem][row.presentation] = row
     for path, match in find_takes(folder, _PATH_PATTERN):
         actor = match["actor"]
         split = "test" if actor == "1001" or int(actor) % 8 == 4 else "train"
@@ -64,13 +64,14 @@ def read(folder: Path) -> Iterator[Clip]:
             _EMOTIONS[match["emotion"].upper()],
             actor,
             columns={"split": split, **demographics.get(actor, {})},
-            perceived={row.rated_by: row.shares for row in rows},
-            intensities={row.rated_by: row.intensities for row in rows},
-            ratings={f"intensity_{row.rated_by}": _overall_intensity(row) for row in rows},
+            perceived={row.presentation: row.shares for row in rows},
+            intensities={row.presentation: row.intensities for row in rows},
+            ratings={f"intensity_{row.presentation}": _overall_intensity(row) for row in rows},
         )
 
 
 def _overall_intensity(votes: _Votes) -> float:
+    """Average the rated intensity over all votes, with a vote for neutral counting as 0."""
     return sum(votes.shares[label] * intensity for label, intensity in votes.intensities.items())
 
 
@@ -91,8 +92,8 @@ def _parse_votes(row: dict[str, str]) -> _Votes:
         for label, word in _INTENSITY_HEADINGS.items()
         if shares[label]
     }
-    row_id = row[""]
-    return _Votes(row["fileName"], _RATED_BY[row_id[0]], shares, intensities)
+    row_id = row[""]  # The column of ids has no heading.
+    return _Votes(row["fileName"], _PRESENTATIONS[row_id[0]], shares, intensities)
 
 
 def _read_table(

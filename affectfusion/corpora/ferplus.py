@@ -24,9 +24,9 @@ _PATH_PATTERN = r"FER2013(?P<split>Train|Valid|Test)/(?P<name>fer\d+)"
 def read(folder: Path) -> Iterator[Clip]:
     """Yield FER+'s pictures (Barsoum et al., 2016), each labelled with its commonest vote.
 
-    Pictures whose commonest vote is "unknown" or "not a face" are left out. The column
-    `majority` marks those that the makers' own protocol keeps: lone votes aside, more than
-    half agree.
+    Pictures whose commonest vote is "unknown" or "NF" (not a face) are left out. The column
+    `majority` is "yes" for those that the paper's majority-voting protocol keeps: more than half of
+    the votes agree, once classes with a single vote are discarded as outliers.
     """
     rows = _rows_by_picture(find_file(folder, "fer2013new.csv"))
     for clip in _read_pictures(folder):
@@ -47,7 +47,10 @@ def read(folder: Path) -> Iterator[Clip]:
 
 
 def read_original_labels(folder: Path) -> Iterator[Clip]:
-    """Yield the pictures with FER2013's original labels, which call far fewer faces neutral."""
+    """Yield the pictures with FER2013's original labels, of which far fewer are neutral.
+
+    The labels come from `fer2013_labels.csv` if there is one, and otherwise from `fer2013.csv`.
+    """
     table = next(folder.rglob("fer2013_labels.csv"), None)
     if not table:
         return _read_pixel_table(find_file(folder, _PIXEL_TABLE))
@@ -78,6 +81,10 @@ def _read_pictures(folder: Path) -> Iterator[Clip]:
 
 
 def _read_pixel_table(table: Path) -> Iterator[Clip]:
+    """Yield a clip with inline pixels for each row of `fer2013.csv`.
+
+    Its path is no real file. It only supplies the stem, such as `fer0000012`, that FER+ refers to.
+    """
     with table.open(encoding="utf-8-sig", newline="") as file:
         try:
             for number, row in enumerate(csv.DictReader(file, restval="")):
@@ -91,6 +98,6 @@ def _read_pixel_table(table: Path) -> Iterator[Clip]:
 
 
 def _unlabelled_clip(path: Path, split: str) -> Clip:
-    # The test split is the only fold. Clips with an empty fold only train.
+    # The test split is the only fold. A clip whose fold is "" is used for training only.
     columns = {"split": split, "fold": "test" if split == "test" else ""}
     return Clip(path, "", columns=columns, cropped=True)

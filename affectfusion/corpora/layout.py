@@ -12,7 +12,7 @@ from affectfusion.media.paths import VIDEO_SUFFIXES, list_recordings
 
 
 def find_takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
-    """Find one file for each take, where a corpus may have a take in several formats.
+    """Find one file for each take (recorded performance), which may exist in several formats.
 
     Parameters
     ----------
@@ -25,7 +25,7 @@ def find_takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]
     Returns
     -------
     iterator of (path, match)
-        In order of path. A take's video is preferred, and after that its lossless sound.
+        In order of path. A take's video is preferred, and after that its WAV or FLAC file.
     """
     takes: dict[tuple[str, ...], tuple[Path, re.Match[str]]] = {}
     for path in sorted(list_recordings(folder), key=_format_rank):
@@ -37,14 +37,17 @@ def find_takes(folder: Path, pattern: str) -> Iterator[tuple[Path, re.Match[str]
 
 
 def _format_rank(path: Path) -> tuple[bool, ...]:
-    """Sort video before lossless sound before the rest, and empty files and LFS pointers last."""
+    """Return a sort key: video, lossless audio, other audio, then files without media.
+
+    The last are empty, unreadable, or Git LFS pointers whose content was never downloaded.
+    """
     try:
         with path.open("rb") as file:
-            absent = file.read(len(LFS_POINTER)) in (LFS_POINTER, b"")
+            lacks_media = file.read(len(LFS_POINTER)) in (LFS_POINTER, b"")
     except OSError:
-        absent = True
+        lacks_media = True
     return (
-        absent,
+        lacks_media,
         path.suffix.lower() not in VIDEO_SUFFIXES,
         path.suffix.lower() not in (".wav", ".flac"),
     )

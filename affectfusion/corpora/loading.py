@@ -26,7 +26,7 @@ from affectfusion.segments.segment import Segment
 from affectfusion.segments.segmenter import Segmenter
 from affectfusion.segments.settings import EngineSettings
 
-# Takes everybody's candidates, each with its person's name, and returns one person's.
+# A function that takes (person's name, candidate) pairs, and returns one person's candidates.
 PersonSelector = Callable[[list[tuple[str, Candidate]]], list[Candidate]]
 
 
@@ -39,9 +39,9 @@ def load_segments(
 ) -> list[Segment]:
     """Decode a clip, and return the segments of the person whom its label describes.
 
-    That person is found by the first of these that is given: `clip.place`, `select_person`,
-    the face number `clip.person`. Otherwise it is the most prominent face, which gets all the
-    speech.
+    That person is found by the first of these that is given: `clip.location`, `select_person`,
+    the face number `clip.person`. Otherwise it is the most prominent face (the largest, summed over
+    a window's frames), and all the speech is attributed to it.
 
     Parameters
     ----------
@@ -57,12 +57,13 @@ def load_segments(
     Returns
     -------
     list of Segment
-        Empty if nobody is seen or heard.
+        Empty if there is no face and no speech. A `clip.cropped` picture always gives one.
 
     Raises
     ------
     MediaError
-        If the file is unreadable, ends before the clip starts, or lacks the specified person.
+        If the file is unreadable, or lacks the specified face. Without `clip.location` and
+        `select_person`, also if the recording ends before the clip starts.
     """
     candidates = load_candidates(clip, needs, settings, select_person=select_person)
     return [candidate.segment for candidate in candidates]
@@ -75,17 +76,18 @@ def load_candidates(
     *,
     select_person: PersonSelector | None = None,
 ) -> list[Candidate]:
-    """Load a clip as `load_segments` does, but return whole candidates, as a `Scorer` takes."""
+    """Load a clip as `load_segments` does, but return the candidates, which a `Scorer` needs."""
     box = clip.location.box if clip.location else None
     source = Recording(
-        Picture(_pixels(clip)) if clip.pixels else clip.path,
+        Picture(_inline_picture(clip)) if clip.pixels else clip.path,
         picture=bool(box) or not clip.location,
         sound=clip.location.speaks if clip.location else True,
         start_s=clip.start_s,
         end_s=clip.end_s,
         fps=DEFAULT_FPS,
     )
-    # A reviewed row has one speaker, and giving them any name stops the speech being cut in turns.
+    # A row from `review` has one speaker. Naming a region's speaker keeps its speech from being
+    # split into speaker turns, and "reviewed" is only a placeholder name.
     region = TimeRegion(clip.start_s, clip.end_s, speaker="reviewed" if clip.location else None)
     needs_identities = bool(box) if clip.location else bool(select_person or clip.person)
     segmenter = Segmenter(needs, settings, regions=[region], prominent=not needs_identities)
@@ -104,8 +106,8 @@ def load_candidates(
     return [_cropped_face_candidate(clip, candidates)] if clip.cropped else candidates
 
 
-def _pixels(clip: Clip) -> Array:
-    """Return the square grey picture that a clip holds in place of a file."""
+def _inline_picture(clip: Clip) -> Array:
+    """Decode `clip.pixels` into a (side, side) greyscale image."""
     side = math.isqrt(len(clip.pixels))
     return np.frombuffer(clip.pixels, np.uint8).reshape(side, side)
 
@@ -123,8 +125,11 @@ def _candidates_of_person(
 def _candidates_at_box(candidates: list[Candidate], box: Array, start_s: float) -> list[Candidate]:
     """Select the candidates of the face nearest to `box`: (x, y, width, height) in pixels.
 
-    A reviewed row's person number cannot be used for this, because it was counted from the start
-    of the recording and only the row's interval is read here.
+    The distance is the median over frames between the boxes' centres. If it exceeds the height of
+    `box` for every face, `MediaError` is raised, with `start_s` in its message.
+
+    A reviewed row's person number cannot replace the box: people were numbered over the whole
+    recording, and only the row's interval is decoded here.
     """
     corner, size, height = box[:2], box[2:], box[3]
 
@@ -133,7 +138,8 @@ def _candidates_at_box(candidates: list[Candidate], box: Array, start_s: float) 
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         return float(np.median(np.linalg.norm(centres - corner - size / 2, axis=1)) / height)
 
-    # During a speaker turn each face is offered with the speech and without. Keep the first kind.
+    # In a speaker turn, each face has one candidate with the speech and one without. Audio is
+    # decoded only if this person speaks, so the candidate with the speech is the right one.
     with_face = [
         candidate
         for candidate in candidates
@@ -146,15 +152,20 @@ def _candidates_at_box(candidates: list[Candidate], box: Array, start_s: float) 
 
 
 def _cropped_face_candidate(clip: Clip, candidates: list[Candidate]) -> Candidate:
-    """Return the one candidate of a picture that its corpus says is a face."""
+    """Make a usable candidate of a pre-cropped face image, even if it is occluded or undetected.
+
+    `candidates` are those that the engine found in the image. The first is returned with occlusion
+    filtering turned off. If there is none, the whole image is resized and used as the aligned face
+    crop, which is then the candidate's only feature series.
+    """
     if candidates:
-        # Occlusion is ignored, because the corpus's raters could read the face despite it.
+        # The feature series "hidden" flags the occluded parts of a face. Without it,
+        # `Segment.uncovered` keeps an occluded or small face, which the corpus's raters did label.
         segment = candidates[0].segment
-        series = {name: values for name, values in segment.tracks.items() if name != "hidden"}
-        return replace(candidates[0], segment=replace(segment, tracks=series))
-    # No mesh fits, so the whole picture stands in for the aligned crop.
-    picture = _pixels(clip) if clip.pixels else to_grey(read_picture(clip.path))
+        tracks = dict(segment.tracks)
+        tracks.pop("hidden", None)
+        return replace(candidates[0], segment=replace(segment, tracks=tracks))
+    picture = _inline_picture(clip) if clip.pixels else to_grey(read_picture(clip.path))
     crop = resize_bilinear(picture, CROP_SIZE, CROP_SIZE)
-    return Candidate(
-        Segment(0.0, 0.0, {"crop": FeatureSeries(np.zeros(1), crop[None])}), Person("1")
-    )
+    tracks = {"crop": FeatureSeries(np.zeros(1), crop[None])}  # One frame, at time 0.
+    return Candidate(Segment(start_s=0.0, end_s=0.0, tracks=tracks), Person("1"))

@@ -14,7 +14,7 @@ from affectfusion.results.columns import is_results_header
 
 
 def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
-    """List the clips that a profile is to learn from.
+    """List the clips from which one person's calibration profile is learned.
 
     Parameters
     ----------
@@ -31,27 +31,29 @@ def read_examples(paths: Iterable[Path], labels: Collection[str]) -> list[Clip]:
         With digests and canonical labels, and without duplicates.
     """
     from_tables: list[Clip] = []
-    loose: list[Clip] = []
+    from_recordings: list[Clip] = []
     for path in paths:
         if path.suffix.lower() in SHEET_SUFFIXES:
             from_tables += table.read(path)
         elif not path.is_dir():
-            loose.append(Clip(path, "neutral"))
+            from_recordings.append(Clip(path, "neutral"))
         elif folder_clips := _read_tables_in(path):
             from_tables += folder_clips
             _report_unlisted(path, folder_clips)
         else:
             for file in expand_paths([path]):
                 folder_label = canonical_label(file.absolute().parent.name)
-                loose.append(Clip(file, folder_label if folder_label in labels else "neutral"))
+                from_recordings.append(
+                    Clip(file, folder_label if folder_label in labels else "neutral")
+                )
     listed = {clip.path.resolve() for clip in from_tables}
-    clips = from_tables + [clip for clip in loose if clip.path.resolve() not in listed]
+    clips = from_tables + [clip for clip in from_recordings if clip.path.resolve() not in listed]
     unique = {(clip.content_key, clip.label): clip for clip in identify_clips(clips)}
     return list(unique.values())
 
 
 def _read_tables_in(folder: Path) -> list[Clip]:
-    """Read every table of labels below a folder, skipping notes and our own results."""
+    """Read every table of labels below a folder, except .txt files and results of `score`."""
     clips: list[Clip] = []
     for file in list_files(folder):
         is_sheet = file.suffix.lower() in SHEET_SUFFIXES and file.suffix.lower() != ".txt"
@@ -61,7 +63,8 @@ def _read_tables_in(folder: Path) -> list[Clip]:
         try:
             clips += table.read(file)
         except NoHeader:
-            # A sheet without the columns is about something else, unless its name says otherwise.
+            # A sheet that lacks the `file` and `label` columns is skipped, unless its name has
+            # "label" in it: then the user meant it to be read, and must see the error.
             if "label" in file.stem.lower():
                 raise
     return clips

@@ -39,31 +39,30 @@ def parse_rating_names(typed: str | Iterable[str]) -> list[str]:
     for name in typed.split(",") if isinstance(typed, str) else typed:
         name = name.strip()
         if name:
-            names_by_key[normalise_heading(name)] = (
-                normalise_heading(name) if normalise_heading(name) in SCALES else name
-            )
+            key = normalise_heading(name)
+            names_by_key[key] = key if key in SCALES else name
     names = list(names_by_key.values())
 
-    taken = {name.lower() for name in Columns((), extras=tuple(COLUMN_GROUPS)).declared}
+    # A rating X adds the columns X, face_X and voice_X. None of these may be a built-in column, and
+    # X may not be another rating's branch column, or resemble a probability or embedding column.
+    built_in = {name.lower() for name in Columns((), extras=tuple(COLUMN_GROUPS)).declared}
     branch_columns: set[str] = set()
     for branch in BUILT_IN_BRANCHES:
         branch_columns.update(branch.prefix + normalise_heading(name) for name in (*names, *SCALES))
     for name in names:
-        columns = {
-            normalise_heading(name),
-            *(branch.prefix + normalise_heading(name) for branch in BUILT_IN_BRANCHES),
-        }
-        clashes = columns & taken or normalise_heading(name) in branch_columns
-        if clashes or re.search(r"(^|_)p_|_embedding$", normalise_heading(name)):
+        key = normalise_heading(name)
+        columns = {key, *(branch.prefix + key for branch in BUILT_IN_BRANCHES)}
+        clashes = columns & built_in or key in branch_columns
+        if clashes or re.search(r"(^|_)p_|_embedding$", key):
             raise UsageError(
                 f'the results have a column like "{name}" already. Give the rating another name, '
-                f'such as "rated_{normalise_heading(name)}".'
+                f'such as "rated_{key}".'
             )
     return names
 
 
 def find_rating_columns(name: str, headings: Mapping[str, Heading]) -> list[str]:
-    """Find a rating's column among a table's `headings`, or else its raters', as `valence_1`."""
+    """Find the column with a rating's name, or else the per-rater ones, such as `valence_1`."""
     spellings = {
         column: normalise_heading(heading.original) for column, heading in headings.items()
     }
@@ -97,10 +96,10 @@ def select_ratings(clips: Sequence[Clip], names: Sequence[str]) -> list[Clip]:
 
 
 def mean_over_raters(clips: Sequence[Clip]) -> list[Clip]:
-    """Average the ratings of clips with the same `content`, which are several raters' rows.
+    """Average the ratings of clips with the same `content_key`, as from a row for each rater.
 
-    The first such clip gets the means. The others lose their ratings, and are kept only if they
-    have a label.
+    The first such clip gets the means, and the others lose their ratings. Any clip that is left
+    with neither a label nor a rating is dropped.
     """
     values: dict[object, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for clip in clips:

@@ -16,7 +16,8 @@ _FOLDS = [
     (8, 17, 21, 23, 24),
     (1, 4, 9, 22),
 ]
-# A take may be there as 01 (audio and video), 02 (video) and 03 (audio); the first is kept.
+# The first field is 01 (audio and video), 02 (video) or 03 (audio). It is no named group, so these
+# count as one take, for which 01 is preferred. The second field is 01 for speech and 02 for song.
 _PATH_PATTERN = (
     r"0[123]-01-(?P<emotion>0[1-8])-(?P<intensity>0[12])-(?P<statement>0[12])"
     r"-(?P<repetition>0[12])-(?P<actor>\d\d)"

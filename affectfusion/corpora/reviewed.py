@@ -12,8 +12,9 @@ from affectfusion.results.correction_table import Correction
 
 
 def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
-    """Yield a clip for each correction that has a label, and a face or a voice to read.
+    """Yield a clip for each correction that has a label, and a face box or speech.
 
+    Those marked unusable are skipped, and the user is told of those with neither face nor speech.
     A clip gets a `speaker` only if the user named the person, because a number such as person 1
     means someone else in each recording.
 
@@ -22,29 +23,29 @@ def read(corrections: Sequence[Correction]) -> Iterator[Clip]:
     UsageError
         If a recording's content is no longer what was corrected.
     """
-    # A correction without times is about a whole person. The key includes the version, because
-    # corrections of two versions may number the same people differently.
-    whole_people = {
+    # A correction without `scored` times names or merges a person in all their rows. The key has
+    # the table's format version, because two versions may number the same people differently.
+    person_corrections = {
         (row.path, row.version, row.person): row for row in corrections if not row.scored
     }
     labelled = [row for row in corrections if row.label and not row.unusable]
-    readable = [row for row in labelled if row.box or row.heard]
-    if blank := len(labelled) - len(readable):
-        notify(
-            f"Left out {format_count(blank, 'correction')} with neither a face nor a voice to read."
-        )
+    usable = [row for row in labelled if row.box or row.heard]
+    if empty_count := len(labelled) - len(usable):
+        count = format_count(empty_count, "correction")
+        notify(f"Left out {count} with neither a face nor a voice to read.")
     _check_fingerprints(labelled)
-    for row in readable:
+    for row in usable:
         start_s, end_s = row.span or (0.0, 0.0)
-        # A name on the row itself overrides the name of its whole person.
-        naming = row if row.new_name else whole_people.get((row.path, row.version, row.person), row)
+        # A name given on this row overrides one given to its person in all rows.
+        person_key = (row.path, row.version, row.person)
+        name_source = row if row.new_name else person_corrections.get(person_key, row)
         yield Clip(
             match_unicode_form(row.path),
             row.label,
-            speaker=normalise_speaker_name(naming.name) if naming.name else "",
+            speaker=normalise_speaker_name(name_source.name) if name_source.name else "",
             start_s=start_s,
             end_s=end_s if end_s > start_s else math.inf,
-            columns={"person": naming.same_as or row.person},
+            columns={"person": name_source.same_as or row.person},
             location=PersonLocation(row.box, row.heard),
         )
 

@@ -50,6 +50,7 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
     has_speakers = any(row.cells.get("speaker") for row in rows)
     rating_columns = {name: find_rating_columns(name, first_row.headings) for name in ratings}
     parsed_columns = _CLIP_FIELDS.union(*rating_columns.values())
+    # A rating may itself be called "label". That column then has numbers, and no classes.
     label_is_rating = any("label" in columns for columns in rating_columns.values())
     if not ratings:
         rows = _drop_missing_labels(rows)
@@ -69,11 +70,11 @@ def read(table: Path, ratings: Sequence[str] = ()) -> Iterator[Clip]:
 
 
 def _read_rows(table: Path, ratings: Sequence[str]) -> list[Row]:
-    """Read below the header that has `file` and a rating or `label`."""
+    """Read the rows below the header, which is found by `file` and a rating or `label`."""
     for rating in ratings:
         with suppress(NoHeader):
             return read_rows(table, ["file", normalise_heading(rating)])
-    # A rating may have only raters' columns, such as `valence_1`, so `file` alone must do.
+    # A rating may have only per-rater columns, such as `valence_1`, so only `file` is required.
     return read_rows(table, ["file"] if ratings else ["file", "label"])
 
 
@@ -88,7 +89,10 @@ def _parse_ratings(row: Row, rating_columns: Mapping[str, list[str]]) -> dict[st
 
 
 def _drop_missing_labels(rows: Sequence[Row]) -> list[Row]:
-    """Drop the rows whose label is a missing value of R or SPSS, such as "NA". Refuse a blank."""
+    """Drop the rows whose label is a missing value of R or SPSS, such as "NA", and tell the user.
+
+    An empty label raises `UsageError` instead.
+    """
     labelled = [row for row in rows if row.required("label") and row.label()]
     if missing := len(rows) - len(labelled):
         notify(f"{rows[0].table}: left out {format_count(missing, 'row')} whose label is missing.")
