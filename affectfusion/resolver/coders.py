@@ -14,10 +14,11 @@ from affectfusion.resolver.tokens import strip_generic_words
 def coders_by_file_name(
     people_by_path: Mapping[Path, Collection[PersonKey]], matcher: FileNameMatcher
 ) -> dict[Path, str]:
-    """Name each file's coder by what its name says besides the recording, or else by its folder.
+    """Name each file's coder after the rest of the file's name, or else after its folder.
 
-    Files of one name in several folders are different coders' if that name is only a generic word
-    such as `codes`, or if two of the folders code the same person.
+    The rest (`FileNameMatch.remainder`) is the stem without the words that name a recording. Files
+    with the same rest in several folders are by different coders if it is only a generic word such
+    as `codes`, or if two of the folders have codes for the same person.
 
     Parameters
     ----------
@@ -49,8 +50,8 @@ def coders_by_file_name(
     def codes_other_recordings(path: Path) -> bool:
         return any(who.file not in matches[path].recordings for who in people_by_path[path])
 
-    # A coder may be called as a recording is. If `a/codes.csv` codes more than `a.mp4`, then `a` is
-    # the coder, and no word is taken for a recording in this file's path or in its group's.
+    # A coder may have the same name as a recording. If `a/codes.csv` codes other recordings than
+    # `a.mp4`, then `a` is the coder. So all files of its group keep their whole stem and folder.
     for paths in _group_by_remainder(matches):
         if any(map(codes_other_recordings, paths)):
             for path in paths:

@@ -41,7 +41,8 @@ class FileNameMatch(NamedTuple):
     remainder
         The file's stem without the words that name recordings: `anna` for `p01-anna.csv`.
     folder
-        The nearest folder that is not one recording's: `anna` for `anna/p01/codes.csv`.
+        The nearest folder that does not stand for particular recordings: `anna` for
+        `anna/p01/codes.csv`.
     """
 
     recordings: list[str]
@@ -54,8 +55,9 @@ class FileNameMatch(NamedTuple):
 class FileNameMatcher:
     """Matches file names, folder names and IDs to recordings, by the tokens that they share.
 
-    In the private methods, a set of candidates is None where nothing has named a recording, and
-    empty where the recording that was named is absent. The first means everyone, the second nobody.
+    In the private methods, *candidates* are the names of the recordings that a file may be for.
+    None means that nothing has named a recording, so the file is for all of them. An empty set
+    means that the named recording is not in the study, so the file is for none.
 
     Parameters
     ----------
@@ -208,7 +210,7 @@ class FileNameMatcher:
         return None, set()
 
     def _match_token(self, token: str) -> set[str] | None:
-        """Find the candidates that one token names."""
+        """Find the recordings that one token names: None if it is no name, empty if absent."""
         if token in GENERIC_WORDS:
             return None
         if token in self._by_participant:
@@ -233,29 +235,31 @@ class FileNameMatcher:
     ) -> tuple[set[str] | None, Path]:
         """Narrow the candidates to those that lie beside the file, or that its folders name.
 
-        The second result is `FileNameMatch.folder`.
+        The second result is `FileNameMatch.folder`: the nearest that stands for no recording.
         """
-        parent = unnamed_folder = path.parent.resolve()
+        parent = general_folder = path.parent.resolve()
         for folder in [parent, *parent.parents][:_MAX_FOLDERS]:
             contained = self._by_folder.get(folder, set())
             matches = self._match_folder_name(folder.name)
             if self._is_every_recording(contained):
-                # This is the study's folder or, if it is named by an ID, its only recording's.
+                # A folder with all recordings narrows nothing, so the search ends. If its name is
+                # an ID, as `p01/` in a study of one recording, it still stands for a recording.
                 is_id = matches is not None and id_pattern(normalise_token(folder.name))
-                if is_id and folder == unnamed_folder:
-                    unnamed_folder = folder.parent
+                if is_id and folder == general_folder:
+                    general_folder = folder.parent
                 break
+            # Where a folder's recordings and its name both give candidates, its recordings decide.
             if contained and (folder == parent or matches is not None):
                 matches = contained
             if matches is None:
                 continue
-            if folder == unnamed_folder:
-                unnamed_folder = folder.parent
+            if folder == general_folder:
+                general_folder = folder.parent
             narrowed = matches if candidates is None else candidates & matches
-            # A folder that contradicts the file's name is ignored, since it may be a coder's.
+            # A folder that contradicts the file's name is ignored: it may be named after a coder.
             if narrowed or candidates is None or self._is_every_recording(candidates):
                 candidates = narrowed
-        return candidates, unnamed_folder
+        return candidates, general_folder
 
     def _names_unscored_file(self, path: Path, tokens: Iterable[str]) -> bool:
         """Tell whether the tokens name a media file beside the side file or in the study's folder.
@@ -280,7 +284,7 @@ def _has_id(tokens: Iterable[str]) -> bool:
 
 
 def _parts_from_root(identity: RecordingIdentity) -> tuple[str, ...]:
-    """Split a recording's path, or else its name, into normalised parts with the file's last."""
+    """Split a recording's path, or else its name, into normalised parts, root first."""
     return reversed_parts(str(identity.path or identity.name))[::-1] or ("",)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from affectfusion.media.fingerprint import fingerprint
 from affectfusion.media.paths import relative_path
 
-# The keys of a sidecar's entry for a recording that hold paths. They are stored relative to the
-# sidecar, so that they stay valid when a study is moved or copied.
+# The keys of a sidecar's entry for a recording that hold paths: its file, and its separate audio
+# file. They are stored relative to the sidecar, so that they stay valid when a study is moved.
 _PATH_KEYS = ("path", "sound")
 
 
@@ -56,7 +56,7 @@ class RecordingIdentity:
             the working directory. A file there must have the stored fingerprint, if there is one.
         """
         entry = sidecar.get("recordings", {}).get(name, {})
-        path, sound = (Path(entry[key]) if entry.get(key) else None for key in _PATH_KEYS)
+        path, audio_path = (Path(entry[key]) if entry.get(key) else None for key in _PATH_KEYS)
         content_hash = entry.get("fingerprint", "")
         if not (path and is_file(path)):
             for folder in (*folders, Path()):
@@ -66,7 +66,7 @@ class RecordingIdentity:
                 ):
                     path = candidate
                     break
-        return cls(name, path, content_hash, entry.get("duration_s", 0.0), sound)
+        return cls(name, path, content_hash, entry.get("duration_s", 0.0), audio_path)
 
     @cached_property
     def on_disk(self) -> bool:
@@ -80,7 +80,7 @@ class RecordingIdentity:
 
 
 def is_file(path: Path) -> bool:
-    """Tell whether a file is there. `Path.is_file` may raise, as for a name that is too long."""
+    """Tell whether a file exists. Unlike `Path.is_file`, never raise for an overlong name."""
     return os.path.isfile(path)  # noqa: PTH113
 
 

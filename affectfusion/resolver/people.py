@@ -1,7 +1,8 @@
 """Match a name or a participant ID to the people in a study's results.
 
 A *person* is a value of the results' `person` column within one recording. A *participant* is an ID
-from the user's sheets, and may be a person in several recordings.
+from the user's sheets, and may be a person in several recordings. A recording's *subjects* are the
+people to whom a sheet's row applies if it names only the recording.
 """
 
 import re
@@ -136,8 +137,9 @@ class Roster:
     def default_subjects(self, file: str) -> list[str]:
         """List a recording's subjects by the results alone, which are usually its faces.
 
-        Without faces they are the named speakers. A voice off screen, such as an interviewer's,
-        is a subject only where there is nobody else.
+        Without faces they are the people whose name does not begin with `offscreen`, such as
+        channels and named speakers. An `offscreen` voice, which may be an interviewer, is a subject
+        only where there is nobody else.
         """
         named = [person for person in self.people[file] if not person.startswith(OFFSCREEN)]
         faces = [person for person in named if (file, person) in self._with_face]
@@ -161,7 +163,7 @@ class Roster:
 
     @cached_property
     def _by_given_name(self) -> dict[str, list[PersonKey]]:
-        """The people whom a user has named, unlike `1` or `offscreen`, by their name's token."""
+        """The people with a name that a user chose (not `1` or `offscreen`), by normalised name."""
         index = defaultdict(list)
         for file, people in self.people.items():
             for person in people:

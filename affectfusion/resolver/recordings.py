@@ -116,9 +116,10 @@ class RecordingIndex:
         Returns
         -------
         dict
-            The recording's name for each pair. A pair is left out if it matches none or several, if
-            another file matches its recording better, or if different files tie without a
-            fingerprint. A path that no longer exists is always kept if its fingerprint matches.
+            The recording's name for each pair. A pair is left out if it matches none or several.
+            It is also left out if another file matches its recording better, unless its path no
+            longer exists and its fingerprint matches, as after a move. Different files that tie
+            are all kept if their fingerprints match, and otherwise all left out.
         """
         scores_by_name: dict[str, dict[tuple[Path, str], _MatchScore]] = defaultdict(dict)
         for path, content_hash in dict.fromkeys(files):
@@ -235,7 +236,7 @@ class RecordingIndex:
         return same_case if differ_only_in_case and same_case else names
 
     def _match_foreign_path(self, cell: str, sheet: Path) -> list[str]:
-        """Match a path written on another computer, by the longest recording name that ends it.
+        """Match a path from another computer, by the longest recording name that is its suffix.
 
         A relative path matches only a recording that is not on disk. If the recording is there and
         the path does not lead to it, the path means another file.
@@ -284,6 +285,7 @@ class RecordingIndex:
         return {name: score for name, score in scores.items() if score == best}
 
     def _ending_in(self, suffix: ReversedParts) -> Sequence[RecordingIdentity]:
+        """Find the recordings whose name or path has this path suffix."""
         return list(self._by_suffix.get(suffix, {}).values())
 
     @cached_property

@@ -9,9 +9,13 @@ from affectfusion.core.sheets import Row
 from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.tokens import normalise_token
 
+# For each recording that a row is for, the people in it who may be the row's participant. None
+# means that no participant ID limits the choice.
+_Candidates = dict[str, list[str] | None]
+
 
 class NoMatchError(UsageError):
-    """A whole file matches nobody in the results. Among other files, it may just be left out."""
+    """A whole file matches nobody in the results. A caller that has other files may skip it."""
 
 
 class RowResolver:
@@ -36,7 +40,7 @@ class RowResolver:
     Attributes
     ----------
     name_match
-        What the sheet's name and folder say.
+        The recordings and participant that the sheet's file name and folder match.
 
     Examples
     --------
@@ -134,10 +138,8 @@ class RowResolver:
             raise NoMatchError(f"{self._path} has only {message}")
         notes.append(f"{self._path.name} has {message}")
 
-    # The next two methods give a row's recordings. Each has the people who may be the row's
-    # participant there, or None where no participant limits the choice.
-
-    def _candidates_by_file_column(self, row: Row) -> dict[str, list[str] | None]:
+    def _candidates_by_file_column(self, row: Row) -> _Candidates:
+        """Find a row's candidates in the one recording that its file cell names."""
         participant = self.participant_id(row)
         file = self._recording_by_cell.get(row.cells[self._file_column])
         if not file:
@@ -153,7 +155,8 @@ class RowResolver:
             return {file: [person] if person else []}
         return {file: self._roster.subjects_without_id(file)}
 
-    def _candidates_by_participant(self, row: Row) -> dict[str, list[str] | None]:
+    def _candidates_by_participant(self, row: Row) -> _Candidates:
+        """Find a row's candidates without a file column, by its ID and the sheet's name."""
         participant = self.participant_id(row) or self.name_match.participant
         if not participant:
             return dict.fromkeys(self.name_match.recordings)
@@ -166,7 +169,7 @@ class RowResolver:
         return {file: people for file, people in matches.items() if file in self._sheet_recordings}
 
     def _choose(self, row: Row, file: str, candidates: list[str] | None) -> list[str]:
-        """Choose a row's people within one recording."""
+        """Choose a row's people in one recording: by `person`, by participant, or all subjects."""
         if name := row.optional("person"):
             person = self._roster.match_person(file, name)
             has_id = (file, person) in self._roster.participant_ids

@@ -12,7 +12,7 @@ TIME_UNIT_ADVICE = 'If the times are milliseconds, say so in their headings, as 
 def is_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> Array:
     """Flag the times that exceed twice their recording's duration by over a minute.
 
-    A slip in timing or a trimmed recording explains less than that.
+    That is more than a clock offset or a trimmed recording explains, so the unit is likely wrong.
 
     Parameters
     ----------
@@ -31,6 +31,6 @@ def is_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> Array:
 def mostly_implausibly_late(times_s: ArrayLike, durations_s: ArrayLike) -> bool:
     """Tell whether `is_implausibly_late` flags over 90% of the times.
 
-    A few late times prove nothing: a sheet for everyone may outlast a recording that broke off.
+    A few late times are allowed, since a sheet for everyone may outlast a truncated recording.
     """
     return bool(is_implausibly_late(times_s, durations_s).mean() > 0.9)
