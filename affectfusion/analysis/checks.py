@@ -20,7 +20,7 @@ _MAX_SAMPLED_PEOPLE = 1000
 
 
 def check_results(results: ReviewedResults) -> list[str]:
-    """Note damaged and empty recordings, results that cannot be compared, and stray corrections."""
+    """Note damaged and empty recordings, incomparable results, and unmatched corrections."""
     notes = []
     damaged = results.damaged_recordings
     if damaged:
@@ -29,6 +29,7 @@ def check_results(results: ReviewedResults) -> list[str]:
     if empty:
         notes.append(f"Nobody was seen or heard in {format_list(empty)}.")
     notes += _check_sidecars(results.pool.sidecars)
+    # Corrections under "" are for recordings that the results lack.
     missing = sorted({str(correction.path) for correction in results.corrections.get("", ())})
     if missing:
         notes.append(f"The results lack these corrected recordings: {format_list(missing)}.")
@@ -46,7 +47,7 @@ def check_unapplied_corrections(files: StudyFiles) -> list[str]:
 
 
 def check_events(rows: DataFrame, events: DataFrame, baseline_s: float) -> list[str]:
-    """Note events that begin too late, and results that are too coarse in time for the events.
+    """Note events that begin after their recording's last row, and too coarse a time resolution.
 
     Parameters
     ----------

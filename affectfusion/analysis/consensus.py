@@ -21,15 +21,15 @@ _Table = Sequence[Correction]
 class Consensus:
     """The names under which the coders and the model are compared.
 
-    A merge of people by any coder holds for all, and so does a row that any gave to someone else.
-    Where merges contradict each other, only the applied corrections count. A row that is given to
-    different people stays with its scored person.
+    If any coder merged two people, or reassigned a row to another person, that change is made for
+    all coders and the model. Where merges contradict each other, only the applied corrections
+    count. A row that coders reassigned to different people stays with its scored person.
 
     Parameters
     ----------
     applied
         The corrections that the study applies to its results. Only these give people new names,
-        since each coder has names of their own.
+        since different coders may choose different names for one person.
     coders
         Each coder's table from `review`.
     notes
@@ -130,7 +130,7 @@ class Consensus:
 
 
 def _group_by_new_name(table: _Table) -> dict[str, set[str]]:
-    """Map each name that a table gives to whole people, to those people's scored names."""
+    """Group scored names by their new name, ignoring the corrections of single rows."""
     renaming, groups = Renaming(table), defaultdict(set)
     for correction in table:
         if not correction.scored and correction.new_name:

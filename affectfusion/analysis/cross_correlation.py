@@ -65,7 +65,8 @@ class _Dyad(NamedTuple):
     a, b : (measures, steps) arrays
         Each person's detrended values, with NaN in gaps.
     hold_steps
-        For how many steps their values usually stay unchanged, made odd to centre a filter.
+        The time resolution in steps: the least `median_hold_s` among the recording's people. It is
+        made odd, so that a moving average of this width is centred.
     """
 
     key: tuple[str, str, str]
@@ -77,7 +78,7 @@ class _Dyad(NamedTuple):
 
 
 class _Peak(NamedTuple):
-    """The peaks of cross-correlations: Pearson's r, its lag, and the seconds that it rests on."""
+    """Cross-correlation peaks: Pearson's r, its lag, and the seconds in which both have values."""
 
     r: Array
     lag_s: Array
@@ -88,6 +89,9 @@ def synchrony(
     rows: DataFrame, *, max_lag: float = 5.0, measures: Collection[str] | None = None
 ) -> DataFrame:
     """Find the peak cross-correlation of each pair of people, and test it against surrogates.
+
+    Before correlating, each measure is centred separately for speaking and listening, and linearly
+    detrended. Rows without a label are ignored.
 
     Parameters
     ----------
@@ -111,6 +115,7 @@ def synchrony(
         - `seconds`, the time in which both have a value at that lag.
 
         `r`, `lag_s` and `p` are NaN if that time is under 5 s, or if a person's value is constant.
+        A pair has no row if its time together, widened by the lags, is under 5 s.
 
     Raises
     ------
@@ -189,10 +194,12 @@ def _correlate_windows(
 
 
 def _iter_dyads(rows: DataFrame, measures: Sequence[str], max_lag_s: float) -> Iterator[_Dyad]:
-    """Yield each pair of people who are in one recording at about the same time."""
+    """Yield each pair of people who overlap in time in a recording, preprocessed on one grid."""
     face_measures = [f"face_{name}" for name in measures if f"face_{name}" in rows]
     columns = list(dict.fromkeys([*measures, *face_measures]))
     prefixes = tuple(branch.prefix for branch in Columns.from_header(list(rows)).branches)
+    # The fused measures, such as `valence`, are those of no single branch (`face_valence`) and no
+    # optional detail (`AU12_r`).
     fused = [name for name in measures if name not in DETAILS and not name.startswith(prefixes)]
     has_partner = rows.groupby("file").person.transform("nunique") > 1
     all_series = iter_series(rows, columns, mask=(rows.label.notna() & has_partner).to_numpy())
@@ -224,7 +231,11 @@ def _iter_dyads(rows: DataFrame, measures: Sequence[str], max_lag_s: float) -> I
 
 
 def _shared_interval(a: PersonSeries, b: PersonSeries, max_lag_s: float) -> tuple[float, float]:
-    """Find when both people are there, plus up to `max_lag_s` on each side where only one is."""
+    """Find the interval in which both are present, widened by up to `max_lag_s` on each side.
+
+    It never extends beyond the earlier start or the later end. If it is longer than
+    `_MAX_SHARED_DAYS`, `UsageError` is raised.
+    """
     starts_s, ends_s = (a.starts_s[0], b.starts_s[0]), (a.ends_s[-1], b.ends_s[-1])
     start_s = max(min(starts_s), max(starts_s) - max_lag_s)
     end_s = min(max(ends_s), min(ends_s) + max_lag_s)
@@ -284,7 +295,7 @@ def _subtract_group_means(values: Array, groups: Array) -> Array:
 
 
 def _resample_and_detrend(series: PersonSeries, edges_s: Array) -> Array:
-    """Average between the edges, and subtract the least-squares line: (measures, steps).
+    """Average within each step of the grid, and subtract the linear trend: (measures, steps).
 
     Without detrending, any two slow drifts would correlate.
     """
@@ -355,7 +366,7 @@ def _peak_correlation(a: Array, b: Array, max_lag_steps: int, step_s: float) -> 
     b_scatter = lagged_sum(a_mask, b_squares) - b_sums**2 / counts
     cross_scatter = lagged_sum(a_values, b_values) - a_sums * b_sums / counts
 
-    # A lag that rests on few steps would often have the greatest |r| by chance.
+    # A lag with few paired steps would often have the greatest |r| by chance, so it is excluded.
     min_counts = np.maximum(_MIN_SHARED_S / step_s, counts.max(axis=-1, keepdims=True) / 2)
     both_vary = np.minimum(a_scatter, b_scatter) > 1e-12 * counts
     is_usable = (counts >= min_counts) & both_vary

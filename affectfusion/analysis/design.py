@@ -94,8 +94,8 @@ def read_design(
 def join_participants(table: DataFrame, participants: DataFrame) -> DataFrame:
     """Insert the participants' columns into a table, after its columns `file` and `person`.
 
-    A table of pairs gets them twice, ending in `_a` and `_b`. A name that the table already has
-    gets `participants_` before it.
+    A table with `person_a` and `person_b` gets each column twice, as `age_a` and `age_b`. A column
+    whose name the table already has is prefixed with `participants_`.
     """
     person_columns = [name for name in table if name in ("person", "person_a", "person_b")]
     key_columns = ["file", *person_columns]
@@ -123,8 +123,8 @@ def _find_constant_columns(rows: DataFrame, added_columns: Sequence[str]) -> Dat
 def _find_recording_lengths_s(pool: Pool) -> dict[str, float]:
     """Find each recording's length in seconds, which is infinite where it is unknown.
 
-    If the sidecar lacks it, the last row's end serves. That end proves nothing where a recording is
-    damaged, or was scored only in the user's intervals (`--segments`).
+    If the sidecar lacks the length, the last row's end is used, unless the recording may be longer:
+    if it is damaged, or was scored only in the user's intervals (`--segments`).
     """
     last_ends_s = pool.rows.groupby("file").end.max().fillna(0)
     partly_scored = set(pool.rows.file[pool.rows.error.notna()])
@@ -141,9 +141,10 @@ def _find_recording_lengths_s(pool: Pool) -> dict[str, float]:
 
 
 def _join_participants_to_events(events: DataFrame, participants: DataFrame) -> DataFrame:
-    """Add the participants' columns to events, and keep free the names that `responses` adds.
+    """Add the participants' columns to events, renaming any that `responses` would overwrite.
 
-    Where both tables have an ID for a person, that of the participants counts.
+    So `peak` becomes `events_peak` or `participants_peak`. Where both tables have a participant ID
+    for a person, the one in `participants` is kept.
     """
     reserved = ["measure", *RESPONSE_COLUMNS]
     events = events.rename(columns={name: f"events_{name}" for name in reserved})
@@ -160,8 +161,8 @@ def _join_participants_to_events(events: DataFrame, participants: DataFrame) -> 
 def _choose_condition_column(events: DataFrame, requested: str | None) -> str | None:
     """Find the `requested` column in any spelling, or else guess which holds the conditions.
 
-    The guess is among the columns that divide the events into a few groups. It is one with a usual
-    heading, or else the last.
+    Of the columns with 2 to `_MAX_CONDITIONS` distinct values, the guess is the first by
+    `_CONDITION_HEADINGS`, or else the last column. With no such column, it is None.
     """
     columns = [name for name in events if name not in (*PERSON_KEY, "start", "end")]
     columns_by_key = {normalise_heading(name): name for name in columns}

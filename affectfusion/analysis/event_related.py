@@ -72,8 +72,8 @@ def responses(
     measures
         The columns to analyse. By default, all that describe a person by a number.
     held
-        The measures whose one reading is repeated in several rows, as `--every` does. For them,
-        equal rows in succession count as one reading.
+        The sample-and-hold measures, of which one reading (measurement) is repeated in several
+        rows, as with `--every`. For them, consecutive equal values count as one reading.
 
     Returns
     -------
@@ -187,7 +187,7 @@ def _cells_or_blanks(events: DataFrame, column: str | None) -> Array:
 def _iter_series_with_events(
     rows: DataFrame, events: DataFrame, measures: Sequence[str]
 ) -> Iterator[tuple[PersonSeries, Array]]:
-    """Yield each person who has events, with the positions of those in `events`."""
+    """Yield each person's series with their events' row positions, if they have any events."""
     event_keys = events.reindex(columns=PERSON_KEY).astype(object).fillna("").astype(str)
     positions_by_key = event_keys.groupby(PERSON_KEY).indices
     for series in iter_series(rows, measures):

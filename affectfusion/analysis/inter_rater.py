@@ -2,7 +2,7 @@
 
 The raters are the human coders and the model, which is named `model`. They are compared over
 continuous time, so their intervals need not match. Time that a rater left without a label is
-missing data, and no disagreement.
+missing data, and does not count as disagreement.
 
 A table of codes has `file`, `person`, `coder`, `start` and `end` in seconds, and `label`.
 """
@@ -28,7 +28,7 @@ CODER_PAIR_KEY = ["coder_a", "coder_b"]
 _UNIT_S = 0.1
 # In a study that would have more units than this, they are spread further apart.
 _MAX_UNITS = 100_000
-# One coder's different labels may overlap by this many seconds, as by a slip of the hand.
+# One coder's different labels may overlap by this many seconds, to allow for imprecise marking.
 _MAX_OVERLAP_S = 0.2
 
 
@@ -176,7 +176,8 @@ def _align_coders(rows: DataFrame, codes: DataFrame) -> tuple[DataFrame, Array]:
     coded_people = codes[PERSON_KEY].drop_duplicates()
     model_codes = sort_and_trim(rows[columns].merge(coded_people).dropna()).assign(coder=_MODEL)
     all_codes = pandas.concat([codes[[*columns, "coder"]], model_codes], ignore_index=True)
-    # The people are laid end to end on one time axis, so that one search serves for all of them.
+    # `axis_start` and `axis_end` put all people one after another on a single time axis, so that
+    # one binary search serves for all of them.
     offsets_s = all_codes.groupby(PERSON_KEY).ngroup() * np.ceil(all_codes.end.max() + 1)
     all_codes = all_codes.assign(
         axis_start=(all_codes.start + offsets_s).round(3),
@@ -192,7 +193,7 @@ def _align_coders(rows: DataFrame, codes: DataFrame) -> tuple[DataFrame, Array]:
 
 
 def _labels_at(codes: DataFrame, times_s: Array) -> Array:
-    """Look up one coder's label, or None, at each time on the axis. The `codes` are sorted."""
+    """Look up one coder's label, or None, at each time. `codes` are sorted by `axis_start`."""
     # The index -1 stands for no code, and picks the element that is appended to each array.
     latest_started = np.searchsorted(codes.axis_start, times_s) - 1
     is_inside = times_s < np.append(codes.axis_end, -np.inf)[latest_started]
@@ -202,7 +203,7 @@ def _labels_at(codes: DataFrame, times_s: Array) -> Array:
 def _resolve_overlaps(codes: DataFrame) -> DataFrame:
     """Drop those of one coder's sorted codes that lie within an earlier one.
 
-    Codes may overlap briefly, or for any time if they have the same label. Others are refused.
+    Codes with different labels that overlap by more than `_MAX_OVERLAP_S` raise `UsageError`.
     """
     furthest_end_s = codes.axis_end.cummax()
     ends_furthest = codes.axis_end == furthest_end_s

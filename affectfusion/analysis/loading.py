@@ -31,8 +31,9 @@ def load_results(path: Path, sidecar: Mapping[str, Any]) -> DataFrame:
     texts: dict[str, list[str | None]] = {
         name: [] for name in (*_text_columns(parser.columns), *parser.columns.carried)
     }
-    # These arrays grow in place, where joining the batches would hold every number twice.
+    # These arrays grow in place. Concatenating the batches instead would double the peak memory.
     numbers = {name: array("d") for name, column in declared.items() if column.type is float}
+    # `final` is not kept, but the parser needs it to drop the provisional rows of a live log.
     for batch in parser.batches(skip=declared.keys() - {*texts, *numbers, "final"}):
         for name in texts:
             texts[name] += batch[name]
@@ -53,6 +54,7 @@ def select_analysis_columns(rows: DataFrame, sidecar: Mapping[str, Any]) -> Data
     declared = Columns.from_header(list(rows), sidecar.get("ratings", ()), branches).declared
     numbers = {name: rows[name].astype(float) for name in rows if declared[name].type is float}
     columns = Columns.from_header(list(rows), branches=branches)
+    # The "carried" columns are those that are not affectfusion's own.
     added = [name for name in columns.carried if name not in numbers]
     for name in added:
         from_intervals = name in sidecar.get("carried", ())

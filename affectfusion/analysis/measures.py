@@ -25,7 +25,7 @@ class MeasureSelection:
     plotted
         The few that also get time courses, windowed synchrony and plots.
     held
-        Those of which the results repeat a segment's one reading in several rows.
+        The sample-and-hold measures: those whose one value for a segment is repeated in many rows.
     """
 
     analysed: Sequence[str]
@@ -37,6 +37,7 @@ def select_measures(results: ReviewedResults, requested: Sequence[str]) -> Measu
     """Select the `requested` measures, or all if none are.
 
     Without a request, the model's scales are plotted, or its probabilities if it has no scales.
+    Either way, only the first `_MAX_PLOTTED` are.
 
     Raises
     ------
@@ -44,8 +45,8 @@ def select_measures(results: ReviewedResults, requested: Sequence[str]) -> Measu
         If the results lack a requested measure.
     """
     analysed = find_measures(results.rows, requested)
-    main = results.columns.ratings or [f"p_{label}" for label in results.columns.labels]
-    plotted = requested or [name for name in main if name in analysed]
+    default_plots = results.columns.ratings or [f"p_{label}" for label in results.columns.labels]
+    plotted = requested or [name for name in default_plots if name in analysed]
     held = _find_held_measures(analysed, results.pool.sidecars)
     return MeasureSelection(analysed, plotted[:_MAX_PLOTTED], held)
 
@@ -53,6 +54,7 @@ def select_measures(results: ReviewedResults, requested: Sequence[str]) -> Measu
 def _find_held_measures(
     measures: Sequence[str], sidecars: Sequence[Mapping[str, Any]]
 ) -> list[str]:
+    """List the `MeasureSelection.held` measures, which `--every` and `--per frame` produce."""
     score_options = [sidecar.get("settings", {}) for sidecar in sidecars]
     if any(options.get("every") for options in score_options):
         # Only action units are measured anew for each step of the grid.

@@ -45,7 +45,8 @@ class ResultsFile:
     sidecar
         Its sidecar's content, which is empty if it has none.
     study_names
-        For each recording that this file contributes, the study's name for it by this file's.
+        Maps a recording's name in this file to its unique name in the study. Recordings that were
+        dropped as duplicates are absent.
     """
 
     path: Path
@@ -84,7 +85,7 @@ class Pool:
 
     @cached_property
     def sidecars(self) -> list[Mapping[str, Any]]:
-        """The sidecar of each recording. A file's is repeated for each recording in it."""
+        """One sidecar for each recording, so a file's sidecar is repeated for each one in it."""
         sidecars = []
         for file in self.files:
             sidecars += [file.sidecar] * len(file.study_names)
@@ -194,7 +195,11 @@ def _rename_recordings(table: DataFrame, new_names: Mapping[str, str]) -> DataFr
 def _deduplicate(
     entries: Sequence[_Entry], tables: Sequence[DataFrame], notes: list[str]
 ) -> list[_Entry]:
-    """Keep each recording's first entry. Two entries of one file are always two recordings."""
+    """Keep each recording's first entry, and note the repeats.
+
+    Two entries in one results file always count as two recordings. A repeat whose rows differ from
+    the first entry's raises `UsageError`.
+    """
     unique, repeated_names = [], []
     unique_by_key: dict[object, list[_Entry]] = defaultdict(list)
     for entry in entries:
@@ -241,10 +246,11 @@ def _base_name(identity: RecordingIdentity) -> tuple[str, ...]:
 
 
 def _is_same_recording(first: _Entry, second: _Entry) -> bool:
+    """Compare two entries by fingerprint if both have one, else by location, else by name."""
     a, b = first.identity, second.identity
     same_location = first.location == second.location
     if a.fingerprint and b.fingerprint:
-        # Two copies that both exist under different names count apart, as within one results file.
+        # Two copies on disk with different names are two recordings, as within one results file.
         same_base_name = _base_name(a) == _base_name(b)
         are_separate_copies = a.on_disk and b.on_disk and not (same_location or same_base_name)
         return a.fingerprint == b.fingerprint and not are_separate_copies
@@ -271,7 +277,11 @@ def _have_same_rows(first: _Entry, second: _Entry, tables: Sequence[DataFrame]) 
 
 
 def _make_unique_names(entries: Sequence[_Entry]) -> list[str]:
-    """Name each entry. Those of one name get their folders before it, or else their results'."""
+    """Give each entry a unique name, by prefixing the names that clash.
+
+    The prefix is the folders that tell them apart: two `talk.mp4` become `p01/talk.mp4` and
+    `p02/talk.mp4`. If their locations are equal too, it is the path of their results file.
+    """
     name_counts = Counter(entry.identity.name for entry in entries)
     clashing = [entry for entry in entries if name_counts[entry.identity.name] > 1]
     common_depth = common_prefix_length(Path(entry.location).parent.parts for entry in clashing)
@@ -289,7 +299,7 @@ def _make_unique_names(entries: Sequence[_Entry]) -> list[str]:
 
 
 def _note_copies(identities: Sequence[RecordingIdentity]) -> list[str]:
-    """Make a note if recordings that count apart have the same fingerprint."""
+    """Make a note if recordings that are analysed separately have the same fingerprint."""
     names_by_fingerprint = defaultdict(list)
     for identity in identities:
         if identity.fingerprint:

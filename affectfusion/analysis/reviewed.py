@@ -38,7 +38,7 @@ class ReviewedResults:
 
     @cached_property
     def columns(self) -> Columns:
-        """The layout of `rows`, which tells the model's labels and scales from added columns."""
+        """The layout of `rows`, with the model's labels and scales, and the user's own columns."""
         scales = chain.from_iterable(file.sidecar.get("ratings", ()) for file in self.pool.files)
         return Columns.from_header(list(self.rows), set(scales))
 

@@ -21,7 +21,7 @@ from affectfusion.results.schema import Merge
 
 # The columns that together identify one person in one recording.
 PERSON_KEY = ["file", "person"]
-# The least length of a row, in seconds. A still picture's row has none, and must still have weight.
+# The least length of a row in seconds. A still picture's row lasts 0 s, yet must have weight.
 _MIN_ROW_S = 1e-3
 # An overlap shorter than this many seconds is taken for a rounding error.
 _TOLERANCE_S = 1e-6
@@ -45,7 +45,8 @@ def find_measures(rows: DataFrame, requested: Collection[str] | None = None) -> 
                 f'these results have no measure "{unknown[0]}". They have: {", ".join(numeric)}.'
             )
         return list(requested)
-    # Columns that someone added are declared as scales here, so that numeric ones are measures.
+    # A measure is a float column that is averaged when rows are merged. The user's own ("carried")
+    # columns are declared as scales here, so that the numeric ones qualify.
     added = Columns.from_header(list(rows)).carried
     declared = Columns.from_header(list(rows), ratings=added).declared
     return [
@@ -60,8 +61,9 @@ def find_measures(rows: DataFrame, requested: Collection[str] | None = None) -> 
 def sort_and_trim(rows: DataFrame) -> DataFrame:
     """Sort rows by person and time, and trim them so that no moment of a person counts twice.
 
-    Where two of a person's rows overlap, the earlier one keeps the shared time. Rows without a
-    person or a start are dropped. A new column, `person_index`, numbers the people from 0.
+    Where two of a person's rows overlap, the earlier one keeps the shared time, which may leave the
+    later one empty. A row of no length is extended to `_MIN_ROW_S`. Rows without a person or a
+    start are dropped. A new column, `person_index`, numbers the people from 0.
     """
     rows = rows[rows.person.notna() & rows.start.notna()]
     rows = rows.assign(person_index=rows.groupby(PERSON_KEY, sort=False).ngroup())
@@ -116,7 +118,7 @@ class PersonSeries:
         return firsts, stops
 
     def count_readings(self, starts_s: Array, ends_s: Array, is_held: Array) -> Array:
-        """Count the separate readings of each measure in each window.
+        """Count the separate readings (measurements) of each measure in each window.
 
         Parameters
         ----------
@@ -163,6 +165,7 @@ class PersonSeries:
 
     @cached_property
     def _integrals_before_row(self) -> Array:
+        """The integrals of `_integrands` up to each row's start: (2, rows, measures)."""
         areas = self._integrands * (self.ends_s - self.starts_s)[:, None]
         return areas.cumsum(axis=1) - areas
 

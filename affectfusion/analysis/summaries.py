@@ -28,7 +28,8 @@ def people(rows: DataFrame, *, measures: Collection[str] | None = None) -> DataF
     DataFrame
         A row for each `file` and `person`, with these columns:
 
-        - `seconds` with a label, and `coverage`, which is that as a share of the recording;
+        - `seconds` with a label, and `coverage`, which is their share of the time up to the end of
+          the recording's last row;
         - `seen_s` and `speaking_s`, the seconds with their face and with their voice;
         - `mostly`, their overall label, and `share_<label>`, each label's share of `seconds`;
         - `<measure>_mean` and `<measure>_sd`, and the same with `_speaking` or `_listening` after
@@ -90,8 +91,8 @@ def _summarise_labels(
     shares = [weighting.mean(label_indices == index, has_label) for index in range(len(labels))]
     probabilities = rows[[f"p_{label}" for label in labels]].to_numpy(float)
     mean_probabilities = [weighting.mean(column, has_label) for column in probabilities.T]
-    # As in `--per file`, the overall label has the highest mean probability. For a person whose
-    # labels someone has edited, so that they contradict the probabilities, it has the most time.
+    # As in `--per file`, the overall label has the highest mean probability. If any of a
+    # person's labels was edited to contradict its probabilities, it is the label with most time.
     is_edited = probabilities[range(len(rows)), label_indices] < probabilities.max(axis=1)
     has_edits = weighting.total(has_label & is_edited) > 0
     overall = np.where(has_edits, shares, mean_probabilities).argmax(axis=0)

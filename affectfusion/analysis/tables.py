@@ -86,8 +86,8 @@ def _synchrony_tables(
 
 def _inter_rater_tables(results: ReviewedResults, design: StudyDesign) -> dict[str, DataFrame]:
     codes = design.codes
-    # The coders are compared with the model's own labels. So of all that was corrected in `review`,
-    # these rows have only the people's names.
+    # The coders are compared with the model's own labels. So these rows get only the changes of
+    # people's names from `review`, and none of its corrected labels.
     rows = results.rows[:0] if codes.empty else results.pool.correct_rows(design.coder_renaming)
     return {
         "agreement": agreement(rows, codes),

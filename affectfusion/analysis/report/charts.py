@@ -85,6 +85,7 @@ def plot_synchrony(overall: DataFrame, windows: DataFrame, measure: str) -> list
 
 
 def _plot_peaks(peaks: DataFrame, measure: str) -> Markup:
+    """Plot a dot for each pair at its peak's lag and r, filled if it is significant."""
     axes = _new_axes(measure, "seconds by which b follows a", "r")
     is_significant = peaks.p < _SIGNIFICANCE_LEVEL
     colour = _COLOURS[0]
@@ -96,6 +97,7 @@ def _plot_peaks(peaks: DataFrame, measure: str) -> Markup:
 
 
 def _plot_windows(windows: DataFrame, measure: str) -> Markup:
+    """Plot each pair's r over time or, for many pairs, the mean over their n-th windows."""
     axes = _new_axes(f"{measure}, in windows", "seconds into the recording", "r")
     windows = windows.assign(centre_s=(windows.start + windows.end) / 2)
     by_pair = windows.groupby(DYAD_KEY, sort=False)

@@ -22,7 +22,7 @@ _Describer = Callable[[_Sidecar], str]
 
 
 def render_methods(findings: Findings) -> str:
-    """Render the methods as Markdown. Of the user's own text, it has only the labels' names."""
+    """Render the methods as Markdown. It quotes no text of the user's except label names."""
     results = findings.results
     sidecars = [sidecar for sidecar in results.pool.sidecars if "settings" in sidecar]
     scoring_sentences = []
@@ -49,7 +49,10 @@ def render_methods(findings: Findings) -> str:
 
 
 def _describe_variants(describe: _Describer, sidecars: Sequence[_Sidecar]) -> list[str]:
-    """List the distinct descriptions, each with its number of recordings unless that is all."""
+    """List the recordings' distinct descriptions, commonest first.
+
+    One that does not apply to all recordings ends in its count, as "(in 3 recordings)".
+    """
     variants = []
     for description, count in Counter(map(describe, sidecars)).most_common():
         if description:

@@ -19,7 +19,11 @@ _NUMBERED_PERSON = re.compile(r"(?i)(?<![^\W_])person[ _]*\d+")
 
 
 def links_from_file_name(path: Path, roster: Roster) -> dict[str, str]:
-    """Stand in for `linked_recordings` where a file links none: give the one it is named after."""
+    """Find the recording of an annotation file that links to no media, by the file's name.
+
+    Like `linked_recordings`, it maps the recording's name in the results to its media file's name.
+    It raises what `require_single_recording` raises.
+    """
     file = require_single_recording(path, roster)
     return {file: Path(file).name}
 
@@ -100,7 +104,10 @@ def match_tiers(
 
 
 def _is_someone_else(name: str, roster: Roster, file: str) -> bool:
-    """Tell whether a name that nobody in the recording has must belong to a different person."""
+    """Tell whether a name that matched nobody in this recording certainly means someone else.
+
+    That is so for a face number, an `offscreen` voice, and a participant of other recordings only.
+    """
     if parse_face_number(name) or _NUMBERED_PERSON.fullmatch(name) or name.startswith(OFFSCREEN):
         return True
     return roster.is_known_name(name) and file not in roster.match_participant(name)

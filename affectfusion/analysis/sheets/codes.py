@@ -126,7 +126,7 @@ def read_codes(
 
 
 def _to_table(codes_by_path: Mapping[Path, Sequence[_Code]], roster: Roster) -> DataFrame:
-    """Join all files' codes, with missing coders named after their files."""
+    """Concatenate all files' codes. A code without a coder gets one named after its file."""
     without_coder = {
         path: {PersonKey(code.file, code.person) for code in codes}
         for path, codes in codes_by_path.items()
@@ -143,7 +143,7 @@ def _to_table(codes_by_path: Mapping[Path, Sequence[_Code]], roster: Roster) -> 
 
 
 def _from_sheet(rows: Sequence[Row], roster: Roster, notes: list[str]) -> Iterator[_Code]:
-    """Yield a code for each row that has a label. A row may match one person at most."""
+    """Yield a code for each labelled row. One that matches several people raises `UsageError`."""
     rows = [row for row in rows if row.label()]
     if not rows:
         return

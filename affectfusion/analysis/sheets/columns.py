@@ -1,4 +1,4 @@
-"""Find a sheet's columns by their role, and carry the user's own columns into a table."""
+"""Find a sheet's columns by their role, and copy the user's other columns into a table."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -39,7 +39,7 @@ def find_column(rows: Sequence[Row], *roles: str) -> str:
 
 
 def user_cells(row: Row, exclude: Collection[str]) -> dict[str, str | None]:
-    """Give a row's cells by their headings as written, but for the columns named in `exclude`.
+    """Return a row's cells by their headings as written, except the columns in `exclude`.
 
     An empty cell is None, and so is `n/a`, which BIDS writes for a missing value.
     """

@@ -115,10 +115,15 @@ def _to_table(events: Sequence[_Event], notes: list[str]) -> DataFrame:
 
 
 def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -> list[_Event]:
-    """Read each annotation that has times of its own, once for each annotated recording."""
+    """Read an event from each annotation of an ELAN or TextGrid file, for each linked recording.
+
+    Its text becomes the `condition`. ELAN's symbolic tiers are skipped, since they only repeat
+    their parent's times. An annotation of no length lasts `window_s`.
+    """
     links = linked_recordings(path, roster.recordings)
     if not links:
-        # In a study of one recording any file name matches it, so check that this is no other's.
+        # With only one recording, a file that names nobody is matched to it. So first make sure
+        # that the file is not named after someone who is not in the study.
         if len(roster.people) == 1 and not roster.file_name_matcher.match_file(path).names_someone:
             _check_not_named_after_stranger(path, roster)
         links = links_from_file_name(path, roster)
@@ -174,9 +179,10 @@ def _from_sheet(
 
 
 def _find_file_column(rows: Sequence[Row], roster: Roster) -> str:
-    """Give "file" if the sheet has a column of recordings, and nothing if it is one of stimuli.
+    """Return "file" if the sheet has a column that names recordings, and otherwise "".
 
-    Under a heading such as `video`, some cell must name a recording or resemble one's name.
+    `read_rows` also takes a heading such as `video` for "file", though it may list the stimuli. It
+    counts only if some cell matches a recording, or has the same pattern of IDs as the recordings.
     """
     heading = rows[0].headings.get("file")
     if not heading:
@@ -195,9 +201,13 @@ def _check_meant_for_everyone(
 ) -> None:
     """Refuse a sheet that would apply to everyone, if it seems to be meant for particular people.
 
-    The signs are a column such as `Dyad` that holds only known names, a name such as
-    `cy_trials.csv` beside an `ann_trials.csv` that matches a recording, and `carl_events.csv` in a
-    study without a Carl.
+    Raises
+    ------
+    UsageError
+        If a column, such as `Dyad`, has only the names of participants or recordings.
+    NoMatchError
+        If it seems named after an absent person: `cy_trials.csv` beside an `ann_trials.csv` that
+        matches a recording, or `carl_events.csv` in a study without a Carl.
     """
     path = rows[0].table
     for name, heading in rows[0].headings.items():
@@ -262,7 +272,9 @@ def _apply_bids_inheritance(events_by_path: Mapping[Path, Sequence[_Event]]) -> 
     """Yield the events, but for each recording only those of its most specific BIDS file.
 
     This is BIDS's inheritance principle: `sub-02_task-a_events.tsv` replaces `task-a_events.tsv`
-    for subject 2. Files that are not named as in BIDS always apply.
+    for subject 2. Files that are not named as in BIDS always apply. If two files match a recording
+    and the entities (`sub-02`, `task-a`) of the most specific one are not a strict superset of the
+    other's, `UsageError` is raised.
     """
     entities = {}
     paths_by_recording = defaultdict(list)

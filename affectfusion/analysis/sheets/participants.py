@@ -95,19 +95,20 @@ def _merge_sheets(
     for rows in sheets:
         id_column = _find_id_column(rows[0])
         row_by_person = dict(_match_rows(rows, id_column, roster, notes))
-        # Where rows are matched by ID, the ID may be spelled differently, as 7 for 007.
-        match_keys = []
+        # Where rows are matched by ID, sheets may spell it differently, as 7 and 007. So a
+        # difference under these headings is no contradiction.
+        id_headings = []
         if "file" not in rows[0].cells:
-            match_keys.append("participant")
+            id_headings.append("participant")
             if id_column:
-                match_keys.append(rows[0].headings[id_column].original)
+                id_headings.append(rows[0].headings[id_column].original)
         for who, row in row_by_person.items():
             values = attributes.setdefault(who, {})
             for heading, value in _read_attributes(row, id_column).items():
                 name = headings.setdefault(normalise_heading(heading), heading)
                 earlier = values.get(name)
                 differs = earlier and value and normalise_text(earlier) != normalise_text(value)
-                if differs and name not in match_keys:
+                if differs and name not in id_headings:
                     raise row.error(
                         f'the {heading} of person {who.person} of {who.file} is "{value}", and '
                         f'another sheet has "{earlier}". Keep one.'
@@ -143,10 +144,10 @@ def _match_rows(
         participant = row.cells.get(id_column, "")
         people = resolver.resolve(row)
         if has_file and not row.optional("person"):
-            taken = {
+            have_own_row = {
                 who for who in people if who in first_rows and first_rows[who].optional("person")
             }
-            people = [who for who in people if who not in taken]
+            people = [who for who in people if who not in have_own_row]
             people = [who for who in people if _has_name(who, participant)] or people
             if participant and len(people) > 1:
                 names = [who.person for who in people]
@@ -178,7 +179,6 @@ def _normalise_cells(row: Row) -> list[str]:
 
 
 def _has_name(who: PersonKey, participant: str) -> bool:
-    """Tell whether `review` or `--segments` named a person so. A face's number is no such name."""
-    return not parse_face_number(who.person) and normalise_text(who.person) == normalise_text(
-        participant
-    )
+    """Tell whether a person's name equals a participant ID. A face's number never does."""
+    is_equal = normalise_text(who.person) == normalise_text(participant)
+    return is_equal and not parse_face_number(who.person)
