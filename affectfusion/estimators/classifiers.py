@@ -25,7 +25,7 @@ def make_classifier(kind: str, c: float, seed: int) -> Any:
     c
         The inverse strength of the regularisation. "dropout_mlp" and the forest ignore it.
     seed
-        The classifier's `random_state`.
+        The classifier's `random_state`. "logistic" has none.
     """
     if kind == "logistic":
         return OffsetLogistic(C=c, max_iter=100)

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from affectfusion.core.arrays import Array, softmax
 
-# As a logit offset, this masks a class out of a training sample's softmax. A class that only one
-# corpus has is then learned from how it differs within that corpus, and not from that corpus's
-# recording conditions.
+# As a logit offset, this masks a class out of a training sample's softmax. It is given to the
+# classes that the sample's corpus lacks. A class that only one corpus has is then learned by
+# contrast with that corpus's other classes, and not from that corpus's recording conditions.
 RULED_OUT = -1e4
 # Features of these types are used as they are, and any others are converted to the first.
 _FLOAT_DTYPES = (np.float64, np.float32)
@@ -49,7 +49,10 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
     def _validate_fit_input(
         self, X: Any, y: Any, sample_weight: Any, classes: Any = None
     ) -> tuple[Array, Array, Array]:
-        """Set `classes_`, and return the features, each sample's class index, and its weight."""
+        """Set `classes_`, and return the features, each sample's class index, and its weight.
+
+        `classes` are further labels to include in `classes_`, even if `y` lacks them.
+        """
         X, y = validate_data(self, X, y, dtype=_FLOAT_DTYPES)
         check_classification_targets(y)
         self.classes_ = np.unique(y) if classes is None else np.union1d(y, classes)

@@ -74,9 +74,9 @@ class DropoutMLP(DenseClassifier):
         offset : (n_samples, n_classes) array
             Added to the logits, in training only. See `RULED_OUT`.
         groups : (n_samples,) array
-            Each sample's group, such as its speaker. Each drawn sample is then shifted a random
-            distance along the direction in which a random group differs from the rest, so that the
-            model learns to ignore what sets a voice or a room apart.
+            Each sample's group, such as its speaker. A group's residual is the mean of its samples'
+            differences from their class means. Each drawn sample gets a random multiple of a random
+            group's residual added, so that the model learns to ignore speaker and channel.
         """
         features, y, sample_weight = self._validate_fit_input(X, y, sample_weight)
         features = np.asarray(features, np.float32)
@@ -95,7 +95,8 @@ class DropoutMLP(DenseClassifier):
         optimiser = _AdamW(parameters)
         # Samples are drawn from a sorted order, so that the order of the rows changes nothing.
         order = np.lexsort([features[:, 0], features.sum(axis=1), y])
-        # Each step draws a minibatch, and as many samples whose groups give the directions.
+        # Each step draws two sets of samples: the minibatch, and those whose groups' residuals are
+        # added to it.
         draws = rng.choice(
             order, (self.n_steps, 2, _BATCH_SIZE), p=sample_weight[order] / sample_weight.sum()
         )

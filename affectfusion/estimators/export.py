@@ -28,7 +28,7 @@ def fit_and_export(estimator: Any, X: Array, y: Array, **fit_params: Array | Non
     y : (n_samples,) array
     **fit_params
         Such as `sample_weight`, `offset` and `groups`. Those that the classifier's `fit` does not
-        take are left out.
+        take are silently left out. A pipeline's earlier steps get none of them.
     """
     pipeline = estimator if isinstance(estimator, Pipeline) else make_pipeline(estimator)
     step_name, final_step = pipeline.steps[-1]
