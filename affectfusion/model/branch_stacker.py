@@ -6,23 +6,25 @@
 
 W is a weighted product of that branch's experts plus a learned correction, and is zero for all
 other experts. Both W and b are stored divided by the branch's temperature, which the config sets.
-The bias b of the voice can hold a class prior for neutral.
+The voice's bias b may also include a class prior for neutral.
 
 **Between branches**, the face's posterior f and the voice's posterior v are fused by log-linear
 pooling, which is a weighted product of experts::
 
     P[k] ~ (f @ S0)[k] ** a0 * (v @ S1)[k] ** a1 * exp(c[k])
 
-The a are `exponents`, and the `bias` c is zero except for neutral. A `support` matrix S is the
-identity plus 0.01 everywhere, and has a learned share s[k] in its row for neutral::
+a0 and a1 are the `exponents`, and the `bias` c is zero except for neutral. A `support` matrix S is
+the identity plus 0.01 everywhere, plus a learned share s[k] in its row for neutral::
 
     (v @ S1)[k] = v[k] + s[k] * v[neutral] + 0.01    for each emotion k
 
 That share is there because an emotion often shows in one branch only. Someone who looks happy and
-sounds calm is happy, so a calm voice must not veto the smile as it would in a plain product. For a
-class that a branch cannot read, the columns of W and S are the mean of its stand-ins' columns.
+sounds calm is happy, so a calm voice must not veto the smile as it would in a plain product.
 
-**A further branch** is fused with the result P by the same formula, with parameters of its own. A
+A branch may be unable to recognise a class. The config's `stand_ins` then names substitutes, such
+as happiness and fear for the voice's surprise, and that class's column in W and S is their mean.
+
+**A further branch** is fused with the result P by the same formula, with separate parameters. A
 branch that is absent is skipped, so it leaves the others' result exactly as it is.
 
 `training/fitting/branch_stacking.py` fits all of these parameters.
@@ -45,6 +47,7 @@ class PairFusion(NamedTuple):
     ----------
     support : (2, classes, classes) array
         Entry [side, i, k] is how much that side's probability of class i counts for class k.
+        Side 0 is the earlier branches' fused posterior, and side 1 is the next branch's.
     exponents : (2,) array
         Each side's weight in the product.
     bias : (classes,) array
@@ -104,7 +107,10 @@ class BranchStacker(NamedTuple):
     fusions: tuple[PairFusion, ...] = ()
 
     def __call__(self, log_ratios: Array, present: Array) -> Array:
-        """Fuse (examples, experts, classes) log ratios, of the (examples, experts) `present`."""
+        """Fuse (examples, experts, classes) log ratios into (examples, classes) probabilities.
+
+        `present` is an (examples, experts) bool array, which is False where an expert abstained.
+        """
         return fuse_posteriors(self.fusions, self.posteriors(log_ratios), self.masks @ present.T)
 
     def posteriors(self, log_ratios: Array) -> Array:
@@ -113,7 +119,7 @@ class BranchStacker(NamedTuple):
         return softmax(flat @ self.weights[:, :-1] + self.weights[:, -1:])
 
     def to_arrays(self) -> dict[str, Array]:
-        """Name its arrays for the model folder. Two branches keep the names of release 0.2.0."""
+        """Return the arrays to store. Two branches' masks are stored as "is_face", as in 0.2.0."""
         arrays = {"is_face": self.masks[0]} if len(self.masks) == 2 else {"masks": self.masks}
         arrays["weights"] = self.weights
         for index, fusion in enumerate(self.fusions):

@@ -1,7 +1,7 @@
 """A model on disk: a JSON manifest, ONNX graphs and named arrays. Loading runs no code.
 
-Each file's name holds a checksum of its content, and the manifest is written last. So a save over
-an existing model that is interrupted leaves the old model whole.
+The graphs and arrays are the model's *parts*. Each part's name includes a checksum of its content,
+and the manifest is written last. So an interrupted save over an existing model leaves it whole.
 """
 
 import json
@@ -52,7 +52,10 @@ def model_output(folder: Path, inputs: str = "", *, overwrite: bool = False) -> 
 
 
 def save_model(model: Model, output: Output) -> None:
-    """Write a model to its `model_output`, and delete the parts of the one that it replaces."""
+    """Write a model, and delete the unused parts of any model that it replaces.
+
+    `output` comes from `model_output`. `UsageError` is raised if it may not be replaced.
+    """
     output.check([output.path])
     folder = output.path.parent
     parts = PartStore(folder, model.folder)
@@ -97,7 +100,8 @@ def load_model(folder: Path, *, with_provenance: bool = False) -> Model:
     Raises
     ------
     ModelError
-        If the model is missing, damaged or too new, or needs an expert that is not installed.
+        If the model is missing, damaged or too new, or if one of its experts is not installed, or
+        has changed its version or its branch.
     """
     if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder}: no {MANIFEST}. A model is the folder that `train` wrote.")
@@ -118,7 +122,7 @@ def load_model(folder: Path, *, with_provenance: bool = False) -> Model:
 
 
 def _identity(manifest: dict[str, Any]) -> str:
-    """Hash the entries for what was learned. They hold the checksums of the parts."""
+    """Hash the manifest's entries for learned parameters, which include the parts' checksums."""
     learned = [manifest[key] for key in ("labels", "experts", "networks", "stacker")]
     if manifest.get("scales"):
         learned.append(manifest["scales"])

@@ -12,7 +12,8 @@ _SETTINGS_1: dict[str, dict[str, Any]] = {
     "prosody": {"pitch_ceiling_hz": 600},
     "voice_encoder": {"depth": 4},
 }
-# A version 1 profile names only its model. These are the extractors of 0.1.0's default one.
+# A version 1 profile records only its model's identity. This maps the identity of the model shipped
+# with 0.1.0 to that model's extractor IDs (see `Model.extractors`).
 _EXTRACTORS_1 = {
     "d418d19b72f5": {
         "geometry": "geometry#215f31289668",
@@ -49,9 +50,9 @@ def _version_2_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def migrate_vector_name(expert: str, model: str) -> str:
-    """Return the present name of an expert's vector in a version 1 profile.
+    """Return the extractor ID for features that a version 1 profile stored by expert's name.
 
-    `model` is the identity of the model that made the profile. If its extractors are not listed
-    here, the name holds that identity, and is resolved when the profile is used with that model.
+    `model` is the identity of the model that made the profile. For an unknown model, the result is
+    the placeholder "EXPERT#model-IDENTITY", which is resolved when that model uses the profile.
     """
     return _EXTRACTORS_1.get(model, {}).get(expert, f"{expert}#model-{model}")

@@ -1,4 +1,4 @@
-"""A trained model: experts with their heads, two networks, the stacker, and any scales."""
+"""A trained model: experts with their heads, their networks, the stacker and any scales."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -51,7 +51,7 @@ class FittedExpert:
     classes
         The classes that its heads know, as indices into the model's labels.
     head
-        The head for anyone.
+        The general head, which needs no profile.
     personal_head
         A second head, for features from which the person's neutral baseline is subtracted.
     spread : (features,) array or None
@@ -81,11 +81,12 @@ class FittedExpert:
         features : (steps, features) array or None
             None if the expert abstained.
         metadata
-            Passed to `Expert.predict`.
+            The user's columns for the recording, such as `group`, for `Expert.predict`.
         label_count
             The number of the model's labels.
         baseline : (features,) array or None
-            The person's neutral features, from their profile.
+            The person's mean neutral features, from their profile. With it, the result is the
+            geometric mean of the general head's and the personal head's, if there is one.
 
         Returns
         -------
@@ -114,7 +115,7 @@ class Model:
     experts
         By name, in the order that the stacker expects.
     networks
-        The "face" and "voice" networks, as far as its experts use them.
+        Those of the "face" and "voice" networks that its experts use.
     stacker
         The late fusion of the experts' confidences.
     provenance
@@ -168,19 +169,20 @@ class Model:
 
     @cached_property
     def extractors(self) -> dict[str, str]:
-        """For each expert, a name for its feature extractor: the expert, its version and network.
+        """Each expert's extractor ID, by the expert's name: "prosody" -> "prosody#215f31289668".
 
-        Models whose experts have the same extractor can share profiles and scales.
+        The suffix is a hash of the expert's version and its network, so equal IDs mean comparable
+        features. Profiles store features under these IDs, and so work with any model that has them.
         """
-        names = {}
+        ids = {}
         for name, fitted in self.experts.items():
             network = self.networks.get(fitted.expert.network or "")
             key = hash_key(fitted.expert.version, network and network.signature)
-            names[name] = f"{name}#{key[:12]}"
-        return names
+            ids[name] = f"{name}#{key[:12]}"
+        return ids
 
     def needs(self, branches: Collection[str] | None = None) -> set[str]:
-        """Collect the parts of a segment that the named branches' experts read, or else all's."""
+        """Collect `Expert.needs` over the named branches' experts; by default, over all experts."""
         needs: set[str] = set()
         for fitted in self.experts.values():
             if branches is None or fitted.expert.modality in branches:
@@ -207,11 +209,12 @@ class Model:
         Parameters
         ----------
         features
-            By expert, as `features` gives them.
+            By expert's name, as from `Model.features`. An expert that is missing or None abstains.
         metadata
-            Passed to `Expert.predict`.
+            The user's columns for the recording, such as `group`, for `Expert.predict`.
         baselines
-            The person's neutral features, by extractor.
+            The person's mean neutral features, from their profile. The keys are not experts' names,
+            but the IDs in `Model.extractors`, such as "prosody#215f31289668".
 
         Returns
         -------
@@ -241,8 +244,8 @@ class Model:
         Returns
         -------
         (1 + branches, labels) array
-            Probabilities, with rows as in `result_names`. A branch's are the stacker's without the
-            other branches' experts, and are NaN if all its own experts abstained.
+            Probabilities, with rows as in `result_names`. A branch's row is the stacker's output
+            when only that branch's experts are present. It is NaN if they all abstained.
         """
         return self.stacker(np.where(self._result_masks[:, :, None], confidences, np.nan))
 
@@ -253,25 +256,26 @@ class Model:
 
         Parameters
         ----------
-        features
-            By expert.
-        baselines
-            The person's neutral features, by extractor.
+        features, baselines
+            As for `confidences`.
 
         Returns
         -------
         dict
-            For each of `result_names`, the value on each scale for which it has evidence.
+            By each of `result_names` and then by scale, such as ``{"fused": {"valence": 0.4}}``.
+            A scale is left out where all the experts concerned abstained.
         """
         baselines = baselines or {}
-        by_expert = {
+        baselines_by_expert = {
             name: baselines[extractor]
             for name, extractor in self.extractors.items()
             if extractor in baselines
         }
         ratings: dict[str, dict[str, float]] = {name: {} for name in self.result_names}
         for scale_name, scale in self.scales.items():
-            for name, value in zip(scale.result_names, scale(features, by_expert), strict=True):
+            for name, value in zip(
+                scale.result_names, scale(features, baselines_by_expert), strict=True
+            ):
                 if np.isfinite(value):
                     ratings[name][scale_name] = float(value)
         return ratings

@@ -20,7 +20,7 @@ from affectfusion.model.scales import Scale, ScaleHead
 MANIFEST = "manifest.json"
 # The number of hexadecimal digits in a checksum.
 _CHECKSUM_DIGITS = 12
-# A part's file name, such as "prosody.spread.20bb220a75c0.npz". It cannot hold a folder.
+# A part's file name, such as "prosody.spread.20bb220a75c0.npz". It cannot contain a slash.
 PART_NAME = re.compile(rf"[\w.-]+\.(?P<checksum>[0-9a-f]{{{_CHECKSUM_DIGITS}}})\.(onnx|npz)")
 
 
@@ -30,10 +30,10 @@ def short_checksum(content: bytes) -> str:
 
 
 class PartStore:
-    """Reads and writes the parts of one model folder.
+    """Reads and writes the parts of one model folder: its ONNX and .npz files.
 
     Each `write_*` method returns what the manifest stores: a file name, or an entry with file
-    names. The matching `read_*` method takes that.
+    names. The matching `read_*` method takes that, and raises `ModelError` on a wrong checksum.
 
     Parameters
     ----------

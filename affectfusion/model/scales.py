@@ -1,6 +1,7 @@
 """Continuous scales, such as valence: a linear head on each expert's features, and their fusion.
 
-Head j reads the mean x[j] of its expert's features over time::
+The *reading* r[j] of head j is its regression's raw output, given the mean x[j] of its expert's
+features over time::
 
     r[j] = weights[j] . (x[j] - feature_means[j])
 
@@ -14,8 +15,8 @@ with the gains g and the covariance N of only those heads that have a reading, i
 
     y = centre + (g' inv(N) d) / (g' inv(N) g + 1 / variance)
 
-This is inverse-variance weighting with shrinkage towards the centre, which is the stronger the
-fewer and noisier the readings are. With a person's profile, the scale's `zero` takes the place of
+This is inverse-variance weighting with shrinkage towards the centre, which grows as the readings
+become fewer or noisier. With a person's profile, the scale's `zero` takes the place of
 the centre, and d is measured from each head's reading of that person's neutral features.
 
 `training/fitting/scales.py` fits these parameters.
@@ -57,7 +58,7 @@ class ScaleHead(NamedTuple):
     gain: float = 1.0
 
     def __call__(self, features: Array) -> float:
-        """Read (features,) means over time. A NaN feature counts as its mean in training."""
+        """Compute the reading for (features,) means over time. NaN counts as the training mean."""
         return float(np.nan_to_num(features - self.feature_means) @ self.weights)
 
 
@@ -74,9 +75,10 @@ class Scale:
     centre, variance
         The mean and variance of the prior over the true value.
     limits
-        The lowest and highest value that is given.
+        The range to which the fused value is clipped.
     zero
-        The value of someone neutral. If it is None, profiles do not affect this scale.
+        The rating of a neutral expression, which a person's neutral baseline is taken to have. If
+        it is None, profiles do not affect this scale.
     """
 
     heads: Mapping[str, ScaleHead]

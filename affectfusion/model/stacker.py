@@ -61,7 +61,8 @@ class Stacker:
     Attributes
     ----------
     kind
-        One of the kinds in the module's docstring.
+        "sum", "product", "weighted_product", "logistic", "forest", "svm" or "branches". The
+        module's docstring gives their equations.
     graph
         The classifier of the flattened log ratios, for the learned kinds other than "branches".
     branches
@@ -92,7 +93,7 @@ class Stacker:
             fused = self.graph(log_ratios.reshape(len(log_ratios), -1)).astype(float)
         elif self.kind == "product":
             fused = softmax(log_ratios.sum(axis=1))
-        else:
+        else:  # The "sum" rule.
             fused = (np.exp(log_ratios) * present[:, :, None]).sum(axis=1) + 1e-12
         fused /= fused.sum(axis=1, keepdims=True)
         fused[~present.any(axis=1)] = np.nan
