@@ -54,8 +54,9 @@ class Stacking(_Section):
     temperature
         For "branches": what each named branch's logits are divided by.
     calm
-        For "branches": the share of held-out calm speech that the voice is to call neutral. This
-        sets the class prior of neutral, and 0 leaves the prior uniform.
+        For "branches": the share of held-out calm speech that the voice is to classify as neutral.
+        Calm speech comes from corpora whose only label is neutral. This sets the class prior of
+        neutral, which stays uniform with 0 or without such a corpus.
     """
 
     kind: Literal["logistic", "weighted_product", "forest", "svm", "branches", "sum", "product"] = (
@@ -116,7 +117,7 @@ class VoiceSpec(_Section):
 
 
 class SoundsSpec(_Section):
-    """`[sounds]`: the `folder` of rooms, noise and music for augmentation, and globs to `skip`."""
+    """`[sounds]`: the `folder` of impulse responses, noise and music, and globs to `skip`."""
 
     folder: str
     skip: list[str] = []
@@ -151,15 +152,18 @@ class Config(_Section):
     skip_splits
         Clips with one of these values in their `split` column are left out.
     balance
-        Whether all classes count alike. Otherwise the class prior is learned from the clips.
+        Whether to weight examples so that the class prior is uniform. Otherwise it is learned from
+        the clips. The "branches" stacker itself is always fitted with balanced weights.
     augment
         The number of augmented copies of each clip's speech, for all corpora or by corpus.
     networks
-        Another voice network than the shipped one.
+        A voice network to use in place of the shipped one.
     experts
         The settings of each expert to train, by its name.
     stand_ins
-        By branch and then by a label that it cannot read: the labels whose mean that one gets.
+        Substitutes for the classes that a branch cannot recognise, by branch and then by label.
+        With ``{"voice": {"surprise": ["happiness", "fear"]}}``, the voice is not trained on
+        surprise, and its logit for surprise is the mean of those for happiness and fear.
     sounds, stacker, ratings, folds, finetune
         See each section's class.
     """
@@ -221,13 +225,13 @@ def _known_keys() -> set[str]:
     return set().union(*(section.model_fields for section in _Section.__subclasses__()))
 
 
-def _read_with_bases(source: str | Path, folder: Path, derived: tuple[Path, ...]) -> dict[str, Any]:
-    """Read a config, merged over its bases. `derived` are the files that led to this one."""
+def _read_with_bases(source: str | Path, folder: Path, visited: tuple[Path, ...]) -> dict[str, Any]:
+    """Read a config, merged over its bases. `visited` lists the files so far, to find a cycle."""
     shipped = {path.stem: path for path in CONFIGS.glob("*.toml")}
     path = (shipped.get(str(source)) or folder / source).resolve()
     if not path.is_file():
         raise UsageError(f'no config "{source}".{spelling_hint(str(source), shipped)}')
-    if path in derived:
+    if path in visited:
         raise UsageError(f"{path} is its own base.")
     try:
         values = tomllib.loads(read_text(path))
@@ -235,7 +239,7 @@ def _read_with_bases(source: str | Path, folder: Path, derived: tuple[Path, ...]
         raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
     if "base" not in values:
         return values
-    base = _read_with_bases(str(values.pop("base")), path.parent, (*derived, path))
+    base = _read_with_bases(str(values.pop("base")), path.parent, (*visited, path))
     return _merge_tables(base, values)
 
 
@@ -243,7 +247,8 @@ def _merge_tables(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, An
     merged = dict(base)
     for key, value in changes.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        # A table that names a backbone replaces the base's, whose layers belong to another one.
+        # A table that names a backbone is not merged, since the base's `layers` were chosen for
+        # the base's backbone.
         if both_tables and "backbone" not in value:
             merged[key] = _merge_tables(base[key], value)
         else:

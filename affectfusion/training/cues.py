@@ -1,4 +1,7 @@
-"""Learning the decision tree of mental-state cues from a user's labelled clips."""
+"""Learning the decision tree of mental-state cues from a user's labelled clips.
+
+A cue is a state such as agreeing or thinking, which `descriptions.cues` infers from face movements.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -99,7 +102,7 @@ def _extract_cue_features(
 
 
 def _fit_cue_tree(rows: list[list[float]], cues: list[str]) -> CueTree:
-    """Fit each cue against all the later ones and "none", which makes a decision list."""
+    """Fit a decision list: for each cue in turn, a binary tree against later cues and "none"."""
     if len(set(cues)) < 2:
         raise UsageError("a tree needs faces under two labels or more.")
     features, labels = np.array(rows), np.array(cues)
@@ -117,6 +120,7 @@ def _fit_cue_tree(rows: list[list[float]], cues: list[str]) -> CueTree:
 
 
 def _feature_rows(settings: Settings, segments: list[Segment]) -> list[list[float]]:
+    """Compute the `CUE_FEATURES` of each segment that has a face."""
     rows = []
     for segment in segments:
         if face := FaceMovements.from_segment(segment):
@@ -130,7 +134,7 @@ def _feature_rows(settings: Settings, segments: list[Segment]) -> list[list[floa
 
 
 def _positive_paths(tree: Any, node: int, path: list[Any]) -> Iterator[list[Any]]:
-    """Yield the (feature, operator, threshold) conditions of each path to a leaf that says yes."""
+    """Yield the (feature, operator, threshold) conditions of each path to a positive leaf."""
     nodes = tree.tree_
     is_leaf = nodes.children_left[node] < 0
     if is_leaf:

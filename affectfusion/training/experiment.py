@@ -48,7 +48,8 @@ from affectfusion.training.fitting.scales import fit_scale
 class Experiment:
     """A config that has been checked against its clips.
 
-    Creating one makes only the quick checks. The long work is then, in this order: `find_readable`,
+    Creating one validates the config, and loads the augmentation sounds and the networks, which may
+    download a Whisper. No clip is decoded yet. The steps are then, in this order: `find_readable`,
     `fit_networks`, `extract_examples`, `fitting.model.fit_model` and `fit_scales`.
 
     Parameters
@@ -60,7 +61,7 @@ class Experiment:
     workers
         Where features are extracted.
     progress
-        Is called during the long work.
+        Is called with a stage's name, the work done and the total.
     ratings
         The continuous ratings to learn.
     settings
@@ -169,7 +170,12 @@ class Experiment:
         clips
             Those of `clips` that can be read.
         failures
-            The `file` and `error` of each other one.
+            The `file` and `error` of each unreadable clip.
+
+        Raises
+        ------
+        UsageError
+            If no clip is readable.
         """
         frozen_experts = {
             name: expert
@@ -180,7 +186,10 @@ class Experiment:
         return [example.clip for example in examples], failures
 
     def fit_networks(self, training: Sequence[Clip]) -> Networks:
-        """Return the networks, with those under the config's `finetune` trained on these clips."""
+        """Fine-tune the networks that the config's `finetune` names, and return all networks.
+
+        A network stays as it was if these clips have no input for it, as audio files have no face.
+        """
         by_name = dict(self.initial_networks.by_name)
         provenance = dict(self.initial_networks.provenance)
         for name, settings in self.config.finetune.items():
@@ -201,7 +210,10 @@ class Experiment:
         return Networks(by_name, provenance)
 
     def extract_examples(self, clips: Sequence[Clip], networks: Networks) -> list[ClipFeatures]:
-        """Extract all experts' features from clips that `find_readable` returned."""
+        """Extract all experts' features from clips that `find_readable` returned.
+
+        The result has one entry for each clip. `UsageError` is raised if one has become unreadable.
+        """
         examples, failures = self._extract(clips, self.experts, networks)
         if failures:
             raise UsageError("{file} could be read before, but now: {error}".format(**failures[0]))
@@ -232,8 +244,8 @@ class Experiment:
     def _extract(
         self, clips: Sequence[Clip], experts: dict[str, Expert], networks: Networks
     ) -> tuple[list[ClipFeatures], list[dict[str, str]]]:
-        copies = Augmentation(self._copy_count, self._sounds, self.config.seed)
-        return extract_features(clips, experts, networks.by_name, self._cache, copies)
+        augmentation = Augmentation(self._copy_count, self._sounds, self.config.seed)
+        return extract_features(clips, experts, networks.by_name, self._cache, augmentation)
 
     def _copy_count(self, clip: Clip) -> int:
         """Return the number of augmented copies that the config asks for of this clip."""
@@ -241,14 +253,14 @@ class Experiment:
         return augment.get(clip.corpus, 0) if isinstance(augment, dict) else augment
 
     def _check_branches(self) -> None:
-        """Refuse a branch whose columns would collide, and settings for one that is not there."""
+        """Refuse a branch whose output columns collide, and config keys for an unknown branch."""
         config, source = self.config, self._config_source
         names = [branch.name for branch in self.branches]
-        settings: dict[str, Collection[str]] = {
+        sections: dict[str, Collection[str]] = {
             "stand_ins": config.stand_ins,
             "stacker.temperature": config.stacker.temperature,
         }
-        for section, by_branch in settings.items():
+        for section, by_branch in sections.items():
             for name in by_branch:
                 if name not in names:
                     raise UsageError(
@@ -286,7 +298,7 @@ class Experiment:
                 )
 
     def _check_stacker(self) -> None:
-        """Refuse settings that this kind of stacker ignores, and stand-ins that are not labels."""
+        """Refuse settings that this kind of stacker ignores, and invalid `Config.stand_ins`."""
         config, source = self.config, self._config_source
         stacker = config.stacker
         if (config.stand_ins or stacker.calm or stacker.temperature) and stacker.kind != "branches":
@@ -295,16 +307,16 @@ class Experiment:
             )
         labels = {clip.label for clip in keep_labelled(self.clips)}
         for modality, stand_ins in config.stand_ins.items():
-            readable_labels = labels - set(stand_ins)
+            learned_labels = labels - set(stand_ins)
             for label, others in stand_ins.items():
-                if label not in labels or not others or not set(others) <= readable_labels:
+                if label not in labels or not others or not set(others) <= learned_labels:
                     raise UsageError(
                         f"{source}: stand_ins.{modality}.{label} must be a label, and list others "
                         f"that have no stand-ins. The labels are: {', '.join(sorted(labels))}."
                     )
 
     def _load_networks(self, names: set[str | None]) -> Networks:
-        """Load the named networks: the shipped ones, unless the config has another voice one."""
+        """Load the named networks: the shipped ones, or the config's `networks.voice`."""
         shipped = load_model(WEIGHTS, with_provenance=True)
         by_name = {name: network for name, network in shipped.networks.items() if name in names}
         provenance = {name: shipped.provenance[f"networks.{name}"] for name in by_name}

@@ -5,15 +5,16 @@ import numpy as np
 from affectfusion.core.arrays import Array
 
 
-def unweighted_average_recall(correct: Array, classes: Array) -> float:
+def unweighted_average_recall(correct: Array, true_classes: Array) -> float:
     """Compute the UAR, or balanced accuracy: the mean recall of the classes that occur.
 
     Parameters
     ----------
     correct : (examples,) bool array
         Whether each example was classified correctly.
-    classes : (examples,) int array
-        The true classes.
+    true_classes : (examples,) int array
     """
-    recalls = [correct[classes == class_index].mean() for class_index in np.unique(classes)]
+    recalls = [
+        correct[true_classes == class_index].mean() for class_index in np.unique(true_classes)
+    ]
     return float(np.mean(recalls))

@@ -17,7 +17,7 @@ from affectfusion.model.model import Model
 from affectfusion.training.data.folds import missing_speakers_warning, training_provenance
 from affectfusion.training.experiment import Experiment
 from affectfusion.training.fitting.model import fit_model
-from affectfusion.training.fitting.scales import with_default_scales
+from affectfusion.training.fitting.scales import with_shipped_scales
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ def train(
 ) -> TrainingResult:
     """Fit a model on labelled or rated recordings, and save it.
 
+    If it learns neither valence nor arousal, the model gets the shipped model's scales for them, in
+    each branch whose feature extractors are the shipped ones.
+
     Parameters
     ----------
     corpora
@@ -51,8 +54,8 @@ def train(
     config
         A shipped config's name, or a TOML file.
     ratings
-        The columns of numbers to learn too. If the clips have no labels, the model keeps the
-        shipped model's classes.
+        The numeric columns to learn as continuous scales. If the clips have no labels, the scales
+        are added to a copy of the shipped model's classifier.
     settings
         A TOML file, or a mapping by section and key, whose values override the defaults. The model
         stores them all, and is scored under them.
@@ -81,7 +84,7 @@ def train(
     experiment = Experiment(
         read_corpora(corpora, ratings), config, workers, progress, ratings, settings
     )
-    model = _default_classifier(experiment) if experiment.ratings_only else None
+    model = _shipped_classifier(experiment) if experiment.ratings_only else None
     destination = model_output(Path(output), experiment.inputs_hash, overwrite=overwrite)
     with destination.claim() as claimed:
         if warning := missing_speakers_warning(experiment.clips):
@@ -102,15 +105,15 @@ def train(
             provenance[f"ratings.{name}"] = training_provenance(rated)
         stage_settings = experiment.settings.to_dict()
         model = replace(model, scales=scales, provenance=provenance, stage_settings=stage_settings)
-        save_model(with_default_scales(model), claimed)
+        save_model(with_shipped_scales(model), claimed)
     return TrainingResult(load_model(Path(output)), unreadable)
 
 
-def _default_classifier(experiment: Experiment) -> Model:
-    """Load the shipped model without its scales, for new ones to be added.
+def _shipped_classifier(experiment: Experiment) -> Model:
+    """Load the shipped model without its scales, so that new ones can be added.
 
-    The new scales will read that model's features, so it must have the config's experts and
-    networks.
+    The new scales will be applied to that model's features, so `UsageError` is raised if it lacks
+    one of the config's experts or networks.
     """
     model = load_model(WEIGHTS, with_provenance=True)
     missing = [name for name in experiment.experts if name not in model.experts]

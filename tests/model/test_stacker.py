@@ -88,8 +88,10 @@ def test_the_stacker_does_not_learn_a_class_from_the_room_that_alone_has_it():
     confidences[:, 2] = np.where(
         (rooms == "hall")[:, None], [0.7, 0.1, 0.1, 0.1], [0.1, 0.7, 0.1, 0.1]
     )
-    pairs, wanted, offered = synthetic_pairs(confidences, classes, list(rooms), MODALITIES, 4000, 0)
-    stacker = fit_stacker("logistic", pairs, wanted, MODALITIES, offered=offered)
+    pairs, wanted, class_mask = synthetic_pairs(
+        confidences, classes, list(rooms), MODALITIES, 4000, 0
+    )
+    stacker = fit_stacker("logistic", pairs, wanted, MODALITIES, class_mask=class_mask)
     only_the_room = np.array([[[0.25] * 4, [0.25] * 4, [0.7, 0.1, 0.1, 0.1]]])
     assert stacker(only_the_room)[0] == pytest.approx([0.25] * 4, abs=0.05)
 

@@ -1,7 +1,7 @@
 """Audio data augmentation: reverberation, noise, speed perturbation, filtering and codecs.
 
-It stops a voice model from learning a corpus's room and microphone. Acted and calm speech are
-augmented alike, or else a home microphone would come to mean neutral.
+It stops a voice model from learning a corpus's acoustics and microphone. Acted and everyday neutral
+speech are augmented alike, or else the model would classify any home recording as neutral.
 """
 
 import av
@@ -31,7 +31,8 @@ def augment_speech(samples: Array, rng: np.random.Generator, sounds: Augmentatio
     rng
         The source of every random choice.
     sounds
-        Recorded rooms, noise and music. Where a kind is missing, a synthetic one is used.
+        Recorded room impulse responses, noise and music. A missing kind is replaced by synthetic
+        reverberation or noise.
 
     Returns
     -------
@@ -102,11 +103,11 @@ def _room_impulse_response(rng: np.random.Generator, sounds: AugmentationSounds)
 
 
 def _background(length: int, rng: np.random.Generator, sounds: AugmentationSounds) -> Array:
-    """Draw synthetic noise, recorded noise or music, scaled so that its source has variance 1."""
+    """Draw `length` samples of synthetic noise, recorded noise or music, with variance near 1."""
     paths = ((), sounds.noise, sounds.music)[rng.integers(3)]
     if paths:
         recorded = load_samples(paths[rng.integers(len(paths))])
-        # It is looped from a random start at a random speed, so that a few files stand for many.
+        # It is looped from a random start at a random speed, to get variety from a few files.
         positions = rng.integers(len(recorded)) + np.arange(length) * rng.uniform(0.75, 1.3)
         looped = np.interp(positions % len(recorded), np.arange(len(recorded)), recorded)
         return looped / recorded.std()

@@ -1,7 +1,8 @@
 """The feature cache. A result is keyed by the clip's content and by the code that made it.
 
-Face crops and speech never reach the disk: a worker cuts a clip into segments, computes the
-measures, and returns only those. So a run leaves none behind, however it ends.
+A *measure* is any function of a clip's segments. A worker cuts a clip into segments, and returns
+only the measures' results. Measures that give face crops or speech are not `persistent`, so those
+never reach the disk, however a run ends.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -75,7 +76,8 @@ class Cache:
     workers
         Where clips are decoded and measured.
     settings
-        The settings under which clips become segments. Only the engine's are part of the keys.
+        The settings under which clips become segments. Only the fields of `EngineSettings` are
+        used, and they are part of every key.
     progress
         Is called with the number of clips that are done.
     """

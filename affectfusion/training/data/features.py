@@ -35,7 +35,8 @@ class SegmentFeatures:
     Attributes
     ----------
     share
-        The segment's weight within its clip. A clip's shares sum to 1.
+        The segment's weight within its clip, by duration. The shares sum to 1 within the clip as
+        recorded, and within each augmented copy.
     features
         By expert, an array of shape (steps, features), or None if the expert abstained.
     """
@@ -72,7 +73,7 @@ class Augmentation:
     count
         Gives the number of augmented copies to make of a clip.
     sounds
-        The recorded rooms, noise and music to use.
+        The recorded room impulse responses, noise and music to use.
     seed
         Seeds the augmentation, together with the copy's number and the speech itself.
     """
@@ -87,7 +88,7 @@ def extract_features(
     experts: Mapping[str, Expert],
     networks: Mapping[str, Network],
     cache: Cache,
-    copies: Augmentation | None = None,
+    augmentation: Augmentation | None = None,
 ) -> tuple[list[ClipFeatures], list[dict[str, str]]]:
     """Extract each expert's features from each clip, computing only what the cache lacks.
 
@@ -98,8 +99,8 @@ def extract_features(
     experts, networks
         The experts, and the networks that they use, by name.
     cache
-        Holds earlier results, and runs the workers.
-    copies
+        Stores earlier results, and runs the workers.
+    augmentation
         The augmented copies to make; by default, none.
 
     Returns
@@ -114,19 +115,19 @@ def extract_features(
     UsageError
         If no clip is readable.
     """
-    copies = copies or Augmentation()
+    augmentation = augmentation or Augmentation()
     measures = {_SHARES: Measure(_segment_shares, (), _code_key(_segment_shares, duration_weight))}
     # There is one measure for each expert and copy, where copy 0 is the clip as recorded.
     expert_of, copy_of = {}, {}
-    for copy in range(max(map(copies.count, clips)) + 1):
+    for copy in range(max(map(augmentation.count, clips)) + 1):
         for name, expert in experts.items():
             if not copy or "speech" in expert.needs:
                 measure = f"{name}/{copy}"
-                measures[measure] = _expert_measure(expert, networks, copies, copy)
+                measures[measure] = _expert_measure(expert, networks, augmentation, copy)
                 expert_of[measure], copy_of[measure] = name, copy
 
     def is_wanted(clip: Clip, measure: str) -> bool:
-        return measure == _SHARES or copy_of[measure] <= copies.count(clip)
+        return measure == _SHARES or copy_of[measure] <= augmentation.count(clip)
 
     examples, failures = [], []
     for clip, results in zip(clips, cache.measure(clips, measures, is_wanted), strict=True):
@@ -134,7 +135,7 @@ def extract_features(
             failures.append({"file": str(clip.path), "error": str(results)})
             continue
         example = ClipFeatures(clip, [], [])
-        for copy in range(copies.count(clip) + 1):
+        for copy in range(augmentation.count(clip) + 1):
             copy_measures = [measure for measure in copy_of if copy_of[measure] == copy]
             segments = example.copies if copy else example.segments
             for index, share in enumerate(results[_SHARES]):
@@ -147,18 +148,18 @@ def extract_features(
 
 
 def _expert_measure(
-    expert: Expert, networks: Mapping[str, Network], copies: Augmentation, copy: int
+    expert: Expert, networks: Mapping[str, Network], augmentation: Augmentation, copy: int
 ) -> Measure:
-    """Describe one expert's extraction from one copy, with a key of all that it depends on."""
+    """Make the `Measure` for one expert and one augmented copy. Copy 0 is not augmented."""
     used_networks = {name: network for name, network in networks.items() if name == expert.network}
-    augmentation_seed = (copies.seed, copy) if copy else None
-    work = partial(_extract_segments, expert, used_networks, augmentation_seed, copies.sounds)
+    augmentation_seed = (augmentation.seed, copy) if copy else None
+    work = partial(_extract_segments, expert, used_networks, augmentation_seed, augmentation.sounds)
     expert_classes = [base for base in type(expert).__mro__ if issubclass(base, Expert)]
     key: list[object] = [
         [(base.__module__, base.__qualname__) for base in expert_classes],
         [getattr(expert, setting) for setting in expert.extract_settings],
         [network.signature for network in used_networks.values()],
-        (augmentation_seed, copies.sounds.digests) if copy else None,
+        (augmentation_seed, augmentation.sounds.digests) if copy else None,
     ]
     augmenters = [augment_speech] if copy else []
     try:

@@ -33,20 +33,16 @@ def fold_scheme(clips: Sequence[Clip], config: Config) -> str:
 
 
 def outer_folds(clips: Sequence[Clip], config: Config) -> list[Fold]:
-    """Split clips into the outer folds of a nested cross-validation, which give its figures.
+    """Split clips into the outer folds of a nested cross-validation, on which it is scored.
 
-    Parameters
-    ----------
-    clips
-        The clips to split.
-    config
-        Its `folds` choose the scheme and the count, and its `seed` shuffles the speakers.
+    `config.folds` chooses the scheme and the count. The scheme "given" takes each clip's `fold`
+    column, and "leave_one_out" makes a fold of each speaker.
 
     Raises
     ------
     UsageError
-        If there are too few speakers or groups, a speaker is in two folds, or a fold holds all
-        the clips of a class.
+        If there are too few speakers or groups, a speaker is in two folds, a fold has all the
+        clips of a class, or the scheme needs a column that the clips lack.
     """
     by = fold_scheme(clips, config)
     if by == "given":
@@ -179,7 +175,7 @@ def speaker_names_trained_on(clips: Sequence[Clip], parts: Iterable[Provenance])
 
 
 def _speaker_aliases(clip: Clip) -> set[str]:
-    """Return a speaker's identity both within their study and within their table alone."""
+    """Return both names under which a speaker may be recorded: STUDY/name and CORPUS/name."""
     return {clip.identity, f"{clip.corpus}/{clip.speaker}"}
 
 
@@ -214,7 +210,11 @@ def _stratified_fold_names(
 
 
 def _folds_from_names(clips: Sequence[Clip], names: list[str]) -> list[Fold]:
-    """Make a fold for each name. Unnamed clips only train, and a test clip's duplicates do not."""
+    """Make one fold for each distinct value in `names`, which gives each clip's test fold.
+
+    A clip whose name is "" is never tested. A clip with the same content as one of a fold's test
+    clips is left out of that fold's training set.
+    """
     folds = []
     for name in sorted(set(names) - {""}, key=lambda name: (len(name), name)):
         test = [index for index, fold_name in enumerate(names) if fold_name == name]
@@ -225,7 +225,7 @@ def _folds_from_names(clips: Sequence[Clip], names: list[str]) -> list[Fold]:
 
 
 def _check_speakers_not_split(clips: Sequence[Clip], names: list[str], kind: str) -> None:
-    """Refuse a speaker whose clips have two different `names` of folds or groups."""
+    """Refuse a speaker who is in two folds or groups. `names` gives each clip's fold or group."""
     first: dict[str, str] = {}
     for clip, name in zip(clips, names, strict=True):
         if clip.speaker and first.setdefault(clip.identity, name) != name:

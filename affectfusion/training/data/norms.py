@@ -1,7 +1,10 @@
 """Derive valence and arousal from affective word norms, for clips rated only for emotion.
 
-A clip's value is the sum, over the emotions, of the product of the emotion's share of the votes,
-its mean intensity, and its word's norm. Nobody rated these clips on these scales.
+A norm is the published mean rating of an emotion's name. A clip's value, clipped to [-1, 1], is::
+
+    sum over emotions of (share of votes) * (rated intensity / usual intensity) * norm
+
+These values are proxies: nobody rated the clips on these scales.
 """
 
 from collections.abc import Sequence
@@ -35,8 +38,9 @@ def add_derived_ratings(clips: Sequence[Clip]) -> list[Clip]:
 
 
 def _derive_ratings(clip: Clip) -> dict[str, float]:
-    """Compute a clip's valence and arousal, or nothing if a voted emotion has no norm."""
-    if clip.cropped and not clip.votes:  # FER2013's single labels are too often wrong.
+    """Compute valence and arousal, or return {} if a label is unreliable or has no norm."""
+    # A cropped face without votes is from FER2013, whose single labels are too often wrong.
+    if clip.cropped and not clip.votes:
         return {}
     rated_by = "both" if clip.path.suffix.lower() in VIDEO_SUFFIXES else "voice"
     shares = clip.votes or clip.perceived.get(rated_by) or {clip.label: 1.0}

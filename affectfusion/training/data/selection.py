@@ -37,8 +37,8 @@ def relabel(
             shares[mapping.get(label, label)] += share
         return dict(shares)
 
-    # Several raters' mean rating is held by only one of their rows. That row may be dropped for
-    # its label, so the mean moves to the first row that is kept.
+    # A recording with several raters is one clip per rater, and only one of those clips has the
+    # mean ratings. That clip may be dropped for its label, so they move to the first one kept.
     mean_ratings = {clip.content_key: clip.ratings for clip in clips if clip.ratings}
     selected = []
     for clip in clips:
@@ -50,7 +50,9 @@ def relabel(
                 clip,
                 label=label,
                 votes=map_votes(clip.votes),
-                perceived={shown: map_votes(votes) for shown, votes in clip.perceived.items()},
+                perceived={
+                    condition: map_votes(votes) for condition, votes in clip.perceived.items()
+                },
                 ratings=mean_ratings.pop(clip.content_key, {}),
             )
         )

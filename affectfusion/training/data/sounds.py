@@ -30,7 +30,7 @@ class AugmentationSounds:
         Parameters
         ----------
         folder
-            Holds a subfolder for any of the `KINDS`.
+            It has one or more of the subfolders "rooms", "noise" and "music".
         skip
             Glob patterns of files to leave out.
 

@@ -26,6 +26,7 @@ class Store:
     """A persistent mapping from strings to any values. Each write is atomic.
 
     Values are pickled, so a store stays in `cache_folder`, and is never shared or shipped.
+    Creating one deletes the store of release 0.1.0, if that is still there.
 
     Raises
     ------

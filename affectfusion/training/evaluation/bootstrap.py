@@ -9,7 +9,7 @@ import numpy as np
 
 from affectfusion.core.arrays import Array
 
-# The fewest speakers that give an interval. Fewer show next to nothing of how new ones differ.
+# The fewest speakers for a confidence interval. Fewer cannot estimate how speakers vary.
 MIN_SPEAKERS = 5
 # The number of bootstrap resamples.
 _RESAMPLES = 2000

@@ -33,14 +33,14 @@ def rating_metrics(
     outcomes
         The test clips. Those without this rating are ignored.
     branches, experts
-        The names of the results to measure beside the fused one.
+        The names of the branches and experts to measure, besides the fused prediction.
     seed
         Seeds the bootstrap.
 
     Returns
     -------
     dict
-        What metrics.json holds under `ratings.<name>`.
+        The entry `ratings.<name>` of metrics.json.
     """
     rated = [outcome for outcome in outcomes if name in outcome.clip.ratings]
     truth = np.array([outcome.clip.ratings[name] for outcome in rated])

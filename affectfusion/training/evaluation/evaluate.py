@@ -8,7 +8,7 @@ from typing import Any
 
 from affectfusion import __version__
 from affectfusion.core.branches import Branch, stored_branches
-from affectfusion.core.errors import MediaError, UsageError
+from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import normalise_heading
 from affectfusion.core.labels import sort_labels
 from affectfusion.core.notices import format_count
@@ -57,17 +57,17 @@ class _Run:
     labels
         The classes. It is empty if only ratings were evaluated.
     branches, experts
-        The results to measure beside the fused one.
+        The branches and the experts' names to measure, besides the fused prediction.
     selected
         The clips that the config or model can use, including any that proved unreadable.
     unreadable
         The `file` and `error` of each unreadable clip.
     contaminated
-        The test clips' identities on which some part of the model was trained: the leakage.
+        The `Clip.identity` of each test speaker or file that some part of the model was trained on.
     protocol
         The "model", "config" and "stage_settings" entries of metrics.json.
     warnings
-        Any that are particular to this kind of run.
+        Warnings for metrics.json, besides those that `_validity_warnings` gives for every run.
     """
 
     outcomes: list[Outcome]
@@ -104,12 +104,12 @@ def evaluate(
     output
         The folder for metrics.json, report.html and predictions.csv. Without it, none is written.
     config
-        The name or TOML file of a config to cross-validate, with no speaker on both sides.
+        The name or TOML file of a config to cross-validate, with speaker-independent folds.
     model
         The folder of a model to test. If neither is given, the shipped model is tested; but if it
         lacks one of the `ratings`, the default config is cross-validated.
     ratings
-        The columns of numbers to measure too.
+        The numeric columns to evaluate as continuous scales.
     where
         Only clips whose columns have these values are used.
     settings
@@ -157,7 +157,7 @@ def evaluate(
 def _metrics_document(
     run: _Run, clips: Sequence[Clip], where: Mapping[str, str], *, cross_validated: bool
 ) -> dict[str, Any]:
-    """Compute all that metrics.json holds. `clips` are all that matched `where`."""
+    """Build the content of metrics.json. `clips` are all that matched `where`, even if unused."""
     tested = [outcome.clip for outcome in run.outcomes]
     config = run.protocol["config"]
     label_map, seed = config.get("label_map", {}), config.get("seed", 0)
@@ -213,7 +213,7 @@ def _cross_validate(experiment: Experiment, progress: Progress) -> _Run:
     outcomes: list[Outcome] = []
     contaminated: set[str] = set()
     for done, fold in enumerate(folds):
-        # Without fine-tuning, all folds have the first one's networks and features.
+        # Without fine-tuning, the first fold's networks and features serve for all folds.
         if config.finetune or done == 0:
             networks = experiment.fit_networks([clips[index] for index in fold.train])
             examples = experiment.extract_examples(clips, networks)
@@ -283,8 +283,6 @@ def _test_model(
     experts = {name: fitted.expert for name, fitted in model.experts.items()}
     cache = Cache(workers, settings, progress)
     examples, unreadable = extract_features(selected, experts, model.networks, cache)
-    if not examples:
-        raise MediaError("no clip could be read, such as {file}: {error}".format(**unreadable[0]))
     outcomes = predict_clips(model, examples, model.labels, "", scales)
 
     has_labels = any(clip.label in model.labels for clip in selected)
@@ -317,7 +315,7 @@ def _test_model(
 
 
 def _provenance_in_use(model: Model, ratings: list[str], *, classifies: bool) -> list[Provenance]:
-    """List the training data of those parts of a model that a test uses."""
+    """List the training data of the networks, the `ratings`, and any heads and stacker in use."""
     rating_keys = {normalise_heading(name) for name in ratings}
     prefixes = ["networks."]
     if classifies:

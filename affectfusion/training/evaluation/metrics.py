@@ -33,7 +33,7 @@ def classification_metrics(
     experts: Sequence[str],
     seed: int,
 ) -> dict[str, Any]:
-    """Measure the fused result, each branch's and each expert's.
+    """Compute the metrics of each result: the fused one, each branch's and each expert's.
 
     Parameters
     ----------
@@ -42,7 +42,7 @@ def classification_metrics(
     labels
         The classes, in the order of the outcomes' probabilities.
     branches, experts
-        The names of the results to measure beside the fused one.
+        The names of the branches and experts to measure, besides the fused prediction.
     seed
         Seeds the bootstrap.
 
@@ -60,10 +60,10 @@ def classification_metrics(
     resampled = _bootstrap_scores(correct, truth, speakers, seed)
     metrics = {
         name: {
-            **_scores(correct[name], truth),
+            **_accuracy_and_uar(correct[name], truth),
             "accuracy_interval": confidence_interval(resampled[name]["accuracy"]),
             "uar_interval": confidence_interval(resampled[name]["uar"]),
-            **_further_metrics(truth, predicted, confidence, len(labels)),
+            **_metrics_without_intervals(truth, predicted, confidence, len(labels)),
         }
         for name, (predicted, confidence) in predictions.items()
     }
@@ -81,7 +81,9 @@ def classification_metrics(
         # Sorting by length first puts "2" before "10".
         for value in sorted(set(values) - {""}, key=lambda value: (len(value), value)):
             mask = column == value
-            scores = {name: _scores(correct[name][mask], truth[mask]) for name in result_names}
+            scores = {
+                name: _accuracy_and_uar(correct[name][mask], truth[mask]) for name in result_names
+            }
             subgroups[value] = {"clips": int(mask.sum()), **scores}
         return subgroups
 
@@ -133,7 +135,7 @@ def expected_calibration_error(
 
 
 def _top_predictions(outcomes: Sequence[Outcome], name: str) -> tuple[Array, Array]:
-    """Return each clip's likeliest class and its probability, by the result with this name."""
+    """Return the named result's top class and its probability per clip, or `_ABSTAINED` and 0."""
     rows = [outcome.probabilities.get(name) for outcome in outcomes]
     return (
         np.array([_ABSTAINED if row is None else row.argmax() for row in rows]),
@@ -141,14 +143,14 @@ def _top_predictions(outcomes: Sequence[Outcome], name: str) -> tuple[Array, Arr
     )
 
 
-def _scores(correct: Array, truth: Array) -> dict[str, Any]:
+def _accuracy_and_uar(correct: Array, truth: Array) -> dict[str, Any]:
     return {"accuracy": float(correct.mean()), "uar": unweighted_average_recall(correct, truth)}
 
 
-def _further_metrics(
+def _metrics_without_intervals(
     truth: Array, predicted: Array, confidence: Array, class_count: int
 ) -> dict[str, Any]:
-    """Compute the metrics that have no interval: macro F1, coverage, calibration and confusion."""
+    """Compute macro F1, coverage (the share of clips answered), calibration and confusion."""
     answered = predicted != _ABSTAINED
     ece: float | None = None
     bins: list[dict[str, float]] = []
@@ -202,7 +204,10 @@ def _subgroup_columns(outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
 
 
 def _bin_numbers(values: list[str]) -> list[str]:
-    """Replace many different numbers, such as ages, by ranges. Other columns stay as they are."""
+    """Bin a numeric column with too many values for subgroups: an age "23" becomes "18 to 31".
+
+    Any other column is returned as it is.
+    """
     distinct = set(values) - {""}
     is_numeric = all(value.replace(".", "", 1).isdecimal() for value in distinct)
     if len(distinct) <= _MAX_SUBGROUPS or not is_numeric:

@@ -76,7 +76,7 @@ def write_evaluation(output: Output, metrics: dict[str, Any], outcomes: Sequence
 
 
 def metrics_by_result(figures: Mapping[str, Any], branches: Sequence[Branch]) -> dict[str, Any]:
-    """List the fused, the branches' and the experts' figures side by side, by name."""
+    """Flatten metrics to one dict, keyed by "fused", each branch's name and each expert's."""
     names = [FUSED, *(branch.name for branch in branches)]
     return {**{name: figures[name] for name in names}, **figures["experts"]}
 

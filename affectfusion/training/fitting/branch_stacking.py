@@ -2,6 +2,9 @@
 
 `affectfusion.model.branch_stacker` gives the equations. This module fits each branch's posterior,
 and `pair_fusion.py` then fits how the posteriors are fused.
+
+A *talking* face is one in a segment that has a voice too, unlike a picture or a silent clip. *Calm*
+speech is from a corpus whose only label is neutral.
 """
 
 from collections.abc import Sequence
@@ -16,7 +19,7 @@ from affectfusion.estimators.dense import RULED_OUT
 from affectfusion.model.branch_stacker import BranchStacker
 from affectfusion.model.stacker import Stacker, experts_present, to_log_ratios
 from affectfusion.training.config import Config
-from affectfusion.training.fitting.heads import calm_corpora, offered_classes, sample_weights
+from affectfusion.training.fitting.heads import calm_corpora, sample_weights, softmax_class_mask
 from affectfusion.training.fitting.pair_fusion import (
     PosteriorSampler,
     StandIns,
@@ -50,7 +53,7 @@ def fit_branch_stacker(
     labels
         The model's labels.
     config
-        Gives the stand-ins, the temperatures, the share of calm speech and the seed.
+        Gives `stand_ins`, `stacker.temperature`, `stacker.calm` and `seed`.
 
     Raises
     ------
@@ -68,7 +71,7 @@ def fit_branch_stacker(
     has_face_and_voice = (present @ all_masks[FACE.name]) & (present @ all_masks[VOICE.name])
     rows = {name: most_complete_rows(present[:, mask]) for name, mask in masks.items()}
 
-    # 1. Each branch pools its experts, and is then calibrated by temperature scaling.
+    # 1. Each branch pools its experts, and its logits are divided by the config's temperature.
     branch_clips, talking, weights = {}, {}, []
     for name, mask in masks.items():
         branch_clips[name] = [clips[row] for row in rows[name]]
@@ -96,9 +99,9 @@ def fit_branch_stacker(
     # 3. The fusion is fitted on synthetic pairs of the branches' out-of-fold posteriors.
     samplers = {}
     for name, posteriors in zip(names, stacker.posteriors(log_ratios), strict=True):
-        classes = np.array([labels.index(clip.label) for clip in branch_clips[name]])
-        chances = _sampling_weights(branch_clips[name], talking[name])
-        samplers[name] = PosteriorSampler(posteriors[rows[name]], classes, chances)
+        true_classes = np.array([labels.index(clip.label) for clip in branch_clips[name]])
+        draw_weights = _sampling_weights(branch_clips[name], talking[name])
+        samplers[name] = PosteriorSampler(posteriors[rows[name]], true_classes, draw_weights)
     fusions = fit_pair_fusions(samplers, clips, labels, config)
     return Stacker("branches", branches=stacker._replace(fusions=fusions))
 
@@ -109,8 +112,9 @@ def _fit_branch(
     """Fit one branch's map from log ratios to logits, under a uniform class prior.
 
     `log_ratios` are zero for the other branches' experts, and `talking` marks the talking faces.
-    The result has the shape (experts * labels + 1, labels). A class that the branch cannot read
-    gets the mean logit of its stand-ins, so that the branch neither names it nor rules it out.
+    The result has the shape (experts * labels + 1, labels). A class that is a key of `stand_ins`
+    is not fitted. It gets the mean logit of the classes listed for it, so that the branch neither
+    predicts it nor rules it out.
     """
     rows = [row for row, clip in enumerate(clips) if clip.label not in stand_ins]
     clips = [clips[row] for row in rows]
@@ -119,12 +123,12 @@ def _fit_branch(
     # The weights are scaled to sum to Kish's effective sample size. A few heavily weighted clips
     # then cannot outweigh the penalty on the correction.
     weights *= weights.sum() / np.square(weights).sum()
-    readable = np.array([label not in stand_ins for label in labels])
-    offsets = np.where(offered_classes(clips, labels) & readable, 0.0, RULED_OUT)
-    classes = np.array([labels.index(clip.label) for clip in clips])
-    matrix = fit_log_linear_pool(log_ratios[rows], classes, weights, offsets, corrected=True)
+    learnable = np.array([label not in stand_ins for label in labels])
+    offsets = np.where(softmax_class_mask(clips, labels) & learnable, 0.0, RULED_OUT)
+    true_classes = np.array([labels.index(clip.label) for clip in clips])
+    matrix = fit_log_linear_pool(log_ratios[rows], true_classes, weights, offsets, corrected=True)
     if talking.any():
-        fitted_classes = np.unique(classes)
+        fitted_classes = np.unique(true_classes)
         for expert in np.flatnonzero(log_ratios.any(axis=(0, 2))):
             # An expert's exponent is the mean weight from a class's log ratio to that class.
             diagonal = fitted_classes + expert * len(labels), fitted_classes
@@ -141,7 +145,7 @@ def _neutral_bias(posteriors: Array, neutral: int, share: float) -> float:
 
 
 def _sampling_weights(clips: Sequence[Clip], talking: Array) -> Array:
-    """Weight segments so that corpora count alike within a class, before talking faces get half."""
+    """Give each (corpus, class) the same total weight, then apply `_balance_talking_faces`."""
     _, group_of_clip, group_sizes = np.unique(
         [f"{clip.corpus}/{clip.label}" for clip in clips], return_inverse=True, return_counts=True
     )

@@ -62,7 +62,8 @@ def finetune_network(
 ) -> Network | None:
     """Fine-tune a backbone from the hub's weights, and export it to ONNX. This needs torch.
 
-    An interrupted run resumes from its checkpoint in the cache folder.
+    A checkpoint stays in the cache folder, so an interrupted run resumes and a finished one is not
+    repeated. Unreadable clips are skipped.
 
     Parameters
     ----------
@@ -75,7 +76,7 @@ def finetune_network(
     seed
         Seeds the training.
     sounds
-        The rooms, noise and music with which speech is augmented.
+        The room impulse responses, noise and music with which speech is augmented.
     cache
         Decodes the clips.
     progress
@@ -89,7 +90,7 @@ def finetune_network(
     Raises
     ------
     UsageError
-        If there are fewer examples than one batch.
+        If there are fewer examples than one batch, or the pretrained weights cannot be loaded.
     """
     from affectfusion.training.networks.export import export
     from affectfusion.training.networks.face import FaceNetwork
@@ -108,7 +109,8 @@ def finetune_network(
         network: FaceNetwork | VoiceNetwork = FaceNetwork(template.backbone)
     else:
         network = VoiceNetwork(template.backbone, template.layers, sounds)
-    # The checkpoint is named by all that it depends on. Blending happens after the last step.
+    # The checkpoint's name is a hash of all that it depends on. That excludes `blend`, which is
+    # applied after the last checkpoint is saved.
     code = hash_code(type(network).__module__, finetune.__module__), engine_key([need])
     recipe = template.backbone, template.layers, settings.model_dump(exclude={"blend"}), seed
     data = sorted(clip.content_key for clip in clips), targets.tobytes(), sounds.digests
@@ -150,7 +152,7 @@ def _inputs_and_targets(
 
 
 def _network_inputs(need: str, segments: list[Segment]) -> list[Array | None]:
-    """Take the speech, or the uncovered face crops, of each segment that has any."""
+    """Take each segment's speech or face crops, leaving out frames where the face is occluded."""
     uncovered = [segment.uncovered() for segment in segments]
     return [
         segment.speech if need == "speech" else segment.tracks[need].values

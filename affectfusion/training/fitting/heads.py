@@ -17,7 +17,8 @@ from affectfusion.training.data.features import ClipFeatures
 
 # The most neutral segments from which a speaker's baseline is simulated. A real profile has few.
 _BASELINE_SEGMENTS = 2
-# In balancing, a corpus with a single class weighs as one class of a corpus with this many.
+# In balancing, a corpus's weight is divided among its classes. If it has only one class, its
+# weight is divided by this number instead.
 _SINGLE_CLASS_DIVISOR = 3
 # The share of the median spread that is added to each feature's spread. Profiles divide by the
 # spread, so a feature that hardly varies would otherwise dominate their distances.
@@ -43,7 +44,7 @@ def fit_expert(
 ) -> FittedExpert | None:
     """Fit an expert's head on the clips and their augmented copies.
 
-    Classes for which the expert's branch has stand-ins are left out.
+    Classes that the expert's branch cannot recognise (the keys in `Config.stand_ins`) are left out.
 
     Parameters
     ----------
@@ -54,9 +55,10 @@ def fit_expert(
     labels
         The model's labels.
     config
-        Gives the stand-ins, the balancing and the seed.
+        Gives `stand_ins`, `balance` and `seed`.
     personal
         Whether to fit what profiles need too: the personal head and the features' spread.
+        It has no effect unless `expert.personal` is set.
 
     Returns
     -------
@@ -72,8 +74,8 @@ def fit_expert(
     head = expert.fit(_training_set(segments, head_labels, config))
     personal_head = spread = None
     if personal and expert.personal:
-        # An augmented copy has another microphone than its baseline, which a user's recording
-        # does not. So the personal head is fitted without the copies.
+        # A user's baseline and recording share a microphone, but an augmented copy and its baseline
+        # do not. So the personal head is fitted without the copies.
         originals = _labelled_segments(name, examples, with_copies=False)
         relative = _subtract_baselines(originals, config.seed)
         spread = _within_speaker_std(originals)
@@ -85,7 +87,7 @@ def fit_expert(
 
 
 def calm_corpora(clips: Sequence[Clip]) -> set[str]:
-    """Find the corpora whose only label is neutral, such as ordinary reading and talk."""
+    """Find the corpora whose only label is neutral, such as read speech or everyday talk."""
     emotional = {clip.corpus for clip in clips if clip.label != "neutral"}
     return {clip.corpus for clip in clips} - emotional
 
@@ -123,23 +125,25 @@ def sample_weights(clips: Sequence[Clip], shares: Array, *, balance: bool) -> Ar
     return weights / weights.mean()
 
 
-def offered_classes(clips: Sequence[Clip], labels: list[str]) -> Array:
-    """Mark the classes among which each example competes, as an (examples, labels) bool array.
+def softmax_class_mask(clips: Sequence[Clip], labels: list[str]) -> Array:
+    """Mark the classes in each example's training softmax, as an (examples, labels) bool array.
 
-    As a rule, these are the classes that its corpus has. A class that one corpus alone has would
-    otherwise be learned as that corpus's recording conditions.
+    As a rule, these are the classes that its corpus has. If only corpus A has contempt, then corpus
+    B's examples are not used as negatives for contempt. Otherwise the classifier would learn to
+    recognise contempt by A's recording conditions.
     """
     corpus_labels = defaultdict(set)
     for clip in clips:
         corpus_labels[clip.corpus].add(clip.label)
-    # Nothing can be learned within a corpus of one class. So calm speech competes with all classes.
-    # If an emotion has a corpus to itself, the examples of every corpus must.
+    # A softmax over one class teaches nothing, so a neutral-only corpus is not masked. If some
+    # corpus has only one class and that is an emotion, no corpus is masked: that emotion may have
+    # no other negatives.
     single_class = {corpus for corpus, names in corpus_labels.items() if len(names) < 2}
     unrestricted = single_class if single_class <= calm_corpora(clips) else set(corpus_labels)
-    offered = {}
+    corpus_masks = {}
     for corpus, names in corpus_labels.items():
-        offered[corpus] = [corpus in unrestricted or label in names for label in labels]
-    return np.array([offered[clip.corpus] for clip in clips])
+        corpus_masks[corpus] = [corpus in unrestricted or label in names for label in labels]
+    return np.array([corpus_masks[clip.corpus] for clip in clips])
 
 
 def _labelled_segments(
@@ -163,7 +167,7 @@ def _training_set(
         features,
         classes=np.array([labels.index(clip.label) for clip in clips]),
         weights=sample_weights(clips, np.array(shares), balance=config.balance),
-        offered=offered_classes(clips, labels),
+        offered=softmax_class_mask(clips, labels),
         metadata=[clip.columns for clip in clips],
         labels=labels,
         seed=config.seed,
@@ -177,10 +181,10 @@ def _speaker_key(clip: Clip) -> str:
 
 
 def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_LabelledSegment]:
-    """Simulate profiles, by subtracting the mean of a few other neutral segments of the speaker.
+    """Simulate profiles, by subtracting a neutral baseline from each segment's features.
 
-    If the speaker has no other, the corpus's neutral mean is subtracted. If the corpus has none
-    either, the segment is dropped.
+    The baseline is the mean of a few neutral segments from the same speaker's other clips, or else
+    the corpus's neutral mean. A segment that has neither is dropped.
     """
     rng = np.random.default_rng(seed)
     neutral_by_speaker, neutral_by_corpus = defaultdict(list), defaultdict(list)

@@ -18,7 +18,7 @@ from affectfusion.training.config import Config
 from affectfusion.training.data.features import ClipFeatures
 from affectfusion.training.data.folds import identities_trained_on, inner_folds, training_provenance
 from affectfusion.training.fitting.branch_stacking import fit_branch_stacker
-from affectfusion.training.fitting.heads import fit_expert, offered_classes, sample_weights
+from affectfusion.training.fitting.heads import fit_expert, sample_weights, softmax_class_mask
 from affectfusion.training.fitting.stacking import fit_stacker, synthetic_pairs
 from affectfusion.training.recall import unweighted_average_recall
 
@@ -31,7 +31,7 @@ class Networks:
     provenance: dict[str, Provenance] = field(default_factory=dict)
 
     def unseen_mask(self, expert: Expert, clips: Sequence[Clip]) -> Array:
-        """Mark the clips on whose speakers the expert's network, if it has one, was not trained."""
+        """Mark the clips whose speakers the expert's network never saw; all, without a network."""
         trained_on = identities_trained_on(
             clips, [self.provenance[expert.network]] if expert.network else []
         )
@@ -54,8 +54,8 @@ def fit_model(
     examples
         The features of labelled clips.
     experts
-        By name. One that finds fewer than two classes, as a face expert does in audio files, is
-        left out of the model.
+        By name. One that has features for fewer than two classes, such as a face expert on audio
+        files, is left out of the model.
     networks
         The networks that gave the features.
     config
@@ -63,7 +63,7 @@ def fit_model(
     personal
         Whether to fit what profiles need too. Cross-validation does not need it.
     progress
-        Is called after each head.
+        Is called after each expert, and after each inner fold of each expert.
 
     Returns
     -------
@@ -86,8 +86,8 @@ def fit_model(
     experts = {name: fitted.expert for name, fitted in fitted_experts.items()}
 
     if config.stacker.kind == "branches":
-        # Augmented copies have only a voice. This stacker alone can learn from them, since it
-        # fits each branch separately.
+        # Augmented copies have only voice features. Only this stacker can learn from them, since it
+        # fits each branch separately, so here they count as ordinary segments.
         examples = [
             ClipFeatures(example.clip, example.segments + example.copies, [])
             for example in examples
@@ -97,13 +97,13 @@ def fit_model(
     for example in examples:
         segment_clips += [example.clip] * len(example.segments)
         shares += [segment.share for segment in example.segments]
-    classes = np.array([labels.index(clip.label) for clip in segment_clips])
+    true_classes = np.array([labels.index(clip.label) for clip in segment_clips])
     modalities = [expert.modality for expert in experts.values()]
     if config.stacker.kind == "branches":
         stacker = fit_branch_stacker(confidences, segment_clips, modalities, labels, config)
     else:
         stacker = _fit_flat_stacker(
-            confidences, classes, segment_clips, np.array(shares), modalities, labels, config
+            confidences, true_classes, segment_clips, np.array(shares), modalities, labels, config
         )
 
     network_names = sorted({expert.network for expert in experts.values() if expert.network})
@@ -119,7 +119,7 @@ def fit_model(
         stacker,
         provenance,
         config.model_dump(),
-        metrics={"held_out_uar": _uar_by_expert(experts, confidences, classes)},
+        metrics={"held_out_uar": _uar_by_expert(experts, confidences, true_classes)},
     )
 
 
@@ -133,7 +133,7 @@ def out_of_fold_confidences(
 ) -> Array:
     """Classify each segment with heads that never saw its speaker, by inner cross-validation.
 
-    This is scikit-learn's `cross_val_predict`, with folds by speaker.
+    This is like scikit-learn's `cross_val_predict`, over `inner_folds`.
 
     Parameters
     ----------
@@ -177,7 +177,7 @@ def out_of_fold_confidences(
 
 def _fit_flat_stacker(
     confidences: Array,
-    classes: Array,
+    true_classes: Array,
     clips: Sequence[Clip],
     shares: Array,
     modalities: Sequence[str],
@@ -187,20 +187,20 @@ def _fit_flat_stacker(
     """Fit a stacker over all experts at once, on the segments or on synthetic pairs of them."""
     if config.stacker.pairs:
         corpora = [clip.corpus for clip in clips]
-        confidences, classes, offered = synthetic_pairs(
-            confidences, classes, corpora, modalities, config.stacker.pairs, config.seed
+        confidences, true_classes, class_mask = synthetic_pairs(
+            confidences, true_classes, corpora, modalities, config.stacker.pairs, config.seed
         )
-        weights = np.ones(len(classes))
+        weights = np.ones(len(true_classes))
     else:
         weights = sample_weights(clips, shares, balance=config.balance)
-        offered = offered_classes(clips, labels)
+        class_mask = softmax_class_mask(clips, labels)
     return fit_stacker(
         config.stacker.kind,
         confidences,
-        classes,
+        true_classes,
         modalities,
         weights=weights,
-        offered=offered,
+        class_mask=class_mask,
         seed=config.seed,
     )
 
@@ -210,7 +210,7 @@ def _has_features(example: ClipFeatures, expert_name: str) -> bool:
 
 
 def _uar_by_expert(
-    experts: Mapping[str, Expert], confidences: Array, classes: Array
+    experts: Mapping[str, Expert], confidences: Array, true_classes: Array
 ) -> dict[str, float]:
     """Measure each expert's UAR on the segments for which it has confidences."""
     uars = {}
@@ -218,6 +218,6 @@ def _uar_by_expert(
         zip(experts, experts_present(confidences).T, strict=True)
     ):
         if present.any():
-            correct = np.nanargmax(confidences[present, column], axis=1) == classes[present]
-            uars[name] = round(unweighted_average_recall(correct, classes[present]), 4)
+            correct = np.nanargmax(confidences[present, column], axis=1) == true_classes[present]
+            uars[name] = round(unweighted_average_recall(correct, true_classes[present]), 4)
     return uars

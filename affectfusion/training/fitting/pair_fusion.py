@@ -2,7 +2,7 @@
 
 Few corpora have both a face and a voice. So a pair is made of two out-of-fold posteriors that are
 drawn independently, each by its class. Where a corpus records what raters perceived from each
-branch alone and from both, as CREMA-D does, those labels say how to settle a disagreement.
+branch alone and from both, as CREMA-D does, those labels teach how to resolve a conflict.
 `affectfusion.model.branch_stacker` gives the equation whose parameters are fitted here.
 """
 
@@ -18,18 +18,19 @@ from affectfusion.corpora.clip import Clip
 from affectfusion.model.branch_stacker import PairFusion, fuse_posteriors
 from affectfusion.training.config import Config
 
-# For each label that a branch cannot read, the labels whose mean it gets instead.
+# One branch's entry in `Config.stand_ins`: each label that it cannot recognise, with the labels
+# whose mean is used in its place, such as {"surprise": ["happiness", "fear"]}.
 StandIns = Mapping[str, list[str]]
 
-# The number of synthetic pairs of each kind: those that agree, and those that follow the raters.
+# The number of synthetic pairs in each set. See `_draw_first_pairs` for the sets.
 _PAIR_COUNT = 20_000
-# The support of every class for every other, so that neither side can veto a class outright.
+# This is added to every entry of `PairFusion.support`, so that neither side can veto a class.
 _MIN_SUPPORT = 0.01
 # The share of neutral that counts for each emotion when the optimiser starts.
 _INITIAL_NEUTRAL_SHARE = 0.1
 # The optimiser's upper bound on each side's exponent.
 _MAX_EXPONENT = 3
-# The step by which a calm voice's support for an emotion is raised to match the raters.
+# The step by which `_raise_support_to_match_raters` raises an entry of the support.
 _SUPPORT_STEP = 0.01
 # How often each earlier branch is missing from the pairs on which a further one is fitted.
 _BRANCH_DROPOUT = 0.25
@@ -43,8 +44,7 @@ class PosteriorSampler:
     Parameters
     ----------
     posteriors : (segments, classes) array
-    classes : (segments,) int array
-        Each segment's true class.
+    true_classes : (segments,) int array
     weights : (segments,) array
         Each segment's relative chance of being drawn.
 
@@ -54,18 +54,18 @@ class PosteriorSampler:
         The classes that can be drawn.
     """
 
-    def __init__(self, posteriors: Array, classes: Array, weights: Array) -> None:
+    def __init__(self, posteriors: Array, true_classes: Array, weights: Array) -> None:
         self._posteriors = posteriors
-        self._classes = classes
+        self._true_classes = true_classes
         self._weights = weights
-        self.has_class = np.isin(range(posteriors.shape[1]), classes)
+        self.has_class = np.isin(range(posteriors.shape[1]), true_classes)
 
-    def draw(self, classes: Array, rng: np.random.Generator) -> Array:
-        """Draw one posterior for each entry of `classes`, with replacement."""
-        rows = np.zeros(len(classes), int)
-        for class_index in np.unique(classes):
-            weights = self._weights * (self._classes == class_index)
-            mask = classes == class_index
+    def draw(self, wanted_classes: Array, rng: np.random.Generator) -> Array:
+        """For each wanted class, draw the posterior of a random segment of that true class."""
+        rows = np.zeros(len(wanted_classes), int)
+        for class_index in np.unique(wanted_classes):
+            weights = self._weights * (self._true_classes == class_index)
+            mask = wanted_classes == class_index
             rows[mask] = rng.choice(len(weights), mask.sum(), p=weights / weights.sum())
         return self._posteriors[rows]
 
@@ -90,7 +90,7 @@ def fit_pair_fusions(
     labels
         The model's labels, which include "neutral".
     config
-        Gives the stand-ins and the seed.
+        Gives `stand_ins` and `seed`.
 
     Returns
     -------
@@ -101,25 +101,19 @@ def fit_pair_fusions(
     stand_ins = [config.stand_ins.get(name, {}) for name in names]
     rng = np.random.default_rng(config.seed)
     rater_labels = _rater_labels(clips, names[:2], labels, rng)
-    pairs, targets = _draw_first_pairs(ordered[0], ordered[1], rater_labels, rng)
-    fusions = [_fit_fusion(pairs, targets, labels, stand_ins[:2])]
+    pairs, true_classes = _draw_first_pairs(ordered[0], ordered[1], rater_labels, rng)
+    fusions = [_fit_fusion(pairs, true_classes, labels, stand_ins[:2])]
     _raise_support_to_match_raters(fusions[0], pairs, rater_labels, labels.index("neutral"))
     for index in range(2, len(names)):
-        pairs, targets = _draw_further_pairs(ordered[:index], fusions, ordered[index], rng)
-        fusions.append(_fit_fusion(pairs, targets, labels, [{}, stand_ins[index]]))
+        pairs, true_classes = _draw_further_pairs(ordered[:index], fusions, ordered[index], rng)
+        fusions.append(_fit_fusion(pairs, true_classes, labels, [{}, stand_ins[index]]))
     return tuple(fusions)
 
 
 def fill_stand_in_columns(matrix: Array, labels: list[str], stand_ins: StandIns) -> None:
-    """Set the column of each class that has stand-ins to the mean of their columns, in place.
+    """Overwrite, in place, the columns of a (rows, labels) matrix that `stand_ins` has as keys.
 
-    Parameters
-    ----------
-    matrix : (rows, labels) array
-    labels
-        The label of each column.
-    stand_ins
-        One branch's stand-ins.
+    With ``{"surprise": ["happiness", "fear"]}``, surprise's column becomes the mean of those two.
     """
     for label, others in stand_ins.items():
         columns = [labels.index(other) for other in others]
@@ -129,7 +123,7 @@ def fill_stand_in_columns(matrix: Array, labels: list[str], stand_ins: StandIns)
 def _rater_labels(
     clips: Sequence[Clip], branches: Sequence[str], labels: list[str], rng: np.random.Generator
 ) -> Array:
-    """Find the classes that raters chose most from the first branch, the second, and both.
+    """Find the raters' top class when given only the first branch, only the second, and both.
 
     The result has the shape (clips, 3), for those clips that were rated in all three ways.
     """
@@ -150,8 +144,10 @@ def _draw_first_pairs(
 ) -> tuple[Array, Array]:
     """Draw (2, pairs, classes) posteriors of the first two branches, and each pair's target class.
 
-    In one set of pairs, both sides have the target class. If there are `rater_labels`, a second
-    set of the same size takes its three classes from them. Within a set, all targets are as likely.
+    In the first set of pairs, both sides are drawn from the target class. If there are
+    `rater_labels`, each pair of a second set imitates a rated clip. If raters chose happiness for
+    its face, neutral for its voice and happiness for both, the pair is a happy face's posterior and
+    a neutral voice's, with the target happiness. Within a set, all targets are equally likely.
     """
     shared = np.flatnonzero(first.has_class & second.has_class)
     triples = np.tile(rng.choice(shared, (_PAIR_COUNT, 1)), 3)
@@ -161,8 +157,9 @@ def _draw_first_pairs(
         weights = 1 / np.bincount(from_both)[from_both]
         rated_triples = rng.choice(rater_labels, _PAIR_COUNT, p=weights / weights.sum())
         triples = np.vstack([triples, rated_triples])
-    first_classes, second_classes, targets = triples.T
-    return np.array([first.draw(first_classes, rng), second.draw(second_classes, rng)]), targets
+    first_classes, second_classes, true_classes = triples.T
+    pairs = np.array([first.draw(first_classes, rng), second.draw(second_classes, rng)])
+    return pairs, true_classes
 
 
 def _draw_further_pairs(
@@ -175,24 +172,24 @@ def _draw_further_pairs(
 
     Returns the pairs, of shape (2, pairs, classes), and the class of each.
     """
-    classes = rng.choice(np.flatnonzero(further.has_class), _PAIR_COUNT)
-    present = np.array([sampler.has_class[classes] for sampler in earlier])
+    true_classes = rng.choice(np.flatnonzero(further.has_class), _PAIR_COUNT)
+    present = np.array([sampler.has_class[true_classes] for sampler in earlier])
     present &= rng.random(present.shape) > _BRANCH_DROPOUT
     usable = present.any(axis=0)
-    classes, present = classes[usable], present[:, usable]
-    if not len(classes):
+    true_classes, present = true_classes[usable], present[:, usable]
+    if not len(true_classes):
         raise UsageError('the "branches" stacker needs labels that its branches have in common.')
     posteriors = np.ones((*present.shape, len(further.has_class)))
     for index, sampler in enumerate(earlier):
-        posteriors[index, present[index]] = sampler.draw(classes[present[index]], rng)
+        posteriors[index, present[index]] = sampler.draw(true_classes[present[index]], rng)
     fused = fuse_posteriors(fusions, posteriors, present)
-    return np.array([fused, further.draw(classes, rng)]), classes
+    return np.array([fused, further.draw(true_classes, rng)]), true_classes
 
 
 def _fit_fusion(
-    pairs: Array, targets: Array, labels: list[str], stand_ins: Sequence[StandIns]
+    pairs: Array, true_classes: Array, labels: list[str], stand_ins: Sequence[StandIns]
 ) -> PairFusion:
-    """Fit the support, the exponents and the neutral bias by maximum likelihood of `targets`."""
+    """Fit the support, the exponents and the neutral bias by maximum likelihood."""
     class_count, neutral = len(labels), labels.index("neutral")
     is_emotion = np.arange(class_count) != neutral
     # The parameters are each side's share of neutral for each class, two exponents and the bias.
@@ -210,7 +207,7 @@ def _fit_fusion(
 
     def cross_entropy(parameters: Array) -> float:
         log_posteriors = log_softmax(to_fusion(parameters).logits(pairs), axis=1)
-        return -log_posteriors[np.arange(len(targets)), targets].mean()
+        return -log_posteriors[np.arange(len(true_classes)), true_classes].mean()
 
     return to_fusion(minimize(cross_entropy, initial, bounds=bounds).x)
 
@@ -218,20 +215,22 @@ def _fit_fusion(
 def _raise_support_to_match_raters(
     fusion: PairFusion, pairs: Array, rater_labels: Array, neutral: int
 ) -> None:
-    """Let an emotion in the face win over a calm voice as often as it does with human raters.
+    """Let an emotion in the face win over a neutral voice as often as it does with human raters.
 
-    The maximum-likelihood fit suits clear expressions, and lets a calm voice override a faint
+    The maximum-likelihood fit suits clear expressions, and lets a neutral voice override a faint
     smile. So the support of the voice's neutral for each emotion is raised, in place, until that
     rate is reached or the support is 1. The first side is taken for the face, and the second for
     the voice.
     """
     face_predicted, voice_predicted = pairs.argmax(axis=2)
     face_rated, voice_rated, both_rated = rater_labels.T
-    calm_predicted, calm_rated = voice_predicted == neutral, voice_rated == neutral
+    voice_predicted_neutral = voice_predicted == neutral
+    voice_rated_neutral = voice_rated == neutral
     _, voice_support = fusion.support
-    for emotion in set(face_rated[calm_rated]) & (set(face_predicted[calm_predicted]) - {neutral}):
-        rater_rate = np.mean(both_rated[calm_rated & (face_rated == emotion)] == emotion)
-        conflicts = pairs[:, calm_predicted & (face_predicted == emotion)]
+    predicted_emotions = set(face_predicted[voice_predicted_neutral]) - {neutral}
+    for emotion in set(face_rated[voice_rated_neutral]) & predicted_emotions:
+        rater_rate = np.mean(both_rated[voice_rated_neutral & (face_rated == emotion)] == emotion)
+        conflicts = pairs[:, voice_predicted_neutral & (face_predicted == emotion)]
         while voice_support[neutral, emotion] < 1:
             if np.mean(fusion.logits(conflicts).argmax(axis=1) == emotion) >= rater_rate:
                 break

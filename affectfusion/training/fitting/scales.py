@@ -1,7 +1,7 @@
 """Fitting a continuous scale: a ridge regression for each expert, and a model of their errors.
 
-The ridge penalty, and each head's gain and error, come from out-of-fold readings of speakers whom
-the head never saw. `affectfusion.model.scales` gives the equations that use them.
+The ridge penalty, and each head's gain and error, come from its out-of-fold predictions
+("readings") for speakers whom it never saw. `affectfusion.model.scales` gives the equations.
 """
 
 from collections import Counter
@@ -105,23 +105,24 @@ def fit_scale(
     return Scale(heads, noise, centre, variance, limits, zero)
 
 
-def with_default_scales(model: Model) -> Model:
-    """Add the shipped model's valence and arousal to a model that has neither of its own.
+def with_shipped_scales(model: Model) -> Model:
+    """Add the shipped model's valence and arousal to a model that has neither scale.
 
-    A branch's heads are taken only if the model has all of that branch's feature extractors.
+    A branch's heads are taken only if the model has the same `Model.extractors` as the shipped one
+    for all of that branch's experts, since the heads fit no other features.
     """
     if model.scales.keys() & set(SCALES):
         return model
-    default = load_model(WEIGHTS, with_provenance=True)
-    modalities = {name: fitted.expert.modality for name, fitted in default.experts.items()}
+    shipped = load_model(WEIGHTS, with_provenance=True)
+    modalities = {name: fitted.expert.modality for name, fitted in shipped.experts.items()}
     differing_branches = {
         modalities[name]
-        for name, extractor in default.extractors.items()
+        for name, extractor in shipped.extractors.items()
         if model.extractors.get(name) != extractor
     }
     shared = [name for name, modality in modalities.items() if modality not in differing_branches]
-    scales = {name: scale.restricted_to(shared) for name, scale in default.scales.items() if shared}
-    provenance = {f"ratings.{name}": default.provenance[f"ratings.{name}"] for name in scales}
+    scales = {name: scale.restricted_to(shared) for name, scale in shipped.scales.items() if shared}
+    provenance = {f"ratings.{name}": shipped.provenance[f"ratings.{name}"] for name in scales}
     return replace(
         model, scales={**scales, **model.scales}, provenance={**model.provenance, **provenance}
     )
@@ -130,7 +131,10 @@ def with_default_scales(model: Model) -> Model:
 def _row_weights(
     segments: Sequence[SegmentFeatures], clip_of_row: Array, clips: Sequence[Clip]
 ) -> Array:
-    """Count a clip once however many copies it has, and a corpus by the square root of its size."""
+    """Weight the rows, so that a clip's total does not depend on its number of augmented copies.
+
+    A corpus's total is the square root of its number of clips.
+    """
     corpus_sizes = Counter(clip.corpus for clip in clips)
     weights = np.array([segment.share for segment in segments])
     weights /= np.bincount(clip_of_row, weights)[clip_of_row]
@@ -179,9 +183,11 @@ def _fit_head(
     # For each penalty, fit reading = offset + gain * target + error by weighted least squares.
     design = np.column_stack([np.ones(len(targets)), targets])
     root_weights = np.sqrt(weights[tested, None])
-    lines, *_ = np.linalg.lstsq(root_weights * design[tested], root_weights * readings[tested])
-    offsets, gains = lines
-    errors = readings - design @ lines
+    line_coefficients, *_ = np.linalg.lstsq(
+        root_weights * design[tested], root_weights * readings[tested]
+    )
+    offsets, gains = line_coefficients
+    errors = readings - design @ line_coefficients
     error_norms = np.linalg.norm(root_weights * errors[tested], axis=0) + 1e-12
     # The best penalty has the highest signal-to-noise ratio. The fusion corrects a low gain.
     best = int(np.argmax(gains / error_norms))
@@ -199,8 +205,8 @@ def _fit_head(
 def _error_covariance(errors: Array, weights: Array, modalities: Sequence[str]) -> Array:
     """Estimate the (heads, heads) covariance of (heads, rows) errors, with shrinkage.
 
-    Heads of different branches are taken to be independent. They seldom share enough clips to show
-    otherwise, and a chance correlation could make the fusion subtract one branch from the other.
+    Heads of different branches are taken to be independent. They seldom share enough clips to test
+    that, and a chance correlation could make the fusion subtract one branch from the other.
     """
     present, filled = np.isfinite(errors), np.nan_to_num(errors)
     rms_errors = np.sqrt(np.square(filled) @ weights / (present @ weights)) + 1e-9

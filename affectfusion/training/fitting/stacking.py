@@ -42,58 +42,61 @@ _EXPERT_DROPOUT = 0.25
 def fit_stacker(
     kind: str,
     confidences: Array,
-    classes: Array,
+    true_classes: Array,
     modalities: Sequence[str],
     *,
     weights: Array | None = None,
-    offered: Array | None = None,
+    class_mask: Array | None = None,
     seed: int = 0,
 ) -> Stacker:
     """Fit a stacker that works with any subset of the experts.
 
+    It learns from several copies of each example, some with experts removed (modality dropout).
+
     Parameters
     ----------
     kind
-        Any kind but "branches". "sum" and "product" are fixed rules, and learn nothing.
+        "weighted_product", "logistic", "forest" or "svm"; or "sum" or "product", which are fixed
+        rules and learn nothing.
     confidences : (examples, experts, classes) array
         Out-of-fold confidences, with NaN for missing evidence.
-    classes : (examples,) int array
-        The true classes.
+    true_classes : (examples,) int array
     modalities
         The name of each expert's branch.
     weights : (examples,) array
         Sample weights; by default, 1.
-    offered : (examples, classes) bool array
-        The classes that each example's corpus has, as from `offered_classes`; by default, all.
-        The others are left out of that example's softmax.
-        Only "weighted_product" and "logistic" use it.
+    class_mask : (examples, classes) bool array
+        False leaves a class out of that example's softmax in fitting, so that the example is no
+        evidence against a class that its corpus lacks. See `heads.softmax_class_mask`. By default,
+        nothing is masked. "forest" and "svm" ignore it.
     seed
         Seeds the dropping of experts, and the classifier.
     """
     if kind in ("sum", "product"):
         return Stacker(kind)
-    weights = np.ones(len(classes)) if weights is None else weights
+    weights = np.ones(len(true_classes)) if weights is None else weights
     rng = np.random.default_rng(seed)
     copies, example_of_copy, shares = _drop_experts(confidences, branch_masks(modalities), rng)
-    classes, weights = classes[example_of_copy], weights[example_of_copy] * shares
+    true_classes, weights = true_classes[example_of_copy], weights[example_of_copy] * shares
     log_ratios = to_log_ratios(copies)
     flat = log_ratios.reshape(len(log_ratios), -1)
     if kind in ("forest", "svm"):
-        model = make_classifier(kind, _CLASSIFIER_C, seed).fit(flat, classes, sample_weight=weights)
+        model = make_classifier(kind, _CLASSIFIER_C, seed)
+        model.fit(flat, true_classes, sample_weight=weights)
         return Stacker(kind, export_graph(model, flat.shape[1]))
 
-    if offered is None:
+    if class_mask is None:
         offsets = np.zeros((len(log_ratios), log_ratios.shape[2]))
     else:
-        offsets = np.where(offered[example_of_copy], 0.0, RULED_OUT)
+        offsets = np.where(class_mask[example_of_copy], 0.0, RULED_OUT)
     matrix = fit_log_linear_pool(
-        log_ratios, classes, weights, offsets, corrected=kind == "logistic"
+        log_ratios, true_classes, weights, offsets, corrected=kind == "logistic"
     )
     return Stacker(kind, export_graph(OffsetLogistic.from_weights(matrix), flat.shape[1]))
 
 
 def fit_log_linear_pool(
-    log_ratios: Array, classes: Array, weights: Array, offsets: Array, *, corrected: bool
+    log_ratios: Array, true_classes: Array, weights: Array, offsets: Array, *, corrected: bool
 ) -> Array:
     """Fit a weighted product of experts (log-linear pooling), with one exponent for each.
 
@@ -101,14 +104,14 @@ def fit_log_linear_pool(
     ----------
     log_ratios : (examples, experts, classes) array
         As from `to_log_ratios`. An expert whose values are all zero gets the exponent 0.
-    classes : (examples,) int array
-        The true classes.
+    true_classes : (examples,) int array
     weights : (examples,) array
         Sample weights. The larger their sum, the less the penalties count.
     offsets : (examples, classes) array
-        Added to the logits in fitting: `RULED_OUT` for a class that does not compete, or else 0.
+        Added to the logits in fitting: `RULED_OUT` to mask a class out of the softmax, or else 0.
     corrected
-        Whether to add a logistic regression on all log ratios, with shrinkage towards the product.
+        Whether to add a correction to the product's logits: a strongly regularised logistic
+        regression on all log ratios.
 
     Returns
     -------
@@ -116,35 +119,36 @@ def fit_log_linear_pool(
         The linear map from flattened log ratios to logits. Its last row is the bias.
     """
     class_count = log_ratios.shape[2]
-    exponents = _fit_exponents(log_ratios, classes, weights, offsets) * log_ratios.any(axis=(0, 2))
+    has_evidence = log_ratios.any(axis=(0, 2))
+    exponents = _fit_exponents(log_ratios, true_classes, weights, offsets) * has_evidence
     matrix = np.vstack([np.kron(exponents[:, None], np.eye(class_count)), np.zeros(class_count)])
     if corrected:
         flat = log_ratios.reshape(len(log_ratios), -1)
         correction = OffsetLogistic(_CORRECTION_C, classes=range(class_count))
-        correction.fit(flat, classes, weights, offset=flat @ matrix[:-1] + offsets)
+        correction.fit(flat, true_classes, weights, offset=flat @ matrix[:-1] + offsets)
         matrix += correction.layers_[0]
     return matrix
 
 
 def synthetic_pairs(
     confidences: Array,
-    classes: Array,
+    true_classes: Array,
     corpora: Sequence[str],
     modalities: Sequence[str],
     count: int,
     seed: int,
 ) -> tuple[Array, Array, Array]:
-    """Make examples with all branches out of corpora that lack some, for `stacker.pairs`.
+    """Synthesise examples with every branch present, for the config's `stacker.pairs`.
 
-    Each new example takes each branch's confidences from a random segment of the same class. All
-    combinations of one corpus for each branch get about as many examples, which are spread evenly
-    over the classes that those corpora share.
+    Each new example takes each branch's confidences from a random segment of the same class: a
+    happy face from one corpus, say, and a happy voice from another. Each combination of corpora
+    gets about equally many examples, spread evenly over the classes that those corpora share.
 
     Parameters
     ----------
     confidences : (segments, experts, classes) array
         Out-of-fold confidences.
-    classes, corpora
+    true_classes, corpora
         Each segment's true class, and its corpus.
     modalities
         The name of each expert's branch.
@@ -156,9 +160,9 @@ def synthetic_pairs(
     Returns
     -------
     confidences : (examples, experts, classes) array
-    classes : (examples,) int array
-    offered : (examples, classes) bool array
-        The classes that each example's corpora share.
+    true_classes : (examples,) int array
+    class_mask : (examples, classes) bool array
+        The classes that each example's corpora share, for `fit_stacker`.
 
     Raises
     ------
@@ -172,10 +176,10 @@ def synthetic_pairs(
     for experts in branch_experts:
         by_corpus: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for row in most_complete_rows(experts_present(confidences[:, experts])).tolist():
-            by_corpus[corpora[row]][classes[row]].append(row)
+            by_corpus[corpora[row]][true_classes[row]].append(row)
         pools.append(list(by_corpus.values()))
     combinations = list(product(*pools))
-    blocks, pair_classes, offered = [], [], []
+    blocks, pair_classes, class_mask = [], [], []
     for combination in combinations:
         shared = np.array(
             [all(index in pool for pool in combination) for index in range(confidences.shape[2])]
@@ -188,10 +192,10 @@ def synthetic_pairs(
                 block[:, experts] = confidences[np.ix_(rows, experts)]
             blocks.append(block)
             pair_classes += [class_index] * per_class
-            offered += [shared] * per_class
+            class_mask += [shared] * per_class
     if not blocks:
         raise UsageError("stacker.pairs needs a face and a voice with the same label.")
-    return np.concatenate(blocks), np.array(pair_classes), np.array(offered)
+    return np.concatenate(blocks), np.array(pair_classes), np.array(class_mask)
 
 
 def most_complete_rows(present: Array) -> Array:
@@ -224,16 +228,16 @@ def _drop_experts(
     return copies[usable], example_of_copy[usable], np.repeat(shares, example_count)[usable]
 
 
-def _fit_exponents(log_ratios: Array, classes: Array, weights: Array, offsets: Array) -> Array:
+def _fit_exponents(log_ratios: Array, true_classes: Array, weights: Array, offsets: Array) -> Array:
     """Find the experts' non-negative exponents that minimise their product's cross-entropy."""
-    one_hot = np.eye(log_ratios.shape[2])[classes]
+    one_hot = np.eye(log_ratios.shape[2])[true_classes]
 
     def loss_and_gradient(exponents: Array) -> tuple[float, Array]:
         log_posteriors = log_softmax(
             np.einsum("nek,e->nk", log_ratios, exponents) + offsets, axis=1
         )
         logit_gradient = (np.exp(log_posteriors) - one_hot) * weights[:, None]
-        # The prior matters only for an expert about which the data says next to nothing.
+        # The prior matters only for an expert for which there is next to no data.
         from_prior = exponents - _PRIOR_EXPONENT
         loss = -weights @ (one_hot * log_posteriors).sum(axis=1) + from_prior @ from_prior / 2
         return loss, np.einsum("nek,nk->e", log_ratios, logit_gradient) + from_prior

@@ -14,7 +14,7 @@ from affectfusion.core.errors import UsageError
 
 
 class Backbone(nn.Module, ABC):
-    """A pretrained network. `forward` is what gets exported, and `embed` is what gets trained.
+    """A pretrained network. Export traces `forward`, and fine-tuning calls `embed`.
 
     Attributes
     ----------

@@ -31,8 +31,8 @@ def finetune(
 ) -> None:
     """Train a network in place, by cross-entropy on soft labels, on a GPU if there is one.
 
-    Each corpus gets an output layer of its own, so that the network need learn neither a corpus's
-    room nor its raters' habits. These layers are discarded afterwards.
+    Each corpus gets a separate output layer, so that the network need learn neither a corpus's
+    acoustics nor its raters' bias. These layers are discarded afterwards.
 
     Parameters
     ----------
@@ -91,7 +91,7 @@ def finetune(
             checkpoint.with_suffix(".part").replace(checkpoint)
         report(step + 1, len(batches))
     # Interpolating back towards the pretrained weights makes the network more robust to other
-    # rooms, as in WiSE-FT (Wortsman et al., 2022).
+    # recording conditions, as in WiSE-FT (Wortsman et al., 2022).
     for parameter, before in zip(network.cpu().eval().parameters(), pretrained, strict=True):
         parameter.data.lerp_(before, settings.blend)
 
@@ -105,8 +105,9 @@ def _plan_batches(
     examples: list[Array], targets: Array, settings: Finetune, rng: np.random.Generator
 ) -> list[Array]:
     """List each step's example indices, bucketed by length and oversampling rare classes."""
-    classes = targets.sum(axis=1).argmax(axis=1)
-    expected_draws = np.bincount(classes)[classes] ** -0.35
+    true_classes = targets.sum(axis=1).argmax(axis=1)
+    # The exponent balances the classes partly: 0 would not at all, and -1 would fully.
+    expected_draws = np.bincount(true_classes)[true_classes] ** -0.35
     expected_draws /= expected_draws.mean()
     lengths = np.array([len(example) for example in examples])
     batches: list[Array] = []

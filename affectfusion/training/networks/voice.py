@@ -1,6 +1,6 @@
 """The voice network: the first layers of a Whisper encoder (Radford et al., 2022).
 
-Its early and middle layers carry how something is said, and the last ones what is said.
+Its early and middle layers encode mostly paralinguistic information, and the last ones the words.
 """
 
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ class VoiceNetwork(Backbone):
     layers
         The layers to output, counted from 1. Those after the last are cut off.
     sounds
-        The rooms, noise and music with which `embed` augments speech.
+        The room impulse responses, noise and music with which `embed` augments speech.
 
     Raises
     ------
