@@ -1,6 +1,7 @@
 """Writing one recording's predictions as an ELAN file, a Praat TextGrid or WebVTT subtitles.
 
 In the first two, each person has a tier for each kind of result, such as "1 emotion" or "1 face".
+Rows without a person go under the name "file".
 """
 
 import html
@@ -30,7 +31,8 @@ from affectfusion.results.tiers import Annotation
 _FORBIDDEN_CATEGORIES = ("Cc", "Cs", "Cn", "Zl", "Zp")
 # The columns of text that get a tier each.
 _TEXT_DETAILS = (*FACE_STATES, "compound", "cue", "reason")
-# The kinds of the built-in branches' tiers.
+# A tier's kind is its name after the person's, such as "face" in "1 face". These are the kinds of
+# the built-in branches' tiers.
 _BUILT_IN_KINDS = tuple(branch.name for branch in BUILT_IN_BRANCHES)
 # The kind of a branch's tier. An added branch's ends in "branch", so that it can be told from a
 # tier of the user's when the file is read again.

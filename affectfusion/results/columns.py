@@ -34,10 +34,12 @@ class Columns:
     experts
         The experts' names. They have columns if `extras` has "experts" or "embeddings".
     extras
-        The optional groups of columns: "branches", "experts", "embeddings", and the keys of
-        `schema.COLUMN_GROUPS`.
+        The names of the optional column groups that the table has, in order: "branches",
+        "experts", "embeddings", or keys of `schema.COLUMN_GROUPS`. Some are asked for by `--with`,
+        and others, such as "overlap" and "corrected", are added automatically.
     carried
-        The names of the user's own columns.
+        The names of the user's own columns, which are copied as text from the file of intervals,
+        or were added to saved results.
     ratings
         The model's continuous scales, such as "valence".
     branches
@@ -55,7 +57,7 @@ class Columns:
     def from_header(
         cls, names: Sequence[str], ratings: Collection[str] = (), branches: Iterable[Branch] = ()
     ) -> "Columns":
-        """Infer the layout that has all these columns.
+        """Infer a table's layout. Headings that are not recognised become the user's columns.
 
         Parameters
         ----------
@@ -64,7 +66,7 @@ class Columns:
         ratings
             The model's own scales. Only a sidecar can tell them from the user's columns.
         branches
-            The sidecar's branches. Without it, an added branch is recognised only where it has
+            The sidecar's branches. Without them, an added branch is recognised only where it has
             both a label and probabilities, since `NAME_label` alone may be the user's column.
         """
         labels = tuple(name.removeprefix("p_") for name in names if name.startswith("p_"))
@@ -73,12 +75,12 @@ class Columns:
         branch_names = {branch.name for branch in branches}
         experts = tuple(source for source in sources if source not in branch_names)
         layout = cls(labels, experts, branches=branches)
-        extra_by_column: dict[str, str] = {}
-        for extra, group in layout._groups.items():
-            extra_by_column |= dict.fromkeys(group, extra)
-        extras = dict.fromkeys(extra_by_column[name] for name in names if name in extra_by_column)
+        group_by_column: dict[str, str] = {}
+        for group, columns in layout._columns_by_group.items():
+            group_by_column |= dict.fromkeys(columns, group)
+        groups = dict.fromkeys(group_by_column[name] for name in names if name in group_by_column)
         scales = tuple(name for name in names if name in (*schema.SCALES, *ratings))
-        layout = replace(layout, extras=tuple(extras), ratings=scales)
+        layout = replace(layout, extras=tuple(groups), ratings=scales)
         return replace(layout, carried=tuple(name for name in names if name not in layout.declared))
 
     @cached_property
@@ -90,8 +92,8 @@ class Columns:
     def declared(self) -> dict[str, Column]:
         """Every column's type, merge rule and unit, by its name, in the table's order."""
         optional: dict[str, Column] = {}
-        for extra in self.extras:
-            optional |= self._groups[extra]
+        for group in self.extras:
+            optional |= self._columns_by_group[group]
         return {
             **schema.BEFORE_PROBABILITIES,
             **self._probability_columns(""),
@@ -103,7 +105,7 @@ class Columns:
         }
 
     def row(self, prediction: Prediction) -> dict[str, Any]:
-        """Convert a prediction to its cells, rounded for saving, with None for an empty one."""
+        """Convert a prediction to its cells, rounded for saving, with None for an empty cell."""
         values = {name: getattr(prediction, name) for name in _ATTRIBUTES}
         values.update(label_cells(prediction))
         values.update({**prediction.details, **prediction.carried})
@@ -171,8 +173,8 @@ class Columns:
         return columns
 
     @cached_property
-    def _groups(self) -> dict[str, dict[str, Column]]:
-        """The columns that each possible entry of `extras` adds."""
+    def _columns_by_group(self) -> dict[str, dict[str, Column]]:
+        """The columns of every optional group, whether or not this table has it."""
         return {
             "branches": self._probability_columns(*(branch.prefix for branch in self.branches)),
             "experts": self._probability_columns(*(f"{name}_" for name in self.experts)),
@@ -186,7 +188,7 @@ class Columns:
 
 
 def is_results_header(names: Container[str]) -> bool:
-    """Tell a table that `score` wrote from a user's own sheet, by its lower-case headings."""
+    """Return whether lower-case headings are those of results, rather than of a user's sheet."""
     return FACE.label_column in names
 
 
@@ -202,10 +204,10 @@ def _branch_and_expert_names(headings: Iterable[str], labels: Iterable[str]) -> 
 
 
 def _labelled_branches(names: Iterable[str], headings: Collection[str]) -> list[Branch]:
-    """Tell the branches among these names from the experts, which have no column for a label."""
+    """Return a `Branch` for each name that has a `NAME_label` heading, which no expert has."""
     branches = []
     for name in names:
-        with suppress(UsageError):  # Not every expert's name would do for a branch.
+        with suppress(UsageError):  # An expert's name may be invalid for a branch.
             if (branch := Branch(name)).label_column in headings:
                 branches.append(branch)
     return branches

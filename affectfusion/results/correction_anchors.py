@@ -34,7 +34,7 @@ class ResolvedCorrections(NamedTuple):
     unfit
         Those at whose anchor there is nobody, or several people. They are unchanged.
     conflicting
-        Those that turn out to say different things of one row or person. They are unchanged.
+        Those that turn out to make different edits to one row or person. They are unchanged.
     """
 
     fitting: list[Correction]
@@ -45,7 +45,8 @@ class ResolvedCorrections(NamedTuple):
 def numbered_as_in_version_1(sidecar: Mapping[str, Any]) -> bool:
     """Tell whether results with this sidecar may number people as version 1 corrections do.
 
-    Only the releases that renumbered people describe their `recordings` in the sidecar.
+    The release that changed how people are numbered also added "recordings" to the sidecar, so a
+    sidecar without that key, or an empty one, may be from before the change.
     """
     return "recordings" not in sidecar
 
@@ -53,7 +54,7 @@ def numbered_as_in_version_1(sidecar: Mapping[str, Any]) -> bool:
 def resolve_people(
     corrections: Sequence[Correction], rows: Sequence[Prediction], sidecar: Mapping[str, Any]
 ) -> ResolvedCorrections:
-    """Give each of a recording's corrections to the person whom it means in these results.
+    """Find the person whom each of a recording's corrections refers to in these results.
 
     Parameters
     ----------
@@ -64,8 +65,9 @@ def resolve_people(
 
     Returns
     -------
-    Resolved
-        Of several corrections that agree about one row or person, only the last is kept.
+    ResolvedCorrections
+        Of several corrections that agree about one row or person, only the last is kept. One that
+        merges two people whom these results already take for one is dropped.
     """
     if not corrections:
         return ResolvedCorrections([], [], [])
@@ -133,12 +135,14 @@ def add_anchors(corrections: Iterable[Correction], rows: Sequence[Prediction]) -
     or else at their longest row.
     """
 
-    def clarity(row: Prediction) -> tuple[bool, float]:
+    def anchor_quality(row: Prediction) -> tuple[bool, float]:
         start_s, end_s = row.span
         return bool(row.box), end_s - start_s
 
-    # Each person's clearest row comes last, and so is the one that stays in the dictionary.
-    anchors = {row.person: Anchor(rounded_times(row), row.box) for row in sorted(rows, key=clarity)}
+    # Each person's best row comes last, and so is the one that stays in the dictionary.
+    anchors = {
+        row.person: Anchor(rounded_times(row), row.box) for row in sorted(rows, key=anchor_quality)
+    }
     updated = []
     for correction in corrections:
         anchor = correction.anchor
@@ -167,11 +171,13 @@ class _PersonIndex:
         return (name, times) in self._boxes_by_row
 
     def is_unmistakable(self, name: str) -> bool:
-        """Tell whether no renumbering can have given this name to someone else."""
-        kind = _numbered_kind(name)
+        """Tell whether this name is safe from renumbering: not generated, or alone of its kind."""
+        kind = _generated_name_kind(name)
         if not kind:
             return True
-        return [other for other in self.names if other and _numbered_kind(other) == kind] == [name]
+        return [other for other in self.names if other and _generated_name_kind(other) == kind] == [
+            name
+        ]
 
     def find_at(self, anchor: Anchor, old_name: str) -> str | None:
         """Find the person at an anchor, whom the corrections call `old_name`.
@@ -182,7 +188,7 @@ class _PersonIndex:
             box = self._boxes_by_row[old_name, anchor.times]
             if not anchor.box or (box and _same_face(np.array([box]), anchor.box).item()):
                 return old_name
-        if not (anchor.box or _numbered_kind(old_name)):
+        if not (anchor.box or _generated_name_kind(old_name)):
             return old_name if old_name in self.names else None
         ranking = self._milliseconds_at(anchor).most_common(2)
         if not ranking:
@@ -191,12 +197,17 @@ class _PersonIndex:
         if any(rival_ms >= _RIVAL_SHARE * person_ms for _, rival_ms in ranking[1:]):
             return None
         # A name that was given to a voice off screen must not pass to someone with a face.
-        return person if anchor.box or _numbered_kind(person) == _numbered_kind(old_name) else None
+        return (
+            person
+            if anchor.box or _generated_name_kind(person) == _generated_name_kind(old_name)
+            else None
+        )
 
     def _milliseconds_at(self, anchor: Anchor) -> Counter[str]:
-        """Total how long each person is at an anchor: with a face in its box, or else only heard.
+        """Sum the time for which each person's rows match an anchor.
 
-        A row counts if it and the anchor overlap for at least half of the shorter of them.
+        A row matches if it overlaps the anchor for at least half of the shorter of the two, and has
+        a face at the anchor's box; or, for an anchor without a box, a voice and no face.
         """
         start_s, end_s = anchor.times
         overlaps_s = np.minimum(self._ends_s, end_s) - np.maximum(self._starts_s, start_s)
@@ -209,8 +220,8 @@ class _PersonIndex:
         return milliseconds
 
 
-def _numbered_kind(name: str) -> str | None:
-    """Return "face" or "voice" if the engine chose a name, and None for a user's or a channel's."""
+def _generated_name_kind(name: str) -> str | None:
+    """Return "face" for a name like "2", "voice" for one like "offscreen-2", and otherwise None."""
     if name.isdecimal():
         return "face"
     return "voice" if name.startswith(OFFSCREEN) else None

@@ -64,9 +64,10 @@ def match_corrections(timeline: Timeline, corrections: CorrectionsByFile) -> Cor
 
 
 def apply_corrections(timeline: Timeline, corrections: CorrectionsByFile) -> Timeline:
-    """Apply corrections that `match_corrections` has matched to this timeline.
+    """Return a copy of a timeline with the corrections from `match_corrections` applied.
 
-    The result has the column "corrected", and rows that the edits made overlap are cut and joined.
+    It has the column "corrected". Where edits made a person's rows overlap, the overlapping parts
+    are merged.
     """
     rows: list[Prediction] = []
     for file, recording in timeline.files.items():
@@ -76,8 +77,8 @@ def apply_corrections(timeline: Timeline, corrections: CorrectionsByFile) -> Tim
             rows += remove_overlaps(scored_rows, edited_rows)
         else:
             rows += scored_rows
-    extras = tuple(dict.fromkeys((*timeline.columns.extras, "corrected")))
-    return Timeline(rows, replace(timeline.columns, extras=extras), timeline.about)
+    groups = tuple(dict.fromkeys((*timeline.columns.extras, "corrected")))
+    return Timeline(rows, replace(timeline.columns, extras=groups), timeline.about)
 
 
 def apply_to_rows(
@@ -120,7 +121,10 @@ def apply_to_rows(
 
 
 def _apply_to_row(row: Prediction, correction: Correction, labels: Sequence[str]) -> Prediction:
-    """Set a row's times and label, and say in its "corrected" column what was done."""
+    """Set a row's times and label, and record the action in its "corrected" column.
+
+    The action is "moved" for any edit that leaves the label alone, even if the times stay too.
+    """
     start, end = correction.span or row.span
     row = replace(row, start=start, end=end)
     if correction.unusable:

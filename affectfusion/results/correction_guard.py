@@ -22,7 +22,8 @@ from affectfusion.results.prediction import Prediction
 
 # The suffixes of results that `review` can open.
 _REVIEWABLE_SUFFIXES = (".csv", ".jsonl", ".parquet")
-# A correction fits other rows than its own if their intersection over union in time is this much.
+# If the corrected row no longer exists, the rows that replace it must have at least this
+# intersection over union with it in time.
 _MIN_TIME_IOU = 0.75
 # The most corrections that an error lists.
 _MAX_LISTED = 3
@@ -107,7 +108,7 @@ def _fits(match: RowMatch, rows: Sequence[Prediction]) -> bool:
     if match.exact:
         return True
     correction = match.correction
-    # A moved boundary holds only for the very row that was corrected.
+    # A moved boundary can be applied only to a row with the original times.
     if not (match.indices and correction.span and correction.span == correction.scored):
         return False
     start_s, end_s = correction.span

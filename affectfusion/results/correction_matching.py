@@ -25,7 +25,7 @@ class RowMatch(NamedTuple):
     indices
         The rows' indices in their recording. There may be none.
     exact
-        Whether the results have the very row that was corrected.
+        Whether the results have a row with the person and times of the one that was corrected.
     """
 
     correction: Correction
@@ -78,8 +78,8 @@ def corrections_by_row(
 ) -> dict[int, Correction]:
     """Return the correction of each row that has one, by the row's index.
 
-    A correction of that very row outranks one that merely covers it. The latter is given the row's
-    own times, so that it moves no boundary.
+    An exact match takes precedence over a correction that only covers the row. The latter is given
+    the row's times, so that it moves no boundary.
     """
     by_index = {}
     exact_last = sorted(match_rows(rows, corrections), key=lambda match: match.exact)

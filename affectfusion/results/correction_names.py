@@ -8,8 +8,8 @@ from affectfusion.results.correction_table import Correction
 class Renaming:
     """Maps one recording's people to their names after its corrections.
 
-    Someone who is the `same_as` another takes whatever that one is called, along a chain of any
-    length.
+    A person whose `same_as` is another takes that one's final name, along a chain of any length.
+    If 3 is the same as 2, 2 is the same as 1, and 1 is named "Ann", all three become "Ann".
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Keeping a person to one row at a moment, also after people were merged or boundaries moved."""
+"""Removing the overlaps between a person's rows that merging people or moving boundaries made."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from affectfusion.segments.intervals import TimeRegion
 _JUDGED = ("relabelled", "confirmed", "unusable")
 
 
-class Stretch(NamedTuple):
+class JoinedRow(NamedTuple):
     """A row of the corrected results, with the edited rows that it was made from.
 
     Attributes
@@ -25,9 +25,10 @@ class Stretch(NamedTuple):
     row
         The row. If it overlapped nothing, it is the edited row itself.
     sources
-        The indices of the edited rows that cover its time. Any that were displaced come last.
+        The indices of the edited rows that cover its time. Those that a moved row displaced, and
+        that so contribute nothing, come last.
     conflict
-        The user's judgements of those rows, if they differ. The row then has no label.
+        The user's labels for those rows (or "unusable"), if they differ. The row then has no label.
     """
 
     row: Prediction
@@ -57,18 +58,18 @@ class _Edited(NamedTuple):
 
 def remove_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Prediction]:
     """Return the rows of `join_overlaps`, and warn of each whose corrections conflict."""
-    stretches = join_overlaps(scored, edited)
-    for row, _, conflict in stretches:
+    joined_rows = join_overlaps(scored, edited)
+    for row, _, conflict in joined_rows:
         if conflict:
             notify(
                 f"{row.file}: corrections conflict. From {row.start:g} to {row.end:g} s, "
                 f"person {row.person} is both {' and '.join(conflict)}, so gets no label."
             )
-    return [stretch.row for stretch in stretches]
+    return [joined.row for joined in joined_rows]
 
 
-def join_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[Stretch]:
-    """Cut rows that edits have laid over each other, and make one of each stretch that they share.
+def join_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) -> list[JoinedRow]:
+    """Split a person's overlapping rows at every boundary, and merge the parts with equal times.
 
     Rows that already overlapped as they were scored, as the user's own intervals may, stay so.
 
@@ -79,28 +80,30 @@ def join_overlaps(scored: Sequence[Prediction], edited: Sequence[Prediction]) ->
 
     Returns
     -------
-    list of Stretch
+    list of JoinedRow
         In the order of time if any row was cut, and otherwise in the order of `edited`.
     """
     by_person = defaultdict(list)
     for index, (scored_row, row) in enumerate(zip(scored, edited, strict=True)):
         by_person[row.person].append(_Edited(row, scored_row, index))
-    stretches = _left_whole(by_person.pop(None, []))
+    joined_rows = _unchanged(by_person.pop(None, []))
     any_cut = False
     for items in by_person.values():
         for group in _overlapping_groups(items):
             if len(group) == 1 or _overlapped_as_scored(group):
-                stretches += _left_whole(group)
+                joined_rows += _unchanged(group)
             else:
-                stretches += _cut(group)
+                joined_rows += _cut(group)
                 any_cut = True
     if not any_cut:
-        return sorted(stretches, key=lambda stretch: stretch.sources)
-    return sorted(stretches, key=lambda part: (part.row.span[0], person_sort_key(part.row.person)))
+        return sorted(joined_rows, key=lambda joined: joined.sources)
+    return sorted(
+        joined_rows, key=lambda part: (part.row.span[0], person_sort_key(part.row.person))
+    )
 
 
-def _left_whole(items: Sequence[_Edited]) -> list[Stretch]:
-    return [Stretch(item.row, (item.row_index,)) for item in items]
+def _unchanged(items: Sequence[_Edited]) -> list[JoinedRow]:
+    return [JoinedRow(item.row, (item.row_index,)) for item in items]
 
 
 def _overlapping_groups(items: Sequence[_Edited]) -> Iterator[list[_Edited]]:
@@ -119,12 +122,13 @@ def _overlapping_groups(items: Sequence[_Edited]) -> Iterator[list[_Edited]]:
 
 
 def _overlapped_as_scored(group: Sequence[_Edited]) -> bool:
+    """Tell whether these rows were one person's, and all overlapped, before any edit."""
     as_scored = [item._replace(row=item.scored) for item in group]
     same_person = len({item.scored.person for item in group}) == 1
     return same_person and len(list(_overlapping_groups(as_scored))) == 1
 
 
-def _cut(group: Sequence[_Edited]) -> Iterator[Stretch]:
+def _cut(group: Sequence[_Edited]) -> Iterator[JoinedRow]:
     """Cut a group, which is in the order of time, at every start and end, by a sweep line."""
     edges_s = sorted({item.start_s for item in group} | {item.end_s for item in group})
     if len(edges_s) == 1:
@@ -139,11 +143,12 @@ def _cut(group: Sequence[_Edited]) -> Iterator[Stretch]:
         yield _join([item._replace(row=crop_prediction(item.row, interval)) for item in active])
 
 
-def _join(items: Sequence[_Edited]) -> Stretch:
+def _join(items: Sequence[_Edited]) -> JoinedRow:
     """Average rows that have the same times, such as a face's and a voice's.
 
-    A row whose boundary was moved displaces its neighbour, and the user's judgement outranks the
-    model's.
+    A row whose boundary was moved displaces the unmoved rows that were scored as the same person:
+    they are left out. A label or "unusable" from the user takes precedence over the model's label.
+    If the user's judgements differ, the row gets no label.
     """
     people_with_moves = {item.scored.person for item in items if item.moved}
 
@@ -155,14 +160,14 @@ def _join(items: Sequence[_Edited]) -> Stretch:
     merged = merge_predictions(rows)
     judged = [row for row in rows if row.details.get("corrected") in _JUDGED]
     if not judged:
-        return Stretch(merged, sources)
+        return JoinedRow(merged, sources)
     judgements = sorted({row.label or "unusable" for row in judged})
     if len(judgements) > 1:
         unlabelled = Prediction(merged.file, merged.person, *merged.span, box=merged.box)
-        return Stretch(unlabelled, sources, conflict=tuple(judgements))
+        return JoinedRow(unlabelled, sources, conflict=tuple(judgements))
     if not judged[0].label:
-        return Stretch(judged[0], sources)
-    return Stretch(_with_label_of(judged[0], merged), sources)
+        return JoinedRow(judged[0], sources)
+    return JoinedRow(_with_label_of(judged[0], merged), sources)
 
 
 def _with_label_of(judged: Prediction, merged: Prediction) -> Prediction:

@@ -51,7 +51,7 @@ class Anchor(NamedTuple):
     times
         The start and end of one of their rows, in seconds.
     box
-        Their face's x, y, width and height in pixels then, or None if it did not show.
+        Their face's x, y, width and height in pixels then, or None if it was not visible.
     """
 
     times: Times
@@ -85,8 +85,8 @@ class Correction:
         Whether the model's label was hidden from the reviewer.
     heard
         Whether the row has this person's voice, and it is in the recording's default audio stream.
-    carried
-        The columns that someone added to the table, by heading.
+    user_cells
+        Its cells in the columns that someone added to the table, by heading.
     anchor, same_as_anchor
         Where `person` and `same_as` were.
     version
@@ -105,7 +105,7 @@ class Correction:
     same_as: str = ""
     blind: bool = False
     heard: bool = False
-    carried: Mapping[str, str] = field(default_factory=dict)
+    user_cells: Mapping[str, str] = field(default_factory=dict)
     anchor: Anchor | None = field(default=None, compare=False)
     same_as_anchor: Anchor | None = field(default=None, compare=False)
     version: int = field(default=VERSION, compare=False)
@@ -123,9 +123,9 @@ class Correction:
 
     @property
     def has_edits(self) -> bool:
-        """Whether it holds any edit or note, and so is worth keeping."""
+        """Whether it changes anything or has text in a user's column, and so is worth keeping."""
         moved = self.span != self.scored
-        return any((self.label, self.unusable, self.new_name, moved, *self.carried.values()))
+        return any((self.label, self.unusable, self.new_name, moved, *self.user_cells.values()))
 
 
 def rounded_times(row: Prediction) -> Times:
@@ -151,8 +151,8 @@ def are_corrections(rows: Sequence[Row]) -> bool:
 
 def write_corrections(table: Path, corrections: Sequence[Correction]) -> None:
     """Replace a table of corrections atomically."""
-    carried = chain.from_iterable(correction.carried for correction in corrections)
-    names = [*_COLUMNS, *dict.fromkeys(carried)]
+    user_columns = chain.from_iterable(correction.user_cells for correction in corrections)
+    names = [*_COLUMNS, *dict.fromkeys(user_columns)]
     rows = (dict.fromkeys(names) | _to_cells(correction, table) for correction in corrections)
     with atomic_replace(table) as draft, open_text_output(draft) as file:
         write_csv(file, rows, names)
@@ -176,7 +176,7 @@ def _to_cells(correction: Correction, table: Path) -> dict[str, object]:
         cells["unusable"] = "yes" if correction.unusable else "no"
         cells["blind"] = "yes" if correction.blind else "no"
         cells["heard"] = "yes" if correction.heard else "no"
-    return {**cells, **correction.carried}
+    return {**cells, **correction.user_cells}
 
 
 def _anchor_cells(anchor: Anchor | None, columns: Sequence[str]) -> dict[str, float]:
@@ -195,7 +195,8 @@ def _parse_correction(row: Row) -> Correction:
     if not span and (cells["label"] or _parse_flag(row, "unusable")):
         raise row.error("a label or an unusable stretch needs a start and an end.")
     anchor = _parse_anchor(row, _ANCHOR_COLUMNS, span)
-    # The anchor of a row's correction is that row. A whole person's has no times but its anchor's.
+    # A row's correction is anchored at that row, so the anchor has its times as they were scored.
+    # A whole person's correction has an empty start and end, so `span` and `scored` are None.
     scored_times = anchor.times if span and anchor else span
     return Correction(
         path=row.path(),
@@ -208,7 +209,7 @@ def _parse_correction(row: Row) -> Correction:
         same_as=strip_decimal_zero(cells["same_as"]),
         blind=_parse_flag(row, "blind"),
         heard=_parse_flag(row, "heard"),
-        carried={
+        user_cells={
             row.headings[name].original: cell
             for name, cell in cells.items()
             if name not in _COLUMNS

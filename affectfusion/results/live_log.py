@@ -30,7 +30,7 @@ def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, restart: bool 
 
     Raises
     ------
-    InUse
+    FileInUse
         If another program keeps the file from being written.
     UsageError
         On any other failure, such as a full disk.
@@ -73,6 +73,11 @@ def live_log(
     ------
     callable
         Writes a final prediction at once, and ignores a provisional one.
+
+    Raises
+    ------
+    UsageError
+        If the file has another suffix, is in use, or may not be replaced or written.
     """
     if path is None:
         yield lambda prediction: None
@@ -95,7 +100,7 @@ def live_log(
             flush()
 
     with output_lock(path):
-        # A session cannot be run again, so not even its own command replaces its log.
+        # A session cannot be repeated, so an earlier log is never replaced without `overwrite`.
         if path.exists() and path.stat().st_size and not overwrite:
             raise overwrite_error(path, "exists")
         with report_write_errors(path):

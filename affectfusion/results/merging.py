@@ -12,7 +12,7 @@ from affectfusion.results.prediction import Prediction, label_cells, with_stated
 from affectfusion.results.schema import DETAILS, Merge
 from affectfusion.segments.intervals import TimeRegion, clip_intervals
 
-# The values that are to be merged, each after its row's weight.
+# The values that are to be merged, as (row's weight, value) pairs.
 _Weighted = list[tuple[float, Any]]
 
 
@@ -24,8 +24,8 @@ def duration_weight(duration_s: float) -> float:
 def merge_predictions(predictions: Sequence[Prediction]) -> Prediction:
     """Merge one or more predictions into one, each column by its `schema.Merge` rule.
 
-    The result runs from the earliest start to the latest end, and has the first one's file and
-    person. A value that some rows lack is merged over the rows that have it.
+    The result runs from the earliest start to the latest end, and has the first one's file, person,
+    `error` and `final`. A value that some rows lack is merged over the rows that have it.
     """
     if len(predictions) == 1:
         return predictions[0]
@@ -68,7 +68,7 @@ def merge_predictions(predictions: Sequence[Prediction]) -> Prediction:
         branch_ratings=nested_mean([row.branch_ratings for row in predictions]),
         carried=longest(row.carried for row in predictions),
     )
-    # In a column where any row has a `stated` label, the label that lasted longest holds.
+    # In a column where any row has a `stated` label, the label that lasted longest is kept.
     stated_columns = set().union(*(row.stated for row in predictions))
     labels = longest(map(label_cells, predictions)) if stated_columns else {}
     merged = with_stated_labels(merged, {column: labels[column] for column in stated_columns})
@@ -81,7 +81,7 @@ def merge_predictions(predictions: Sequence[Prediction]) -> Prediction:
 
 
 def details_without_label(row: Prediction) -> dict[str, Any]:
-    """Return a row's details without those that hold only for its label, such as `reason`."""
+    """Return a row's details without those that depend on its label, such as `reason`."""
     return {
         name: value
         for name, value in row.details.items()
@@ -90,7 +90,7 @@ def details_without_label(row: Prediction) -> dict[str, Any]:
 
 
 def merge_per_person(predictions: Iterable[Prediction]) -> list[Prediction]:
-    """Merge each person's rows into one. Rows without a person count only if nobody was there."""
+    """Merge each person's rows into one. Rows without a person are dropped if any has one."""
     by_person = defaultdict(list)
     for prediction in predictions:
         by_person[prediction.person].append(prediction)
@@ -138,15 +138,15 @@ def resample_rows(predictions: Sequence[Prediction], step_s: float) -> list[Pred
 
     The last step ends with the last row. Rows that report an error follow, unchanged.
     """
-    timed = [row for row in predictions if not row.error]
-    end_s = max((row.end or 0.0 for row in timed), default=0.0)
+    scored_rows = [row for row in predictions if not row.error]
+    end_s = max((row.end or 0.0 for row in scored_rows), default=0.0)
     if not end_s:  # It is a picture, or a file that could not be read.
         return list(predictions)
-    # Rounding keeps a time that is a hair past a boundary from reaching into the next step.
+    # Without rounding, floating-point error at a boundary could reach into the next step.
     count = math.ceil(round(end_s / step_s, 6))
     steps = [TimeRegion(index * step_s, min((index + 1) * step_s, end_s)) for index in range(count)]
     parts_by_step = defaultdict(list)
-    for row in timed:
+    for row in scored_rows:
         first, last = (round(time_s / step_s, 6) for time_s in row.span)
         for step in steps[math.floor(first) : math.ceil(last)]:
             parts_by_step[step].append(crop_prediction(row, step))
@@ -154,12 +154,15 @@ def resample_rows(predictions: Sequence[Prediction], step_s: float) -> list[Pred
     people = dict.fromkeys(part.person for part in parts if part.person)
     rows: list[Prediction] = []
     for step in steps:
-        rows += merge_in_span(timed[0].file, step, parts_by_step[step], people)
+        rows += merge_in_span(scored_rows[0].file, step, parts_by_step[step], people)
     return rows + [row for row in predictions if row.error]
 
 
 def crop_prediction(prediction: Prediction, span: TimeRegion) -> Prediction:
-    """Crop a row to an interval, with its share of the sums and the events that begin there."""
+    """Crop a row to an interval that overlaps it.
+
+    Totals such as `speech_s` shrink in proportion, and only events that begin in the interval stay.
+    """
     row_start_s, row_end_s = prediction.span
     start_s, end_s = max(row_start_s, span.start_s), min(row_end_s, span.end_s)
     share = (end_s - start_s) / (row_end_s - row_start_s) if row_end_s > row_start_s else 1.0

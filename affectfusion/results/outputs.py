@@ -44,14 +44,14 @@ _SINGLE_RECORDING_SUFFIXES = (".eaf", ".textgrid", ".vtt")
 
 @dataclass(frozen=True)
 class Destination:
-    """The files that have been claimed for a set of results.
+    """The files that `claim_destination` has locked and checked for a set of results.
 
     Attributes
     ----------
     output_paths
         The output file for each recording's rows.
     output
-        The claim on those files. Its path is the sidecar's.
+        Writes those files atomically. Its `path` is the sidecar's.
     """
 
     output_paths: Mapping[Path, Path]
@@ -92,7 +92,9 @@ def claim_destination(
     overwrite: bool,
     inputs: Iterable[Path] = (),
 ) -> Iterator[Destination]:
-    """Lock and claim an output for these recordings' results.
+    """Lock an output for these recordings' results, and check that it may be replaced.
+
+    A sidecar whose results no longer exist is deleted.
 
     Parameters
     ----------
@@ -131,7 +133,7 @@ def read_sidecar(results: Path) -> dict[str, Any]:
     with suppress(UsageError, ValueError, TypeError, KeyError, AttributeError):
         sidecar = json.loads(read_bytes(path, _MAX_SIDECAR_BYTES))
         if sidecar["format"] == FORMAT:
-            sidecar.pop("seal", None)
+            sidecar.pop("seal", None)  # Only `Output` needs it, to detect edited files.
             return with_absolute_paths(sidecar, path)
     return {}
 

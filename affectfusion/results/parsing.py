@@ -47,7 +47,8 @@ class ResultsParser:
     sidecar
         Its sidecar, which names the model's own scales and branches. It may be empty.
     growth
-        How many times the file's size the caller will keep in memory.
+        The memory that the caller will need, as a multiple of the file's size. A file that would
+        not fit is refused.
 
     Attributes
     ----------
@@ -88,8 +89,8 @@ class ResultsParser:
         Yields
         ------
         Batch
-            Every other column of `columns.declared`, even if the file lacks it. Numbers are float
-            arrays with NaN where they are missing, and the rest are lists with None.
+            The columns of `columns.declared` that are not skipped, even if the file lacks them.
+            Numbers are float arrays with NaN where missing, and the rest are lists with None.
 
         Raises
         ------
@@ -141,10 +142,12 @@ class ResultsParser:
         """Parse a column of text or labels. Each distinct cell is parsed, and stored, once."""
         cells, distinct = _to_strings(raw[name])
         if _R_MISSING in distinct:
-            # R has written the rows whose error or confidence is NA, as one of them always is.
+            # "NA" is either R's missing value or real text, such as initials. A row normally lacks
+            # its error or its confidence, so R wrote it if one of those two is "NA" as well.
             rows = zip(cells, raw["error"], raw["confidence"], strict=True)
             cells = [
-                None if cell == _R_MISSING and cell in marks else cell for cell, *marks in rows
+                None if cell == _R_MISSING and cell in (error, confidence) else cell
+                for cell, error, confidence in rows
             ]
             distinct = set(cells)
         values: dict[str | None, str | None] = {None: None, "": None}

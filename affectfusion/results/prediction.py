@@ -71,15 +71,15 @@ class Prediction:
         table has them where someone changed a label, or where a branch's label was saved without
         its probabilities.
     carried
-        The user's own columns, as text by name: those of the `segments` table, or those that
-        someone added to saved results.
+        The row's cells in the user's own columns, as text by heading. They are copied from the
+        file of intervals (the option `segments`), or were added to saved results by hand.
     ratings
         The fused value on each continuous scale, such as valence and arousal.
     branch_ratings
         Each branch's own ratings, by its name.
     moves
         The path of the face within the interval, for drawing: a (time, x, y, width, height) for its
-        first box, and for each marked move after that. Tables do not save it.
+        first box, and for each later one that has clearly moved. Tables do not save it.
 
     Examples
     --------
@@ -184,7 +184,11 @@ class Prediction:
 
     @property
     def status(self) -> str:
-        """What was read: "ok" for several branches, "NAME_only" for one, "no_signal" or "error"."""
+        """The row's status: "error", or else by how many branches give a label.
+
+        That is "ok" for several, "NAME_only" for one (such as "face_only"), and "no_signal" for
+        none.
+        """
         if self.error:
             return "error"
         names = list(self.branch_labels)
@@ -237,7 +241,10 @@ def label_cells(prediction: Prediction) -> dict[str, str | None]:
 
 
 def with_stated_labels(prediction: Prediction, cells: Mapping[str, str]) -> Prediction:
-    """Set a row's labels, by column name. Any that is not the most probable becomes `stated`."""
+    """Return a copy whose `stated` has just those of `cells` that the probabilities do not imply.
+
+    `cells` are labels by column name, such as {"label": "anger", "face_label": "neutral"}.
+    """
     if prediction.stated:
         prediction = replace(prediction, stated={})
     derived = label_cells(prediction)

@@ -27,7 +27,7 @@ from affectfusion.results.timeline import Timeline, index_recordings
 
 
 def read(path: str | Path, *, corrections: str | Path | None = None) -> Timeline:
-    """Open saved results, also after a trip through a spreadsheet, pandas or R.
+    """Open saved results, even if a spreadsheet, pandas or R has rewritten them.
 
     Parameters
     ----------

@@ -23,7 +23,7 @@ class Merge(Enum):
     LONGEST
         The value that lasted longest.
     WITH_LABEL
-        The same, among the rows whose label is the merged row's.
+        The value that lasted longest, among the rows whose label is the merged row's.
     FIRST, LAST
         The value at the start, or at the end.
     ALL
@@ -61,14 +61,14 @@ class Column(NamedTuple):
     unit: str = ""
 
 
-def _alike(names: str, column: Column) -> dict[str, Column]:
+def _declare(names: str, column: Column) -> dict[str, Column]:
     """Declare several columns alike. `names` are separated by spaces."""
     return dict.fromkeys(names.split(), column)
 
 
 def _means(unit: str, names: str) -> dict[str, Column]:
     """Declare columns of numbers that are averaged. `names` are separated by spaces."""
-    return _alike(names, Column(float, Merge.MEAN, unit))
+    return _declare(names, Column(float, Merge.MEAN, unit))
 
 
 # The declarations of columns whose names depend on the model or the user: a probability, a label,
@@ -83,21 +83,22 @@ SCALES = ("valence", "arousal")
 
 # The columns that begin every table. The fused probabilities and the branches' labels follow.
 BEFORE_PROBABILITIES = {
-    **_alike("file person", Column(str, Merge.FIRST)),
+    **_declare("file person", Column(str, Merge.FIRST)),
     "start": Column(float, Merge.FIRST, "s"),
     "end": Column(float, Merge.LAST, "s"),
     "label": LABEL,
     "confidence": Column(float, Merge.DERIVED, "0–1"),
 }
 # The face's bounding box.
-BOX = _alike("face_x face_y face_w face_h", Column(int, Merge.MEAN, "px"))
+BOX = _declare("face_x face_y face_w face_h", Column(int, Merge.MEAN, "px"))
 # The rest of the columns that every table has.
 AFTER_BRANCH_LABELS = {
     **BOX,
     "status": Column(str, Merge.DERIVED),
     "error": Column(str, Merge.FIRST),
 }
-# The optional columns, by the entry of `Columns.extras` that adds them.
+# The optional columns with fixed names, by their group's name in `Columns.extras`. "aus" has the
+# action units and the other descriptions of the face. The unit "st" is semitones.
 COLUMN_GROUPS = {
     "prosody": {
         **_means("dB", "intensity_db intensity_mean_below_peak_db intensity_sd_db"),
@@ -138,7 +139,7 @@ COLUMN_GROUPS = {
     "corrected": {"corrected": TEXT_COLUMN},
     "final": {"final": Column(bool, Merge.FIRST)},
 }
-# The optional columns that a prediction keeps in `details`. The other two are attributes.
+# The optional columns that a prediction keeps in `details`: all but two, which are attributes.
 DETAILS = {
     name: column
     for name, column in chain.from_iterable(group.items() for group in COLUMN_GROUPS.values())

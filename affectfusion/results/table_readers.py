@@ -1,6 +1,6 @@
 """Splitting a CSV, Excel, JSON Lines or Parquet file of results into batches of raw cells.
 
-There is one reader for each format. None of them judges a cell: that is the job of `parsing`.
+There is one reader for each format. None of them validates a cell: that is the job of `parsing`.
 Batches are stored by column, so that a million rows need no million objects.
 """
 
@@ -51,7 +51,7 @@ def read_batches(path: Path, growth: float) -> Iterator[Batch]:
     path
         The results.
     growth
-        How many times the file's size the caller will keep in memory.
+        The memory that the caller will need, as a multiple of the file's size.
 
     Yields
     ------
@@ -85,8 +85,8 @@ def row_number(path: Path, index: int) -> int:
 def _read_sheet(path: Path) -> Iterator[Batch]:
     """Read a CSV, TSV or Excel file.
 
-    Arrow splits plain CSV many times faster than `read_rows`, which copes with whatever a
-    spreadsheet or a person did to the file. That takes over from the first batch that is not plain.
+    Arrow is tried first, since it is many times faster. From the first batch that is irregular (a
+    blank row, a padded cell, a decimal comma), the slower but tolerant `read_rows` takes over.
     """
     rows_done = 0
     if path.suffix.lower() == ".csv" and path.is_file():
@@ -159,7 +159,7 @@ def _plain_text(column: Any) -> list[str | None]:
 
 
 def _column_name(heading: Heading) -> str:
-    """Recognise our own columns in any case. The user's columns keep their spelling."""
+    """Recognise our own columns in upper or lower case. The user's keep their spelling."""
     if heading.name in _SPELLINGS:
         return _SPELLINGS[heading.name]
     is_probability = re.search(r"(^|_)p_", heading.name)

@@ -79,14 +79,14 @@ class _ElanTier(NamedTuple):
     ordinal: int
 
 
-def read_tiers(path: Path, recording: str = "") -> list[Tier]:
+def read_tiers(path: Path, media_name: str = "") -> list[Tier]:
     """Read every tier of an ELAN or Praat file.
 
     Parameters
     ----------
     path
         An ``.eaf`` or ``.TextGrid`` file.
-    recording
+    media_name
         The name of the linked media file in whose time the annotations are wanted, since ELAN gives
         each its own origin. By default it is the first.
 
@@ -96,14 +96,14 @@ def read_tiers(path: Path, recording: str = "") -> list[Tier]:
         If the file is too large or cannot be read.
     """
     with _report_read_errors(path):
-        return _read_elan(path, recording) if path.suffix.lower() == ".eaf" else _read_praat(path)
+        return _read_elan(path, media_name) if path.suffix.lower() == ".eaf" else _read_praat(path)
 
 
 def linked_recordings(path: Path, recordings: RecordingIndex) -> dict[str, str]:
     """Find the recordings that an ELAN file links. Any other kind of file links none.
 
-    A link has a path relative to the ELAN file, and an absolute path on the coder's computer. Where
-    neither leads to a recording, the end of the path may.
+    A link has a path relative to the ELAN file, and an absolute path on the coder's computer. Each
+    is matched whole, or else by its last parts, in case the files have been moved.
 
     Returns
     -------
@@ -141,14 +141,14 @@ def _report_read_errors(path: Path) -> Iterator[None]:
         raise UsageError(f"{path} cannot be read as a {path.suffix} file: {cause}") from error
 
 
-def _read_elan(path: Path, recording: str) -> list[Tier]:
+def _read_elan(path: Path, media_name: str) -> list[Tier]:
     from pympi import Eaf
 
     document = Eaf(str(path), suppress_version_warning=True)
     unit = document.header.get("TIME_UNITS") or "milliseconds"
     if unit != "milliseconds":
         raise UsageError(f"{path} counts time in {unit}. Save it with ELAN, in milliseconds.")
-    origin_ms = _time_origin_ms(document.media_descriptors, recording)
+    origin_ms = _time_origin_ms(document.media_descriptors, media_name)
     elan_tiers = {name: _ElanTier(*parts) for name, parts in document.tiers.items()}
     slots_by_id: dict[str, tuple[str, str]] = {}
     parent_by_id: dict[str, str] = {}
@@ -182,10 +182,10 @@ def _read_elan(path: Path, recording: str) -> list[Tier]:
     return tiers
 
 
-def _time_origin_ms(links: Sequence[Mapping[str, Any]], recording: str) -> int:
+def _time_origin_ms(links: Sequence[Mapping[str, Any]], media_name: str) -> int:
     """Return where ELAN's time 0 lies in the linked file of this name, or else in the first."""
     for link in links:
-        if unquote(link.get("MEDIA_URL", "")).endswith(f"/{recording}"):
+        if unquote(link.get("MEDIA_URL", "")).endswith(f"/{media_name}"):
             return int(link.get("TIME_ORIGIN") or 0)
     return int(links[0].get("TIME_ORIGIN") or 0) if links else 0
 

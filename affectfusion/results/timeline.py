@@ -74,7 +74,10 @@ class Timeline:
 
     @property
     def overall(self) -> Prediction:
-        """The mean over all people and times, weighted by duration."""
+        """All people's rows merged into one, weighted by duration and without the error rows.
+
+        If there are only error rows, it is their merge, and has the first one's error.
+        """
         return merge_predictions([row for row in self if not row.error] or self.predictions)
 
     @property
@@ -154,8 +157,8 @@ class Timeline:
         Returns
         -------
         Timeline
-            A row for each person and step, from 0 to the end of the recording's last row. Where
-            nothing was read, its status is "no_signal".
+            A row for each person and step, from 0 to the end of the recording's last row. A step
+            without a result has the status "no_signal". Error rows and pictures stay as they are.
         """
         if not (isinstance(step, Real) and _SHORTEST_STEP_S <= step < math.inf):
             raise UsageError(f"step must be {_SHORTEST_STEP_S} seconds or more, not {step!r}.")
