@@ -60,8 +60,13 @@ def score_files(
     file : Path
         A key of `files`, in the order of finishing.
     scored : ScoredRecording
-        Its rows. On Ctrl-C, the files under way are yielded with their rows so far (see
-        `was_interrupted`) before `KeyboardInterrupt` is raised.
+        Its rows. On Ctrl-C, the files under way on this machine are yielded with their rows so far
+        (see `was_interrupted`) before `KeyboardInterrupt` is raised.
+
+    Raises
+    ------
+    ModelError
+        If the model cannot be run, or a worker has another one.
     """
     # A worker may have another working directory, so it gets absolute paths.
     files_by_path = {file.absolute(): file for file in files}
@@ -96,14 +101,14 @@ def score_files(
 
 
 def was_interrupted(scored: ScoredRecording) -> bool:
-    """Return whether Ctrl-C ended a recording's scoring, which its last row then says."""
+    """Return whether Ctrl-C ended a recording's scoring, by the error in its last row."""
     return scored.rows[-1].error == INTERRUPTED
 
 
 def _score_job(
     task: Task, spread: bool, on_progress: Callable[[float], None], job: _Job
 ) -> ScoredRecording:
-    """Score one file, turning Ctrl-C and every error but the model's into rows."""
+    """Score one file. Ctrl-C, and any exception but `ModelError`, becomes an error row."""
     try:
         return score_recording(
             as_medium(job.path), task, job.side_inputs, on_progress, spread=spread
@@ -112,11 +117,12 @@ def _score_job(
         return ScoredRecording(CompressedRows(interruption.rows), {})
     except ModelError:
         raise
-    except Exception as error:  # One odd file must not end a night's batch.
+    except Exception as error:  # One faulty file must not end the batch.
         return _error_result(f"scoring failed: {error!r}")
 
 
 def _error_result(message: str) -> ScoredRecording:
+    """Make a result of one error row, whose file name `score_files` fills in."""
     return ScoredRecording(CompressedRows([Prediction("", error=message)]), {})
 
 

@@ -58,7 +58,7 @@ def calibrate(
     Returns
     -------
     Profile
-        A new profile, to be given to `Recognizer`.
+        A new profile, to be given to `load`.
 
     Raises
     ------
@@ -82,7 +82,7 @@ def calibrate(
     result = replace(initial, history=history or initial.history, inputs=inputs_key)
     input_files = [*input_paths, *(clip.path for clip in clips)]
     with result.output(Path(output), overwrite, input_files).claim() if output else nullcontext():
-        fit = AdaptedModel(loaded_model, initial, stage_settings)
+        adapted_model = AdaptedModel(loaded_model, initial, stage_settings)
         only_tables = all(path.suffix.lower() in SHEET_SUFFIXES for path in input_paths)
         adds_to_profile = (
             only_tables and initial.samples and not initial.outdated_experts(loaded_model)
@@ -90,10 +90,11 @@ def calibrate(
         samples: list[Sample] = []
         for clip in clips:
             for sample in _load_samples(loaded_model, clip, person, stage_settings):
-                # A clip that `review` labelled, or that a table adds to an existing profile, is
-                # stored as a correction if the model misreads it, and otherwise as an example.
+                # Only a clip that was labelled in `review` has a `location`. Such a clip, or one
+                # that a table adds to an existing profile, is stored as a correction if the model
+                # misclassifies it, and otherwise as an example.
                 if clip.location or adds_to_profile:
-                    sample = replace(sample, correction=fit.misclassifies(sample))
+                    sample = replace(sample, correction=adapted_model.misclassifies(sample))
                 samples.append(sample)
         result = replace(result.with_samples(samples), inputs=inputs_key)
         if output:
@@ -112,7 +113,10 @@ def _check_clips(clips: list[Clip], labels: Collection[str]) -> None:
 
 
 def _keep_one_reviewed_person(clips: list[Clip], person: int | None) -> list[Clip]:
-    """Drop the rows from `review` that are not of `person`. Other clips all stay."""
+    """Of the clips from `review`, which have a `location`, keep one person's for each recording.
+
+    That is `person`, or without it the only one; several raise a `UsageError`. Other clips stay.
+    """
 
     def name_of(clip: Clip) -> str:
         return clip.speaker or clip.columns["person"]
@@ -133,7 +137,10 @@ def _keep_one_reviewed_person(clips: list[Clip], person: int | None) -> list[Cli
 
 
 def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settings) -> list[Sample]:
-    """Summarise each of the person's segments in a clip from which any feature can be read."""
+    """Make a sample of each of the person's segments in a clip, except where all experts abstain.
+
+    Getting no sample raises a `MediaError`, unless the clip is from `review`.
+    """
     select_person = partial(_select_person, path=clip.path, person=person or clip.person)
     try:
         segments = load_segments(clip, model.needs(), settings, select_person=select_person)
@@ -151,7 +158,7 @@ def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settin
 def _select_person(
     named_candidates: list[tuple[str, Candidate]], *, path: Path, person: int
 ) -> list[Candidate]:
-    """Select the candidates of face number `person`; or, if that is 0, of the only face."""
+    """Select the candidates of face number `person`. With 0, several faces raise a `UsageError`."""
     visible_people = {name for name, candidate in named_candidates if candidate.tracklet}
     if not visible_people:
         # A voice off screen is taken for the person's only in a recording without faces.

@@ -40,7 +40,7 @@ class Journal:
     Raises
     ------
     UsageError
-        If `path` holds something other than a journal. That file is left untouched.
+        If `path` is a file of another kind. That file is left untouched.
     """
 
     def __init__(self, path: Path) -> None:
@@ -78,7 +78,7 @@ class Journal:
                 yield Prediction.from_json(json.loads(line))
 
     def sidecar_entry(self, key: str) -> dict[str, Any]:
-        """Return what the sidecar says of the recording under `key`."""
+        """Return the sidecar's entry for the recording under `key`."""
         return json.loads(self._sidecar_json[key])
 
     def add(self, key: str, rows: Iterable[Prediction], sidecar_entry: Mapping[str, Any]) -> None:
@@ -88,10 +88,8 @@ class Journal:
         ----------
         key
             A hexadecimal hash of all that the rows depend on: the file, the model and the options.
-        rows
-            The file's rows.
-        sidecar_entry
-            What the sidecar says of the recording.
+        rows, sidecar_entry
+            The recording's results.
         """
         self._sidecar_json[key] = json.dumps(sidecar_entry)
         self._file.seek(0, os.SEEK_END)

@@ -48,7 +48,9 @@ class MixedAudioPass:
     """
 
     def __init__(self, task: Task, file: str, regions: list[TimeRegion]) -> None:
-        self._file, self._options, self._settings = file, task.options, task.settings
+        self._file, self._settings = file, task.settings
+        self._speaker_count = task.options.speakers
+        self._has_user_intervals = task.options.segments is not None
         scorer = Scorer(task, file)
         self._segmenter = scorer.make_segmenter(regions)
         self._scored_windows = _new_scored_windows(scorer, task)
@@ -61,17 +63,22 @@ class MixedAudioPass:
             yield window
 
     def attribute_rows(self) -> OfflineResult:
-        """Assign identities over the windows that were scored, and select the rows that agree."""
+        """Assign identities over the scored windows, and select the matching candidates' rows."""
         tracklets, turns = collect_tracklets_and_turns(self._scored_windows.windows)
-        speakers, settings = self._options.speakers, self._settings
+        speaker_count, settings = self._speaker_count, self._settings
         identities = assign_identities(
-            tracklets, turns, settings, duration_s=self._segmenter.end_s, speaker_count=speakers
+            tracklets,
+            turns,
+            settings,
+            duration_s=self._segmenter.end_s,
+            speaker_count=speaker_count,
         )
         rows = list(self._scored_windows.select_rows(identities))
-        # The user's own intervals already say who speaks when, so they get no interjections.
-        if not self._options.segments:
+        # An interjection is speech during someone else's turn. None is added to the user's
+        # intervals, which already give who speaks when.
+        if not self._has_user_intervals:
             interjections = assign_overlapped_speech(
-                turns, identities, settings.overlap, speaker_count_known=bool(speakers)
+                turns, identities, settings.overlap, speaker_count_known=bool(speaker_count)
             )
             rows = add_interjections(self._file, rows, interjections, settings.overlap)
         return OfflineResult(rows, identities.av_offset_s)
@@ -80,9 +87,9 @@ class MixedAudioPass:
 class SplitChannelPass:
     """Scores a recording in which each audio channel is one person's microphone.
 
-    Each channel has its own segmenter, and is joined to the face whose lips move to it. Channels
-    count from 1. Segmenter 0 gets no audio, and makes the rows of the faces that have no channel,
-    which keep their numbers.
+    Each channel has its own segmenter, and is matched to the face whose lips move with its speech.
+    That person is called "channel-1", "channel-2" and so on. Segmenter 0 gets no audio, and makes
+    the rows of the faces without a channel, which keep their numbers as names.
 
     Parameters
     ----------
@@ -110,7 +117,7 @@ class SplitChannelPass:
         return self.faces.raise_faults_after(drain_source(source, self._push, self._finish))
 
     def attribute_rows(self) -> OfflineResult:
-        """Match the channels to faces, and select the rows that agree."""
+        """Match the channels to faces, and select the matching candidates' rows."""
         tracklets, turns = collect_tracklets_and_turns(
             chain.from_iterable(scored.windows for scored in self._scored_windows)
         )

@@ -11,7 +11,8 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.settings import SettingsSource
 from affectfusion.segments.face_buffer import DEFAULT_FPS
 
-# The optional groups of columns, in the order in which a table has them.
+# The column groups that the user may ask for with `extras` (`--with`), in the table's order.
+# "aus" has the action units and the other descriptions of the face.
 EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
 # The shortest step of a grid, in seconds.
 _MIN_STEP_S = 0.1
@@ -52,11 +53,13 @@ class Options:
     fps
         How many frames to analyse per second.
     extras
-        The groups of columns to add, from `EXTRAS`. A comma-separated string is accepted too.
+        The names of the optional column groups to add, or one comma-separated string of them.
+        They become a tuple in the order of `EXTRAS`. `per="frame"` and `cues` both add "aus".
     every
         The step of a regular grid of rows, in seconds.
     segments
-        A file of the user's own intervals, which set the rows' times.
+        The path of a file of the user's intervals, which set the rows' times. Despite the name,
+        it has nothing to do with the class `Segment`. `IntervalFile` reads it.
     channels
         "mix" to find the speakers by diarization, or "split" to take each channel for one.
     speakers
@@ -66,13 +69,13 @@ class Options:
     audio
         An audio file, or a folder of them, to use in place of the recordings' own audio.
     person
-        The number of the face that the profile is for.
+        The number of the face that the profile is for, counted from 1.
     cues
-        A file with a cue tree, in place of the shipped one.
+        A file with the decision tree that fills the `cue` column, in place of the shipped one.
     follow_faces
         Whether to repeat a segment's row for each frame with that frame's box, for drawing.
     metadata
-        Values by column name that the experts get with each segment, such as a group.
+        What the experts find in `Segment.metadata`, such as the speaker's "group".
 
     Raises
     ------
@@ -104,16 +107,16 @@ class Options:
         self._check_values()
 
     def _normalise_extras(self) -> tuple[str, ...]:
-        """Return the requested extras and those that other options imply, in `EXTRAS`' order."""
+        """Return the column groups that are requested or implied, refusing an unknown one."""
         requested = self.extras.split(",") if isinstance(self.extras, str) else self.extras
-        extras = {str(name).strip().lower() for name in requested} - {""}
-        if unknown := extras - set(EXTRAS):
+        groups = {str(name).strip().lower() for name in requested} - {""}
+        if unknown := groups - set(EXTRAS):
             raise UsageError(
                 f'no extra columns called "{min(unknown)}". Choose from: {", ".join(EXTRAS)}.'
             )
         if self.per == "frame" or self.cues:
-            extras.add("aus")
-        return tuple(name for name in EXTRAS if name in extras)
+            groups.add("aus")
+        return tuple(name for name in EXTRAS if name in groups)
 
     def _check_values(self) -> None:
         if not 0 < self.fps < math.inf:

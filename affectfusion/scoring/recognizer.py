@@ -94,8 +94,8 @@ class Recognizer:
         Returns
         -------
         Timeline
-            By default, a row for each person and segment. Whatever could not be read has a row
-            whose status is "error".
+            By default, a row for each person and segment. An unreadable file, or part of one, has
+            a row whose status is "error".
 
         Raises
         ------
@@ -195,7 +195,7 @@ class Recognizer:
     ) -> list[Prediction]:
         """Score many recordings into a file, storing each one's rows as it finishes.
 
-        So memory does not grow with the batch, and the same call continues after an interruption.
+        Memory does not grow with the batch, and repeating the call resumes an interrupted batch.
 
         Parameters
         ----------
@@ -204,7 +204,8 @@ class Recognizer:
         paths, jobs, cluster, progress, **options
             As for `score_many`.
         overwrite
-            Whether `output` may replace an unrelated file.
+            Whether to replace an output that scoring did not write, that was edited since, or
+            whose corrections would not fit the new rows.
 
         Returns
         -------
@@ -232,13 +233,15 @@ class Recognizer:
         """
         options["extras"] = [*self.task(**options).options.extras, "embeddings"]
         timeline = self.score(recording, **options)
-        tables = {}
+        embeddings = {}
         for name, fitted in self.model.experts.items():
             vectors = [row.embeddings.get(name) for row in timeline]
             widths = (len(vector) for vector in vectors if vector is not None)
             missing = np.full(next(widths, fitted.width or 1), np.nan, np.float32)
-            tables[name] = np.stack([missing if vector is None else vector for vector in vectors])
-        return tables
+            embeddings[name] = np.stack(
+                [missing if vector is None else vector for vector in vectors]
+            )
+        return embeddings
 
     @_with_options
     def stream(self, source: Source, **options: Unpack[OptionKeywords]) -> Iterator[Prediction]:
@@ -261,7 +264,7 @@ class Recognizer:
 
     @_with_options
     def task(self, **options: Unpack[OptionKeywords]) -> Task:
-        """Check the options against this model, and return them with it, without scoring.
+        """Check the options, and bundle them with the model, profile and settings. Score nothing.
 
         Raises
         ------
@@ -270,19 +273,20 @@ class Recognizer:
         """
         check_keywords(options, OptionKeywords)
         settings = self.settings.override(options.pop("settings", None))
-        parsed = Options(**cast(dict[str, Any], options))
-        task = Task(self.model, parsed, self.profile, settings=settings)
+        checked = Options(**cast(dict[str, Any], options))
+        task = Task(self.model, checked, self.profile, settings=settings)
         if not task.branches:
             names = ", ".join(branch.name for branch in replace(task, options=Options()).branches)
-            raise UsageError(f"this model has no {parsed.only} expert. Its branches are: {names}.")
-        if not task.reads_sound and (parsed.audio or parsed.track or parsed.channels == "split"):
+            raise UsageError(f"this model has no {checked.only} expert. Its branches are: {names}.")
+        if not task.reads_sound and (checked.audio or checked.track or checked.channels == "split"):
             raise UsageError(
-                f"audio, track and split channels are for the voice, which only {parsed.only} "
+                f"audio, track and split channels are for the voice, which only {checked.only} "
                 "leaves out."
             )
         if len(task.branches) == 1 and not task.reads_picture:
-            # The sidecar is to say that the picture was not analysed.
-            return replace(task, options=replace(parsed, only=task.branches[0].name))
+            # A model with only a voice branch gets `only` too, so that the sidecar records that
+            # the picture was not analysed.
+            return replace(task, options=replace(checked, only=task.branches[0].name))
         return task
 
 

@@ -66,7 +66,7 @@ def score_recording(
     Returns
     -------
     ScoredRecording
-        It has at least one row. Whatever could not be read has an error row among the others.
+        It has at least one row. A `MediaError` is not raised, but becomes an error row.
 
     Raises
     ------
@@ -75,10 +75,10 @@ def score_recording(
     """
     file, options = medium.name, task.options
     intervals = side_inputs.intervals
-    started_regions: set[TimeRegion] = set()
+    reached_regions: set[TimeRegion] = set()
     offline_pass: MixedAudioPass | SplitChannelPass | None = None
 
-    def conclude(intervals: UserIntervals, faults: list[Fault]) -> ScoredRecording:
+    def build_result(intervals: UserIntervals, faults: list[Fault]) -> ScoredRecording:
         selected, av_offset_s = offline_pass.attribute_rows() if offline_pass else ([], None)
         if task.profile and not options.person:
             _notify_profile_owner(file, map(AttributedRow.load, selected))
@@ -103,18 +103,20 @@ def score_recording(
         pipeline = None if intervals else offline_pass.faces.pipeline
         with closing(prefetch_events(source, pipeline, spread=spread)) as events:
             for empty_window, *_ in offline_pass.score_windows(events):
-                started_regions.add(empty_window.region)
+                reached_regions.add(empty_window.region)
                 on_progress(empty_window.end_s)
     except MediaError as error:
-        return conclude(intervals, faults_from_error(error))
+        return build_result(intervals, faults_from_error(error))
     except KeyboardInterrupt:
-        started = [(region, cells) for region, cells in intervals if region in started_regions]
-        raise Interrupted(conclude(started, [Fault(INTERRUPTED)]).rows) from None
-    return conclude(intervals, [])
+        reached_intervals = [
+            (region, cells) for region, cells in intervals if region in reached_regions
+        ]
+        raise Interrupted(build_result(reached_intervals, [Fault(INTERRUPTED)]).rows) from None
+    return build_result(intervals, [])
 
 
 def _recording_identity(medium: Medium, audio_path: Path | None) -> dict[str, Any]:
-    """Return the sidecar's keys for `RecordingIdentity`, leaving out those that are unknown."""
+    """Return the sidecar's entries that identify a recording, without the unknown ones."""
     content = medium.content
     identity = {
         "fingerprint": content and fingerprint(content),
@@ -136,7 +138,7 @@ def _check_time_unit(medium: Medium, regions: Sequence[TimeRegion]) -> None:
 
 
 def _notify_profile_owner(file: str, rows: Iterable[Prediction]) -> None:
-    """Say who got the profile. That is a guess, since a profile cannot recognise its owner."""
+    """Tell the user whom the profile was applied to, since its owner could only be guessed."""
     people = dict.fromkeys(str(row.person) for row in rows if row.details.get("profiled"))
     if people:
         notify(
@@ -146,7 +148,7 @@ def _notify_profile_owner(file: str, rows: Iterable[Prediction]) -> None:
 
 
 def _open_source(medium: Medium, task: Task, audio_path: Path | None, end_s: float) -> Recording:
-    """Make the source of frames and audio, and say so if it picks one of several audio streams."""
+    """Make the source of frames and audio, with a notice if it picks one of several streams."""
     options = task.options
     source = Recording(
         medium,

@@ -36,22 +36,23 @@ def build_rows(
     intervals
         The user's intervals, if any.
     faults
-        What could not be read. Each gets an error row. An empty row that a fault overlaps is
-        dropped or, on a grid and in the user's intervals, gets the fault as its error.
+        The unreadable parts of the recording. Each gets an error row. A "no_signal" row that a
+        fault overlaps is dropped; but a row that stands for a grid step or for one of the user's
+        intervals stays, and gets the fault as its error.
 
     Returns
     -------
-    Packed
+    CompressedRows
         At least one row.
     """
     selected = sorted(selected, key=lambda row: (row.start_s, person_sort_key(row.person)))
     end_s = max((row.end_s for row in selected), default=None)
-    inner_faults = [fault for fault in faults if fault.start_s <= (end_s or 0)]
+    faults_among_rows = [fault for fault in faults if fault.start_s <= (end_s or 0)]
 
     has_fixed_times = options.per == "segment" and (options.every or intervals)
     nothing_was_read = faults and not selected
     if options.per == "file":
-        intact = [row for row in selected if not _fault_behind(row.load(), inner_faults)]
+        intact = [row for row in selected if not _fault_message(row.load(), faults_among_rows)]
         rows = CompressedRows(merge_per_person(_merge_by_speaker_name(intact)))
     elif has_fixed_times and not nothing_was_read:
         if options.every:
@@ -59,23 +60,25 @@ def build_rows(
         else:
             merged = _merge_by_interval(file, selected, intervals)
         rows = CompressedRows(
-            replace(row, error=_fault_behind(row, inner_faults)) for row in merged
+            replace(row, error=_fault_message(row, faults_among_rows)) for row in merged
         )
     else:
-        cells = dict(intervals)
-        loaded = (replace(row.load(), carried=cells.get(row.region, {})) for row in selected)
-        rows = CompressedRows(row for row in loaded if not _fault_behind(row, inner_faults))
+        cells_by_region = dict(intervals)
+        loaded = (
+            replace(row.load(), carried=cells_by_region.get(row.region, {})) for row in selected
+        )
+        rows = CompressedRows(row for row in loaded if not _fault_message(row, faults_among_rows))
 
     for fault in faults:
         # A fault that ended the reading has no times, and is put at the end of the last row.
         times_s = (fault.start_s, fault.end_s) if fault.start_s < math.inf else (end_s, end_s)
         rows.append(Prediction(file, None, *times_s, error=str(fault)))
-    if inner_faults and options.per != "file":
+    if faults_among_rows and options.per != "file":
         rows = _sort_by_start(rows)
     return rows or CompressedRows([Prediction(file, None, 0.0, 0.0)])
 
 
-def _fault_behind(row: Prediction, faults: Sequence[Fault]) -> str | None:
+def _fault_message(row: Prediction, faults: Sequence[Fault]) -> str | None:
     """Return the message of the first fault that explains why a row is empty, if there is one."""
     if row.status != "no_signal":
         return None
@@ -122,9 +125,10 @@ def _merge_by_interval(
 
 
 def _merge_by_speaker_name(selected: list[AttributedRow]) -> Iterator[Prediction]:
-    """Yield a row for each person, named as the user's intervals mostly name their voice.
+    """Merge each person's rows into one, renaming people after the user's intervals.
 
-    People who get the same name are merged, and those who get none keep their own.
+    A person takes the `speaker` of the intervals in which they speak longest. People who get the
+    same name are merged, and those who get none keep their name.
     """
     milliseconds_by_person: dict[str | None, Counter[str]] = defaultdict(Counter)
     for row in selected:

@@ -60,7 +60,8 @@ def score_into(
     progress
         Is called with the seconds of recording that are done.
     overwrite
-        Whether to replace an output that `score` did not write, or that was edited since.
+        Whether to replace an output that `score` did not write, that was edited since, or whose
+        corrections would not fit the new rows.
 
     Returns
     -------
@@ -76,19 +77,21 @@ def score_into(
     side_files = [path for path in (options.segments, options.audio, options.cues) if path]
     for side_file in side_files.copy():
         side_files += list_recordings(side_file)
-    task_key = hash_key(FORMAT_VERSION, __version__, task.sidecar, list(map(_stamp, side_files)))
-    keys = {file: hash_key(task_key, file, _stamp(file), files[file]) for file in files}
+    task_key = hash_key(
+        FORMAT_VERSION, __version__, task.sidecar, list(map(_size_and_mtime, side_files))
+    )
+    keys = {file: hash_key(task_key, file, _size_and_mtime(file), files[file]) for file in files}
     with claim_destination(
         output, files, "score", overwrite=overwrite, inputs=side_files
-    ) as claimed:
-        _anchor_corrections(output)
+    ) as destination:
+        _migrate_corrections(output)
         guard = CorrectionsGuard(output, RecordingIndex.from_paths(files), overwrite=overwrite)
         journal_path = output.with_name(f"{output.name}.partial")
         with report_write_errors(output):
             if not journal_path.exists():
                 create_like(output, journal_path)
             journal = Journal(journal_path)
-        batch = _Batch(output, keys, task, claimed, journal)
+        batch = _Batch(output, keys, task, destination, journal)
         complete, next_save_s = False, 0.0
         try:
             for file, key in keys.items():
@@ -120,7 +123,7 @@ def score_into(
     return batch.error_rows()
 
 
-def _anchor_corrections(results: Path) -> None:
+def _migrate_corrections(results: Path) -> None:
     """Migrate version 1 corrections, before the results that they refer to are replaced.
 
     Such corrections name people by their numbers in those results.
@@ -134,7 +137,7 @@ def _anchor_corrections(results: Path) -> None:
 class _Batch:
     """Which recordings are finished, and which output files are due to be rewritten.
 
-    A table holds all recordings, and an annotation format has an output file for each. An output
+    A table is one output file, and an annotation format has one for each recording. An output
     from an earlier run is replaced only by results that are complete, and not all errors.
     """
 
@@ -143,19 +146,21 @@ class _Batch:
         output: Path,
         keys: dict[Path, str],
         task: Task,
-        claimed: Destination,
+        destination: Destination,
         journal: Journal,
     ) -> None:
-        self._keys, self._task, self._claimed, self._journal = keys, task, claimed, journal
+        self._keys, self._task, self._destination, self._journal = keys, task, destination, journal
         self._batch_key = hash_key(list(keys.values()))[:12]
         self._files_by_output: dict[Path, list[Path]] = defaultdict(list)
-        for file, path in claimed.output_paths.items():
+        for file, path in destination.output_paths.items():
             self._files_by_output[path].append(file)
-        # Failures stay out of the journal, so that a rerun tries them again.
+        # Recordings with any error row stay out of the journal, so that a rerun tries them again.
         self._failed: dict[Path, ScoredRecording] = {}
         self._unsaved_outputs = {
-            claimed.output_paths[file] for file in keys if self._is_finished(file)
+            destination.output_paths[file] for file in keys if self._is_finished(file)
         }
+        # An output whose sidecar has this batch's key under "unfinished" is from an interrupted run
+        # of the same batch, and so may be replaced at any time.
         resumed = read_sidecar(output).get("unfinished") == self._batch_key
         self._earlier_outputs = {
             path for path in self._files_by_output if path.exists() and not resumed
@@ -182,14 +187,14 @@ class _Batch:
             self._failed[file] = scored
         else:
             self._journal.add(self._keys[file], scored.rows, scored.sidecar_entry)
-        self._unsaved_outputs.add(self._claimed.output_paths[file])
+        self._unsaved_outputs.add(self._destination.output_paths[file])
 
     def save(self) -> None:
         """Rewrite the sidecar and each output that has new rows and may be replaced."""
         outputs = set(filter(self._may_replace, self._unsaved_outputs))
         if outputs:
             rows = {path: self._rows(path) for path in outputs}
-            self._claimed.write(rows, self._task.columns, self._sidecar())
+            self._destination.write(rows, self._task.columns, self._sidecar())
             self._unsaved_outputs -= outputs
 
     def _sidecar(self) -> dict[str, Any]:
@@ -229,7 +234,7 @@ class _Batch:
                 yield from self._journal[self._keys[file]]
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _size_and_mtime(path: Path) -> tuple[int, int] | None:
     """Return a file's size and modification time, or None if it cannot be found."""
     try:
         status = path.stat()

@@ -1,4 +1,4 @@
-"""Hold a recording's scored candidates until offline identity assignment says which to keep."""
+"""Store a recording's scored candidates until offline identity assignment selects among them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,7 +49,7 @@ class AttributedRow(NamedTuple):
     interjections: Intervals = ()
 
     def load(self) -> Prediction:
-        """Return the row with its final person and times, and the interjections as its speech."""
+        """Return the row with its final person and times, and the interjections in `spoken`."""
         row = replace(self.store[self.position], person=self.person)
         if row.span != (self.start_s, self.end_s):
             row = crop_prediction(row, TimeRegion(self.start_s, self.end_s))
@@ -102,7 +102,7 @@ class ScoredWindows:
     Attributes
     ----------
     windows
-        Each window's scored candidates, with the empty one first.
+        Each window's scored candidates. The first covers the window, with no face and no speech.
     """
 
     def __init__(self, scorer: Scorer, settings: AttributionSettings, *, on_grid: bool) -> None:
@@ -132,7 +132,7 @@ class ScoredWindows:
             self.windows[-1].append(scored_candidate)
 
     def select_rows(self, identities: Identities) -> Iterator[AttributedRow]:
-        """Yield the rows of the candidates that agree with these identities, window by window."""
+        """Yield the rows of the candidates that `attribute_candidates` selects in each window."""
         for window in self.windows:
             if not window:  # Ctrl-C came before its first candidate was scored.
                 continue

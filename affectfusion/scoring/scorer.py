@@ -32,7 +32,7 @@ _Features = dict[str, Array | None]
 
 
 class _VoiceAnalysis(NamedTuple):
-    """The features of the experts that read only speech, and the prosody if it is to be shown."""
+    """The features of the experts that read only speech, and the prosody if any column needs it."""
 
     features: _Features
     prosody: dict[str, float]
@@ -41,8 +41,9 @@ class _VoiceAnalysis(NamedTuple):
 class Scorer:
     """Scores the candidates of one source, which must come in order of time.
 
-    State carries over from one candidate to the next: whose the profile is, the facial movements
-    before each window's end, and the features that neighbouring candidates share.
+    It keeps state between candidates: who owns the profile, the facial movements just before each
+    window's end, and cached features. The `Describer`, which adds action units, gestures and
+    reasons to a row, runs only if the column group "aus" is asked for.
 
     Parameters
     ----------
@@ -67,6 +68,7 @@ class Scorer:
         # An open segment is scored again as it grows, so its networks cache their recent crops.
         networks = {name: network.with_cache() for name, network in model.networks.items()}
         self._provisional_model = replace(model, networks=networks)
+        # The longest time for which one frame represents a face: at least 1.5 frame intervals.
         self._frame_reach_s = max(settings.frame_rows.frame_reach_s, 1.5 / options.fps)
 
         # Candidates share their pictures or their speech, so the features of an expert that reads
@@ -83,10 +85,11 @@ class Scorer:
                 self._sound_experts.append(name)
             else:
                 self._other_experts.append(name)
-        # Each cache serves only the very object that is stored beside it.
+        # A cache is valid while a segment's `speech`, or its `tracks`, is the same object as the
+        # one stored here. The face's features are cached by the segment's (start, end).
         self._cached_speech: Array | None = None
         self._cached_voice = _VoiceAnalysis({}, {})
-        self._cached_tracks: object = None
+        self._cached_series: object = None
         self._cached_face_features: dict[tuple[float, float], _Features] = {}
 
         # For provisional rows: each speaker's open segment when its voice was last analysed, with
@@ -103,8 +106,8 @@ class Scorer:
     ) -> Segmenter:
         """Make the segmenter whose candidates this scorer is to get.
 
-        It computes only the feature series that the model and the extras need. The parameters are
-        those of `Segmenter`.
+        It computes only the feature series that the model and the requested columns need. The
+        parameters are those of `Segmenter`.
         """
         options = self._options
         needs = self._model.needs(self._branches)
@@ -126,6 +129,9 @@ class Scorer:
     def score_final(self, candidate: Candidate) -> list[Prediction]:
         """Score a candidate of a finished window.
 
+        If it is the profile's owner's, and online identity assignment prefers it, the result also
+        goes into the owner's history, which can be a prior for later results.
+
         Returns
         -------
         list of Prediction
@@ -133,8 +139,8 @@ class Scorer:
         """
         segment, options = candidate.segment, self._options
         voice = self._analyse_voice(segment)
-        if segment.tracks is not self._cached_tracks:
-            self._cached_tracks, self._cached_face_features = segment.tracks, {}
+        if segment.tracks is not self._cached_series:
+            self._cached_series, self._cached_face_features = segment.tracks, {}
         segment_row = self._segment_row(candidate, voice, final=True)
 
         if options.per == "frame" and segment.has("box"):
@@ -157,8 +163,9 @@ class Scorer:
     def score_provisional(self, candidate: Candidate) -> Prediction:
         """Score a candidate of a window that is still open.
 
-        Its voice is analysed less often than its face. After the first time, that is left to
-        `refresh_voices`, so that no row waits for it.
+        The face is analysed on every call, but the slower voice experts run at once only for a new
+        segment, or one that gained or lost its speech. Otherwise their last result is used, and if
+        that is older than `voice_refresh_s`, the candidate is queued for `refresh_voices`.
         """
         segment = candidate.segment
         analysed_segment, _ = self._open_voices.get(candidate.person, (None, None))
@@ -174,12 +181,12 @@ class Scorer:
         return self._segment_row(candidate, voice, final=False)
 
     def refresh_voices(self) -> None:
-        """Analyse the voices that `score_provisional` left out of date, between two updates."""
+        """Analyse the voices that `score_provisional` queued. Call it between two updates."""
         while self._stale_voices:
             self._update_open_voice(self._stale_voices.pop())
 
     def _update_open_voice(self, candidate: Candidate) -> None:
-        """Analyse an open candidate's voice, and drop those of segments with another start."""
+        """Analyse an open candidate's voice, and forget segments that start at another time."""
         self._open_voices = {
             person: (segment, voice)
             for person, (segment, voice) in self._open_voices.items()
@@ -197,7 +204,7 @@ class Scorer:
             measures = {}
             if "prosody" in self._options.extras:
                 measures = prosody(speech)
-            elif self._describer:  # It reads no formants, which take most of the time.
+            elif self._describer:  # The describer needs no formants, which take most of the time.
                 measures = prosody(speech, formants=None)
             features = self._model.features(segment, self._sound_experts)
             self._cached_voice = _VoiceAnalysis(features, measures)
@@ -205,7 +212,7 @@ class Scorer:
         return self._cached_voice
 
     def _face_features(self, segment: Segment, *, final: bool) -> _Features:
-        """Run the experts that read no speech, once for a face with the speech and without."""
+        """Run the picture's experts. A face's final candidates of equal times share one result."""
         if not final:
             return self._provisional_model.features(segment, self._picture_experts)
         cache, interval = self._cached_face_features, (segment.start_s, segment.end_s)
@@ -233,7 +240,10 @@ class Scorer:
     def _fuse(
         self, candidate: Candidate, voice: _VoiceAnalysis, features: _Features
     ) -> tuple[Prediction, Evidence]:
-        """Classify and rate the experts' features: by all experts, and by each branch alone."""
+        """Make a row from the features: probabilities and ratings, fused and for each branch.
+
+        The `Evidence` is what the describer needs to explain that row.
+        """
         model, segment = self._model, candidate.segment
         confidences, probabilities = self.personaliser.predict(candidate, features)
         experts = zip(model.experts, map(self._by_label, confidences), strict=True)
@@ -262,7 +272,7 @@ class Scorer:
         self, candidate: Candidate, voice: _VoiceAnalysis, segment_row: Prediction
     ) -> Iterator[Prediction]:
         """Score each frame on its own, together with the whole segment's voice."""
-        assert self._describer, "per frame implies the extra 'aus'"
+        assert self._describer, "per frame implies the column group 'aus'"
         for index, frame in enumerate(self._split_into_frames(candidate.segment)):
             row, evidence = self._predict(replace(candidate, segment=frame), voice, final=True)
             row = replace(row, details={**segment_row.details, **row.details})
@@ -291,7 +301,7 @@ class Scorer:
         """Repeat the segment's result for each step, with that step's box and descriptions.
 
         Steps are not classified on their own, because a fragment of a sentence or of an expression
-        would be read as something else.
+        would be misclassified. A step without a face gets the result of `_row_without_face`.
         """
         faceless_row = None
         for index, step in enumerate(split_on_grid(candidate.segment, step_s, self._frame_reach_s)):
@@ -319,12 +329,12 @@ class Scorer:
     def _row_without_face(
         self, candidate: Candidate, voice: _VoiceAnalysis, segment_row: Prediction
     ) -> Prediction:
-        """Return the result of the experts that need no face, for the steps that show none."""
+        """Return the segment's result without its face, for the steps in which that is absent."""
         faceless_segment = replace(candidate.segment, tracks={})
         features = {**voice.features, **self._model.features(faceless_segment, self._other_experts)}
         present_experts = {name for name, values in features.items() if values is not None}
         if present_experts <= set(self._model.experts_in(VOICE.name)):
-            # The whole segment's row has this result already.
+            # Only voice experts remain, so the result is the segment's voice branch.
             experts = {
                 name: values for name, values in segment_row.experts.items() if name in features
             }
@@ -334,7 +344,7 @@ class Scorer:
         return replace(row, box=None)
 
     def _details(self, candidate: Candidate, voice: _VoiceAnalysis) -> dict[str, float]:
-        """Collect a row's extra columns, other than the descriptions."""
+        """Compute a row's optional columns, except those that the describer adds."""
         measures: dict[str, float] = {}
         if "prosody" in self._options.extras:
             measures.update(voice.prosody)

@@ -10,7 +10,8 @@ from affectfusion.resolver.sounds import match_audio_files
 from affectfusion.scoring.task import Task
 from affectfusion.segments.intervals import TimeRegion
 
-# The user's intervals for one recording, each with the cells that its rows carry, by column name.
+# The user's intervals for one recording. Each comes with its cells in the user's own columns, by
+# column name, which are copied into its rows as `Prediction.carried`.
 UserIntervals = Sequence[tuple[TimeRegion, Mapping[str, str]]]
 
 
@@ -38,7 +39,7 @@ def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, 
     Parameters
     ----------
     task
-        Its options name the side files.
+        Its options name the side files: the user's intervals, separate audio and a cue tree.
     recordings
         All the recordings of the batch, because only then can a name be seen to fit several.
 
@@ -52,7 +53,7 @@ def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, 
     UsageError
         If a side file is missing or malformed, or cannot serve these recordings.
     """
-    options = task.options
+    options, interval_path = task.options, task.options.segments
     if options.cues:
         CueTree.read(options.cues)  # This refuses a bad file before anything is scored.
     if options.audio and not options.audio.exists():
@@ -68,8 +69,8 @@ def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, 
             (region, dict(zip(task.columns.carried, cells, strict=True)))
             for region, cells in intervals_by_recording.get(recording, [])
         ]
-        if options.segments and not intervals:
-            return SideInputs(problem=f"{options.segments} has no intervals for this file.")
+        if interval_path and not intervals:
+            return SideInputs(problem=f"{interval_path} has no intervals for this file.")
         if isinstance(audio, MediaError):
             return SideInputs(intervals, problem=str(audio))
         return SideInputs(intervals, audio)

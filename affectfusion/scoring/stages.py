@@ -25,11 +25,11 @@ from affectfusion.media.files import MediaFile
 from affectfusion.media.recording import Recording
 from affectfusion.segments.face_pipeline import AnalysedFrame, FacePipeline
 
-# A video of up to this many seconds is done before a second process has paid for its start.
-_LONG_S = 20.0
+# A video of up to this many seconds is not spread, as starting a process would cost more.
+_MIN_SPREAD_DURATION_S = 20.0
 # With more pixels in a frame, the time goes into decoding. A thread then does as well as a second
 # process, in less memory.
-_LARGE_PIXELS = 1920 * 1200
+_MAX_PROCESS_PIXELS = 1920 * 1200
 # Events are prefetched in chunks. A chunk is full at this many pixels, faces or events.
 _CHUNK_PIXELS = 8e6
 _CHUNK_FACES = 40
@@ -49,13 +49,13 @@ def prefetch_events(
         The recording.
     pipeline
         The face analysis to apply to the frames, or None to only decode. It is not applied to
-        frames that the user supplies as arrays.
+        frames that the user supplies in memory.
     spread
         Whether a long video may take more threads, or a second process.
 
     Yields
     ------
-    Event
+    MediaEvent
         The source's frames and sound, in its order. Close the generator to stop the threads and
         the process.
     """
@@ -64,10 +64,10 @@ def prefetch_events(
         # A user's frames may all share one buffer, so none may be read ahead.
         yield from source
         return
-    may_spread = spread and source.picture and file.header_duration_s() > _LONG_S
+    may_spread = spread and source.picture and file.header_duration_s() > _MIN_SPREAD_DURATION_S
     frame_pixels = file.header_area() if may_spread else 0
     use_threads = frame_pixels > 0
-    use_process = use_threads and frame_pixels <= _LARGE_PIXELS
+    use_process = use_threads and frame_pixels <= _MAX_PROCESS_PIXELS
     path = file.content
     if not pipeline:
         yield from _prefetch(source, use_thread=use_threads)

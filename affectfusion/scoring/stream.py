@@ -57,7 +57,7 @@ class Stream:
         self.segmenter = self.scorer.make_segmenter()
         self._history: deque[Candidate] = deque()
         self._update_interval_s = task.settings.live_updates.update_interval_s
-        self._last_update = 0
+        self._last_update_number = 0
         _warm_up(task.model)
 
     def __iter__(self) -> Iterator[Prediction]:
@@ -75,12 +75,14 @@ class Stream:
                 self._history.popleft()
             yield from self.scorer.score_final(candidate)
 
-        # Audio triggers an update half an interval late. So where there are frames, a frame does it
-        # first, and the update has the newest face.
+        # Provisional rows are due once in each update interval. Audio triggers them half an
+        # interval late, so that a frame, if there is one, does it first with the newest face.
         delay_s = 0.0 if is_frame else self._update_interval_s / 2
-        update = int((event.time_s - delay_s) / self._update_interval_s + _EARLY_UPDATE_SHARE)
-        if update > self._last_update:
-            self._last_update = update
+        update_number = int(
+            (event.time_s - delay_s) / self._update_interval_s + _EARLY_UPDATE_SHARE
+        )
+        if update_number > self._last_update_number:
+            self._last_update_number = update_number
             yield from map(self.scorer.score_provisional, self._ongoing_candidates())
 
     def finish(self) -> Iterator[Prediction]:
@@ -92,14 +94,14 @@ class Stream:
             yield Prediction(self._name, None, fault.start_s, fault.end_s, error=str(fault))
 
     def recent_candidates(self, person: str, start_s: float, end_s: float) -> list[Candidate]:
-        """Return what was recently seen and heard of one person, for a correction to learn from.
+        """Return one person's recent candidates, from which a live correction learns.
 
         Parameters
         ----------
         person
             The person's name in the live rows.
         start_s, end_s
-            The interval to which the candidates are clipped. Only the last few seconds are held.
+            The interval to which the candidates are clipped. Only the last `_HISTORY_S` are kept.
 
         Returns
         -------
@@ -128,7 +130,10 @@ class Stream:
         return selected
 
     def _ongoing_candidates(self) -> list[Candidate]:
-        """Return the candidates that are still going on, extended to now; or else the empty one."""
+        """Return the selected candidates that reach the present, extended to their window's end.
+
+        If there are none, it returns the window's first candidate, which has no face or speech.
+        """
         candidates = []
         for window in self.segmenter.peek():
             empty = window[0]

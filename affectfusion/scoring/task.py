@@ -14,7 +14,7 @@ from affectfusion.personal.profile import Profile
 from affectfusion.results.columns import Columns
 from affectfusion.scoring.options import Options
 from affectfusion.scoring.settings import Settings
-from affectfusion.scoring.user_intervals import IntervalFile, carried_names
+from affectfusion.scoring.user_intervals import IntervalFile, rename_user_columns
 
 
 @dataclass(frozen=True)
@@ -45,45 +45,48 @@ class Task:
 
     @cached_property
     def reads_sound(self) -> bool:
-        """Whether the sound is analysed. Without `only` it always is, since it cuts segments."""
+        """Whether the sound is analysed. Without `only` it always is, as pauses end windows."""
         return not self.options.only or any(reads_sound(branch.needs) for branch in self.branches)
 
     @cached_property
     def interval_file(self) -> IntervalFile | None:
-        """The user's intervals, if the options name a file of them."""
+        """The user's intervals (`--segments`), if any. The file is read on first use."""
         return IntervalFile(self.options.segments) if self.options.segments else None
 
     @cached_property
     def columns(self) -> Columns:
         """The columns of the results, with those that are copied from the user's intervals."""
-        # These name the groups of `COLUMN_GROUPS`. "overlap" has `overlap_s`, and is always there.
-        extras = list(self.options.extras)
-        if self.options.segments:
-            extras.append("speaker")
+        # The column groups that the user asked for come first, and then the automatic ones.
+        groups = list(self.options.extras)
+        if self.interval_file:
+            groups.append("speaker")
         if self.profile:
-            extras.append("profiled")
-        extras.append("overlap")
+            groups.append("profiled")
+        groups.append("overlap")
         model = self.model
         columns = Columns(
             tuple(model.labels),
             tuple(model.experts),
-            tuple(extras),
+            tuple(groups),
             ratings=tuple(model.scales),
             branches=model.branches,
         )
         user_columns = self.interval_file.columns if self.interval_file else []
-        return replace(columns, carried=carried_names(user_columns, columns))
+        return replace(columns, carried=rename_user_columns(user_columns, columns))
 
     @property
     def live_columns(self) -> Columns:
-        """The columns of live results, which have "final" after the requested extras."""
+        """The columns of live results, which have "final" after the requested column groups."""
         requested = self.options.extras
-        implied = self.columns.extras[len(requested) :]
-        return replace(self.columns, extras=(*requested, "final", *implied))
+        automatic = self.columns.extras[len(requested) :]
+        return replace(self.columns, extras=(*requested, "final", *automatic))
 
     @cached_property
     def sidecar(self) -> dict[str, Any]:
-        """The part of the sidecar that does not depend on the recordings."""
+        """The part of the sidecar that does not depend on the recordings.
+
+        In the stored format, "settings" has the `Options`, and "stage_settings" the `Settings`.
+        """
         return {
             "model": self.model.identity,
             "model_folder": self.model_folder and str(self.model_folder),
@@ -96,8 +99,10 @@ class Task:
 
     def sidecar_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """Return the whole sidecar, given each recording's entry by its name in the rows."""
-        carried = {"carried": list(self.columns.carried)} if self.columns.carried else {}
-        return {**self.sidecar, **carried, "recordings": dict(recordings)}
+        sidecar = dict(self.sidecar)
+        if self.columns.carried:  # These columns were copied from the file of intervals.
+            sidecar["carried"] = list(self.columns.carried)
+        return {**sidecar, "recordings": dict(recordings)}
 
     @property
     def model_folder(self) -> Path | None:

@@ -26,16 +26,16 @@ from affectfusion.results.tiers import (
 )
 from affectfusion.segments.intervals import TimeRegion
 
-# The columns of a table that define an interval. Its other columns are carried into the results.
+# The columns of a table that define an interval. Its other columns are copied into the results.
 _INTERVAL_COLUMNS = ("file", "start", "end", "speaker")
-# The key of the intervals of a file that does not say which recording they are for.
+# Stands for the recording's name where the file does not say which recording an interval is for.
 _UNNAMED = ""
-# How many of the preceding intervals are checked for overlap with a listener's interval.
+# How many of the preceding intervals `_select_non_overlapping` checks for an overlap.
 _OVERLAP_LOOKBACK = 8
 
 
 class UserInterval(NamedTuple):
-    """An interval, with the cells that its rows carry: one for each of `IntervalFile.columns`."""
+    """An interval, with its cell in each of the user's own columns (`IntervalFile.columns`)."""
 
     region: TimeRegion
     cells: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class IntervalFile:
     Attributes
     ----------
     columns
-        The names of the file's further columns, which the results carry as text.
+        The names of the file's further columns, which are copied into the results as text.
 
     Raises
     ------
@@ -86,7 +86,8 @@ class IntervalFile:
     def match(self, recordings: Collection[Path]) -> dict[Path, list[UserInterval]]:
         """Return each recording's distinct intervals, sorted by time.
 
-        A notice counts the rows that are for none of these recordings.
+        The file may name a recording in each row, or link to recordings as ELAN does. Otherwise
+        its own name decides. A notice counts the rows that name none of these recordings.
         """
         index = RecordingIndex.from_paths(recordings)
         by_recording: dict[str, list[UserInterval]] = defaultdict(list)
@@ -112,12 +113,15 @@ class IntervalFile:
 
     def _add_table(self, rows: Sequence[Row]) -> None:
         headings = rows[0].headings if rows else {}
-        consumed = _INTERVAL_COLUMNS if "end" in headings else (*_INTERVAL_COLUMNS, "duration")
-        carried = [column for column in headings if column not in consumed]
-        if is_results_header(headings):  # Of results, only what someone added is carried.
+        interval_columns = (
+            _INTERVAL_COLUMNS if "end" in headings else (*_INTERVAL_COLUMNS, "duration")
+        )
+        user_columns = [column for column in headings if column not in interval_columns]
+        if is_results_header(headings):
+            # The table is earlier results, so only the columns that someone added are copied.
             added = Columns.from_header(list(headings)).carried
-            carried = [column for column in carried if column in added]
-        self.columns = [headings[column].original for column in carried]
+            user_columns = [column for column in user_columns if column in added]
+        self.columns = [headings[column].original for column in user_columns]
 
         first_spellings: dict[str, str] = {}
         for row in rows:
@@ -128,7 +132,7 @@ class IntervalFile:
                 continue
             region = TimeRegion(max(start_s, 0.0), end_s, speaker or None)
             name = row.required("file") if "file" in row.cells else _UNNAMED
-            cells = tuple(row.cells[column] for column in carried)
+            cells = tuple(row.cells[column] for column in user_columns)
             self._by_name[name].append(UserInterval(region, cells))
 
     def _match_names(self, index: RecordingIndex) -> dict[str, str]:
@@ -144,7 +148,10 @@ class IntervalFile:
         }
 
     def _match_file_name(self, index: RecordingIndex) -> list[str]:
-        """List the recordings that this file is for, by its own name. A lone one always is."""
+        """List the recordings that this file is named after, or all if it is named after none.
+
+        A single recording always matches. Subtitles that are named after none raise a `UsageError`.
+        """
         if len(index) == 1:
             return [identity.name for identity in index]
         name_match = FileNameMatcher(index).match_file(self.path)
@@ -164,25 +171,29 @@ class IntervalFile:
             )
 
 
-def carried_names(user_columns: Iterable[str], result_columns: Columns) -> tuple[str, ...]:
-    """Return the names under which the results carry the user's columns.
+def rename_user_columns(user_columns: Iterable[str], result_columns: Columns) -> tuple[str, ...]:
+    """Return the heading that each of the user's columns gets in the results.
 
-    A name that is taken, or that would be read back as one of the results' own, gets the prefix
-    `segments_`, and then trailing underscores until it is free.
+    A name stays unless it is taken, or would be read back as one of affectfusion's columns. Then it
+    gets a prefix, as "label" becomes "segments_label", and trailing underscores until it is free.
     """
-    taken, names = list(result_columns.declared), []
+    taken = {normalise_heading(name) for name in result_columns.declared}
+
+    def is_free(name: str) -> bool:
+        heading = normalise_heading(name)
+        return heading not in taken and _reads_back_as_user_column(heading, result_columns)
+
+    names = []
     for column in user_columns:
         name, next_name = column, f"segments_{column}"
-        while normalise_heading(name) in map(
-            normalise_heading, taken
-        ) or not _reads_back_as_carried(normalise_heading(name), result_columns):
+        while not is_free(name):
             name, next_name = next_name, f"{next_name}_"
-        taken.append(name)
+        taken.add(normalise_heading(name))
         names.append(name)
     return tuple(names)
 
 
-def _reads_back_as_carried(name: str, columns: Columns) -> bool:
+def _reads_back_as_user_column(name: str, columns: Columns) -> bool:
     header = [*columns.declared, name]
     return name in Columns.from_header(header, columns.ratings, columns.branches).carried
 
@@ -201,19 +212,22 @@ def _intervals_from_tiers(tiers: list[Tier]) -> list[UserInterval]:
         for name in parsed_names
         if name and (name["kind"] == "error" or BRANCH_KIND.fullmatch(name["kind"]))
     }
-    annotated, speaking, visible = [], [], []
+    from_user_tiers, from_voice_tiers, from_emotion_tiers = [], [], []
     for name, tier in zip(parsed_names, timed_tiers, strict=True):
         times_s = [(start_s, end_s) for start_s, end_s, _ in tier.intervals if end_s > start_s]
         if not (name and name["person"] in exported_people):
             speaker = tier.participant or tier.root or tier.name
-            annotated += [TimeRegion(start_s, end_s, speaker) for start_s, end_s in times_s]
+            from_user_tiers += [TimeRegion(start_s, end_s, speaker) for start_s, end_s in times_s]
         elif name["kind"] == "voice":
-            speaking += [TimeRegion(start_s, end_s, name["person"]) for start_s, end_s in times_s]
+            from_voice_tiers += [
+                TimeRegion(start_s, end_s, name["person"]) for start_s, end_s in times_s
+            ]
         elif name["kind"] == "emotion":
-            visible += [TimeRegion(start_s, end_s) for start_s, end_s in times_s]
-    # Everyone in view gets a row for each interval, so a listener needs none of their own.
-    silent = _select_non_overlapping(visible, speaking)
-    return [UserInterval(region) for region in (*annotated, *silent, *speaking)]
+            from_emotion_tiers += [TimeRegion(start_s, end_s) for start_s, end_s in times_s]
+    # Scoring gives everyone in view a row for each interval. So an emotion tier's interval is kept
+    # only if it overlaps no voice tier's interval, and no longer one that is kept.
+    listening = _select_non_overlapping(from_emotion_tiers, from_voice_tiers)
+    return [UserInterval(region) for region in (*from_user_tiers, *listening, *from_voice_tiers)]
 
 
 def _select_non_overlapping(

@@ -59,7 +59,7 @@ def test_a_file_changes_the_rows_of_the_command_its_workers_and_python(
 
 
 def test_settings_reach_the_process_that_analyses_the_picture(recognizer, sample, monkeypatch):
-    monkeypatch.setattr(stages, "_LONG_S", 0)
+    monkeypatch.setattr(stages, "_MIN_SPREAD_DURATION_S", 0)
     started, in_process = [], stages.prefetch_in_process
     monkeypatch.setattr(
         stages, "prefetch_in_process", lambda *args: started.append(1) or in_process(*args)

@@ -68,7 +68,7 @@ def pipeline_processes():
 def spreading(require, sample, tmp_path, monkeypatch):
     """A video that counts as long."""
     require(programs=["ffmpeg"])
-    monkeypatch.setattr(stages, "_LONG_S", 0)
+    monkeypatch.setattr(stages, "_MIN_SPREAD_DURATION_S", 0)
     command = ["ffmpeg", "-stream_loop", "3", "-i", sample, "-c", "copy", tmp_path / "a.mkv"]
     subprocess.run(command, check=True, capture_output=True)
     return tmp_path / "a.mkv"
@@ -99,7 +99,7 @@ def test_a_large_video_stays_in_one_process(
 ):
     with av.open(spreading) as video:
         frame = next(video.decode(video=0))
-    monkeypatch.setattr(stages, "_LARGE_PIXELS", frame.width * frame.height + spare_pixels)
+    monkeypatch.setattr(stages, "_MAX_PROCESS_PIXELS", frame.width * frame.height + spare_pixels)
     children = []
     parallel = recognizer.score(
         spreading, jobs=2, progress=lambda *_: children.extend(pipeline_processes())
@@ -107,12 +107,12 @@ def test_a_large_video_stays_in_one_process(
     assert parallel == recognizer.score(spreading) and bool(children) == apart
 
 
-@pytest.mark.parametrize("large_pixels", [0, stages._LARGE_PIXELS])
+@pytest.mark.parametrize("large_pixels", [0, stages._MAX_PROCESS_PIXELS])
 def test_more_cores_give_each_of_several_faces_the_same_rows(
     recognizer, happy, other, tmp_path, monkeypatch, large_pixels
 ):
-    monkeypatch.setattr(stages, "_LONG_S", 0)
-    monkeypatch.setattr(stages, "_LARGE_PIXELS", large_pixels)
+    monkeypatch.setattr(stages, "_MIN_SPREAD_DURATION_S", 0)
+    monkeypatch.setattr(stages, "_MAX_PROCESS_PIXELS", large_pixels)
     path = happy.beside(other).save(tmp_path / "two.mp4")
     serial, parallel = (recognizer.score(path, jobs=jobs) for jobs in (1, 2))
     assert serial == parallel and len({row.person for row in parallel}) == 2
