@@ -58,7 +58,7 @@ def report_write_errors(path: Path) -> Iterator[None]:
 
     Raises
     ------
-    InUse
+    FileInUse
         If permission to write an existing file is denied.
     UsageError
         On any other failure, such as a full disk.
@@ -75,10 +75,10 @@ def report_write_errors(path: Path) -> Iterator[None]:
 
 
 def create_like(template: Path, path: Path) -> None:
-    """Create `path` with the group and permissions of `template`, if that exists.
+    """Create `path` as an empty file, with the group and permissions of `template` if that exists.
 
-    The owner can always read and write it. If the group cannot be set, it gets no access, so
-    nobody can read `path` who cannot read `template`.
+    The owner can always read and write it. If the group cannot be copied, the group permissions
+    are cleared, so nobody can read `path` who cannot read `template`.
     """
     if not template.exists():
         path.touch()

@@ -16,25 +16,26 @@ import numpy as np
 from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 
-# The name that the result of all branches together has, where it is listed beside theirs.
+# The name of the fused result, wherever it is listed among the branches' results.
 FUSED = "fused"
-# A branch's name is a key of metrics.json and begins columns of predictions.csv, which use these.
+# Names that no branch may have. A branch's name becomes a key of metrics.json and a column prefix
+# in predictions.csv, and those files already use these words.
 _RESERVED_NAMES = frozenset(
     f"{FUSED} affectfusion branches by clips config contaminated corpora experts folds format "
     "fusion_gain labels left_out model rated ratings speakers unreadable version warnings "
     "where".split()
 )
-# The colours of branches that choose none. They differ from those of face and voice.
+# The default colours of added branches. They differ from the colours of face and voice.
 _SPARE_COLOURS = ("#009e73", "#7b61c9", "#8c6d31", "#cc79a7", "#17becf")
 
 
 def reads_picture(needs: Collection[str]) -> bool:
-    """Tell whether an expert or branch with these needs may depend on the picture."""
+    """Tell whether these `Branch.needs` may require video. Empty needs are unknown, so they may."""
     return set(needs) != {"speech"}
 
 
 def reads_sound(needs: Collection[str]) -> bool:
-    """Tell whether an expert or branch with these needs may depend on the sound."""
+    """Tell whether these `Branch.needs` may require audio. Empty needs are unknown, so they may."""
     return "speech" in needs or not needs
 
 
@@ -47,15 +48,15 @@ class Branch:
     name
         Lower-case letters, digits and underscores. The names of its columns begin with it.
     needs
-        The parts of a segment that its experts read, as in `Expert.needs`. An expert that gives
-        its own `needs` overrides them.
+        The inputs of its experts: "speech", or names of face features such as "mesh". They are the
+        default for `Expert.needs`.
     colour
-        Its colour in an evaluation's plots, as "#rrggbb". By default, the name chooses one.
+        Its colour in an evaluation's plots, as "#rrggbb". By default, the name's hash picks one.
 
     Raises
     ------
     UsageError
-        If the name is not plain, or if its columns could be mistaken for others.
+        If the name or the colour is malformed, or the name is reserved.
     """
 
     name: str
@@ -68,7 +69,7 @@ class Branch:
                 f'a branch cannot be called "{self.name}". Use lower-case letters, digits and '
                 "underscores, and begin with a letter."
             )
-        # A column with "p" between underscores is read as a probability.
+        # "p" marks the probability columns, such as "face_p_anger".
         if self.name in _RESERVED_NAMES or "p" in self.name.split("_"):
             raise UsageError(
                 f'a branch cannot be called "{self.name}", since its results would be mistaken '
@@ -132,14 +133,14 @@ def branch_masks(modalities: Sequence[str]) -> Array:
 
 
 def stored_branches(branches: Iterable[Branch]) -> dict[str, Any]:
-    """Describe the branches for a sidecar or metrics.json. The built-in ones need no entry."""
+    """Serialise the added branches for a sidecar or metrics.json. Return {} if there are none."""
     added = [branch for branch in branches if branch not in BUILT_IN_BRANCHES]
     entries = [{**asdict(branch), "needs": list(branch.needs)} for branch in added]
     return {"branches": entries} if entries else {}
 
 
 def load_branches(document: Mapping[str, Any]) -> tuple[Branch, ...]:
-    """List the branches of a sidecar or metrics.json. If its entry is damaged, it is ignored."""
+    """List the built-in branches, and those from `stored_branches` unless any entry is invalid."""
     try:
         return with_built_in(Branch(**entry) for entry in document.get("branches", ()))
     except (UsageError, TypeError):

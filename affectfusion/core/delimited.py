@@ -1,4 +1,4 @@
-"""Splitting CSV and TSV text into records, so that a stray quote swallows no rows."""
+"""Splitting CSV and TSV text into records, without letting an unmatched quote merge rows."""
 
 import csv
 import io
@@ -11,8 +11,8 @@ Records = Iterator[tuple[int, list[str]]]
 def split_records(text: str, separator: str) -> Records:
     """Split delimited text into records.
 
-    A quoted cell may hold line breaks, as RFC 4180 has it. A quote that does not close such a cell
-    is text, as it is in the many tab-separated files that know no quoting.
+    A quoted cell may contain line breaks, as in RFC 4180. A line with invalid quoting is split by
+    itself instead, since many tab-separated files use quotes as ordinary characters.
 
     Parameters
     ----------
@@ -54,7 +54,7 @@ def _read_strictly(
 
 
 def _split_line(line: str, separator: str) -> list[str]:
-    """Split one line that has a stray quote. Quotes count only if they pair up, and not in TSV."""
+    """Split a line with invalid quoting. In TSV, or if their number is odd, quotes are text."""
     line = line.rstrip("\r\n")
     if separator != "\t" and line.count('"') % 2 == 0 and len(line) < csv.field_size_limit():
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))

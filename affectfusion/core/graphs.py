@@ -14,6 +14,8 @@ from affectfusion.core.errors import ModelError
 class Graph:
     """An ONNX graph, which ONNX Runtime loads on first use and runs on one thread.
 
+    That first use raises `ModelError` if the graph cannot be loaded.
+
     Parameters
     ----------
     source
@@ -33,11 +35,11 @@ class Graph:
         return self._source.read_bytes() if isinstance(self._source, Path) else self._source
 
     def __call__(self, values: Array) -> Array:
-        """Run a graph with a single float input, and return its last output."""
+        """Run a single-input graph on `values` as float32, and return its last output."""
         return self.outputs(values)[-1]
 
     def outputs(self, values: Array) -> list[Array]:
-        """Run a graph with a single float input, and return all its outputs."""
+        """Run a single-input graph on `values` as float32, and return all its outputs."""
         return self.run({self._session.get_inputs()[0].name: np.asarray(values, np.float32)})
 
     def run(self, inputs: dict[str, Array]) -> list[Array]:

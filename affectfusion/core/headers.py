@@ -12,8 +12,8 @@ from typing import NamedTuple
 class _Vocabulary(NamedTuple):
     """The words of a role's headings, separated by spaces.
 
-    A heading needs one of the `keywords`, of which the likelier come first. Its other words must
-    be `qualifiers`.
+    A heading matches if it has one of the `keywords`, and only keywords and `qualifiers`. Earlier
+    keywords are preferred.
     """
 
     keywords: str
@@ -56,12 +56,12 @@ _VOCABULARIES = {
 ROLES = ("file", "label", "speaker", "start", "end", "duration")
 # The roles whose headings may name a unit.
 _TIME_ROLES = ("start", "end", "duration")
-# The seconds in each unit that a heading may name.
+# The length in seconds of each unit of time that a heading may name.
 _UNITS_S = {
     **dict.fromkeys("ms msec millis millisecond milliseconds".split(), 0.001),
     **dict.fromkeys("min mins minute minutes".split(), 60.0),
 }
-# With one of these, a heading such as "Start date" or "stop_signal_delay" is no recording time.
+# A heading with one of these words, such as "Start date", is not a time within the recording.
 _UNRELATED_WORDS = set("date day month year age delay signal latency rt".split())
 
 
@@ -75,7 +75,7 @@ class Heading(NamedTuple):
     original
         The heading as the sheet has it.
     unit_s
-        The seconds in the column's unit of time.
+        The factor that converts the column's times to seconds: 0.001 for ``Onset (ms)``.
     """
 
     name: str
@@ -117,7 +117,7 @@ def parse_header(line: Sequence[str], roles: Collection[str] = ROLES) -> list[He
 
 
 def find_heading(role: str, headings: Iterable[Heading]) -> Heading | None:
-    """Find the heading that fits `role` best: by its likeliest keyword, then by the fewest words.
+    """Find the heading that fits `role` best: by the earliest keyword, then by the fewest words.
 
     Returns None if no heading fits.
     """
@@ -136,7 +136,10 @@ def find_heading(role: str, headings: Iterable[Heading]) -> Heading | None:
 
 
 def find_ambiguous_time(headings: Sequence[Heading]) -> str | None:
-    """Find a heading such as ``Start frame``, which may be a missing time in an unknown unit."""
+    """If there is no start or no end column, find one such as ``Start frame`` that may be it.
+
+    Such a heading has the role's keyword, but also a word that may be an unknown unit.
+    """
     names = {heading.name for heading in headings}
     if {"start", "duration"} <= names:
         names.add("end")
@@ -152,7 +155,7 @@ def find_ambiguous_time(headings: Sequence[Heading]) -> str | None:
 
 
 def _unit_s(heading: str) -> float:
-    """Return the seconds in the unit that a heading names, or 1 if it names none."""
+    """Return the length in seconds of the unit that a heading names, or 1 if it names none."""
     words = _words(heading)
     if "ss" in words:  # ELAN's "ss.msec" is seconds with a fraction.
         return 1.0

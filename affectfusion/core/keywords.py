@@ -15,7 +15,8 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 from affectfusion.core.errors import UsageError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# For these annotations any such number will do, such as NumPy's, or an int for a float.
+# The abstract types that number annotations are checked against. They accept NumPy's numbers, and
+# an int for a float.
 _NUMBER_TYPES = {float: Real, int: Integral}
 
 

@@ -21,7 +21,7 @@ _SYNONYMS = {
 
 
 def canonical_label(label: str) -> str:
-    """Normalise a label, so that ``Angry`` becomes ``anger``. Others are only lower-cased."""
+    """Normalise case, spaces and final full stops, and resolve synonyms: ``Angry`` is ``anger``."""
     word = " ".join(normalize("NFKC", label).split()).lower().rstrip(".")
     return next((name for name, synonyms in _SYNONYMS.items() if word in synonyms), word)
 

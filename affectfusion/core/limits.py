@@ -66,7 +66,7 @@ def require_size(
 
 
 def max_loadable_bytes(growth: float) -> int:
-    """Return the bytes of the largest file that fits in memory, at `growth` times its size."""
+    """Return the largest file size that fits in total RAM, if loading multiplies it by `growth`."""
     import psutil
 
     return round(psutil.virtual_memory().total / growth)

@@ -48,10 +48,11 @@ class Network:
         return self.graph.digest, self.input, self.output
 
     def with_cache(self) -> "Network":
-        """Return a network that caches its output for recent crops, for a segment that still grows.
+        """Return a network that caches its output for recent face crops.
 
-        A crop's output may depend a little on its batch, so this is not for final rows. A voice
-        network is returned as it is.
+        Live input scores the same crops again each time that their segment grows. A crop's output
+        may depend a little on its batch, so final rows must not use the cache. A voice network is
+        returned as it is.
         """
         return _CachingNetwork(**vars(self)) if self.input == "crops" else self
 

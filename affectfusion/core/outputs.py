@@ -33,7 +33,7 @@ _held_locks: set[tuple[int, Path]] = set()
 
 @dataclass(frozen=True)
 class Output:
-    """A command's output: one sealed file, and any others that its seal vouches for.
+    """A command's output: one sealed file, and companion files whose checksums its seal lists.
 
     Attributes
     ----------
@@ -43,7 +43,7 @@ class Output:
         The command's name. If only a run on identical inputs may replace the file, a colon and a
         hash of those inputs follow.
     overwrite
-        Whether to replace files that are edited, write-protected or someone else's.
+        Whether to replace files that are edited, write-protected or not written by `author`.
     inputs
         Files that are never replaced, even with `overwrite`.
     companions
@@ -58,9 +58,9 @@ class Output:
 
     @contextmanager
     def claim(self) -> Iterator["Output"]:
-        """Lock the output for the block, after refusing now what `write` would refuse later.
+        """Check that the files may be written, before any long work, and lock them for the block.
 
-        Drafts that a killed run left behind are deleted.
+        Temporary files that a killed run left behind are deleted.
 
         Raises
         ------
@@ -70,16 +70,19 @@ class Output:
         self.check([*self.companions, self.path])
         for path in [*self.companions, self.path]:
             if os.access(path, os.W_OK):
-                with report_write_errors(
-                    path
-                ):  # Windows refuses this while Excel has the file open.
+                # Windows refuses this while Excel has the file open.
+                with report_write_errors(path):
                     path.open("r+b").close()
         with output_lock(self.path):
             _delete_drafts({self.path, *self.companions})
             yield self
 
     def check(self, paths: Iterable[Path]) -> None:
-        """Raise a `UsageError` if any of `paths` exists and may not be replaced."""
+        """Raise a `UsageError` if any of `paths` exists and may not be replaced.
+
+        An input is never replaced. Without `overwrite`, a file must also be writable, and either
+        empty or this author's unedited output.
+        """
         existing = [path for path in paths if path.exists()]
         refuse_inputs(existing, self.inputs)
         if self.overwrite or not existing:
@@ -89,7 +92,7 @@ class Output:
         for path in existing:
             if not path.stat().st_mode & stat.S_IWUSR:
                 raise overwrite_error(path, "is write-protected")
-            if not path.stat().st_size or self._wrote(path, earlier):
+            if not path.stat().st_size or self._is_unedited(path, earlier):
                 continue
             if inputs_key and earlier and earlier.author.partition(":")[0] == command:
                 raise overwrite_error(path, "was made from other inputs, or added to since")
@@ -127,17 +130,18 @@ class Output:
                 add_seal(main_draft, self.author)
 
     def _seal_with_companions(self, main_draft: Path, drafts: Mapping[Path, Path]) -> None:
-        """Seal the main draft, and make the main file vouch for both old and new companions.
+        """Seal the main draft, and meanwhile list old and new checksums in the main file's seal.
 
-        A kill between the replacements then leaves no companion that a rerun would refuse.
+        This rewrites the main file. If the process is then killed while it replaces the companions,
+        a rerun still recognises each of them, whether it is old or new.
         """
         earlier = read_seal(self.path)
         old_checksums: frozenset[str] = frozenset()
         if earlier and earlier.author == self.author:
             old_checksums = earlier.companion_checksums
         new_checksums = {file_checksum(draft) for draft in drafts.values()}
-        # In a batch's own folder, several files may be equal. So a replaced file's checksum is
-        # dropped only if the companions lie beside the main file.
+        # Companions in another folder may be a batch's results, of which several can be identical.
+        # A replaced file's checksum is then kept, since a file that is not replaced may share it.
         still_valid = old_checksums
         if all(path.parent == self.path.parent for path in drafts):
             still_valid = old_checksums - {file_checksum(path) for path in drafts if path.exists()}
@@ -146,8 +150,8 @@ class Output:
             shutil.copyfile(self.path if old_checksums else main_draft, interim)
             set_companion_checksums(interim, old_checksums | new_checksums)
 
-    def _wrote(self, path: Path, earlier: Seal | None) -> bool:
-        """Return whether the main file's seal shows `path` to be as this author wrote it."""
+    def _is_unedited(self, path: Path, earlier: Seal | None) -> bool:
+        """Return whether `path` is as this author wrote it, by the main file's `earlier` seal."""
         if not earlier or earlier.author != self.author:
             return False
         return path == self.path or file_checksum(path) in earlier.companion_checksums
@@ -165,7 +169,7 @@ def require_suffix(path: Path, suffixes: Collection[str]) -> None:
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
-    """Raise a `UsageError` if an output is an input under any name, a folder or a device."""
+    """Raise a `UsageError` if an output is a folder, a device, or an input or a link to one."""
     existing = [path for path in outputs if path.exists()]
     if not existing:
         return
@@ -190,8 +194,8 @@ def overwrite_error(path: Path, problem: str) -> UsageError:
 def output_lock(path: Path) -> Iterator[None]:
     """Hold a lock file beside `path`, so that only one run at a time writes it.
 
-    The lock is reentrant within a thread. That of a killed run is taken over, but only on its own
-    host, since elsewhere nobody can tell whether it still runs.
+    The folder is created if it is missing. The lock is reentrant within a thread. A killed run's
+    lock is taken over only on the same host, since other hosts cannot tell that the run has ended.
 
     Raises
     ------

@@ -8,7 +8,7 @@ wait at a time, which bounds the memory.
 The process is started with `subprocess`. loky starts two resource trackers beside it, which take
 33 MB more. multiprocessing's "spawn" runs the user's script again, and so fails unless that has a
 ``__main__`` guard, and its "fork" would inherit native threads and locks. Neither library streams
-a generator's items, so the chunking and the pipe would stay ours.
+a generator's items, so the chunking and the pipe would still be needed.
 """
 
 import os
@@ -140,7 +140,7 @@ class PriorityBalancer:
 
 
 def _run_child() -> None:
-    """Be the child of `prefetch_in_process`: send chunks, and then the source's error or None."""
+    """Run the child process: send the chunks, and then the source's error or None."""
     # From here on, whatever is printed goes to standard error, and not among the chunks.
     pipe_descriptor = os.dup(1)
     os.dup2(2, 1)

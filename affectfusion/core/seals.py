@@ -1,8 +1,8 @@
 """Seals: a checksum at a file's end, by which a command recognises its own unedited output.
 
 A seal reads ``affectfusion-seal-1 AUTHOR COMPANION... CHECKSUM``. ``CHECKSUM`` covers all that
-comes before the seal. Each ``COMPANION`` is the checksum of a file that has no room for a seal,
-as a table has none and so is vouched for by its sidecar. A seal detects accidents, not forgery.
+comes before the seal. Each ``COMPANION`` is the checksum of another file, whose format allows no
+seal: a CSV table's checksum is in its JSON sidecar's seal. A seal detects accidents, not forgery.
 """
 
 import hashlib
@@ -27,14 +27,14 @@ _MP4_BOX_HEADER_BYTES = 8
 
 
 class Seal(NamedTuple):
-    """What an intact seal says.
+    """The fields of a seal whose checksum is valid.
 
     Attributes
     ----------
     author
         The command that wrote the file, as in `Output`.
     companion_checksums
-        The checksums of the other files that it vouches for.
+        The checksums of the files that were written with this one.
     """
 
     author: str
@@ -63,7 +63,7 @@ def add_seal(path: Path, author: str, companion_checksums: Collection[str] = ())
     author
         The command that wrote the file, without spaces.
     companion_checksums
-        The `file_checksum` of each other file to vouch for.
+        The `file_checksum` of each file that was written with this one.
     """
     fields = _MARKER + " ".join([author, *sorted(companion_checksums), ""]).encode()
     opening, closing = b"", b""
@@ -82,7 +82,7 @@ def add_seal(path: Path, author: str, companion_checksums: Collection[str] = ())
 
 
 def set_companion_checksums(path: Path, checksums: Collection[str]) -> None:
-    """Change which files a sealed HTML or JSON file vouches for. Its seal stays intact."""
+    """Replace the companion checksums in an HTML or JSON file's seal, which stays valid."""
     body, marker, fields = path.read_bytes().rpartition(_MARKER)
     match = _FIELDS.fullmatch(fields)
     assert match

@@ -113,7 +113,7 @@ def _field_names(record: Any) -> list[str]:
 
 
 def _check_names(name: str, values: object, known: SettingValues) -> None:
-    """Refuse a section or a key that is not among the `known` ones, and suggest the nearest."""
+    """Check the section `name` and the keys of its `values`. An error suggests a `known` name."""
     section_of = {}
     for section, keys in known.items():
         section_of.update(dict.fromkeys(keys, section))

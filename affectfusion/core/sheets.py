@@ -22,7 +22,7 @@ _MAX_HEADER_LINE = 100
 _DECIMAL = r"(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?"
 # How people, R, SPSS and spreadsheets write a missing value, in lower case.
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", ".", "#null!")
-# The name of a text file's only sheet.
+# A text file is treated as a workbook with one sheet, which has this name.
 _TEXT_FILE = ""
 # What the user is told to do with a file that is not UTF-8.
 _ENCODING_ADVICE = (
@@ -118,7 +118,7 @@ class Row:
     def interval(
         self, start_s: float | None = None, end_s: float | None = None, *, signed: bool = False
     ) -> tuple[float, float]:
-        """Parse the row's interval, from its "start" and its "end" or "duration".
+        """Parse the row's interval from "start" and "end", or "duration" if there is no end column.
 
         Parameters
         ----------
@@ -170,9 +170,9 @@ def read_rows(
     Raises
     ------
     NoHeader
-        If no line near the top has the required columns.
+        If none of the first `_MAX_HEADER_LINE` lines has the required columns.
     UsageError
-        If the file cannot be read, or its columns are ambiguous.
+        If the file cannot be read, its columns are ambiguous, or a row has too many cells.
     """
     rows_by_sheet: dict[str, list[Row]] = {}
     fullest_line: list[str] = []  # The likeliest header, which an error shows.

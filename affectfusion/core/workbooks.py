@@ -101,7 +101,7 @@ def _fill_merged(sheets: dict[str, Lines], content: IO[bytes]) -> None:
 
 
 def _cell_text(cell: Any) -> str:
-    """Format a cell's value. A time is in seconds, or as h:mm if the cell shows no seconds."""
+    """Format a cell's value. A time becomes seconds, or h:mm if its number format has none."""
     value = cell.value
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min

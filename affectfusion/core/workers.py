@@ -26,7 +26,8 @@ from affectfusion.core.extras import require_extra
 WORKER_ENVIRONMENT = {
     # Jobs run in parallel already, so threads within a job would only compete for the cores.
     "OPENBLAS_NUM_THREADS": "1",
-    # loky would take the memory of a long recording after a short one for a leak.
+    # loky restarts a worker whose memory has grown, as it does when a long recording follows a
+    # short one. This turns that off.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }
 # Seconds that a worker has to return its partial result, once the parent has stopped.
@@ -79,12 +80,12 @@ class Workers:
         function
             It is sent to the workers with cloudpickle. An exception from it ends the map.
         jobs
-            Its arguments, which are consumed only as workers become free.
+            One argument for each call. They are consumed only as workers become free.
 
         Yields
         ------
         job
-            The jobs, in the order of finishing.
+            The argument of a finished call. Calls are yielded in the order of finishing.
         result
             What `function` returned, or a `WorkerDied`, after which the other jobs go on. On
             Ctrl-C, what local workers return within a grace period is still yielded.
@@ -109,7 +110,8 @@ def raise_if_parent_stopped() -> None:
 def _map_in_processes(
     function: Callable[[Job], Result], jobs: Iterator[Job], count: int
 ) -> Iterator[tuple[Job, Result | WorkerDied]]:
-    # Nothing is sent through this pipe. Workers wait for it to close, which even a kill does.
+    # Nothing is sent through this pipe. It closes when this process ends, even if that is killed,
+    # and the workers then exit.
     worker_end, parent_end = Pipe(duplex=False)
 
     def new_pool() -> ProcessPoolExecutor:
@@ -153,7 +155,7 @@ def _map_in_processes(
 
 @contextmanager
 def _ctrl_c_postponed() -> Iterator[None]:
-    """Keep Ctrl-C from the processes that the block starts, and from this one until it ends.
+    """Block SIGINT in processes that the block starts, and postpone it here until the block ends.
 
     A terminal sends SIGINT to the workers too, and until `_init_worker` has run, they would print
     a traceback. They inherit a blocked signal from the thread that starts them.
@@ -165,16 +167,16 @@ def _ctrl_c_postponed() -> Iterator[None]:
     resource_tracker.ensure_running()
     # Another thread may still receive the signal, and Python then runs its handler on the main one.
     handler = signal.getsignal(signal.SIGINT)
-    holds_handler = callable(handler) and threading.current_thread() is threading.main_thread()
+    swaps_handler = callable(handler) and threading.current_thread() is threading.main_thread()
     received: list[int] = []
-    if holds_handler:
+    if swaps_handler:
         signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
     previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
-        if holds_handler:
+        if swaps_handler:
             signal.signal(signal.SIGINT, handler)
         if received:
             signal.raise_signal(signal.SIGINT)
