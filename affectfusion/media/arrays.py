@@ -20,7 +20,7 @@ from affectfusion.media.medium import Medium
 from affectfusion.media.pictures import as_rgb
 from affectfusion.media.resampling import Chunk, resample
 
-# The most channels that audio may have. A longer axis is taken for samples.
+# The most channels that audio may have. A longer axis is assumed to be time.
 MAX_CHANNELS = 64
 # A list of up to this many arrays of one length might be channels, as 7.1 has eight.
 _MAX_AMBIGUOUS_ARRAYS = 8
@@ -43,12 +43,14 @@ _INTEGER_SCALES = {
 
 
 class Arrays(Medium):
-    """Audio, frames or both, which score as their file would. Both begin at time 0.
+    """Audio, frames or both, which give the same results as a file of them would.
+
+    Both begin at time 0, unless `times` starts later.
 
     Parameters
     ----------
     audio : (samples,), (samples, channels) or (channels, samples) array
-        Integers of up to 32 bits, or floats from -1 to 1. A list of arrays is read as consecutive
+        uint8, int8, int16, int32, or floats from -1 to 1. A list of arrays is read as consecutive
         chunks.
     sample_rate
         The audio's rate, in hertz.
@@ -64,7 +66,8 @@ class Arrays(Medium):
     Raises
     ------
     UsageError
-        If the arrays would probably be misread, such as floats on the scale of int16.
+        If the arrays would probably be misread, such as floats on the scale of int16. Each frame,
+        and the length of a generator, is checked only when the frames are read.
     """
 
     def __init__(
@@ -148,6 +151,7 @@ class Arrays(Medium):
         return zip(times_s, durations_s, strict=False)
 
     def _check_frames(self) -> None:
+        """Validate the frames against their timing, and convert `_fps` to a float."""
         frames, fps, times_s = self._frames, self._fps, self._times_s
         if (fps is None) == (times_s is None):
             raise UsageError("frames need either fps, or times in seconds.")

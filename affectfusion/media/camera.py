@@ -82,7 +82,10 @@ def _decode(
 
 
 def _demux(container: InputContainer, stream: av.VideoStream) -> Iterator[Any]:
-    """Yield packets, polling macOS's driver, which answers EAGAIN until it has a frame."""
+    """Yield packets until the stream ends, or none has come for `_READ_TIMEOUT_S`.
+
+    macOS's driver returns EAGAIN until it has a frame, so it is polled.
+    """
     last_packet_s = time.monotonic()
     while time.monotonic() - last_packet_s < _READ_TIMEOUT_S:
         try:

@@ -12,7 +12,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.media.events import SAMPLE_RATE, Sound
 from affectfusion.media.resampling import BLOCK_SAMPLES, Chunk
 
-# A channel holds only crosstalk while another has this many times its power, which is 10 dB.
+# A channel counts as crosstalk while another has this many times its power, which is 10 dB.
 _CROSSTALK_POWER_RATIO = 10.0
 # The time constant, in seconds, with which the gate's estimate of a channel's power decays.
 _RELEASE_S = 0.25
@@ -55,7 +55,7 @@ def downmix(chunks: Iterator[Chunk]) -> Iterator[Sound]:
 def gate_crosstalk(chunks: Iterator[Chunk]) -> Iterator[Sound]:
     """Yield each channel of each chunk by itself, muted while another is over 10 dB louder.
 
-    With a microphone for each person, the quieter channel then holds only the other's speech.
+    With a microphone for each person, a channel that much quieter only picks up someone else.
     Each channel's power is followed with an instant attack and an exponential release.
     """
     powers = np.zeros(1)
@@ -80,12 +80,12 @@ def merge_streams(streams: Sequence[Iterator[Sound]]) -> Iterator[Chunk]:
     ------
     Chunk
         (streams, `BLOCK_SAMPLES`) samples, silent where a stream has none. The blocks are snapped
-        to a common grid, which moves each by less than its length.
+        to a common grid, which moves each by up to half a block.
     """
 
     def snap_to_grid(channel: int) -> Iterator[tuple[int, int, Array]]:
         for sound in streams[channel]:
-            # Rounding up from just above one half keeps blocks that lie halfway on one side.
+            # With 0.5, floating-point noise would round blocks that lie exactly halfway up or down.
             block_index = math.floor(sound.time_s * SAMPLE_RATE / BLOCK_SAMPLES + 0.499)
             yield block_index, channel, sound.samples
 

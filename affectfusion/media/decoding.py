@@ -23,9 +23,11 @@ _PREROLL_S = 2
 _MAX_DECODER_DELAY_S = 1
 # A file is truncated if it ends more than this many seconds before its header says.
 _DURATION_TOLERANCE_S = 0.5
-# A container needs at most this many bytes between two packets, plus a tenth of the first's size.
+# Between two packets, up to this many bytes plus a tenth of the first packet's size are the
+# container's overhead. More means that the demuxer skipped damage.
 _MAX_OVERHEAD_BYTES = 512
-# This many packets count as following a gap in the bytes, since the first may have a guessed PTS.
+# After skipped bytes, this many packets are checked for a jump in time, since the first one's
+# timestamp may be only the demuxer's guess.
 _PACKETS_AFTER_GAP = 4
 # How many times a demuxer that failed is asked to go on.
 _MAX_DEMUX_RETRIES = 10_000
@@ -54,7 +56,7 @@ def decode(
     faults
         What could not be read is appended to this list.
     fps
-        The rate of analysis. Frames that would not be analysed at it may be left out.
+        How many frames per second will be analysed. The others may be left out (see `frame_slot`).
 
     Yields
     ------
@@ -116,7 +118,7 @@ def decode(
     header_s = 0.0
     if has_exact_duration(content, container, gaps.start_byte) and not timestamps.has_discontinuity:
         header_s = (container.duration or 0) / av.time_base
-    # Matroska and FLV state when they end, other formats how long they last.
+    # The duration of Matroska and FLV is an end time, which includes the start time.
     ended_early = end_s + max(_start_time_s(container), 0) < header_s - _DURATION_TOLERANCE_S
     if demuxer_failed or ended_early:
         of_total = f" of {header_s:.1f} s" if header_s else ""
@@ -164,7 +166,7 @@ class _ByteGapDetector:
         self._suspect_packets = 0
 
     def follows_gap(self, packet: Any) -> bool:
-        """Record a packet, and return whether bytes were skipped before it or its last few."""
+        """Record a packet, and return whether it is among the first few after skipped bytes."""
         if packet.pos is None:
             return False
         gap_bytes = packet.pos - self.end_byte if self.end_byte else 0

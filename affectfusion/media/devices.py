@@ -20,8 +20,8 @@ _Opener = Callable[[], AbstractContextManager[Iterator[MediaEvent]]]
 class Devices(Feed):
     """A camera and a microphone, as a source for `Recognizer.stream`.
 
-    A device that is missing or unplugged is retried while the other goes on. If neither opens at
-    the start, the stream raises `MediaError`.
+    A device that is missing or unplugged is retried while the other goes on. If every device fails
+    before anything has been captured, the stream raises `MediaError`.
 
     Parameters
     ----------
@@ -51,7 +51,11 @@ class Devices(Feed):
         ]
 
     def _capture(self, device: str, opener: _Opener) -> None:
-        """Queue one device's events until the feed ends, and reopen it whenever it fails."""
+        """Queue one device's events until the feed ends, and reopen it whenever it fails.
+
+        Its error stays in `notices` until it works again. If every device has failed before any
+        event was captured, this sets `failure` and ends the feed.
+        """
         while not self._closed.is_set():
             try:
                 with opener() as events:

@@ -63,6 +63,6 @@ class FrameConverter:
         except av.FFmpegError as error:
             if frame.colorspace == frame.color_trc == frame.color_primaries == _UNSPECIFIED:
                 raise MediaError(f"the picture cannot be converted ({error.strerror}).") from error
-        # FFmpeg refuses a few rare colour descriptions. A face is read as well without them.
+        # FFmpeg refuses a few rare colour tags. Face analysis does not need them, so retry without.
         frame.colorspace = frame.color_trc = frame.color_primaries = _UNSPECIFIED
         return self._reformat(frame, pixel_format)

@@ -27,8 +27,8 @@ class Frame:
     rgb
         Returns it as (height, width, 3) bytes.
     rgbx
-        Returns it as (height, width, 4) bytes, the RGBX that `pixels` samples fastest. Only a video
-        file's frames have this.
+        Returns it as (height, width, 4) bytes. The fourth is padding, which makes `media.pixels`
+        faster. Only a video file's frames have this.
     area
         Its number of pixels as stored, for a video file's frame, and otherwise 0.
     """
@@ -65,6 +65,7 @@ class Sound:
 
 
 MediaEvent = Frame | Sound
+# A recording or a live feed: its events in order of time.
 Source = Iterable[MediaEvent]
 _Result = TypeVar("_Result")
 

@@ -62,5 +62,5 @@ def add_fault(faults: list[Fault], fault: Fault) -> None:
 
 
 def faults_from_error(error: MediaError) -> list[Fault]:
-    """Return the faults that an error carries, or else its message as one fault without times."""
+    """Return a `DamagedMediaError`'s faults, or another error's message as one untimed fault."""
     return error.faults if isinstance(error, DamagedMediaError) else [Fault(str(error))]

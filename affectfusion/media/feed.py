@@ -30,10 +30,10 @@ class Feed:
     ----------
     name
         What the results have in their `file` column.
-    newest
+    newest_frame
         The latest frame, for display.
     notices
-        What is wrong at present, by device.
+        The error message of each device that is not working now, under "camera" or "microphone".
     dropped_frames
         How many frames were dropped because analysis fell behind.
     failure
@@ -60,7 +60,7 @@ class Feed:
         return time.monotonic() - self._origin_s
 
     def put(self, event: MediaEvent) -> None:
-        """Queue an event, from any thread."""
+        """Queue an event, from any thread. Stale or surplus older events are dropped."""
         with self._changed:
             if isinstance(event, Frame):
                 self.newest_frame = event
@@ -106,7 +106,10 @@ class Feed:
         return []
 
     def _next_event(self) -> MediaEvent | None:
-        """Wait for the earliest queued event. Return None once the feed has ended and is empty."""
+        """Wait for the earliest queued event. Return None once the feed has ended and is empty.
+
+        If nothing arrives within `_IDLE_S`, return a `Sound` without samples.
+        """
         frames, sounds = self._frames, self._sounds
         with self._changed:
             self._changed.wait_for(lambda: frames or sounds or self._closed.is_set(), _IDLE_S)
@@ -116,5 +119,5 @@ class Feed:
                 return sounds.popleft()
         if self._closed.is_set():
             return None
-        # With nothing coming in, time must still pass, or the last label would stand for ever.
+        # The empty event advances the engine's time. Otherwise the last label would never expire.
         return Sound(max(self.clock() - _IDLE_S, 0), np.zeros(0, np.float32))

@@ -29,7 +29,11 @@ _OPEN_KEYWORDS: dict[str, Any] = (
 
 
 class MediaFile(Medium):
-    """A video or audio file in any container that FFmpeg reads. Each read opens it anew."""
+    """A video or audio file in any container that FFmpeg reads.
+
+    Each read opens it anew, and raises `MediaError` if that fails. `read_frames` also refuses a
+    video that is larger than `MAX_VIDEO_SIDE`.
+    """
 
     content: Content
 
@@ -112,8 +116,8 @@ def open_container(content: Content) -> InputContainer:
         If the file cannot be read, is in no known format, or has no stream that can be decoded.
     """
     check_readable(content)
-    # The whitelist keeps a playlist from reaching for the network, and someone's upload from
-    # reaching for files.
+    # The file may be a playlist that names other sources. The whitelist lets a file on disk open
+    # only local files, and a file object, such as an upload, open nothing.
     file: Any
     if isinstance(content, Path):
         file, protocols = f"file:{content}", "file"
@@ -148,7 +152,10 @@ def _stream_rank(stream: Any) -> tuple[bool, bool]:
 
 
 def _default_stream(streams: Sequence[Any], kind: str, faults: list[Fault]) -> Any:
-    """Return the stream that a player would take, or None. `kind` names it in a fault."""
+    """Return the stream that a player would choose, or None if there is none that can be decoded.
+
+    An undecodable stream adds a fault, which calls it by `kind`: "picture" or "sound".
+    """
     stream = min(streams, key=_stream_rank, default=None)
     if stream and not stream.codec_context:
         faults.append(Fault(f"the {kind} is in a form that cannot be decoded. Convert the file."))

@@ -1,4 +1,4 @@
-"""A recording's content hash, which a copy shares and another file of the same name does not."""
+"""Fingerprints: content hashes that identify a recording, whatever its name or folder."""
 
 import hashlib
 import io
@@ -20,7 +20,8 @@ _DIGITS = 20
 def fingerprint(content: Content) -> str:
     """Hash a file's size, and blocks spread evenly over it, with SHA-256.
 
-    Up to 4 MB that is the whole file, and an hour of video takes no longer.
+    A file of up to 4 MB is hashed whole. Of a larger one only 4 MB are, so the time does not grow
+    with its size, but an edit between the blocks goes unnoticed.
 
     Returns
     -------

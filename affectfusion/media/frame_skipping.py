@@ -37,7 +37,7 @@ class FrameSkipper:
         container, stream
             What is to be decoded.
         fps
-            The rate of analysis, or None if every frame is wanted.
+            How many frames per second will be analysed, or None for all.
         """
         if not fps or container.format.name == "avi":  # AVI stores no PTS.
             return None

@@ -25,7 +25,7 @@ class Medium:
 
     @property
     def path(self) -> Path:
-        """The name as a path, by which side files such as a table of intervals are matched."""
+        """The name as a path, for matching this recording in a sheet, such as `--segments`."""
         return Path(self.name)
 
     def read_frames(
@@ -40,7 +40,7 @@ class Medium:
         faults
             What could not be read is appended to this list.
         fps
-            The rate of analysis. Frames that would not be analysed at it may be left out.
+            How many frames per second will be analysed. The others may be left out.
         """
         return iter(())
 

@@ -13,11 +13,12 @@ from affectfusion.media.events import SAMPLE_RATE, Sound
 
 # The length of the blocks that PortAudio delivers, in seconds.
 _BLOCK_S = 0.02
-# Seconds without a block, after which the microphone counts as gone. As much audio can be queued.
+# Seconds without a block, after which the microphone counts as unplugged. This is also the length
+# of the queue, which drops new blocks when it is full.
 _READ_TIMEOUT_S = 3.0
-# When the count of samples is this many seconds off the clock, it is set to the clock.
+# Timestamps are counted in samples, and reset to the clock when they are this many seconds off it.
 _MAX_DRIFT_S = 0.25
-# One callback for each PortAudio stream that is open.
+# The PortAudio streams that are open, each represented by its callback.
 _open_streams: set[object] = set()
 
 
@@ -71,7 +72,10 @@ def microphone_names() -> dict[int, str]:
 
 
 def _find_device(sounddevice: Any, name: str) -> int:
-    """Return the number of the microphone that has this name, or else these words in its name."""
+    """Return the number of the microphone that has this name, or else these words in its name.
+
+    Raises `ValueError` if none matches, as sounddevice does, and `MediaError` if several do.
+    """
     words = name.casefold().split()
     matches = [
         device
@@ -114,7 +118,7 @@ def _rescan_devices(sounddevice: Any) -> None:
 def _read_blocks(
     blocks: "queue.Queue[Array]", rate: int, clock: Callable[[], float]
 ) -> Iterator[Sound]:
-    """Resample and time-stamp mono blocks as they arrive."""
+    """Resample and time-stamp mono blocks as they arrive. Raise `MediaError` when they stop."""
     resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
     time_s = -1.0  # This is so far off that the first block takes the clock's time.
     while True:

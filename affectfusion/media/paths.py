@@ -1,4 +1,4 @@
-"""Find recordings in folders by their suffixes, and write their paths for other files."""
+"""Find recordings in folders by their suffixes, and format paths for results and reports."""
 
 import os
 from collections import Counter
@@ -92,15 +92,14 @@ def expand_paths(paths: Iterable[Path], *, separate_audio: Path | None = None) -
 
 
 def _report_skipped(folder: Path, files: Iterable[Path]) -> None:
-    """Count skipped files by suffix, except the hidden ones that systems leave in every folder."""
+    """Warn of skipped files, counted by suffix. Dot files count only with a media suffix."""
     counts = Counter[str]()
     for file in files:
         suffix = file.suffix.lower()
         if not file.name.startswith("."):
             counts[suffix or "without a suffix"] += 1
-        elif suffix in MEDIA_SUFFIXES and not file.name.startswith(
-            "._"
-        ):  # "._" marks macOS's metadata.
+        # A name that begins with "._" is macOS's metadata about another file.
+        elif suffix in MEDIA_SUFFIXES and not file.name.startswith("._"):
             counts["hidden"] += 1
     if counts:
         summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())

@@ -145,7 +145,7 @@ def _is_16_bit_colour(image: Any) -> bool:
 
 
 def _read_16_bit_colour(content: Content, image: Image.Image) -> Array:
-    """Read 16-bit colour, of which Pillow keeps only the upper byte."""
+    """Read 16-bit colour as RGB bytes. Pillow keeps only the upper byte, which may be too dark."""
     upper_bytes = as_rgb(image)
     if upper_bytes.max() >= 64:
         return upper_bytes
@@ -202,8 +202,9 @@ def _to_channels_last(pixels: Array) -> Array:
 def _to_8_bit(pixels: Array) -> Array:
     """Scale pixels to bytes, inferring the white level from their values.
 
-    The type does not tell: cameras keep 10 or 12 bits in 16, and floats may run to 1 or to 255.
-    The limits leave some room, since resizing overshoots a little.
+    The type does not give it: cameras keep 10 or 12 bits in 16, and floats may run to 1 or to 255.
+    Values may lie a little outside their range, as after resizing. Clearly negative values raise
+    a `UsageError`.
     """
     if pixels.dtype == np.uint8:
         return pixels

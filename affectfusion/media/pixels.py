@@ -46,8 +46,8 @@ def sample_bilinear(rgb: Array, x: Array, y: Array) -> Array:
 def warp_affine(rgb: Array, matrix: Array, width: int, height: int) -> Array:
     """Warp a picture by an affine transform, with bilinear interpolation.
 
-    It rounds as OpenCV 4's warpAffine does, on whose crops stored models learned. Any other
-    rounding, such as Pillow's, moves landmarks by hundredths of a pixel.
+    It rounds as OpenCV 4's warpAffine does, because the stored models were trained on crops from
+    that. Any other rounding, such as Pillow's, moves landmarks by hundredths of a pixel.
 
     Parameters
     ----------
@@ -62,7 +62,7 @@ def warp_affine(rgb: Array, matrix: Array, width: int, height: int) -> Array:
     -------
     (height, width, 3) array
     """
-    # x and y go together, since on a small picture a NumPy call costs as much as its work.
+    # x and y share one array, since on a small picture each NumPy call's overhead matters.
     column_step, row_step, origin = matrix.T[..., None]
     column_offsets = _to_fixed_point(column_step * np.arange(width), 2 * _FRACTION_BITS)
     row_starts = _to_fixed_point(row_step * np.arange(height) + origin, 2 * _FRACTION_BITS)
@@ -161,15 +161,17 @@ def _bilinear(rgb: Array, coordinates: Array) -> Array:
     right_weight, lower_weight = fractions
     left_weight, upper_weight = _SUBPIXELS - fractions
     coordinates >>= _FRACTION_BITS
+    # The flat index, y * width + x, is computed in place.
     y *= width
     y += x
     upper_left_index = y.astype(np.intp)
 
     def neighbours(offset: int) -> Array:
-        # A neighbour beyond the edge has no weight, so any pixel will do for it.
+        # These are the pixels `offset` after each upper left one. A neighbour beyond the edge has
+        # no weight, so any pixel will do for it.
         return pixels[min(offset, len(pixels) - 1) :].take(upper_left_index, mode="clip")
 
-    def blend_row(offset: int) -> tuple[Array, Array]:
+    def blend_horizontally(offset: int) -> tuple[Array, Array]:
         # Red and blue lie 16 bits apart, which leaves room to blend both as one number.
         left, right = neighbours(offset), neighbours(offset + 1)
         return (
@@ -177,18 +179,18 @@ def _bilinear(rgb: Array, coordinates: Array) -> Array:
             _blend(left & _GREEN_MASK, left_weight, right & _GREEN_MASK, right_weight),
         )
 
-    def blend_rows(upper: Array, lower: Array, shift: int) -> Array:
+    def blend_vertically(upper: Array, lower: Array, shift: int) -> Array:
         # Both blends have scaled the values up, and `shift` more bits lie below the channel.
         shift += 2 * _FRACTION_BITS
         half = 1 << (shift - 1)
         return (_blend(upper, upper_weight, lower, lower_weight) + half) >> shift
 
-    upper_red_blue, upper_green = blend_row(0)
-    lower_red_blue, lower_green = blend_row(width)
+    upper_red_blue, upper_green = blend_horizontally(0)
+    lower_red_blue, lower_green = blend_horizontally(width)
     planes = np.empty((3, len(upper_left_index)), np.uint8)
-    planes[0] = blend_rows(upper_red_blue & 0xFFFF, lower_red_blue & 0xFFFF, shift=0)
-    planes[1] = blend_rows(upper_green, lower_green, shift=8)
-    planes[2] = blend_rows(upper_red_blue >> 16, lower_red_blue >> 16, shift=0)
+    planes[0] = blend_vertically(upper_red_blue & 0xFFFF, lower_red_blue & 0xFFFF, shift=0)
+    planes[1] = blend_vertically(upper_green, lower_green, shift=8)
+    planes[2] = blend_vertically(upper_red_blue >> 16, lower_red_blue >> 16, shift=0)
     return planes.T.reshape(*output_shape, 3)
 
 

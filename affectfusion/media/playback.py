@@ -52,8 +52,8 @@ class Playback(NamedTuple):
     duration_s
         The duration that its header states, or 0.
     media_type
-        Its MIME type, if browsers play it as it is and at the times that the results have. None if
-        it needs a copy.
+        Its MIME type, if all browsers play it as it is, and their times match those in the results.
+        None if it needs a copy.
     """
 
     kind: Literal["video", "sound", "picture"]
@@ -127,7 +127,7 @@ def write_playable_copy(
 
 
 def _playable_media_type(container: InputContainer, *, has_video: bool) -> str | None:
-    """Return the container's MIME type if all browsers play it at the results' times."""
+    """Return the container's `Playback.media_type`, which is None if it needs a copy."""
     format_name, _, _ = container.format.name.partition(",")
     if format_name not in _PLAYABLE_FORMATS:
         return None
@@ -150,6 +150,7 @@ def _playable_media_type(container: InputContainer, *, has_video: bool) -> str |
 
 
 def _shrink(rgb: Array) -> Array:
+    """Scale a frame down to at most `_MAX_VIDEO_SIDE` pixels a side."""
     height, width = rgb.shape[:2]
     scale = min(_MAX_VIDEO_SIDE / max(height, width), 1)
     return resize_bilinear(rgb, max(round(width * scale), 2), max(round(height * scale), 2))

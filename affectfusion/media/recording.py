@@ -82,7 +82,7 @@ class Recording:
     start_s, end_s
         The interval that is wanted. This only saves work: the events cover at least that interval.
     fps
-        The rate of analysis. Frames that would not be analysed at it may be left out.
+        How many frames per second will be analysed. The others may be left out (see `frame_slot`).
     live
         Whether audio comes in blocks as short as a microphone's.
     """
@@ -142,7 +142,7 @@ class Recording:
         return {self.audio_stream: streams[self.audio_stream]}
 
     def channel_count(self) -> int:
-        """Count what `split_channels` keeps apart: audio streams, or the only one's channels."""
+        """Count the channels under `split_channels`: the audio streams, if there are several."""
         streams = self.audio_streams()
         return len(streams) if len(streams) > 1 else sum(streams.values())
 
@@ -162,6 +162,7 @@ class Recording:
         return (Sound(block.time_s, block.samples) for block in blocks)
 
     def _audio_medium(self) -> Medium:
+        """Return where the audio comes from. A `sound_path` without audio raises `MediaError`."""
         if not self.sound_path:
             return as_medium(self.medium)
         audio_file = MediaFile(self.sound_path)
@@ -174,6 +175,9 @@ class Recording:
 
 
 def read_sound(path: Path) -> Array:
-    """Read all of a short file's audio, as mono float32 samples at `SAMPLE_RATE`."""
+    """Read all of a short file's audio, as mono float32 samples at `SAMPLE_RATE`.
+
+    Gaps in its timestamps are not filled. An unreadable or damaged file raises `MediaError`.
+    """
     chunks = [event.samples for event in Recording(path, picture=False) if isinstance(event, Sound)]
     return np.concatenate([np.zeros(0, np.float32), *chunks])

@@ -1,4 +1,4 @@
-"""Resample audio to `SAMPLE_RATE`, in chunks of one size however it was framed before."""
+"""Resample audio to `SAMPLE_RATE`, in chunks of a fixed size, whatever the codec's frame size."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -75,7 +75,7 @@ def audio_format(frame: av.AudioFrame) -> tuple[str, str, int]:
 class _ContiguousRun:
     """The resampler for audio of one format without a gap.
 
-    Recordings of calls change their rate and layout midway.
+    A file may have several runs: recordings of video calls change their rate and layout midway.
     """
 
     def __init__(self, start_s: float, first: av.AudioFrame) -> None:
@@ -114,7 +114,7 @@ class _ContiguousRun:
             self._output_samples += resampled.samples
 
     def _remove_dc_offset(self, channels: Array) -> Array:
-        """Subtract each channel's offset, which is updated only when it is clearly wrong."""
+        """Subtract each channel's stored offset, first resetting it if the mean is far from it."""
         rows = np.ascontiguousarray(channels, np.float64)
         means, deviations = rows.mean(axis=1, keepdims=True), rows.std(axis=1, keepdims=True)
         outdated = np.abs(means - self._dc_offsets) > _DC_OFFSET_DEVIATIONS * deviations

@@ -17,7 +17,7 @@ _MAX_BACKWARD_STEP_S = 0.5
 
 
 def allows_discontinuities(container: InputContainer) -> bool:
-    """Return whether a jump forward in this container's timestamps is a splice, and no pause.
+    """Return whether a jump forward in this container's timestamps is a splice, not a pause.
 
     Files in formats such as MPEG-TS are joined by concatenating their bytes.
     """
@@ -93,7 +93,7 @@ class TimestampCorrector:
         return corrected_s
 
     def _locate(self, packet: Any, stored_s: float) -> tuple[int, float]:
-        """Return the piece that a packet belongs to, and the offset in seconds that it needs."""
+        """Return a packet's piece and its offset in seconds. A jump may start a new piece."""
         offsets_s = self._piece_offsets_s
         position = self._positions.get(packet.stream_index)
         if position is None:

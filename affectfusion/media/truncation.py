@@ -56,7 +56,7 @@ def has_exact_duration(content: Content, container: InputContainer, start_byte: 
 
 
 def find_missing_part(content: Content, end_byte: int) -> str | None:
-    """Check whether demuxing covered the whole recording.
+    """Look for a file that was appended, a cut-off end, or a WAV header that states too little.
 
     Parameters
     ----------
@@ -77,10 +77,10 @@ def find_missing_part(content: Content, end_byte: int) -> str | None:
         unread = file.read(2**24) if end_byte else b""
     if any(signature in header[:16] and signature in unread for signature in _FILE_SIGNATURES):
         return "several files were joined by their bytes, and only the first can be read"
-    header_size = _size_in_header(header)
-    is_placeholder = any(0 <= limit - header_size <= 2**24 for limit in _PLACEHOLDER_SIZES)
-    if size < 0.99 * header_size - 64 and not is_placeholder:
-        return f"the file is truncated, and has {size / header_size:.0%} of what its header states"
+    stated_size = _size_in_header(header)
+    is_placeholder = any(0 <= limit - stated_size <= 2**24 for limit in _PLACEHOLDER_SIZES)
+    if size < 0.99 * stated_size - 64 and not is_placeholder:
+        return f"the file is truncated, and has {size / stated_size:.0%} of what its header states"
     if header[8:12] == b"WAVE" and end_byte and size - end_byte > max(size / 2, 2**16):
         return "the file's header states less than half of it, as after a recorder's crash"
     return None

@@ -25,7 +25,7 @@ _AUDIO_RATE = 48_000
 _DEFAULT_X264_OPTIONS = {"preset": "veryfast"}
 # With AVX-512, x264 would otherwise write other bytes each time.
 _DETERMINISTIC_X264_OPTIONS = {"x264-params": "cpu-independent=1"}
-# FFmpeg's codes for the colours that players expect. Without tags, each player guesses differently.
+# FFmpeg's codes for BT.709 colour and limited range. Without these tags, players guess differently.
 _BT709 = 1
 _LIMITED_RANGE = 1
 # A frame whose aspect ratio differs from the video's by more than this share is letterboxed.
@@ -129,7 +129,7 @@ class VideoWriter:
 
 
 def _resample_for_encoder(frames: Iterator[tuple[float, Any]]) -> Iterator[tuple[float, Any]]:
-    """Convert (time, frame) pairs to stereo, filling a late start or a gap with silence."""
+    """Convert (time, frame) pairs to 48 kHz stereo, filling a late start or a gap with silence."""
     input_format = None
     resampler = av.AudioResampler()
     pts = 0
