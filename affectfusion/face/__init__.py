@@ -10,5 +10,6 @@ In the order in which a frame meets them:
 - Re-identifying it within a recording: `appearance_embedding`.
 
 Tracking across frames is in `affectfusion.people`. Left and right are always the picture's, not the
-person's. In a picture, x runs to the right and y down.
+person's. In a picture, x runs to the right and y down. Lengths on a face are in *head sizes* (see
+`head_size`), of which one is about the distance between the pupils.
 """

@@ -3,7 +3,7 @@
 The units are those of the Facial Action Coding System (FACS; Ekman and Friesen, 1978). The rules
 are written by hand, and were not fitted to FACS-coded data. There are two steps: `landmark_offsets`
 takes signed distances between landmarks, and `au_intensities` weighs their change from a neutral
-face.
+face. Lengths are in head sizes, of which one is about the distance between the pupils.
 """
 
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _X, _Y, _Z = range(3)
 
 
 class _Offset(NamedTuple):
-    """How far the mean of `points` lies beyond the mean of `origin`, along `axis`."""
+    """A signed distance: the mean of `points` minus the mean of `origin`, along `axis`."""
 
     points: list[int]
     origin: list[int]
@@ -110,7 +110,7 @@ _FULL_SCALES = np.array([rule.full_scale for rule in ACTION_UNITS.values()])
 
 
 def landmark_offsets(meshes: Array, sides: Array | None = None) -> Array:
-    """Measure the landmark offsets that action units are read from.
+    """Measure the landmark offsets that action units are computed from.
 
     Parameters
     ----------
@@ -168,19 +168,19 @@ def au_intensities(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
     return au_activations(offsets, neutral).clip(0, _MAX_INTENSITY)
 
 
-def active_units(levels: Mapping[str, Any]) -> list[str]:
+def active_units(intensities: Mapping[str, Any]) -> list[str]:
     """List the units that reach `ACTIVE_INTENSITY`, strongest first.
 
     Parameters
     ----------
-    levels
-        Intensities by column name, such as "AU12_r". A missing one, or None, counts as 0.
+    intensities
+        By column name, such as "AU12_r". A missing one, or None, counts as 0.
 
     Returns
     -------
     list of str
         Keys of `ACTION_UNITS`, such as "AU12".
     """
-    intensity = {name: levels.get(f"{name}_r") or 0.0 for name in ACTION_UNITS}
-    active = [name for name in ACTION_UNITS if intensity[name] >= ACTIVE_INTENSITY]
-    return sorted(active, key=lambda name: -intensity[name])
+    by_unit = {name: intensities.get(f"{name}_r") or 0.0 for name in ACTION_UNITS}
+    active = [name for name in ACTION_UNITS if by_unit[name] >= ACTIVE_INTENSITY]
+    return sorted(active, key=lambda name: -by_unit[name])

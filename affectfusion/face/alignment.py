@@ -4,7 +4,7 @@ The similarity transform is built directly from the landmarks that expression ba
 the job of Procrustes alignment without a reference shape; least-squares Procrustes analysis itself
 is in experts/classic/procrustes_mlp.py.
 
-Every function takes `points`, a (478, 3) face mesh in the frame's pixels.
+Every public function takes `points`, a (478, 3) face mesh in the frame's pixels.
 """
 
 import math
@@ -99,7 +99,7 @@ def face_box(points: Array) -> Array:
 
 
 def crop_region(points: Array) -> Region:
-    """Return the square that `aligned_crop` shows, from the brow to the chin."""
+    """Return the square that `aligned_crop` cuts out, from the brow to the chin."""
     right, _, _ = head_axes(points)
     x, y, _ = 0.6 * points[EYE_CORNERS].mean(axis=0) + 0.4 * points[UPPER_LIP_TOP]
     return Region(float(x), float(y), 2.3 * head_size(points), _roll(right))

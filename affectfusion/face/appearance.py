@@ -30,7 +30,8 @@ _SKIN_POINTS = _GRID[(np.abs(_X) < 0.7) & (np.abs(_Y) < 0.7)]
 _HAIR_POINTS = _GRID[(_ELLIPTIC_RADIUS > 0.7) & (_ELLIPTIC_RADIUS < 1.05) & (_Y < -0.6)]
 _CLOTHES_POINTS = _GRID[_Y > 2.2]
 
-# For each opponent colour channel, the share of the skin's value that is put down to the lighting.
+# For each opponent colour channel, the share of the skin's value that is attributed to the light.
+# It is subtracted from the colours of hair and clothes.
 _ILLUMINANT_SHARE = np.array([0.7, 0.5, 0.5])
 # A kernel's bandwidth is the difference at which two values begin to count as different.
 # These are for the three opponent colour channels.
@@ -39,9 +40,10 @@ _COLOUR_BANDWIDTHS = np.array([0.5, 0.12, 0.15])
 _CONDITION_BANDWIDTHS = np.array([15, 15, 0.6, 0.5])
 # This is for action unit intensities.
 _EXPRESSION_BANDWIDTH = 4
-# The head size, in pixels, above which a larger face shows the network no more detail.
+# The head size, in pixels, above which a larger face gives the network no more detail.
 _SHARP_SIZE_PX = 35
-# The angle of the head from frontal, in degrees, at which clarity has fallen to 1/e.
+# A face's clarity runs from 0 to 1, and is 1 if it is frontal and that large. This is the angle
+# from frontal, in degrees, at which clarity has fallen to 1/e.
 _CLARITY_FALLOFF_DEG = 25
 
 
@@ -76,7 +78,7 @@ def appearance_embedding(face: FaceObservation) -> Array:
     """Describe a face's texture, the hair and clothes around it, and how it was filmed.
 
     The unwrapped texture goes through a network that tools/appearance trains. The similarity is
-    linear in each embedding, so the mean of a tracklet's embeddings stands for all of them.
+    linear in each embedding, so the similarity to a tracklet's mean is the mean similarity.
 
     Returns
     -------
@@ -118,7 +120,7 @@ def _embed_texture(face: FaceObservation) -> Array:
 
 
 def _embed_colours(face: FaceObservation, grid: Array, angle: float, skin: Array) -> list[Array]:
-    """Give the two blocks for hair or clothes: their colours, and their share that is in view."""
+    """Give two blocks for hair or clothes: their colours, and the share of `grid` in the frame."""
     colours = (_sample_colours(face, grid, angle) - _ILLUMINANT_SHARE * skin) / _COLOUR_BANDWIDTHS
     in_view = len(colours) / len(grid)
     return [in_view * _kernel_mean(colours), np.array([in_view])]

@@ -1,6 +1,6 @@
-"""The mean face shape, and the mirroring and aspect correction of frontal meshes that rest on it.
+"""The mean face shape, and the mirroring and aspect correction of frontal meshes.
 
-tools/average_face.py makes it from the neutral faces among FER+'s training pictures.
+tools/average_face.py makes the shape from the neutral faces among FER+'s training pictures.
 """
 
 from pathlib import Path

@@ -33,12 +33,11 @@ def upper_body_pose(face: FaceObservation) -> Array | None:
     Returns
     -------
     (9, 3) array or None
-        For each joint, x and y from the middle of the shoulders in face heights, and 1. The row of
-        a joint that is not visible is zero. None unless both shoulders are visible and the body is
-        this face's.
+        A visible joint's row is (x, y, 1), in face heights from the middle of the shoulders. Other
+        rows are zero. None unless both shoulders are visible and the body's nose is on this face.
     """
     left, top, width, height = face_box(face.points)
-    # MediaPipe finds the body with a second network. A region below a known face starts as well.
+    # MediaPipe gets its first region from a body detector. A guess below the face works as well.
     region = Region(left + width / 2, top + 3.5 * height, 10 * height)
     for _ in range(_PASSES):
         crop = crop_square(face.frame_rgb, region, _INPUT_SIZE)[None] * np.float32(1 / 255)

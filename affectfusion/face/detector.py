@@ -40,7 +40,7 @@ class FaceDetectionSettings(StageSettings):
     """Which of the face detector's boxes are kept."""
 
     min_detection_score: float = setting(0.6, low=0.1, high=1)
-    """The score that a box needs. Raising it finds fewer faces, and fewer things that are none."""
+    """The score that a box needs. Raising it finds fewer faces, with fewer false positives."""
     nms_iou: float = setting(0.3, low=0, high=1)
     """The intersection over union above which non-maximum suppression merges two boxes. Raising it
     keeps more faces that overlap, and more duplicates."""
@@ -61,8 +61,8 @@ def detect_faces(
         Above 1, a grid of `tiles` by `tiles` overlapping parts is searched, to find smaller faces.
         Suppression works within a tile, so a face in an overlap may be returned more than once.
     quarter_turns
-        The quarter turns anticlockwise that the picture gets first. The network finds only faces
-        that are then roughly upright.
+        The picture is first rotated anticlockwise by this many times 90 degrees. The network finds
+        only faces that are then roughly upright.
 
     Returns
     -------
@@ -90,10 +90,10 @@ def _detect_in_tile(rgb: Array, turns: int, settings: FaceDetectionSettings) -> 
     scores = 0.5 + 0.5 * np.tanh(logits / 2)  # This is the sigmoid, and cannot overflow.
     confident = scores >= settings.min_detection_score
     detections = _decode_boxes(regressions[confident], _ANCHORS[confident], turns, margin)
-    detections_left = _non_maximum_suppression(detections, scores[confident], settings.nms_iou)
+    merged = _non_maximum_suppression(detections, scores[confident], settings.nms_iou)
 
     regions = []
-    for centre, size, left_eye, right_eye in detections_left:
+    for centre, size, left_eye, right_eye in merged:
         x, y = (centre * tile_px_per_input_px).tolist()
         side = _REGION_SCALE * float((size * tile_px_per_input_px).max())
         dx, dy = (right_eye - left_eye) * tile_px_per_input_px

@@ -20,7 +20,8 @@ from affectfusion.face.regions import Region
 _MAX_SHIFT = 0.06
 _MAX_LOG_SCALE = 0.15
 _MAX_ROTATION_RAD = 0.15
-# From this many fits on, a mesh is accepted as soon as it rotates by less than this.
+# After `_ENOUGH_FITS` fits, even an off-centre mesh is accepted if its angle has stopped changing:
+# if it differs from the last fit's by less than `_STEADY_ROTATION_RAD`.
 _ENOUGH_FITS = 3
 _STEADY_ROTATION_RAD = 0.05
 # The rotations, in quarter turns, at which a mesh that seems upside down is tried, in this order.
@@ -32,11 +33,11 @@ class FaceMeshSettings(StageSettings):
     """When a mesh is accepted, fitted again, or turned the right way up."""
 
     min_presence_logit: float = setting(0.0, low=-10, high=20)
-    """The mesh network's log odds that its view must hold a face. Raising it loses turned and
-    covered faces sooner."""
+    """The log odds of a face being present that the mesh network must give for its crop. Raising it
+    loses turned and covered faces sooner."""
     tracked_refit_tolerance: float = setting(1.0, low=0, high=5)
-    """How far off the centre of its view a tracked face's mesh may lie before it is fitted again; 1
-    allows 6% of the view's side, and 0.15 in log scale and in radians. Raising it saves time, and
+    """How far off the centre of its crop a tracked face's mesh may lie before it is fitted again; 1
+    allows 6% of the crop's side, and 0.15 in log scale and in radians. Raising it saves time, and
     lets the mesh lag behind quick movement."""
     new_refit_tolerance: float = setting(0.2, low=0, high=5)
     """The same for a new face, which may be a single picture and so cannot settle over several
@@ -48,8 +49,9 @@ class FaceMeshSettings(StageSettings):
     """The probability of being upside down from which a mesh is tried at other rotations. Raising
     it saves time, and leaves more meshes upside down."""
     upright_probability: float = setting(0.95, low=0.5, high=1)
-    """The probability of being upright that a rotated mesh needs. A mesh that is as surely upside
-    down, and cannot be righted, is dropped. Raising it rights fewer meshes and drops fewer."""
+    """The probability of being upright that a mesh needs after another rotation was tried. If no
+    rotation reaches it, a mesh with this probability of being upside down is dropped. Raising it
+    corrects fewer meshes and drops fewer."""
 
 
 def fit_faces(
@@ -78,7 +80,8 @@ def fit_faces(
     Yields
     ------
     FaceObservation or None
-        One for each region. None where there is no face, or its mesh cannot be turned upright.
+        One for each region. None where there is no face, or the mesh is surely upside down and no
+        rotation corrects it.
     """
     tolerance = settings.tracked_refit_tolerance if tracked else settings.new_refit_tolerance
     meshes = find_meshes(frame_rgb, regions, settings.min_presence_logit, map_function)
@@ -88,9 +91,10 @@ def fit_faces(
 
 
 def _turn_upright(face: FaceObservation, settings: FaceMeshSettings) -> FaceObservation | None:
-    """Refit a mesh that seems upside down at other rotations, or drop it if it surely is.
+    """Refit a mesh that seems upside down at other rotations, and return the first upright fit.
 
-    The mesh network also fits a face the wrong way up, taking the forehead for the chin.
+    If there is none, return the original, or None if that is surely upside down. The mesh network
+    can fit a face the wrong way up, taking the forehead for the chin.
     """
     if probability_upside_down(face) < settings.upside_down_probability:
         return face
@@ -114,7 +118,10 @@ def _refit_until_centred(
     tolerance: float,
     settings: FaceMeshSettings,
 ) -> FaceObservation | None:
-    """Take the `points` that were fitted in `region`, and refit while they lie off its centre."""
+    """Refit the `points` from `region` until they are centred or steady, or `max_fits` is reached.
+
+    Returns None as soon as a fit finds no face.
+    """
     fits = 1
     while points is not None:
         face = FaceObservation(frame_rgb, points)

@@ -25,7 +25,7 @@ def select_key_frames(shapes: Array, count: int) -> Array:
     """
     if len(shapes) <= count:
         return np.arange(len(shapes))
-    # The clusters start as equal stretches of time, so the result is deterministic. SciPy's k-means
+    # The clusters start as equal intervals of time, so the result is deterministic. SciPy's k-means
     # is not used because its import would cost each process more than all of this clustering.
     labels = np.arange(len(shapes)) * count // len(shapes)
     for _ in range(_ITERATIONS):

@@ -56,7 +56,7 @@ EYE_CORNERS = [*LEFT_EYE_CORNERS, *RIGHT_EYE_CORNERS]
 LEFT_MOUTH_HALF = [MOUTH_CORNERS[LEFT], 40, 37, 84, 91, 78, 81, 178]
 RIGHT_MOUTH_HALF = [MOUTH_CORNERS[RIGHT], 270, 267, 314, 321, 308, 311, 402]
 
-# Groups on the left side only. Their users reach the right side by mirroring the mesh.
+# Groups on the left side only. To measure the right side, mirror the mesh.
 LEFT_INNER_BROW = [BROW_INNER_ENDS[LEFT], 55]
 LEFT_OUTER_BROW = [63, BROW_OUTER_ENDS[LEFT], 53]
 LEFT_BROW_ARCH = [63, 53]
@@ -65,8 +65,8 @@ LEFT_CHEEK = [50, CHEEKS[LEFT], 101]
 LEFT_NOSTRIL = [NOSE_WINGS[LEFT], 98]
 LEFT_UPPER_LIP_EDGE = [37, 39]
 LEFT_LOWER_JAW = [172, 150]
-# The outer and inner edges of both lips, from the midline outwards. Within each row of four, the
-# order is that of the first row.
+# The outer and inner edges of both lips, from the midline outwards. Each row of four runs from top
+# to bottom. The last row is the outer and the inner corner.
 LEFT_LIP_EDGES = [
     *(UPPER_LIP_TOP, UPPER_LIP_INNER, LOWER_LIP_INNER, LOWER_LIP_BOTTOM),
     *(37, 82, 87, 84),

@@ -56,9 +56,8 @@ def find_meshes(
     frame_rgb, regions, min_logit
         As for `find_mesh`.
     map_function
-        Runs the network on the crops, if there are several. It gets only the network, which
-        releases the GIL throughout. Threads that also cut out their crops would lose as much time
-        in waiting for the GIL as they gain.
+        Runs the network on the crops, if there are several. Cropping stays on the caller's thread:
+        unlike the network, it holds the GIL, so threads would gain nothing on it.
     """
     crops = (
         crop_square(frame_rgb, region, _INPUT_SIZE).transpose(2, 0, 1)[None] for region in regions
@@ -79,7 +78,7 @@ def _to_frame_pixels(points: Array, region: Region) -> Array:
 def region_from_mesh(points: Array) -> Region:
     """Return the region in which to fit a (478, 3) mesh again, in this frame or the next.
 
-    It is the view that the network was trained on: the eyes are level, and each side has a margin
+    It is framed like the network's training crops: the eyes are level, and each side has a margin
     of a quarter of the face.
     """
     dx, dy, _ = points[EYE_OUTER_CORNERS[RIGHT]] - points[EYE_OUTER_CORNERS[LEFT]]

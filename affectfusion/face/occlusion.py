@@ -1,6 +1,6 @@
 """Occlusion detection: which parts of a face a hand, a mask or dark glasses hide.
 
-The face mesh places landmarks on hidden parts too, so occlusion has to be read from the pixels. A
+The face mesh places landmarks on hidden parts too, so occlusion must be detected in the pixels. A
 small network does that on the aligned crop; tools/train_cover.py trains it.
 """
 
@@ -28,18 +28,19 @@ MOUTH = 1
 
 @dataclass(frozen=True)
 class OcclusionSettings(StageSettings):
-    """Which frames of a face are too small or too covered to read."""
+    """Which frames of a face are too small or too covered to classify."""
 
     min_face_height_px: float = setting(32.0, low=0, high=1000)
-    """The height below which a face is tracked but not read; benchmarks/small_faces.py measures the
-    effect. Raising it gives fewer labels, from sharper faces."""
+    """The height below which a face is tracked but not classified; benchmarks/small_faces.py
+    measures the effect. Raising it gives fewer labels, from sharper faces."""
     occlusion_probability: float = setting(0.5, low=0, high=1)
     """The occlusion network's output above which an eye or a side of the mouth counts as covered.
     2% of FER+'s validation faces pass the default, most of them behind hands or dark glasses.
-    Raising it reads more faces that are partly covered."""
+    Raising it classifies more faces that are partly covered."""
     min_unoccluded_share: float = setting(0.3, low=0, high=1)
-    """The share of a segment's frames in which the face must be readable; fewer are probably frames
-    in which the network missed the cover. Raising it leaves more segments without a face label."""
+    """The share of a segment's frames in which the face must be unoccluded and large enough. With
+    a smaller share, the network probably missed the occlusion in those frames. Raising it leaves
+    more segments without a face label."""
     max_two_sided_yaw_deg: float = setting(35.0, low=0, high=90)
     """The yaw beyond which action units and gaze are measured on the near side of the face alone.
     Raising it trusts the far side for longer."""
@@ -66,7 +67,8 @@ def visible_sides(face: FaceObservation, settings: OcclusionSettings) -> Array:
     -------
     (2,) bool array
         For the left and the right side, whether its eye and its half of the mouth are unoccluded.
-        If both are, but the head is turned far, only the side nearer the camera is true.
+        If both are, but the head is turned far, only the side nearer the camera is true. Both
+        may be false.
     """
     unoccluded = ~occluded_parts(face, settings).any(axis=0)
     yaw, _, _ = face.pose

@@ -73,6 +73,6 @@ def crop_square(picture: Array, region: Region, size: int) -> Array:
             picture = downscale(picture, reduction, (left, top, left + width, top + height))
             matrix[:, 2] -= (left, top)
             matrix /= reduction
-    # A region's whole coordinates are pixels' corners, whereas the warp's are their centres.
+    # Integer coordinates are pixel corners in a `Region`, but pixel centres in `warp_affine`.
     matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
     return warp_affine(picture, matrix, size, size)

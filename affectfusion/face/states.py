@@ -16,7 +16,7 @@ class StateRule(NamedTuple):
 
 
 class PartStates(NamedTuple):
-    """The states of one part of the face: the first of `rules` that holds, or else `default`."""
+    """The states of one part of the face: the first of `rules` that is met, or else `default`."""
 
     rules: list[StateRule]
     default: str
@@ -45,13 +45,13 @@ FACE_STATES = {
 }
 
 
-def face_states(levels: Mapping[str, float]) -> dict[str, str]:
+def face_states(intensities: Mapping[str, float]) -> dict[str, str]:
     """Name each part's state in `FACE_STATES`, from intensities by column, like "AU12_r"."""
-    return {part: _first_state(states, levels) for part, states in FACE_STATES.items()}
+    return {part: _first_state(states, intensities) for part, states in FACE_STATES.items()}
 
 
-def _first_state(states: PartStates, levels: Mapping[str, float]) -> str:
+def _first_state(states: PartStates, intensities: Mapping[str, float]) -> str:
     for rule in states.rules:
-        if sum(levels[f"{name}_r"] for name in rule.units) >= rule.threshold * len(rule.units):
+        if sum(intensities[f"{name}_r"] for name in rule.units) >= rule.threshold * len(rule.units):
             return rule.state
     return states.default

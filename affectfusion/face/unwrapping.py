@@ -33,9 +33,9 @@ class Layout(NamedTuple):
     Attributes
     ----------
     inside : (48, 24) bool array
-        The pixels within the face's outline. The other two have a row for each of them.
+        The pixels within the face's outline. `corners` and `shares` have a row for each of them.
     corners : (pixels, 3) int array
-        The landmarks of the triangle that holds the pixel.
+        The landmarks of the triangle that contains the pixel.
     shares : (pixels, 3) array
         The pixel's barycentric coordinates in that triangle.
     """
@@ -78,7 +78,7 @@ def unwrap_halves(picture: Array, points: Array) -> Array:
     inside, corners, barycentric = load_layout()
     # Shape (halves, pixels, corners, xy).
     triangles = points[np.stack([corners, MIRROR_INDEX[corners]])]
-    # The mesh's whole coordinates are pixels' corners, whereas the sampler's are their centres.
+    # Integer coordinates are pixel corners in the mesh, but pixel centres in `sample_bilinear`.
     x, y = (triangles * barycentric[..., None]).sum(axis=2).T - 0.5
     # Shape (pixels, halves, channels).
     colours = opponent_colours(sample_bilinear(picture, x, y)) / _CHANNEL_SCALES
