@@ -7,7 +7,7 @@ import parselmouth
 
 from affectfusion.core.arrays import Array
 
-# A function with the parameters and the result of `by_voice`.
+# A function with the parameters and the result of `adaptive_formants`.
 FormantMethod = Callable[[parselmouth.Sound, Array, Array], Array]
 # Praat's manual ("Sound: To Formant (burg)") seeks five formants below one of these ceilings.
 _MEN_CEILING_HZ = 5000
@@ -20,8 +20,10 @@ _LOW_F4_HZ = 3650
 _STEP_S = 0.04
 
 
-def by_voice(sound: parselmouth.Sound, times_s: Array, pitch_hz: Array) -> Array:
-    """Measure formants under the ceiling that Praat's manual gives for such a voice.
+def adaptive_formants(sound: parselmouth.Sound, times_s: Array, pitch_hz: Array) -> Array:
+    """Measure formants under a ceiling that suits the voice, as Praat's manual advises.
+
+    The ceiling is 5000 Hz if the pitch or F4 is low, or nothing is voiced, and otherwise 5500 Hz.
 
     Parameters
     ----------
@@ -50,13 +52,13 @@ def wideband(sound: parselmouth.Sound, times_s: Array, pitch_hz: Array) -> Array
 
     This puts men's formants too high, but a classifier's features need only be consistent. The
     `prosody` expert keeps this method because it classifies no worse with it: its UAR was measured
-    to be within 0.005 of that with `by_voice`, on EmoDB and on CREMA-D. It is also quicker, since
-    Praat need not resample.
+    to be within 0.005 of that with `adaptive_formants`, on EmoDB and on CREMA-D. It is also
+    quicker, since Praat need not resample.
 
     Parameters
     ----------
     sound, times_s, pitch_hz
-        As for `by_voice`. The pitch is not used.
+        As for `adaptive_formants`. The pitch is not used.
 
     Returns
     -------

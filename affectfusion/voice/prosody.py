@@ -7,7 +7,7 @@ import parselmouth
 
 from affectfusion.core.arrays import Array, find_runs
 from affectfusion.media.events import SAMPLE_RATE
-from affectfusion.voice.formants import FormantMethod, by_voice
+from affectfusion.voice.formants import FormantMethod, adaptive_formants
 
 # The keys of the result of `prosody`, in order. docs/columns.md defines each. A name ends in its
 # unit: "st" is semitones, and "db_s" and "st_s" are per second.
@@ -34,7 +34,7 @@ _STEP_S = 0.02
 _MIN_SAMPLES = SAMPLE_RATE // 8
 # The intensity contour is floored this far below its peak.
 _INTENSITY_RANGE_DB = 50
-# A syllable nucleus lies less than this far below the utterance's peak.
+# A syllable nucleus must be within this many decibels of the utterance's peak.
 _NUCLEUS_RANGE_DB = 25
 
 
@@ -42,16 +42,17 @@ def prosody(
     samples: Array,
     *,
     pitch_ceiling_hz: float = PITCH_CEILING_HZ,
-    formants: FormantMethod | None = by_voice,
+    formants: FormantMethod | None = adaptive_formants,
 ) -> dict[str, float]:
-    """Measure the prosody of a stretch of speech.
+    """Measure the prosody of an utterance.
 
     Parameters
     ----------
     samples : (n,) array
         16 kHz audio.
     pitch_ceiling_hz
-        The highest pitch that is sought. Above 600 Hz, it applies only to a voice that needs it.
+        The highest pitch that is sought. A ceiling above 600 Hz is used only if a first pass at
+        600 Hz suggests a higher voice, such as a scream.
     formants
         How formants are measured. None leaves their six measures out, which saves much of the time.
 
@@ -136,7 +137,7 @@ def _track_pitch(sound: parselmouth.Sound, ceiling_hz: float) -> parselmouth.Pit
         return pitch, pitch_hz[pitch_hz > 0]
 
     usual, voiced_hz = track_below(min(ceiling_hz, _USUAL_CEILING_HZ))
-    # A pitch just above the ceiling shows as about half the ceiling. Without many such frames, the
+    # A pitch just above the ceiling is tracked at about half of it. Without many such frames, the
     # second pass is not needed.
     share_maybe_halved = _mean(voiced_hz > 0.45 * _USUAL_CEILING_HZ)
     if ceiling_hz <= _USUAL_CEILING_HZ or share_maybe_halved < 0.4:

@@ -32,11 +32,11 @@ class Segmentation(NamedTuple):
         Speaker features, whose mean over a turn is part of that turn's `speaker_embedding`.
     local : (ticks, 32) array
         Unit vectors, which point the same way where the same person speaks. They can be compared
-        only within this stretch of audio.
+        only within one `Segmentation`.
     overlap : (ticks,) array
         The log odds that two people speak at once.
     encoder_features : (steps, 384) array
-        The `encoder_steps` that the network read, 20 ms apart. Lip sync uses them too.
+        The `encoder_steps` that the network was given, 20 ms apart. Lip sync uses them too.
     """
 
     speaker: Array

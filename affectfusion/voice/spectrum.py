@@ -40,9 +40,8 @@ def log_mel_db(samples: Array) -> Array:
         Filter-bank energies in decibels, floored 80 dB below the peak. Frame i is centred on i
         times 10 ms.
     """
-    frames = sliding_window_view(np.pad(samples, WINDOW_LENGTH // 2, "reflect"), WINDOW_LENGTH)[
-        ::HOP_LENGTH
-    ]
+    padded = np.pad(samples, WINDOW_LENGTH // 2, "reflect")
+    frames = sliding_window_view(padded, WINDOW_LENGTH)[::HOP_LENGTH]
     power = np.square(np.abs(np.fft.rfft(frames * _HANN))).astype(np.float32)
     decibels = 10 * np.log10(np.maximum(power @ MEL_BANK.T, 1e-10))
     return np.maximum(decibels, decibels.max() - _TOP_DB)

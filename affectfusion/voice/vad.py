@@ -20,7 +20,7 @@ from affectfusion.media.events import SAMPLE_RATE
 # The length of a VAD frame, in samples and in seconds.
 TICK = 512
 TICK_S = TICK / SAMPLE_RATE
-# Silero's input is each tick after this many samples from the end of the one before.
+# Each tick is given to Silero with this many samples of the previous tick in front of it.
 _CONTEXT_SAMPLES = 64
 # The shape of the hidden state and of the cell state of Silero's LSTM.
 _STATE_SHAPE = (1, 1, 128)
@@ -48,10 +48,11 @@ class VadSettings(StageSettings):
     """Silero's probability above which a frame is surely speech. Raising it sends more utterances
     to the speech check."""
     min_sure_s: float = setting(0.288, low=0.032, high=10)
-    """The sure speech with which an utterance is accepted without the speech check. Raising it
-    checks more utterances."""
+    """The total length of frames above `sure_probability` with which an utterance is accepted
+    without the speech check. Raising it checks more utterances."""
     min_speech_s: float = setting(0.192, low=0.032, high=10)
-    """The length that any other utterance needs. Raising it drops more gasps and single words."""
+    """The length that an utterance needs if it has less sure speech than `min_sure_s`. Raising it
+    drops more gasps and single words."""
     min_speech_check_log_odds: float = setting(0.0, low=-50, high=50)
     """The log odds that such an utterance needs from the speech check, which tells a voice from
     barks, sneezes and music. Raising it rejects more noises, and more screams."""
@@ -59,10 +60,10 @@ class VadSettings(StageSettings):
     """The pause up to which frames belong to one utterance, and are accepted or rejected together.
     Raising it lets more noise pass beside real speech."""
     max_breath_s: float = setting(0.75, low=0, high=3)
-    """The longest pause that counts as speaking time. Raising it makes the reported stretches of
+    """The longest pause that counts as speaking time. Raising it makes the reported intervals of
     speech longer and fewer."""
     onset_delay_s: float = setting(0.064, low=0, high=0.5)
-    """How late the detector notices speech. Raising it starts each reported stretch of speech
+    """How late the detector notices speech. Raising it starts each reported interval of speech
     earlier."""
     lead_in_s: float = setting(0.128, low=0, high=1)
     """The sound before Silero's onset that the experts also get. Raising it includes more of a soft
@@ -71,8 +72,8 @@ class VadSettings(StageSettings):
     """The same before a call, which starts with its first vowel. Raising it includes more
     silence."""
     target_peak: float = setting(0.4, low=0.01, high=1)
-    """The peak amplitude, of full scale, to which sound is scaled for Silero. Raising it lets
-    Silero hear everything louder."""
+    """The peak amplitude, of full scale, to which sound is scaled for Silero. Raising it makes
+    Silero's input louder."""
     max_gain: float = setting(20.0, low=1, high=1000)
     """The largest factor by which quiet sound is amplified for Silero. Raising it finds fainter
     speech, and more in background noise."""
@@ -106,7 +107,7 @@ class VoiceActivity(NamedTuple):
     sure
         Whether Silero's probability passes `sure_probability`.
     call
-        Whether the tick is part of a call. A bark and a trumpet are calls too.
+        Whether the tick is part of a call: a loud, high, periodic sound such as a scream or a bark.
     rms
         The RMS level of the unfiltered samples, of full scale.
     """
@@ -120,8 +121,8 @@ class VoiceActivity(NamedTuple):
 class VoiceActivityDetector:
     """A streaming voice activity detector for one recording, at any recording level.
 
-    The audio passes a high-pass filter and automatic gain control before Silero. Each call of the
-    detector continues where the last one ended.
+    The audio passes a high-pass filter and automatic gain control before Silero. The detector keeps
+    its state between batches of ticks, so they must be consecutive.
     """
 
     def __init__(self, settings: VadSettings) -> None:
@@ -147,7 +148,7 @@ class VoiceActivityDetector:
 
         Returns
         -------
-        list of Activity
+        list of VoiceActivity
             One for each tick.
         """
         probabilities = self._speech_probabilities(ticks).tolist()
@@ -177,7 +178,7 @@ class VoiceActivityDetector:
         return probabilities
 
     def _automatic_gains(self, peaks: Array) -> list[float]:
-        """Follow the ticks' (n,) peak amplitudes, and give a gain for each that is not zero."""
+        """Update `_recent_peak` from the ticks' (n,) peaks, and give each nonzero one's gain."""
         settings = self._settings
         gains = []
         for peak in peaks.tolist():
@@ -187,7 +188,7 @@ class VoiceActivityDetector:
         return gains
 
     def _high_pass(self, ticks: Array) -> Array:
-        """Subtract a triangular moving average, which is two plain ones in a row.
+        """Subtract a triangular moving average, computed as two box filters in a row.
 
         Rumble and breath would otherwise set the gain, and drown faint speech. The result has the
         shape of `ticks`, and is 25 samples late.
@@ -206,7 +207,7 @@ class VoiceActivityDetector:
         return (samples[delay:-delay] - low_passed).astype(np.float32).reshape(ticks.shape)
 
     def _classify(self, samples: Array, rms: float, probability: float) -> VoiceActivity:
-        """Apply the thresholds to the next tick. A `probability` of NaN marks digital silence."""
+        """Classify the next tick, and update the state. A NaN `probability` is digital silence."""
         settings = self._settings
         self._recent_rms = max(rms, self._recent_rms * self._decay_per_tick)
         if math.isnan(probability):
@@ -234,7 +235,7 @@ class VoiceActivityDetector:
 
 
 def _periodicity(samples: Array, min_pitch_hz: float) -> float:
-    """Return a tick's highest normalised autocorrelation at the lags of this pitch or above.
+    """Return a tick's highest normalised autocorrelation, at lags up to this pitch's period.
 
     Only lags from the first negative value on count, which leaves out the peak around lag zero.
     """
