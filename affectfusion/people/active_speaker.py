@@ -1,9 +1,10 @@
 """Active speaker detection (ASD): the odds that a face in view is the one who speaks.
 
-During speech, a face either says it, or rests, or moves its lips to something else: it laughs,
-chews, or is dubbed. Lip motion (`lip_motion`) tells the resting face from the other two, and
-audio-visual synchrony (`lip_sync`) tells the speaker. Both depend on the audio-visual offset, which
-is known only later (`av_offset`), so all evidence is kept for each of `OFFSETS_S`.
+During speech, a face is either the speaker's, or at rest, or moving its lips for another reason: it
+laughs, chews, or is dubbed. Lip motion (`lip_motion`) separates the resting face from the other
+two, and audio-visual synchrony (`lip_sync`) separates the speaker from the third. Both depend on
+the audio-visual offset, which is known only later (`av_offset`), so all evidence is kept for each
+of `OFFSETS_S`.
 
 `lip_evidence` measures one face during one turn, and `speaking_log_odds` turns the evidence into
 log odds. The probabilistic model is our own. `assignment.assign_voices` chooses the speaker.
@@ -43,12 +44,12 @@ class ActiveSpeakerSettings(StageSettings):
     screen."""
 
     on_screen_log_odds: float = setting(0.55, low=-20, high=20)
-    """The prior log odds that a voice is that of the only face in view. They fall with the share of
-    the speech during which the face is in view, and alone there. Raising it gives more speech to
-    faces."""
+    """The prior log odds that a voice is that of the only face in view. They are lower for a face
+    that is in view during only a part of the speech, or together with other faces. Raising it gives
+    more speech to faces."""
     brief_speech_log_odds: float = setting(1.5, low=0, high=20)
-    """The log odds added for the briefest sound, since a gasp is no reason to believe in someone
-    off screen. Raising it gives more short sounds to faces."""
+    """The log odds added for a very short sound, since a gasp is too little evidence of another
+    person off screen. Raising it gives more short sounds to faces."""
     brief_speech_s: float = setting(0.5, low=0.01, high=10)
     """The length of speech at which half of those log odds are added. Raising it gives longer
     sounds to faces."""
@@ -56,14 +57,14 @@ class ActiveSpeakerSettings(StageSettings):
     """The log likelihood ratio for talking from one second of full lip activity. Raising it trusts
     lip motion more."""
     restless_listener_share: float = setting(0.5, low=0.001, high=0.999)
-    """The share of listeners whose lips move all the same. Raising it makes moving lips weaker
-    evidence of speaking."""
+    """The share of listeners whose lips move although they are not speaking. Raising it makes
+    moving lips weaker evidence of speaking."""
     mumbling_speaker_share: float = setting(0.02, low=0.0001, high=1)
     """The share of speakers whose lips seem to rest. Raising it makes resting lips weaker evidence
     against speaking."""
     chance_correlation: float = setting(0.68, low=0.05, high=10)
-    """The deviation of the lips' correlation with a stranger's speech, times the root of the number
-    of frames. Raising it trusts synchrony less."""
+    """The standard deviation of the lips' correlation with someone else's speech, times the square
+    root of the number of frames. Raising it trusts synchrony less."""
     independent_frame_s: float = setting(0.1, low=0.01, high=2)
     """The spacing below which frames add no independent evidence of synchrony. Raising it trusts
     synchrony less."""
@@ -71,7 +72,7 @@ class ActiveSpeakerSettings(StageSettings):
     """The spacing of frames above which talking lips may seem to rest, so that rest is no evidence.
     Raising it trusts lip motion at lower frame rates."""
     min_lip_frames: int = setting(4, low=2, high=100)
-    """The number of frames in which the mouth must show for its lips to be judged. Raising it
+    """The number of frames in which the mouth must be visible for its lips to be judged. Raising it
     ignores more briefly seen faces."""
     half_legible_angle_deg: float = setting(50.0, low=1, high=180)
     """The angle of the head at which lips count half. Raising it trusts the lips of a profile
@@ -88,7 +89,7 @@ class LipEvidence:
     Attributes
     ----------
     in_view_s
-        The speech during which the face was in view, as `seconds_in_view` counts it.
+        The seconds of speech during which the face was in view, from `seconds_in_view`.
     motion_log_ratio : (offsets,) array
         The log likelihood ratio of talking against resting, from lip motion alone.
     sync_observed : (offsets,) array
@@ -120,7 +121,7 @@ def sum_by_face(pairs: Iterable[tuple[_Face, LipEvidence]]) -> dict[_Face, LipEv
 
 
 class VisibleLips(NamedTuple):
-    """The frames of a face in which its mouth is not occluded.
+    """The frames of a face in which at least one side of its mouth is not occluded.
 
     Attributes
     ----------
@@ -129,7 +130,8 @@ class VisibleLips(NamedTuple):
     poses : (frames, 3) array
         Its yaw, pitch and roll, in degrees.
     quality
-        The share, up to 1, of a large frontal face's motion and synchrony that can be expected.
+        A factor from 0 to 1 for the lips' evidence. It is 1 for a large frontal face, and less for
+        a small or turned one.
     """
 
     mesh: FeatureSeries
@@ -140,7 +142,8 @@ class VisibleLips(NamedTuple):
 def visible_lips(
     features: Mapping[str, FeatureSeries], settings: ActiveSpeakerSettings
 ) -> VisibleLips | None:
-    """Select the frames of a face in which its mouth shows. Return None if they are too few."""
+    """Select the frames in which a face's mouth is visible. Return None if they are too few."""
+    # The series "hidden" is (frames, part, side): whether that side of that part is occluded.
     visible = ~features["hidden"].values[:, MOUTH].all(axis=1)
     if visible.sum() < settings.min_lip_frames:
         return None
@@ -159,8 +162,8 @@ def seconds_in_view(
 ) -> Array:
     """Measure for how much of some speech each face was in view.
 
-    Among several faces, each counts by the root of its share of their area, since the camera
-    favours whoever speaks.
+    Among several faces, each one's time is weighted by the square root of its share of their area,
+    since the camera favours whoever speaks. So each of four equal faces gets half of the time.
 
     Parameters
     ----------
@@ -178,6 +181,7 @@ def seconds_in_view(
     (faces,) array
         Seconds.
     """
+    # A VAD frame belongs to the last video frame before it.
     latest_frames = np.maximum(np.searchsorted(frame_times_s, speech_times_s) - 1, 0)
     shown_times_s = frame_times_s[latest_frames]
     areas = np.array(
@@ -200,7 +204,7 @@ def lip_evidence(
     Parameters
     ----------
     features
-        The face's "mesh", "pose", "box" and "hidden" series during the turn.
+        The face's "mesh", "pose", "box" and "hidden" (occlusion) series during the turn.
     is_speech
         Whether each VAD frame of the turn is speech.
     articulation
@@ -213,7 +217,7 @@ def lip_evidence(
     Returns
     -------
     LipEvidence
-        With zeros for what could not be measured.
+        Motion and synchrony are zero if the mouth was visible in too few frames.
     """
     lips = visible_lips(features, settings)
     if lips is None:
@@ -268,11 +272,11 @@ def speaking_log_odds(
     # 1. Synchrony. A correlation over n frames is Gaussian with variance chance_correlation² / n.
     # Its mean is gain * expected for the speaker, and 0 for anyone else. The talker's gain is
     # unknown, so the likelihood ratio is averaged over `_TALKER_GAINS`.
-    matches = (
+    scaled_log_ratios = (
         _TALKER_GAINS * evidence.sync_observed
         - np.square(_TALKER_GAINS) * evidence.sync_expected / 2
     )
-    log_ratios = matches / settings.chance_correlation**2
+    log_ratios = scaled_log_ratios / settings.chance_correlation**2
     synchrony = np.logaddexp.reduce(np.log(_TALKER_SHARES) + log_ratios)
 
     # 2. Motion. Some listeners move their lips and some speakers hardly do, which bounds the ratio:

@@ -39,7 +39,7 @@ class AssignmentSettings(StageSettings):
     both. It is below 1 because a laugh or a shout sounds like someone else. Raising it gives fewer
     faces a second voice."""
     max_second_voice_penalty: float = setting(3.0, low=0, high=50)
-    """The most log odds that this takes away. Raising it gives fewer faces a second voice."""
+    """The limit of that penalty, in log odds. Raising it gives fewer faces a second voice."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,14 @@ class Identities:
     Attributes
     ----------
     faces
-        The name of each tracklet's person. Tracklets that show no person are missing.
+        The name of each tracklet's person. Tracklets that `cluster_faces` dropped, such as a
+        poster's, are missing.
     speakers
         The name of each turn's speaker: that of their face, or else the user's name for them, or
         else "offscreen", "offscreen-2" and so on.
     av_offset_s
-        Seconds by which the sound comes after the picture, or None if the lips do not tell.
+        Seconds by which the sound comes after the picture, or None if the estimate is too
+        uncertain.
     """
 
     faces: Mapping[Tracklet, str]
@@ -109,9 +111,8 @@ def assign_identities(
     Returns
     -------
     Identities
-        A name for every turn, and for every tracklet that shows a person.
+        A name for every turn, and for every tracklet that `cluster_faces` kept.
     """
-
     # 1. Re-identification: cluster the tracklets into people.
     face_clusters = cluster_faces(
         tracklets,
@@ -170,7 +171,8 @@ def assign_voices(
     settings
         The settings of each stage.
     one_voice_each
-        Whether a face can have only one voice.
+        Whether a face can have only one voice. Otherwise a second is penalised for sounding unlike
+        the first.
 
     Returns
     -------
@@ -180,30 +182,30 @@ def assign_voices(
     log_odds_by_voice = _leave_one_out_face_log_odds(voices, settings.av_offset)
     best_log_odds = np.array([max(odds.values(), default=0) for odds in log_odds_by_voice])
     voice_faces: list[FaceId | None] = [None] * len(voices)
-    assigned: dict[FaceId, SpeakerStats] = {}
+    stats_by_face: dict[FaceId, SpeakerStats] = {}
     for index in np.argsort(-best_log_odds, kind="stable"):
-        voice, log_odds = voices[index].voice, log_odds_by_voice[index]
+        stats, log_odds = voices[index].voice, log_odds_by_voice[index]
         if not log_odds:
             continue
-        for face in log_odds.keys() & assigned.keys():
+        for face in log_odds.keys() & stats_by_face.keys():
             if one_voice_each:
                 log_odds[face] = -np.inf
             else:
-                log_odds[face] -= _second_voice_penalty(voice, assigned[face], settings)
+                log_odds[face] -= _second_voice_penalty(stats, stats_by_face[face], settings)
         best_face = max(log_odds, key=lambda face: log_odds[face])
         if log_odds[best_face] > settings.assignment.min_owner_log_odds:
             voice_faces[index] = best_face
-            assigned[best_face] = assigned.get(best_face, SpeakerStats()) + voice
+            stats_by_face[best_face] = stats_by_face.get(best_face, SpeakerStats()) + stats
     return voice_faces
 
 
 def _leave_one_out_face_log_odds(
     voices: Sequence[VoiceCluster], settings: AvOffsetSettings
 ) -> list[dict[FaceId, float]]:
-    """Return each voice's log odds for each face, at the offsets that the *other* voices allow.
+    """Return each voice's log odds for each face, marginalised over the audio-visual offset.
 
-    A voice has no say in its own offset, because a dubbed voice fits some offset by chance. A voice
-    that the user has named "offscreen" gets no faces.
+    The offset's posterior comes from the *other* voices alone, because a dubbed voice would fit
+    some offset by chance. A voice whose name from the user begins with "offscreen" gets no faces.
     """
     log_prior = offset_log_posterior(0, settings)
     log_likelihood = recording_offset_log_posterior(voices, settings) - log_prior
@@ -233,15 +235,18 @@ def _name_faces(
 ) -> dict[Tracklet, str]:
     """Name the clusters "1", "2", ..., and give each clustered tracklet its cluster's name."""
     names: dict[int, str] = {}
-    for face_index, cluster in enumerate(clusters, 1):
-        names |= dict.fromkeys(cluster.tracklets, str(face_index))
+    for face_number, cluster in enumerate(clusters, 1):
+        names |= dict.fromkeys(cluster.tracklets, str(face_number))
     return {tracklet: names[tracklet.number] for tracklet in tracklets if tracklet.number in names}
 
 
 def _name_voices(
     voices: Sequence[VoiceCluster], voice_faces: Sequence[str | None], face_names: Collection[str]
 ) -> list[str]:
-    """Name each voice. A face's number that the user gave overrules the face that we chose."""
+    """Name each voice after its face, or else by the user's name, or else as off screen.
+
+    If the user's name is the number of an existing face, it overrules the face that we chose.
+    """
     names = []
     offscreen_count = 0
     for voice, face in zip(voices, voice_faces, strict=True):

@@ -5,7 +5,8 @@ One offset holds for a whole recording. Its posterior is computed by Bayes' rule
 
     P(offset | voices) ∝ prior(offset) * product over voices of (1 + sum over faces of odds)
 
-The 1 stands for a speaker off screen, who says nothing about the offset. The model is our own.
+The 1 stands for a speaker off screen, whose speech is equally likely at every offset. The model is
+our own.
 """
 
 from collections.abc import Iterable
@@ -22,12 +23,13 @@ from affectfusion.people.lip_sync import OFFSETS_S, zeros_per_offset
 @dataclass(frozen=True)
 class AvOffsetSettings(StageSettings):
     """The audio-visual offset: how late the sound is against the picture. The prior is a Gaussian
-    on a floor, since most recordings are nearly in step and any may be far out of it."""
+    plus a constant floor, since most recordings are nearly synchronous but a few are far from
+    it."""
 
     prior_offset_s: float = setting(0.02, low=-0.64, high=0.64)
     """The centre of the prior. Raising it expects the sound later."""
     prior_offset_deviation_s: float = setting(0.18, low=0.01, high=10)
-    """The deviation of the prior. Raising it accepts large offsets on less evidence."""
+    """The standard deviation of the prior. Raising it accepts large offsets on less evidence."""
     prior_offset_floor: float = setting(0.1, low=0.000001, high=100)
     """The prior's floor, as a share of the Gaussian's peak. Raising it accepts any offset on less
     evidence."""
@@ -35,7 +37,8 @@ class AvOffsetSettings(StageSettings):
     """An offset is reported if it probably lies within this of the estimate. Raising it reports
     more offsets, less exactly."""
     min_offset_probability: float = setting(0.9, low=0, high=1)
-    """The probability that this needs. Raising it reports fewer offsets."""
+    """The posterior probability, within that tolerance, that a reported offset needs. Raising it
+    reports fewer offsets."""
 
     @cached_property
     def log_prior(self) -> Array:
@@ -63,8 +66,8 @@ def estimate_av_offset(log_posterior: Array, settings: AvOffsetSettings) -> floa
     Returns
     -------
     float or None
-        Seconds, positive where the sound comes after the picture. None if too little of the
-        posterior lies near the mode.
+        Seconds, rounded to 0.01, and positive where the sound comes after the picture. None if too
+        little of the posterior lies near the mode.
     """
     posterior = np.exp(log_posterior)
     mode_s = OFFSETS_S[posterior.argmax()]

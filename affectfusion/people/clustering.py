@@ -1,7 +1,8 @@
 """Agglomerative clustering (hierarchical, or AHC), with cannot-link constraints.
 
-Face clustering and speaker diarization both use it. scikit-learn's and SciPy's do not serve: our
-linkage is computed anew from the merged clusters' statistics, and may forbid a merge.
+Face clustering and speaker diarization both use it. The implementations in scikit-learn and SciPy
+cannot be used, because our linkage is computed anew from the merged clusters' statistics, and may
+forbid a merge.
 """
 
 from collections.abc import Callable, Sequence

@@ -26,8 +26,8 @@ class AppearanceSettings(StageSettings):
     """The angle of the head at which a sample's weight falls to about a third. Raising it lets
     profiles count more."""
     min_sample_weight: float = setting(0.1, low=0.01, high=1)
-    """The least weight of a turned face, and the factor for a covered one. Raising it lets both
-    count more."""
+    """The least weight of a turned face, and the factor by which an occluded one's is multiplied.
+    Raising it lets both count more."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,14 @@ class SpeakerEmbeddingSettings(StageSettings):
     """The length of a turn whose squared similarity to its speaker is half that of a long turn.
     Raising it expects less similarity of short turns."""
     full_weight_turn_s: float = setting(1.2, low=0.1, high=10)
-    """The length from which a turn has full weight in its voice; more of one turn is all in one
-    mood. Raising it lets short turns count less."""
+    """The length from which a turn has full weight in its voice. A longer turn counts no more,
+    since all of it is in the same mood. Raising it lets short turns count less."""
     same_voice_margin: float = setting(0.17, low=-1, high=1)
-    """Two voices are one if they are within this of being as similar as each one's own turns are.
-    Raising it finds fewer speakers."""
+    """Two voices are one speaker's if their similarity is at most this far below the mean
+    similarity of the turns within each. Raising it finds fewer speakers."""
     prior_turn_similarity: float = setting(0.58, low=0, high=1)
-    """The similarity of one speaker's turns that is assumed until their own turns show it. Raising
-    it finds more speakers."""
+    """The similarity between one speaker's turns that is assumed until enough of their turns have
+    been compared. Raising it finds more speakers."""
     prior_turn_pairs: float = setting(1.0, low=0.01, high=100)
     """The number of pairs of turns that this assumption counts for. Raising it adapts more slowly
     to a speaker who varies."""
@@ -119,7 +119,7 @@ class AppearanceStats:
 
     @cached_property
     def self_similarity(self) -> float:
-        """The mean similarity among its samples, which is low for a face that varies much."""
+        """The mean similarity between the face's samples, which is low if it varies much."""
         return mean_appearance_similarity([self], [self]).item()
 
 
@@ -132,8 +132,9 @@ class SpeakerStats:
         scale  = min(t / full_weight_turn_s, 1)
         weight = scale / sqrt(1 + half_reliable_turn_s / t)
 
-    A short turn's embedding is noisy, so its similarity to any other is too low. The root corrects
-    ``total / weight`` for that. This weighting is our own.
+    A short turn's embedding is noisy, so its similarity to any other is too low. The square root
+    makes up for that, by lengthening the mean embedding ``total / weight``. This weighting is our
+    own.
 
     Attributes
     ----------
@@ -142,9 +143,9 @@ class SpeakerStats:
     weight
         The sum of the weights.
     squared_scales, squared_weights
-        The sums of their squares, from which `self_similarity` follows.
+        The sums of ``scale**2`` and of ``weight**2``, from which `self_similarity` follows.
     seconds
-        The total speech.
+        The total length of the turns' speech.
     """
 
     total: Array | float = 0.0

@@ -34,11 +34,11 @@ class FaceClusteringSettings(StageSettings):
     appearance similarity, where 0 is even odds."""
 
     face_match_margin: float = setting(0.0, low=-2, high=2)
-    """The similarity that a match needs beyond the threshold that the recording's own strangers
-    set. Raising it finds more people."""
+    """The similarity that a match needs beyond the threshold that is estimated from the recording's
+    pairs of strangers. Raising it finds more people."""
     live_match_margin: float = setting(0.03, low=-2, high=2)
-    """The further similarity that live input needs, since two people are easier to join later than
-    one is to part. Raising it finds more people live."""
+    """The further similarity that live input needs, since a wrong split is easier to undo later
+    than a wrong merge. Raising it finds more people live."""
     live_deciding_samples: int = setting(4, low=1, high=100)
     """The number of appearance samples after which a live tracklet keeps its person. Raising it
     corrects more first guesses."""
@@ -51,7 +51,8 @@ class FaceClusteringSettings(StageSettings):
     max_voice_bonus: float = setting(0.01, low=0, high=2)
     """The most that like voices add. Raising it joins more faces that sound alike."""
     max_voice_penalty: float = setting(0.06, low=0, high=2)
-    """The most that unlike voices take away. Raising it parts more faces that sound different."""
+    """The most that unlike voices take away. Raising it separates more faces that sound
+    different."""
     brief_face_bonus: float = setting(0.05, low=0, high=2)
     """The bonus for a face that was hardly seen, which is likelier someone known than someone new.
     Raising it finds fewer people."""
@@ -59,10 +60,11 @@ class FaceClusteringSettings(StageSettings):
     """The number of clear samples at which that bonus is halved. Raising it gives the bonus to more
     faces."""
     steady_face_similarity: float = setting(0.25, low=-2, high=2)
-    """A face whose own samples are less similar than this is allowed a part of the shortfall.
-    Raising it finds fewer people."""
+    """A face whose samples are less similar to each other than this gets a bonus, which is a share
+    of the shortfall. Raising it finds fewer people."""
     unsteady_face_weight: float = setting(0.4, low=0, high=2)
-    """The part of that shortfall that is allowed. Raising it joins more faces that vary much."""
+    """The share of that shortfall that becomes the bonus. Raising it joins more faces that vary
+    much."""
     recurrence_bonus: float = setting(0.04, low=0, high=2)
     """The bonus for each factor of e by which one cluster has more tracklets than the other, since
     someone who came back often will come again. Raising it gives more tracklets to the main
@@ -82,8 +84,8 @@ class FaceClusteringSettings(StageSettings):
     """How much the threshold rises for each factor of e in those odds. Raising it finds more people
     in a crowd."""
     min_person_s: float = setting(0.35, low=0, high=600)
-    """The time for which a face must show in all, or it is a flicker. Raising it drops more
-    passers-by."""
+    """The total time for which a face must be in view; a briefer one is dropped as a flicker.
+    Raising it drops more passers-by."""
     flicker_min_recording_s: float = setting(1.0, low=0, high=600)
     """Flickers are dropped only from recordings that are longer than this. Raising it keeps every
     face of longer clips."""
@@ -100,7 +102,8 @@ class FaceCluster:
     cannot_link
         The numbers of the tracklets that shared a frame with one of them.
     predecessors
-        The numbers of the tracklets whose place one of them took within a shot.
+        The numbers of the tracklets whose place one of them took within a shot. It includes None if
+        one of them had no predecessor.
     appearance, voice, motion, seconds
         The sums of the tracklets' fields of the same names.
     """
@@ -162,7 +165,8 @@ def cluster_faces(
     Returns
     -------
     list
-        The people, in order of first appearance.
+        The people, in order of first appearance. Faces that are not human or were in view too
+        briefly are left out, and so are photos and posters if another face moves.
     """
     # 1. Adapt the threshold to this recording.
     tracklets = sorted(tracklets, key=lambda tracklet: tracklet.number)
@@ -196,7 +200,8 @@ def face_match_scores(
     """Score pairs of faces for being one person, by their appearance alone.
 
     The score is the similarity plus a bonus. A face with few samples gets `brief_face_bonus`. One
-    with many gets an allowance instead, if its samples differ much among themselves.
+    with many instead gets a bonus that grows as its samples differ among themselves. The first
+    depends on the pair's lower weight, and the second on its lower self-similarity.
 
     Parameters
     ----------
@@ -214,11 +219,12 @@ def face_match_scores(
     self_similarity = np.minimum.outer(
         [face.self_similarity for face in first], [face.self_similarity for face in second]
     )
+    # This runs from 1 for a face that was hardly seen to 0 for one with many samples.
     brevity = 1 / (1 + np.square(weight / settings.brief_face_samples))
     shortfall = np.maximum(settings.steady_face_similarity - self_similarity, 0)
-    allowance = settings.unsteady_face_weight * shortfall
+    unsteady_bonus = settings.unsteady_face_weight * shortfall
     similarity = mean_appearance_similarity(first, second)
-    return similarity + brevity * settings.brief_face_bonus + (1 - brevity) * allowance
+    return similarity + brevity * settings.brief_face_bonus + (1 - brevity) * unsteady_bonus
 
 
 def match_threshold(
@@ -258,7 +264,8 @@ def _face_linkage(
     )
     scores -= threshold
 
-    # Someone who has come back often is likely to come back again.
+    # A small cluster gets a bonus for joining a large one, since someone who has come back often is
+    # likely to come back again.
     log_size_ratio = np.subtract.outer(
         np.log([len(cluster.tracklets) for cluster in first]),
         np.log([len(cluster.tracklets) for cluster in second]),

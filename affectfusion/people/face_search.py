@@ -1,7 +1,7 @@
 """Scheduling of the face detector: when it runs, at which rotations, and on which tiles.
 
-A detection costs as much as several meshes, so most frames go without one, and the tracker follows
-known faces by their meshes alone. The schedule is our own heuristic.
+Running the detector takes as long as fitting several face meshes, so most frames go without it, and
+the tracker follows known faces by their meshes alone. The schedule is our own heuristic.
 """
 
 import math
@@ -38,7 +38,8 @@ _CLOSE_UP_REGION_SCALE = 1.35
 @dataclass(frozen=True)
 class FaceSearchSettings(StageSettings):
     """When and where the face detector runs. It also runs whenever a face is lost or the picture
-    changes suddenly. A side is that of a face's square region, 1.5 times the face."""
+    changes suddenly. Distances in `_sides` are multiples of the side of a face's square region,
+    which is 1.5 times the face's size."""
 
     search_interval_s: float = setting(1.0, low=0, high=60)
     """The least time between searches while a face is in view. Raising it saves time, and finds a
@@ -119,7 +120,8 @@ class FaceSearch:
     def is_due(self, time_s: float, frame_rgb: Array, tracked: Collection[FaceObservation]) -> bool:
         """Decide whether to search a frame.
 
-        A search is due after a long wait, or after a short one if the picture has changed.
+        A search is due after a long wait, or after a short one if the picture has changed since the
+        last search. The time of each such comparison is stored, to limit how often they are made.
 
         Parameters
         ----------
@@ -140,7 +142,7 @@ class FaceSearch:
         return self._count_changed_cells(frame_rgb, tracked) >= settings.min_changed_cells
 
     def request_tiled_search(self) -> None:
-        """Make a search in tiles due at once, since a new shot may have small faces."""
+        """Let the next search use tiles without waiting, since a new shot may have small faces."""
         self._last_tiled_search_s = -math.inf
 
     def __call__(
@@ -164,7 +166,8 @@ class FaceSearch:
         Returns
         -------
         SearchResult
-            Without new faces, if there would be more than `MAX_FACES` in all.
+            If there would be more than `MAX_FACES` in all, it has no new faces, and
+            `too_many_faces` is set.
         """
         settings = self._settings
         self._last_search_s = time_s
@@ -183,25 +186,27 @@ class FaceSearch:
                 if face is not None and self.is_new(face.region, faces):
                     faces.append(face)
 
-        def search_whole_frame(turns: int) -> None:
+        def search_whole_frame(rotation: int) -> None:
             # The detector misses a face that fills the picture, so try the mesh there directly.
             if not faces and long_side < _CLOSE_UP_MAX_ASPECT * short_side:
                 side = _CLOSE_UP_REGION_SCALE * short_side
-                fit_new_faces([Region(width / 2, height / 2, side, turns * math.pi / 2)])
+                fit_new_faces([Region(width / 2, height / 2, side, rotation * math.pi / 2)])
             # A face that fills the picture leaves no room for another.
             if not any(face.region.side > long_side for face in faces):
-                fit_new_faces(detect_faces(frame_rgb, self._detection, quarter_turns=turns))
+                fit_new_faces(detect_faces(frame_rgb, self._detection, quarter_turns=rotation))
 
-        # 1. Search upright, and at the quarter turns at which faces were recently seen.
-        usual_turns = sorted({round(angle / (math.pi / 2)) % 4 for angle in [0.0, *recent_angles]})
-        for turns in usual_turns:
-            search_whole_frame(turns)
+        # 1. Search upright, and at the rotations (in quarter turns) of recent faces.
+        usual_rotations = sorted(
+            {round(angle / (math.pi / 2)) % 4 for angle in [0.0, *recent_angles]}
+        )
+        for rotation in usual_rotations:
+            search_whole_frame(rotation)
 
-        # 2. If there is no face, now and then try the other quarter turns.
+        # 2. If there is no face, now and then try the other rotations.
         if not faces and time_s - self._last_rotated_search_s >= settings.rotated_search_interval_s:
             self._last_rotated_search_s = time_s
-            for turns in sorted({0, 1, 2, 3} - set(usual_turns)):
-                search_whole_frame(turns)
+            for rotation in sorted({0, 1, 2, 3} - set(usual_rotations)):
+                search_whole_frame(rotation)
 
         # 3. If faces are small or absent, now and then search in tiles for still smaller ones.
         if (
@@ -211,16 +216,16 @@ class FaceSearch:
         ):
             self._last_tiled_search_s = time_s
             tiles = settings.search_tiles
-            for turns in usual_turns:
+            for rotation in usual_rotations:
                 fit_new_faces(
-                    detect_faces(frame_rgb, self._detection, tiles=tiles, quarter_turns=turns)
+                    detect_faces(frame_rgb, self._detection, tiles=tiles, quarter_turns=rotation)
                 )
 
         self.too_many_faces = len(faces) > MAX_FACES
         return SearchResult([] if self.too_many_faces else faces[len(tracked) :], proposals)
 
     def is_new(self, region: Region, faces: Collection[FaceObservation]) -> bool:
-        """Return whether the region's centre is far from those of all these faces."""
+        """Return whether the region is too far from each of these faces to be the same face."""
         min_distance = self._settings.same_face_distance_sides
         return all(region.distance(face.region) > min_distance for face in faces)
 

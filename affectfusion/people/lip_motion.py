@@ -1,7 +1,8 @@
 """Visual voice activity detection: whether lips move as in speech, judged without the sound.
 
 The measure is our own heuristic: the movement of the lips' gap after a high-pass filter, which
-keeps syllables and removes expressions.
+keeps syllables and removes expressions. Lengths are in *head sizes*, the unit of the frontal mesh,
+which is about the distance between the pupils.
 """
 
 import math
@@ -17,8 +18,8 @@ from affectfusion.people.feature_series import FeatureSeries
 
 @dataclass(frozen=True)
 class LipMotionSettings(StageSettings):
-    """Whether lips move as in speech. Movement is the quick part of the mouth's opening, in head
-    sizes."""
+    """Whether lips move as in speech. Movement is the gap between the lips after a high-pass
+    filter, in head sizes."""
 
     talking_movement_heads: float = setting(0.008, low=0.0001, high=1)
     """The RMS movement that is as likely speech as not. Raising it gives more speech to people off
@@ -27,11 +28,11 @@ class LipMotionSettings(StageSettings):
     """The median movement above which a face counts as speaking even without sound. Raising it
     takes more movements of the mouth for expressions."""
     syllable_s: float = setting(0.1, low=0.02, high=2)
-    """The deviation of the Gaussian whose smoothed opening is taken to be expression, and removed.
-    Raising it counts slower movement as speech."""
+    """The standard deviation of the Gaussian whose smoothed opening is taken to be expression, and
+    removed. Raising it counts slower movement as speech."""
     movement_smoothing_s: float = setting(0.2, low=0.02, high=2)
-    """The deviation of the Gaussian over which movement is averaged. Raising it blurs when the lips
-    start and stop."""
+    """The standard deviation of the Gaussian over which movement is averaged. Raising it blurs when
+    the lips start and stop."""
 
 
 def lip_activity(mesh: FeatureSeries, settings: LipMotionSettings) -> Array:

@@ -25,7 +25,8 @@ from affectfusion.voice.speech_encoder import STEP_S
 
 # The audio-visual offsets that are tried. At a positive one, the sound comes after the picture.
 OFFSETS_S = STEP_S * np.arange(-32, 33)
-# The deviation of the high-pass filter's Gaussian. Slower changes are posture and expression.
+# The standard deviation of the high-pass filter's Gaussian. Slower changes are posture and
+# expression, not speech.
 _HIGH_PASS_SIGMA_S = 0.22
 # The ridge penalty, in squared degrees, of the regression that removes head pose from the lips.
 _POSE_RIDGE = 3.0
@@ -38,7 +39,7 @@ _CORRELATION_LIMITS = (0.12, 0.6)
 
 
 class _Predictor(NamedTuple):
-    """One term of the log-linear regression for `expected_correlation`."""
+    """One term of `expected_correlation`. Its input is clipped to between `low` and `high`."""
 
     usual: float
     low: float
@@ -50,7 +51,7 @@ class _Predictor(NamedTuple):
         return self.slope * np.log(np.clip(value, self.low, self.high) / self.usual)
 
 
-# The regression was fitted on talkers in real video.
+# The terms of `expected_correlation`, from a regression on talkers in real video.
 _FACE_HEIGHT_PX = _Predictor(usual=135, low=20, high=180, slope=0.12)
 _HEAD_SPEED_DEG_PER_S = _Predictor(usual=10, low=5, high=50, slope=-0.19)
 _ARTICULATION_STD = _Predictor(usual=0.42, low=0.1, high=1.0, slope=0.45)
@@ -169,7 +170,7 @@ def expected_correlation(
 ) -> float:
     """Predict the `sync_correlation` that a face would reach if it were the speaker.
 
-    It is lower for a face that is small or swings about, and for speech that is drowned in noise.
+    It is lower for a face that is small or turns quickly, and for speech that is drowned in noise.
 
     Parameters
     ----------
@@ -179,6 +180,7 @@ def expected_correlation(
         From `predict_articulation`.
     """
     head_speeds = np.abs(np.diff(poses.values, axis=0)).mean(axis=1) / np.diff(poses.times_s)
+    # Noise flattens the predicted articulation. Its spread is measured on every third step.
     first_component = high_pass(articulation.times_s[::3], articulation.values[::3, 0])
     expected = (
         _USUAL_CORRELATION

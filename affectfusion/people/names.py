@@ -31,5 +31,5 @@ def person_display_name(name: str) -> str:
 
 
 def person_sort_key(name: str | None) -> tuple[int, str]:
-    """Return a sort key by which "2" comes before "10", and faces before "offscreen"."""
+    """Return a key that sorts shorter names first: "2", "10", "offscreen"."""
     return len(name or ""), name or ""

@@ -2,7 +2,7 @@
 
 It uses the same scores as the offline `assign_identities`, but clusters incrementally: each
 tracklet and turn joins the best existing cluster or starts a new one (leader-follower clustering).
-A decision is never revised once it is part of a finished segment.
+A tracklet's person is never revised once the tracklet is part of a finished window.
 """
 
 from collections.abc import Collection, Mapping
@@ -21,7 +21,8 @@ from affectfusion.people.tracker import TrackletUpdate
 from affectfusion.people.tracklets import Person, SpeakerTurn, Tracklet
 from affectfusion.people.voice_clustering import VoiceCluster, speaker_linkage
 
-# Memory must not grow with the length of the input, so the oldest are forgotten beyond these.
+# The most people, tracklets and voices that are remembered. Beyond these limits the oldest are
+# forgotten, so that memory does not grow with the length of the input.
 _MAX_PEOPLE = 200
 _MAX_TRACKLETS = 100
 _MAX_VOICES = 30
@@ -29,7 +30,7 @@ _MAX_VOICES = 30
 
 @dataclass
 class _KnownVoice:
-    """A voice cluster, and the `offscreen` person who stands for it while no face is assigned."""
+    """A voice cluster, and the `offscreen` person who gets its turns while it has no face."""
 
     cluster: VoiceCluster
     offscreen: Person | None = None
@@ -43,7 +44,8 @@ class OnlineIdentities:
     settings
         The settings of each stage.
     speaker_count
-        How many people speak, if that is known.
+        How many people speak, if that is known. Once there are so many voices, every turn joins one
+        of them, unless the user's names forbid it.
     """
 
     def __init__(self, settings: IdentitySettings, speaker_count: int | None = None) -> None:
@@ -79,6 +81,7 @@ class OnlineIdentities:
             The tracklets, in the order of `faces`, each with its `person`.
         """
         for number in sorted(faces.keys() - self._tracklets.keys()):
+            # The unnamed person is a placeholder, which `_add_sample` replaces below.
             self._tracklets[number] = Tracklet(number, faces[number].predecessor, Person(""))
         in_view = [self._tracklets[number] for number in faces]
         for tracklet, update in zip(in_view, faces.values(), strict=True):
@@ -92,7 +95,7 @@ class OnlineIdentities:
         return in_view
 
     def finalise_tracklets(self, tracklets: Collection[Tracklet]) -> None:
-        """Fix the people of a finished segment's tracklets, and update their motion counts."""
+        """Freeze the person of each tracklet of a finished window, and update the motion counts."""
         for tracklet in tracklets:
             counts = tracklet.motion_window.counts(self._settings.static_faces)
             tracklet.person.motion += counts - tracklet.motion
@@ -102,7 +105,7 @@ class OnlineIdentities:
             tracklet.finalised = True
 
     def person_of(self, tracklet: Tracklet) -> Person | None:
-        """Return a tracklet's person, or None if it shows a photo or a poster."""
+        """Return a tracklet's person, or None if it is a photo or a poster."""
         return None if self.is_static_face(tracklet.person) else tracklet.person
 
     def is_static_face(self, person: Person) -> bool:
@@ -113,15 +116,15 @@ class OnlineIdentities:
         )
 
     def most_prominent(self, sizes: Mapping[Person, float]) -> Person | None:
-        """Return the person with the largest face. A static one counts only if no other is here."""
+        """Return the person with the greatest size, preferring any other to a static face."""
         return max(
             sizes, key=lambda person: (not self.is_static_face(person), sizes[person]), default=None
         )
 
     def person_by_number(self, number: int) -> Person | None:
-        """Return the face that a user means by a number from 1, or None.
+        """Return the nth person in order of first appearance, counted from 1, or None.
 
-        Static faces are not counted, unless there are too few others.
+        Static faces are skipped. If that leaves fewer than `number` people, all are counted.
         """
         moving = [person for person in self._people if not self.is_static_face(person)]
         for people in (moving, self._people):
@@ -130,12 +133,12 @@ class OnlineIdentities:
         return None
 
     def find_or_add_person(self, appearance: AppearanceStats) -> Person:
-        """Re-identify someone from another recording of the same sitting, or add them as new."""
+        """Re-identify someone from another recording of the same session, or add them as new."""
         match = self._best_match(appearance, self._people, same_place=None)
         return match or self._add_person(appearance)
 
     def guess_speaker(self, turn: SpeakerTurn) -> Person:
-        """Return the likeliest speaker of an unfinished turn, without learning from it."""
+        """Return the likeliest speaker of an unfinished turn, without updating any state."""
         voices, index = self._cluster_turn(turn)
         return self._face_of_voice(voices, index) or voices[index].offscreen or self._next_offscreen
 
@@ -157,7 +160,7 @@ class OnlineIdentities:
             self._next_offscreen = Person(offscreen_name(self._offscreen_count + 1))
         turn.speaker = face or voice.offscreen
 
-        # 2. Note the voice on the speaker's tracklets, for offline face clustering.
+        # 2. Add the turn's embedding to the speaker's tracklets, for offline face clustering.
         for tracklet in turn.lips:
             if tracklet.person is face:
                 tracklet.voice += turn.voice
@@ -170,6 +173,7 @@ class OnlineIdentities:
             continued_turns=frozenset(),
             lips={person: evidence for person, evidence in lips.items() if person in self._people},
         )
+        # The previous turn's voice is the last in the list, and this turn's now moves there.
         same_as_previous = index == len(self._voices) - 1
         self._voices = [*voices[:index], *voices[index + 1 :], voice][-_MAX_VOICES:]
         self._turn_count += 1
@@ -217,10 +221,11 @@ class OnlineIdentities:
             self._reidentify(tracklet, excluded)
 
     def _reidentify(self, tracklet: Tracklet, excluded: Collection[Person]) -> None:
-        """Take a tracklet's samples back from its person, and choose its person again."""
+        """Choose a tracklet's person again, and move its samples there. `excluded` are in view."""
         previous = tracklet.person
         previous.appearance -= tracklet.appearance
-        # A person who is left without samples was made for this tracklet alone.
+        # A person who is left without samples was made for this tracklet alone. That person is
+        # removed if the tracklet now matches someone, and otherwise kept.
         was_new_person = previous in self._people and not previous.has_appearance
         candidates = [person for person in self._people if person not in excluded]
         predecessor = self._tracklets.get(tracklet.predecessor) if tracklet.predecessor else None

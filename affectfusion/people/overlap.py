@@ -1,6 +1,7 @@
 """Overlapped speech: who the second speaker is.
 
-The segmentation network (`voice/segmentation.py`) detects overlap, but does not say whose it is.
+The segmentation network (`voice/segmentation.py`) detects overlap, but does not identify the
+speakers.
 """
 
 from bisect import bisect
@@ -29,8 +30,8 @@ class OverlapSettings(StageSettings):
     """How far away in time that speaker's turn may be. Raising it explains more overlap by known
     speakers."""
     min_unexplained_s: float = setting(2.0, low=0.1, high=600)
-    """The total overlap, explained by no known speaker, from which it is one more voice's rather
-    than an echo or an error. Raising it adds such a voice less often."""
+    """The total overlap without a known second speaker from which it is taken to be a further
+    speaker, rather than an echo or an error. Raising it adds such a voice less often."""
     min_unexplained_share: float = setting(0.1, low=0, high=1)
     """The share of all speech that this overlap must also be. Raising it adds such a voice less
     often."""
@@ -56,20 +57,21 @@ def assign_overlapped_speech(
 ) -> list[Interjection]:
     """Give each interval of overlapped speech to the other speaker who is nearest in time.
 
-    That rule is published. We add two of our own: someone in view whose lips rest is passed over,
-    and much overlap that no known speaker explains is given to a new speaker off screen.
+    That rule is published. We add two of our own: someone in view whose lips are at rest is not
+    considered, and if much overlap is left without a second speaker, it is given to one new speaker
+    off screen.
 
     Parameters
     ----------
     turns
         All of a recording's turns, in order of time.
     identities
-        Whose they are.
+        The name of each turn's speaker, and of each tracklet's person.
     settings
         How far to search, and how much overlap a new speaker needs.
     speaker_count_known
-        Whether the user gave the number of speakers, in which case none is added. Otherwise one
-        may be, from the turns during which no face was in view.
+        Whether the user gave the number of speakers, in which case none is added. Otherwise only
+        the overlap in turns without a face in view can go to a new speaker.
 
     Returns
     -------
@@ -80,7 +82,7 @@ def assign_overlapped_speech(
     ----------
     Otterson and Ostendorf (2007), "Efficient use of overlap information in speaker diarization".
     """
-    reach = settings.second_speaker_turns
+    reach_turns = settings.second_speaker_turns
     turn_starts_s = [turn.start_s for turn in turns]
     interjections, unexplained = [], []
 
@@ -89,12 +91,12 @@ def assign_overlapped_speech(
         excluded = {identities.speakers[turn], *_people_at_rest(turn, identities)}
         for start_s, end_s in turn.overlapped:
             index = bisect(turn_starts_s, start_s)
-            candidates = [
+            gaps_and_speakers = [
                 (max(other.start_s - end_s, start_s - other.end_s), identities.speakers[other])
-                for other in turns[max(index - reach, 0) : index + reach]
+                for other in turns[max(index - reach_turns, 0) : index + reach_turns]
                 if identities.speakers[other] not in excluded
             ]
-            gap_s, speaker = min(candidates, default=(float("inf"), ""))
+            gap_s, speaker = min(gaps_and_speakers, default=(float("inf"), ""))
             if gap_s <= settings.second_speaker_reach_s:
                 interjections.append(Interjection(speaker, start_s, end_s))
             elif not (turn.lips or speaker_count_known):

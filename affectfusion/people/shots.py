@@ -2,7 +2,8 @@
 
 A hard cut is a frame difference above an adaptive threshold, together with a low correlation
 between the two frames. A dissolve is modelled as a linear blend of two shots, as in Lienhart
-(2001). The particular tests and their thresholds are our own.
+(2001), "Reliable transition detection in videos". The particular tests and their thresholds are our
+own.
 """
 
 import statistics
@@ -27,18 +28,18 @@ _DISSOLVE_LENGTH_SHARES = (0.25, 0.5, 1.0)
 
 @dataclass(frozen=True)
 class ShotDetectionSettings(StageSettings):
-    """Shot boundary detection, on a thumbnail of 16 by 16 cells. A shot boundary ends tracklets,
-    and attracts the boundaries of segments and turns."""
+    """Shot boundary detection, on a thumbnail of 16 by 16 cells. At a shot boundary tracklets may
+    end, and the boundaries of nearby segments and turns are moved to it."""
 
     cell_change_levels: float = setting(20.0, low=0, high=255)
     """The difference between two frames, in levels of 255, above which a cell has changed. Raising
     it finds fewer sudden changes, and so fewer cuts."""
     min_changed_share: float = setting(0.03, low=0, high=1)
-    """The share of the cells that change in a sudden change. Raising it ignores more changes in a
-    part of the picture."""
+    """The share of the cells above which their change can be a sudden change. Raising it ignores
+    more changes in a part of the picture."""
     min_change_ratio: float = setting(2.5, low=0, high=100)
-    """How many times the usual difference between frames a sudden change is. Raising it finds fewer
-    cuts amid movement."""
+    """The multiple of the usual difference between frames that a sudden change must exceed. Raising
+    it finds fewer cuts amid movement."""
     usual_change_frames: int = setting(4, low=1, high=100)
     """The number of recent frames whose median difference is the usual one. Raising it adapts more
     slowly to movement."""
@@ -52,8 +53,8 @@ class ShotDetectionSettings(StageSettings):
     """The longest dissolve that is looked for; half and a quarter of it are tried too. Raising it
     finds slower dissolves, and misses quick ones."""
     dissolve_cooldown_s: float = setting(1.5, low=0, high=60)
-    """The time after a dissolve in which no other is looked for. Raising it counts a slow dissolve
-    less often twice."""
+    """The time after a dissolve in which no other is looked for. Raising it counts fewer slow
+    dissolves twice."""
     max_blend_residual: float = setting(0.15, low=0, high=1)
     """How far a dissolve's middle frame may be from a blend of its ends, as a share of their
     difference. Raising it takes more movement for a dissolve."""
@@ -102,7 +103,7 @@ class ShotDetector:
         self._last_dissolve_s = -np.inf
 
     def __call__(self, time_s: float, frame_rgb: Array) -> FrameChange:
-        """Classify the next frame. A dissolve is reported late, once enough of it has shown."""
+        """Classify the next frame. A dissolve is reported some frames after it begins."""
         colours = thumbnail(frame_rgb, _THUMBNAIL_CELLS, _SAMPLES_PER_CELL)
         current = _Thumbnail(time_s, colours, l2_normalise((colours - colours.mean()).ravel()))
 

@@ -43,22 +43,23 @@ class SpeakerChangeSettings(StageSettings):
     """The least speech on each side of a faint change, below which noise would decide. Raising it
     finds fewer faint changes."""
     min_break_s: float = setting(0.1, low=0.032, high=5)
-    """The gap in speech that is a break, at which another voice begins more easily. Raising it
-    finds fewer changes."""
+    """The shortest gap in speech that is a break. A change of voice needs less evidence at a break.
+    Raising it finds fewer changes."""
     min_face_pause_s: float = setting(0.4, low=0.032, high=5)
     """The pause after which, while faces are in view, the speaker is chosen anew. Raising it gives
     longer turns."""
     change_penalty_frames: float = setting(0.4, low=0, high=100)
-    """What a change of voice must gain to be considered, in frames that fit their turn better.
-    Raising it considers fewer changes within unbroken speech."""
+    """The penalty for each change point when the local embeddings are partitioned. One frame of
+    speech adds at most 1 to a partition's score. Raising it considers fewer changes within unbroken
+    speech."""
     plain_similarity: float = setting(0.84, low=-1, high=1)
-    """The similarity of two long stretches' local embeddings below which the change is plain.
+    """The similarity of two long intervals' local embeddings below which the change is plain.
     Raising it finds more changes."""
     plain_break_bonus: float = setting(0.09, low=0, high=2)
     """What is added to that threshold at a break. Raising it finds more changes at breaks."""
     plain_chance_s: float = setting(0.075, low=0, high=2)
-    """Divided by each side's seconds of speech, this comes off that threshold, since short
-    stretches differ by chance. Raising it finds fewer short turns."""
+    """For each side of a change, this divided by the side's seconds of speech is subtracted from
+    that threshold, since short intervals differ by chance. Raising it finds fewer short turns."""
     faint_similarity: float = setting(0.96, low=-1, high=1)
     """As `plain_similarity`, for a faint change. Raising it finds more changes."""
     faint_break_bonus: float = setting(0.04, low=0, high=2)
@@ -70,10 +71,11 @@ class SpeakerChangeSettings(StageSettings):
     Raising it finds more changes between like voices, and cuts more sentences of one speaker in
     two."""
     switch_cost_in_word_s: float = setting(1.0, low=0, high=60)
-    """What a switch to another face's lips must gain in the middle of a word, in seconds of lips
-    that plainly speak. Raising it switches less often."""
+    """The cost of switching the speaker to another face in the middle of a word, in seconds of full
+    lip activity. Raising it switches less often."""
     switch_cost_in_dip_s: float = setting(0.25, low=0, high=60)
-    """The same where the sound dips, or at a shot boundary. Raising it switches less often."""
+    """The same in silence, or at a shot boundary with no dip in the sound nearby. Raising it
+    switches less often."""
     switch_cost_at_cut_s: float = setting(0.05, low=0, high=60)
     """The same at a shot boundary with a dip nearby. Raising it lets more voices run on across
     cuts."""
@@ -135,7 +137,7 @@ def detect_speaker_changes(
     activity : (ticks, faces) array
         From `lip_activity_matrix`.
     is_speech, loudness : (ticks,) arrays
-        Whether each tick is speech, and its level.
+        Whether each tick is speech, and its RMS level.
     shot_ticks
         The shot boundaries. A change that is near one is moved to it.
     settings
@@ -222,6 +224,7 @@ def split_at_changes(
     """
     edges = sorted({0, *changes, tick_count})
     voices = [embed(start, stop) for start, stop in pairwise(edges)]
+    # Remove the weak change whose two sides sound most alike, until none is alike enough.
     while True:
         evidence = {
             index: voice_evidence([voices[index - 1]], [voices[index]], speaker_embedding).item()
@@ -255,7 +258,7 @@ def lip_activity_matrix(
     Returns
     -------
     (ticks, faces) array
-        From -1 for lips at rest to 1 for lips that talk, and 0 where they do not show.
+        From -1 for lips at rest to 1 for lips that talk, and 0 where they are not visible.
     """
     activity = np.zeros((len(tick_times_s), len(faces)))
     for column, features in enumerate(faces):
@@ -281,8 +284,8 @@ def viterbi_speaker_path(
 
         score[t, f] = reward[t, f] + max(score[t - 1, f], max(score[t - 1]) - switch_cost[t])
 
-    A face that is out of view has no evidence against it, so a speaker keeps the turn during a
-    cutaway to a listener.
+    A face that is out of view has a reward of 0, which beats the negative one of lips at rest, so a
+    speaker keeps the turn during a cutaway to a listener.
 
     Parameters
     ----------
@@ -313,7 +316,7 @@ def viterbi_speaker_path(
 def _switch_costs(
     is_speech: Array, loudness: Array, shot_ticks: Sequence[int], settings: SpeakerChangeSettings
 ) -> Array:
-    """Price a switch of faces at each tick: dear inside a word, and cheap in a dip or at a cut."""
+    """Return each tick's cost of switching faces: high in a word, low in silence or at a cut."""
     smoothed_level = np.convolve(loudness, np.ones(3) / 3, "same")[: len(is_speech)]
     dip_level = settings.dip_level_share * np.quantile(loudness[is_speech], _LOUD_QUANTILE)
     # This runs from 0 in silence to 1 inside a word.
@@ -343,7 +346,8 @@ def detect_embedding_changes(
     embeddings, is_speech, settings
         As for `detect_speaker_changes`.
     breaks
-        The ticks at which a change is likelier, in order of priority.
+        The ticks at which a change is likelier, such as gaps in speech and shot boundaries, in
+        order of priority. They are tried first, and get the threshold's `break_bonus`.
     threshold
         How unlike two neighbours must be to stay apart.
 
@@ -426,7 +430,9 @@ class _SpeechClock:
         self.elapsed = np.append(0, is_speech.cumsum())
 
     def between(self, first: int, second: int) -> int:
+        """Count the ticks of speech between two ticks, in either order."""
         return abs(self.elapsed[first] - self.elapsed[second])
 
     def is_apart(self, tick: int, others: Iterable[int], min_speech: int) -> bool:
+        """Return whether `min_speech` ticks of speech separate `tick` from all `others`."""
         return all(self.between(tick, other) >= min_speech for other in others)

@@ -1,7 +1,8 @@
 """The static-face filter, which tells a photo or a poster from a person (a simple liveness test).
 
-A tracklet is judged in windows of frames, by two heuristics of our own: whether the face's pixels
-change, and whether its features move. It is no defence against spoofing.
+A tracklet is judged in fixed windows of frames, which are unrelated to the segmenter's windows, by
+two heuristics of our own: whether the face's pixels change, and whether its features move. It is no
+defence against spoofing.
 """
 
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ _PATCH_SIZE = 12
 _LOWER_LIDS = [145, 374]
 # The mesh's landmarks in the middle of the two upper eyelids.
 _UPPER_LIDS = [159, 386]
-# The number of frames that a new mesh takes to converge. Their landmarks are ignored.
+# The number of frames that a new mesh takes to converge. The landmarks of so many frames are
+# ignored at the start of every window.
 _WARM_UP_FRAMES = 2
 
 
@@ -65,7 +67,7 @@ class StaticFaceSettings(StageSettings):
 
 @dataclass(frozen=True)
 class MotionCounts:
-    """How often a face moved. Each window counts with all of its frames, or with none.
+    """How often a face moved. All the frames of a window get that window's verdict.
 
     Attributes
     ----------
@@ -96,10 +98,11 @@ class MotionCounts:
         )
 
     def is_static(self, settings: StaticFaceSettings) -> bool:
-        """Return whether the face is a picture.
+        """Return whether the face is a photo or a poster.
 
-        It is if it is *rigid*, like a photo that a moving camera films, or *frozen*, like one
-        before a fixed camera.
+        A *rigid* face's features hardly ever move, as in a photo that a moving camera films. A
+        *frozen* face's pixels hardly ever change, as in a photo before a fixed camera. Either is
+        static.
         """
         rigid = (
             self.frames >= settings.min_rigid_frames
@@ -112,7 +115,7 @@ class MotionCounts:
         return rigid or frozen
 
     def is_moving(self, settings: StaticFaceSettings) -> bool:
-        """Return whether the face is known to move. One without judged frames is neither."""
+        """Return whether the face has judged frames and is not static."""
         return self.frames > 0 and not self.is_static(settings)
 
 
@@ -128,7 +131,8 @@ class MotionWindow:
         The left, top, width and height of the face in the current window's first frame. All of
         the window's patches are cut there.
     patches
-        For each frame of the current window, a small patch with its contrast normalised.
+        For each frame of the current window, a small patch of the green channel, with its
+        brightness and contrast normalised.
     meshes
         For each such frame, the x and y of the frontal mesh.
     """
@@ -151,7 +155,7 @@ class MotionWindow:
             max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0), 1
         ]
         if not green.size:
-            return MotionWindow(completed)
+            return MotionWindow(completed)  # The box is outside the frame, so drop this window.
         image = Image.fromarray(green).resize((_PATCH_SIZE, _PATCH_SIZE), Image.Resampling.BOX)
         pixels = np.asarray(image)
         patch = (pixels - pixels.mean()) / (pixels.std() + 1)
@@ -185,6 +189,6 @@ def _features_move(meshes: Array, settings: StaticFaceSettings) -> bool:
 
 
 def _denoised_deviation(frames: Array) -> float:
-    """Return the root of the lag-1 autocovariance: the deviation over time without white noise."""
+    """Return the standard deviation over time without white noise: sqrt(lag-1 autocovariance)."""
     centred = frames - frames.mean(axis=0)
     return float(np.sqrt(max((centred[1:] * centred[:-1]).mean(), 0)))

@@ -1,4 +1,4 @@
-"""Multi-face tracking: from frames to tracklets, each of which shows only one person.
+"""Multi-face tracking: from frames to tracklets, each of which is meant to be one person's.
 
 As in MediaPipe's face mesh, each face's landmarks are fitted where they were in the previous frame,
 and the detector runs only now and then (`face_search`). The rules for data association and for
@@ -39,8 +39,9 @@ _SURROUNDINGS_GRID = np.linspace(-0.6, 0.6, 14)
 
 @dataclass(frozen=True)
 class TrackingSettings(StageSettings):
-    """When a tracklet (a face followed through consecutive frames) begins, continues and ends. A
-    side is that of a face's square region, 1.5 times the face."""
+    """When a tracklet (a face followed through consecutive frames) begins, continues and ends.
+    Distances in `_sides` are multiples of the side of a face's square region, which is 1.5 times
+    the face's size."""
 
     max_lost_s: float = setting(2.0, low=0, high=600)
     """The time within which a lost face that is back in its place keeps its tracklet. Raising it
@@ -49,14 +50,15 @@ class TrackingSettings(StageSettings):
     """The time within which such a face at least gets the `same_place_bonus` in face clustering.
     Raising it joins more people who swap seats."""
     max_jump_sides: float = setting(0.7, low=0, high=10)
-    """How far a face may be from its last place at once. Raising it follows quicker movement, and
-    confuses more neighbours."""
+    """How far a lost face may be from its last place right after the loss. Raising it follows
+    quicker movement, and confuses more neighbours."""
     max_drift_sides: float = setting(1.7, low=0, high=10)
-    """How far a face may be from its last place after a second or more. Raising it finds more lost
-    faces again, and confuses more neighbours."""
+    """How far a lost face may be from its last place after a second or more. Raising it finds more
+    lost faces again, and confuses more neighbours."""
     max_slide_sides: float = setting(0.6, low=0, high=10)
-    """A mesh that the detector does not confirm has slid off a new face that is this near. Raising
-    it moves more tracklets to a neighbour."""
+    """If the detector does not confirm a tracked mesh but finds a new face this near, the mesh is
+    taken to have slid off that face, and the tracklet moves to it. Raising it moves more tracklets
+    to a neighbour."""
     start_human_log_odds: float = setting(0.0, low=-50, high=50)
     """The log odds of being human that a new face needs. Raising it tracks fewer animals and
     objects, and fewer real profiles."""
@@ -163,7 +165,7 @@ class FaceTracker:
         self._frame_size = (0, 0)
 
     def update(self, time_s: float, frame_rgb: Array) -> dict[int, FaceObservation]:
-        """Do as `track_frame`, but return only each tracklet's face."""
+        """Run `track_frame`, and return only the face of each tracklet, by its number."""
         tracked_faces = self.track_frame(time_s, frame_rgb)
         return {number: tracked.face for number, tracked in tracked_faces.items()}
 
@@ -245,7 +247,7 @@ class FaceTracker:
         return faces
 
     def _drop_stale_tracklets(self, time_s: float, faces: dict[int, FaceObservation]) -> None:
-        """Forget lost tracklets after a while, and at once when a new shot voids their places."""
+        """Forget the tracklets not in `faces`: after a while, or at once at a shot boundary."""
         memory_s = self._settings.tracking.predecessor_memory_s
         for number in self._states.keys() - faces.keys():
             if self.change.is_shot_boundary or time_s - self._states[number].last_seen_s > memory_s:
@@ -254,7 +256,11 @@ class FaceTracker:
     def _associate(
         self, time_s: float, detections: SearchResult, faces: dict[int, FaceObservation]
     ) -> None:
-        """Add the new faces to `faces`, each under the tracklet that it resumes or a new one."""
+        """Add each new face that is human to `faces`, under the number of its tracklet.
+
+        A face that matches a tracklet by distance but does not resume it ends that tracklet, which
+        becomes the predecessor of the face's new one.
+        """
         tracking = self._settings.tracking
         matches = self._match_by_distance(time_s, detections, faces)
         new_faces = detections.new_faces
@@ -295,13 +301,16 @@ class FaceTracker:
         refitted: FaceObservation | None,
         proposals: list[Region],
     ) -> float:
-        """Return how far from a tracklet a new face may be to match it, in sides of a region."""
+        """Return how far from a tracklet a new face may be to match it, in sides of a region.
+
+        `refitted` is the tracklet's face in this frame, or None if it is lost.
+        """
         tracking = self._settings.tracking
         if refitted is None:
             # The gate of a lost face widens during its first second.
             drift_per_s = tracking.max_drift_sides - tracking.max_jump_sides
             return tracking.max_jump_sides + drift_per_s * min(time_s - state.last_seen_s, 1.0)
-        # A mesh that no detection confirms may have slid off its face.
+        # A mesh that a detection confirms keeps its face. Any other may have slid off it.
         confirmed = any(not self.search.is_new(region, [refitted]) for region in proposals)
         return 0 if confirmed else tracking.max_slide_sides
 
@@ -312,6 +321,7 @@ class FaceTracker:
         tracking = self._settings.tracking
         if time_s - state.last_seen_s > tracking.max_lost_s:
             return False
+        # Appearance is compared only after a loss, and only if both sides can be measured.
         if state.last_face or self._is_occluded(face) or not state.appearance.weight:
             return True
         return self._similarity(state.appearance, face) > tracking.min_similarity_after_loss
@@ -330,11 +340,13 @@ class FaceTracker:
         if not previous:
             return False
         if self.change is FrameChange.DISSOLVE:
+            # A dissolve always ends the tracklet. Its consecutive frames cannot show a switch.
             return True
         if self.change is FrameChange.CUT:
             return self._similarity(self._sample(previous), face) < tracking.min_similarity_at_cut
         # Within a shot, appearances are compared only if the picture has changed abruptly: as a
-        # whole, or around one of several faces, as when a call's tile shows someone else.
+        # whole, or around one of several faces, as when a video call's tile switches to someone
+        # else.
         unchanged = not self.change and (
             only_face
             or _surroundings_correlation(previous, face) > tracking.min_surroundings_correlation
@@ -346,7 +358,10 @@ class FaceTracker:
     def _extend_tracklet(
         self, state: _TrackletState, time_s: float, face: FaceObservation
     ) -> TrackedFace | None:
-        """Add a face to a tracklet. Return None if the mesh no longer lies on a human face."""
+        """Add a face to a tracklet, and sample its appearance at growing intervals.
+
+        Return None, and add nothing, if a sample is due and the mesh is not on a human face.
+        """
         tracking, sample = self._settings.tracking, None
         if state.frame_count >= state.next_sample_frame:
             log_odds = human_log_odds(face)

@@ -13,14 +13,14 @@ Intervals = tuple[tuple[float, float], ...]
 
 @dataclass(eq=False)
 class Person:
-    """An online identity: someone in this recording, as far as the input has shown.
+    """An online identity: someone in this recording, as estimated from the input so far.
 
     Attributes
     ----------
     name
         The `person` of their live results.
     appearance, motion
-        The sums over their tracklets.
+        The sums of their tracklets' appearance samples and static-face counts.
     """
 
     name: str
@@ -30,7 +30,7 @@ class Person:
     @property
     def has_appearance(self) -> bool:
         """Whether any sample of a face is assigned to this person."""
-        # The weight may be a rounding error above 0 after samples were taken back.
+        # The weight may be a rounding error above 0 after samples were subtracted.
         return self.appearance.weight > 1e-9
 
 
@@ -49,7 +49,8 @@ class Tracklet:
     appearance
         The sum of its appearance samples.
     voice
-        The sum of the turns that were assigned to it online.
+        The summed speaker embeddings of the turns that its person spoke, by online assignment,
+        while it was in view.
     cannot_link
         The numbers of the tracklets that shared a frame with it, and so are other people.
     seconds
@@ -57,7 +58,7 @@ class Tracklet:
     sample_count
         The number of samples in `appearance`.
     finalised
-        Whether it is part of a finished segment.
+        Whether it is part of a finished window, after which `person` is fixed.
     motion
         The static-face filter's counts when it was last finalised.
     motion_window
@@ -86,7 +87,7 @@ class SpeakerTurn:
     start_s, end_s
         When its speech begins and ends.
     voice
-        Its speaker embedding.
+        Its speaker embedding, as statistics that can be summed.
     lips
         For each tracklet in view, the evidence that this face spoke.
     name
@@ -96,7 +97,7 @@ class SpeakerTurn:
     overlapped
         When someone else spoke too.
     speaker
-        Its online identity.
+        Who spoke it, by online identity assignment.
     """
 
     start_s: float

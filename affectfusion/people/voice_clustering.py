@@ -32,7 +32,8 @@ FaceId = Any
 @dataclass(frozen=True)
 class VoiceClusteringSettings(StageSettings):
     """Which turns are one speaker's (diarization). The evidence of two voices' similarity becomes
-    log odds by a line with a knee, since two people in one room often sound a little alike."""
+    log odds by a piecewise linear map. It rises slowly up to a knee, since two people in one room
+    often sound a little alike."""
 
     min_merge_log_odds: float = setting(0.0, low=-50, high=50)
     """The log odds that two clusters of turns need to be merged. Raising it finds more speakers."""
@@ -78,7 +79,7 @@ class VoiceCluster:
     continued_turns
         The indices of the turns that one of these follows without a pause or a change of voice.
     voice
-        The sum of their speaker embeddings.
+        The summed statistics of their speaker embeddings.
     lips
         For each face that was in view, the sum of its evidence.
     name
@@ -109,7 +110,8 @@ class VoiceCluster:
         turn, index
             The turn, and its index in the recording.
         face_of
-            Gives a tracklet's identity, or None if it shows no person.
+            Gives a tracklet's identity, or None if it is not a person's face, in which case its
+            lips are ignored.
         active_speaker
             The settings of active speaker detection.
         """
@@ -169,7 +171,7 @@ def speaker_linkage(
 
     The lips keep an interviewer apart from a participant who sounds alike, and join a mumbled
     sentence to the clear ones of its voice. The user's names overrule the score: equal names must
-    link, and a named cluster cannot link with any other.
+    link, and a named cluster cannot link with one that has another name or none.
 
     Parameters
     ----------
@@ -237,7 +239,7 @@ def voice_log_odds(
 
 
 def _shorter_speech_s(first: Sequence[SpeakerStats], second: Sequence[SpeakerStats]) -> Array:
-    """Return the length of the shorter voice of each pair."""
+    """Return the (m, n) seconds of speech of whichever voice of each pair has less."""
     return np.minimum.outer([voice.seconds for voice in first], [voice.seconds for voice in second])
 
 
@@ -253,7 +255,7 @@ def _apply_name_constraints(
 
 
 class _SpeakerPosteriors(NamedTuple):
-    """Who spoke each of some voice clusters.
+    """The posterior probabilities of who spoke each of some voice clusters.
 
     Attributes
     ----------
