@@ -14,38 +14,39 @@ from affectfusion.segments.intervals import clip_intervals, find_gaps, total_dur
 
 @dataclass(frozen=True)
 class AttributionSettings(StageSettings):
-    """Which stretches of a window become whose rows."""
+    """Which intervals of a window become whose rows."""
 
     max_bridged_s: float = setting(0.5, low=0, high=10)
     """A face that is lost for no longer than this counts as seen. Raising it breaks fewer rows
     where a face is lost."""
     max_bridged_share: float = setting(0.25, low=0, high=10)
-    """Such a loss must also be within this share of the time in which the face shows. Raising it
-    bridges more losses of briefly seen faces."""
+    """Such a loss must also be within this share of the time in which the face is visible. Raising
+    it bridges more losses of briefly seen faces."""
     min_seen_speech_s: float = setting(0.2, low=0.01, high=10)
-    """A face can get a turn's voice if it shows during this much of the speech, or during half of
-    it. Raising it fuses fewer briefly seen faces with their voice."""
+    """A face can get a turn's voice if it is visible during this much of the speech, or during half
+    of it. Raising it fuses fewer briefly seen faces with their voice."""
     max_unseen_speech_s: float = setting(1.0, low=0, high=10)
     """A lone face that speaks keeps its row for up to this long while it is heard but not seen.
     Raising it gives fewer rows of the voice alone."""
     min_voice_row_s: float = setting(0.2, low=0.01, high=10)
-    """The speech, outside its speaker's face's rows, that gets a row of its own. Raising it drops
-    more scraps of speech."""
+    """The least speech, outside the rows of its speaker's face, that gets a row without a face.
+    Raising it drops more fragments of speech."""
     voice_margin_s: float = setting(0.5, low=0, high=10)
     """How far the row of a voice without a face reaches into the silence around its words. Raising
     it makes such rows longer."""
     voice_sliver_s: float = setting(0.15, low=0, high=10)
-    """Such a row also takes the rest of its turn, if that is shorter than this. Raising it leaves
-    fewer gaps between rows."""
+    """Such a row is extended to the start or the end of its turn, if that is nearer than this.
+    Raising it leaves fewer gaps between rows."""
     min_empty_row_s: float = setting(1.5, low=0, high=10)
-    """A stretch without anybody gets a row of its own if it is longer than this. Raising it gives
+    """An interval without anybody gets a row of its own if it is longer than this. Raising it gives
     fewer empty rows."""
 
 
 class CandidateLike(Protocol):
     """The attributes of a `Candidate` that selection reads.
 
-    A file's candidates are selected at its end, when only these are left of them.
+    A file's candidates are selected at its end, when their frames and audio have been freed. See
+    `Candidate` for the attributes' meanings.
     """
 
     @property
@@ -92,8 +93,8 @@ def attribute_candidates(
 ) -> list[Attribution[_Candidate, _Person]]:
     """Select the candidates of one window that agree with the given identities.
 
-    Each selected part covers only time in which its person was seen or heard, and nobody has two
-    at once.
+    Faces are selected first, then the speech that its speaker's face does not cover, and then the
+    long gaps in which nobody is seen or heard. No person has two parts at the same time.
 
     Parameters
     ----------
@@ -147,7 +148,8 @@ def _select_faces(
         person = person_of(candidate.tracklet) if candidate.tracklet else None
         if person:
             is_speaker = bool(candidate.turn and speaker_of(candidate.turn) == person)
-            if is_speaker == bool(candidate.speech_intervals):
+            has_speech = bool(candidate.speech_intervals)
+            if is_speaker == has_speech:
                 yield Attribution(candidate, person, candidate.start_s, candidate.end_s)
 
 
@@ -156,7 +158,8 @@ def _trim_overlaps(
 ) -> Iterator[Attribution[_Candidate, _Person]]:
     """Start each part no earlier than the end of its person's previous one.
 
-    Two tracklets of one person may both have been extended over the moment between them.
+    A part that lies wholly before that end is dropped. Parts overlap when two tracklets of one
+    person were both extended over the gap between them.
     """
     last_end_by_person: dict[_Person | None, float] = {}
     for part in sorted(parts, key=lambda part: part.start_s):
@@ -173,12 +176,13 @@ def _select_voice(
     settings: AttributionSettings,
 ) -> list[Attribution[_Candidate, _Person]]:
     """Select a voice-only candidate wherever its speaker speaks and has nothing selected yet."""
-    speakers_parts = [part for part in selected if part.person == speaker]
-    turn_has_face = any(part.candidate.turn is voice.turn for part in speakers_parts)
+    parts_of_speaker = [part for part in selected if part.person == speaker]
+    turn_has_face = any(part.candidate.turn is voice.turn for part in parts_of_speaker)
     parts = []
-    for start_s, end_s in find_gaps(voice.start_s, voice.end_s, _intervals(speakers_parts)):
+    for start_s, end_s in find_gaps(voice.start_s, voice.end_s, _intervals(parts_of_speaker)):
         speech_s = total_duration_s(clip_intervals(voice.speech_intervals, start_s, end_s))
-        # A turn that no face carries is selected however short it is, or it would be lost.
+        # If no selected face has this turn's speech, it is selected however short it is, since it
+        # would otherwise be in no row.
         if speech_s >= settings.min_voice_row_s or (speech_s and not turn_has_face):
             parts.append(Attribution(voice, speaker, start_s, end_s))
     return parts

@@ -16,7 +16,8 @@ from affectfusion.voice.vad import TICK, TICK_S, VadSettings, VoiceActivity, Voi
 
 # A chunk's timestamp may be off by this many samples before that counts as a gap or an overlap.
 _JITTER_SAMPLES = round(JITTER_S * SAMPLE_RATE)
-# After this many ticks of digital silence, the next sound is aligned to the start of a tick.
+# After this many ticks of digital silence (samples that are exactly 0), the next sound is aligned
+# to the start of a tick.
 _ALIGN_AFTER_SILENT_TICKS = 16
 
 
@@ -64,10 +65,12 @@ class AudioBuffer:
         self._first_tick = first_tick
         self._tick_samples: list[Array] = []
         self._tick_activity: list[VoiceActivity] = []
-        # The speech check's verdicts by range of ticks. Live input asks for the same ones often.
+        # The results of `_passes_speech_check`, by range of ticks. Live input often repeats a
+        # range.
         self._speech_check_cache: dict[tuple[int, int], bool] = {}
         # The samples that do not fill a tick yet.
         self._pending = np.zeros(0, np.float32)
+        # Whether the last chunk lay wholly before the end of the audio that was already buffered.
         self._dropping_overlap = False
         # The state of `_alignment_shift`. The delay is the net number of zeros that it has added.
         self._silent_ticks = _ALIGN_AFTER_SILENT_TICKS
@@ -80,7 +83,11 @@ class AudioBuffer:
         return self._first_tick + len(self._tick_samples)
 
     def add(self, sound: Sound) -> None:
-        """Append a chunk of audio. A gap before it is filled with zeros, and an overlap dropped."""
+        """Append a chunk of audio at its timestamp, and run VAD on the ticks that it completes.
+
+        A gap before the chunk is filled with zeros, and samples that overlap earlier audio are
+        dropped, unless the gap or overlap is within `JITTER_S`.
+        """
         expected_start = self.end_tick * TICK + len(self._pending) - self._delay_samples
         gap = round(sound.time_s * SAMPLE_RATE) - expected_start
         if gap > _JITTER_SAMPLES:
@@ -111,9 +118,10 @@ class AudioBuffer:
 
     def activity(self, start: int, stop: int) -> tuple[Array, Array]:
         """Return whether each tick from `start` up to `stop` may be speech, and its RMS level."""
-        ticks = self._tick_activity[self._slice(start, stop)]
-        maybe_speech = np.array([tick.likely or tick.call for tick in ticks], bool)
-        return maybe_speech, np.array([tick.rms for tick in ticks])
+        results = self._tick_activity[self._slice(start, stop)]
+        # A "call" is a loud, high-pitched sound, such as a scream, which the VAD network misses.
+        maybe_speech = np.array([result.likely or result.call for result in results], bool)
+        return maybe_speech, np.array([result.rms for result in results])
 
     def samples(self, start: int, stop: int) -> Array:
         """Return the audio of the ticks from `start` up to `stop`."""
@@ -121,17 +129,17 @@ class AudioBuffer:
 
     def detect_speech(self, start: int, stop: int) -> Speech | None:
         """Return the confirmed speech in the ticks from `start` up to `stop`, if there is any."""
-        ticks = self._tick_activity[self._slice(start, stop)]
-        if not ticks:
+        results = self._tick_activity[self._slice(start, stop)]
+        if not results:
             return None
         start = max(start, self._first_tick)
-        likely, sure, call, loudness = map(np.array, zip(*ticks, strict=True))
+        likely, sure, call, loudness = map(np.array, zip(*results, strict=True))
         is_speech, audio_start = confirm_utterances(
             likely,
             sure,
             call,
             loudness,
-            lambda first, last: self._passes_speech_check(start + first, start + last),
+            lambda first, end: self._passes_speech_check(start + first, start + end),
             self._settings,
         )
         if not is_speech.any():
@@ -141,7 +149,7 @@ class AudioBuffer:
         return Speech(samples, (start + audio_start) * TICK_S, is_speech)
 
     def _passes_speech_check(self, start: int, stop: int) -> bool:
-        """Tell whether the speech check's network takes these ticks for a human voice."""
+        """Tell whether a second network, `speech_log_odds`, classifies these ticks as a voice."""
         cache = self._speech_check_cache
         if (start, stop) not in cache:
             log_odds = speech_log_odds(np.trim_zeros(self.samples(start, stop)))
@@ -161,24 +169,24 @@ class AudioBuffer:
                 self._delay_samples += shift
                 samples = np.pad(samples, (shift, 0)) if shift > 0 else samples[-shift:]
                 continue
-            tick, samples = samples[:TICK], samples[TICK:]
-            self._silent_ticks = 0 if tick.any() else self._silent_ticks + 1
-            self._tick_samples.append(tick)
+            tick_samples, samples = samples[:TICK], samples[TICK:]
+            self._silent_ticks = 0 if tick_samples.any() else self._silent_ticks + 1
+            self._tick_samples.append(tick_samples)
         new_ticks = self._tick_samples[len(self._tick_activity) :]
         if new_ticks:
             self._tick_activity += self._detector(np.array(new_ticks))
         self._pending = samples
 
-    def _alignment_shift(self, tick: Array) -> int:
+    def _alignment_shift(self, tick_samples: Array) -> int:
         """Return how many zeros to insert so that sound after digital silence starts on a tick.
 
         A negative number means zeros to drop. With this, the amount of silence before speech does
         not change the result. It moves the sound by half a tick at most, which is undone in the
         next digital silence.
         """
-        if not tick.any():
+        if not tick_samples.any():
             # While an onset is being aligned, this tick's zeros were just inserted, and must stay.
             return -self._delay_samples if self._onset_aligned else 0
-        leading_zeros = int(np.argmax(tick != 0))
+        leading_zeros = int(np.argmax(tick_samples != 0))
         self._onset_aligned = leading_zeros == 0
         return -leading_zeros if leading_zeros < TICK // 2 else TICK - leading_zeros

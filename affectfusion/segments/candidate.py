@@ -20,17 +20,20 @@ class Candidate:
     region
         The part of the recording that was being segmented.
     tracklet, turn
-        The face that it shows, and the speaker turn that it lies in. Offline identity assignment
-        gives each of them a person, and that decides whether this candidate is selected.
+        The face's tracklet, and the speaker turn that the candidate lies in. `turn` is also None
+        for a face that is visible during too little of the turn's speech. Offline identity
+        assignment gives each of them a person, and that decides whether this candidate is selected.
     speech_intervals
         When the turn's words were spoken, in seconds. It is empty in a candidate without the
         speech, and may reach beyond the segment.
     overlap_intervals
-        When someone else spoke at the same time, likewise.
+        When someone else spoke at the same time. It too is empty without the speech, and may reach
+        beyond the segment.
     others_in_view
         The other people whose faces are in view.
     is_prominent
-        Whether this is the face in view whose height, summed over its frames, is greatest.
+        Whether its person has the greatest face height, summed over the frames, of those in view. A
+        static face is prominent only if no other face is in view.
     is_static_face
         Whether the face so far seems to be a picture, such as a poster.
     is_last

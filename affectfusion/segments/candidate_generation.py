@@ -1,7 +1,8 @@
 """Generate a window's candidates: one for each way in which its speech could be attributed.
 
 Who spoke is known only at the end of a recording, when the window's frames and audio are gone. So
-each face is offered with the speech and without it, and the speech is offered without any face.
+each face gets one candidate with the speech and one without it, and the speech gets one without any
+face.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.people.lip_sync import box_heights_px
 from affectfusion.people.tracklets import Person, Tracklet
 from affectfusion.segments.attribution import AttributionSettings
 from affectfusion.segments.candidate import Candidate, WindowCandidates
@@ -58,7 +60,8 @@ def generate_candidates(
         face_candidates = _face_candidates(part, faces, turn.end_s, settings.attribution)
         voice = _voice_candidate(part, turn, face_candidates, settings.attribution)
         for face in face_candidates:
-            # Only a lone face may be extended over speech during which it is not visible.
+            # Only a lone face may be extended over speech during which it is not visible. A face
+            # that is its own limit is not extended.
             limits = voice if len(face_candidates) == 1 else face
             candidates += _with_and_without_speech(face, turn, limits, settings)
         candidates.append(voice)
@@ -66,7 +69,7 @@ def generate_candidates(
 
 
 def _empty_part(empty_window: Candidate, start_s: float, end_s: float) -> Candidate:
-    """Narrow the empty window to an interval, whose end may lie beyond the window's."""
+    """Narrow the empty window to an interval. An `end_s` beyond the window's is clipped."""
     part = empty_window.with_times(start_s, min(end_s, empty_window.end_s))
     return replace(part, is_last=empty_window.is_last and end_s >= empty_window.end_s)
 
@@ -90,7 +93,7 @@ def _tracklet_candidates(
     people = list(dict.fromkeys(tracklet.person for tracklet in series_by_tracklet))
     summed_heights = dict.fromkeys(people, 0.0)
     for tracklet, series in series_by_tracklet.items():
-        summed_heights[tracklet.person] += series["box"].values[:, 3].sum()
+        summed_heights[tracklet.person] += box_heights_px(series["box"]).sum()
     prominent_person = faces.identities.most_prominent(summed_heights)
     for tracklet, series in series_by_tracklet.items():
         person = tracklet.person
@@ -109,7 +112,7 @@ def _split_at_absences(
     face: Candidate, frame_times_s: Array, frame_duration_s: float, settings: AttributionSettings
 ) -> Iterator[Candidate]:
     """Yield the parts of a candidate in which its face is visible, bridging short absences."""
-    # A frame with the face lasts until the next analysed frame, within a limit.
+    # A frame with the face lasts until the next analysed frame, unless that is far away.
     starts_s = face.segment.tracks["box"].times_s
     ends_s = np.append(frame_times_s, np.inf)[np.searchsorted(frame_times_s, starts_s) + 1]
     ends_s = np.minimum(ends_s, starts_s + max(2 * frame_duration_s, settings.max_bridged_s))
@@ -117,9 +120,9 @@ def _split_at_absences(
     # One missing frame is always bridged, however briefly the face is visible.
     share_of_visible_s = settings.max_bridged_share * (ends_s - starts_s).sum()
     max_absence_s = max(min(settings.max_bridged_s, share_of_visible_s), 1.01 * frame_duration_s)
-    returns = 1 + np.flatnonzero(starts_s[1:] - ends_s[:-1] > max_absence_s)
+    reappearances = 1 + np.flatnonzero(starts_s[1:] - ends_s[:-1] > max_absence_s)
 
-    for frames in np.split(np.arange(len(starts_s)), returns):
+    for frames in np.split(np.arange(len(starts_s)), reappearances):
         start_s, end_s = float(starts_s[frames[0]]), float(ends_s[frames[-1]])
         segment = face.segment.between(start_s, end_s)
         reaches_start = start_s - face.start_s <= max_absence_s
@@ -135,10 +138,12 @@ def _split_at_absences(
 def _with_and_without_speech(
     face: Candidate, turn: WindowTurn, limits: Candidate, settings: EngineSettings
 ) -> Iterator[Candidate]:
-    """Yield each expression of a face with the turn's speech and without, the alternative first.
+    """Split a face at changes of expression, and yield each part with the speech and without.
 
-    With the speech, the face is extended to the start and the end of `limits` if they are near.
-    A face that is visible during too little of the speech is only yielded without it.
+    Of each pair, the one that online identity assignment rejects comes first, marked
+    `is_alternative`. With the speech, the face is extended to the start and the end of `limits` if
+    they are within `max_unseen_speech_s`. A face that is visible during too little of the speech is
+    only yielded without it.
     """
     speaking_face = _with_speech(face, turn)
     min_visible_s = min(
@@ -164,7 +169,10 @@ def _with_and_without_speech(
 
 
 def _voice_candidate(
-    part: Candidate, turn: WindowTurn, faces: Sequence[Candidate], settings: AttributionSettings
+    part: Candidate,
+    turn: WindowTurn,
+    face_candidates: Sequence[Candidate],
+    settings: AttributionSettings,
 ) -> Candidate:
     """Make the candidate that has a turn's speech and no face."""
     start_s = turn.evidence.start_s - settings.voice_margin_s
@@ -175,7 +183,9 @@ def _voice_candidate(
         end_s = part.end_s
 
     people_in_view = tuple(
-        dict.fromkeys(face.person for face in faces if face.person and not face.is_static_face)
+        dict.fromkeys(
+            face.person for face in face_candidates if face.person and not face.is_static_face
+        )
     )
     # If the online speaker is in view, this is the alternative that someone else spoke. It gets an
     # anonymous person, so that the speaker's profile is not applied to it.

@@ -11,9 +11,9 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.action_units import ACTION_UNITS, au_activations, landmark_offsets
 from affectfusion.segments.candidate import Candidate
 
-# The action units watched in a speaking face: the brows, a smile, and a wrinkled nose.
+# The action units that are examined in a speaking face: the brows, a smile, and a wrinkled nose.
 _SPEAKING_UNITS = ["AU01", "AU02", "AU04", "AU06", "AU09", "AU12"]
-# A silent face adds the upper lip and the jaw, which speech would move too.
+# In a silent face the upper lip and the jaw are examined too. Speech would move them by itself.
 _SILENT_UNITS = [*_SPEAKING_UNITS, "AU10", "AU26"]
 # A duration may fall short of its minimum by this many seconds, since timestamps are rounded.
 _TOLERANCE_S = 1e-3
@@ -50,8 +50,8 @@ class ExpressionChangeSettings(StageSettings):
     speaking_min_hold_frames: int = setting(6, low=1, high=100)
     """The same in analysed frames. Raising it ignores more brief expressions at low frame rates."""
     min_step_ratio: float = setting(2.5, low=0, high=100)
-    """How many times the deviation on either side of it a step must also be. Raising it divides
-    fewer restless faces."""
+    """The multiple of the intensity's standard deviation, on either side of a step, that the step
+    must also reach. Raising it divides fewer restless faces."""
 
 
 def split_at_expression_changes(
@@ -121,6 +121,7 @@ def _change_points(intensities: Array, edges_s: Array, thresholds: _Thresholds) 
     frame_count = len(intensities)
 
     def is_held(start: Array | int, stop: Array | int) -> Array:
+        """Tell whether the frames from `start` up to `stop` last long enough for an expression."""
         long_enough = edges_s[stop] - edges_s[start] >= thresholds.min_hold_s - _TOLERANCE_S
         return long_enough & (np.subtract(stop, start) >= thresholds.min_hold_frames)
 

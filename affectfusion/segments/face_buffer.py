@@ -34,7 +34,8 @@ class _BufferedFrame(NamedTuple):
 class FaceBuffer:
     """Runs the face pipeline on incoming frames, and keeps the measurements but not the pixels.
 
-    Every method that takes `start_s` and `end_s` reads the frames in [start_s, end_s).
+    A method that takes `start_s` and `end_s` uses the frames in [start_s, end_s). Several
+    segmenters may share one buffer; each is then a *reader* of it.
 
     Parameters
     ----------
@@ -43,7 +44,7 @@ class FaceBuffer:
     fps
         How many frames to analyse per second.
     speaker_count
-        How many people speak, if the user said so.
+        How many people speak, if the user gave that number.
     settings
         The engine's settings.
 
@@ -78,7 +79,10 @@ class FaceBuffer:
         self._last_slot = -1
 
     def add(self, frame: Frame) -> None:
-        """Analyse and buffer a frame, if it is the first in its slot of 1 / `fps` seconds."""
+        """Analyse and buffer a frame, if it is the first in its slot of 1 / `fps` seconds.
+
+        This also updates `identities`. A frame that cannot be read is added to `faults`.
+        """
         slot = frame_slot(frame.time_s, self.pipeline.fps)
         if slot <= self._last_slot:
             self.frame_duration_s = max(self.frame_duration_s, frame.duration_s)
@@ -105,8 +109,8 @@ class FaceBuffer:
 
         Raises
         ------
-        Damaged
-            With the faults that `results` raised, if it did, followed by this buffer's.
+        DamagedMediaError
+            If `results` raised it, or this buffer has faults. It lists the faults of both.
         """
         try:
             yield from results
@@ -143,7 +147,11 @@ class FaceBuffer:
         return self._series_by(lambda tracklet: tracklet.person, start_s, end_s)
 
     def shot_boundaries_s(self, start_s: float, end_s: float) -> list[float]:
-        """Return the times after `start_s` at which both the picture and its tracklets changed."""
+        """Return the times after `start_s` at which both the picture and its tracklets changed.
+
+        So a cut after which the same tracklets go on is not counted, but a change of one tile of
+        a video call to another person is.
+        """
         return [
             frame.time_s
             for previous, frame in pairwise(self._frames)

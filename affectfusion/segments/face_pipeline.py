@@ -55,7 +55,7 @@ class FrameAnalysis(NamedTuple):
 
 @dataclass(frozen=True)
 class AnalysedFrame(Frame):
-    """A frame that carries its analysis in place of its pixels."""
+    """A frame that has its analysis in place of its pixels."""
 
     analysis: FrameAnalysis = field(kw_only=True)
 
@@ -66,7 +66,8 @@ class FacePipeline:
     Parameters
     ----------
     needs
-        The names of the feature series to compute, beside those that the engine always needs.
+        The names of the feature series to compute, beside those that the engine always needs. The
+        name "speech", by which an expert asks for audio, is ignored.
     fps
         How many frames to analyse per second.
     settings
@@ -80,7 +81,10 @@ class FacePipeline:
         self._tracker = FaceTracker(settings)
 
     def __call__(self, frame: Frame, map_faces: MapFunction = map) -> FrameAnalysis:
-        """Analyse one frame. `map_faces` may be a thread pool's `map`, for parallel meshes."""
+        """Analyse one frame. `map_faces` may be a thread pool's `map`, for parallel meshes.
+
+        A frame that cannot be decoded raises no error: its result has no faces, and a `problem`.
+        """
         try:
             faces = self._tracker.track_frame(frame.time_s, (frame.rgbx or frame.rgb)(), map_faces)
             problem = TOO_MANY_FACES_MESSAGE if self._tracker.search.too_many_faces else None
@@ -119,4 +123,5 @@ class FacePipeline:
 
 
 def _no_pixels() -> Array:
+    """Serve as the `Frame.rgb` of a frame without pixels, and as the mark of such a frame."""
     raise AssertionError("this frame's pixels were dropped")

@@ -11,7 +11,7 @@ from affectfusion.segments.segment import Segment
 
 # A time within this many seconds of a step's edge counts as on it, to absorb rounding errors.
 _TOLERANCE_S = 1e-6
-# An interval of this many seconds from a frame's time holds that frame and no other.
+# An interval of this many seconds from a frame's time contains that frame and no other.
 _SINGLE_FRAME_S = 1e-4
 
 
@@ -27,7 +27,7 @@ def split_on_grid(segment: Segment, step_s: float, reach_s: float) -> Iterator[S
     Parameters
     ----------
     segment
-        The segment to split.
+        Its frames are divided among the parts. Each part keeps all of the speech.
     step_s
         The length of a step.
     reach_s

@@ -24,8 +24,8 @@ class Segment:
         The face's feature series, by their names in `FACE_EXTRACTORS`. A series is present only if
         it was requested and could be measured in at least one frame.
     speech : (samples,) array or None
-        Mono audio at `SAMPLE_RATE`, from the person's first word to their last. If a change of
-        expression splits a segment, each part has all of the speech.
+        Mono audio at `SAMPLE_RATE`, from just before the person's first word to the end of their
+        last. If a change of expression splits a segment, each part has all of the speech.
     speech_start_s
         The time of the first sample of `speech`.
     metadata
@@ -57,7 +57,10 @@ class Segment:
 
     @property
     def speaking(self) -> bool:
-        """Whether the segment has speech or, as in a silent video, the lips move as in speech."""
+        """Whether the segment has speech or, as in a silent video, the lips move as in speech.
+
+        A segment with neither speech nor a face raises `KeyError`.
+        """
         return self.has("speech") or lips_move(self.tracks["mesh"], self.lip_motion)
 
     def has(self, need: str) -> bool:
@@ -73,7 +76,7 @@ class Segment:
         return replace(self, start_s=start_s, end_s=end_s, tracks=tracks)
 
     def uncovered(self, *, one_side: bool = False) -> "Segment":
-        """Drop the frames in which the face is occluded, or too small to read.
+        """Drop the frames in which the face is occluded, or too small to classify.
 
         Parameters
         ----------
@@ -84,14 +87,15 @@ class Segment:
         -------
         Segment
             It has no feature series at all if the share of readable frames is below
-            `occlusion.min_unoccluded_share`, because those few are probably missed occlusions.
+            `occlusion.min_unoccluded_share`, because in those few an occlusion was probably missed.
         """
         if "hidden" not in self.tracks:
             return self
-        frame_times_s, hidden = self.tracks["hidden"]
-        clear_sides = hidden.sum(axis=1) == 0
+        # The series "hidden" is (frames, part, side): whether that side's eye or mouth is occluded.
+        frame_times_s, occluded = self.tracks["hidden"]
+        clear_sides = occluded.sum(axis=1) == 0
         readable = clear_sides.any(axis=1) if one_side else clear_sides.all(axis=1)
-        face_heights_px = self.tracks["box"].values[:, 3]
+        face_heights_px = self.tracks["box"].values[:, 3]  # A box is (left, top, width, height).
         readable &= face_heights_px >= self.occlusion.min_face_height_px
         if readable.all():
             return self

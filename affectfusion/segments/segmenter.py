@@ -12,6 +12,7 @@ from typing import Any
 from affectfusion.core.arrays import Array
 from affectfusion.media.events import Frame, MediaEvent, Source, drain_source
 from affectfusion.people.assignment import assign_identities
+from affectfusion.people.lip_sync import box_heights_px
 from affectfusion.people.names import OFFSCREEN
 from affectfusion.people.tracklets import Person
 from affectfusion.segments.attribution import (
@@ -63,16 +64,16 @@ class Segmenter:
     regions
         The parts of the source to segment, each on its own, sorted by start. They may overlap.
     prominent
-        Whether to give all the speech to the most prominent face and ignore the others, as a
-        corpus's label assumes. A window then has only that person's candidates, and all of them
-        are selected.
+        Whether to give all the speech to the most prominent face (the one whose height, summed over
+        its frames, is greatest) and ignore the others, as a corpus with one label per clip needs. A
+        window then has only that person's candidates, and all of them are selected.
     speaker_count
-        How many people speak, if the user said so.
+        How many people speak, if the user gave that number. It limits online diarization.
     speaker
         The name of the one person who speaks in all of the audio, if the user gave one.
     faces
         The face buffer of another segmenter that gets the same frames but other audio. Sharing it
-        means that each frame is analysed once.
+        means that each frame is analysed once. `needs`, `fps` and `speaker_count` are then ignored.
     metadata
         Becomes each segment's `metadata`.
 
@@ -106,6 +107,7 @@ class Segmenter:
         self._regions = iter(regions)
         self._next_region = next(self._regions, None)
         self._open_windows: list[_OpenWindow] = []
+        # The number of ticks (VAD frames) for which the ends of windows have been looked for.
         self._tick = 0
         self._audio = AudioBuffer(settings.vad)
         self._turn_detector = TurnDetector(self.faces, self._audio, settings)
@@ -115,7 +117,7 @@ class Segmenter:
 
         Raises
         ------
-        Damaged
+        DamagedMediaError
             After the last window, if parts of the source could not be read.
         """
         return self.faces.raise_faults_after(drain_source(source, self.push, self.finish))
@@ -132,12 +134,14 @@ class Segmenter:
     def run_offline(self, source: Source) -> list[tuple[str, Candidate]]:
         """Read a whole source, assign identities, and then select among all the candidates.
 
-        Every window is held in memory, so this suits only short sources.
+        Every window is kept in memory, so this suits only short sources. The offline assignment is
+        not given `speaker_count`.
 
         Returns
         -------
         list of (str, Candidate)
-            Each selected candidate that shows or hears someone, with that person's final name.
+            Each selected candidate in which someone is seen or heard, after that person's final
+            name.
         """
         windows = list(self.windows(source))
         tracklets, turns = collect_tracklets_and_turns(windows)
@@ -163,13 +167,16 @@ class Segmenter:
         return [replace(_as_selected(part), person=part.person) for part in attributions]
 
     def push(self, event: MediaEvent) -> Iterator[WindowCandidates]:
-        """Take the next frame or chunk of audio, and yield the windows that are then complete."""
+        """Take the next frame or chunk of audio, and yield the windows that are then complete.
+
+        This is a generator: the event is taken only if the caller iterates to the end.
+        """
         settings = self.settings.segmentation
         if event.time_s > self.end_s + settings.max_recording_gap_s:
             yield from self._skip_gap(event.time_s)
         yield from self._advance_to(event.time_s)
         if isinstance(event, Frame):
-            # The frame before a gap in the recording claims to last all through the gap.
+            # The duration of the last frame before a gap in the recording includes that gap.
             duration_s = min(event.duration_s, settings.max_frame_s)
             if self._needs_frame_at(event.time_s):
                 self.faces.add(event)
@@ -196,14 +203,14 @@ class Segmenter:
     ) -> WindowCandidates:
         """Run the stages that turn a window's buffered frames and audio into candidates.
 
-        `at_source_end` says that nothing after `end_s` has been read. Unless `final`, the window
-        stays open, and online identity assignment learns nothing from it.
+        `at_source_end` means that the window is cut short because no more input has been read. If
+        `final` is false, the result is provisional, and the online identities are not updated.
         """
-        # The last frame of a source may have no duration, and a picture never has. Such a frame
-        # lies exactly at `end_s`, so the window takes everything that is buffered.
+        # The last frame of a source may have a duration of 0, as a still image always has. Such a
+        # frame lies exactly at `end_s`, so the window takes everything that is buffered.
         until_s = math.inf if at_source_end and end_s < window.region.end_s else end_s
 
-        # 1. Face identities: fix the online person of each tracklet in the window.
+        # 1. Face identities: freeze the online person of each tracklet in the window.
         if final:
             self.faces.identities.finalise_tracklets(self.faces.tracklets(window.start_s, until_s))
 
@@ -255,7 +262,8 @@ class Segmenter:
             person = Person(OFFSCREEN)
         series_by_person = self.faces.series_by_person(segment.start_s, until_s)
         summed_heights = {
-            face: series["box"].values[:, 3].sum() for face, series in series_by_person.items()
+            person_in_view: box_heights_px(series["box"]).sum()
+            for person_in_view, series in series_by_person.items()
         }
         prominent_person = self.faces.identities.most_prominent(summed_heights)
         if prominent_person:
@@ -276,9 +284,11 @@ class Segmenter:
         ]
 
     def _advance_to(self, time_s: float) -> Iterator[WindowCandidates]:
-        """Move the clock on to `time_s`, as far as audio has come, and yield the windows that end.
+        """Advance `_tick` towards `time_s`, and yield the windows that end on the way.
 
         It moves one tick at a time, so that the windows do not depend on how the source is chunked.
+        It stops where the buffered audio ends, but audio that is more than `max_audio_wait_s`
+        behind `time_s` is taken to be silence.
         """
         while (self._tick + 1) * TICK_S <= time_s:
             now_s = (self._tick + 1) * TICK_S
@@ -357,8 +367,10 @@ class Segmenter:
 
 
 def _as_selected(attribution: Attribution[Candidate, Any]) -> Candidate:
-    """Give a candidate the times for which it was selected, and mark it as no longer an
-    alternative. It keeps all its frames and its speech."""
+    """Give a candidate the times for which it was selected, and clear `is_alternative`.
+
+    It keeps all its frames and its speech.
+    """
     candidate = attribution.candidate
     return replace(
         candidate.with_times(attribution.start_s, attribution.end_s),

@@ -31,7 +31,8 @@ class SpeechAnalysis:
     Attributes
     ----------
     local_embeddings : (ticks, dimensions) array
-        For speaker change detection. They are zero in the silence before and after the speech.
+        Speaker embeddings for speaker change detection. They are zero more than `speech_context_s`
+        before the first word and after the last.
     articulation
         The lip motion that the audio predicts.
     overlap_intervals

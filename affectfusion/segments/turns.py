@@ -39,12 +39,13 @@ class WindowTurn:
     Attributes
     ----------
     start_s, end_s
-        They include the silence on either side, so that a window's turns cover all of it. The last
-        turn's end may be infinite.
+        The turn's times. They include the silence on either side, so that a window's turns cover
+        all of it. The last turn's end may be infinite.
     speech
         The turn's audio and voice activity.
     evidence
-        What identity assignment needs. Only this outlives the window.
+        The turn's record for identity assignment: its speaker embedding, lips and online speaker.
+        Only this is kept after the window.
     vad
         The settings that `speech_intervals` applies.
     """
@@ -62,9 +63,11 @@ class WindowTurn:
         onset_delay = to_ticks(self.vad.onset_delay_s)
         is_speech = self.speech.is_speech.copy()
         first, last = np.flatnonzero(is_speech)[[0, -1]]
-        # A turn ends in the middle of a pause, so half a breath at either edge counts as well.
+        # Turns meet in the middle of a pause. So a silence of up to half of `max_breath` at either
+        # edge is part of a pause for breath, unless the recording starts there.
         is_speech[0] |= first <= max_breath / 2 and self.start_s > 0
         is_speech[-1] |= len(is_speech) - last <= max_breath / 2
+        # VAD reports an onset late, so each run of speech is moved to begin that much earlier.
         ranges = [
             (max(start - onset_delay, 0), stop)
             for start, stop in find_merged_runs(is_speech, max_breath)
@@ -78,7 +81,7 @@ class TurnDetector:
     Parameters
     ----------
     faces
-        The buffered faces, whose online identities learn from each finished turn.
+        The buffered faces, whose online identities are updated with each finished turn.
     audio
         The buffered audio. The segmenter replaces this attribute after a gap in the recording.
     settings
@@ -138,7 +141,7 @@ class TurnDetector:
             settings.speaker_embedding,
         )
 
-        # Gather each turn's evidence, assign its speaker, and merge neighbours that are one's.
+        # Gather each turn's evidence, assign its speaker, and merge neighbours with one speaker.
         turns: list[WindowTurn] = []
         for start, stop, voice in confirmed_turns:
             turn = self._make_turn(
@@ -161,28 +164,35 @@ class TurnDetector:
             turns.append(turn)
             self._previous_turn = turn.evidence
 
-        # While only one voice is known, a little overlap is more probably its echo than a person.
+        # While only one voice is known and the recording has had little overlap, that overlap is
+        # probably an echo, and is discarded.
         self._total_overlap_s += total_duration_s(analysis.overlap_intervals)
         little_overlap = self._total_overlap_s < settings.overlap.min_unexplained_s
         if little_overlap and not self._has_several_voices:
             for turn in turns:
                 turn.evidence.overlapped = ()
+        # A lone turn gets the window's audio, whose lead-in `confirm_utterances` chose.
         return turns if len(turns) > 1 else [replace(turns[0], speech=speech)]
 
     def provisional_turn(self, start_s: float, speech: Speech) -> WindowTurn:
         """Return the open window from `start_s` as one turn, with its most probable speaker.
 
         Live input asks several times a second, so this takes shortcuts: the lips are judged by
-        their motion without synchrony, and the voice by its first second or two.
+        their motion without synchrony, and the voice by at most its first `live_embedding_s`
+        seconds. That embedding is made again only when another whole second of speech has arrived.
         """
         first_tick, is_speech = to_ticks(start_s), speech.is_speech
         max_seconds = self._settings.speaker_embedding.live_embedding_s
-        seconds = min(int(is_speech.sum()) // _TICKS_PER_SECOND, max_seconds)
-        if self._provisional_key != (first_tick, seconds) or not self._provisional_voice.seconds:
-            is_opening = is_speech & (is_speech.cumsum() <= max(seconds, 1) * _TICKS_PER_SECOND)
+        whole_seconds = min(int(is_speech.sum()) // _TICKS_PER_SECOND, max_seconds)
+        if (
+            self._provisional_key != (first_tick, whole_seconds)
+            or not self._provisional_voice.seconds
+        ):
+            max_ticks = max(whole_seconds, 1) * _TICKS_PER_SECOND
+            is_opening = is_speech & (is_speech.cumsum() <= max_ticks)
             analysis = SpeechAnalysis(self.audio, first_tick, is_opening, self._settings)
             self._provisional_voice = analysis.embed_speaker(0, len(is_opening))
-            self._provisional_key = (first_tick, seconds)
+            self._provisional_key = (first_tick, whole_seconds)
         voice = replace(self._provisional_voice, seconds=float(is_speech.sum() * TICK_S))
         turn = self._make_turn(start_s, np.inf, is_speech, voice, articulation=None)
         turn.evidence.speaker = self._identities.guess_speaker(turn.evidence)
@@ -226,15 +236,15 @@ class TurnDetector:
         """Make a turn with its audio and its evidence, but no speaker yet."""
         first_tick = to_ticks(start_s)
         speech_ticks = np.flatnonzero(is_speech)
-        onset_s = (first_tick + speech_ticks[0]) * TICK_S
-        offset_s = (first_tick + speech_ticks[-1] + 1) * TICK_S
+        speech_start_s = (first_tick + speech_ticks[0]) * TICK_S
+        speech_end_s = (first_tick + speech_ticks[-1] + 1) * TICK_S
         min_break_s = to_ticks(self._settings.speaker_change.min_break_s) * TICK_S
         previous = self._previous_turn
-        continues = bool(previous and abs(onset_s - previous.end_s) < min_break_s)
+        continues = bool(previous and abs(speech_start_s - previous.end_s) < min_break_s)
 
         voice_activity = FeatureSeries(_tick_centres_s(first_tick, len(is_speech)), is_speech)
         lips = self._lip_evidence(start_s, end_s, voice_activity, articulation)
-        evidence = SpeakerTurn(onset_s, offset_s, voice, lips, continues=continues)
+        evidence = SpeakerTurn(speech_start_s, speech_end_s, voice, lips, continues=continues)
         speech = self._extract_speech(first_tick, is_speech)
         return WindowTurn(start_s, end_s, speech, evidence, self._settings.vad)
 
@@ -245,7 +255,7 @@ class TurnDetector:
         voice_activity: FeatureSeries,
         articulation: FeatureSeries | None,
     ) -> dict[Tracklet, LipEvidence]:
-        """Weigh the lips of each face that was in view during a turn's speech."""
+        """Measure the lips of each face that was in view during a turn's speech."""
         faces = self._faces.series_by_tracklet(start_s, end_s)
         if not faces:
             return {}
@@ -284,10 +294,10 @@ class TurnDetector:
 
 
 def _can_merge(earlier: SpeakerTurn, later: SpeakerTurn) -> bool:
-    """Tell whether two neighbouring turns are surely one speaker's.
+    """Tell whether two neighbouring turns have the same online speaker, and may become one.
 
-    Turns without a face stay apart unless the speech runs on, because offline clustering may yet
-    find two speakers where online clustering found one.
+    The turns of a speaker without a face stay apart unless the later one `continues` the earlier,
+    because offline clustering may yet find two speakers where online clustering found one.
     """
     if earlier.speaker is not later.speaker:
         return False

@@ -27,9 +27,9 @@ class SegmentationSettings(StageSettings):
     """The time from a window's first word before a pause may end it. Raising it joins more short
     utterances to the next."""
     long_silence_s: float = setting(2.0, low=0.1, high=5)
-    """The silence that gets a window of its own. A shorter one stays with the speech, since the
-    face prepares and holds an expression. Raising it gives fewer silent rows, and live results
-    later."""
+    """The silence that gets a window of its own. A shorter one stays with the speech, since an
+    expression begins before the words and lasts after them. Raising it gives fewer silent rows, and
+    live results later."""
     speech_margin_s: float = setting(0.5, low=0, high=2)
     """The part of a long silence that stays with the speech beside it. Raising it makes spoken rows
     longer."""
@@ -45,21 +45,21 @@ class SegmentationSettings(StageSettings):
     """The gap in the time stamps beyond which nothing was recorded, and there are no rows. Raising
     it fills longer gaps with empty rows."""
     max_frame_s: float = setting(3.0, low=0.1, high=600)
-    """The longest that a frame lasts, since the one before a gap is said to last all through it.
-    Raising it gives a slide show longer rows."""
+    """The longest that a frame lasts, since the duration of the one before a gap in the recording
+    includes that gap. Raising it gives a slide show longer rows."""
     max_audio_wait_s: float = setting(0.5, low=0.1, high=10)
     """Sound that has not come this long after the picture is taken to be silence. Raising it
     tolerates a slower microphone, and delays results without one."""
 
 
 def find_window_length(
-    is_speech: Array, loudness: Array, settings: SegmentationSettings
+    maybe_speech: Array, loudness: Array, settings: SegmentationSettings
 ) -> int | None:
     """Decide whether the open window is complete. Call this again after every tick.
 
     Parameters
     ----------
-    is_speech, loudness : (ticks,) arrays
+    maybe_speech, loudness : (ticks,) arrays
         For each tick from the window's start until now, whether it may be speech, and its level.
     settings
         The lengths of windows and pauses.
@@ -70,22 +70,23 @@ def find_window_length(
         The window's length in ticks, or None if it is still open. The ticks after that length
         begin the next window.
     """
-    length = _preferred_length(is_speech, loudness, settings)
+    length = _preferred_length(maybe_speech, loudness, settings)
     if length is None:
         return None
     # Unusual settings could otherwise give an empty window, or one that ends in the future.
-    return max(min(length, len(is_speech), to_ticks(settings.max_segment_s)), 1)
+    return max(min(length, len(maybe_speech), to_ticks(settings.max_segment_s)), 1)
 
 
 def _preferred_length(
-    is_speech: Array, loudness: Array, settings: SegmentationSettings
+    maybe_speech: Array, loudness: Array, settings: SegmentationSettings
 ) -> int | None:
     """Apply the first endpointing rule that fits. Times are in ticks from the window's start."""
-    now = len(is_speech)
-    speech_runs = find_runs(is_speech)
+    now = len(maybe_speech)
+    speech_runs = find_runs(maybe_speech)
     max_length, long_silence = to_ticks(settings.max_segment_s), to_ticks(settings.long_silence_s)
 
-    # A silent window ends once so much more silence has followed that no speech can claim it.
+    # A silent window ends only after a further `long_silence`, because a shorter silence before
+    # speech belongs to that speech's window.
     if not speech_runs:
         silent_length = min(to_ticks(settings.silent_segment_s), max_length)
         return silent_length if now >= silent_length + long_silence else None
