@@ -119,7 +119,7 @@ def claim_destination(
         _require_distinct_rttm_ids(recordings)
     output_paths = _output_paths(path, recordings)
     files = set(output_paths.values()) or {path}
-    output = Output(_sidecar_path(path), author, overwrite, [*recordings, *inputs], files)
+    output = Output(sidecar_path(path), author, overwrite, [*recordings, *inputs], files)
     with output_lock(path):
         if read_sidecar(path) and not any(file.exists() for file in files):
             output.path.unlink()  # Someone has deleted the results that it described.
@@ -129,7 +129,7 @@ def claim_destination(
 
 def read_sidecar(results: Path) -> dict[str, Any]:
     """Read the sidecar of these results, with absolute paths. It is empty if absent or damaged."""
-    path = _sidecar_path(results)
+    path = sidecar_path(results)
     with suppress(UsageError, ValueError, TypeError, KeyError, AttributeError):
         sidecar = json.loads(read_bytes(path, _MAX_SIDECAR_BYTES))
         if sidecar["format"] == FORMAT:
@@ -138,7 +138,7 @@ def read_sidecar(results: Path) -> dict[str, Any]:
     return {}
 
 
-def _sidecar_path(results: Path) -> Path:
+def sidecar_path(results: Path) -> Path:
     return results.parent / f"{results.name}.json"
 
 

@@ -4,7 +4,6 @@ Results and corrections are kept between runs. An upload is erased when it is cl
 """
 
 import re
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +18,7 @@ from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.keys import hash_key
 from affectfusion.core.seals import file_checksum
 from affectfusion.results.correction_table import default_corrections_path
+from affectfusion.results.outputs import sidecar_path
 from affectfusion.results.reading import read
 from affectfusion.results.timeline import Timeline
 from affectfusion.review.playable import PlayableMedia, open_content
@@ -93,8 +93,8 @@ class UploadQueue:
     Parameters
     ----------
     folder
-        Where each file gets a subfolder for its results. The queue takes every subfolder for its
-        own: at the start it removes the empty ones, and lists those with a `results.csv` as scored.
+        Where each file gets a subfolder for its results. At the start, those that have a
+        `results.csv` are listed as scored.
     scratch
         A temporary folder, for the copies that a browser can play.
     """
@@ -109,10 +109,6 @@ class UploadQueue:
         self._files = {
             table.parent.name: UploadedFile(table.parent, no_upload, "scored") for table in tables
         }
-        # A run that was killed leaves an empty folder for each file that it had not scored.
-        for subfolder in folder.glob("*"):
-            with suppress(OSError):
-                subfolder.rmdir()
 
     def to_json(self) -> list[dict[str, Any]]:
         """Return the page's list of files, the oldest first."""
@@ -137,7 +133,7 @@ class UploadQueue:
         """
         name = re.split(r"[/\\]", name)[-1].strip(". \0") or "upload"
         with self._lock, report_write_errors(self._folder):
-            file = UploadedFile(self._create_folder(name), upload)
+            file = UploadedFile(self._choose_folder(name), upload)
             self._files[file.folder.name] = file
         self._worker.submit(self._score, file, name, recognizer)
 
@@ -164,15 +160,19 @@ class UploadQueue:
                 file.upload.unlink(missing_ok=True)
                 return
             del self._files[name]
-            if file.state != "failed":  # A failed file was discarded when it failed.
-                _discard(file)
+            with suppress(OSError):  # Windows cannot erase a file until its scoring has ended.
+                file.upload.unlink()
 
     def delete(self, name: str) -> None:
-        """Close a file, and delete its folder with everything in it."""
+        """Close a file, and delete its results and corrections, but nothing else."""
         with self._lock, report_write_errors(self._folder):
             self.close(name)
             if file := self._files.get(name):
-                shutil.rmtree(file.folder)
+                results = file.results_path
+                for path in (default_corrections_path(results), sidecar_path(results), results):
+                    path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    file.folder.rmdir()
                 del self._files[name]
 
     def end(self) -> None:
@@ -197,6 +197,8 @@ class UploadQueue:
                 timeline = recognizer.score(content, extras="aus", progress=on_progress)
             with self._lock:
                 raise_if_cancelled()
+                with report_write_errors(file.folder):
+                    file.folder.mkdir(0o700)
                 timeline.save(file.results_path)
                 file.error = next((row.error for row in timeline if row.error), "")
                 file.review = self._open_review(file, timeline)
@@ -206,8 +208,6 @@ class UploadQueue:
             with self._lock:
                 file.error, file.state = cause.removeprefix(f"{name}: "), "failed"
                 file.upload.unlink(missing_ok=True)
-                if not file.cancelled.is_set():  # Otherwise `close` has discarded it.
-                    _discard(file)
 
     def _open_review(self, file: UploadedFile, timeline: Timeline) -> Review:
         """Open a review. Its corrections record `folder/name`, not the upload's temporary path."""
@@ -216,21 +216,15 @@ class UploadQueue:
         recording = ReviewedRecording(name, file.folder / name, timeline, media)
         return Review(timeline, [recording], default_corrections_path(file.results_path))
 
-    def _create_folder(self, name: str) -> Path:
-        """Create a private folder, without characters that Windows forbids, numbered if taken."""
+    def _choose_folder(self, name: str) -> Path:
+        """Name a file's folder, without characters that Windows forbids, numbered if taken."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         safe_name = re.sub(r'[<>:"|?*\0-\x1f]', "_", name)
         safe_name = safe_name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
+        # Some file systems do not tell upper from lower case.
+        queued_names = {queued.casefold() for queued in self._files}
         for number in count(1):
             folder = self._folder / (f"{safe_name} ({number})" if number > 1 else safe_name)
-            if folder.name not in self._files and not folder.exists():
+            if folder.name.casefold() not in queued_names and not folder.exists():
                 break
-        folder.mkdir(0o700)
         return folder
-
-
-def _discard(file: UploadedFile) -> None:
-    """Remove an unscored file's empty folder and its upload."""
-    with suppress(OSError):  # Windows cannot erase a file that is being scored, until that ends.
-        file.folder.rmdir()
-        file.upload.unlink()

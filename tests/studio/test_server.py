@@ -14,6 +14,7 @@ from affectfusion.sample import PORTRAIT
 from affectfusion.serving.guard import Guard
 from affectfusion.serving.server import _load_token
 from affectfusion.studio.app import create_app
+from affectfusion.studio.files import UploadQueue
 from affectfusion.studio.session import LiveSession
 from affectfusion.studio.workspace import Workspace
 from tests.kit import read_csv
@@ -112,6 +113,18 @@ def test_uploads_are_limited_and_erased_whatever_happens(client, workspace):
     client.post("files/delete", params={"name": good[1]["name"]})
     assert not list(workspace.scratch.iterdir())
     assert [path.name for path in (workspace.folder / "files").iterdir()] == ["_b_.jpg"]
+
+
+def test_the_queue_removes_nothing_of_the_users(recognizer, tmp_path):
+    interview, empty = tmp_path / "files/interview", tmp_path / "files/later"
+    interview.mkdir(parents=True)
+    empty.mkdir()
+    (interview / "photo.jpg").write_bytes(PORTRAIT.read_bytes())
+    recognizer.score_into(interview / "results.csv", interview, jobs=1)
+    queue = UploadQueue(tmp_path / "files", tmp_path)
+    queue.delete("interview")
+    queue.end()
+    assert [path.name for path in interview.iterdir()] == ["photo.jpg"] and empty.is_dir()
 
 
 @pytest.mark.parametrize(
