@@ -88,10 +88,12 @@ class PlayableMedia:
         if not self._path.exists():
             reason = "it was erased when it was closed." if self._upload_name else "it has moved."
             return {"error": reason}
-        separate_audio = self._timeline.about.get("settings", {}).get("audio")
+        # A browser plays only the recording's first audio stream.
+        options = self._timeline.about.get("settings", {})
+        has_other_audio = options.get("audio") or options.get("track")
         with self._lock:
             if not self._transcoder:
-                if self.playback.media_type and not (copy or separate_audio):
+                if self.playback.media_type and not (copy or has_other_audio):
                     return {"ready": True, "copy": False}
                 self._transcoder = threading.Thread(target=self._transcode, daemon=True)
                 self._transcoder.start()

@@ -21,6 +21,7 @@ from affectfusion.results.correction_table import rounded_times
 from affectfusion.review.app import create_app
 from affectfusion.review.edits import Edit
 from affectfusion.review.loading import default_results_path, open_review, score_if_missing
+from affectfusion.review.playable import PlayableMedia
 from affectfusion.review.session import Review
 from affectfusion.sample import PORTRAIT
 from affectfusion.views.contents import editable_fields
@@ -296,3 +297,12 @@ def test_blind_stretches_do_not_depend_on_what_the_model_found(film, tmp_path):
     assert {(stretch["label"], stretch["mark"]) for stretch in uncoded} == {(None, None)}
     assert ("fear", "coded") in {(stretch["label"], stretch["mark"]) for stretch in coded}
     assert set(coded[0]) == {"person", "start", "end", "label", "mark", "sources", "conflict"}
+
+
+@pytest.mark.parametrize("track", [None, 1])
+def test_a_chosen_audio_stream_is_played_from_a_copy(recognizer, sample, tmp_path, track):
+    media = PlayableMedia(sample, recognizer.score(sample, track=track), tmp_path)
+    while "done" in (state := media.prepare(copy=False)):
+        pass
+    media.close()
+    assert state == {"ready": True, "copy": bool(track)}
