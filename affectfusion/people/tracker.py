@@ -275,6 +275,7 @@ class FaceTracker:
                 continue
             if matched:
                 del self._states[matched]
+                faces.pop(matched, None)  # Its mesh may have been refitted, beside the new face.
             faces[self._start_tracklet(time_s, face, predecessor=matched)] = face
 
     def _match_by_distance(

@@ -7,6 +7,7 @@ import pytest
 from affectfusion.media.pictures import read_picture
 from affectfusion.people.shots import FrameChange, ShotDetectionSettings, ShotDetector
 from affectfusion.people.tracker import FaceTracker
+from affectfusion.sample import PORTRAIT
 from tests import scenes
 from tests.kit import film
 
@@ -89,3 +90,10 @@ def test_a_face_that_is_too_small_has_a_box_and_no_emotion(recognizer, talkers, 
     side = round(320 * height / recognizer.score(talkers[1][0])[0].box[3])
     (row,) = recognizer.score(cv2.resize(talkers[1][0], (side, side), interpolation=cv2.INTER_AREA))
     assert row.person == "1" and row.box and bool(row.label) == read
+
+
+def test_a_second_detection_of_a_face_after_a_long_frame_begins_a_tracklet(monkeypatch):
+    tracker, picture = FaceTracker(), read_picture(PORTRAIT)
+    assert list(tracker.track_frame(0, picture)) == [1]
+    monkeypatch.setattr(tracker.search, "is_new", lambda region, faces: True)
+    assert list(tracker.track_frame(30, picture)) == [2]
