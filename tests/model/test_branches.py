@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from affectfusion import AffectFusionError
 from affectfusion.core.arrays import softmax
 from affectfusion.corpora.clip import Clip
 from affectfusion.training.config import Config
@@ -79,3 +80,14 @@ def test_disagreement_is_settled_as_raters_settled_it(verdict):
 
     stacker = fitted(confidences, [rated(c) if c.corpus == "acted" else c for c in clips])
     assert LABELS[stacker(np.array([[[0.1, 0.8, 0.1], [0.8, 0.1, 0.1]]])).argmax()] == verdict
+
+
+def test_branches_without_a_common_label_are_refused():
+    confidences, clips = held_out(0)
+    rows = [
+        index
+        for index, clip in enumerate(clips)
+        if (clip.corpus == "faces") == (clip.label != "neutral")
+    ]
+    with pytest.raises(AffectFusionError, match="labels that its branches have in common"):
+        fitted(confidences[rows], [clips[index] for index in rows])

@@ -304,4 +304,4 @@ def test_a_model_notices_that_its_expert_has_changed_branch(trained, register_va
 
 def test_the_default_model_stores_no_branches(recognizer):
     assert recognizer.model.branches == BUILT_IN_BRANCHES
-    assert "branches" not in recognizer.task().about
+    assert "branches" not in recognizer.task().sidecar

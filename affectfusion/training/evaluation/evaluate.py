@@ -320,13 +320,11 @@ def _provenance_in_use(model: Model, ratings: list[str], *, classifies: bool) ->
     prefixes = ["networks."]
     if classifies:
         prefixes += ["experts.", "stacker"]
-    prefixes += [
-        f"ratings.{name}" for name in model.scales if normalise_heading(name) in rating_keys
-    ]
+    scales = {f"ratings.{name}" for name in model.scales if normalise_heading(name) in rating_keys}
     return [
         provenance
         for part, provenance in model.provenance.items()
-        if part.startswith(tuple(prefixes))
+        if part.startswith(tuple(prefixes)) or part in scales
     ]
 
 

@@ -36,6 +36,7 @@ _SUPPORT_STEP = 0.01
 _BRANCH_DROPOUT = 0.25
 # The most noise that is added to a share of votes, so that ties are broken at random.
 _TIE_NOISE = 1e-6
+_NO_SHARED_LABELS = 'the "branches" stacker needs labels that its branches have in common.'
 
 
 class PosteriorSampler:
@@ -150,6 +151,8 @@ def _draw_first_pairs(
     a neutral voice's, with the target happiness. Within a set, all targets are equally likely.
     """
     shared = np.flatnonzero(first.has_class & second.has_class)
+    if not len(shared):
+        raise UsageError(_NO_SHARED_LABELS)
     triples = np.tile(rng.choice(shared, (_PAIR_COUNT, 1)), 3)
     rater_labels = rater_labels[np.isin(rater_labels, shared).all(axis=1)]
     if len(rater_labels):
@@ -178,7 +181,7 @@ def _draw_further_pairs(
     usable = present.any(axis=0)
     true_classes, present = true_classes[usable], present[:, usable]
     if not len(true_classes):
-        raise UsageError('the "branches" stacker needs labels that its branches have in common.')
+        raise UsageError(_NO_SHARED_LABELS)
     posteriors = np.ones((*present.shape, len(further.has_class)))
     for index, sampler in enumerate(earlier):
         posteriors[index, present[index]] = sampler.draw(true_classes[present[index]], rng)
