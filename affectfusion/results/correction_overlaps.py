@@ -163,7 +163,9 @@ def _join(items: Sequence[_Edited]) -> JoinedRow:
         return JoinedRow(merged, sources)
     judgements = sorted({row.label or "unusable" for row in judged})
     if len(judgements) > 1:
-        unlabelled = Prediction(merged.file, merged.person, *merged.span, box=merged.box)
+        unlabelled = Prediction(
+            merged.file, merged.person, *merged.span, box=merged.box, carried=merged.carried
+        )
         return JoinedRow(unlabelled, sources, conflict=tuple(judgements))
     if not judged[0].label:
         return JoinedRow(judged[0], sources)

@@ -153,3 +153,9 @@ def test_agreement_honours_a_coders_merge(scored, merge):
     ]
     agreement = affectfusion.analyse(scored, codes=codes)["agreement"]
     assert len(agreement) == 6 and set(agreement.seconds) == {3} and set(agreement.agreement) == {1}
+
+
+def test_a_conflict_keeps_the_users_own_columns(scored):
+    pandas.read_csv(scored).assign(site="Oslo").to_csv(scored, index=False)
+    conflict = row("1", 0, 3, label="neutral"), row("offscreen", 2, 4, label="sad", same_as="1")
+    assert {row.carried.get("site") for row in corrected(scored, *conflict)} == {"Oslo"}
