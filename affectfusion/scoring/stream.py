@@ -51,6 +51,8 @@ class Stream:
         file_options = (options.every, options.segments, options.audio, options.track)
         if options.per == "file" or any(file_options):
             raise UsageError("per file, every, segments, track and audio are not for a stream.")
+        if options.channels == "split":
+            raise UsageError("a stream mixes its channels. To split them, `score` a recording.")
         self._source, self._task = source, task
         self._name = getattr(source, "name", "live")
         self.scorer = Scorer(task, self._name)

@@ -57,11 +57,10 @@ class Segment:
 
     @property
     def speaking(self) -> bool:
-        """Whether the segment has speech or, as in a silent video, the lips move as in speech.
-
-        A segment with neither speech nor a face raises `KeyError`.
-        """
-        return self.has("speech") or lips_move(self.tracks["mesh"], self.lip_motion)
+        """Whether the segment has speech or, as in a silent video, the lips move as in speech."""
+        if self.has("speech"):
+            return True
+        return self.has("mesh") and lips_move(self.tracks["mesh"], self.lip_motion)
 
     def has(self, need: str) -> bool:
         """Tell whether the segment has the feature series of this name, or for "speech", audio."""

@@ -73,7 +73,7 @@ class Segmenter:
         The name of the one person who speaks in all of the audio, if the user gave one.
     faces
         The face buffer of another segmenter that gets the same frames but other audio. Sharing it
-        means that each frame is analysed once. `needs`, `fps` and `speaker_count` are then ignored.
+        means that each frame is analysed once. `needs` and `fps` are then ignored.
     metadata
         Becomes each segment's `metadata`.
 
@@ -102,6 +102,7 @@ class Segmenter:
         self.faces.discard_before(0, self)
         self.end_s = 0.0
         self._prominent_only = prominent
+        self._speaker_count = speaker_count
         self._speaker_name = speaker
         self._metadata = metadata or {}
         self._regions = iter(regions)
@@ -134,8 +135,7 @@ class Segmenter:
     def run_offline(self, source: Source) -> list[tuple[str, Candidate]]:
         """Read a whole source, assign identities, and then select among all the candidates.
 
-        Every window is kept in memory, so this suits only short sources. The offline assignment is
-        not given `speaker_count`.
+        Every window is kept in memory, so this suits only short sources.
 
         Returns
         -------
@@ -145,7 +145,13 @@ class Segmenter:
         """
         windows = list(self.windows(source))
         tracklets, turns = collect_tracklets_and_turns(windows)
-        identities = assign_identities(tracklets, turns, self.settings, duration_s=self.end_s)
+        identities = assign_identities(
+            tracklets,
+            turns,
+            self.settings,
+            duration_s=self.end_s,
+            speaker_count=self._speaker_count,
+        )
         selected = []
         for window in windows:
             attributions = attribute_candidates(

@@ -120,3 +120,8 @@ def test_the_window_shows_a_picture_of_any_shape_in_its_own_colour(shape):
     painter = Painter(["anger"], Wording.read(), mirrored=False)
     middle = painter.paint(picture, Scene(1.0, "1"), [])[305, 424]
     assert middle.tolist() == pytest.approx([200, 120, 40], abs=2)
+
+
+def test_a_stream_refuses_to_split_channels(recognizer):
+    with pytest.raises(affectfusion.AffectFusionError, match="mixes its channels"):
+        recognizer.stream([], channels="split")
