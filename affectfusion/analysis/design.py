@@ -75,7 +75,7 @@ def read_design(
         If a sheet is faulty or ambiguous, or if there is no column `options.by`.
     """
     roster = results.build_roster()
-    participants = _find_constant_columns(results.rows, results.columns.carried)
+    participants = _find_constant_columns(results.rows, results.columns.user_columns)
     if files.participants:
         # This comes first, since it tells the roster the IDs that events and codes may go by.
         from_sheets = read_participants(files.participants, roster, notes)

@@ -29,7 +29,7 @@ def load_results(path: Path, sidecar: Mapping[str, Any]) -> DataFrame:
     parser = ResultsParser(path, sidecar, growth=_FRAME_GROWTH)
     declared = parser.columns.declared
     texts: dict[str, list[str | None]] = {
-        name: [] for name in (*_text_columns(parser.columns), *parser.columns.carried)
+        name: [] for name in (*_text_columns(parser.columns), *parser.columns.user_columns)
     }
     # These arrays grow in place. Concatenating the batches instead would double the peak memory.
     numbers = {name: array("d") for name, column in declared.items() if column.type is float}
@@ -55,7 +55,7 @@ def select_analysis_columns(rows: DataFrame, sidecar: Mapping[str, Any]) -> Data
     numbers = {name: rows[name].astype(float) for name in rows if declared[name].type is float}
     columns = Columns.from_header(list(rows), branches=branches)
     # The "carried" columns are those that are not affectfusion's own.
-    added = [name for name in columns.carried if name not in numbers]
+    added = [name for name in columns.user_columns if name not in numbers]
     for name in added:
         from_intervals = name in sidecar.get("carried", ())
         if not from_intervals and (rows.groupby(PERSON_KEY)[name].nunique() > 1).any():

@@ -47,7 +47,7 @@ def find_measures(rows: DataFrame, requested: Collection[str] | None = None) -> 
         return list(requested)
     # A measure is a float column that is averaged when rows are merged. The user's own ("carried")
     # columns are declared as scales here, so that the numeric ones qualify.
-    added = Columns.from_header(list(rows)).carried
+    added = Columns.from_header(list(rows)).user_columns
     declared = Columns.from_header(list(rows), ratings=added).declared
     return [
         name

@@ -45,7 +45,7 @@ def parse_rating_names(typed: str | Iterable[str]) -> list[str]:
 
     # A rating X adds the columns X, face_X and voice_X. None of these may be a built-in column, and
     # X may not be another rating's branch column, or resemble a probability or embedding column.
-    built_in = {name.lower() for name in Columns((), extras=tuple(COLUMN_GROUPS)).declared}
+    built_in = {name.lower() for name in Columns((), groups=tuple(COLUMN_GROUPS)).declared}
     branch_columns: set[str] = set()
     for branch in BUILT_IN_BRANCHES:
         branch_columns.update(branch.prefix + normalise_heading(name) for name in (*names, *SCALES))

@@ -8,7 +8,7 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.networks import Network
 from affectfusion.experts.standard import StandardExpert
 from affectfusion.segments.segment import Segment
-from affectfusion.voice.formants import wideband
+from affectfusion.voice.formants import wideband_formants
 from affectfusion.voice.prosody import PITCH_CEILING_HZ, prosody
 from affectfusion.voice.spectrum import log_mel_db, mfcc, normalise_level
 
@@ -45,7 +45,7 @@ class Prosody(StandardExpert):
     def extract(self, segment: Segment, network: Network | None) -> Array:
         assert segment.speech is not None
         measures = prosody(
-            segment.speech, pitch_ceiling_hz=self.pitch_ceiling_hz, formants=wideband
+            segment.speech, pitch_ceiling_hz=self.pitch_ceiling_hz, formants=wideband_formants
         )
         for name in ("pitch_hz", "pitch_peak_hz"):
             measures[name] = np.log(measures[name])

@@ -32,12 +32,12 @@ class Columns:
     labels
         The model's labels, each of which has a `p_<label>` column.
     experts
-        The experts' names. They have columns if `extras` has "experts" or "embeddings".
-    extras
+        The experts' names. They have columns if `groups` has "experts" or "embeddings".
+    groups
         The names of the optional column groups that the table has, in order: "branches",
         "experts", "embeddings", or keys of `schema.COLUMN_GROUPS`. Some are asked for by `--with`,
         and others, such as "overlap" and "corrected", are added automatically.
-    carried
+    user_columns
         The names of the user's own columns, which are copied as text from the file of intervals,
         or were added to saved results.
     ratings
@@ -48,8 +48,8 @@ class Columns:
 
     labels: tuple[str, ...]
     experts: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    carried: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    user_columns: tuple[str, ...] = ()
     ratings: tuple[str, ...] = ()
     branches: tuple[Branch, ...] = BUILT_IN_BRANCHES
 
@@ -80,8 +80,10 @@ class Columns:
             group_by_column |= dict.fromkeys(columns, group)
         groups = dict.fromkeys(group_by_column[name] for name in names if name in group_by_column)
         scales = tuple(name for name in names if name in (*schema.SCALES, *ratings))
-        layout = replace(layout, extras=tuple(groups), ratings=scales)
-        return replace(layout, carried=tuple(name for name in names if name not in layout.declared))
+        layout = replace(layout, groups=tuple(groups), ratings=scales)
+        return replace(
+            layout, user_columns=tuple(name for name in names if name not in layout.declared)
+        )
 
     @cached_property
     def label_columns(self) -> list[str]:
@@ -92,7 +94,7 @@ class Columns:
     def declared(self) -> dict[str, Column]:
         """Every column's type, merge rule and unit, by its name, in the table's order."""
         optional: dict[str, Column] = {}
-        for group in self.extras:
+        for group in self.groups:
             optional |= self._columns_by_group[group]
         return {
             **schema.BEFORE_PROBABILITIES,
@@ -101,7 +103,7 @@ class Columns:
             **schema.AFTER_BRANCH_LABELS,
             **optional,
             **dict.fromkeys(self._rating_columns, schema.RATING),
-            **dict.fromkeys(self.carried, schema.TEXT_COLUMN),
+            **dict.fromkeys(self.user_columns, schema.TEXT_COLUMN),
         }
 
     def row(self, prediction: Prediction) -> dict[str, Any]:
@@ -156,7 +158,7 @@ class Columns:
             error=row.get("error"),
             final=row.get("final", True),
             embeddings={name: np.array(values, np.float32) for name, values in embeddings.items()},
-            carried={name: row[name] for name in self.carried if name in row},
+            carried={name: row[name] for name in self.user_columns if name in row},
             ratings=ratings(""),
             branch_ratings={name: values for name, values in branch_ratings.items() if values},
         )
@@ -167,7 +169,7 @@ class Columns:
     def _rating_columns(self) -> dict[str, tuple[str | None, str]]:
         """Each column of a rating, with its branch (None for the fused value) and its scale."""
         columns: dict[str, tuple[str | None, str]] = {name: (None, name) for name in self.ratings}
-        if "branches" in self.extras:
+        if "branches" in self.groups:
             for branch in self.branches:
                 columns |= {branch.prefix + name: (branch.name, name) for name in self.ratings}
         return columns

@@ -77,8 +77,8 @@ def apply_corrections(timeline: Timeline, corrections: CorrectionsByFile) -> Tim
             rows += remove_overlaps(scored_rows, edited_rows)
         else:
             rows += scored_rows
-    groups = tuple(dict.fromkeys((*timeline.columns.extras, "corrected")))
-    return Timeline(rows, replace(timeline.columns, extras=groups), timeline.about)
+    groups = tuple(dict.fromkeys((*timeline.columns.groups, "corrected")))
+    return Timeline(rows, replace(timeline.columns, groups=groups), timeline.about)
 
 
 def apply_to_rows(

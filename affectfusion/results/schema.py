@@ -97,7 +97,7 @@ AFTER_BRANCH_LABELS = {
     "status": Column(str, Merge.DERIVED),
     "error": Column(str, Merge.FIRST),
 }
-# The optional columns with fixed names, by their group's name in `Columns.extras`. "aus" has the
+# The optional columns with fixed names, by their group's name in `Columns.groups`. "aus" has the
 # action units and the other descriptions of the face. The unit "st" is semitones.
 COLUMN_GROUPS = {
     "prosody": {

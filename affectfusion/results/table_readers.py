@@ -35,7 +35,7 @@ _BATCH_ROWS = 4096
 # The spelling of each column with a fixed name, by its lower-case form.
 _SPELLINGS = {
     name.lower(): name
-    for name in Columns((), extras=(*COLUMN_GROUPS, "branches"), ratings=SCALES).declared
+    for name in Columns((), groups=(*COLUMN_GROUPS, "branches"), ratings=SCALES).declared
 }
 
 

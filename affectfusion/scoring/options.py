@@ -13,7 +13,7 @@ from affectfusion.segments.face_buffer import DEFAULT_FPS
 
 # The column groups that the user may ask for with `extras` (`--with`), in the table's order.
 # "aus" has the action units and the other descriptions of the face.
-EXTRAS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
+REQUESTABLE_GROUPS = ("branches", "experts", "prosody", "aus", "quality", "embeddings")
 # The shortest step of a grid, in seconds.
 _MIN_STEP_S = 0.1
 
@@ -54,7 +54,8 @@ class Options:
         How many frames to analyse per second.
     extras
         The names of the optional column groups to add, or one comma-separated string of them.
-        They become a tuple in the order of `EXTRAS`. `per="frame"` and `cues` both add "aus".
+        They become a tuple in the order of `REQUESTABLE_GROUPS`. `per="frame"` and `cues` both add
+        "aus".
     every
         The step of a regular grid of rows, in seconds.
     segments
@@ -110,13 +111,12 @@ class Options:
         """Return the column groups that are requested or implied, refusing an unknown one."""
         requested = self.extras.split(",") if isinstance(self.extras, str) else self.extras
         groups = {str(name).strip().lower() for name in requested} - {""}
-        if unknown := groups - set(EXTRAS):
-            raise UsageError(
-                f'no extra columns called "{min(unknown)}". Choose from: {", ".join(EXTRAS)}.'
-            )
+        if unknown := groups - set(REQUESTABLE_GROUPS):
+            choices = ", ".join(REQUESTABLE_GROUPS)
+            raise UsageError(f'no extra columns called "{min(unknown)}". Choose from: {choices}.')
         if self.per == "frame" or self.cues:
             groups.add("aus")
-        return tuple(name for name in EXTRAS if name in groups)
+        return tuple(name for name in REQUESTABLE_GROUPS if name in groups)
 
     def _check_values(self) -> None:
         if not 0 < self.fps < math.inf:

@@ -66,7 +66,7 @@ def resolve_side_inputs(task: Task, recordings: Collection[Path]) -> dict[Path, 
     def side_inputs_of(recording: Path) -> SideInputs:
         audio = audio_by_recording.get(recording)
         intervals = [
-            (region, dict(zip(task.columns.carried, cells, strict=True)))
+            (region, dict(zip(task.columns.user_columns, cells, strict=True)))
             for region, cells in intervals_by_recording.get(recording, [])
         ]
         if interval_path and not intervals:

@@ -72,14 +72,14 @@ class Task:
             branches=model.branches,
         )
         user_columns = self.interval_file.columns if self.interval_file else []
-        return replace(columns, carried=rename_user_columns(user_columns, columns))
+        return replace(columns, user_columns=rename_user_columns(user_columns, columns))
 
     @property
     def live_columns(self) -> Columns:
         """The columns of live results, which have "final" after the requested column groups."""
         requested = self.options.extras
-        automatic = self.columns.extras[len(requested) :]
-        return replace(self.columns, extras=(*requested, "final", *automatic))
+        automatic = self.columns.groups[len(requested) :]
+        return replace(self.columns, groups=(*requested, "final", *automatic))
 
     @cached_property
     def sidecar(self) -> dict[str, Any]:
@@ -100,8 +100,8 @@ class Task:
     def sidecar_with(self, recordings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """Return the whole sidecar, given each recording's entry by its name in the rows."""
         sidecar = dict(self.sidecar)
-        if self.columns.carried:  # These columns were copied from the file of intervals.
-            sidecar["carried"] = list(self.columns.carried)
+        if self.columns.user_columns:  # These columns were copied from the file of intervals.
+            sidecar["carried"] = list(self.columns.user_columns)
         return {**sidecar, "recordings": dict(recordings)}
 
     @property

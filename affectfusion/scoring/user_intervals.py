@@ -119,7 +119,7 @@ class IntervalFile:
         user_columns = [column for column in headings if column not in interval_columns]
         if is_results_header(headings):
             # The table is earlier results, so only the columns that someone added are copied.
-            added = Columns.from_header(list(headings)).carried
+            added = Columns.from_header(list(headings)).user_columns
             user_columns = [column for column in user_columns if column in added]
         self.columns = [headings[column].original for column in user_columns]
 
@@ -195,7 +195,7 @@ def rename_user_columns(user_columns: Iterable[str], result_columns: Columns) ->
 
 def _reads_back_as_user_column(name: str, columns: Columns) -> bool:
     header = [*columns.declared, name]
-    return name in Columns.from_header(header, columns.ratings, columns.branches).carried
+    return name in Columns.from_header(header, columns.ratings, columns.branches).user_columns
 
 
 def _intervals_from_tiers(tiers: list[Tier]) -> list[UserInterval]:

@@ -60,8 +60,8 @@ class LiveSession:
 
     def __init__(self, workspace: Workspace) -> None:
         task = workspace.recognizer.task(extras="branches,aus")
-        extras = (*task.columns.extras, "profiled", "clock")
-        self._log = SessionLog(workspace.live_folder, replace(task.columns, extras=extras))
+        groups = (*task.columns.groups, "profiled", "clock")
+        self._log = SessionLog(workspace.live_folder, replace(task.columns, groups=groups))
         self._feed = _BrowserFeed()
         self._frame_size = (0, 0)
         self.analysis = AnalysisThread(task, self._feed, self._on_prediction)

@@ -267,7 +267,7 @@ class Experiment:
                         f'{source}: {section}: no branch "{name}".{spelling_hint(name, names)}'
                     )
         ratings = tuple(dict.fromkeys([*SCALES, *self.ratings]))
-        taken = set(Columns((), extras=("branches", *COLUMN_GROUPS), ratings=ratings).declared)
+        taken = set(Columns((), groups=("branches", *COLUMN_GROUPS), ratings=ratings).declared)
         for branch in self.branches[len(BUILT_IN_BRANCHES) :]:
             if branch.name in config.experts:
                 raise UsageError(

@@ -47,7 +47,7 @@ def adaptive_formants(sound: parselmouth.Sound, times_s: Array, pitch_hz: Array)
     return _burg(sound, times_s, 5, _MEN_CEILING_HZ)
 
 
-def wideband(sound: parselmouth.Sound, times_s: Array, pitch_hz: Array) -> Array:
+def wideband_formants(sound: parselmouth.Sound, times_s: Array, pitch_hz: Array) -> Array:
     """Measure formants by seeking seven below the Nyquist frequency, whatever the voice.
 
     This puts men's formants too high, but a classifier's features need only be consistent. The

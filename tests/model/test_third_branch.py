@@ -202,7 +202,7 @@ def test_workers_score_it_and_later_commands_need_no_expert(trained, folder, tmp
     clips = [folder / f"{label}-1.mp4" for label in GAINS]
     trained["logistic"].score_into(results := tmp_path / "rows.csv", clips, jobs=2)
     assert {row["text_label"] for row in read_csv(results)} == set(GAINS)
-    assert not affectfusion.read(results).columns.carried
+    assert not affectfusion.read(results).columns.user_columns
     done = run("analyse", results, "-o", tmp_path / "study")
     assert done.returncode == 0, done.stderr
     assert "the face, the voice and the text" in (tmp_path / "study/methods.md").read_text()

@@ -18,7 +18,7 @@ from affectfusion.results.columns import Columns
 from affectfusion.results.prediction import Gesture
 from affectfusion.results.schema import DETAILS
 from affectfusion.sample import PORTRAIT, SPEECH
-from affectfusion.scoring.options import EXTRAS
+from affectfusion.scoring.options import REQUESTABLE_GROUPS
 from tests.kit import run, take
 
 SUFFIXES = [".csv", ".jsonl", ".parquet"]
@@ -52,7 +52,7 @@ predictions = st.builds(
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @given(
     rows=st.lists(predictions, min_size=1, max_size=3),
-    extras=st.lists(st.sampled_from([*EXTRAS, "speaker"]), unique=True),
+    extras=st.lists(st.sampled_from([*REQUESTABLE_GROUPS, "speaker"]), unique=True),
 )
 def test_saved_results_read_back_equal(tmp_path_factory, suffix, rows, extras):
     timeline = Timeline(rows, Columns(LABELS, EXPERTS, tuple(extras)))
@@ -64,7 +64,9 @@ def test_saved_results_read_back_equal(tmp_path_factory, suffix, rows, extras):
 
 @pytest.fixture(scope="module")
 def batch(recognizer, sample):
-    return recognizer.score_many([sample, PORTRAIT, SPEECH, "gone.mp4"], jobs=1, extras=EXTRAS)
+    return recognizer.score_many(
+        [sample, PORTRAIT, SPEECH, "gone.mp4"], jobs=1, extras=REQUESTABLE_GROUPS
+    )
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

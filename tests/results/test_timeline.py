@@ -10,11 +10,11 @@ from affectfusion.results.columns import Columns
 from affectfusion.results.merging import merge_predictions
 from affectfusion.results.prediction import Gesture
 from affectfusion.results.schema import COLUMN_GROUPS, SCALES
-from affectfusion.scoring.options import EXTRAS
+from affectfusion.scoring.options import REQUESTABLE_GROUPS
 from affectfusion.voice.prosody import PROSODY_MEASURES
 from tests.kit import ROOT
 
-COLUMNS = Columns(("neutral", "anger"), extras=("aus", "quality"))
+COLUMNS = Columns(("neutral", "anger"), groups=("aus", "quality"))
 
 
 def row(file, person, start, end, anger, **fields):
@@ -87,7 +87,9 @@ def test_the_dictionary_has_each_column_with_its_type_unit_and_rule():
         names, kind, unit, rule, meaning = (cell.strip() for cell in line.strip("|").split("|"))
         assert meaning
         documented |= dict.fromkeys(re.findall("`(.+?)`", names), (kinds[kind], unit, rule))
-    declared = Columns(("<label>",), ("<expert>",), (*EXTRAS, *COLUMN_GROUPS), (), SCALES).declared
+    declared = Columns(
+        ("<label>",), ("<expert>",), (*REQUESTABLE_GROUPS, *COLUMN_GROUPS), (), SCALES
+    ).declared
     assert documented == {
         name: (column.type, column.unit, column.merge.value) for name, column in declared.items()
     }
