@@ -46,7 +46,7 @@ _VOCABULARIES = {
     "start": _Vocabulary("start starttime begin beginning onset tmin from", _TIME_WORDS),
     "end": _Vocabulary("end endtime stop offset finish tmax to", _TIME_WORDS),
     "duration": _Vocabulary("duration dur", _TIME_WORDS),
-    # In a study's sheets, a speaker or an actor may belong to the stimulus, so those are left out.
+    # In a sheet of events, a speaker or an actor may belong to the stimulus, so those are left out.
     "participant": _Vocabulary(_PARTICIPANT_WORDS, _ID_WORDS),
     "coder": _Vocabulary(
         " ".join([*CODER_WORDS, "coderid raterid coded rated"]), f"{_ID_WORDS} by initials"

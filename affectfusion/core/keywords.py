@@ -70,10 +70,10 @@ def check_keywords(arguments: Mapping[str, Any], keywords: type) -> None:
     for name, value in arguments.items():
         if name not in hints:
             nearest = difflib.get_close_matches(name, hints, 1)
-            way_out = (
+            suggestion = (
                 f'Did you mean "{nearest[0]}"?' if nearest else f"There are: {', '.join(hints)}."
             )
-            raise UsageError(f'no option is called "{name}". {way_out}')
+            raise UsageError(f'no option is called "{name}". {suggestion}')
         is_union = get_origin(hints[name]) in (Union, UnionType)
         alternatives = get_args(hints[name]) if is_union else [hints[name]]
         if not any(_matches(value, hint) for hint in alternatives):

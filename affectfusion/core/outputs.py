@@ -67,7 +67,7 @@ class Output:
         UsageError
             If a file may not be replaced or cannot be written, or another run has the lock.
         """
-        self.check([*self.companions, self.path])
+        self.check_replaceable([*self.companions, self.path])
         for path in [*self.companions, self.path]:
             if os.access(path, os.W_OK):
                 # Windows refuses this while Excel has the file open.
@@ -77,7 +77,7 @@ class Output:
             _delete_drafts({self.path, *self.companions})
             yield self
 
-    def check(self, paths: Iterable[Path]) -> None:
+    def check_replaceable(self, paths: Iterable[Path]) -> None:
         """Raise a `UsageError` if any of `paths` exists and may not be replaced.
 
         An input is never replaced. Without `overwrite`, a file must also be writable, and either
@@ -87,7 +87,9 @@ class Output:
         refuse_inputs(existing, self.inputs)
         if self.overwrite or not existing:
             return
+        # The seal holds the main file's checksum, so it is None if that file was edited since.
         earlier = read_seal(self.path)
+        # An author is "command", or "command:hash" where only the same inputs may replace a file.
         command, _, inputs_key = self.author.partition(":")
         for path in existing:
             if not path.stat().st_mode & stat.S_IWUSR:
@@ -123,7 +125,9 @@ class Output:
                 with report_write_errors(path):
                     companions[path](draft)
             writer(main_draft)
-            self.check([*companions, self.path])  # Someone may have edited one in the meantime.
+            self.check_replaceable(
+                [*companions, self.path]
+            )  # Someone may have edited one in the meantime.
             if companions:
                 self._seal_with_companions(main_draft, drafts)
             else:

@@ -43,7 +43,8 @@ def head_axes(points: Array) -> Array:
     Returns
     -------
     (3, 3) array
-        The rows are the head's right, down and back directions, as unit vectors in the picture.
+        The rows are the head's axes, as unit vectors in the picture's coordinates. For a frontal
+        face they point to the picture's right (the person's left), down, and away from the camera.
     """
     right = (points.take(_RIGID_RIGHT, 0) - points.take(_RIGID_LEFT, 0)).sum(axis=0)
     right /= np.sqrt(right @ right)

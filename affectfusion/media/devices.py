@@ -68,7 +68,7 @@ class Devices(Feed):
             except MediaError as error:
                 self.notices[device] = str(error)
             if device == "camera":
-                self.newest_frame = None
+                self.newest_frame = None  # Or the window would go on showing the last frame.
             if not self._ever_captured and len(self.notices) == len(self._openers):
                 self.failure = MediaError(
                     f"{', and '.join(self.notices.values())}. Connect a device and allow access to "

@@ -56,8 +56,9 @@ def save_model(model: Model, output: Output) -> None:
 
     `output` comes from `model_output`. `UsageError` is raised if it may not be replaced.
     """
-    output.check([output.path])
+    output.check_replaceable([output.path])
     folder = output.path.parent
+    # Parts that are unchanged are copied from the folder that the model was loaded from.
     parts = PartStore(folder, model.folder)
     manifest = {
         "format": FORMAT,
@@ -211,7 +212,7 @@ def _read_network(entry: dict[str, Any], parts: PartStore) -> Network:
 
 
 def _write_stacker(stacker: Stacker, parts: PartStore) -> dict[str, Any]:
-    graph, branches = stacker.graph, stacker.branches
+    graph, branches = stacker.graph, stacker.branch_stacker
     return {
         "kind": stacker.kind,
         "graph": parts.write_graph("stacker", graph) if graph else None,

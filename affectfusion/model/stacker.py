@@ -65,13 +65,13 @@ class Stacker:
         module's docstring gives their equations.
     graph
         The classifier of the flattened log ratios, for the learned kinds other than "branches".
-    branches
+    branch_stacker
         The parameters of the "branches" kind.
     """
 
     kind: str
     graph: Graph | None = None
-    branches: BranchStacker | None = None
+    branch_stacker: BranchStacker | None = None
 
     def __call__(self, confidences: Array) -> Array:
         """Fuse the experts' confidences.
@@ -87,8 +87,8 @@ class Stacker:
             Probabilities, or NaN for an example on which every expert abstained.
         """
         log_ratios, present = to_log_ratios(confidences), experts_present(confidences)
-        if self.branches:
-            fused = self.branches(log_ratios, present)
+        if self.branch_stacker:
+            fused = self.branch_stacker(log_ratios, present)
         elif self.graph:
             fused = self.graph(log_ratios.reshape(len(log_ratios), -1)).astype(float)
         elif self.kind == "product":

@@ -9,8 +9,8 @@ The stages, in order:
    a Viterbi path through the faces' lip motion.
 4. Active speaker detection (`active_speaker`) scores each face for having spoken each turn, by lip
    motion (`lip_motion`) and audio-visual synchrony (`lip_sync`). `av_offset` estimates how late
-   the sound is. 5. Re-identification (`face_clustering`) groups
-tracklets into people, under cannot-link
+   the sound is.
+5. Re-identification (`face_clustering`) groups tracklets into people, under cannot-link
    constraints.
 6. Speaker diarization (`voice_clustering`) groups turns into voices. Stages 5 and 6 both use
    the agglomerative clustering of `clustering`, on the statistics of `embeddings`.

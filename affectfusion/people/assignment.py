@@ -159,7 +159,7 @@ def recording_offset_log_posterior(
 def assign_voices(
     voices: Sequence[VoiceCluster], settings: IdentitySettings, *, one_voice_each: bool = False
 ) -> list[FaceId | None]:
-    """Choose each voice's active speaker: the face that likeliest spoke it, or none.
+    """Choose each voice's face: the one that most probably spoke it, or none.
 
     The matching is our own, and greedy: the voices with the highest odds choose first. It is not
     one to one, since a person's laugh or shout may have been clustered as a second voice.

@@ -103,7 +103,7 @@ def assign_overlapped_speech(
                 unexplained.append((start_s, end_s))
 
     # 2. If enough overlap is left, it is the speech of someone who never speaks alone.
-    speech_s = sum(turn.voice.seconds for turn in turns)
+    speech_s = sum(turn.speaker_stats.seconds for turn in turns)
     required_s = max(settings.min_unexplained_s, settings.min_unexplained_share * speech_s)
     if sum(end_s - start_s for start_s, end_s in unexplained) >= required_s:
         speaker = _unused_offscreen_name(set(identities.speakers.values()))

@@ -86,7 +86,7 @@ class SpeakerTurn:
     ----------
     start_s, end_s
         When its speech begins and ends.
-    voice
+    speaker_stats
         Its speaker embedding, as statistics that can be summed.
     lips
         For each tracklet in view, the evidence that this face spoke.
@@ -102,7 +102,7 @@ class SpeakerTurn:
 
     start_s: float
     end_s: float
-    voice: SpeakerStats
+    speaker_stats: SpeakerStats
     lips: Mapping[Tracklet, LipEvidence]
     name: str | None = None
     continues: bool = False
@@ -113,7 +113,7 @@ class SpeakerTurn:
         return replace(
             self,
             end_s=later.end_s,
-            voice=self.voice + later.voice,
+            speaker_stats=self.speaker_stats + later.speaker_stats,
             lips=sum_by_face([*self.lips.items(), *later.lips.items()]),
             overlapped=self.overlapped + later.overlapped,
         )

@@ -78,7 +78,7 @@ class VoiceCluster:
         The turns' indices in the recording.
     continued_turns
         The indices of the turns that one of these follows without a pause or a change of voice.
-    voice
+    speaker_stats
         The summed statistics of their speaker embeddings.
     lips
         For each face that was in view, the sum of its evidence.
@@ -90,7 +90,7 @@ class VoiceCluster:
 
     turns: frozenset[int]
     continued_turns: frozenset[int]
-    voice: SpeakerStats
+    speaker_stats: SpeakerStats
     lips: Mapping[FaceId, LipEvidence]
     name: str | None
     active_speaker: ActiveSpeakerSettings
@@ -119,7 +119,7 @@ class VoiceCluster:
         return cls(
             turns=frozenset([index]),
             continued_turns=frozenset([index - 1] if turn.continues else []),
-            voice=turn.voice,
+            speaker_stats=turn.speaker_stats,
             lips=sum_by_face((face, evidence) for face, evidence in pairs if face),
             name=turn.name,
             active_speaker=active_speaker,
@@ -130,7 +130,7 @@ class VoiceCluster:
             self,
             turns=self.turns | other.turns,
             continued_turns=self.continued_turns | other.continued_turns,
-            voice=self.voice + other.voice,
+            speaker_stats=self.speaker_stats + other.speaker_stats,
             lips=sum_by_face([*self.lips.items(), *other.lips.items()]),
         )
 
@@ -153,7 +153,7 @@ class VoiceCluster:
     @cached_property
     def _log_odds_by_offset(self) -> dict[FaceId, Array]:
         return {
-            face: speaking_log_odds(evidence, self.voice.seconds, self.active_speaker)
+            face: speaking_log_odds(evidence, self.speaker_stats.seconds, self.active_speaker)
             for face, evidence in self.lips.items()
         }
 
@@ -186,8 +186,8 @@ def speaker_linkage(
         return cluster.face_log_odds(offset_log_posterior)
 
     def linkage(first: Sequence[VoiceCluster], second: Sequence[VoiceCluster]) -> Array:
-        first_voices = [cluster.voice for cluster in first]
-        second_voices = [cluster.voice for cluster in second]
+        first_voices = [cluster.speaker_stats for cluster in first]
+        second_voices = [cluster.speaker_stats for cluster in second]
         sound = voice_log_odds(first_voices, second_voices, settings, speaker_embedding)
 
         contiguous = [[row.is_contiguous_with(column) for column in second] for row in first]

@@ -29,8 +29,8 @@ class CorrectionSettings(StageSettings):
     voice_reach: float = setting(0.7, low=0.001, high=25)
     """The same in the voice's features. Raising it changes more other segments."""
     other_branch_reach: float = setting(0.1, low=0.001, high=25)
-    """The same in any other branch. Nobody has tuned it, so it is the more cautious of the two.
-    Raising it changes more other segments."""
+    """The same in any other branch. Nobody has tuned it, so its default is the smaller of the
+    face's and the voice's. Raising it changes more other segments."""
     joint_reach_factor: float = setting(1.5, low=0.1, high=100)
     """The factor on the squared reach where several branches are compared, since nearness in all is
     less likely chance. Raising it changes more fused labels."""
@@ -118,14 +118,14 @@ class NearestNeighbourCorrections:
     ) -> Array:
         """Compute one correction's (1 + branches,) shift of its label's log probability."""
         settings = self._settings
-        branch_distances = self._branch_distances(vectors, correction.vectors)
-        in_both = np.isfinite(branch_distances)
-        several_branches = in_both.sum() > 1
-        fused_distance = np.nan
+        squared_ratios = self._squared_reach_ratios(vectors, correction.vectors)
+        comparable = np.isfinite(squared_ratios)
+        several_branches = comparable.sum() > 1
+        fused_ratio = np.nan
         if several_branches:
             # Being near in several branches is less likely to be chance, so the reach is wider.
-            fused_distance = branch_distances[in_both].mean() / settings.joint_reach_factor
-        proximity = np.exp(-np.array([fused_distance, *branch_distances]))
+            fused_ratio = squared_ratios[comparable].mean() / settings.joint_reach_factor
+        proximity = np.exp(-np.array([fused_ratio, *squared_ratios]))
 
         bhattacharyya = np.sqrt(probabilities * correction.probabilities).sum(axis=1)
         similarity = bhattacharyya**settings.similarity_exponent
@@ -141,7 +141,7 @@ class NearestNeighbourCorrections:
             shift[0] = shift[1:].sum()
         return shift
 
-    def _branch_distances(self, vectors: Vectors, corrected_vectors: Vectors) -> Array:
+    def _squared_reach_ratios(self, vectors: Vectors, corrected_vectors: Vectors) -> Array:
         """Compute (distance / reach) ** 2 per branch. It is NaN if no expert has both vectors."""
         by_branch: dict[str, list[float]] = {branch.name: [] for branch in self._model.branches}
         for name, vector in vectors.items():

@@ -112,7 +112,7 @@ def _overlapping_groups(items: Sequence[_Edited]) -> Iterator[list[_Edited]]:
     group_end_s = 0.0
     for item in sorted(items, key=lambda item: rounded_times(item.row)):
         start_s, end_s = rounded_times(item.row)
-        # A picture's rows last no time, and overlap by having the same times.
+        # A still image's rows last no time, and overlap by having the same times.
         if group and start_s >= group_end_s and (start_s, end_s) != rounded_times(group[-1].row):
             yield group
             group = []

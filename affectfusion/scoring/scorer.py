@@ -235,9 +235,11 @@ class Scorer:
         model = self._model if final else self._provisional_model
         face_features = self._face_features(candidate.segment, final=final)
         other_features = model.features(candidate.segment, self._other_experts)
-        return self._fuse(candidate, voice, {**face_features, **voice.features, **other_features})
+        return self._row_from_features(
+            candidate, voice, {**face_features, **voice.features, **other_features}
+        )
 
-    def _fuse(
+    def _row_from_features(
         self, candidate: Candidate, voice: _VoiceAnalysis, features: _Features
     ) -> tuple[Prediction, Evidence]:
         """Make a row from the features: probabilities and ratings, fused and for each branch.
@@ -340,7 +342,7 @@ class Scorer:
             }
             embeddings = self._embeddings(features)
             return replace(segment_row.voice_alone(), experts=experts, embeddings=embeddings)
-        row, _ = self._fuse(candidate, voice, features)
+        row, _ = self._row_from_features(candidate, voice, features)
         return replace(row, box=None)
 
     def _details(self, candidate: Candidate, voice: _VoiceAnalysis) -> dict[str, float]:

@@ -24,6 +24,12 @@ PITCH_CEILING_HZ = 1400
 # Praat's default range of pitch, which suits ordinary speech.
 _PITCH_FLOOR_HZ = 75
 _USUAL_CEILING_HZ = 600
+# A pitch just above that ceiling is tracked at about half of it, which is above this.
+_MAYBE_HALVED_HZ = 0.45 * _USUAL_CEILING_HZ
+# The share of such frames from which pitch is tracked again, under the higher ceiling.
+_MIN_HALVED_SHARE = 0.4
+# The share of frames that must then lie above the usual ceiling, for the second result to count.
+_MIN_HIGH_SHARE = 0.05
 # The pitch that is 0 semitones.
 _REFERENCE_PITCH_HZ = 100
 # A jump of this many semitones from one frame to the next is taken for an error of the tracker.
@@ -137,14 +143,13 @@ def _track_pitch(sound: parselmouth.Sound, ceiling_hz: float) -> parselmouth.Pit
         return pitch, pitch_hz[pitch_hz > 0]
 
     usual, voiced_hz = track_below(min(ceiling_hz, _USUAL_CEILING_HZ))
-    # A pitch just above the ceiling is tracked at about half of it. Without many such frames, the
-    # second pass is not needed.
-    share_maybe_halved = _mean(voiced_hz > 0.45 * _USUAL_CEILING_HZ)
-    if ceiling_hz <= _USUAL_CEILING_HZ or share_maybe_halved < 0.4:
+    # Where nothing is voiced the share is NaN, and the second pass runs, in case it is a scream.
+    share_maybe_halved = _mean(voiced_hz > _MAYBE_HALVED_HZ)
+    if ceiling_hz <= _USUAL_CEILING_HZ or share_maybe_halved < _MIN_HALVED_SHARE:
         return usual
     high, voiced_hz = track_below(ceiling_hz)
     share_above_usual = _mean(voiced_hz > _USUAL_CEILING_HZ)
-    return high if share_above_usual > 0.05 else usual
+    return high if share_above_usual > _MIN_HIGH_SHARE else usual
 
 
 def _pitch_measures(times_s: Array, pitch_hz: Array) -> dict[str, float]:

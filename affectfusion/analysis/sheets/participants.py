@@ -120,9 +120,10 @@ def _merge_sheets(
 
 
 def _find_id_column(row: Row) -> str:
-    """Find the column of participant IDs, even if all its cells are empty.
+    """Name the column of participant IDs, even if all its cells are empty; "" if there is none.
 
-    It is copied to `participant`, by which the statistics count a participant's recordings once.
+    A heading such as "Subject" comes first, then one such as "Speaker", and then "id". Unlike a
+    sheet of events, this one describes no stimuli, so a speaker in it is a participant.
     """
     headings = [heading for name, heading in row.headings.items() if name not in PERSON_KEY]
     heading = find_heading("participant", headings) or find_heading("speaker", headings)

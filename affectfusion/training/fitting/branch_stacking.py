@@ -103,7 +103,7 @@ def fit_branch_stacker(
         draw_weights = _sampling_weights(branch_clips[name], talking[name])
         samplers[name] = PosteriorSampler(posteriors[rows[name]], true_classes, draw_weights)
     fusions = fit_pair_fusions(samplers, clips, labels, config)
-    return Stacker("branches", branches=stacker._replace(fusions=fusions))
+    return Stacker("branches", branch_stacker=stacker._replace(fusions=fusions))
 
 
 def _fit_branch(
