@@ -184,7 +184,7 @@ def assign_voices(
     voice_faces: list[FaceId | None] = [None] * len(voices)
     stats_by_face: dict[FaceId, SpeakerStats] = {}
     for index in np.argsort(-best_log_odds, kind="stable"):
-        stats, log_odds = voices[index].voice, log_odds_by_voice[index]
+        stats, log_odds = voices[index].speaker_stats, log_odds_by_voice[index]
         if not log_odds:
             continue
         for face in log_odds.keys() & stats_by_face.keys():

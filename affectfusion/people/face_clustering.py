@@ -104,7 +104,7 @@ class FaceCluster:
     predecessors
         The numbers of the tracklets whose place one of them took within a shot. It includes None if
         one of them had no predecessor.
-    appearance, voice, motion, seconds
+    appearance, speaker_stats, motion, seconds
         The sums of the tracklets' fields of the same names.
     """
 
@@ -112,7 +112,7 @@ class FaceCluster:
     cannot_link: frozenset[int]
     predecessors: frozenset[int | None]
     appearance: AppearanceStats
-    voice: SpeakerStats
+    speaker_stats: SpeakerStats
     motion: MotionCounts
     seconds: float
 
@@ -124,7 +124,7 @@ class FaceCluster:
             frozenset(tracklet.cannot_link),
             frozenset([tracklet.predecessor]),
             tracklet.appearance,
-            tracklet.voice,
+            tracklet.speaker_stats,
             tracklet.motion,
             tracklet.seconds,
         )
@@ -135,7 +135,7 @@ class FaceCluster:
             self.cannot_link | other.cannot_link,
             self.predecessors | other.predecessors,
             self.appearance + other.appearance,
-            self.voice + other.voice,
+            self.speaker_stats + other.speaker_stats,
             self.motion + other.motion,
             self.seconds + other.seconds,
         )
@@ -274,8 +274,8 @@ def _face_linkage(
     scores += np.minimum(recurrence, settings.max_recurrence_bonus)
 
     voice = settings.voice_weight * voice_evidence(
-        [cluster.voice for cluster in first],
-        [cluster.voice for cluster in second],
+        [cluster.speaker_stats for cluster in first],
+        [cluster.speaker_stats for cluster in second],
         speaker_embedding,
     )
     voice = voice.clip(-settings.max_voice_penalty, settings.max_voice_bonus)

@@ -163,7 +163,7 @@ class OnlineIdentities:
         # 2. Add the turn's embedding to the speaker's tracklets, for offline face clustering.
         for tracklet in turn.lips:
             if tracklet.person is face:
-                tracklet.voice += turn.speaker_stats
+                tracklet.speaker_stats += turn.speaker_stats
 
         # 3. Keep only what later turns can use, so that memory stays bounded.
         lips = voice.cluster.lips

@@ -48,7 +48,7 @@ class Tracklet:
         Its online identity, which may change until `finalised`.
     appearance
         The sum of its appearance samples.
-    voice
+    speaker_stats
         The summed speaker embeddings of the turns that its person spoke, by online assignment,
         while it was in view.
     cannot_link
@@ -69,7 +69,7 @@ class Tracklet:
     predecessor: int | None
     person: Person
     appearance: AppearanceStats = field(default_factory=AppearanceStats)
-    voice: SpeakerStats = field(default_factory=SpeakerStats)
+    speaker_stats: SpeakerStats = field(default_factory=SpeakerStats)
     cannot_link: set[int] = field(default_factory=set)
     seconds: float = 0.0
     sample_count: int = 0
