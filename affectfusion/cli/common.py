@@ -119,6 +119,8 @@ def read_saved_results(
 ) -> "Timeline":
     """Read one recording's rows from `--results`, with `--corrections` applied.
 
+    A command calls this if either option is given.
+
     Raises
     ------
     UsageError
@@ -128,7 +130,7 @@ def read_saved_results(
     from affectfusion.results.timeline import select_recording
 
     if not results:
-        raise UsageError("--corrections are of saved results. Give those as --results.")
+        raise UsageError("--corrections needs the results that they were made on, as --results.")
     refuse_scoring_options(**scoring_options)
     return select_recording(read(results, corrections=corrections), recording)
 

@@ -242,7 +242,10 @@ def _face_details(face: FaceMovements, events: Sequence[Gesture]) -> dict[str, A
 
 
 def _hidden_side(face: FaceMovements) -> str:
-    """Name the face's side that is not visible in most frames, or return "" if neither is."""
+    """Name the half of the face that is occluded or turned away in over half the frames.
+
+    "left" is on the picture's left, and is also returned if both are. It is "" if neither is.
+    """
     left_visible_share, right_visible_share = face.sides.mean(axis=0)
     if left_visible_share < 0.5:
         return "left"

@@ -83,7 +83,7 @@ class Recording:
         The interval that is wanted. This only saves work: the events cover at least that interval.
     fps
         How many frames per second will be analysed. The others may be left out (see `frame_slot`).
-    live
+    short_audio_blocks
         Whether audio comes in blocks as short as a microphone's.
     """
 
@@ -96,7 +96,7 @@ class Recording:
     start_s: float = 0.0
     end_s: float = math.inf
     fps: float | None = None
-    live: bool = False
+    short_audio_blocks: bool = False
 
     def __iter__(self) -> Iterator[MediaEvent]:
         medium = as_medium(self.medium)
@@ -156,7 +156,7 @@ class Recording:
         if self.split_channels:
             return gate_crosstalk(split_into_blocks(read_stream(self.audio_stream)))
         sounds = downmix(read_stream(self.audio_stream))
-        if not self.live:
+        if not self.short_audio_blocks:
             return sounds
         blocks = split_into_blocks(Chunk(sound.time_s, sound.samples) for sound in sounds)
         return (Sound(block.time_s, block.samples) for block in blocks)

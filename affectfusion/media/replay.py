@@ -29,7 +29,7 @@ class Replay(Feed):
         self._path = Path(path)
 
     def _capture_threads(self) -> list[threading.Thread]:
-        events = iter(Recording(self._path, live=True))
+        events = iter(Recording(self._path, short_audio_blocks=True))
         # The first event is read before the clock starts, so an unreadable file fails at once.
         try:
             first = list(islice(events, 1))

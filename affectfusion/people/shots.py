@@ -29,7 +29,7 @@ _DISSOLVE_LENGTH_SHARES = (0.25, 0.5, 1.0)
 @dataclass(frozen=True)
 class ShotDetectionSettings(StageSettings):
     """Shot boundary detection, on a thumbnail of 16 by 16 cells. At a shot boundary tracklets may
-    end, and the boundaries of nearby segments and turns are moved to it."""
+    end. If they do, the boundaries of nearby segments and turns are moved to it."""
 
     cell_change_levels: float = setting(20.0, low=0, high=255)
     """The difference between two frames, in levels of 255, above which a cell has changed. Raising

@@ -133,7 +133,7 @@ def read_sidecar(results: Path) -> dict[str, Any]:
     with suppress(UsageError, ValueError, TypeError, KeyError, AttributeError):
         sidecar = json.loads(read_bytes(path, _MAX_SIDECAR_BYTES))
         if sidecar["format"] == FORMAT:
-            sidecar.pop("seal", None)  # Only `Output` needs it, to detect edited files.
+            sidecar.pop("seal", None)  # The checksums by which `Output` detects edited files.
             return with_absolute_paths(sidecar, path)
     return {}
 

@@ -146,11 +146,11 @@ class FaceBuffer:
         """Return each visible person's feature series, joined over their tracklets."""
         return self._series_by(lambda tracklet: tracklet.person, start_s, end_s)
 
-    def shot_boundaries_s(self, start_s: float, end_s: float) -> list[float]:
+    def face_change_times_s(self, start_s: float, end_s: float) -> list[float]:
         """Return the times after `start_s` at which both the picture and its tracklets changed.
 
-        So a cut after which the same tracklets go on is not counted, but a change of one tile of
-        a video call to another person is.
+        Most such face changes are shot boundaries. A cut after which the same tracklets go on is
+        none, and a change of one tile of a video call to another person is one.
         """
         return [
             frame.time_s

@@ -76,7 +76,7 @@ class FacePipeline:
 
     def __init__(self, needs: Collection[str], fps: float, settings: FacePipelineSettings) -> None:
         self.fps = fps
-        self._occlusion = settings.occlusion
+        self._occlusion_settings = settings.occlusion
         self._feature_names = sorted({*ALWAYS_EXTRACTED, *needs} - {"speech"})
         self._tracker = FaceTracker(settings)
 
@@ -93,7 +93,8 @@ class FacePipeline:
         measured_faces = {}
         for number, (face, update) in faces.items():
             features = {
-                name: FACE_EXTRACTORS[name](face, self._occlusion) for name in self._feature_names
+                name: FACE_EXTRACTORS[name](face, self._occlusion_settings)
+                for name in self._feature_names
             }
             measured_faces[number] = MeasuredFace(update, face.points, features)
         return FrameAnalysis(measured_faces, bool(self._tracker.change), problem)
@@ -113,7 +114,7 @@ class FacePipeline:
                 yield Frame(event.time_s, event.duration_s, _no_pixels)
 
     def analyse_events(self, events: Source, map_faces: MapFunction = map) -> Iterator[MediaEvent]:
-        """Yield the events of `subsample`, each frame that has pixels as an `AnalysedFrame`."""
+        """Analyse each frame that `subsample` has left its pixels, and pass on all else."""
         for event in events:
             if isinstance(event, Frame) and event.rgb is not _no_pixels:
                 analysis = self(event, map_faces)

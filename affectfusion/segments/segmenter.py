@@ -323,17 +323,17 @@ class Segmenter:
             return
         end_s = (first_tick + length) * TICK_S
         if not self._prominent_only:
-            end_s = self._snap_to_shot_boundary(window.start_s, end_s, now_s, maybe_speech)
+            end_s = self._snap_to_face_change(window.start_s, end_s, now_s, maybe_speech)
         yield self._process_window(window, end_s)
         window.start_s = end_s
 
-    def _snap_to_shot_boundary(
+    def _snap_to_face_change(
         self, start_s: float, end_s: float, now_s: float, maybe_speech: Array
     ) -> float:
-        """Move a window's end to the nearest shot boundary, if little speech lies between them."""
+        """Move a window's end to the nearest face change, if little speech lies between them."""
         settings = self.settings.segmentation
         earliest_s = max(end_s - settings.shot_snap_s, start_s + settings.min_snapped_window_s)
-        boundaries_s = self.faces.shot_boundaries_s(earliest_s, now_s)
+        boundaries_s = self.faces.face_change_times_s(earliest_s, now_s)
         if not boundaries_s:
             return end_s
         nearest_s = min(boundaries_s, key=lambda time_s: abs(time_s - end_s))

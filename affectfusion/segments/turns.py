@@ -123,10 +123,10 @@ class TurnDetector:
         first_tick, is_speech = to_ticks(start_s), speech.is_speech
         analysis = SpeechAnalysis(self.audio, first_tick, is_speech, settings)
 
-        # Speaker change detection. A change at a shot boundary gets that boundary's exact time.
+        # Speaker change detection. Where the faces change too, it gets that exact time.
         shot_times_s = {
             to_ticks(time_s) - first_tick: time_s
-            for time_s in self._faces.shot_boundaries_s(start_s, end_s)
+            for time_s in self._faces.face_change_times_s(start_s, end_s)
         }
         changes: dict[int, ChangeCause] = {}
         if not speaker_name:

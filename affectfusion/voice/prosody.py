@@ -131,7 +131,7 @@ def count_syllable_nuclei(level_db: Array, voiced: Array, *, dip_db: float = 2.0
 
 
 def _track_pitch(sound: parselmouth.Sound, ceiling_hz: float) -> parselmouth.Pitch:
-    """Track pitch by autocorrelation, under the usual ceiling unless the voice passes that.
+    """Track pitch by autocorrelation, under the usual ceiling unless the voice exceeds it.
 
     The usual ceiling halves a scream's pitch (an octave error), whereas a high ceiling takes an
     ordinary voice's formants for its pitch.

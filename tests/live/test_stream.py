@@ -32,7 +32,7 @@ def test_a_replays_final_rows_equal_those_of_score(recognizer, sample, request, 
 
 
 def test_labels_come_five_times_a_second_during_speech(recognizer, sample):
-    rows = list(recognizer.stream(Recording(sample, live=True)))
+    rows = list(recognizer.stream(Recording(sample, short_audio_blocks=True)))
     assert np.diff([row.end for row in rows if not row.final]).max() < 0.26
     before_the_pause = rows[: [row.final for row in rows].index(True)]
     assert len({row.confidence for row in before_the_pause if row.voice}) > 4

@@ -63,7 +63,7 @@ def classification_metrics(
             **_accuracy_and_uar(correct[name], truth),
             "accuracy_interval": confidence_interval(resampled[name]["accuracy"]),
             "uar_interval": confidence_interval(resampled[name]["uar"]),
-            **_metrics_without_intervals(truth, predicted, confidence, len(labels)),
+            **_f1_calibration_and_confusion(truth, predicted, confidence, len(labels)),
         }
         for name, (predicted, confidence) in predictions.items()
     }
@@ -147,7 +147,7 @@ def _accuracy_and_uar(correct: Array, truth: Array) -> dict[str, Any]:
     return {"accuracy": float(correct.mean()), "uar": unweighted_average_recall(correct, truth)}
 
 
-def _metrics_without_intervals(
+def _f1_calibration_and_confusion(
     truth: Array, predicted: Array, confidence: Array, class_count: int
 ) -> dict[str, Any]:
     """Compute macro F1, coverage (the share of clips answered), calibration and confusion."""

@@ -41,7 +41,7 @@ class _InvertedResidual(nn.Module):
             depthwise = conv_norm("conv_dw", "bn1")
             project = conv_norm("conv_pw", "bn2")
         self.body = nn.Sequential(*expand, *depthwise, activation(inplace=True))
-        self.narrow = nn.Sequential(*project)
+        self.project = nn.Sequential(*project)
         # The gate is squeeze-and-excitation, which only some blocks have.
         self.gate = None
         if f"{name}.se.conv_reduce.weight" in weights:
@@ -55,10 +55,10 @@ class _InvertedResidual(nn.Module):
         # The first block of each stage changes the width, except in the first stage.
         self.residual = not name.endswith(".0") or name == "blocks.0.0"
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        expanded = self.body(pictures)
-        projected = self.narrow(expanded * self.gate(expanded) if self.gate else expanded)
-        return pictures + projected if self.residual else projected
+    def forward(self, feature_maps: Tensor) -> Tensor:
+        expanded = self.body(feature_maps)
+        projected = self.project(expanded * self.gate(expanded) if self.gate else expanded)
+        return feature_maps + projected if self.residual else projected
 
 
 class FaceNetwork(Backbone):
@@ -78,13 +78,13 @@ class FaceNetwork(Backbone):
         weights = load_hub_weights(repository)
         # Summing the first kernels over red, green and blue adapts them to grey input.
         weights["conv_stem.weight"] = weights["conv_stem.weight"].sum(dim=1, keepdim=True)
-        names = sorted(
+        block_names = sorted(
             key.removesuffix(".conv_dw.weight") for key in weights if key.endswith("conv_dw.weight")
         )
         self.layers = nn.Sequential(
             *_conv_norm(weights, "conv_stem", "bn1", stride=2),
             nn.Hardswish(),
-            *(_InvertedResidual(name, weights) for name in names),
+            *(_InvertedResidual(name, weights) for name in block_names),
             *_conv_norm(weights, "blocks.6.0.conv", "blocks.6.0.bn1"),
             nn.Hardswish(),
         )
@@ -92,7 +92,8 @@ class FaceNetwork(Backbone):
         # a third of the time on a CPU.
         self.layers[:4].requires_grad_(False)
         for name, parameter in self.named_parameters():
-            if parameter.dim() == 4 and parameter.shape[1] == 1 and "gate" not in name:
+            is_depthwise = parameter.dim() == 4 and parameter.shape[1] == 1 and "gate" not in name
+            if is_depthwise:
                 parameter.requires_grad_(False)
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -106,6 +107,8 @@ class FaceNetwork(Backbone):
         middle = small[..., 8:42, 12:36]
         mean = middle.mean((2, 3), keepdim=True)
         deviation = ((middle - mean) ** 2).mean((2, 3), keepdim=True).sqrt()
+        # Adding 2 grey levels keeps a flat crop's noise from being amplified. The result has a
+        # deviation near 0.7, and highlights and deep shadows are clipped.
         normalised = (0.7 * (small - mean) / (deviation + 2)).clamp(-2.5, 2.5)
         pictures = functional.interpolate(normalised, (size, size), mode="bilinear")
         return self.layers(pictures).mean((2, 3))
