@@ -107,7 +107,7 @@ def test_each_stacker_trains_a_model_that_scores(small_corpus, ravdess_clips, tm
 
 
 def test_a_model_on_its_own_speakers_is_marked_even_under_other_names(
-    small_corpus, ravdess_clips, tmp_path
+    corpora, small_corpus, ravdess_clips, tmp_path
 ):
     affectfusion.train(small_corpus, tmp_path / "m", config="classic")
     renamed = table_of(
@@ -115,6 +115,16 @@ def test_a_model_on_its_own_speakers_is_marked_even_under_other_names(
     )
     metrics = affectfusion.evaluate(renamed, tmp_path / "e", model=tmp_path / "m")
     assert metrics["contaminated"] and "Contaminated" in (tmp_path / "e/report.html").read_text()
+
+    # Other clips in another folder, whose speaker only shares a name with one of the model's.
+    (tmp_path / "other").mkdir()
+    takes = [
+        (corpora / f"ravdess/Actor_07/01-01-{code}-01-01-01-07.mp4", label, 1)
+        for code, label in (("01", "neutral"), ("03", "happy"))
+    ]
+    namesake = table_of(tmp_path / "other/t.csv", takes)
+    metrics = affectfusion.evaluate(namesake, tmp_path / "e2", model=tmp_path / "m")
+    assert not metrics["contaminated"] and "1 speaker of the same name" in str(metrics["warnings"])
 
 
 def test_evaluating_a_model_agrees_with_scoring(recognizer, small_corpus, tmp_path):
