@@ -46,10 +46,12 @@ def measure(corpus, *, with_body):
     for fold in outer_folds(clips, config):
         train, test = ([examples[i] for i in side] for side in (fold.train, fold.test))
         members = {
-            name: fit_expert(name, expert, train, labels, config)
+            name: fit_expert(name, expert, train, labels, config, experiment.settings)
             for name, expert in experts.items()
         }
-        inner = out_of_fold_confidences(train, experts, networks, labels, config)
+        inner = out_of_fold_confidences(
+            train, experts, networks, labels, config, experiment.settings
+        )
         classes = np.array([labels.index(e.clip.label) for e in train for _ in e.segments])
         outer = [
             np.array(
@@ -67,7 +69,11 @@ def measure(corpus, *, with_body):
         for column, name in enumerate(experts):
             used = sorted({*DEFAULT, column})
             stacker = fit_stacker(
-                "logistic", inner[:, used], classes, [modalities[i] for i in used]
+                "logistic",
+                inner[:, used],
+                classes,
+                [modalities[i] for i in used],
+                experiment.settings,
             )
             for example, confidences in zip(test, outer, strict=True):
                 alone[name].append(label_of(confidences[:, column], example))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas
 from sklearn.model_selection import GroupKFold
 
+from affectfusion.model.fitting_settings import FittingSettings
 from affectfusion.training.fitting.stacking import fit_stacker
 from benchmarks.common import CORPORA, print_table
 
@@ -27,7 +28,9 @@ votes = np.stack([face, voice], axis=1)
 for kind in ("sum", "product", "logistic", "forest"):
     fused = np.zeros_like(face)
     for train, test in GroupKFold(5).split(votes, groups=names.str[:4]):
-        stacker = fit_stacker(kind, votes[train], truth[train], ["face", "voice"])
+        stacker = fit_stacker(
+            kind, votes[train], truth[train], ["face", "voice"], FittingSettings()
+        )
         fused[test] = stacker(votes[test])
     rows.append((f"stacker: {kind}", accuracy(fused)))
 print_table([f"{len(truth)} clips, five folds by actor", "accuracy"], rows)

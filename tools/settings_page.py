@@ -42,9 +42,15 @@ result's sidecar and an evaluation's `metrics.json` have all that were used, as 
 and the methods paragraph of [`analyse`](analysis.md) names those that were not the defaults. A
 profile stores none, so use it with the settings that you calibrated with.
 
+The sections that begin with "Training" act only while `train` or `evaluate --config` fits a model.
+A finished model keeps the values that it was fitted with: another value is ignored with a warning,
+and is not recorded. So one file can serve both `train` and `score`. `cue_tree` acts only in
+`train-cues`, and `profile_samples` only while a profile is added to, so the methods name neither.
+
 A name ends in its unit, where it has one: `_s` for seconds, `_px` for pixels, `_deg` for degrees
-and `_share` for a fraction. What a network, a fitted map or an expert's features depend on is no
-setting, and neither is the scale of the action units.
+and `_share` for a fraction. These are no settings: what a shipped network or an expert's features
+depend on, the scale of the action units, and numerical guards. The recipe of a model (its experts,
+kind of stacker, folds, augmentation and fine-tuning) is in its [config](training.md#configs).
 """
 
 

@@ -11,7 +11,7 @@ from affectfusion.model.model import Model
 from affectfusion.people.online import OnlineIdentities
 from affectfusion.people.tracklets import Person
 from affectfusion.personal.adaptation import AdaptationSettings, AdaptedModel
-from affectfusion.personal.profile import Profile
+from affectfusion.personal.profile import Profile, ProfileSampleSettings
 from affectfusion.results.prediction import Prediction
 from affectfusion.segments.candidate import Candidate
 
@@ -33,6 +33,7 @@ class ProfileSettings(AdaptationSettings):
     """The settings of all that a profile does."""
 
     profile_history: HistorySettings = field(default_factory=HistorySettings)
+    profile_samples: ProfileSampleSettings = field(default_factory=ProfileSampleSettings)
 
 
 class Personaliser:

@@ -23,6 +23,7 @@ from affectfusion.core.keys import hash_key
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.outputs import Output, output_lock
 from affectfusion.core.seals import file_checksum
+from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.action_units import landmark_offsets
 from affectfusion.model.migrations import migrate_vector_name
 from affectfusion.model.model import Model
@@ -32,8 +33,6 @@ from affectfusion.voice.prosody import prosody
 # The name and the version of the file format, as the header states them.
 FORMAT = "affectfusion-profile"
 FORMAT_VERSION = 2
-# The number of exemplars, and separately of corrections, that a profile keeps for each label.
-MAX_SAMPLES_PER_LABEL = 40
 # The largest file that is read, in bytes. It would hold several tens of thousands of samples.
 _MAX_FILE_BYTES = 1_000_000_000
 # The stored name of the vector of landmark offsets, from which action units are measured.
@@ -42,6 +41,15 @@ _FACE_VECTOR = "action units"
 _VOICE_VECTOR = "usual voice"
 # The prosodic measures that the "reason" column compares with the person's neutral speech.
 _VOICE_MEASURES = ("pitch_hz", "intensity_db", "speech_rate_hz")
+
+
+@dataclass(frozen=True)
+class ProfileSampleSettings(StageSettings):
+    """What a profile keeps whenever `calibrate` or the studio adds to it."""
+
+    max_samples_per_label: int = setting(40, low=1, high=1000)
+    """The number of examples, and separately of corrections, that are kept for each label. Older
+    ones are deleted. Raising it remembers more, and makes the profile larger and slower."""
 
 
 @dataclass(frozen=True)
@@ -180,10 +188,10 @@ class Profile:
         values = zip(_VOICE_MEASURES, self.baselines.get(_VOICE_VECTOR, []), strict=False)
         return {name: float(value) for name, value in values if np.isfinite(value)}
 
-    def with_samples(self, samples: Sequence[Sample]) -> "Profile":
+    def with_samples(self, samples: Sequence[Sample], settings: ProfileSampleSettings) -> "Profile":
         """Return a copy with these samples added.
 
-        Only each label's newest `MAX_SAMPLES_PER_LABEL` stay. Exemplars and corrections are counted
+        Only each label's newest `max_samples_per_label` stay. Exemplars and corrections are counted
         separately, so that a correction never displaces an exemplar.
         """
         counts: Counter[tuple[str, bool]] = Counter()
@@ -191,7 +199,7 @@ class Profile:
         for sample in reversed([*self.samples, *samples]):
             kind = sample.label, sample.correction
             counts[kind] += 1
-            if counts[kind] <= MAX_SAMPLES_PER_LABEL:
+            if counts[kind] <= settings.max_samples_per_label:
                 newest_first.append(sample)
         return replace(self, samples=newest_first[::-1], inputs="")
 

@@ -68,7 +68,7 @@ def calibrate(
         If a recording is unreadable, or the person is neither seen nor heard in it.
     """
     loaded_model = load_model(model_folder(model))
-    stage_settings = Settings.of_model(loaded_model).override(settings)
+    stage_settings = Settings.of_model(loaded_model).override_for_scoring(settings)
     initial = Profile.read(Path(profile)) if isinstance(profile, str | Path) else profile
     initial = initial.for_model(loaded_model) if initial else Profile()
     input_paths = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
@@ -96,7 +96,9 @@ def calibrate(
                 if clip.location or adds_to_profile:
                     sample = replace(sample, correction=adapted_model.misclassifies(sample))
                 samples.append(sample)
-        result = replace(result.with_samples(samples), inputs=inputs_key)
+        result = replace(
+            result.with_samples(samples, stage_settings.profile_samples), inputs=inputs_key
+        )
         if output:
             result.save(output, overwrite=overwrite)
     return result

@@ -272,7 +272,7 @@ class Recognizer:
             If an option is unknown, is out of range, or conflicts with another or with the model.
         """
         check_keywords(options, OptionKeywords)
-        settings = self.settings.override(options.pop("settings", None))
+        settings = self.settings.override_for_scoring(options.pop("settings", None))
         checked = Options(**cast(dict[str, Any], options))
         task = Task(self.model, checked, self.profile, settings=settings)
         if not task.branches:
@@ -317,7 +317,7 @@ def load(
         If the model, the profile or the settings cannot be used.
     """
     loaded_model = load_model(model_folder(model))
-    overrides = Settings.of_model(loaded_model).override(settings).to_dict()
+    overrides = Settings.of_model(loaded_model).override_for_scoring(settings).to_dict()
     if isinstance(profile, str | Path):
         profile = Profile.read(Path(profile))
     return Recognizer(loaded_model, profile.for_model(loaded_model) if profile else None, overrides)

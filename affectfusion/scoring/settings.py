@@ -1,15 +1,17 @@
 """All the settings, with a section for each stage. docs/settings.md is generated from them.
 
-Most sections are declared beside their stage. The three here belong to stages that import this
-module, and so cannot be imported by it.
+Most sections are declared beside their stage. Those here and in `model.fitting_settings` belong to
+stages that import this module, and so cannot be imported by it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from affectfusion.core.errors import ModelError, UsageError
-from affectfusion.core.settings import StageSettings, setting
+from affectfusion.core.notices import notify
+from affectfusion.core.settings import SettingsSource, StageSettings, setting
 from affectfusion.descriptions.describer import DescriptionSettings
+from affectfusion.model.fitting_settings import FittingSettings
 from affectfusion.model.model import Model
 from affectfusion.personal.personaliser import ProfileSettings
 from affectfusion.segments.settings import EngineSettings
@@ -62,12 +64,24 @@ class LiveLabelSettings(StageSettings):
 
 
 @dataclass(frozen=True)
-class Settings(ProfileSettings, DescriptionSettings, EngineSettings):
+class CueTreeSettings(StageSettings):
+    """The decision trees that `train-cues` fits."""
+
+    max_tree_depth: int = setting(3, low=1, high=12)
+    """The most conditions on one path of a cue's tree. Raising it allows finer rules, which need
+    more clips."""
+    min_leaf_segments: int = setting(2, low=1, high=10_000)
+    """The fewest segments in one leaf. Raising it gives fewer rules, each with more evidence."""
+
+
+@dataclass(frozen=True)
+class Settings(FittingSettings, ProfileSettings, DescriptionSettings, EngineSettings):
     """Every threshold, duration and prior that is a judgement and changes a result."""
 
     frame_rows: FrameRowSettings = field(default_factory=FrameRowSettings)
     live_updates: LiveUpdateSettings = field(default_factory=LiveUpdateSettings)
     live_label: LiveLabelSettings = field(default_factory=LiveLabelSettings)
+    cue_tree: CueTreeSettings = field(default_factory=CueTreeSettings)
 
     @classmethod
     def of_model(cls, model: Model) -> Self:
@@ -84,3 +98,20 @@ class Settings(ProfileSettings, DescriptionSettings, EngineSettings):
             raise ModelError(
                 f"{model.folder} is damaged, or needs a newer affectfusion. Its {error}"
             ) from error
+
+    def override_for_scoring(self, source: SettingsSource) -> Self:
+        """Override a finished model's settings, except those with which it was fitted.
+
+        Another value for one of `FittingSettings` could change no result, and the sidecar would
+        misreport it as used. So it is ignored, with a warning.
+        """
+        overridden, fitted = self.override(source), FittingSettings.from_superset(self)
+        wanted = overridden.to_dict()
+        for section, values in fitted.to_dict().items():
+            for key, value in values.items():
+                if wanted[section][key] != value:
+                    notify(
+                        f"[{section}] {key} = {wanted[section][key]:g} is ignored: it acts in "
+                        f"training, and this model was fitted with {value:g}."
+                    )
+        return replace(overridden, **vars(fitted))

@@ -12,7 +12,7 @@ from affectfusion.core.outputs import output_lock
 from affectfusion.media.paths import printable_path
 from affectfusion.model.model import Model
 from affectfusion.people.embeddings import AppearanceStats
-from affectfusion.personal.profile import Profile, Sample
+from affectfusion.personal.profile import Profile, ProfileSampleSettings, Sample
 
 
 @dataclass(eq=False)
@@ -62,6 +62,8 @@ class ProfileEditor:
         The profile to start from, or None for an empty one.
     path
         Where each change is saved. If saving fails, the change raises and has no effect.
+    settings
+        How many samples the profile keeps.
 
     Attributes
     ----------
@@ -73,12 +75,19 @@ class ProfileEditor:
         Whose profile it is, or None if no face has been linked to it in this run.
     """
 
-    def __init__(self, model: Model, profile: Profile | None, path: Path | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        profile: Profile | None,
+        path: Path | None,
+        settings: ProfileSampleSettings,
+    ) -> None:
         self.profile = profile or Profile()
         self.enabled = True
         self.owner: ProfileOwner | None = None
         self._model = model
         self._path = path
+        self._settings = settings
         self._history: list[ProfileEdit] = []
         self._lock = threading.RLock()
 
@@ -122,7 +131,9 @@ class ProfileEditor:
                 self.undo()
             kind = "correction to" if sample.correction else "example of"
             return self._apply_undoably(
-                f"the {kind} {sample.label}", lambda profile: profile.with_samples([sample]), owner
+                f"the {kind} {sample.label}",
+                lambda profile: profile.with_samples([sample], self._settings),
+                owner,
             )
 
     def reset(self) -> None:

@@ -43,6 +43,8 @@ class Workspace:
         with report_write_errors(folder):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.recognizer = replace(recognizer, profile=None)
-        self.profile_editor = ProfileEditor(recognizer.model, recognizer.profile, profile_path)
+        self.profile_editor = ProfileEditor(
+            recognizer.model, recognizer.profile, profile_path, recognizer.settings.profile_samples
+        )
         self.files = UploadQueue(self.folder / "files", scratch)
         self.live_folder = self.folder / "live"

@@ -22,16 +22,12 @@ from affectfusion.corpora.clip import Clip
 from affectfusion.descriptions.cues import CUE_FEATURES, CueTree, cue_features
 from affectfusion.descriptions.events import find_events
 from affectfusion.descriptions.movements import NEEDS, FaceMovements
-from affectfusion.scoring.settings import Settings
+from affectfusion.scoring.settings import CueTreeSettings, Settings
 from affectfusion.segments.segment import Segment
 from affectfusion.training.data.cache import Cache, Measure
 
 # The label of a clip that shows no cue.
 NO_CUE = "none"
-# The most conditions on one path of a cue's tree.
-_MAX_DEPTH = 3
-# The fewest segments in one leaf.
-_MIN_LEAF_SEGMENTS = 2
 # The decimals of a stored threshold.
 _THRESHOLD_DECIMALS = 4
 
@@ -82,7 +78,7 @@ def train_cues(
     with Output(output, f"train-cues:{inputs}", overwrite, [table]).claim() as claimed:
         cache = Cache(Workers(jobs), stage_settings, progress)
         rows, cues, unreadable = _extract_cue_features(clips, cache, stage_settings)
-        claimed.write(text_writer(_fit_cue_tree(rows, cues).to_json()))
+        claimed.write(text_writer(_fit_cue_tree(rows, cues, stage_settings.cue_tree).to_json()))
     return unreadable
 
 
@@ -101,7 +97,7 @@ def _extract_cue_features(
     return rows, cues, unreadable
 
 
-def _fit_cue_tree(rows: list[list[float]], cues: list[str]) -> CueTree:
+def _fit_cue_tree(rows: list[list[float]], cues: list[str], settings: CueTreeSettings) -> CueTree:
     """Fit a decision list: for each cue in turn, a binary tree against later cues and "none"."""
     if len(set(cues)) < 2:
         raise UsageError("a tree needs faces under two labels or more.")
@@ -109,8 +105,8 @@ def _fit_cue_tree(rows: list[list[float]], cues: list[str]) -> CueTree:
     questions = []
     for cue in dict.fromkeys(cue for cue in cues if cue != NO_CUE):
         tree = DecisionTreeClassifier(
-            max_depth=_MAX_DEPTH,
-            min_samples_leaf=_MIN_LEAF_SEGMENTS,
+            max_depth=settings.max_tree_depth,
+            min_samples_leaf=settings.min_leaf_segments,
             class_weight="balanced",
             random_state=0,
         ).fit(features, labels == cue)

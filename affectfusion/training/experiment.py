@@ -238,7 +238,9 @@ class Experiment:
         for done, name in enumerate(self.ratings):
             self._progress("Fitting the scales", done, len(self.ratings))
             check_rated([example.clip for example in examples], name)
-            scales[name] = fit_scale(name, examples, experts, networks, self.config)
+            scales[name] = fit_scale(
+                name, examples, experts, networks, self.config, self.settings.scale_fitting
+            )
         return scales
 
     def _extract(

@@ -1,17 +1,18 @@
 """`train`: fitting a model on corpora, and saving it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from affectfusion.core.errors import UsageError
 from affectfusion.core.notices import notify
 from affectfusion.core.progress import Progress, no_progress
-from affectfusion.core.settings import SettingsSource
+from affectfusion.core.settings import SettingsSource, SettingValues
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
 from affectfusion.corpora.ratings import parse_rating_names
+from affectfusion.model.fitting_settings import ClassifierFittingSettings, ScaleFittingSettings
 from affectfusion.model.folder import load_model, model_output, save_model
 from affectfusion.model.model import Model
 from affectfusion.training.data.folds import missing_speakers_warning, training_provenance
@@ -96,17 +97,35 @@ def train(
         if model is None:
             labelled = [example for example in examples if example.clip.label]
             model = fit_model(
-                labelled, experiment.experts, networks, experiment.config, progress=progress
+                labelled,
+                experiment.experts,
+                networks,
+                experiment.config,
+                experiment.settings,
+                progress=progress,
             )
         scales = experiment.fit_scales(examples, networks, model.experts)
         provenance = dict(model.provenance)
         for name in scales:
             rated = [clip for clip in clips if name in clip.ratings]
             provenance[f"ratings.{name}"] = training_provenance(rated)
-        stage_settings = experiment.settings.to_dict()
+        stage_settings = _settings_to_store(experiment)
         model = replace(model, scales=scales, provenance=provenance, stage_settings=stage_settings)
         save_model(with_shipped_scales(model), claimed)
     return TrainingResult(load_model(Path(output)), unreadable)
+
+
+def _settings_to_store(experiment: Experiment) -> SettingValues:
+    """Return the settings, with the defaults for the parts that are copied from the shipped model.
+
+    Those parts were fitted with the defaults, whatever this experiment was given.
+    """
+    values = experiment.settings.to_dict()
+    if experiment.ratings_only:
+        values.update(ClassifierFittingSettings().to_dict())
+    if not experiment.ratings:
+        values["scale_fitting"] = asdict(ScaleFittingSettings())
+    return values
 
 
 def _shipped_classifier(experiment: Experiment) -> Model:

@@ -235,7 +235,7 @@ def at_work(pid, position):
 def test_calibrate_and_the_studio_add_to_one_profile(recognizer, folder):
     path = folder / "me.profile"
     first = affectfusion.calibrate(PORTRAIT, output=path)
-    studio = ProfileEditor(recognizer.model, first, path)
+    studio = ProfileEditor(recognizer.model, first, path, recognizer.settings.profile_samples)
     stale = affectfusion.calibrate(PORTRAIT, profile=path)
     added = affectfusion.calibrate(SPEECH, profile=path, output=path)
     studio.learn(first.samples[0], None, replaces=None)

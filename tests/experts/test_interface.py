@@ -41,6 +41,7 @@ def everything(corpora, tmp_path_factory):
         experiment.experts,
         networks,
         experiment.config,
+        experiment.settings,
     )
 
 

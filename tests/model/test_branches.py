@@ -9,6 +9,7 @@ import pytest
 from affectfusion import AffectFusionError
 from affectfusion.core.arrays import softmax
 from affectfusion.corpora.clip import Clip
+from affectfusion.model.fitting_settings import FittingSettings
 from affectfusion.training.config import Config
 from affectfusion.training.fitting.branch_stacking import fit_branch_stacker
 
@@ -56,7 +57,9 @@ def held_out(seed):
 
 def fitted(confidences, clips, **stacker):
     config = Config(experts={"any": {}}, stacker={"kind": "branches", **stacker})
-    return fit_branch_stacker(confidences, clips, ["face", "voice"], LABELS, config)
+    return fit_branch_stacker(
+        confidences, clips, ["face", "voice"], LABELS, config, FittingSettings()
+    )
 
 
 @pytest.mark.parametrize("share", [0.7, 0.97])

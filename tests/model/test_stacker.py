@@ -8,6 +8,7 @@ from affectfusion.estimators.dropout import DropoutMLP
 from affectfusion.estimators.export import export_graph
 from affectfusion.estimators.logistic import OffsetLogistic
 from affectfusion.live.smoothing import Smoother
+from affectfusion.model.fitting_settings import FittingSettings
 from affectfusion.model.stacker import Stacker
 from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.training.fitting.stacking import fit_stacker, synthetic_pairs
@@ -25,7 +26,7 @@ def votes(seed, count=600):
 
 @pytest.mark.parametrize("kind", ["logistic", "weighted_product", "forest", "svm"])
 def test_a_learned_stacker_beats_the_product_and_takes_any_subset(kind):
-    stacker, (test, truth) = fit_stacker(kind, *votes(0), MODALITIES), votes(1)
+    stacker, (test, truth) = fit_stacker(kind, *votes(0), MODALITIES, FittingSettings()), votes(1)
     accuracy = lambda fused: np.mean(fused.argmax(axis=1) == truth)  # noqa: E731
     assert accuracy(stacker(test)) > accuracy(Stacker("product")(test)) + 0.1
     test[:, 0] = np.nan
@@ -91,7 +92,9 @@ def test_the_stacker_does_not_learn_a_class_from_the_room_that_alone_has_it():
     pairs, wanted, class_mask = synthetic_pairs(
         confidences, classes, list(rooms), MODALITIES, 4000, 0
     )
-    stacker = fit_stacker("logistic", pairs, wanted, MODALITIES, class_mask=class_mask)
+    stacker = fit_stacker(
+        "logistic", pairs, wanted, MODALITIES, FittingSettings(), class_mask=class_mask
+    )
     only_the_room = np.array([[[0.25] * 4, [0.25] * 4, [0.7, 0.1, 0.1, 0.1]]])
     assert stacker(only_the_room)[0] == pytest.approx([0.25] * 4, abs=0.05)
 

@@ -21,6 +21,7 @@ from affectfusion.experts import Branch, expert_class, register_file, registry
 from affectfusion.live.painter import Painter
 from affectfusion.live.view import LiveView
 from affectfusion.live.wording import Wording
+from affectfusion.model.fitting_settings import FittingSettings
 from affectfusion.results.tiers import read_tiers
 from affectfusion.scoring.settings import LiveLabelSettings
 from affectfusion.training.config import Config
@@ -137,8 +138,12 @@ def test_the_branches_stacker_fuses_face_and_voice_as_if_an_absent_branch_did_no
     clips = [Clip(Path(), labels[k], corpus="a", digest=str(i)) for i, k in enumerate(classes)]
     confidences = softmax(1.5 * np.eye(3)[classes, None] + rng.normal(size=(600, 3, 3)))
     config = Config(experts={"any": {}})
-    two = fit_branch_stacker(confidences[:, :2], clips, ["face", "voice"], labels, config)
-    three = fit_branch_stacker(confidences, clips, ["face", "voice", "text"], labels, config)
+    two = fit_branch_stacker(
+        confidences[:, :2], clips, ["face", "voice"], labels, config, FittingSettings()
+    )
+    three = fit_branch_stacker(
+        confidences, clips, ["face", "voice", "text"], labels, config, FittingSettings()
+    )
 
     def accuracy(probabilities):
         return np.mean(probabilities.argmax(axis=1) == classes)

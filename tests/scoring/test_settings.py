@@ -116,6 +116,27 @@ def test_a_model_is_scored_under_the_settings_that_it_was_trained_under(
         affectfusion.train(corpus, folder, config=config)
 
 
+def test_a_setting_of_training_changes_the_fit_and_stays_with_the_model(corpus, tmp_path, caplog):
+    config, speech = corpus.with_name("config.toml"), corpus.with_name("quick0.wav")
+    prior = {"stacking": {"exponent_prior_mean": 5}}
+    affectfusion.train(corpus, tmp_path / "usual", config=config)
+    with pytest.raises(AffectFusionError, match="overwrite"):
+        affectfusion.train(corpus, tmp_path / "usual", config=config, settings=prior)
+    # No scale is fitted, so the model must not store this value for the shipped scales.
+    unused = {"scale_fitting": {"ridge_penalty_count": 3}}
+    affectfusion.train(corpus, tmp_path / "sure", config=config, settings=prior | unused)
+    usual, sure = (affectfusion.load(tmp_path / name) for name in ("usual", "sure"))
+    assert sure.settings.changed() == prior
+    assert sure.score(speech, settings=prior) != usual.score(speech)
+    assert "ignored" not in caplog.text
+
+    rows = usual.score(speech, settings=prior | {"cue_tree": {"max_tree_depth": 5}})
+    assert "exponent_prior_mean = 5 is ignored" in caplog.text and rows == usual.score(speech)
+    rows.save(tmp_path / "results.csv")
+    affectfusion.analyse([tmp_path / "results.csv"], tmp_path / "study")
+    assert "except for" not in (tmp_path / "study/methods.md").read_text("utf-8")
+
+
 def test_cached_features_of_other_settings_are_not_used(corpus):
     config = corpus.with_name("config.toml")
     assert affectfusion.evaluate(corpus, config=config)["voice"]["coverage"] == 1
@@ -188,8 +209,9 @@ def test_no_stage_falls_back_to_its_defaults(sample, corpus, monkeypatch):
     """Every section is changed a little, so any read of a default section's field is a fault."""
     nudged = {}
     for section, values in Settings().to_dict().items():
-        key = next(key for key, value in values.items() if isinstance(value, float))
-        nudged[section] = {key: values[key] + 1e-6}
+        floats = [key for key, value in values.items() if isinstance(value, float)]
+        key, step = (floats[0], 1e-6) if floats else (next(iter(values)), 1)
+        nudged[section] = {key: values[key] + step}
     marked = {
         type(stage): nudged[name] for name, stage in vars(Settings().override(nudged)).items()
     }

@@ -19,6 +19,9 @@ from affectfusion.scoring.settings import Settings
 _Sidecar = Mapping[str, Any]
 # A function that words one aspect of how a recording was scored. It returns "" to say nothing.
 _Describer = Callable[[_Sidecar], str]
+# The sections of settings that act while a cue tree or a profile is made, and not in scoring. A
+# sidecar's values for them need not be those that its tree or profile was made with.
+_UNREPORTED_SECTIONS = ("cue_tree", "profile_samples")
 
 
 def render_methods(findings: Findings) -> str:
@@ -82,6 +85,8 @@ def _changed_settings(sidecar: _Sidecar) -> dict[str, float]:
     """Find the stages' settings that were not at their defaults, by "section.key"."""
     stored, changed = sidecar.get("stage_settings", {}), {}
     for section, defaults in Settings().to_dict().items():
+        if section in _UNREPORTED_SECTIONS:
+            continue
         for key, default in defaults.items():
             value = stored.get(section, {}).get(key, default)
             if isinstance(value, int | float) and value != default:

@@ -114,6 +114,7 @@ def evaluate(
         Only clips whose columns have these values are used.
     settings
         A TOML file, or a mapping by section and key, which overrides the model's or the defaults.
+        A finished model keeps the settings that it was fitted with.
     overwrite
         Whether to replace files in `output` that `evaluate` did not write, or that have changed.
     jobs
@@ -222,7 +223,9 @@ def _cross_validate(experiment: Experiment, progress: Progress) -> _Run:
         model = None
         if labels:
             labelled = [example for example in training if example.clip.label]
-            model = fit_model(labelled, experiment.experts, networks, config, personal=False)
+            model = fit_model(
+                labelled, experiment.experts, networks, config, experiment.settings, personal=False
+            )
         scales = experiment.fit_scales(
             training, networks, model.experts if model else experiment.experts
         )
@@ -266,7 +269,7 @@ def _test_model(
 ) -> _Run:
     """Predict the clips with a stored model, and check them against what it was trained on."""
     model = load_model(folder, with_provenance=True)
-    settings = Settings.of_model(model).override(overrides)
+    settings = Settings.of_model(model).override_for_scoring(overrides)
     # Ratings are matched as a table's headings are, so "heat" finds the model's "Heat".
     scales_by_key = {normalise_heading(name): scale for name, scale in model.scales.items()}
     scales = {}

@@ -17,6 +17,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.estimators.dense import RULED_OUT
 from affectfusion.model.branch_stacker import BranchStacker
+from affectfusion.model.fitting_settings import ClassifierFittingSettings
 from affectfusion.model.stacker import Stacker, experts_present, to_log_ratios
 from affectfusion.training.config import Config
 from affectfusion.training.fitting.heads import calm_corpora, sample_weights, softmax_class_mask
@@ -28,10 +29,6 @@ from affectfusion.training.fitting.pair_fusion import (
 )
 from affectfusion.training.fitting.stacking import fit_log_linear_pool, most_complete_rows
 
-# The least exponent of a face expert, if some of the faces are talking. Most training faces are
-# tiny pictures, which understate what an expert is worth on video, where the mesh is far better.
-_MIN_FACE_EXPONENT = 0.55
-
 
 def fit_branch_stacker(
     confidences: Array,
@@ -39,6 +36,7 @@ def fit_branch_stacker(
     modalities: Sequence[str],
     labels: list[str],
     config: Config,
+    settings: ClassifierFittingSettings,
 ) -> Stacker:
     """Fit each branch's pooling of its experts, the voice's neutral prior, and then the fusion.
 
@@ -54,6 +52,8 @@ def fit_branch_stacker(
         The model's labels.
     config
         Gives `stand_ins`, `stacker.temperature`, `stacker.calm` and `seed`.
+    settings
+        Gives `sample_weights`, `stacking` and `branch_stacking`.
 
     Raises
     ------
@@ -82,6 +82,7 @@ def fit_branch_stacker(
             talking[name],
             labels,
             config.stand_ins.get(name, {}),
+            settings,
         )
         weights.append(matrix / config.stacker.temperature.get(name, 1.0))
     names = list(masks)
@@ -98,16 +99,22 @@ def fit_branch_stacker(
 
     # 3. The fusion is fitted on synthetic pairs of the branches' out-of-fold posteriors.
     samplers = {}
+    talking_share = settings.branch_stacking.talking_face_share
     for name, posteriors in zip(names, stacker.posteriors(log_ratios), strict=True):
         true_classes = np.array([labels.index(clip.label) for clip in branch_clips[name]])
-        draw_weights = _sampling_weights(branch_clips[name], talking[name])
+        draw_weights = _sampling_weights(branch_clips[name], talking[name], talking_share)
         samplers[name] = PosteriorSampler(posteriors[rows[name]], true_classes, draw_weights)
-    fusions = fit_pair_fusions(samplers, clips, labels, config)
+    fusions = fit_pair_fusions(samplers, clips, labels, config, settings.branch_stacking)
     return Stacker("branches", branch_stacker=stacker._replace(fusions=fusions))
 
 
 def _fit_branch(
-    log_ratios: Array, clips: list[Clip], talking: Array, labels: list[str], stand_ins: StandIns
+    log_ratios: Array,
+    clips: list[Clip],
+    talking: Array,
+    labels: list[str],
+    stand_ins: StandIns,
+    settings: ClassifierFittingSettings,
 ) -> Array:
     """Fit one branch's map from log ratios to logits, under a uniform class prior.
 
@@ -118,21 +125,26 @@ def _fit_branch(
     """
     rows = [row for row, clip in enumerate(clips) if clip.label not in stand_ins]
     clips = [clips[row] for row in rows]
-    weights = sample_weights(clips, np.ones(len(clips)), balance=True)
-    weights = _balance_talking_faces(weights, talking[rows])
+    weights = sample_weights(clips, np.ones(len(clips)), settings.sample_weights, balance=True)
+    weights = _balance_talking_faces(
+        weights, talking[rows], settings.branch_stacking.talking_face_share
+    )
     # The weights are scaled to sum to Kish's effective sample size. A few heavily weighted clips
     # then cannot outweigh the penalty on the correction.
     weights *= weights.sum() / np.square(weights).sum()
     learnable = np.array([label not in stand_ins for label in labels])
     offsets = np.where(softmax_class_mask(clips, labels) & learnable, 0.0, RULED_OUT)
     true_classes = np.array([labels.index(clip.label) for clip in clips])
-    matrix = fit_log_linear_pool(log_ratios[rows], true_classes, weights, offsets, corrected=True)
+    matrix = fit_log_linear_pool(
+        log_ratios[rows], true_classes, weights, offsets, settings.stacking, corrected=True
+    )
     if talking.any():
+        min_exponent = settings.branch_stacking.min_face_exponent
         fitted_classes = np.unique(true_classes)
         for expert in np.flatnonzero(log_ratios.any(axis=(0, 2))):
             # An expert's exponent is the mean weight from a class's log ratio to that class.
             diagonal = fitted_classes + expert * len(labels), fitted_classes
-            matrix[diagonal] += max(_MIN_FACE_EXPONENT - matrix[diagonal].mean(), 0)
+            matrix[diagonal] += max(min_exponent - matrix[diagonal].mean(), 0)
     fill_stand_in_columns(matrix, labels, stand_ins)
     return matrix
 
@@ -144,16 +156,16 @@ def _neutral_bias(posteriors: Array, neutral: int, share: float) -> float:
     return np.quantile(emotion_lead, share)
 
 
-def _sampling_weights(clips: Sequence[Clip], talking: Array) -> Array:
+def _sampling_weights(clips: Sequence[Clip], talking: Array, talking_share: float) -> Array:
     """Give each (corpus, class) the same total weight, then apply `_balance_talking_faces`."""
     _, group_of_clip, group_sizes = np.unique(
         [f"{clip.corpus}/{clip.label}" for clip in clips], return_inverse=True, return_counts=True
     )
-    return _balance_talking_faces(1 / group_sizes[group_of_clip], talking)
+    return _balance_talking_faces(1 / group_sizes[group_of_clip], talking, talking_share)
 
 
-def _balance_talking_faces(weights: Array, talking: Array) -> Array:
-    """Give half of the total weight to the `talking` examples, if there are both kinds.
+def _balance_talking_faces(weights: Array, talking: Array, talking_share: float) -> Array:
+    """Give `talking_share` of all weight to the `talking` examples, if there are both kinds.
 
     A talking face looks more neutral than a picture does, and only a talking face is ever fused
     with a voice.
@@ -161,4 +173,5 @@ def _balance_talking_faces(weights: Array, talking: Array) -> Array:
     totals = np.bincount(talking, weights, minlength=2)
     if not totals.all():
         return weights
-    return weights * totals.mean() / totals[talking.astype(int)]
+    wanted_totals = totals.sum() * np.where(talking, talking_share, 1 - talking_share)
+    return weights * wanted_totals / totals[talking.astype(int)]

@@ -11,18 +11,10 @@ import pandas
 from affectfusion.core.arrays import Array
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert, TrainingSet
+from affectfusion.model.fitting_settings import ClassifierFittingSettings, SampleWeightSettings
 from affectfusion.model.model import FittedExpert
 from affectfusion.training.config import Config
 from affectfusion.training.data.features import ClipFeatures
-
-# The most neutral segments from which a speaker's baseline is simulated. A real profile has few.
-_BASELINE_SEGMENTS = 2
-# In balancing, a corpus's weight is divided among its classes. If it has only one class, its
-# weight is divided by this number instead.
-_SINGLE_CLASS_DIVISOR = 3
-# The share of the median spread that is added to each feature's spread. Profiles divide by the
-# spread, so a feature that hardly varies would otherwise dominate their distances.
-_SPREAD_FLOOR_SHARE = 0.05
 
 
 class _LabelledSegment(NamedTuple):
@@ -39,6 +31,7 @@ def fit_expert(
     examples: Sequence[ClipFeatures],
     labels: list[str],
     config: Config,
+    settings: ClassifierFittingSettings,
     *,
     personal: bool = False,
 ) -> FittedExpert | None:
@@ -56,6 +49,8 @@ def fit_expert(
         The model's labels.
     config
         Gives `stand_ins`, `balance` and `seed`.
+    settings
+        Gives `sample_weights` and `personal_heads`.
     personal
         Whether to fit what profiles need too: the personal head and the features' spread.
         It has no effect unless `expert.personal` is set.
@@ -71,16 +66,20 @@ def fit_expert(
     head_labels = sorted({segment.clip.label for segment in segments}, key=labels.index)
     if len(head_labels) < 2:
         return None
-    head = expert.fit(_training_set(segments, head_labels, config))
+    head = expert.fit(_training_set(segments, head_labels, config, settings.sample_weights))
     personal_head = spread = None
     if personal and expert.personal:
         # A user's baseline and recording share a microphone, but an augmented copy and its baseline
         # do not. So the personal head is fitted without the copies.
         originals = _labelled_segments(name, examples, with_copies=False)
-        relative = _subtract_baselines(originals, config.seed)
-        spread = _within_speaker_std(originals)
+        relative = _subtract_baselines(
+            originals, settings.personal_heads.baseline_segments, config.seed
+        )
+        spread = _within_speaker_std(originals, settings.personal_heads.spread_floor_share)
         if {segment.clip.label for segment in relative} == set(head_labels):
-            personal_head = expert.fit(_training_set(relative, head_labels, config))
+            personal_head = expert.fit(
+                _training_set(relative, head_labels, config, settings.sample_weights)
+            )
     classes = [labels.index(label) for label in head_labels]
     width = segments[0].features.shape[1]
     return FittedExpert(expert, classes, head, personal_head, spread, width)
@@ -92,7 +91,9 @@ def calm_corpora(clips: Sequence[Clip]) -> set[str]:
     return {clip.corpus for clip in clips} - emotional
 
 
-def sample_weights(clips: Sequence[Clip], shares: Array, *, balance: bool) -> Array:
+def sample_weights(
+    clips: Sequence[Clip], shares: Array, settings: SampleWeightSettings, *, balance: bool
+) -> Array:
     """Weight the training examples.
 
     Parameters
@@ -101,9 +102,11 @@ def sample_weights(clips: Sequence[Clip], shares: Array, *, balance: bool) -> Ar
         Each example's clip.
     shares : (examples,) array
         Each example's share of its clip.
+    settings
+        How corpora are weighted, if `balance` is set.
     balance
         Whether to make the class prior uniform within each corpus, and to weight each corpus by
-        the square root of its size. Otherwise the weights are proportional to `shares`.
+        a power of its size. Otherwise the weights are proportional to `shares`.
 
     Returns
     -------
@@ -115,10 +118,11 @@ def sample_weights(clips: Sequence[Clip], shares: Array, *, balance: bool) -> Ar
         class_sizes = Counter((clip.corpus, clip.label) for clip in clips)
         corpus_sizes = Counter(clip.corpus for clip in clips)
         class_counts = Counter(corpus for corpus, _ in class_sizes)
-        weight_per_class = {
-            corpus: corpus_sizes[corpus] ** 0.5 / (count if count > 1 else _SINGLE_CLASS_DIVISOR)
-            for corpus, count in class_counts.items()
-        }
+        weight_per_class = {}
+        for corpus, count in class_counts.items():
+            divisor = count if count > 1 else settings.single_class_divisor
+            corpus_weight = corpus_sizes[corpus] ** settings.corpus_size_exponent
+            weight_per_class[corpus] = corpus_weight / divisor
         weights = shares * [
             weight_per_class[clip.corpus] / class_sizes[clip.corpus, clip.label] for clip in clips
         ]
@@ -160,13 +164,16 @@ def _labelled_segments(
 
 
 def _training_set(
-    segments: list[_LabelledSegment], labels: list[str], config: Config
+    segments: list[_LabelledSegment],
+    labels: list[str],
+    config: Config,
+    settings: SampleWeightSettings,
 ) -> TrainingSet:
     clips, shares, features = zip(*segments, strict=True)
     return TrainingSet(
         features,
         classes=np.array([labels.index(clip.label) for clip in clips]),
-        weights=sample_weights(clips, np.array(shares), balance=config.balance),
+        weights=sample_weights(clips, np.array(shares), settings, balance=config.balance),
         offered=softmax_class_mask(clips, labels),
         metadata=[clip.columns for clip in clips],
         labels=labels,
@@ -180,11 +187,13 @@ def _speaker_key(clip: Clip) -> str:
     return f"{clip.speaker_namespace}/{clip.speaker}"
 
 
-def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_LabelledSegment]:
+def _subtract_baselines(
+    segments: list[_LabelledSegment], max_segments: int, seed: int
+) -> list[_LabelledSegment]:
     """Simulate profiles, by subtracting a neutral baseline from each segment's features.
 
-    The baseline is the mean of a few neutral segments from the same speaker's other clips, or else
-    the corpus's neutral mean. A segment that has neither is dropped.
+    The baseline is the mean of up to `max_segments` neutral segments from the same speaker's other
+    clips, or else the corpus's neutral mean. A segment that has neither is dropped.
     """
     rng = np.random.default_rng(seed)
     neutral_by_speaker, neutral_by_corpus = defaultdict(list), defaultdict(list)
@@ -206,7 +215,7 @@ def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_La
                 if content != clip.content_key
             ]
             if candidates:
-                drawn = rng.permutation(len(candidates))[:_BASELINE_SEGMENTS]
+                drawn = rng.permutation(len(candidates))[:max_segments]
                 baseline = np.nanmean([candidates[index] for index in drawn], axis=0)
             elif clip.corpus in corpus_baselines:
                 baseline = corpus_baselines[clip.corpus]
@@ -216,10 +225,10 @@ def _subtract_baselines(segments: list[_LabelledSegment], seed: int) -> list[_La
     return relative
 
 
-def _within_speaker_std(segments: list[_LabelledSegment]) -> Array:
+def _within_speaker_std(segments: list[_LabelledSegment], floor_share: float) -> Array:
     """Measure each feature's standard deviation about its speaker's mean, plus a small floor."""
     table = pandas.DataFrame(np.array([segment.features.mean(axis=0) for segment in segments]))
     speakers = np.array([_speaker_key(segment.clip) for segment in segments])
     centred = table - table.groupby(speakers).transform("mean")
     spread = centred.std().fillna(0).to_numpy(np.float32)
-    return spread + _SPREAD_FLOOR_SHARE * np.median(spread) + 1e-9
+    return spread + floor_share * np.median(spread) + 1e-9

@@ -12,6 +12,7 @@ from affectfusion.core.networks import Network
 from affectfusion.core.progress import Progress, no_progress
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
+from affectfusion.model.fitting_settings import ClassifierFittingSettings
 from affectfusion.model.model import Model, Provenance
 from affectfusion.model.stacker import Stacker, experts_present
 from affectfusion.training.config import Config
@@ -43,6 +44,7 @@ def fit_model(
     experts: Mapping[str, Expert],
     networks: Networks,
     config: Config,
+    settings: ClassifierFittingSettings,
     *,
     personal: bool = True,
     progress: Progress = no_progress,
@@ -58,8 +60,8 @@ def fit_model(
         files, is left out of the model.
     networks
         The networks that gave the features.
-    config
-        The recipe.
+    config, settings
+        The recipe, and the weights, priors and penalties of fitting.
     personal
         Whether to fit what profiles need too. Cross-validation does not need it.
     progress
@@ -78,7 +80,9 @@ def fit_model(
     labels = sort_labels({example.clip.label for example in examples})
     fitted_experts = {}
     for done, (name, expert) in enumerate(experts.items(), 1):
-        if fitted := fit_expert(name, expert, examples, labels, config, personal=personal):
+        if fitted := fit_expert(
+            name, expert, examples, labels, config, settings, personal=personal
+        ):
             fitted_experts[name] = fitted
         progress("Fitting the experts", done, len(experts))
     if not fitted_experts:
@@ -92,7 +96,9 @@ def fit_model(
             ClipFeatures(example.clip, example.segments + example.copies, [])
             for example in examples
         ]
-    confidences = out_of_fold_confidences(examples, experts, networks, labels, config, progress)
+    confidences = out_of_fold_confidences(
+        examples, experts, networks, labels, config, settings, progress
+    )
     segment_clips, shares = [], []
     for example in examples:
         segment_clips += [example.clip] * len(example.segments)
@@ -100,10 +106,19 @@ def fit_model(
     true_classes = np.array([labels.index(clip.label) for clip in segment_clips])
     modalities = [expert.modality for expert in experts.values()]
     if config.stacker.kind == "branches":
-        stacker = fit_branch_stacker(confidences, segment_clips, modalities, labels, config)
+        stacker = fit_branch_stacker(
+            confidences, segment_clips, modalities, labels, config, settings
+        )
     else:
         stacker = _fit_flat_stacker(
-            confidences, true_classes, segment_clips, np.array(shares), modalities, labels, config
+            confidences,
+            true_classes,
+            segment_clips,
+            np.array(shares),
+            modalities,
+            labels,
+            config,
+            settings,
         )
 
     network_names = sorted({expert.network for expert in experts.values() if expert.network})
@@ -129,6 +144,7 @@ def out_of_fold_confidences(
     networks: Networks,
     labels: list[str],
     config: Config,
+    settings: ClassifierFittingSettings,
     progress: Progress = no_progress,
 ) -> Array:
     """Classify each segment with heads that never saw its speaker, by inner cross-validation.
@@ -145,8 +161,8 @@ def out_of_fold_confidences(
         An expert gets no confidences for speakers on whom its network was trained.
     labels
         The model's labels.
-    config
-        Gives the inner folds, and how heads are fitted.
+    config, settings
+        Give the inner folds, and how heads are fitted.
     progress
         Is called after each fold of each expert.
 
@@ -164,7 +180,7 @@ def out_of_fold_confidences(
         for done, fold in enumerate(folds, column * len(folds) + 1):
             test = [i for i in fold.test if unseen[i] and _has_features(examples[i], name)]
             training = [examples[index] for index in fold.train]
-            fitted = fit_expert(name, expert, training, labels, config) if test else None
+            fitted = fit_expert(name, expert, training, labels, config, settings) if test else None
             if fitted:
                 for index in test:
                     for row, segment in enumerate(examples[index].segments, first_rows[index]):
@@ -183,6 +199,7 @@ def _fit_flat_stacker(
     modalities: Sequence[str],
     labels: list[str],
     config: Config,
+    settings: ClassifierFittingSettings,
 ) -> Stacker:
     """Fit a stacker over all experts at once, on the segments or on synthetic pairs of them."""
     if config.stacker.pairs:
@@ -192,13 +209,14 @@ def _fit_flat_stacker(
         )
         weights = np.ones(len(true_classes))
     else:
-        weights = sample_weights(clips, shares, balance=config.balance)
+        weights = sample_weights(clips, shares, settings.sample_weights, balance=config.balance)
         class_mask = softmax_class_mask(clips, labels)
     return fit_stacker(
         config.stacker.kind,
         confidences,
         true_classes,
         modalities,
+        settings,
         weights=weights,
         class_mask=class_mask,
         seed=config.seed,

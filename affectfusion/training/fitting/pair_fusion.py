@@ -16,24 +16,17 @@ from affectfusion.core.arrays import Array
 from affectfusion.core.errors import UsageError
 from affectfusion.corpora.clip import Clip
 from affectfusion.model.branch_stacker import PairFusion, fuse_posteriors
+from affectfusion.model.fitting_settings import BranchStackingSettings
 from affectfusion.training.config import Config
 
 # One branch's entry in `Config.stand_ins`: each label that it cannot recognise, with the labels
 # whose mean is used in its place, such as {"surprise": ["happiness", "fear"]}.
 StandIns = Mapping[str, list[str]]
 
-# The number of synthetic pairs in each set. See `_draw_first_pairs` for the sets.
-_PAIR_COUNT = 20_000
-# This is added to every entry of `PairFusion.support`, so that neither side can veto a class.
-_MIN_SUPPORT = 0.01
 # The share of neutral that counts for each emotion when the optimiser starts.
 _INITIAL_NEUTRAL_SHARE = 0.1
-# The optimiser's upper bound on each side's exponent.
-_MAX_EXPONENT = 3
 # The step by which `_raise_support_to_match_raters` raises an entry of the support.
 _SUPPORT_STEP = 0.01
-# How often each earlier branch is missing from the pairs on which a further one is fitted.
-_BRANCH_DROPOUT = 0.25
 # The most noise that is added to a share of votes, so that ties are broken at random.
 _TIE_NOISE = 1e-6
 _NO_SHARED_LABELS = 'the "branches" stacker needs labels that its branches have in common.'
@@ -76,6 +69,7 @@ def fit_pair_fusions(
     clips: Sequence[Clip],
     labels: list[str],
     config: Config,
+    settings: BranchStackingSettings,
 ) -> tuple[PairFusion, ...]:
     """Fit the fusion of the first two branches, and then of each further one with the result.
 
@@ -92,6 +86,8 @@ def fit_pair_fusions(
         The model's labels, which include "neutral".
     config
         Gives `stand_ins` and `seed`.
+    settings
+        Gives the number of pairs, the branch dropout, and the limits of the fusion's parameters.
 
     Returns
     -------
@@ -102,12 +98,16 @@ def fit_pair_fusions(
     stand_ins = [config.stand_ins.get(name, {}) for name in names]
     rng = np.random.default_rng(config.seed)
     rater_labels = _rater_labels(clips, names[:2], labels, rng)
-    pairs, true_classes = _draw_first_pairs(ordered[0], ordered[1], rater_labels, rng)
-    fusions = [_fit_fusion(pairs, true_classes, labels, stand_ins[:2])]
+    pairs, true_classes = _draw_first_pairs(
+        ordered[0], ordered[1], rater_labels, settings.synthetic_pair_count, rng
+    )
+    fusions = [_fit_fusion(pairs, true_classes, labels, stand_ins[:2], settings)]
     _raise_support_to_match_raters(fusions[0], pairs, rater_labels, labels.index("neutral"))
     for index in range(2, len(names)):
-        pairs, true_classes = _draw_further_pairs(ordered[:index], fusions, ordered[index], rng)
-        fusions.append(_fit_fusion(pairs, true_classes, labels, [{}, stand_ins[index]]))
+        pairs, true_classes = _draw_further_pairs(
+            ordered[:index], fusions, ordered[index], settings, rng
+        )
+        fusions.append(_fit_fusion(pairs, true_classes, labels, [{}, stand_ins[index]], settings))
     return tuple(fusions)
 
 
@@ -141,7 +141,11 @@ def _rater_labels(
 
 
 def _draw_first_pairs(
-    first: PosteriorSampler, second: PosteriorSampler, rater_labels: Array, rng: np.random.Generator
+    first: PosteriorSampler,
+    second: PosteriorSampler,
+    rater_labels: Array,
+    set_size: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Draw (2, pairs, classes) posteriors of the first two branches, and each pair's target class.
 
@@ -153,12 +157,12 @@ def _draw_first_pairs(
     shared = np.flatnonzero(first.has_class & second.has_class)
     if not len(shared):
         raise UsageError(_NO_SHARED_LABELS)
-    triples = np.tile(rng.choice(shared, (_PAIR_COUNT, 1)), 3)
+    triples = np.tile(rng.choice(shared, (set_size, 1)), 3)
     rater_labels = rater_labels[np.isin(rater_labels, shared).all(axis=1)]
     if len(rater_labels):
         _, _, from_both = rater_labels.T
         weights = 1 / np.bincount(from_both)[from_both]
-        rated_triples = rng.choice(rater_labels, _PAIR_COUNT, p=weights / weights.sum())
+        rated_triples = rng.choice(rater_labels, set_size, p=weights / weights.sum())
         triples = np.vstack([triples, rated_triples])
     first_classes, second_classes, true_classes = triples.T
     pairs = np.array([first.draw(first_classes, rng), second.draw(second_classes, rng)])
@@ -169,15 +173,16 @@ def _draw_further_pairs(
     earlier: list[PosteriorSampler],
     fusions: Sequence[PairFusion],
     further: PosteriorSampler,
+    settings: BranchStackingSettings,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Pair the earlier branches' fused posteriors with a further branch's, of the same class.
 
     Returns the pairs, of shape (2, pairs, classes), and the class of each.
     """
-    true_classes = rng.choice(np.flatnonzero(further.has_class), _PAIR_COUNT)
+    true_classes = rng.choice(np.flatnonzero(further.has_class), settings.synthetic_pair_count)
     present = np.array([sampler.has_class[true_classes] for sampler in earlier])
-    present &= rng.random(present.shape) > _BRANCH_DROPOUT
+    present &= rng.random(present.shape) > settings.branch_dropout
     usable = present.any(axis=0)
     true_classes, present = true_classes[usable], present[:, usable]
     if not len(true_classes):
@@ -190,7 +195,11 @@ def _draw_further_pairs(
 
 
 def _fit_fusion(
-    pairs: Array, true_classes: Array, labels: list[str], stand_ins: Sequence[StandIns]
+    pairs: Array,
+    true_classes: Array,
+    labels: list[str],
+    stand_ins: Sequence[StandIns],
+    settings: BranchStackingSettings,
 ) -> PairFusion:
     """Fit the support, the exponents and the neutral bias by maximum likelihood."""
     class_count, neutral = len(labels), labels.index("neutral")
@@ -198,11 +207,11 @@ def _fit_fusion(
     # The parameters are each side's share of neutral for each class, two exponents and the bias.
     share_count = 2 * class_count
     initial = np.array([_INITIAL_NEUTRAL_SHARE] * share_count + [1, 1, 0])
-    bounds = [(0, 1)] * share_count + [(0, _MAX_EXPONENT)] * 2 + [(None, None)]
+    bounds = [(0, 1)] * share_count + [(0, settings.max_branch_exponent)] * 2 + [(None, None)]
 
     def to_fusion(parameters: Array) -> PairFusion:
         neutral_shares, exponents, bias = np.split(parameters, [share_count, share_count + 2])
-        support = np.array([np.eye(class_count)] * 2) + _MIN_SUPPORT
+        support = np.array([np.eye(class_count)] * 2) + settings.min_class_support
         support[:, neutral] += neutral_shares.reshape(2, class_count) * is_emotion
         for side_support, side_stand_ins in zip(support, stand_ins, strict=True):
             fill_stand_in_columns(side_support, labels, side_stand_ins)

@@ -18,6 +18,7 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.shipped import WEIGHTS
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert
+from affectfusion.model.fitting_settings import ScaleFittingSettings
 from affectfusion.model.folder import load_model
 from affectfusion.model.model import Model
 from affectfusion.model.scales import Scale, ScaleHead
@@ -27,11 +28,6 @@ from affectfusion.training.data.features import ClipFeatures, SegmentFeatures
 from affectfusion.training.data.folds import inner_folds
 from affectfusion.training.fitting.model import Networks
 
-# The ridge penalties to choose among. Each is multiplied by the number of training rows.
-_PENALTIES = np.geomspace(0.01, 100, 9)
-# The share of the correlation between heads' errors that is kept in shrinkage towards the identity
-# matrix. A few speakers can show a high correlation by chance.
-_CORRELATION_SHARE = 0.8
 # The range of valence and arousal where they are derived from labels. Neutral is at 0.
 _DERIVED_LIMITS = (-1.0, 1.0)
 
@@ -42,6 +38,7 @@ def fit_scale(
     experts: Mapping[str, Expert],
     networks: Networks,
     config: Config,
+    settings: ScaleFittingSettings,
 ) -> Scale:
     """Fit the heads of one rating, and the parameters of their fusion.
 
@@ -57,6 +54,8 @@ def fit_scale(
         An expert's error is not measured on speakers on whom its network was trained.
     config
         Gives the inner folds, and whether valence and arousal are derived from labels.
+    settings
+        The ridge penalties, the corpora's weights, and the shrinkage of the errors' correlation.
 
     Raises
     ------
@@ -73,7 +72,7 @@ def fit_scale(
         segments += example.segments + example.copies
         clip_indices += [index] * (len(example.segments) + len(example.copies))
     clip_of_row = np.array(clip_indices, int)
-    weights = _row_weights(segments, clip_of_row, clips)
+    weights = _row_weights(segments, clip_of_row, clips, settings.rated_corpus_size_exponent)
     folds = [
         (np.isin(clip_of_row, fold.train), np.isin(clip_of_row, fold.test))
         for fold in inner_folds(clips, config)
@@ -88,19 +87,25 @@ def fit_scale(
         zero = float(neutral_ratings.mean()) if len(neutral_ratings) else None
     targets = ratings[clip_of_row] - centre
 
+    penalties = np.geomspace(
+        settings.min_ridge_penalty, settings.max_ridge_penalty, settings.ridge_penalty_count
+    )
     heads, errors = {}, []
     for expert_name, expert in experts.items():
         features = [segment.features.get(expert_name) for segment in segments]
         unseen = networks.unseen_mask(expert, clips)[clip_of_row]
         unseen_folds = [(train, test & unseen) for train, test in folds]
-        if fitted := _fit_head(expert, features, targets, weights, unseen_folds):
+        if fitted := _fit_head(expert, features, targets, weights, unseen_folds, penalties):
             heads[expert_name], head_errors = fitted
             errors.append(head_errors)
     if not heads:
         raise UsageError(
             f'no expert found a face or speech in clips of two speakers rated for "{name}".'
         )
-    noise = _error_covariance(np.array(errors), weights, [head.modality for head in heads.values()])
+    modalities = [head.modality for head in heads.values()]
+    noise = _error_covariance(
+        np.array(errors), weights, modalities, settings.error_correlation_share
+    )
     variance = float(np.average(np.square(targets), weights=weights)) + 1e-12
     return Scale(heads, noise, centre, variance, limits, zero)
 
@@ -129,16 +134,22 @@ def with_shipped_scales(model: Model) -> Model:
 
 
 def _row_weights(
-    segments: Sequence[SegmentFeatures], clip_of_row: Array, clips: Sequence[Clip]
+    segments: Sequence[SegmentFeatures],
+    clip_of_row: Array,
+    clips: Sequence[Clip],
+    size_exponent: float,
 ) -> Array:
     """Weight the rows, so that a clip's total does not depend on its number of augmented copies.
 
-    A corpus's total is the square root of its number of clips.
+    A corpus's total is its number of clips to the power of `size_exponent`.
     """
     corpus_sizes = Counter(clip.corpus for clip in clips)
     weights = np.array([segment.share for segment in segments])
     weights /= np.bincount(clip_of_row, weights)[clip_of_row]
-    weights /= np.sqrt([corpus_sizes[clips[index].corpus] for index in clip_of_row])
+    corpus_size_of_row = np.array(
+        [corpus_sizes[clips[index].corpus] for index in clip_of_row], float
+    )
+    weights /= corpus_size_of_row ** (1 - size_exponent)
     return weights
 
 
@@ -148,8 +159,9 @@ def _fit_head(
     targets: Array,
     weights: Array,
     folds: Sequence[tuple[Array, Array]],
+    penalties: Array,
 ) -> tuple[ScaleHead, Array] | None:
-    """Fit one expert's ridge regression, with the penalty chosen by cross-validation.
+    """Fit one expert's ridge regression, with one of `penalties` chosen by cross-validation.
 
     `features`, `targets`, `weights` and each fold's (train, test) masks have one entry for each
     row. Returns the head and each row's out-of-fold error, which is NaN for a row that was not
@@ -164,18 +176,18 @@ def _fit_head(
     table = scaler.fit_transform(imputer.fit_transform(means[:, columns]))
     targets, weights = targets[present], weights[present] / weights[present].mean()
 
-    def ridge_coefficients(rows: Array, penalties: Array) -> Array:
+    def ridge_coefficients(rows: Array, per_row_penalties: Array) -> Array:
         # Ridge takes one penalty for each target, so repeating the targets fits all at once.
-        repeated = np.tile(targets[rows, None], len(penalties))
-        return Ridge(penalties * rows.sum()).fit(table[rows], repeated, weights[rows]).coef_
+        repeated = np.tile(targets[rows, None], len(per_row_penalties))
+        return Ridge(per_row_penalties * rows.sum()).fit(table[rows], repeated, weights[rows]).coef_
 
-    readings = np.full((len(table), len(_PENALTIES)), np.nan)
+    readings = np.full((len(table), len(penalties)), np.nan)
     for all_train, all_test in folds:
         train, test = all_train[present], all_test[present]
         if train.sum() > 1 and test.any():
             # The intercept is left out. It follows the training rows' mean rating, which is
             # negatively correlated with that of the test rows.
-            readings[test] = table[test] @ ridge_coefficients(train, _PENALTIES).T
+            readings[test] = table[test] @ ridge_coefficients(train, penalties).T
     tested = np.isfinite(readings[:, 0])
     if not tested.any():
         return None
@@ -195,16 +207,19 @@ def _fit_head(
     feature_means, slopes = np.zeros((2, means.shape[1]), np.float32)
     feature_means[columns] = scaler.mean_
     all_rows = np.ones(len(table), bool)
-    slopes[columns] = ridge_coefficients(all_rows, _PENALTIES[[best]]) / scaler.scale_
+    slopes[columns] = ridge_coefficients(all_rows, penalties[[best]]) / scaler.scale_
     row_errors = np.full(len(features), np.nan)
     row_errors[present] = errors[:, best]
     offset, gain = float(offsets[best]), max(float(gains[best]), 0.0)
     return ScaleHead(expert.modality, feature_means, slopes, offset, gain), row_errors
 
 
-def _error_covariance(errors: Array, weights: Array, modalities: Sequence[str]) -> Array:
+def _error_covariance(
+    errors: Array, weights: Array, modalities: Sequence[str], correlation_share: float
+) -> Array:
     """Estimate the (heads, heads) covariance of (heads, rows) errors, with shrinkage.
 
+    `correlation_share` of the correlation is kept in shrinking it towards the identity matrix.
     Heads of different branches are taken to be independent. They seldom share enough clips to test
     that, and a chance correlation could make the fusion subtract one branch from the other.
     """
@@ -217,5 +232,5 @@ def _error_covariance(errors: Array, weights: Array, modalities: Sequence[str]) 
     # Correlations over different sets of rows need not be consistent, so negative eigenvalues are
     # clipped before the shrinkage.
     eigenvalues, eigenvectors = np.linalg.eigh(correlation * same_branch)
-    shrunk = _CORRELATION_SHARE * eigenvalues.clip(0) + 1 - _CORRELATION_SHARE
+    shrunk = correlation_share * eigenvalues.clip(0) + 1 - correlation_share
     return (eigenvectors * shrunk) @ eigenvectors.T * np.outer(rms_errors, rms_errors)

@@ -20,23 +20,12 @@ from affectfusion.estimators.classifiers import make_classifier
 from affectfusion.estimators.dense import RULED_OUT
 from affectfusion.estimators.export import export_graph
 from affectfusion.estimators.logistic import OffsetLogistic
+from affectfusion.model.fitting_settings import (
+    ClassifierFittingSettings,
+    ModalityDropoutSettings,
+    StackingSettings,
+)
 from affectfusion.model.stacker import Stacker, experts_present, to_log_ratios
-
-# The inverse strength of regularisation of the "svm" kind. A forest has none.
-_CLASSIFIER_C = 1.0
-# The inverse strength of the L2 penalty on the correction to the weighted product. The penalty is
-# strong, so that with little data the result stays near that product.
-_CORRECTION_C = 0.01
-# The mean of a weak Gaussian prior on each expert's exponent, whose variance is 1.
-_PRIOR_EXPONENT = 0.5
-# The share of an example's weight that goes to its copy with all experts.
-_WHOLE_SHARE = 0.55
-# The share that its copies with whole branches missing have between them.
-_MISSING_BRANCH_SHARE = 0.3
-# The share of its copy with experts dropped at random.
-_MISSING_EXPERTS_SHARE = 0.15
-# The probability with which each expert is dropped from that copy.
-_EXPERT_DROPOUT = 0.25
 
 
 def fit_stacker(
@@ -44,6 +33,7 @@ def fit_stacker(
     confidences: Array,
     true_classes: Array,
     modalities: Sequence[str],
+    settings: ClassifierFittingSettings,
     *,
     weights: Array | None = None,
     class_mask: Array | None = None,
@@ -63,6 +53,8 @@ def fit_stacker(
     true_classes : (examples,) int array
     modalities
         The name of each expert's branch.
+    settings
+        Gives `stacking` and `modality_dropout`.
     weights : (examples,) array
         Sample weights; by default, 1.
     class_mask : (examples, classes) bool array
@@ -76,12 +68,14 @@ def fit_stacker(
         return Stacker(kind)
     weights = np.ones(len(true_classes)) if weights is None else weights
     rng = np.random.default_rng(seed)
-    copies, example_of_copy, shares = _drop_experts(confidences, branch_masks(modalities), rng)
+    copies, example_of_copy, shares = _drop_experts(
+        confidences, branch_masks(modalities), settings.modality_dropout, rng
+    )
     true_classes, weights = true_classes[example_of_copy], weights[example_of_copy] * shares
     log_ratios = to_log_ratios(copies)
     flat = log_ratios.reshape(len(log_ratios), -1)
     if kind in ("forest", "svm"):
-        model = make_classifier(kind, _CLASSIFIER_C, seed)
+        model = make_classifier(kind, settings.stacking.svm_c, seed)
         model.fit(flat, true_classes, sample_weight=weights)
         return Stacker(kind, export_graph(model, flat.shape[1]))
 
@@ -90,13 +84,19 @@ def fit_stacker(
     else:
         offsets = np.where(class_mask[example_of_copy], 0.0, RULED_OUT)
     matrix = fit_log_linear_pool(
-        log_ratios, true_classes, weights, offsets, corrected=kind == "logistic"
+        log_ratios, true_classes, weights, offsets, settings.stacking, corrected=kind == "logistic"
     )
     return Stacker(kind, export_graph(OffsetLogistic.from_weights(matrix), flat.shape[1]))
 
 
 def fit_log_linear_pool(
-    log_ratios: Array, true_classes: Array, weights: Array, offsets: Array, *, corrected: bool
+    log_ratios: Array,
+    true_classes: Array,
+    weights: Array,
+    offsets: Array,
+    settings: StackingSettings,
+    *,
+    corrected: bool,
 ) -> Array:
     """Fit a weighted product of experts (log-linear pooling), with one exponent for each.
 
@@ -109,9 +109,11 @@ def fit_log_linear_pool(
         Sample weights. The larger their sum, the less the penalties count.
     offsets : (examples, classes) array
         Added to the logits in fitting: `RULED_OUT` to mask a class out of the softmax, or else 0.
+    settings
+        The prior on the exponents, and the penalty on the correction.
     corrected
-        Whether to add a correction to the product's logits: a strongly regularised logistic
-        regression on all log ratios.
+        Whether to add a correction to the product's logits: a logistic regression on all log
+        ratios. By default its penalty is strong, so that with little data the product prevails.
 
     Returns
     -------
@@ -120,11 +122,11 @@ def fit_log_linear_pool(
     """
     class_count = log_ratios.shape[2]
     has_evidence = log_ratios.any(axis=(0, 2))
-    exponents = _fit_exponents(log_ratios, true_classes, weights, offsets) * has_evidence
+    exponents = _fit_exponents(log_ratios, true_classes, weights, offsets, settings) * has_evidence
     matrix = np.vstack([np.kron(exponents[:, None], np.eye(class_count)), np.zeros(class_count)])
     if corrected:
         flat = log_ratios.reshape(len(log_ratios), -1)
-        correction = OffsetLogistic(_CORRECTION_C, classes=range(class_count))
+        correction = OffsetLogistic(settings.correction_c, classes=range(class_count))
         correction.fit(flat, true_classes, weights, offset=flat @ matrix[:-1] + offsets)
         matrix += correction.layers_[0]
     return matrix
@@ -205,7 +207,7 @@ def most_complete_rows(present: Array) -> Array:
 
 
 def _drop_experts(
-    confidences: Array, masks: Array, rng: np.random.Generator
+    confidences: Array, masks: Array, settings: ModalityDropoutSettings, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Copy each example: whole, with each branch alone or missing, and with experts dropped.
 
@@ -216,19 +218,25 @@ def _drop_experts(
     shape = (example_count, expert_count)
     # Of two branches, leaving one out is the same as keeping the other alone.
     subsets = [*masks, *~masks] if len(masks) > 2 else [*masks]
-    random_subset = rng.random(shape) > _EXPERT_DROPOUT
+    random_subset = rng.random(shape) > settings.expert_dropout
     present = np.concatenate(
         [np.broadcast_to(mask, shape) for mask in (True, *subsets, random_subset)]
     )
-    subset_shares = [_MISSING_BRANCH_SHARE / len(subsets)] * len(subsets)
-    shares = [_WHOLE_SHARE, *subset_shares, _MISSING_EXPERTS_SHARE]
+    subset_shares = [settings.missing_branch_share / len(subsets)] * len(subsets)
+    shares = [settings.all_experts_share, *subset_shares, settings.missing_experts_share]
     example_of_copy = np.tile(np.arange(example_count), len(shares))
     copies = np.where(present[:, :, None], confidences[example_of_copy], np.nan)
     usable = np.isfinite(copies).any(axis=(1, 2))
     return copies[usable], example_of_copy[usable], np.repeat(shares, example_count)[usable]
 
 
-def _fit_exponents(log_ratios: Array, true_classes: Array, weights: Array, offsets: Array) -> Array:
+def _fit_exponents(
+    log_ratios: Array,
+    true_classes: Array,
+    weights: Array,
+    offsets: Array,
+    settings: StackingSettings,
+) -> Array:
     """Find the experts' non-negative exponents that minimise their product's cross-entropy."""
     one_hot = np.eye(log_ratios.shape[2])[true_classes]
 
@@ -237,10 +245,11 @@ def _fit_exponents(log_ratios: Array, true_classes: Array, weights: Array, offse
             np.einsum("nek,e->nk", log_ratios, exponents) + offsets, axis=1
         )
         logit_gradient = (np.exp(log_posteriors) - one_hot) * weights[:, None]
-        # The prior matters only for an expert for which there is next to no data.
-        from_prior = exponents - _PRIOR_EXPONENT
-        loss = -weights @ (one_hot * log_posteriors).sum(axis=1) + from_prior @ from_prior / 2
-        return loss, np.einsum("nek,nk->e", log_ratios, logit_gradient) + from_prior
+        # The default prior matters only for an expert for which there is next to no data.
+        from_prior = exponents - settings.exponent_prior_mean
+        prior_gradient = from_prior / settings.exponent_prior_variance
+        loss = -weights @ (one_hot * log_posteriors).sum(axis=1) + from_prior @ prior_gradient / 2
+        return loss, np.einsum("nek,nk->e", log_ratios, logit_gradient) + prior_gradient
 
-    initial = np.full(log_ratios.shape[1], _PRIOR_EXPONENT)
+    initial = np.full(log_ratios.shape[1], settings.exponent_prior_mean)
     return minimize(loss_and_gradient, initial, jac=True, bounds=[(0, None)] * len(initial)).x
