@@ -139,6 +139,7 @@ def read_sidecar(results: Path) -> dict[str, Any]:
 
 
 def sidecar_path(results: Path) -> Path:
+    """Return where the sidecar of these results lies, as `a.csv.json` does beside `a.csv`."""
     return results.parent / f"{results.name}.json"
 
 
