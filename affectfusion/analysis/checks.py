@@ -12,6 +12,7 @@ from affectfusion.analysis.reviewed import ReviewedResults
 from affectfusion.analysis.series import iter_series
 from affectfusion.core.notices import format_list
 from affectfusion.results.correction_table import default_corrections_path
+from affectfusion.scoring.settings import Settings
 
 # The options of `score` that must be equal for recordings to be comparable.
 _COMPARED_OPTIONS = ("only", "per", "every", "fps", "channels")
@@ -97,7 +98,7 @@ def _check_sidecars(sidecars: Sequence[Mapping[str, Any]]) -> list[str]:
             "These results were scored with different options, so differences between recordings "
             "may come from those. methods.md has them."
         )
-    if _differ(stored("stage_settings")):
+    if _differ([Settings.complete(values) for values in stored("stage_settings")]):
         notes.append(
             "These results were scored with different settings, so differences between recordings "
             "may come from those. methods.md has them."

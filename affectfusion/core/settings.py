@@ -56,6 +56,17 @@ class Sections:
         """Take only this group's sections from a larger group."""
         return cls(**{name: getattr(settings, name) for name in _field_names(cls)})
 
+    @classmethod
+    def complete(cls, stored: SettingValues) -> dict[str, dict[str, float]]:
+        """Give another release's stored values the keys of this one, so that they can be compared.
+
+        A setting that they lack gets its default, and one that no longer exists is left out.
+        """
+        return {
+            name: {key: stored.get(name, {}).get(key, default) for key, default in defaults.items()}
+            for name, defaults in cls().to_dict().items()
+        }
+
     def to_dict(self) -> dict[str, dict[str, float]]:
         """Return every value by section and key."""
         values = {}

@@ -64,9 +64,8 @@ def score_if_missing(
             f"{results} was scored with another model, profile or number of speakers. Delete it, "
             "or `score` into another file and give that as --results."
         )
-    # A sidecar without "stage_settings" is from a version that always used the defaults.
-    elif (
-        strict and sidecar.get("stage_settings", Settings().to_dict()) != expected["stage_settings"]
+    elif strict and (
+        Settings.complete(sidecar.get("stage_settings", {})) != expected["stage_settings"]
     ):
         raise UsageError(
             f"{results} was scored with other settings. Delete it, or `score` into another file "
