@@ -123,8 +123,11 @@ def apply_to_rows(
 def _apply_to_row(row: Prediction, correction: Correction, labels: Sequence[str]) -> Prediction:
     """Set a row's times and label, and record the action in its "corrected" column.
 
-    The action is "moved" for any edit that leaves the label alone, even if the times stay too.
+    "moved" means in time or to another person. Text in a user's own column alone is no action.
     """
+    was_moved = correction.new_name or correction.span != correction.scored
+    if not (was_moved or correction.label or correction.unusable):
+        return row
     start, end = correction.span or row.span
     row = replace(row, start=start, end=end)
     if correction.unusable:

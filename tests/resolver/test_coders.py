@@ -159,3 +159,11 @@ def test_a_conflict_keeps_the_users_own_columns(scored):
     pandas.read_csv(scored).assign(site="Oslo").to_csv(scored, index=False)
     conflict = row("1", 0, 3, label="neutral"), row("offscreen", 2, 4, label="sad", same_as="1")
     assert {row.carried.get("site") for row in corrected(scored, *conflict)} == {"Oslo"}
+
+
+def test_a_row_is_marked_as_moved_only_in_time_or_to_another_person(scored):
+    edits = row("1", 0, 3), {**row("1", 3, 6), "end": 5}, row("2", 6, 9, same_as="1")
+    table = write_corrections(scored.with_name("t.csv"), *edits)
+    pandas.read_csv(table).assign(note="look again").to_csv(table, index=False)
+    rows = affectfusion.read(scored, corrections=table).people["1"]
+    assert [row.details.get("corrected") for row in rows] == [None, "moved", "moved"]
