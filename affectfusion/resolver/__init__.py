@@ -11,6 +11,7 @@ is refused with its cause.
 `file_names`    Which recordings a side file is for, by its own name and folder
 `people`        Which person a name or a participant ID means
 `rows`          Which people a sheet's row is for, by all of the above
+`strangers`     Whether a side file that names nobody known may still be one person's
 `coders`        Which coder made a file of codes
 `sounds`        Which separately recorded audio file goes with a recording
 `times`         Whether a sheet's times can be seconds of the recording

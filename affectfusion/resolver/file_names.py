@@ -1,8 +1,9 @@
 """Match a side file to recordings by its name and folder, as `p01_events.tsv` to `p01.mp4`."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from affectfusion.resolver.identity import RecordingIdentity
 from affectfusion.resolver.recordings import RecordingIndex, reversed_parts
 from affectfusion.resolver.tokens import (
     GENERIC_WORDS,
+    OCCASION,
     PERSON_ID_PATTERNS,
     PERSON_PREFIXES,
     TOKEN,
@@ -72,6 +74,7 @@ class FileNameMatcher:
     ) -> None:
         self._order = {identity.name: index for index, identity in enumerate(recordings)}
         self._by_participant = participants or {}
+        self._participant_by_tokens = {tokenize(name): name for name in self._by_participant}
         # Inverted indexes, which give the names of the recordings that have a whole stem, that
         # have a token in their stem or nearest folders, and that lie anywhere below a folder.
         self._by_stem: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -118,9 +121,13 @@ class FileNameMatcher:
         words = list(TOKEN.finditer(stem))
         tokens = tuple(normalise_token(word.group()) for word in words)
         candidates, used_positions = self._match_whole_stems(tokens)
-        participant = ""
+        participant, id_positions = self._match_long_participant_id(stem, words)
+        if participant:
+            recordings = set(self._by_participant[participant])
+            candidates = recordings if candidates is None else candidates & recordings
+            used_positions.update(id_positions)
         for position, token in enumerate(tokens):
-            if token in self._by_participant:
+            if token in self._by_participant and position not in id_positions:
                 participant = token
             if position in used_positions:
                 continue
@@ -175,16 +182,33 @@ class FileNameMatcher:
         patterns = {id_pattern(token) for token in tokenize(PurePosixPath(name).stem)} - {""}
         return bool(patterns) and patterns <= self._id_patterns
 
-    def could_name_someone(self, word: str) -> bool:
-        """Tell whether a word could be an absent person's name, as `carl` beside `ann.mp4`.
+    def unknown_words(self, name: str) -> str:
+        """Keep the words of a name that may be an absent person's, as `carl` in `carl_block_2`.
 
-        Where recordings and participants are all numbered, a plain word names none of them.
+        These are all but generic words, occasions, and the tokens of recordings and participants.
         """
-        names = [*self._by_stem, *map(tokenize, self._by_participant)]
-        study_has_plain_names = any(not _has_id(tokens) for tokens in names)
-        tokens = tokenize(word)
-        is_unknown = any(token not in self._by_token for token in tokens)
-        return study_has_plain_names and is_unknown and not _has_id(tokens)
+
+        def if_unknown(word: re.Match[str]) -> str:
+            token = normalise_token(word.group())
+            known = (GENERIC_WORDS, self._by_token, self._by_participant)
+            return "" if any(token in tokens for tokens in known) else word.group()
+
+        return collapse_separators(TOKEN.sub(if_unknown, OCCASION.sub("", normalize("NFC", name))))
+
+    def identifies_someone(self, path: Path) -> bool:
+        """Tell whether a side file's name or folder settles whose it is.
+
+        That takes a participant, a person's ID, or a single recording. It is not enough to narrow
+        the recordings to those of one task, as `carl_task-a_events.tsv` does.
+        """
+        match = self.match_file(path)
+        if not match.names_someone:
+            return False
+        tokens = tokenize("/".join([*path.parent.resolve().parts[-_MAX_FOLDERS:], path.stem]))
+        has_person_id = any(
+            id_pattern(token) in PERSON_ID_PATTERNS and token in self._by_token for token in tokens
+        )
+        return bool(match.participant) or has_person_id or len(match.recordings) <= 1
 
     def _in_order(self, names: Iterable[str]) -> list[str]:
         return sorted(names, key=self._order.__getitem__)
@@ -208,6 +232,19 @@ class FileNameMatcher:
             if positions:
                 return names, positions
         return None, set()
+
+    def _match_long_participant_id(
+        self, stem: str, words: Sequence[re.Match[str]]
+    ) -> tuple[str, range]:
+        """Find the longest participant ID of several words, such as `C-01`, and its positions."""
+        for length in range(len(words), 1, -1):
+            for start in range(len(words) - length + 1):
+                text = stem[words[start].start() : words[start + length - 1].end()]
+                participant = self._participant_by_tokens.get(tokenize(normalise_token(text)))
+                # Normalising joins the numbers of `1_2`, which is not the participant 12.
+                if participant and not participant.isdecimal():
+                    return participant, range(start, start + length)
+        return "", range(0)
 
     def _match_token(self, token: str) -> set[str] | None:
         """Find the recordings that one token names: None if it is no name, empty if absent."""
@@ -277,10 +314,6 @@ class FileNameMatcher:
             if any(stem and words.issuperset(stem) for stem in self._media_stems(folder)):
                 return True
         return False
-
-
-def _has_id(tokens: Iterable[str]) -> bool:
-    return any(map(id_pattern, tokens))
 
 
 def _parts_from_root(identity: RecordingIdentity) -> tuple[str, ...]:

@@ -16,13 +16,17 @@ GENERIC_WORDS = set(
 PERSON_PREFIXES = "sub subj subject participant pp p s id".split()
 # The `id_pattern` of each such ID.
 PERSON_ID_PATTERNS = [f"{prefix}#" for prefix in PERSON_PREFIXES]
+# Words that count a study's occasions, and not its people.
+_OCCASION_WORDS = "ses session run block day wave part take".split()
 # A number after one of these words is part of the same token. Otherwise `block_1` would match the
 # recording `1.mp4`.
-_NUMBERED_WORDS = [
-    *PERSON_PREFIXES,
-    *CODER_WORDS,
-    *"ses session run block day wave part take dyad".split(),
-]
+_NUMBERED_WORDS = [*PERSON_PREFIXES, *CODER_WORDS, *_OCCASION_WORDS, "dyad"]
+# A part of a name that says when or in which task, such as `block_2` or BIDS's `task-rest`.
+OCCASION = re.compile(
+    r"(?i)(?<![^\W_])(?:(?:ses|task|acq|run)-[^\W_]+"
+    rf"|(?:{'|'.join(_OCCASION_WORDS)}|task|phase|condition|study|experiment)[-_ ]?\d*"
+    r")(?![^\W_])"
+)
 # One token, as it is spelled. `[^\W_]` is a letter or a digit.
 TOKEN = re.compile(
     r"(?i)(?<![^\W_])(?:"

@@ -110,22 +110,30 @@ def linked_recordings(path: Path, recordings: RecordingIndex) -> dict[str, str]:
     dict
         The linked media file's name, by the recording's name in `recordings`.
     """
-    from pympi import Eaf
-
-    if path.suffix.lower() != ".eaf":
-        return {}
-    with _report_read_errors(path):
-        links = Eaf(str(path), suppress_version_warning=True).media_descriptors
     media_names = {}
-    for link in links:
-        urls = (link.get(key) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
-        media_paths = [unquote(url.removeprefix("file://")) for url in urls if url]
+    for media_paths in linked_media(path):
         for media_path in media_paths:
             matched = recordings.match_cells([media_path], path)
             if name := matched.get(media_path) or recordings.match_moved_path(media_path):
                 media_names[name] = media_paths[-1].split("/")[-1]
                 break
     return media_names
+
+
+def linked_media(path: Path) -> list[list[str]]:
+    """List the media that an ELAN file links, each by its relative and its absolute path."""
+    from pympi import Eaf
+
+    if path.suffix.lower() != ".eaf":
+        return []
+    with _report_read_errors(path):
+        links = Eaf(str(path), suppress_version_warning=True).media_descriptors
+    media = []
+    for link in links:
+        urls = (link.get(key) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
+        if paths := [unquote(url.removeprefix("file://")) for url in urls if url]:
+            media.append(paths)
+    return media
 
 
 @contextmanager

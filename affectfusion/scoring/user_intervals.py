@@ -13,6 +13,7 @@ from affectfusion.core.sheets import Row, normalise_text, read_rows
 from affectfusion.media.paths import printable_path
 from affectfusion.resolver.file_names import FileNameMatcher
 from affectfusion.resolver.recordings import RecordingIndex
+from affectfusion.resolver.strangers import check_shared_file
 from affectfusion.results.annotation_writers import BRANCH_KIND, RESULT_TIER_NAME
 from affectfusion.results.columns import Columns, is_results_header
 from affectfusion.results.rttm import read_rttm, recording_id
@@ -21,6 +22,7 @@ from affectfusion.results.tiers import (
     INCLUDED_IN,
     TIER_FILE_SUFFIXES,
     Tier,
+    linked_media,
     linked_recordings,
     read_tiers,
 )
@@ -81,7 +83,8 @@ class IntervalFile:
         else:
             self._add_table(read_rows(path, ["start", "end"]))
         if not any(self._by_name.values()):
-            raise UsageError(f"{path} has no intervals. In a tier, only those with text count.")
+            hint = " In a tier, only those with text count." if suffix in TIER_FILE_SUFFIXES else ""
+            raise UsageError(f"{path} has no intervals.{hint}")
 
     def match(self, recordings: Collection[Path]) -> dict[Path, list[UserInterval]]:
         """Return each recording's distinct intervals, sorted by time.
@@ -150,16 +153,25 @@ class IntervalFile:
     def _match_file_name(self, index: RecordingIndex) -> list[str]:
         """List the recordings that this file is named after, or all if it is named after none.
 
-        A single recording always matches. Subtitles that are named after none raise a `UsageError`.
+        A single recording always matches. In a batch, a file that is named after none raises a
+        `UsageError` if it is subtitles, links another recording, or seems to be a stranger's.
         """
         if len(index) == 1:
             return [identity.name for identity in index]
-        name_match = FileNameMatcher(index).match_file(self.path)
+        matcher = FileNameMatcher(index)
+        name_match = matcher.match_file(self.path)
         if not name_match.names_someone and self.path.suffix.lower() in SUBTITLE_SUFFIXES:
             raise UsageError(
                 f"{self.path} has the words of one recording, and is named after none of these. "
                 "Name it after its own, or score that alone."
             )
+        if not name_match.names_someone and (media := linked_media(self.path)):
+            raise UsageError(
+                f"{self.path} links {Path(media[0][-1]).name}, which is none of these recordings. "
+                "Name it after its own, or score that alone."
+            )
+        for note in check_shared_file(self.path, matcher):
+            notify(note)
         return name_match.recordings
 
     def _notify_unused(self, names: Sequence[str]) -> None:

@@ -61,31 +61,110 @@ def test_a_sheet_for_an_absent_recording_matches_nobody(results, name):
         matched_events(results, written(results.parent / name, EVENT))
 
 
-@pytest.mark.parametrize("name", ["trials.csv", "block_2.csv", "sheets/film 2024.csv"])
-def test_a_sheet_that_names_nobody_is_for_every_face(results, name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "trials.csv",
+        "block_2.csv",
+        "sheets/events.csv",
+        "task_events.tsv",
+        "task-a_events.tsv",
+        "task-a_recording-left_events.tsv",
+        "Phase 2 trials.csv",
+        "events_session-1.csv",
+    ],
+)
+def test_a_sheet_that_names_nobody_is_for_every_face(results, name, caplog):
     everyone = [(file, "1", 2) for file in ("p01", "p02", "p03")]
     assert matched_events(results, written(results.parent / name, EVENT)) == everyone
+    assert "for everyone" not in caplog.text
 
 
-@pytest.mark.parametrize("name", ["carl_events.tsv", "events-Carl.csv", "p07_events.tsv"])
-@pytest.mark.parametrize("files", [["ann.mp4"], ["ann.mp4", "bo.mp4"]])
+@pytest.mark.parametrize("name", ["film 2024", "carl"])
+def test_a_bare_unknown_name_is_for_everyone_with_a_message(results, name, caplog):
+    assert len(matched_events(results, written(results.with_name(f"{name}.csv"), EVENT))) == 3
+    assert f'for everyone, since nobody is called "{name}"' in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "carl_events.tsv",
+        "events-Carl.csv",
+        "Carl trials.csv",
+        "carl_block_2_events.tsv",
+        "carl-smith_events.tsv",
+        "C03_events.tsv",
+        "07_events.tsv",
+        "p07_events.tsv",
+    ],
+)
+@pytest.mark.parametrize("files", [["ann"], ["ann", "bo"], ["p01"], ["p01", "p02"]], ids="+".join)
 def test_a_lone_sheet_of_someone_who_is_nowhere_matches_nobody(tmp_path, name, files):
-    results = results_of(tmp_path / "r.csv", *((file, "1") for file in files))
-    with pytest.raises(AffectFusionError, match="for nobody"):
+    results = results_of(tmp_path / "r.csv", *((f"{file}.mp4", "1") for file in files), seconds=5)
+    with pytest.raises(AffectFusionError, match=r"for nobody.* for everyone.* events\.[ct]sv"):
         matched_events(results, written(tmp_path / name, EVENT))
-    assert len(matched_events(results, written(tmp_path / "task_events.tsv", EVENT))) == len(files)
 
 
-def test_someone_elses_textgrid_does_not_match_the_only_recording(tmp_path):
-    results = results_of(tmp_path / "r.csv", ("ann.mp4", "1"))
+def test_naming_a_task_does_not_make_a_strangers_sheet_everyones(tmp_path):
+    files = ("p01_home.mp4", "p01_lab.mp4", "p02_home.mp4")
+    results = results_of(tmp_path / "r.csv", *((file, "1") for file in files))
+
+    def recordings(name):
+        return [file for file, *_ in matched_events(results, written(tmp_path / name, EVENT))]
+
+    assert recordings("home_events.csv") == ["p01_home", "p02_home"]
+    assert recordings("p01_stroop_events.csv") == ["p01_home", "p01_lab"]
+    with pytest.raises(AffectFusionError, match='is called "carl"'):
+        recordings("carl_home_events.csv")
+
+
+@pytest.mark.parametrize(
+    ("participant", "name"), [("Carl", "carl"), ("Carl Smith", "carl_smith"), ("C-01", "c-01")]
+)
+def test_a_sheet_may_be_named_after_a_participant(results, participant, name):
+    sheet = written(results.with_name("who.csv"), f"file,participant\np01,Smith\np02,{participant}")
+    events = written(results.with_name(f"{name}_events.csv"), EVENT)
+    assert matched_events(results, events, participants=sheet) == [("p02", "1", 2)]
+
+
+def test_a_strangers_folder_is_left_out_from_among_the_others(results, caplog):
+    logs = results.with_name("logs")
+    for folder, start in (("p02", 1), ("carl", 2), (".", 3)):
+        written(logs / folder / "events.csv", f"start\n{start}\n")
+    everyone = [(file, "1", 3) for file in ("p01", "p02", "p03")]
+    assert matched_events(results, logs) == sorted([("p02", "1", 1), *everyone])
+    assert 'no recording or participant is called "carl"' in caplog.text
+
+
+@pytest.mark.parametrize("option", ["events", "codes"])
+def test_an_elan_file_that_links_another_recording_is_not_the_only_ones(tmp_path, option):
+    results = results_of(tmp_path / "r.csv", ("p01.mp4", "1"))
+
+    def analyse(name, media):
+        document = Eaf()
+        document.add_linked_file(f"file:///C:/Users/me/{media}")
+        document.add_annotation("default", 1000, 9000, "sad")
+        document.to_file(str(tmp_path / name))
+        tables = affectfusion.analyse(results, measures="valence", **{option: tmp_path / name})
+        return tables["events" if option == "events" else "agreement"]
+
+    assert len(analyse("coded.eaf", "p01.wav")) == len(analyse("p01.eaf", "carl.mp4")) == 1
+    with pytest.raises(AffectFusionError, match=r"links carl\.mp4, which the results lack"):
+        analyse("annotations.eaf", "carl.mp4")
+
+
+@pytest.mark.parametrize("file", ["ann", "p01"])
+def test_someone_elses_textgrid_does_not_match_the_only_recording(tmp_path, file):
+    results = results_of(tmp_path / "r.csv", (f"{file}.mp4", "1"))
     grid = call("Create TextGrid", 0, 9, "cue", "cue")
     call(grid, "Insert point", 1, 5, "beep")
-    for name in ("carl", "ann", "trials"):
+    for name in ("carl", file, "trials"):
         grid.save(str(tmp_path / f"{name}.TextGrid"))
     with pytest.raises(AffectFusionError, match='no recording or participant is called "carl"'):
         matched_events(results, tmp_path / "carl.TextGrid")
-    for name in ("ann", "trials"):
-        assert matched_events(results, tmp_path / f"{name}.TextGrid") == [("ann", "1", 5)]
+    for name in (file, "trials"):
+        assert matched_events(results, tmp_path / f"{name}.TextGrid") == [(file, "1", 5)]
 
 
 def test_a_sheet_in_the_events_folder_is_never_replaced_by_a_table(results):
@@ -256,3 +335,9 @@ def test_the_methods_tell_each_way_of_scoring(recognizer, sample, tmp_path):
     assert "from the face alone (in 1 recording); and from the voice alone (in 1" in methods
     assert "its own values (in 1 recording)" in methods and "pauses in speech (in 1" in methods
     assert "fuse" not in methods
+
+
+def test_short_values_that_differ_by_a_full_stop_are_kept_apart_and_named(results, caplog):
+    events = written(results.with_name("p02.csv"), "start,condition\n1,go\n5,go.\n")
+    table = affectfusion.analyse(results, events=events, measures="valence")["events"]
+    assert list(table.condition) == ["go", "go."] and '"go" and "go." are kept apart' in caplog.text

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pympi import Eaf
 
 import affectfusion
 from affectfusion import AffectFusionError
@@ -157,6 +158,14 @@ def test_intervals_match_only_their_own_recording(study, recognizer):
     assert intervals("trials.csv", "start,end\n0,1\n") == [("p01", 1), ("p02", 1)]
     with pytest.raises(AffectFusionError, match=r'"talk.wav" fits both'):
         intervals("c.csv", "file,start,end\ntalk.wav,0,2\n")
+    with pytest.raises(AffectFusionError, match='is called "carl"'):
+        intervals("carl_segments.csv", "start,end\n0,1\n")
+    document = Eaf()
+    document.add_linked_file("file:///C:/Users/me/carl.mp4")
+    document.add_annotation("default", 0, 1000, "hello")
+    document.to_file(str(study / "coded.eaf"))
+    with pytest.raises(AffectFusionError, match=r"links carl\.mp4, which is none"):
+        recognizer.score(study, segments=study / "coded.eaf")
 
 
 def test_separate_sound_goes_by_its_folder_among_equal_names(study, recognizer):
@@ -172,3 +181,12 @@ def test_separate_sound_goes_by_its_folder_among_equal_names(study, recognizer):
     assert lengths(sounds.parent)[0] == 5 and "0 sound files" in lengths(sounds.parent)[1]
     shutil.move(sounds.with_name("p01") / "talk.wav", sounds.parent)
     assert all("fits both" in error for error in lengths(sounds.parent))
+
+
+def test_a_setting_that_an_earlier_release_lacked_is_no_difference(study, caplog):
+    sidecar = study / "p01/results.csv.json"
+    stored = json.loads(sidecar.read_text())
+    del stored["stage_settings"]["segmentation"]["max_segment_s"]
+    sidecar.write_text(json.dumps(stored))
+    affectfusion.analyse(sorted(study.glob("*/results.csv")))
+    assert "different settings" not in caplog.text

@@ -10,7 +10,7 @@ from affectfusion.core.notices import format_list
 from affectfusion.people.names import OFFSCREEN, parse_face_number
 from affectfusion.resolver.people import Roster
 from affectfusion.resolver.rows import NoMatchError
-from affectfusion.results.tiers import Tier
+from affectfusion.results.tiers import Tier, linked_media
 
 # A coder within a tier's name, such as `coder 2` or `rater_anna`.
 _CODER = re.compile(rf"(?i)({'|'.join(CODER_WORDS)})\W*\w+")
@@ -19,11 +19,21 @@ _NUMBERED_PERSON = re.compile(r"(?i)(?<![^\W_])person[ _]*\d+")
 
 
 def links_from_file_name(path: Path, roster: Roster) -> dict[str, str]:
-    """Find the recording of an annotation file that links to no media, by the file's name.
+    """Find the recording of an annotation file that links none of the study's, by its name.
 
     Like `linked_recordings`, it maps the recording's name in the results to its media file's name.
-    It raises what `require_single_recording` raises.
+    It raises what `require_single_recording` raises, and `NoMatchError` if the file links another
+    recording and is not named after one of the study's.
     """
+    matcher = roster.file_name_matcher
+    media = [Path(paths[-1]) for paths in linked_media(path)]
+    # A link to `p01.wav` is most likely to the sound of `p01.mp4`.
+    links_another = media and not any(matcher.is_recording_name(link.stem) for link in media)
+    if links_another and not matcher.match_file(path).names_someone:
+        raise NoMatchError(
+            f"{path} links {media[0].name}, which the results lack. If that is a copy of a scored "
+            "recording, name the ELAN file after the recording."
+        )
     file = require_single_recording(path, roster)
     return {file: Path(file).name}
 

@@ -85,7 +85,7 @@ def unify_spellings(table: DataFrame, columns: Iterable[str], notes: list[str]) 
                 replacements |= dict.fromkeys(spellings, spellings[0])
                 verdict = "are taken for one"
             else:
-                verdict = "differ in case, and are kept apart"
+                verdict = "are kept apart, since in so short a value the spelling may matter"
             quoted = " and ".join(f'"{spelling}"' for spelling in spellings)
             notes.append(f"In the column {column}, {quoted} {verdict}.")
         if replacements:

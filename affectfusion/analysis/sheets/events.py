@@ -16,8 +16,10 @@ from affectfusion.core.errors import UsageError
 from affectfusion.core.headers import normalise_heading
 from affectfusion.core.notices import format_count, format_list
 from affectfusion.core.sheets import Row, read_rows
+from affectfusion.media.paths import common_prefix_length
 from affectfusion.resolver.people import PersonKey, Roster
 from affectfusion.resolver.rows import NoMatchError, RowResolver
+from affectfusion.resolver.strangers import check_shared_file, find_stranger
 from affectfusion.resolver.times import TIME_UNIT_ADVICE, mostly_implausibly_late
 from affectfusion.resolver.tokens import strip_generic_words, tokenize
 from affectfusion.results.tiers import SYMBOLIC, TIER_FILE_SUFFIXES, linked_recordings, read_tiers
@@ -27,8 +29,6 @@ _TIME_COLUMNS = ("start", "end", "duration")
 _RECORDING_HEADING = re.compile(r"(?i)file|path|recording")
 # The name of a BIDS events file, such as `sub-01_task-faces_events.tsv`.
 _BIDS_EVENTS_NAME = re.compile(r"(?P<entities>(?:[a-z]+-[^\W_]+_)+)events\.tsv")
-# The usual stems of one recording's events file, such as `ann_events` and `events-ann`.
-_PER_RECORDING_STEM = re.compile(r"(?i).+[-_ .]events|events[-_ .].+")
 
 
 class _Event(NamedTuple):
@@ -122,11 +122,13 @@ def _from_tiers(path: Path, roster: Roster, window_s: float, notes: list[str]) -
     """
     links = linked_recordings(path, roster.recordings)
     if not links:
-        # With only one recording, a file that names nobody is matched to it. So first make sure
-        # that the file is not named after someone who is not in the study.
-        if len(roster.people) == 1 and not roster.file_name_matcher.match_file(path).names_someone:
-            _check_not_named_after_stranger(path, roster)
         links = links_from_file_name(path, roster)
+        # The only recording of a study matches a file that names nobody, or nobody known.
+        if name := find_stranger(path, roster.file_name_matcher):
+            raise NoMatchError(
+                f'{path} is for nobody: no recording or participant is called "{name}". Name it '
+                "after the recording that it annotates."
+            )
     events = []
     for file, media_name in links.items():
         tiers = [
@@ -164,8 +166,12 @@ def _from_sheet(
     file_column = _find_file_column(rows, roster)
     participant_column = find_column(rows, "participant")
     resolver = RowResolver(rows, roster, file_column, participant_column)
-    if not (file_column or participant_column or resolver.name_match.names_someone):
-        _check_meant_for_everyone(rows, all_paths, roster)
+    if not (file_column or participant_column):
+        if not resolver.name_match.names_someone:
+            _check_meant_for_everyone(rows, all_paths, roster)
+        if not roster.file_name_matcher.identifies_someone(path):
+            _check_folder(path, all_paths, roster)
+        notes += check_shared_file(path, roster.file_name_matcher)
     events = []
     for row in rows:
         start_s = row.seconds("start", signed=True)
@@ -207,7 +213,7 @@ def _check_meant_for_everyone(
         If a column, such as `Dyad`, has only the names of participants or recordings.
     NoMatchError
         If it seems named after an absent person: `cy_trials.csv` beside an `ann_trials.csv` that
-        matches a recording, or `carl_events.csv` in a study without a Carl.
+        matches a recording.
     """
     path = rows[0].table
     for name, heading in rows[0].headings.items():
@@ -232,18 +238,21 @@ def _check_meant_for_everyone(
         matcher.match_file(other).names_someone for other in siblings
     ):
         raise NoMatchError(f"{path} is named as one recording's sheet is, and fits none of them.")
-    if _PER_RECORDING_STEM.fullmatch(path.stem):
-        _check_not_named_after_stranger(path, roster)
 
 
-def _check_not_named_after_stranger(path: Path, roster: Roster) -> None:
-    """Refuse a file that seems to be named after someone who is not in the study."""
-    name = strip_generic_words(path.stem)
-    if roster.file_name_matcher.could_name_someone(name):
-        raise NoMatchError(
-            f'{path} is for nobody in the results: no recording or participant is called "{name}". '
-            f"Name it after its recording or, if it is for everyone, events{path.suffix}."
-        )
+def _check_folder(path: Path, all_paths: Sequence[Path], roster: Roster) -> None:
+    """Refuse `carl/events.csv` beside `ann/events.csv`, if nobody is called Carl."""
+    folder = path.parent.resolve()
+    for other in all_paths:
+        if other.name.casefold() != path.name.casefold():
+            continue
+        shared_depth = common_prefix_length([folder.parts, other.parent.resolve().parts])
+        if name := roster.file_name_matcher.unknown_words(" ".join(folder.parts[shared_depth:])):
+            raise NoMatchError(
+                f"{path} is for nobody: each folder has its own {path.name}, and no recording or "
+                f'participant is called "{name}". Name the folder after its recording, or say '
+                "which in a `file` column."
+            )
 
 
 def _read_end_s(row: Row, start_s: float, window_s: float) -> float:
