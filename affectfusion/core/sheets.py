@@ -179,7 +179,7 @@ def read_rows(
     for sheet, lines in _candidate_sheets(table, max_bytes):
         for number, line in lines:
             headings = parse_header(line, roles)
-            if _has_columns(headings, required):
+            if not _missing_columns(headings, required):
                 if "start" in roles:
                     _refuse_ambiguous_time(table, headings)
                 rows_by_sheet[sheet] = _parse_rows(table, headings, lines)
@@ -195,6 +195,9 @@ def read_rows(
         raise UsageError(f"{table}: the sheets {names} both fit. Hide all but one.")
     if not rows_by_sheet:
         hint = f" It has: {', '.join(fullest_line)[:200]}." if fullest_line else ""
+        missing = _missing_columns(parse_header(fullest_line, roles), required)
+        if 0 < len(missing) < len(required):
+            hint += f" It lacks: {', '.join(missing)}."
         raise NoHeader(f"{table}: no header row with the columns {', '.join(required)}.{hint}")
     (rows,) = rows_by_sheet.values()
     return rows
@@ -205,11 +208,11 @@ def normalise_text(cell: str) -> str:
     return " ".join(normalize("NFKC", cell).split()).casefold().rstrip(".")
 
 
-def _has_columns(headings: Iterable[Heading], required: Collection[str]) -> bool:
+def _missing_columns(headings: Iterable[Heading], required: Collection[str]) -> list[str]:
     names = {heading.name for heading in headings}
     if "duration" in names:
         names.add("end")
-    return names.issuperset(required)
+    return [name for name in required if name not in names]
 
 
 def _refuse_ambiguous_time(table: Path, headings: list[Heading]) -> None:

@@ -83,6 +83,8 @@ def read_corpora(
     unnamed_tables = set()
     for corpus in corpus_arguments(corpora):
         name, corpus_clips = _read_corpus(corpus, ratings)
+        if not corpus_clips and corpus.partition("=")[0] not in READERS:
+            raise UsageError(f"{corpus}: no clips found. The table has no row with a label.")
         if not corpus_clips:
             raise UsageError(f"{corpus}: no clips found. Are the files named as its makers did?")
         clips += identify_clips(replace(clip, corpus=name) for clip in corpus_clips)

@@ -37,8 +37,11 @@ def read_subtitles(path: Path) -> list[Caption]:
     import webvtt
 
     kind = path.suffix.lower().removeprefix(".")
+    text = read_text(path)
+    if not text.strip():
+        raise UsageError(f"{path} is empty.")
     try:
-        subtitles = webvtt.from_string(read_text(path), strict=kind == "vtt", format=kind)
+        subtitles = webvtt.from_string(text, strict=kind == "vtt", format=kind)
     except webvtt.WebVTTError as error:
         raise UsageError(f"{path} cannot be read as {kind.upper()}: {error}") from error
     cues = [

@@ -183,7 +183,9 @@ def _json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 if line.strip():
                     yield number, dict(json.loads(line))
             except (ValueError, TypeError) as error:
-                raise UsageError(f"{path}, row {number} is not a JSON object.") from error
+                raise UsageError(
+                    f"{path}, row {number} is not a JSON object. JSON Lines has one on each line."
+                ) from error
 
 
 def _by_column(rows: Sequence[Mapping[str, Any]]) -> Batch:

@@ -201,3 +201,13 @@ def test_a_speaker_in_two_tables_of_a_study_stays_on_one_side(tmp_path):
         assert tested and not trained & tested
     apart = read_corpora([f"{table.parent.name}={table}" for table in tables])
     assert len({clip.identity for clip in apart}) == 16
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("file,speaker\na.wav,Ann\n", "It lacks: label"), ("file,label\n", "no row with a label")],
+)
+def test_a_table_without_labels_is_refused_with_its_cause(tmp_path, text, cause):
+    (table := tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(AffectFusionError, match=cause):
+        read_corpora(table)

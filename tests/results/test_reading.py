@@ -189,3 +189,9 @@ def test_report_and_render_show_saved_results_without_scoring(recognizer, sample
     namesake = shutil.copy(tmp_path / "a.mp4", tmp_path / sample.name)
     refused = run("report", namesake, "--results", "a.csv", "-o", "b.html", cwd=tmp_path)
     assert refused.returncode == 2 and "its content differs" in refused.stderr
+
+
+def test_a_json_array_is_told_from_json_lines(tmp_path):
+    (path := tmp_path / "r.jsonl").write_text('[\n{"file": "a.mp4"}\n]')
+    with pytest.raises(AffectFusionError, match="JSON Lines has one on each line"):
+        affectfusion.read(path)

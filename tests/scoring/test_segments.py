@@ -105,3 +105,12 @@ def test_a_tier_that_is_included_in_another_has_its_speaker(recognizer, tmp_path
     document.to_file(str(tmp_path / "a.eaf"))
     rows = recognizer.score(SPEECH, segments=tmp_path / "a.eaf")
     assert [(*row.span, row.person) for row in rows] == [(0, 4, "Ann"), (0.5, 2, "Ann")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [("a.srt", "", "is empty"), ("a.vtt", "\n", "is empty"), ("a.csv", "start,end", "intervals.$")],
+)
+def test_a_file_without_intervals_says_so(recognizer, tmp_path, name, text, cause):
+    with pytest.raises(AffectFusionError, match=cause):
+        recognizer.score(SPEECH, segments=written(tmp_path / name, text))
