@@ -38,6 +38,12 @@ def covered(picture, shares, colour):
     return cv2.rectangle(picture.copy(), *corners, colour or picture[y, x].tolist(), -1)
 
 
+def shares_unread_and_right(labels):
+    """Return the shares of all the pictures that got no label, and the one that they pose."""
+    right = [label == clip.label for label, clip in zip(labels, clips, strict=True)]
+    return labels.count(None) / len(labels), float(np.mean(right))
+
+
 with tempfile.TemporaryDirectory() as folder:
 
     def label(picture):
@@ -45,16 +51,11 @@ with tempfile.TemporaryDirectory() as folder:
         return recognizer.score(path).label
 
     upright = [label(picture) for picture in pictures]
-    print(f"Uncovered: {sum(map(bool, upright))} of {len(upright)} faces are read.")
-    neutral = [
-        picture for picture, clip in zip(pictures, clips, strict=True) if clip.label == "neutral"
-    ]
-    rows = []
+    rows = [("nothing", *shares_unread_and_right(upright))]
     for name, cover in COVERS.items():
-        labels = [label(covered(picture, *cover)) for picture in neutral]
-        unread, right = (labels.count(outcome) / len(labels) for outcome in (None, "neutral"))
-        rows.append((name, unread, unread + right))
-    print_table([f"{len(neutral)} neutral faces", "unread", "unread or neutral"], rows)
+        labels = [label(covered(picture, *cover)) for picture in pictures]
+        rows.append((name, *shares_unread_and_right(labels)))
+    print_table([f"{len(pictures)} faces under", "unread", "right"], rows)
     rows = [
         (
             90 * turns,

@@ -26,8 +26,8 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
 
 # The folders of CORPORA that tests read.
 CORPUS_FOLDERS = (
-    "ami animals common-voice crema-d emodb javanese librispeech ravdess ravdess-720p sounds "
-    "speechocean wild-video"
+    "ami animals common-voice crema-d emodb javanese librispeech london ravdess ravdess-720p "
+    "sounds speechocean wild-video"
 ).split()
 # The Debian packages of the programs that need more than a package of their own name.
 DEBIAN_PACKAGES = {

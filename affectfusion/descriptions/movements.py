@@ -64,7 +64,7 @@ class FaceMovements:
         FaceMovements or None
             None if the segment has no face, or too few such frames.
         """
-        segment = segment.uncovered(one_side=True)
+        segment = segment.uncovered()
         if not segment.has("sides"):
             return None
         if neutral is None:

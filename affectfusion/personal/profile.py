@@ -96,7 +96,7 @@ class Sample:
         """
         means = mean_features(model, model.features(segment))
         vectors = {model.extractors[expert]: mean for expert, mean in means.items()}
-        if mesh := segment.uncovered().tracks.get("mesh"):
+        if mesh := segment.uncovered(both_sides=True).tracks.get("mesh"):
             vectors[_FACE_VECTOR] = landmark_offsets(mesh.values).mean(axis=0)
         if segment.speech is not None:
             voice = prosody(segment.speech, formants=None)

@@ -73,7 +73,7 @@ def split_at_expression_changes(
         candidate itself.
     """
     segment = candidate.segment
-    mesh = segment.uncovered().tracks.get("mesh")
+    mesh = segment.uncovered(both_sides=True).tracks.get("mesh")
     min_frames = min(settings.silent_min_hold_frames, settings.speaking_min_hold_frames)
     if mesh is None or len(mesh.times_s) < 2 * min_frames:
         return [candidate]

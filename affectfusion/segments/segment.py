@@ -74,13 +74,14 @@ class Segment:
         tracks = self._select_frames(lambda times_s: (times_s >= start_s) & (times_s < end_s))
         return replace(self, start_s=start_s, end_s=end_s, tracks=tracks)
 
-    def uncovered(self, *, one_side: bool = False) -> "Segment":
-        """Drop the frames in which the face is occluded, or too small to classify.
+    def uncovered(self, *, both_sides: bool = False) -> "Segment":
+        """Drop the frames in which the face is occluded, in full profile, or too small to classify.
 
         Parameters
         ----------
-        one_side
-            Whether to keep frames in which only the left or the right half is unoccluded.
+        both_sides
+            Whether the whole face must be unoccluded. Otherwise its left or its right half will do,
+            from which an expression is read about as well.
 
         Returns
         -------
@@ -93,7 +94,7 @@ class Segment:
         # The series "hidden" is (frames, part, side): whether that side's eye or mouth is occluded.
         frame_times_s, occluded = self.tracks["hidden"]
         clear_sides = occluded.sum(axis=1) == 0
-        readable = clear_sides.any(axis=1) if one_side else clear_sides.all(axis=1)
+        readable = clear_sides.all(axis=1) if both_sides else clear_sides.any(axis=1)
         face_heights_px = self.tracks["box"].values[:, 3]  # A box is (left, top, width, height).
         readable &= face_heights_px >= self.occlusion.min_face_height_px
         if readable.all():
