@@ -3,6 +3,7 @@ import pytest
 
 import affectfusion
 from affectfusion.model.folder import load_model
+from affectfusion.people.tracker import FaceTracker
 from affectfusion.training.config import Finetune
 from affectfusion.training.data.sounds import AugmentationSounds
 
@@ -69,3 +70,25 @@ def test_training_learns_resumes_exactly_and_exports_faithfully(torch, tmp_path,
     before, after, again = (n(torch.tensor(mel)).detach().numpy() for n in (tiny(), whole, resumed))
     assert again == pytest.approx(after, abs=1e-5) and np.abs(after - before).max() > 0.05
     assert np.corrcoef(Graph(export(whole))(mel).ravel(), after.ravel())[0, 1] > 0.99
+
+
+def test_an_exported_face_network_can_be_trained_further(torch, recognizer, happy):
+    from affectfusion.training.networks.face import FaceNetwork
+
+    shipped = recognizer.model.networks["face"]
+    (face,) = FaceTracker().update(0.0, happy.frames[-1]).values()
+    network = FaceNetwork(shipped.backbone)
+    network.load_graph(shipped.graph)
+    embedding = network.eval()(torch.tensor(face.crop[None]).float()).detach().numpy()
+    assert embedding == pytest.approx(shipped(face.crop[None]), abs=0.01)
+
+
+def test_augmented_faces_all_differ_and_are_still_that_face(torch, happy):
+    from affectfusion.training.networks.face_augmentation import augment_crops
+
+    (face,) = FaceTracker().update(0.0, happy.frames[-1]).values()
+    torch.manual_seed(0)
+    copies = augment_crops(np.array([face.crop] * 100), np.random.default_rng(0)).numpy()
+    assert copies.shape == (100, 96, 96) and 0 <= copies.min() <= copies.max() <= 255
+    likeness = np.corrcoef(face.crop.ravel(), copies.reshape(100, -1))[0, 1:]
+    assert len(set(likeness)) == 100 and likeness.max() < 0.99 and np.median(likeness) > 0.4

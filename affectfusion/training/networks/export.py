@@ -12,6 +12,8 @@ import torch
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import quantize_dynamic
 
+from affectfusion.core.arrays import Array
+from affectfusion.core.graphs import Graph
 from affectfusion.training.networks.base import Backbone
 
 # Convolution kernels with fewer weights than this stay in float.
@@ -69,6 +71,16 @@ def export_quantised(
         model = onnx.load(int8_path)
     _quantise_convolution_weights(model.graph)
     return model.SerializeToString()
+
+
+def read_convolutions(graph: Graph) -> list[tuple[Array, Array]]:
+    """Read each convolution's kernel and bias back from an exported network, in running order."""
+    model = onnx.load_from_string(graph.content)
+    tensors = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for name in [name.removesuffix(".int8") for name in tensors if name.endswith(".int8")]:
+        tensors[name] = tensors[f"{name}.int8"] * tensors[f"{name}.scale"]
+    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
+    return [(tensors[node.input[1]], tensors[node.input[2]]) for node in convolutions]
 
 
 def _quantise_convolution_weights(graph: onnx.GraphProto) -> None:

@@ -8,17 +8,20 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.utils.parametrizations import weight_norm
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.graphs import Graph
 from affectfusion.face.alignment import CROP_SIZE
 from affectfusion.training.networks.base import Backbone, load_hub_weights
+from affectfusion.training.networks.export import read_convolutions
+from affectfusion.training.networks.face_augmentation import augment_crops
 
 # These blocks have stride 2, and so halve the resolution.
 _STRIDED_BLOCKS = {"blocks.1.0", "blocks.2.0", "blocks.3.0", "blocks.5.0"}
-# Progressive resizing: the input's side in pixels in each fifth of training. Small pictures teach
-# most of the task at half the cost. The exported network uses the last size.
-_INPUT_SIZES = (64, 64, 80, 96, 96)
+# The root mean square of a filter's direction under weight normalisation. It is about that of the
+# pretrained filters, so that one learning rate suits both kinds of training.
+_FILTER_RMS = 0.1
 
 
 class _InvertedResidual(nn.Module):
@@ -41,7 +44,6 @@ class _InvertedResidual(nn.Module):
             depthwise = conv_norm("conv_dw", "bn1")
             project = conv_norm("conv_pw", "bn2")
         self.body = nn.Sequential(*expand, *depthwise, activation(inplace=True))
-        self.project = nn.Sequential(*project)
         # The gate is squeeze-and-excitation, which only some blocks have.
         self.gate = None
         if f"{name}.se.conv_reduce.weight" in weights:
@@ -52,6 +54,7 @@ class _InvertedResidual(nn.Module):
                 _conv(weights, f"{name}.se.conv_expand"),
                 nn.Hardsigmoid(),
             )
+        self.project = nn.Sequential(*project)
         # The first block of each stage changes the width, except in the first stage.
         self.residual = not name.endswith(".0") or name == "blocks.0.0"
 
@@ -98,48 +101,50 @@ class FaceNetwork(Backbone):
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, crops: Tensor) -> Tensor:
-        return self._embed_at_size(crops, _INPUT_SIZES[-1])
-
-    def _embed_at_size(self, crops: Tensor, size: int) -> Tensor:
-        # The crop is halved to FER2013's 48 pixels, since finer detail would only identify cameras.
-        small = functional.avg_pool2d(crops[:, None], 2)
-        # Brightness and contrast are measured in the middle, so that the background has no effect.
-        middle = small[..., 8:42, 12:36]
-        mean = middle.mean((2, 3), keepdim=True)
-        deviation = ((middle - mean) ** 2).mean((2, 3), keepdim=True).sqrt()
-        # Adding 2 grey levels keeps a flat crop's noise from being amplified. The result has a
-        # deviation near 0.7, and highlights and deep shadows are clipped.
-        normalised = (0.7 * (small - mean) / (deviation + 2)).clamp(-2.5, 2.5)
-        pictures = functional.interpolate(normalised, (size, size), mode="bilinear")
-        return self.layers(pictures).mean((2, 3))
+        return self.layers(normalise_light(crops)).mean((2, 3))
 
     def embed(self, batch: Sequence[Array], progress: float, rng: np.random.Generator) -> Tensor:
-        crops = np.array([frames[rng.integers(len(frames))] for frames in batch], np.float32)
-        tensor = _augment(torch.from_numpy(crops).to(next(self.parameters()).device))
-        return self._embed_at_size(tensor, _INPUT_SIZES[int(progress * len(_INPUT_SIZES))])
+        crops = np.array([frames[rng.integers(len(frames))] for frames in batch])
+        return self(augment_crops(crops, rng).to(next(self.parameters()).device))
+
+    def load_graph(self, graph: Graph) -> None:
+        """Take the weights of an exported face network, in order to train it further.
+
+        Export folds each batch normalisation into its convolution, so the network loses its own.
+        Training is then half as fast again on a CPU. Folded filters differ widely in scale, so they
+        are trained by weight normalisation (Salimans and Kingma, 2016): a step then turns each of
+        them by a similar angle.
+        """
+        for module in list(self.modules()):
+            for name, child in module.named_children():
+                if isinstance(child, nn.BatchNorm2d):
+                    setattr(module, name, nn.Identity())
+        # The modules are declared in the order in which they run, which is the graph's.
+        convolutions = [module for module in self.modules() if isinstance(module, nn.Conv2d)]
+        for conv, (kernel, bias) in zip(convolutions, read_convolutions(graph), strict=True):
+            conv.weight.data.copy_(torch.tensor(kernel))
+            conv.bias = nn.Parameter(torch.tensor(bias), conv.weight.requires_grad)
+            if conv.weight.requires_grad:
+                # A filter of zeros would have no direction.
+                conv.weight.data += 1e-9
+                direction = weight_norm(conv).parametrizations.weight.original1  # type: ignore
+                rms = direction.data.square().mean((1, 2, 3), keepdim=True).sqrt()
+                direction.data *= _FILTER_RMS / rms
 
     def example_input(self) -> Tensor:
         return torch.zeros(2, CROP_SIZE, CROP_SIZE)
 
 
-def _augment(crops: Tensor) -> Tensor:
-    """Mirror, shift, stretch, relight and partly erase each of (n, side, side) crops at random."""
-    count = len(crops)
-
-    def uniform(*shape: int) -> Tensor:
-        """Draw values between -1 and 1, of this shape for each crop."""
-        return torch.rand(count, *shape, device=crops.device) * 2 - 1
-
-    warp = torch.eye(2, 3, device=crops.device) * (1 + 0.07 * uniform(1, 1)) + 0.07 * uniform(2, 3)
-    warp[:, :, 0] *= uniform(1).sign()
-    grid = functional.affine_grid(warp, [count, 1, CROP_SIZE, CROP_SIZE], align_corners=False)
-    moved = functional.grid_sample(crops[:, None], grid, padding_mode="border", align_corners=False)
-    light = functional.interpolate(0.25 * uniform(1, 3, 3), CROP_SIZE, mode="bilinear").exp()
-    gamma = (0.4 * uniform(1, 1, 1)).exp()
-    lit = 255 * (moved / 255) ** gamma * light
-    # A patch whose centre falls outside the crop covers little or nothing.
-    covered = ((grid - 1.7 * uniform(1, 1, 2)).abs() < 0.3 + 0.15 * uniform(1, 1, 2)).all(dim=-1)
-    return torch.where(covered, 128 + 127 * uniform(1, 1), lit[:, 0])
+def normalise_light(crops: Tensor) -> Tensor:
+    """Standardise (n, 96, 96) crops' brightness and contrast, and add an axis for the channel."""
+    pictures = crops[:, None]
+    # Brightness and contrast are measured in the middle, so that the background has no effect.
+    middle = pictures[..., 16:84, 24:72]
+    mean = middle.mean((2, 3), keepdim=True)
+    deviation = ((middle - mean) ** 2).mean((2, 3), keepdim=True).sqrt()
+    # Adding 2 grey levels keeps a flat crop's noise from being amplified. The result has a
+    # deviation near 0.7, and highlights and deep shadows are clipped.
+    return (0.7 * (pictures - mean) / (deviation + 2)).clamp(-2.5, 2.5)
 
 
 def _conv(weights: dict[str, Tensor], name: str, stride: int = 1) -> nn.Conv2d:

@@ -28,6 +28,7 @@ def finetune(
     seed: int,
     checkpoint: Path,
     report: Callable[[int, int], None],
+    scores: Array | None = None,
 ) -> None:
     """Train a network in place, by cross-entropy on soft labels, on a GPU if there is one.
 
@@ -50,11 +51,16 @@ def finetune(
         The file to save progress to, and to resume from if it exists.
     report
         Called after each step with the number of steps done, and their total.
+    scores : (examples, scores) array, optional
+        Standardised values that the network also learns to predict, by least squares, such as a
+        teacher's in distillation. They are NaN for the examples that have none.
     """
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(seed)
     pretrained = [parameter.detach().clone() for parameter in network.parameters()]
-    output = nn.Sequential(nn.Dropout(0.2), nn.Linear(network.width, targets[0].size))
+    scores = np.empty((len(examples), 0), np.float32) if scores is None else scores
+    output_sizes = [targets[0].size, scores.shape[1]]
+    output = nn.Sequential(nn.Dropout(0.2), nn.Linear(network.width, sum(output_sizes)))
     model = nn.ModuleList([network, output]).to(device).train()
     groups: list[dict[str, Any]] = [
         {"params": network.parameters()},
@@ -79,8 +85,9 @@ def finetune(
         uniform = target.mean(dim=2, keepdim=True)
         target = (1 - _LABEL_SMOOTHING) * target + _LABEL_SMOOTHING * uniform
         embeddings = network.embed([examples[i] for i in batch], step / len(batches), rng)
-        log_probabilities = output(embeddings).view_as(target).log_softmax(dim=2)
-        loss = -(target * log_probabilities).sum() / target.sum()
+        logits, predicted_scores = output(embeddings).split(output_sizes, dim=1)
+        loss = -(target * logits.reshape_as(target).log_softmax(dim=2)).sum() / target.sum()
+        loss += _mean_squared_error(predicted_scores, torch.from_numpy(scores[batch]).to(device))
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2.0)
@@ -94,6 +101,12 @@ def finetune(
     # recording conditions, as in WiSE-FT (Wortsman et al., 2022).
     for parameter, before in zip(network.cpu().eval().parameters(), pretrained, strict=True):
         parameter.data.lerp_(before, settings.blend)
+
+
+def _mean_squared_error(predicted: torch.Tensor, true: torch.Tensor) -> torch.Tensor:
+    """Average the squared errors where `true` is not NaN. It is zero if there are none."""
+    known = true.isfinite()
+    return (predicted[known] - true[known]).square().sum() / known.sum().clamp(min=1)
 
 
 def _learning_rate_factor(progress: float) -> float:
