@@ -39,7 +39,7 @@ _REGION_SCALE = 1.5
 class FaceDetectionSettings(StageSettings):
     """Which of the face detector's boxes are kept."""
 
-    min_detection_score: float = setting(0.6, low=0.1, high=1)
+    min_detection_score: float = setting(0.5, low=0.1, high=1)
     """The score that a box needs. Raising it finds fewer faces, with fewer false positives."""
     nms_iou: float = setting(0.3, low=0, high=1)
     """The intersection over union above which non-maximum suppression merges two boxes. Raising it

@@ -82,9 +82,9 @@ def test_too_many_faces_are_refused(recognizer, gallery):
 
 
 def test_the_converted_networks_give_what_mediapipe_gives():
-    """The stored values are from MediaPipe 0.10.21's face_tracker runtime."""
+    """The stored values are from MediaPipe 0.10.21's face_tracker runtime, at a score of 0.6."""
     portrait = read_picture(PORTRAIT)
     stored = np.load(Path(__file__).with_name("mediapipe_portrait.npz"))
-    (region,) = detect_faces(portrait, FaceDetectionSettings())
+    (region,) = detect_faces(portrait, FaceDetectionSettings(min_detection_score=0.6))
     assert region == pytest.approx(tuple(stored["region"]), abs=0.01)
     assert find_mesh(portrait, Region(*stored["region"])) == pytest.approx(stored["mesh"], abs=0.01)
