@@ -24,8 +24,9 @@ def labels_with(profile, clips):
     fit = AdaptedModel(model, profile, AdaptationSettings())
     sums = [
         sum(
-            duration_s * np.nan_to_num(fit.predict(features, {})[1])
-            for duration_s, features in clip
+            segment.duration_s
+            * np.nan_to_num(fit.predict(features, {}, speaking=segment.speaking)[1])
+            for segment, features in clip
         )
         for clip in clips
     ]
@@ -52,9 +53,7 @@ for actor in sorted({clip.speaker for clip in all_clips if int(clip.speaker) > 8
         np.array([c.label for c in actor_clips]),
         [load_segments(c, needs) for c in actor_clips],
     )
-    clips = [
-        [(s.duration_s, model.features(s)) for s in clip_segments] for clip_segments in segments
-    ]
+    clips = [[(s, model.features(s)) for s in clip_segments] for clip_segments in segments]
     before = labels_with(Profile(), clips)
     smile = np.flatnonzero((before == "happiness").all(axis=0) & (truth == "happiness"))[:1]
     for index in [*np.flatnonzero(before[0] != truth), *smile]:

@@ -6,7 +6,8 @@
 
 W is a weighted product of that branch's experts plus a learned correction, and is zero for all
 other experts. Both W and b are stored divided by the branch's temperature, which the config sets.
-The voice's bias b may also include a class prior for neutral.
+b may also include a class prior. A second bias is added while the person speaks, because speech
+opens the mouth and raises the brows as surprise and fear do in still pictures.
 
 **Between branches**, the face's posterior f and the voice's posterior v are fused by log-linear
 pooling, which is a weighted product of experts::
@@ -100,28 +101,40 @@ class BranchStacker(NamedTuple):
         Each branch's W, with its bias b as the last row.
     fusions
         One for each branch after the first.
+    speaking_bias : (branches, classes) array or None
+        What is added to each branch's logits while the person speaks.
     """
 
     masks: Array
     weights: Array
     fusions: tuple[PairFusion, ...] = ()
+    speaking_bias: Array | None = None
 
-    def __call__(self, log_ratios: Array, present: Array) -> Array:
+    def __call__(self, log_ratios: Array, present: Array, speaking: bool = False) -> Array:
         """Fuse (examples, experts, classes) log ratios into (examples, classes) probabilities.
 
         `present` is an (examples, experts) bool array, which is False where an expert abstained.
         """
-        return fuse_posteriors(self.fusions, self.posteriors(log_ratios), self.masks @ present.T)
+        posteriors = self.posteriors(log_ratios, speaking)
+        return fuse_posteriors(self.fusions, posteriors, self.masks @ present.T)
 
-    def posteriors(self, log_ratios: Array) -> Array:
-        """Compute each branch's probabilities, of shape (branches, examples, classes)."""
+    def posteriors(self, log_ratios: Array, speaking: bool | Array = False) -> Array:
+        """Compute each branch's probabilities, of shape (branches, examples, classes).
+
+        `speaking` says whether the person speaks, in all the examples or in each.
+        """
         flat = log_ratios.reshape(len(log_ratios), -1)
-        return softmax(flat @ self.weights[:, :-1] + self.weights[:, -1:])
+        logits = flat @ self.weights[:, :-1] + self.weights[:, -1:]
+        if self.speaking_bias is not None:
+            logits += self.speaking_bias[:, None] * np.reshape(speaking, (-1, 1))
+        return softmax(logits)
 
     def to_arrays(self) -> dict[str, Array]:
         """Return the arrays to store. Two branches' masks are stored as "is_face", as in 0.2.0."""
         arrays = {"is_face": self.masks[0]} if len(self.masks) == 2 else {"masks": self.masks}
         arrays["weights"] = self.weights
+        if self.speaking_bias is not None:
+            arrays["speaking_bias"] = self.speaking_bias
         for index, fusion in enumerate(self.fusions):
             arrays.update(zip(_fusion_keys(index), fusion, strict=True))
         return arrays
@@ -136,7 +149,7 @@ class BranchStacker(NamedTuple):
         fusions = []
         for index in range(len(masks) - 1):
             fusions.append(PairFusion(*(arrays[key] for key in _fusion_keys(index))))
-        return cls(masks, arrays["weights"], tuple(fusions))
+        return cls(masks, arrays["weights"], tuple(fusions), arrays.get("speaking_bias"))
 
 
 def _fusion_keys(index: int) -> list[str]:

@@ -115,7 +115,7 @@ class Model:
     experts
         By name, in the order that the stacker expects.
     networks
-        Those of the "face" and "voice" networks that its experts use.
+        The networks that its experts use, by the names in `Expert.network`.
     stacker
         The late fusion of the experts' confidences.
     provenance
@@ -233,13 +233,15 @@ class Model:
             ]
         )
 
-    def fuse(self, confidences: Array) -> Array:
+    def fuse(self, confidences: Array, *, speaking: bool = False) -> Array:
         """Fuse all experts' confidences, and each branch's alone.
 
         Parameters
         ----------
         confidences : (experts, labels) array
             NaN is missing evidence.
+        speaking
+            Whether the person speaks, as in `Segment.speaking`.
 
         Returns
         -------
@@ -247,7 +249,8 @@ class Model:
             Probabilities, with rows as in `result_names`. A branch's row is the stacker's output
             when only that branch's experts are present. It is NaN if they all abstained.
         """
-        return self.stacker(np.where(self._result_masks[:, :, None], confidences, np.nan))
+        by_result = np.where(self._result_masks[:, :, None], confidences, np.nan)
+        return self.stacker(by_result, speaking=speaking)
 
     def rate(
         self, features: Mapping[str, Array | None], baselines: Mapping[str, Array] | None = None

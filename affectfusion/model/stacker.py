@@ -73,13 +73,15 @@ class Stacker:
     graph: Graph | None = None
     branch_stacker: BranchStacker | None = None
 
-    def __call__(self, confidences: Array) -> Array:
+    def __call__(self, confidences: Array, *, speaking: bool = False) -> Array:
         """Fuse the experts' confidences.
 
         Parameters
         ----------
         confidences : (examples, experts, classes) array
             NaN is missing evidence.
+        speaking
+            Whether the person speaks. Only the "branches" kind takes account of it.
 
         Returns
         -------
@@ -88,7 +90,7 @@ class Stacker:
         """
         log_ratios, present = to_log_ratios(confidences), experts_present(confidences)
         if self.branch_stacker:
-            fused = self.branch_stacker(log_ratios, present)
+            fused = self.branch_stacker(log_ratios, present, speaking)
         elif self.graph:
             fused = self.graph(log_ratios.reshape(len(log_ratios), -1)).astype(float)
         elif self.kind == "product":

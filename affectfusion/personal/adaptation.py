@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from affectfusion.core.arrays import Array, softmax
+from affectfusion.core.branches import VOICE
 from affectfusion.core.settings import Sections
 from affectfusion.model.model import Model
 from affectfusion.personal.corrections import (
@@ -63,7 +64,7 @@ class AdaptedModel:
         )
 
     def predict(
-        self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
+        self, features: Mapping[str, Array | None], metadata: Mapping[str, str], *, speaking: bool
     ) -> tuple[Array, Array]:
         """Classify one of the person's segments.
 
@@ -73,6 +74,8 @@ class AdaptedModel:
             By expert, as from `Model.features`. None is an expert that abstained.
         metadata
             What the user stated about the recording, by column name.
+        speaking
+            Whether the person speaks.
 
         Returns
         -------
@@ -81,7 +84,9 @@ class AdaptedModel:
         probabilities : (1 + branches, labels) array
             The fused probabilities and then each branch's, after all three steps.
         """
-        confidences, probabilities = self._predict_uncorrected(features, metadata)
+        confidences, probabilities = self._predict_uncorrected(
+            features, metadata, speaking=speaking
+        )
         shift = self._corrections.log_shift(mean_features(self.model, features), probabilities)
         return confidences, softmax(np.log(probabilities + 1e-9) + shift)
 
@@ -93,11 +98,12 @@ class AdaptedModel:
     def _predict_from_means(self, vectors: Vectors) -> Array:
         """Return a sample's probabilities after steps 1 and 2, taking its means as one frame."""
         features = {name: mean[None] for name, mean in vectors.items()}
-        _, probabilities = self._predict_uncorrected(features, {})
+        has_voice = not vectors.keys().isdisjoint(self.model.experts_in(VOICE.name))
+        _, probabilities = self._predict_uncorrected(features, {}, speaking=has_voice)
         return probabilities
 
     def _predict_uncorrected(
-        self, features: Mapping[str, Array | None], metadata: Mapping[str, str]
+        self, features: Mapping[str, Array | None], metadata: Mapping[str, str], speaking: bool
     ) -> tuple[Array, Array]:
         """Return the confidences and the probabilities after steps 1 and 2."""
         model = self.model
@@ -110,4 +116,5 @@ class AdaptedModel:
             branch_shifts.append(self._exemplars.log_shift(branch_vectors))
         fused_shift = sum(branch_shifts)
         shift = np.array([fused_shift, *branch_shifts])
-        return confidences, softmax(np.log(model.fuse(confidences) + 1e-9) + shift)
+        probabilities = model.fuse(confidences, speaking=speaking)
+        return confidences, softmax(np.log(probabilities + 1e-9) + shift)

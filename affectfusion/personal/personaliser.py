@@ -134,8 +134,10 @@ class Personaliser:
         segment = candidate.segment
         if not (self._adapted and self.owns(candidate)):
             confidences = self._model.confidences(features, segment.metadata)
-            return confidences, self._model.fuse(confidences)
-        confidences, probabilities = self._adapted.predict(features, segment.metadata)
+            return confidences, self._model.fuse(confidences, speaking=segment.speaking)
+        confidences, probabilities = self._adapted.predict(
+            features, segment.metadata, speaking=segment.speaking
+        )
         if self._adapted.profile.history:
             log_prior = self._history.log_prior(segment.start_s)
             probabilities[0] = softmax(np.log(probabilities[0] + 1e-9) + log_prior)

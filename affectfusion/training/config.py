@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    FiniteFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -57,6 +58,9 @@ class Stacking(_Section):
         For "branches": the share of held-out calm speech that the voice is to classify as neutral.
         Calm speech comes from corpora whose only label is neutral. This sets the class prior of
         neutral, which stays uniform with 0 or without such a corpus.
+    bias, speaking_bias
+        For "branches": by branch and then by label, what is added to the fitted logits; always,
+        and while the person speaks.
     """
 
     kind: Literal["logistic", "weighted_product", "forest", "svm", "branches", "sum", "product"] = (
@@ -67,6 +71,8 @@ class Stacking(_Section):
     pairs: NonNegativeInt = 0
     temperature: dict[str, PositiveFloat] = {}
     calm: float = Field(default=0.0, ge=0, lt=1)
+    bias: dict[str, dict[str, FiniteFloat]] = {}
+    speaking_bias: dict[str, dict[str, FiniteFloat]] = {}
 
 
 class Finetune(_Section):

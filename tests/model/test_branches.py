@@ -70,6 +70,17 @@ def test_the_set_share_of_new_calm_speech_is_neutral(share):
     )
 
 
+def test_a_speaking_bias_counts_only_in_speech_and_only_for_its_branch():
+    plain = fitted(*held_out(0))
+    biased = fitted(*held_out(0), speaking_bias={"face": {"anger": -1}})
+    unsure, absent = [0.3, 0.3, 0.4], [np.nan] * 3
+    face, voice = np.array([[unsure, absent]]), np.array([[absent, unsure]])
+    assert biased(face) == pytest.approx(plain(face))
+    assert biased(voice, speaking=True) == pytest.approx(plain(voice))
+    expected = softmax(np.log(plain(face)) + np.array([0, 0, -1]))
+    assert biased(face, speaking=True) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("verdict", ["happiness", "neutral"])
 def test_disagreement_is_settled_as_raters_settled_it(verdict):
     confidences, clips = held_out(0)

@@ -110,7 +110,8 @@ def test_a_correction_costs_the_other_emotions_little(corpora, recognizer, tmp_p
             load_segments(Clip(path, ""), model.needs()), key=lambda segment: segment.speech_s
         )
         features = model.features(segment)
-        return [model.labels[fit.predict(features, {})[1][0].argmax()] for fit in fits]
+        fused = [fit.predict(features, {}, speaking=True)[1][0] for fit in fits]
+        return [model.labels[probabilities.argmax()] for probabilities in fused]
 
     before, after = labels(folder / "01-01-04-01-02-02-02.mp4")
     assert before != "sadness" == after

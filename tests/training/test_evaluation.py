@@ -193,6 +193,11 @@ def test_corpora_with_one_modality_and_fewer_classes_train_together(
         ("[experts.prosody]\nlevle = true", 'Did you mean "level"'),
         ('[experts.geometry]\npooling = "max"', "pooling"),
         ('base = "default"\n[stacker]\ncalm = 0.9', 'need stacker.kind = "branches"'),
+        ('base = "default"\n[stacker.bias.face]\nanger = 1', 'need stacker.kind = "branches"'),
+        (
+            'base = "default"\n[stacker]\nkind = "branches"\nspeaking_bias.face.awe = 1',
+            'a bias for "awe", which is no label',
+        ),
         ("[experts.voice_encoder]\nlayers = [2, 9]", "the voice network gives 4"),
         ('base = "default"\naugment = { emodb = 2 }', 'names the corpus "emodb"'),
         ('base = "default"\n[sounds]\nfolder = "nowhere"', "no recordings in folders named"),

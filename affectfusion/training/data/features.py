@@ -20,8 +20,9 @@ from affectfusion.training.data.cache import Cache, Measure
 from affectfusion.training.data.code_hash import NoSource, hash_code
 from affectfusion.training.data.sounds import AugmentationSounds
 
-# The cache's name for the segments' shares. The slash keeps it apart from any expert's name.
-_SHARES = "/shares"
+# The cache's name for what is known of the segments besides their features. The slash keeps it
+# apart from any expert's name.
+_SEGMENTS = "/segments"
 # These modules only fit heads, so a change in them must not invalidate cached features.
 _FITTING_MODULES = tuple(
     f"affectfusion.estimators.{name}" for name in ("export", "classifiers", "dense")
@@ -39,10 +40,13 @@ class SegmentFeatures:
         recorded, and within each augmented copy.
     features
         By expert, an array of shape (steps, features), or None if the expert abstained.
+    speaking
+        Whether the person speaks in it.
     """
 
     share: float
     features: Mapping[str, Array | None]
+    speaking: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,8 @@ def extract_features(
         If no clip is readable.
     """
     augmentation = augmentation or Augmentation()
-    measures = {_SHARES: Measure(_segment_shares, (), _code_key(_segment_shares, duration_weight))}
+    summary_key = _code_key(_summarise_segments, duration_weight)
+    measures = {_SEGMENTS: Measure(_summarise_segments, (), summary_key)}
     # There is one measure for each expert and copy, where copy 0 is the clip as recorded.
     expert_of, copy_of = {}, {}
     for copy in range(max(map(augmentation.count, clips)) + 1):
@@ -127,7 +132,7 @@ def extract_features(
                 expert_of[measure], copy_of[measure] = name, copy
 
     def is_wanted(clip: Clip, measure: str) -> bool:
-        return measure == _SHARES or copy_of[measure] <= augmentation.count(clip)
+        return measure == _SEGMENTS or copy_of[measure] <= augmentation.count(clip)
 
     examples, failures = [], []
     for clip, results in zip(clips, cache.measure(clips, measures, is_wanted), strict=True):
@@ -138,9 +143,9 @@ def extract_features(
         for copy in range(augmentation.count(clip) + 1):
             copy_measures = [measure for measure in copy_of if copy_of[measure] == copy]
             segments = example.copies if copy else example.segments
-            for index, share in enumerate(results[_SHARES]):
+            for index, (share, speaking) in enumerate(results[_SEGMENTS]):
                 features = {expert_of[name]: results[name][index] for name in copy_measures}
-                segments.append(SegmentFeatures(share, features))
+                segments.append(SegmentFeatures(share, features, speaking))
         examples.append(example)
     if not examples:
         raise UsageError("no clip could be read. {file}: {error}".format(**failures[0]))
@@ -176,9 +181,10 @@ def _code_key(work: Callable[..., object], *dependencies: Callable[..., object])
     return inspect.getsource(work), hash_code(*modules, without=_FITTING_MODULES)
 
 
-def _segment_shares(segments: list[Segment]) -> list[float]:
-    weights = [duration_weight(segment.duration_s) for segment in segments]
-    return [weight / sum(weights) for weight in weights]
+def _summarise_segments(segments: list[Segment]) -> list[tuple[float, bool]]:
+    """Give each segment's share of the clip, and whether the person speaks in it."""
+    total = sum(duration_weight(segment.duration_s) for segment in segments)
+    return [(duration_weight(segment.duration_s) / total, segment.speaking) for segment in segments]
 
 
 def _extract_segments(

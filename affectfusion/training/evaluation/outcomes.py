@@ -76,7 +76,7 @@ def _probabilities(model: Model, example: ClipFeatures, labels: list[str]) -> di
     totals = np.zeros((len(model.result_names) + len(model.experts), len(labels)))
     for segment in example.segments:
         confidences = model.confidences(segment.features, example.clip.columns)
-        rows = np.vstack([model.fuse(confidences), confidences])
+        rows = np.vstack([model.fuse(confidences, speaking=segment.speaking), confidences])
         totals[:, columns] += segment.share * np.nan_to_num(rows)
     names = [*model.result_names, *model.experts]
     return {name: row / row.sum() for name, row in zip(names, totals, strict=True) if row.any()}

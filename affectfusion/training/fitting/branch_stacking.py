@@ -7,7 +7,7 @@ A *talking* face is one in a segment that has a voice too, unlike a picture or a
 speech is from a corpus whose only label is neutral.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def fit_branch_stacker(
     config: Config,
     settings: ClassifierFittingSettings,
 ) -> Stacker:
-    """Fit each branch's pooling of its experts, the voice's neutral prior, and then the fusion.
+    """Fit each branch's pooling of its experts, the class priors, and then the fusion.
 
     Parameters
     ----------
@@ -51,7 +51,7 @@ def fit_branch_stacker(
     labels
         The model's labels.
     config
-        Gives `stand_ins`, `stacker.temperature`, `stacker.calm` and `seed`.
+        Gives `stand_ins`, `seed`, and the stacker's `temperature`, `calm` and biases.
     settings
         Gives `sample_weights`, `stacking` and `branch_stacking`.
 
@@ -88,19 +88,24 @@ def fit_branch_stacker(
     names = list(masks)
     stacker = BranchStacker(np.array(list(masks.values())), np.array(weights))
 
-    # 2. The class prior for neutral is added to the voice alone, so that a product counts it once.
+    # 2. The config's biases are added, and the voice gets a class prior for neutral.
+    stacker.weights[:, -1] += _bias_table(config.stacker.bias, names, labels)
+    if config.stacker.speaking_bias:
+        speaking_bias = _bias_table(config.stacker.speaking_bias, names, labels)
+        stacker = stacker._replace(speaking_bias=speaking_bias)
     calm = calm_corpora(clips)
     calm_rows = [row for row in rows.get(VOICE.name, []) if clips[row].corpus in calm]
     if config.stacker.calm and calm_rows:
         voice, neutral = names.index(VOICE.name), labels.index("neutral")
-        calm_posteriors = stacker.posteriors(log_ratios[calm_rows])[voice]
+        calm_posteriors = stacker.posteriors(log_ratios[calm_rows], True)[voice]
         bias = _neutral_bias(calm_posteriors, neutral, config.stacker.calm)
         stacker.weights[voice, -1, neutral] += bias
 
     # 3. The fusion is fitted on synthetic pairs of the branches' out-of-fold posteriors.
     samplers = {}
     talking_share = settings.branch_stacking.talking_face_share
-    for name, posteriors in zip(names, stacker.posteriors(log_ratios), strict=True):
+    # A face is fused with a voice only while the person speaks.
+    for name, posteriors in zip(names, stacker.posteriors(log_ratios, True), strict=True):
         true_classes = np.array([labels.index(clip.label) for clip in branch_clips[name]])
         draw_weights = _sampling_weights(branch_clips[name], talking[name], talking_share)
         samplers[name] = PosteriorSampler(posteriors[rows[name]], true_classes, draw_weights)
@@ -147,6 +152,14 @@ def _fit_branch(
             matrix[diagonal] += max(min_exponent - matrix[diagonal].mean(), 0)
     fill_stand_in_columns(matrix, labels, stand_ins)
     return matrix
+
+
+def _bias_table(
+    biases: Mapping[str, Mapping[str, float]], branches: list[str], labels: list[str]
+) -> Array:
+    """Lay out a config's biases as a (branches, labels) array, with 0 for those that it lacks."""
+    by_branch = [biases.get(branch, {}) for branch in branches]
+    return np.array([[bias.get(label, 0.0) for label in labels] for bias in by_branch])
 
 
 def _neutral_bias(posteriors: Array, neutral: int, share: float) -> float:
