@@ -1,124 +1,75 @@
-"""Measure on RAVDESS how well action units separate emotions (AUC), and how stable they are.
+"""Measure action units against CK+'s FACS coders, and AU12 against GENKI's smiles, as AUC.
 
-Stability is their change when a frame is tilted, mirrored, halved or partly occluded.
+python -m benchmarks.action_units CK_PLUS_FOLDER GENKI_FOLDER
+
+CK+ (Lucey et al., 2010) needs each sequence's last frame, in a folder named after its emotion.
+GENKI-4K needs `labels.txt` and `files/`. A face that is not read has every unit at 0.
+
+A unit could score well by being read off the emotion, since a posed emotion has its usual units. So
+"within an emotion" compares only pairs of faces with the same emotion, of which one has the unit.
 """
 
-import cv2
+import csv
+import sys
+from pathlib import Path
+
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from affectfusion.corpora import read_corpora
-from affectfusion.corpora.loading import load_segments
-from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
-from affectfusion.face.alignment import face_box, frontal_mesh
-from affectfusion.face.landmarks import NOSE_TIP
-from affectfusion.face.occlusion import OcclusionSettings, visible_sides
-from affectfusion.media.recording import Recording
-from affectfusion.people.tracker import FaceTracker
+import affectfusion
 from benchmarks.common import CORPORA, print_table
 
-# The action units that are expected in each emotion.
-EXPECTED = {
-    "happiness": "AU06 AU12",
-    "anger": "AU04 AU05 AU07 AU23",
-    "disgust": "AU09 AU10 AU15 AU17",
-    "surprise": "AU01 AU02 AU05 AU26",
-    "fear": "AU01 AU05 AU20 AU25",
-    "sadness": "AU01 AU04 AU15",
-}
+UNITS = (1, 2, 4, 5, 6, 7, 9, 12, 15, 17, 20, 23, 25)
+# With fewer pairs than this, the codes say too little about a unit within an emotion.
+MIN_PAIRS = 100
 
-clips = read_corpora(f"ravdess={CORPORA}/ravdess")
-labels, speakers = np.array([[clip.label, clip.speaker] for clip in clips]).T
-is_first_statement = np.array([clip.columns["statement"] == "01" for clip in clips])
-measured = [
-    landmark_offsets(
-        np.concatenate([s.tracks["mesh"].values for s in load_segments(clip, []) if s.has("mesh")])
-    )
-    for clip in clips
-]
-uncalibrated = np.array([au_intensities(values).mean(axis=0) for values in measured])
-neutral = {
-    speaker: np.mean(
-        [
-            measured[i].mean(0)
-            for i in np.flatnonzero(
-                is_first_statement & (speakers == speaker) & (labels == "neutral")
-            )
-        ],
-        0,
-    )
-    for speaker in set(speakers)
-}
-calibrated = np.array(
-    [
-        au_intensities(values, neutral[speaker]).mean(0)
-        for values, speaker in zip(measured, speakers, strict=True)
+
+def intensities(recognizer, path):
+    """Return the intensity of each of `UNITS` in a picture's largest face."""
+    faces = [row for row in recognizer.score(path, extras="aus") if row.box]
+    details = max(faces, key=lambda row: row.box[3]).details if faces else {}
+    return [details.get(f"AU{unit:02}_r") or 0.0 for unit in UNITS]
+
+
+def auc_within_groups(present, values, groups):
+    """Return the AUC over the pairs that are in one group, and the number of those pairs."""
+    weighted, pair_count = 0.0, 0
+    for members in (groups == group for group in set(groups)):
+        if pairs := int(present[members].sum() * (~present[members]).sum()):
+            weighted += pairs * roc_auc_score(present[members], values[members])
+            pair_count += pairs
+    return (weighted / pair_count if pair_count >= MIN_PAIRS else ""), pair_count
+
+
+def print_ck_plus(recognizer, folder):
+    """Print each unit's AUC over all coded faces, and within an emotion."""
+    with (CORPORA / "ck-plus/codes.csv").open() as file:
+        codes = {row["sequence"]: row["action_units"].split() for row in csv.DictReader(file)}
+    paths = [
+        path
+        for path in sorted(folder.glob("*/*.png"))
+        if path.name[:8] in codes and path.parent.name != "neutral"
     ]
-)
-rows = []
-for emotion, units in EXPECTED.items():
-    pair = np.isin(labels, [emotion, "neutral"])
-    for unit in units.split():
-        column = list(ACTION_UNITS).index(unit)
-        scores = [
-            float(roc_auc_score(labels[used] == emotion, values[used, column]))
-            for values, used in ((uncalibrated, pair), (calibrated, pair & ~is_first_statement))
-        ]
-        rows.append((emotion, unit, *scores))
-print_table(["against neutral", "unit", "AUC", "with a profile"], rows)
+    values = np.array([intensities(recognizer, path) for path in paths])
+    emotions, rows = np.array([path.parent.name for path in paths]), []
+    for unit, unit_values in zip(UNITS, values.T, strict=True):
+        present = np.array([str(unit) in codes[path.name[:8]] for path in paths])
+        within = auc_within_groups(present, unit_values, emotions)
+        rows.append((f"AU{unit:02}", present.sum(), roc_auc_score(present, unit_values), *within))
+    rows.append(("mean", "", np.mean([auc for _, _, auc, _, _ in rows]), "", ""))
+    print_table([f"CK+, {len(paths)} faces", "coded", "AUC", "within an emotion", "pairs"], rows)
 
 
-def units_of(frame, *, fill_in=True):
-    """Return the action units' intensities in a frame, or NaN if no face is readable."""
-    for face in FaceTracker().update(0.0, frame).values():
-        sides = visible_sides(face, OcclusionSettings()) if fill_in else np.ones(2)
-        if not sides.any():
-            break
-        return au_intensities(landmark_offsets(frontal_mesh(face.points)[None], sides[None]))[0]
-    return np.full(len(ACTION_UNITS), np.nan)
+def print_genki(recognizer, folder):
+    """Print how well AU12 finds the smiles."""
+    smiles = [line.startswith("1") for line in (folder / "labels.txt").read_text().splitlines()]
+    paths = sorted(folder.glob("files/file*.jpg"))
+    truth = [smiles[int(path.stem.removeprefix("file")) - 1] for path in paths]
+    values = [intensities(recognizer, path)[UNITS.index(12)] for path in paths]
+    print(f"\nGENKI, {len(paths)} pictures: AU12 has an AUC of {roc_auc_score(truth, values):.3f}.")
 
 
-changes = {name: [] for name in ("tilted 30°", "mirrored", "half size")}
-occlusion_errors = []
-for index, clip in enumerate(clips[::11]):
-    frame = np.pad(
-        list(Recording(clip.path, sound=False))[5].rgb(), [(60, 60), (60, 60), (0, 0)], "edge"
-    )
-    clean, side = units_of(frame), len(frame)
-    tilt = cv2.getRotationMatrix2D((side / 2, side / 2), 30 * (-1) ** index, 1)
-    changed = [
-        cv2.warpAffine(frame, tilt, (side, side), borderMode=cv2.BORDER_REPLICATE),
-        frame[:, ::-1].copy(),
-        cv2.resize(frame, (side // 2, side // 2), interpolation=cv2.INTER_AREA),
-    ]
-    for differences, picture in zip(changes.values(), changed, strict=True):
-        differences.append(np.where(clean >= 1, np.abs(units_of(picture) - clean), np.nan))
-    (face,) = FaceTracker().update(0.0, frame).values()
-    points = face.points
-    _, top, width, height = face_box(points).astype(int)
-    left = int(points[NOSE_TIP, 0] + (0.08 * width if index % 2 else -0.58 * width))
-    frame[top : top + height, left : left + width // 2] = [
-        (200, 150, 130),
-        (90, 90, 90),
-        (20, 20, 20),
-    ][index % 3]
-    occlusion_errors.append(
-        [np.abs(units_of(frame, fill_in=f) - clean).mean() for f in (True, False)]
-    )
-rows = []
-for name, differences in changes.items():
-    mean_by_unit = np.ma.masked_invalid(differences).mean(axis=0)
-    rows.append(
-        (
-            name,
-            float(np.nanmean(differences)),
-            f"{mean_by_unit.max():.2f} ({list(ACTION_UNITS)[mean_by_unit.argmax()]})",
-        )
-    )
-print_table([f"{len(occlusion_errors)} frames", "mean move of active units", "worst unit"], rows)
-with_fill, without = np.nanmean(occlusion_errors, axis=0)
-detected_count = np.isfinite(occlusion_errors)[:, 0].sum()
-print(
-    f"One side covered ({detected_count} faces still found): "
-    f"off by {with_fill:.2f} with fill-in, {without:.2f} without."
-)
+if __name__ == "__main__":
+    ck_plus, genki = map(Path, sys.argv[1:])
+    print_ck_plus(affectfusion.load(), ck_plus)
+    print_genki(affectfusion.load(), genki)

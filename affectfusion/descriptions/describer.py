@@ -103,7 +103,7 @@ class Describer:
         """
         candidate = evidence.candidate
         segment = candidate.segment
-        face = _measure_face(segment, evidence.profile)
+        face = FaceMovements.from_segment(segment, evidence.profile)
         if face:
             speaking = segment.speaking
             events = self._find_new_events(candidate, face, speaking=speaking)
@@ -140,7 +140,7 @@ class Describer:
         if first:
             start_s = 0
         events = tuple(event for event in segment_row.events if _overlaps(event, start_s, end_s))
-        face = _measure_face(evidence.candidate.segment, evidence.profile)
+        face = FaceMovements.from_segment(evidence.candidate.segment, evidence.profile)
         return self._add_details(replace(prediction, events=events), face, evidence)
 
     def describe_step(
@@ -178,7 +178,7 @@ class Describer:
         if step.has("box"):
             for column in ("cue", "compound", "reason"):
                 details[column] = segment_row.details.get(column)
-        if face := _measure_face(step, profile):
+        if face := FaceMovements.from_segment(step, profile):
             details.update(_face_details(face, segment_row.events))
         start_s = -math.inf if first else step.start_s
         events = tuple(event for event in segment_row.events if start_s <= event.start < step.end_s)
@@ -216,14 +216,9 @@ class Describer:
                 evidence.prosody,
                 profile.neutral_voice if profile else {},
                 self._settings.reasons,
-                calibrated=profile is not None and profile.neutral_face is not None,
+                speaking=evidence.candidate.segment.speaking,
             )
         return replace(prediction, details=details)
-
-
-def _measure_face(segment: Segment, profile: Profile | None) -> FaceMovements | None:
-    """Measure the face against the profile's neutral baseline, if there is one."""
-    return FaceMovements.from_segment(segment, profile.neutral_face if profile else None)
 
 
 def _face_details(face: FaceMovements, events: Sequence[Gesture]) -> dict[str, Any]:

@@ -9,14 +9,15 @@ from affectfusion.core.arrays import Array
 from affectfusion.face.action_units import (
     ACTION_UNITS,
     AVERAGE_NEUTRAL,
-    au_intensities,
     landmark_offsets,
 )
 from affectfusion.face.gaze import estimate_gaze
+from affectfusion.face.skin import au_intensities_with_skin
+from affectfusion.personal.profile import Profile
 from affectfusion.segments.segment import Segment
 
 # The feature series that the engine must extract for `FaceMovements`.
-NEEDS = ("mesh", "pose", "sides")
+NEEDS = ("mesh", "pose", "sides", "skin")
 # The columns of `FaceMovements.values`. As in OpenFace, "AU12_r" is action unit 12's intensity.
 COLUMNS = (
     *(f"{unit}_r" for unit in ACTION_UNITS),
@@ -48,16 +49,18 @@ class FaceMovements:
     sides: Array
 
     @classmethod
-    def from_segment(cls, segment: Segment, neutral: Array | None = None) -> "FaceMovements | None":
+    def from_segment(
+        cls, segment: Segment, profile: Profile | None = None
+    ) -> "FaceMovements | None":
         """Measure the frames of a segment in which at least one side of the face is visible.
 
         Parameters
         ----------
         segment
             With the feature series in `NEEDS`, if it has a face.
-        neutral
-            The person's neutral baseline, from `Profile.neutral_face`. The default is the average
-            neutral face.
+        profile
+            Its neutral face is the zero of the action units. Where it has none, or there is no
+            profile, that is the average neutral face.
 
         Returns
         -------
@@ -67,12 +70,15 @@ class FaceMovements:
         segment = segment.uncovered()
         if not segment.has("sides"):
             return None
-        if neutral is None:
-            neutral = AVERAGE_NEUTRAL
+        neutral, skin = AVERAGE_NEUTRAL, segment.tracks["skin"].values
+        if profile and profile.neutral_face is not None:
+            neutral = profile.neutral_face
+        if profile and profile.neutral_skin is not None:
+            skin = skin - profile.neutral_skin
         times_s, meshes = segment.tracks["mesh"]
         pose = segment.tracks["pose"].values
         sides = segment.tracks["sides"].values
-        action_units = au_intensities(landmark_offsets(meshes, sides), neutral)
+        action_units = au_intensities_with_skin(landmark_offsets(meshes, sides), skin, neutral)
         head_yaw_and_pitch = pose[:, :2]
         gaze = head_yaw_and_pitch + estimate_gaze(meshes, sides)
         return cls(times_s, np.hstack([action_units, pose, gaze]), sides)

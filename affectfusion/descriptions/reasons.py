@@ -16,19 +16,21 @@ from affectfusion.core.settings import StageSettings, setting
 from affectfusion.face.action_units import ACTION_UNITS, active_units
 from affectfusion.model.model import Model
 
-# The action units that a reason may name for each label: those that separate it from neutral with
-# an AUC of at least 0.75 (docs/figures.md). Parted lips are left out: speech alone parts them.
-_DISCRIMINATIVE_UNITS = {"happiness": {"AU06", "AU12"}, "disgust": {"AU09", "AU10"}}
-# These add the units that reach that AUC only when measured from the person's neutral baseline.
-_DISCRIMINATIVE_UNITS_CALIBRATED = {
-    **_DISCRIMINATIVE_UNITS,
-    "anger": {"AU04", "AU23"},
-    "fear": {"AU05"},
+# The action units that a reason may name for each label: those of the emotion's prototype in FACS
+# that agree with coders (docs/figures.md). Parted lips are left out: speech alone parts them.
+_PROTOTYPE_UNITS = {
+    "happiness": {"AU06", "AU12"},
+    "sadness": {"AU01", "AU04", "AU15"},
+    "anger": {"AU04", "AU05", "AU07", "AU23"},
+    "fear": {"AU01", "AU02", "AU04", "AU05", "AU20"},
+    "disgust": {"AU09", "AU15", "AU17"},
+    "surprise": {"AU01", "AU02", "AU05"},
 }
 # The words by which a reason refers to each of the main experts.
 _EXPERT_PHRASES = {
     "geometry": "the face's shape",
     "keyframe_cnn": "the face's look",
+    "keyframe_vit": "the face's fine detail",
     "prosody": "the speech's melody",
     "voice_encoder": "the voice's sound",
 }
@@ -60,7 +62,7 @@ def explain_label(
     neutral_prosody: Mapping[str, float],
     settings: ReasonSettings,
     *,
-    calibrated: bool,
+    speaking: bool,
 ) -> str:
     """Explain a prediction's label in one to three sentences.
 
@@ -80,8 +82,8 @@ def explain_label(
         The person's `Profile.neutral_voice`, or empty if it is unknown.
     settings
         What is strong enough to be mentioned.
-    calibrated
-        Whether the intensities were measured against the person's neutral baseline.
+    speaking
+        Whether the person speaks.
 
     Returns
     -------
@@ -89,9 +91,10 @@ def explain_label(
         A sentence on the experts for and against the label; one on its active action units, if any;
         and one on the prosody, if there is speech. Only the first says what decided the label.
     """
-    sentences = [spell_out_experts(_describe_experts(model, label, confidences, settings))]
-    units_by_label = _DISCRIMINATIVE_UNITS_CALIBRATED if calibrated else _DISCRIMINATIVE_UNITS
-    units = [unit for unit in active_units(details) if unit in units_by_label.get(label, ())]
+    sentences = [
+        spell_out_experts(_describe_experts(model, label, confidences, speaking, settings))
+    ]
+    units = [unit for unit in active_units(details) if unit in _PROTOTYPE_UNITS.get(label, ())]
     if units:
         phrases = [f"{ACTION_UNITS[unit].meaning} ({unit})" for unit in units]
         sentences.append(f"Face: {', '.join(phrases)}.")
@@ -116,11 +119,11 @@ def spell_out_experts(text: str) -> str:
 
 
 def _describe_experts(
-    model: Model, label: str, confidences: Array, settings: ReasonSettings
+    model: Model, label: str, confidences: Array, speaking: bool, settings: ReasonSettings
 ) -> str:
     """Write the sentence that names the experts for and against a label, strongest pull first."""
     label_index = model.labels.index(label)
-    pulls = _expert_pulls(model, label_index, confidences)
+    pulls = _expert_pulls(model, label_index, confidences, speaking)
     ranked = sorted(zip(pulls, model.experts, strict=True), reverse=True)
     comparable_pull = settings.min_supporting_share * max(pulls)
     supporting = [
@@ -129,7 +132,7 @@ def _describe_experts(
         if pull > settings.min_supporting_pull and pull >= comparable_pull
     ]
     # If the stacker alone prefers another label, it was the profile that changed it.
-    if model.stacker(confidences[None])[0].argmax() != label_index:
+    if model.stacker(confidences[None], speaking=speaking)[0].argmax() != label_index:
         supporting.append("the profile")
     opposing = [expert for pull, expert in ranked if pull < -settings.min_opposing_pull]
 
@@ -143,12 +146,13 @@ def _describe_experts(
     return f"{', '.join(clauses)}."
 
 
-def _expert_pulls(model: Model, label_index: int, confidences: Array) -> Array:
+def _expert_pulls(model: Model, label_index: int, confidences: Array, speaking: bool) -> Array:
     """Measure how far a label's log odds fall without each expert: a leave-one-out ablation."""
     expert_count = len(confidences)
     # Row i leaves out expert i, and the last row leaves out none.
     left_out = np.eye(expert_count + 1, expert_count, dtype=bool)[:, :, None]
-    probabilities = model.stacker(np.where(left_out, np.nan, confidences))[:, label_index]
+    ablated = np.where(left_out, np.nan, confidences)
+    probabilities = model.stacker(ablated, speaking=speaking)[:, label_index]
     # With its only expert left out, the stacker gives NaN, which is taken as chance.
     probabilities = np.nan_to_num(probabilities, nan=1 / len(model.labels)).clip(1e-6, 1 - 1e-6)
     log_odds = np.log(probabilities / (1 - probabilities))

@@ -4,6 +4,9 @@ The units are those of the Facial Action Coding System (FACS; Ekman and Friesen,
 are written by hand, and were not fitted to FACS-coded data. There are two steps: `landmark_offsets`
 takes signed distances between landmarks, and `au_intensities` weighs their change from a neutral
 face. Lengths are in head sizes, of which one is about the distance between the pupils.
+
+Stored models' experts learned from these rules, so they must not change. The units in the results
+build on them, in `skin.py`.
 """
 
 from collections.abc import Mapping
@@ -17,7 +20,7 @@ from affectfusion.face.average import AVERAGE_MESH, mirror_meshes, normalise_pro
 from affectfusion.face.landmarks import LEFT
 
 # The top of the intensity scale, which starts at 0.
-_MAX_INTENSITY = 5
+MAX_INTENSITY = 5
 # The intensity from which a unit counts as active.
 ACTIVE_INTENSITY = 2.0
 # The axes of a frontal mesh: to the right, down, and away from the camera.
@@ -101,10 +104,16 @@ ACTION_UNITS = {
     "AU26": ActionUnit("jaw drop", {"jaw": 0.5, "lip_gap": 0.5}, 0.4),
     "AU43": ActionUnit("eyes closed", {"eye": -1}, 0.125, dead_zone=0.04),
 }
+
+
+def weight_matrix(weights: Mapping[str, Mapping[str, float]]) -> Array:
+    """Lay out weights, by unit and then by offset, as an (offsets, units) array."""
+    by_unit = [weights.get(unit, {}) for unit in ACTION_UNITS]
+    return np.array([[unit.get(name, 0) for unit in by_unit] for name in _OFFSETS])
+
+
 # The same rules as arrays: (offsets, units), (units,) and (units,).
-_WEIGHTS = np.array(
-    [[rule.weights.get(name, 0) for rule in ACTION_UNITS.values()] for name in _OFFSETS]
-)
+_WEIGHTS = weight_matrix({unit: rule.weights for unit, rule in ACTION_UNITS.items()})
 _DEAD_ZONES = np.array([rule.dead_zone for rule in ACTION_UNITS.values()])
 _FULL_SCALES = np.array([rule.full_scale for rule in ACTION_UNITS.values()])
 
@@ -160,12 +169,12 @@ def au_activations(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
         In the order of `ACTION_UNITS`. Movement in the opposite direction is negative.
     """
     change = (offsets - neutral) @ _WEIGHTS
-    return _MAX_INTENSITY * (change - _DEAD_ZONES) / (_FULL_SCALES - _DEAD_ZONES)
+    return MAX_INTENSITY * (change - _DEAD_ZONES) / (_FULL_SCALES - _DEAD_ZONES)
 
 
 def au_intensities(offsets: Array, neutral: Array = AVERAGE_NEUTRAL) -> Array:
     """Compute (frames, 17) action unit intensities: the `au_activations`, clipped to 0 to 5."""
-    return au_activations(offsets, neutral).clip(0, _MAX_INTENSITY)
+    return au_activations(offsets, neutral).clip(0, MAX_INTENSITY)
 
 
 def active_units(intensities: Mapping[str, Any]) -> list[str]:

@@ -26,6 +26,8 @@ from affectfusion.media.pixels import to_grey
 
 # The side of the grey aligned face crop, in pixels.
 CROP_SIZE = 96
+# The side of the same crop in colour, for large networks, in pixels.
+COLOUR_CROP_SIZE = 224
 # The side of the colour head crop, in pixels.
 HEAD_CROP_SIZE = 80
 # Cyclic shifts of the three axes, for the cross product.
@@ -119,6 +121,11 @@ def head_region(points: Array) -> Region:
 def aligned_crop(frame_rgb: Array, points: Array) -> Array:
     """Crop the face from a (height, width, 3) frame, as (96, 96) grey bytes with the eyes level."""
     return to_grey(crop_square(frame_rgb, crop_region(points), CROP_SIZE))
+
+
+def aligned_colour_crop(frame_rgb: Array, points: Array) -> Array:
+    """Crop the same square as `aligned_crop`, as (224, 224, 3) RGB bytes."""
+    return crop_square(frame_rgb, crop_region(points), COLOUR_CROP_SIZE)
 
 
 def _roll(right: Array) -> float:

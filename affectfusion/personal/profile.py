@@ -37,6 +37,8 @@ FORMAT_VERSION = 2
 _MAX_FILE_BYTES = 1_000_000_000
 # The stored name of the vector of landmark offsets, from which action units are measured.
 _FACE_VECTOR = "action units"
+# The stored name of the skin's readings of action units. A new skin network needs a new name.
+_SKIN_VECTOR = "skin 1"
 # The stored name of the vector of `_VOICE_MEASURES`.
 _VOICE_VECTOR = "usual voice"
 # The prosodic measures that the "reason" column compares with the person's neutral speech.
@@ -63,8 +65,8 @@ class Sample:
     vectors
         Each expert's (features,) mean features. The keys are the values of
         `Model.extractors` ("expert#hash"), so any model whose expert has the same version and
-        network can use them. Two more vectors have the face's landmark offsets and the voice's
-        prosody, for the descriptions.
+        network can use them. Further vectors have the face's landmark offsets, its skin's action
+        units and the voice's prosody, for the descriptions.
     correction
         Whether it only corrects one misclassification. If so, it is no exemplar of how the person
         usually is, and does not count towards the neutral baseline.
@@ -96,8 +98,11 @@ class Sample:
         """
         means = mean_features(model, model.features(segment))
         vectors = {model.extractors[expert]: mean for expert, mean in means.items()}
-        if mesh := segment.uncovered(both_sides=True).tracks.get("mesh"):
+        whole_face = segment.uncovered(both_sides=True).tracks
+        if mesh := whole_face.get("mesh"):
             vectors[_FACE_VECTOR] = landmark_offsets(mesh.values).mean(axis=0)
+        if skin := whole_face.get("skin"):
+            vectors[_SKIN_VECTOR] = skin.values.mean(axis=0)
         if segment.speech is not None:
             voice = prosody(segment.speech, formants=None)
             vectors[_VOICE_VECTOR] = np.array([voice[name] for name in _VOICE_MEASURES])
@@ -183,6 +188,11 @@ class Profile:
         return self.baselines.get(_FACE_VECTOR)
 
     @property
+    def neutral_skin(self) -> Array | None:
+        """The neutral face's `skin_activations`, or None."""
+        return self.baselines.get(_SKIN_VECTOR)
+
+    @property
     def neutral_voice(self) -> dict[str, float]:
         """The neutral speech's pitch, level and rate, by measure. Unknown ones are left out."""
         values = zip(_VOICE_MEASURES, self.baselines.get(_VOICE_VECTOR, []), strict=False)
@@ -250,7 +260,7 @@ class Profile:
         names: set[str] = set()
         for sample in self.samples:
             names.update(sample.vectors)
-        return names - {_FACE_VECTOR, _VOICE_VECTOR}
+        return names - {_FACE_VECTOR, _SKIN_VECTOR, _VOICE_VECTOR}
 
     def _rename_vectors(self, new_names: Mapping[str, str]) -> "Profile":
         """Return a copy in which the vectors that `new_names` lists have their new names."""

@@ -140,25 +140,13 @@ def test_a_speakers_head_movements_are_no_agreement(recognizer, other, tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("label", "calibrated", "named"),
-    [
-        ("happiness", False, ["AU06", "AU12"]),
-        ("anger", False, []),
-        ("anger", True, ["AU04", "AU23"]),
-        ("sadness", True, []),
-    ],
+    ("label", "named"),
+    [("happiness", ["AU06", "AU12"]), ("sadness", ["AU01", "AU04", "AU15"]), ("neutral", [])],
 )
-def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, calibrated, named):
+def test_a_reason_names_only_units_that_tell_its_emotion(recognizer, label, named):
     all_active = {f"{unit}_r": 4.0 for unit in ACTION_UNITS}
     uniform = np.full((4, 7), 1 / 7)
     explanation = explain_label(
-        recognizer.model,
-        label,
-        uniform,
-        all_active,
-        {},
-        {},
-        ReasonSettings(),
-        calibrated=calibrated,
+        recognizer.model, label, uniform, all_active, {}, {}, ReasonSettings(), speaking=False
     )
     assert [unit for unit in ACTION_UNITS if unit in explanation] == named

@@ -4,22 +4,19 @@ import cv2
 import numpy as np
 import pytest
 
-from affectfusion.face.action_units import ACTION_UNITS, au_intensities, landmark_offsets
-from affectfusion.face.alignment import frontal_mesh
+from affectfusion.face.action_units import ACTION_UNITS, landmark_offsets
 from affectfusion.face.average import AVERAGE_MESH
 from affectfusion.face.gaze import estimate_gaze
 from affectfusion.face.landmarks import IRISES, NOSE_TIP
 from affectfusion.face.occlusion import OcclusionSettings, visible_sides
+from affectfusion.face.skin import au_intensities_with_skin, skin_activations
 from affectfusion.people.tracker import FaceTracker
 
 
 def units_of(frame):
     (face,) = FaceTracker().update(0.0, np.ascontiguousarray(frame)).values()
-    values = au_intensities(
-        landmark_offsets(
-            frontal_mesh(face.points)[None], visible_sides(face, OcclusionSettings())[None]
-        )
-    )
+    offsets = landmark_offsets(face.mesh[None], visible_sides(face, OcclusionSettings())[None])
+    values = au_intensities_with_skin(offsets, skin_activations(face.crop)[None])
     return dict(zip(ACTION_UNITS, values[0], strict=True))
 
 
