@@ -24,7 +24,10 @@ Corpora = Annotated[
 Ratings = Annotated[
     list[str] | None, Option(metavar="COLUMN,...", help="Columns of continuous ratings.")
 ]
-ModelFolder = Annotated[Path | None, Option("--model", help="A trained model's folder.")]
+ModelFolder = Annotated[
+    Path | None,
+    Option("--model", help="A trained model's folder, or `large` for the slow, more accurate one."),
+]
 ProfileFile = Annotated[Path | None, Option("--profile", help="A profile from `calibrate`.")]
 SettingsFile = Annotated[
     Path | None,

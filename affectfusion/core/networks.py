@@ -23,9 +23,9 @@ class Network:
     backbone
         The name of the architecture or pretrained model that it was made from.
     input
-        "crops" is aligned grey face crops, (n, 96, 96). "log_mel" is Whisper's log-mel
-        spectrogram, (1, 80, frames). "waveform" is 16 kHz audio with a standard deviation of 1,
-        (1, samples).
+        "crops" is aligned grey face crops, (n, 96, 96), and "colour_crops" the same in RGB,
+        (n, 224, 224, 3). "log_mel" is Whisper's log-mel spectrogram, (1, 80, frames). "waveform"
+        is 16 kHz audio with a standard deviation of 1, (1, samples).
     output
         "steps" is hidden states, (layers, steps, width), which are still to be pooled over time.
         "summary" is features that need no pooling.
@@ -35,7 +35,7 @@ class Network:
 
     graph: Graph
     backbone: str
-    input: Literal["crops", "log_mel", "waveform"]
+    input: Literal["crops", "colour_crops", "log_mel", "waveform"]
     output: Literal["steps", "summary"]
     layers: tuple[int, ...] = ()
 
@@ -54,7 +54,8 @@ class Network:
         may depend a little on its batch, so final rows must not use the cache. A voice network is
         returned as it is.
         """
-        return _CachingNetwork(**vars(self)) if self.input == "crops" else self
+        reads_faces = self.input in ("crops", "colour_crops")
+        return _CachingNetwork(**vars(self)) if reads_faces else self
 
 
 @dataclass(frozen=True)

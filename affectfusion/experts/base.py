@@ -110,7 +110,7 @@ class Expert(ABC):
     # Names from `FACE_EXTRACTORS`, or "speech"; by default, those that its branch needs. Without
     # all of them, the expert abstains.
     needs: ClassVar[tuple[str, ...]]
-    # Which of the model's networks is passed to `extract`: "face", "voice", or None.
+    # Which of the model's networks is passed to `extract`: "face", "voice", "vit", or None.
     network: ClassVar[str | None] = None
     # Whether it gets a second head, on features from which a person's neutral mean is subtracted.
     personal: ClassVar[bool] = False

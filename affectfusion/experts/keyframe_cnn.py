@@ -26,9 +26,9 @@ class KeyframeCnn(FrameExpert):
         return network(key_crops(segment, _KEY_FRAMES))
 
 
-def key_crops(segment: Segment, count: int) -> Array:
-    """Choose up to `count` aligned face crops, by clustering the frames' landmark shapes."""
-    crops = segment.tracks["crop"].values
+def key_crops(segment: Segment, count: int, series: str = "crop") -> Array:
+    """Choose up to `count` crops of a feature series, by clustering the frames' landmark shapes."""
+    crops = segment.tracks[series].values
     if len(crops) <= count:
         return crops
     return crops[select_key_frames(landmark_coordinates(segment.tracks["mesh"].values), count)]

@@ -15,7 +15,7 @@ import cloudpickle
 from affectfusion.core.errors import UsageError
 from affectfusion.experts.base import Expert
 
-_MAIN = ("geometry", "keyframe_cnn", "prosody", "voice_encoder")
+_MAIN = ("geometry", "keyframe_cnn", "prosody", "voice_encoder", "keyframe_vit")
 _CLASSIC = (
     "procrustes_mlp",
     "fisherfaces",

@@ -78,7 +78,7 @@ class BranchStackingSettings(StageSettings):
     talking_face_share: float = setting(0.5, low=0.01, high=0.99)
     """The share of the faces' weight that goes to talking faces, if there are others too. Raising
     it suits the face branch more to speech, and less to pictures."""
-    min_face_exponent: float = setting(0.35, low=0, high=10)
+    min_face_exponent: float = setting(0.55, low=0, high=10)
     """The least exponent of a face expert, if some faces are talking. Tiny training pictures
     understate what an expert is worth on video. Raising it makes the face branch surer."""
     synthetic_pair_count: int = setting(20_000, low=100, high=1_000_000)

@@ -16,7 +16,6 @@ from affectfusion.core.errors import ModelError
 from affectfusion.core.limits import read_bytes
 from affectfusion.core.networks import Network
 from affectfusion.core.outputs import Output, text_writer
-from affectfusion.core.shipped import WEIGHTS
 from affectfusion.experts import expert_class
 from affectfusion.model.branch_stacker import BranchStacker
 from affectfusion.model.migrations import migrate_manifest
@@ -26,13 +25,6 @@ from affectfusion.model.stacker import Stacker
 
 FORMAT = "affectfusion-model"
 FORMAT_VERSION = 3
-
-
-def model_folder(model: str | Path | None) -> Path:
-    """Locate a model. None is the shipped one, as is "default" unless a model has that path."""
-    if model is None or (model == "default" and not Path(model, MANIFEST).exists()):
-        return WEIGHTS
-    return Path(model)
 
 
 def model_output(folder: Path, inputs: str = "", *, overwrite: bool = False) -> Output:

@@ -13,7 +13,8 @@ from affectfusion.experts.base import Expert
 from affectfusion.experts.registry import BUILT_IN, register
 from affectfusion.media.paths import printable_path
 from affectfusion.media.recording import as_medium
-from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.folder import load_model
+from affectfusion.model.lookup import model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction

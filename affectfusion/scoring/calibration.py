@@ -14,7 +14,8 @@ from affectfusion.core.sheets import SHEET_SUFFIXES
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.loading import load_segments
 from affectfusion.corpora.personal import read_examples
-from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.folder import load_model
+from affectfusion.model.lookup import model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.adaptation import AdaptedModel
 from affectfusion.personal.profile import Profile, Sample
@@ -145,7 +146,9 @@ def _load_samples(model: Model, clip: Clip, person: int | None, settings: Settin
     """
     select_person = partial(_select_person, path=clip.path, person=person or clip.person)
     try:
-        segments = load_segments(clip, model.needs(), settings, select_person=select_person)
+        segments = load_segments(
+            clip, {*model.needs(), "skin"}, settings, select_person=select_person
+        )
     except MediaError as error:
         if clip.location:
             raise

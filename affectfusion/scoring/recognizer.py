@@ -20,7 +20,8 @@ from affectfusion.core.workers import Workers
 from affectfusion.media.events import Source
 from affectfusion.media.paths import expand_paths, printable_path
 from affectfusion.media.recording import Scorable, as_medium
-from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.folder import load_model
+from affectfusion.model.lookup import model_folder
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.prediction import Prediction
@@ -301,7 +302,8 @@ def load(
     Parameters
     ----------
     model
-        A folder that `train` wrote; by default, the shipped model.
+        A folder that `train` wrote, or "large", which downloads a network on its first use. By
+        default, the shipped model.
     profile
         One person's profile from `calibrate`, or its file.
     settings

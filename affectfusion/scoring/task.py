@@ -9,6 +9,7 @@ from typing import Any
 
 from affectfusion.core.branches import Branch, reads_picture, reads_sound, stored_branches
 from affectfusion.core.shipped import WEIGHTS
+from affectfusion.model.lookup import model_name
 from affectfusion.model.model import Model
 from affectfusion.personal.profile import Profile
 from affectfusion.results.columns import Columns
@@ -89,7 +90,7 @@ class Task:
         """
         return {
             "model": self.model.identity,
-            "model_folder": self.model_folder and str(self.model_folder),
+            "model_folder": self.model_folder and model_name(self.model_folder),
             "profile": self.profile and self.profile.identity,
             "ratings": {name: list(scale.limits) for name, scale in self.model.scales.items()},
             **stored_branches(self.model.branches),

@@ -14,13 +14,14 @@ from affectfusion.core.keys import hash_key
 from affectfusion.core.networks import Network
 from affectfusion.core.progress import Progress
 from affectfusion.core.settings import SettingsSource
-from affectfusion.core.shipped import WEIGHTS
 from affectfusion.core.workers import Workers
 from affectfusion.corpora.clip import Clip
 from affectfusion.experts import Expert, expert_class, expert_names
 from affectfusion.experts.base import branches_of
+from affectfusion.experts.keyframe_vit import KeyframeVit
 from affectfusion.face.extractors import FACE_EXTRACTORS
 from affectfusion.model.folder import load_model
+from affectfusion.model.lookup import LARGE, model_folder
 from affectfusion.model.model import Provenance
 from affectfusion.model.scales import Scale
 from affectfusion.results.columns import Columns
@@ -261,6 +262,8 @@ class Experiment:
         sections: dict[str, Collection[str]] = {
             "stand_ins": config.stand_ins,
             "stacker.temperature": config.stacker.temperature,
+            "stacker.bias": config.stacker.bias,
+            "stacker.speaking_bias": config.stacker.speaking_bias,
         }
         for section, by_branch in sections.items():
             for name in by_branch:
@@ -303,11 +306,19 @@ class Experiment:
         """Refuse settings that this kind of stacker ignores, and invalid `Config.stand_ins`."""
         config, source = self.config, self._config_source
         stacker = config.stacker
-        if (config.stand_ins or stacker.calm or stacker.temperature) and stacker.kind != "branches":
+        biases = [*stacker.bias.values(), *stacker.speaking_bias.values()]
+        branch_keys = config.stand_ins, stacker.calm, stacker.temperature, *biases
+        if any(branch_keys) and stacker.kind != "branches":
             raise UsageError(
-                f'{source}: stand_ins, calm and temperature need stacker.kind = "branches".'
+                f"{source}: stand_ins, calm, temperature and the biases need "
+                'stacker.kind = "branches".'
             )
         labels = {clip.label for clip in keep_labelled(self.clips)}
+        if unknown := set().union(*biases) - labels:
+            raise UsageError(
+                f'{source}: the stacker has a bias for "{min(unknown)}", which is no label. The '
+                f"labels are: {', '.join(sorted(labels))}."
+            )
         for modality, stand_ins in config.stand_ins.items():
             learned_labels = labels - set(stand_ins)
             for label, others in stand_ins.items():
@@ -319,7 +330,8 @@ class Experiment:
 
     def _load_networks(self, names: set[str | None]) -> Networks:
         """Load the named networks: the shipped ones, or the config's `networks.voice`."""
-        shipped = load_model(WEIGHTS, with_provenance=True)
+        folder = model_folder(LARGE if KeyframeVit.network in names else None)
+        shipped = load_model(folder, with_provenance=True)
         by_name = {name: network for name, network in shipped.networks.items() if name in names}
         provenance = {name: shipped.provenance[f"networks.{name}"] for name in by_name}
         spec, voice = self.config.networks.get("voice"), by_name.get("voice")

@@ -8,7 +8,7 @@ import affectfusion
 from affectfusion.core.progress import no_progress
 from affectfusion.core.workers import Workers
 from affectfusion.corpora import read_corpora
-from affectfusion.experts import expert_names
+from affectfusion.experts.registry import BUILT_IN
 from affectfusion.media.recording import Recording
 from affectfusion.model.folder import model_output, save_model
 from affectfusion.sample import PORTRAIT
@@ -51,7 +51,7 @@ def test_every_expert_gives_the_same_after_saving_in_files_and_streams(
     clip = corpora / "javanese/10-04-04_01.mp4"
     save_model(everything, model_output(tmp_path))
     (before,) = Recognizer(everything).score(clip)
-    assert list(before.experts) == expert_names()[:18]
+    assert list(before.experts) == [name for name in BUILT_IN if name != "keyframe_vit"]
     assert all(
         sum(shares.values()) == pytest.approx(1, abs=1e-4) for shares in before.experts.values()
     )

@@ -150,8 +150,13 @@ def test_calibration_follows_the_settings():
         affectfusion.calibrate(PORTRAIT, settings=UNREADABLE_FACES)
 
 
-def test_a_model_from_before_there_were_settings_has_the_defaults(recognizer):
-    assert "stage_settings" not in json.loads((WEIGHTS / "manifest.json").read_text())
+def test_a_model_from_before_there_were_settings_has_the_defaults():
+    folder = ROOT / "tests/released/0.2.0/model"
+    assert "stage_settings" not in json.loads((folder / "manifest.json").read_text())
+    assert affectfusion.load(folder).settings == Settings()
+
+
+def test_the_shipped_model_has_the_defaults(recognizer):
     assert recognizer.settings == Settings()
 
 

@@ -14,6 +14,7 @@ from affectfusion.analysis.report.findings import Findings
 from affectfusion.analysis.report.rendering import render_template
 from affectfusion.core.branches import Branch, load_branches, reads_picture, reads_sound
 from affectfusion.core.notices import format_count
+from affectfusion.model.lookup import LARGE
 from affectfusion.scoring.settings import Settings
 
 _Sidecar = Mapping[str, Any]
@@ -37,7 +38,7 @@ def render_methods(findings: Findings) -> str:
         has_sidecars=bool(sidecars),
         lacks_sidecars=len(sidecars) < len(results.pool.sidecars),
         scoring_versions=_distinct_values("affectfusion", sidecars),
-        uses_default_model=_distinct_values("model_folder", sidecars) == [None],
+        uses_default_model=_distinct_values("model_folder", sidecars) in ([None], [LARGE]),
         models=_describe_variants(_describe_model, sidecars),
         sources=_describe_variants(_describe_branches, sidecars),
         scoring_sentences=scoring_sentences,
@@ -95,8 +96,8 @@ def _changed_settings(sidecar: _Sidecar) -> dict[str, float]:
 
 
 def _describe_model(sidecar: _Sidecar) -> str:
-    is_custom = sidecar.get("model_folder")
-    kind = "a model that was trained with it" if is_custom else "its default model"
+    built_in = {None: "its default model", LARGE: "its large model"}
+    kind = built_in.get(sidecar.get("model_folder"), "a model that was trained with it")
     return f"{sidecar.get('affectfusion')} ({kind}, {sidecar.get('model')})"
 
 

@@ -60,7 +60,7 @@ class ClipFeatures:
     segments
         Its segments as recorded.
     copies
-        The segments of all its augmented copies, with only the experts that read speech.
+        The segments of all its augmented copies, with only the experts that read what was changed.
     """
 
     clip: Clip

@@ -4,22 +4,12 @@ diskcache would save about fifteen lines, at the price of a dependency. On array
 takes 1.4 to 2.3 times the CPU time to write and to read.
 """
 
-import os
 import pickle
 import sqlite3
-from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
+from affectfusion.core.cache import cache_folder
 from affectfusion.core.errors import UsageError
-
-
-def cache_folder() -> Path:
-    """Return `AFFECTFUSION_CACHE` or the system's cache folder, creating it for this user alone."""
-    folder = Path(os.environ.get("AFFECTFUSION_CACHE") or user_cache_path("affectfusion"))
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    return folder
 
 
 class Store:

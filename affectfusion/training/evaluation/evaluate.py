@@ -18,7 +18,8 @@ from affectfusion.core.workers import Workers
 from affectfusion.corpora import corpus_arguments, read_corpora, table_paths
 from affectfusion.corpora.clip import Clip
 from affectfusion.corpora.ratings import parse_rating_names
-from affectfusion.model.folder import load_model, model_folder
+from affectfusion.model.folder import load_model
+from affectfusion.model.lookup import LARGE, model_folder, model_name
 from affectfusion.model.model import Model, Provenance
 from affectfusion.model.scales import Scale
 from affectfusion.results.schema import SCALES
@@ -293,7 +294,7 @@ def _test_model(
     contaminated = identities_trained_on([example.clip for example in examples], provenance)
     warnings = list(_unit_warnings(selected, scales))
     uncontaminated = [clip for clip in selected if clip.identity not in contaminated]
-    is_users_model = folder != model_folder(None)
+    is_users_model = folder != model_folder(None) and model_name(folder) != LARGE
     if is_users_model and (names := speaker_names_trained_on(uncontaminated, provenance)):
         warnings.append(
             f"The model learned from {format_count(len(names), 'speaker')} of the same name as "

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from affectfusion.core.arrays import Array
+from affectfusion.core.cache import cache_folder
 from affectfusion.core.errors import AffectFusionError, UsageError
 from affectfusion.core.graphs import Graph
 from affectfusion.core.keys import hash_key
@@ -20,7 +21,6 @@ from affectfusion.training.config import Finetune
 from affectfusion.training.data.cache import Cache, Measure, engine_key
 from affectfusion.training.data.code_hash import hash_code
 from affectfusion.training.data.sounds import AugmentationSounds
-from affectfusion.training.data.store import cache_folder
 
 
 def finetuning_clips(clips: Sequence[Clip], settings: Finetune, seed: int) -> list[Clip]:
