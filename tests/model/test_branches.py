@@ -26,11 +26,12 @@ def fused(recognizer, face, voice):
         return [shares.get(label, rest) if label in known else np.nan for label in model.labels]
 
     rows = [confidences(face)] * 2 + [confidences(voice, ["surprise"])] * 2
-    return [dict(zip(model.labels, row, strict=True)) for row in model.fuse(np.array(rows))]
+    results = model.fuse(np.array(rows), speaking=True)
+    return [dict(zip(model.labels, row, strict=True)) for row in results]
 
 
 def test_a_calm_voice_leaves_a_faint_smile_ahead_and_a_blank_face_neutral(recognizer):
-    both, face, voice = fused(recognizer, {"happiness": 0.42, "neutral": 0.3}, {"neutral": 0.95})
+    both, face, voice = fused(recognizer, {"happiness": 0.35, "neutral": 0.3}, {"neutral": 0.95})
     assert face["happiness"] < 0.6 and max(voice, key=voice.get) == "neutral"
     assert max(both, key=both.get) == "happiness"
     both, *_ = fused(recognizer, {"happiness": 0.2, "neutral": 0.5}, {"neutral": 0.95})

@@ -76,7 +76,7 @@ def test_every_kind_of_row_has_them_after_the_other_columns(recognizer, happy, t
 
 
 def test_a_profile_sets_the_persons_own_zero(recognizer, corpora):
-    neutral, smiling = (corpora / f"ravdess/Actor_14/01-01-0{n}-01-01-01-14.mp4" for n in (2, 3))
+    neutral, smiling = (corpora / f"ravdess/Actor_14/01-01-0{n}-01-01-01-14.mp4" for n in (1, 3))
     personal = affectfusion.load(profile=affectfusion.calibrate(neutral))
     assert abs(recognizer.score(neutral).overall.valence) > 0.05
     assert list(personal.score(neutral).overall.ratings.values()) == pytest.approx([0, 0], abs=0.02)

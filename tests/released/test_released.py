@@ -46,7 +46,7 @@ def test_a_stored_model_keeps_the_settings_it_was_trained_with(tmp_path):
 
 def test_a_stored_profile_serves_the_new_default_model(recognizer):
     personal = affectfusion.load(profile=STORED / "default.profile")
-    assert personal.profile.outdated_experts(personal.model) == ["voice_encoder"]
+    assert personal.profile.outdated_experts(personal.model) == ["keyframe_cnn", "voice_encoder"]
     before = recognizer.score(STORED / "anger.mp4").overall
     after = personal.score(STORED / "anger.mp4").overall
     assert after.probabilities["anger"] > before.probabilities["anger"] + 0.2
@@ -54,7 +54,8 @@ def test_a_stored_profile_serves_the_new_default_model(recognizer):
 
 def test_a_stored_profile_that_is_added_to_loses_nothing(tmp_path):
     path = shutil.copy(STORED / "default.profile", tmp_path)
-    assert "another voice_encoder" in run("score", RECORDINGS[0], "--profile", path).stderr
+    warning = run("score", RECORDINGS[0], "--profile", path).stderr
+    assert "another keyframe_cnn and voice_encoder" in warning
     assert run("calibrate", STORED / "demo.mp4", "--profile", path, "-o", path).returncode == 0
     stored, now = np.load(STORED / "default.profile"), Profile.read(Path(path))
     old_vectors = [vector for sample in now.samples[:6] for vector in sample.vectors.values()]
@@ -62,8 +63,7 @@ def test_a_stored_profile_that_is_added_to_loses_nothing(tmp_path):
     for index, vector in enumerate(old_vectors):
         assert np.array_equal(vector, stored[f"arr_{index}"], equal_nan=True)
     # The stored model has the old default's voice network, so those vectors serve it still.
-    old = load_model(STORED / "model")
-    assert set(old.extractors.values()) <= set(now.samples[0].vectors)
+    assert load_model(STORED / "model").extractors["voice_encoder"] in now.samples[0].vectors
     assert now.outdated_experts(affectfusion.load().model) == []
 
 
@@ -93,15 +93,10 @@ def test_stored_results_open_whole(tmp_path, release, suffix):
 
 
 @pytest.mark.parametrize(
-    ("results", "model", "profile"),
-    [
-        ("model.csv", "model", None),
-        ("model-with-profile.csv", "model", "model.profile"),
-        ("default-with-profile.csv", None, "default.profile"),
-    ],
+    ("results", "profile"), [("model.csv", None), ("model-with-profile.csv", "model.profile")]
 )
-def test_version_2_models_and_profiles_give_their_stored_results(results, model, profile):
-    recognizer = affectfusion.load(model and SECOND / model, profile=profile and SECOND / profile)
+def test_version_2_models_and_profiles_give_their_stored_results(results, profile):
+    recognizer = affectfusion.load(SECOND / "model", profile=profile and SECOND / profile)
     rows = recognizer.score(SECOND / "anger.mp4", extras="branches").rows()
     for then, now in zip(read_csv(SECOND / results), rows, strict=True):
         numbers = [name for name in then if "p_" in name and name != "overlap_s" and then[name]]
@@ -109,6 +104,17 @@ def test_version_2_models_and_profiles_give_their_stored_results(results, model,
         assert [now[n] for n in numbers] == pytest.approx(
             [float(then[n]) for n in numbers], abs=0.1
         )
+
+
+def test_a_version_2_profile_keeps_the_experts_that_did_not_change(recognizer):
+    personal = affectfusion.load(profile=SECOND / "default.profile")
+    assert personal.profile.outdated_experts(personal.model) == ["keyframe_cnn"]
+    (then,) = read_csv(SECOND / "default-with-profile.csv")
+    before, now = (one.score(SECOND / "anger.mp4").overall for one in (recognizer, personal))
+    assert now.label == then["label"]
+    assert now.branches["face"]["anger"] > before.branches["face"]["anger"] + 0.2
+    for label, probability in now.branches["voice"].items():
+        assert probability == pytest.approx(float(then[f"voice_p_{label}"]), abs=0.1)
 
 
 def test_stored_corrections_do_to_their_results_what_they_did(tmp_path):

@@ -143,6 +143,7 @@ def test_the_shipped_model_saw_neither_ravdess_nor_the_test_actors():
         assert part.corpora <= {
             "ferplus",
             "fer2013",
+            "fairface",
             "crema-d",
             "emodb",
             "javanese",
