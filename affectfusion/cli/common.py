@@ -26,7 +26,7 @@ Ratings = Annotated[
 ]
 ModelFolder = Annotated[
     Path | None,
-    Option("--model", help="A trained model's folder, or `large` for the slow, more accurate one."),
+    Option("--model", help="A trained model's folder, or `large`: slower, better on pictures."),
 ]
 ProfileFile = Annotated[Path | None, Option("--profile", help="A profile from `calibrate`.")]
 SettingsFile = Annotated[
